@@ -1,0 +1,63 @@
+# statsx builds with PGXS.  Sources, parts of the install script and tests are found by
+# wildcard.  docs/development.md describes the targets.
+
+EXTENSION = statsx
+MODULE_big = statsx
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" statsx.control)
+
+PG_CONFIG ?= pg_config
+PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed 's/[^0-9]*\([0-9]*\).*/\1/')
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+
+# Objects are kept per server version, so that changing PG_CONFIG needs no "make clean".
+BUILD := build/$(PG_MAJOR)$(if $(SANITIZE),-sanitize)
+SOURCES := $(sort $(wildcard src/*.c src/*/*.c))
+OBJS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+INSTALL_PARTS := $(sort $(wildcard sql/install/[0-9][0-9]-*.sql))
+DATA_built = build/statsx--$(EXTVERSION).sql
+DATA = $(wildcard sql/install/upgrade/statsx--*--*.sql)
+
+WARNINGS = -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes \
+	-Wold-style-definition -Wcast-qual -Wfloat-conversion
+SANITIZERS = $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+PG_CPPFLAGS = -Isrc -isystem $(includedir_server)
+PG_CFLAGS = $(WARNINGS) $(SANITIZERS)
+SHLIB_LINK = -lm
+
+REGRESS = setup $(filter-out setup,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+REGRESS_OPTS = --encoding=UTF8
+ISOLATION = $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
+ISOLATION_OPTS = --inputdir=test/isolation --load-extension=statsx
+EXTRA_CLEAN = build
+
+# Nothing here gains from being inlined by the JIT compiler, so no bitcode is built.
+override with_llvm = no
+
+ifdef PGXS
+include $(PGXS)
+include test/harness/conda/flags.mk
+
+$(BUILD)/%.o: %.c Makefile
+	@$(MKDIR_P) $(@D)
+	$(COMPILE.c) -MMD -MP -o $@ $<
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+
+# Changes when the list of inputs does: a file was removed, or another server was chosen.
+build/inputs: FORCE
+	@$(MKDIR_P) $(@D)
+	@echo $(OBJS) $(INSTALL_PARTS) | cmp -s - $@ || echo $(OBJS) $(INSTALL_PARTS) >$@
+
+$(shlib): build/inputs
+
+$(DATA_built): $(INSTALL_PARTS) build/inputs
+	awk 'FNR == 1 && NR > 1 { print "" } { print }' $(INSTALL_PARTS) </dev/null >$@
+
+.PHONY: FORCE
+else
+all install installcheck:
+	$(error "$(PG_CONFIG)" leads to no PGXS: install PostgreSQL's server headers, or set PG_CONFIG)
+endif
+
+include test/targets.mk
