@@ -5,7 +5,7 @@ export PG_CONFIG SANITIZE
 
 SUITES = test-unit test-regress test-isolation test-tap
 
-.PHONY: test $(SUITES) accept server server-stop psql unit-programs
+.PHONY: test $(SUITES) accept lint format server server-stop psql unit-programs
 
 test:
 	+@test/harness/run-tests.sh all
@@ -15,6 +15,12 @@ $(SUITES): test-%:
 
 accept:
 	@test/harness/run-tests.sh accept $(T)
+
+lint:
+	+@test/harness/lint.sh $(FILES)
+
+format:
+	@test/harness/lint.sh --fix $(FILES)
 
 server:
 	+@test/harness/server.sh start

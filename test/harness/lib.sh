@@ -70,7 +70,7 @@ copy_postgres() {
 	bindir=$("$PG_CONFIG" --bindir)
 	for folder in "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)" "$bindir"; do
 		mkdir -p "$stage$folder"
-		cp -Rsn "$folder/." "$stage$folder"
+		cp -RLsn "$folder/." "$stage$folder"
 	done
 	cp -L --remove-destination "$bindir"/{postgres,initdb,pg_ctl,pg_upgrade} "$stage$bindir"
 	# A statsx that is installed for real must be neither tested nor overwritten.

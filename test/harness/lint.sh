@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+#
+# Usage: lint.sh [--fix] [FILE...]
+#
+# Checks the files, by default all: format, compiler warnings, clang-tidy and layering for C,
+# shellcheck for shell and perlcritic for Perl.  --fix only reformats the C files.
+
+# shellcheck source=test/harness/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# The folders of src/ that each one may include, besides itself.
+declare -A MAY_INCLUDE=(
+	[sketch]=""
+	[policy]=""
+	[store]="sketch policy"
+	[collect]="sketch policy store"
+	[estimate]="sketch policy store collect"
+	[observe]="sketch policy store"
+	[planner]="sketch policy store collect estimate observe"
+	[worker]="sketch policy store collect observe"
+	[api]="sketch policy store collect estimate observe planner worker"
+	[compat]=""
+)
+
+# Whether a file in the folder $1 of src/ may include the header $2.
+may_include() {
+	local layer=$1 header=$2 target=${2%%/*}
+	[[ $header != ../* ]] || return 1
+	[[ $target != "$layer" && ! -f src/$layer/$header ]] || return 0
+	[[ $layer != sketch && $layer != policy ]] || [[ $header == xxhash.h ]] || return 1
+	[[ $target == compat || ! -d src/$target || " ${MAY_INCLUDE[$layer]} " == *" $target "* ]]
+}
+
+check_layers() {
+	local file layer line header status=0
+	for file; do
+		if [[ $file == src/* && $file != src/compat* ]] && grep -Hn PG_VERSION_NUM "$file"; then
+			echo "$file: differences between server versions belong in src/compat.h or src/compat/"
+			status=1
+		fi
+		[[ $file =~ ^src/([^/]+)/ ]] || continue
+		layer=${BASH_REMATCH[1]}
+		[[ -v MAY_INCLUDE[$layer] ]] || die "src/$layer is not a known layer"
+		while IFS='"' read -r line header _; do
+			may_include "$layer" "$header" && continue
+			echo "$file:${line%%:*}: src/$layer may not include $header"
+			status=1
+		done < <(grep -n '^#include "' "$file")
+	done
+	return $status
+}
+
+# Runs a command with {} replaced by each line of standard input, on all cores.
+for_each() {
+	xargs -P "$(nproc)" -I{} "$@"
+}
+
+check_sources() {
+	local cppflags cflags status=0
+	read -ra cppflags < <(quiet_make print-CPPFLAGS)
+	read -ra cflags < <(quiet_make print-CFLAGS)
+	# With assertions, so that their expressions are checked too.
+	cppflags+=(-DUSE_ASSERT_CHECKING)
+	printf '%s\n' "$@" | for_each gcc "${cppflags[@]}" "${cflags[@]}" -g0 -Werror -Wlogical-op \
+		-Wduplicated-cond -Wduplicated-branches -S -o /dev/null {} || status=1
+	# Largest first, so that no core waits for a straggler.
+	# shellcheck disable=SC2012
+	ls -S "$@" | for_each clang-tidy --quiet {} -- "${cppflags[@]}" 2>&1 |
+		sed -E '/^[0-9]+ warnings? generated\.$/d' || status=1
+	return $status
+}
+
+fix=false
+[[ ${1:-} != --fix ]] || { fix=true && shift; }
+files=("$@")
+(($#)) || mapfile -t files < <(find .ci src test -type f | sort)
+
+c_files=() sources=() shell_files=() perl_files=()
+for file in "${files[@]}"; do
+	[[ -f $file ]] || die "there is no file $file"
+	case $file in
+	*.c) c_files+=("$file") sources+=("$file") ;;
+	*.h) c_files+=("$file") ;;
+	*.sh | .ci/run) shell_files+=("$file") ;;
+	*.pl | *.pm) perl_files+=("$file") ;;
+	esac
+done
+
+need_packages clang-format clang-tidy shellcheck libperl-critic-perl libcmocka-dev
+if $fix; then
+	((${#c_files[@]} == 0)) || clang-format -i "${c_files[@]}"
+	exit
+fi
+
+failed=()
+((${#c_files[@]} == 0)) || clang-format --dry-run --Werror "${c_files[@]}" || failed+=(format)
+check_layers "${c_files[@]}" || failed+=(layers)
+((${#shell_files[@]} == 0)) || shellcheck -x "${shell_files[@]}" || failed+=(shell)
+((${#perl_files[@]} == 0)) || perlcritic --quiet --stern "${perl_files[@]}" || failed+=(Perl)
+((${#sources[@]} == 0)) || check_sources "${sources[@]}" || failed+=(C)
+((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
+echo "Lint passed on ${#files[@]} files."
