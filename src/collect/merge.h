@@ -1,0 +1,27 @@
+/*
+ * merge.h
+ *    Merges the statistics of one column over disjoint sets of rows, in
+ *    memory that does not grow with their number.
+ */
+#ifndef STATSX_MERGE_H
+#define STATSX_MERGE_H
+
+#include "collect/distribution.h"
+
+typedef struct StatsxColumnMerge StatsxColumnMerge;
+
+extern StatsxColumnMerge *statsx_merge_begin(AttrNumber attnum, const StatsxType *type,
+											 const StatsxShape *shape);
+
+/*
+ * Adds a set of rows that column describes, scaled to that many rows, and
+ * copies what it keeps.  Without a detail the set adds nothing to the range,
+ * and its overlap with the others is guessed.
+ */
+extern void statsx_merge_add(StatsxColumnMerge *merge, const StatsxColumn *column,
+							 const StatsxDetail *detail, double rows);
+
+/* The result has no correlation and no typanalyze slots.  detail may be NULL. */
+extern StatsxColumn *statsx_merge_finish(StatsxColumnMerge *merge, StatsxDetail **detail);
+
+#endif

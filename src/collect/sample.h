@@ -1,0 +1,29 @@
+/*
+ * sample.h
+ *    Dictionary-codes sampled values, and makes column statistics from them.
+ */
+#ifndef STATSX_SAMPLE_H
+#define STATSX_SAMPLE_H
+
+#include "collect/ops.h"
+#include "store/parts.h"
+
+/*
+ * Codes at most STATSX_MAX_STORED_SAMPLE_ROWS values, which may be toasted, in
+ * the order given.  The dictionary holds copies, sorted if the type allows.
+ */
+extern StatsxSampleColumn *statsx_sample_build(AttrNumber attnum, StatsxOps *ops,
+											   const Datum *values, const bool *isnull, int nrows);
+
+/* The first nrows rows, with a dictionary of just their values, which it shares. */
+extern StatsxSampleColumn *statsx_sample_prefix(const StatsxSampleColumn *sample, int nrows);
+
+/*
+ * Statistics for a table of table_rows rows from a uniform sample of it: null
+ * count, width, distinct count, frequent values and histogram, at the given
+ * statistics target.  They share the sample's values.
+ */
+extern StatsxColumn *statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops,
+											   double table_rows, int target);
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * compat.h
+ *    Every difference between the supported server versions, 15 to 18.
+ *
+ * Each shim takes the newest signature and names the release that made it
+ * necessary, so that dropping a major version is a deletion.  Shims that one
+ * subsystem alone needs live in compat/.
+ */
+#ifndef STATSX_COMPAT_H
+#define STATSX_COMPAT_H
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
+#include "commands/vacuum.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
+
+/* all_rows_selectable() came with the minor releases of August 2025. */
+#if PG_VERSION_NUM < 150014 || (PG_VERSION_NUM >= 160000 && PG_VERSION_NUM < 160010) || \
+	(PG_VERSION_NUM >= 170000 && PG_VERSION_NUM < 170006) || PG_VERSION_NUM >= 190000
+#error "statsx needs PostgreSQL 15.14, 16.10, 17.6, 18 or a later minor release of these"
+#endif
+
+/*
+ * 16 split varatt.h off postgres.h, merged the per-catalog owner checks, renamed
+ * file nodes and pgstat's fields, and added arguments to two functions.
+ */
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#define statsx_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
+#define statsx_owns_database(dbid, role) object_ownercheck(DatabaseRelationId, dbid, role)
+#define statsx_relation_filenode(rel) ((rel)->rd_locator.relNumber)
+#define statsx_catalog_heap_update(rel, tid, tuple, cid, wait, failure, mode) \
+	heap_update(rel, tid, tuple, cid, InvalidSnapshot, wait, failure, mode, \
+				&(TU_UpdateIndexes){TU_All})
+#define statsx_decode_time(fields, types, n, kind, tm, fraction) \
+	DecodeTimeOnly(fields, types, n, kind, tm, fraction, NULL, &(DateTimeErrorExtra){0})
+#define STATSX_TUPLES_INSERTED(counts) ((counts).tuples_inserted)
+#define STATSX_TUPLES_UPDATED(counts) ((counts).tuples_updated)
+#define STATSX_TUPLES_DELETED(counts) ((counts).tuples_deleted)
+#define STATSX_PENDING_COUNTS(status) ((status)->counts)
+#else
+#define statsx_owns_relation(relid, role) pg_class_ownercheck(relid, role)
+#define statsx_owns_database(dbid, role) pg_database_ownercheck(dbid, role)
+#define statsx_relation_filenode(rel) ((rel)->rd_node.relNode)
+#define statsx_catalog_heap_update(rel, tid, tuple, cid, wait, failure, mode) \
+	heap_update(rel, tid, tuple, cid, InvalidSnapshot, wait, failure, mode)
+#define statsx_decode_time(fields, types, n, kind, tm, fraction) \
+	DecodeTimeOnly(fields, types, n, kind, tm, fraction, NULL)
+#define STATSX_TUPLES_INSERTED(counts) ((counts).t_tuples_inserted)
+#define STATSX_TUPLES_UPDATED(counts) ((counts).t_tuples_updated)
+#define STATSX_TUPLES_DELETED(counts) ((counts).t_tuples_deleted)
+#define STATSX_PENDING_COUNTS(status) ((status)->t_counts)
+#endif
+
+/*
+ * 17 added the MAINTAIN privilege and RestrictSearchPath(), made attstattarget
+ * nullable, and moved it from VacAttrStats.attr into the struct itself.
+ */
+#if PG_VERSION_NUM >= 170000
+#define statsx_may_maintain(relid, role) (pg_class_aclcheck(relid, role, ACL_MAINTAIN) == ACLCHECK_OK)
+#define statsx_restrict_search_path() RestrictSearchPath()
+#define statsx_vacattr_set_target(stats, attribute, target) \
+	((void) (attribute), (stats)->attstattarget = (target))
+#else
+#define statsx_may_maintain(relid, role) statsx_owns_relation(relid, role)
+#define statsx_restrict_search_path() \
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, \
+					  GUC_ACTION_SAVE, true, 0, false)
+#define statsx_vacattr_set_target(stats, attribute, target) \
+	((stats)->attr = memcpy(palloc(ATTRIBUTE_FIXED_PART_SIZE), attribute, \
+							ATTRIBUTE_FIXED_PART_SIZE), \
+	 (stats)->attr->attstattarget = (target))
+#endif
+
+/* 18 added virtual generated columns, and an argument to vacuum_delay_point(). */
+#if PG_VERSION_NUM >= 180000
+#define statsx_attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+#define statsx_delay_point() vacuum_delay_point(true)
+#else
+#define statsx_attribute_is_virtual(attribute) false
+#define statsx_delay_point() vacuum_delay_point()
+#endif
+
+/* 19 replaces get_relation_info_hook and gives planner_hook another argument. */
+#define statsx_relation_info_hook get_relation_info_hook
+#define statsx_relation_info_hook_type get_relation_info_hook_type
+#define STATSX_PLANNER_PARAMS \
+	Query *parse, const char *query_string, int cursor_options, ParamListInfo bound_params
+#define STATSX_PLANNER_ARGS parse, query_string, cursor_options, bound_params
+
+#endif

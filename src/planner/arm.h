@@ -1,0 +1,20 @@
+/*
+ * arm.h
+ *    Puts each plan on one arm: all stable versions, or all canaries.
+ */
+#ifndef STATSX_ARM_H
+#define STATSX_ARM_H
+
+#include "nodes/plannodes.h"
+
+#include "planner/planner.h"
+
+extern void statsx_arm_init(void);
+
+/* The version that this planning uses for the table; NULL for stock's statistics. */
+extern StatsxVersion *statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table);
+
+/* Called with the finished plan. */
+extern void statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * planner.h
+ *    The state of one call of the planner, shared by all our planner hooks.
+ */
+#ifndef STATSX_PLANNER_H
+#define STATSX_PLANNER_H
+
+#include "estimate/source.h"
+
+typedef struct StatsxPlanning
+{
+	struct StatsxPlanning *outer; /* planning nests, as when a function is folded */
+	MemoryContext context;		  /* outlives GEQO's contexts; do not reset it */
+	Query *query;
+	List *sources;	   /* StatsxSource, in order of first use */
+	List *sized_roots; /* PlannerInfo whose filters have been estimated */
+	struct SourceIndex_hash *source_index;
+
+	/* Private to the modules of these names; NULL at first. */
+	struct StatsxArmState *arm;
+	struct StatsxRowsState *rows;
+	struct StatsxSizeState *relation_size;
+} StatsxPlanning;
+
+/* The innermost planning; NULL outside the planner, or if statsx has no part in it. */
+extern StatsxPlanning *statsx_planning;
+
+extern void statsx_planner_init(void);
+
+/* What this plan knows of a table.  NULL outside a planning, and for what is no user's table. */
+extern StatsxSource *statsx_plan_source(const RangeTblEntry *rte);
+extern StatsxSource *statsx_plan_source_by_oid(Oid relid, bool inherited);
+
+/* May the querying role read every row of these columns (plain attribute numbers)? */
+extern bool statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * cache.h
+ *    This backend's cache of the versions that planning needs.
+ *
+ * Entries are dropped by relcache invalidation, and least recently used first
+ * beyond statsx.cache_size.  Nothing is freed between statsx_cache_pin() and
+ * statsx_cache_unpin(), so pointers stay good throughout a planning.
+ */
+#ifndef STATSX_CACHE_H
+#define STATSX_CACHE_H
+
+#include "store/config.h"
+#include "store/version.h"
+
+typedef struct StatsxCachedTable
+{
+	Oid relid;
+	bool inherited;
+	bool readable; /* false if the store was locked, so that nothing is known */
+	StatsxTableConfig config;
+	List *headers;		   /* the two newest live ones at most */
+	MemoryContext context; /* lives as long as the entry and counts against the cache size */
+	List *versions;		   /* private */
+	void *drift;		   /* for estimate/source.c; allocate in context */
+	void *schedule;		   /* for the query trigger; likewise */
+} StatsxCachedTable;
+
+extern void statsx_cache_init(void);
+
+/* Pins nest.  Unpin on errors too. */
+extern void statsx_cache_pin(void);
+extern void statsx_cache_unpin(void);
+
+/* Never NULL; a table with no version has no headers. */
+extern StatsxCachedTable *statsx_cache_lookup(Oid relid, bool inherited);
+
+/* The version of one of table->headers; NULL for NULL. */
+extern StatsxVersion *statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header);
+
+/*
+ * Call after allocating in an entry's context, or in that of its versions, so
+ * that the cache measures its entries again when the last pin goes.
+ */
+extern void statsx_cache_grew(void);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * catalog.h
+ *    Reads and writes the extension's own tables, without SPI.
+ *
+ * Like the system catalogs, they are read with a fresh snapshot at every
+ * isolation level, take no predicate locks, and know no privileges: callers
+ * check those.  Each table has a primary key and no other index.
+ */
+#ifndef STATSX_CATALOG_H
+#define STATSX_CATALOG_H
+
+#include "access/htup.h"
+#include "utils/relcache.h"
+
+#define STATSX_SCHEMA "statsx"
+
+/* Describes one table; define it once, in static storage. */
+typedef struct StatsxCatalog
+{
+	const char *name;
+	int ncolumns;
+	const Oid *types; /* checked on opening: the SQL script may be older than the library */
+	Oid verified;	  /* private */
+} StatsxCatalog;
+
+typedef struct StatsxScan StatsxScan;
+
+/* Was the library in shared_preload_libraries? */
+extern bool statsx_preloaded;
+
+/*
+ * May hooks use the store now?  True inside a sound transaction in a database
+ * that has the extension, outside pg_upgrade and extension scripts.  Cheap.
+ */
+extern bool statsx_available(void);
+
+/* Raises the error that says why not.  Every SQL-callable function begins with it. */
+extern void statsx_require_available(void);
+
+/* The table whose invalidation means that the extension may be gone. */
+extern Oid statsx_anchor_relid(void);
+
+/* Opens the table, or raises an error.  Close it with table_close(). */
+extern Relation statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode);
+
+/* Opens it with AccessShareLock without waiting; NULL if it is missing, locked or unreadable. */
+extern Relation statsx_catalog_try_open(StatsxCatalog *catalog);
+
+/*
+ * Scans, in key order, the rows whose first nkeys key columns equal keys.
+ * statsx_scan_next() fills one element per column, valid until the next call;
+ * detoast values before the scan ends.
+ */
+extern StatsxScan *statsx_scan_begin(Relation table, int nkeys, const Datum *keys);
+extern bool statsx_scan_next(StatsxScan *scan, Datum *values, bool *nulls);
+extern void statsx_scan_end(StatsxScan *scan);
+
+/*
+ * Changes become visible at the next CommandCounterIncrement().  Updating and
+ * deleting act on the scan's current row, and return false if another
+ * transaction changed it first or, without wait, is changing it.
+ */
+extern void statsx_catalog_insert(Relation table, Datum *values, bool *nulls);
+extern bool statsx_scan_update(StatsxScan *scan, Datum *values, bool *nulls, bool wait);
+extern bool statsx_scan_delete(StatsxScan *scan, bool wait);
+
+/* Deletes every row with that key prefix, following concurrent updates.  Returns how many. */
+extern int statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys);
+
+/* The next value of one of the extension's sequences. */
+extern int64 statsx_catalog_nextval(const char *sequence);
+
+#endif

@@ -1,0 +1,17 @@
+/*
+ * family.h
+ *    A table's place in a tree of partitions or inheritance children.
+ */
+#ifndef STATSX_FAMILY_H
+#define STATSX_FAMILY_H
+
+#include "access/attnum.h"
+#include "nodes/pg_list.h"
+
+/* OIDs of its parents, then theirs, and so on.  Takes no lock. */
+extern List *statsx_ancestors(Oid relid);
+
+/* The number in "to" of the column of that name in "from", or InvalidAttrNumber. */
+extern AttrNumber statsx_map_column(Oid from, AttrNumber attnum, Oid to);
+
+#endif

@@ -1,0 +1,116 @@
+/*
+ * version.h
+ *    A version: one table's statistics as one collection saw them.
+ *
+ * A version is a header and a set of parts: one column's statistics, one
+ * column of the row sample, one group, and so on (parts.h).  Parts are
+ * immutable, and a stored version reads each at its first use.
+ *
+ * A table has up to two lines of versions, as in pg_statistic: one for its own
+ * rows, and an "inherited" one for its whole tree.  A partitioned table has
+ * only the second; an inheritance parent has both.
+ */
+#ifndef STATSX_VERSION_H
+#define STATSX_VERSION_H
+
+#include "access/attnum.h"
+#include "lib/stringinfo.h"
+#include "nodes/bitmapset.h"
+#include "nodes/pg_list.h"
+
+#include "store/changes.h"
+
+/* The letters of both enums are stored. */
+typedef enum StatsxMethod
+{
+	STATSX_FULL = 'f',
+	STATSX_SAMPLE = 's',
+	STATSX_HISTOGRAM = 'h',
+	STATSX_GROUP = 'g',
+	STATSX_MERGE = 'm',
+	STATSX_IMPORT = 'i'
+} StatsxMethod;
+
+typedef enum StatsxStatus
+{
+	STATSX_LIVE = 'l',	  /* in force, or replaced by a version of higher rank */
+	STATSX_RETIRED = 't', /* withdrawn with no successor, as by TRUNCATE */
+	STATSX_REJECTED = 'j'
+} StatsxStatus;
+
+typedef struct StatsxHeader
+{
+	Oid relid;
+	bool inherited;
+	int64 id; /* 0 for a version that is not stored */
+	StatsxMethod method;
+	bool automatic;
+	TimestampTz collected_at; /* when the scan began */
+	double rows;
+	BlockNumber pages;
+	int64 size_bytes; /* of the stored parts */
+	char *properties; /* a JSON object, or NULL */
+
+	/* The rest may change after the version is stored. */
+	int64 rank; /* of the live versions, the one of highest rank is the newest */
+	StatsxStatus status;
+	char *reason;			  /* for the status, or NULL */
+	TimestampTz ranked_at;	  /* when it got that rank; its canary window starts here */
+	TimestampTz canary_until; /* 0 if it applied at once */
+	bool first_canary;		  /* the window is statsx.first_canary_window's */
+	bool complete;			  /* every part comes from a full scan of the rows at baseline */
+	int sample_rows;		  /* in the row sample; 0 if none is kept */
+	StatsxCounters baseline;  /* health counts from here */
+	TimestampTz checked_at;	  /* when baseline was read */
+} StatsxHeader;
+
+typedef struct StatsxReader StatsxReader; /* codec.h */
+
+/* One kind of part; define it once, in static storage. */
+typedef struct StatsxPartKind
+{
+	char code;		 /* stored; a capital letter marks a kind that holds sampled rows */
+	void (*write)(StringInfo out, const void *object);
+	void *(*read)(StatsxReader *in); /* may point into the reader's bytes */
+} StatsxPartKind;
+
+typedef struct StatsxPart
+{
+	const StatsxPartKind *kind;
+	int64 key;
+	Bitmapset *attnums; /* dropping or retyping one of these columns voids the part */
+	void *object;		/* NULL: looked for and absent */
+} StatsxPart;
+
+typedef struct StatsxVersion
+{
+	StatsxHeader header;
+	MemoryContext context; /* holds this struct and every part */
+	List *parts;		   /* StatsxPart, as put or read so far */
+	struct StatsxPartIndex_hash *index;
+} StatsxVersion;
+
+/*
+ * Makes a version in a context of its own below the current one.  With a
+ * stored header it reads that version's parts on demand; with id 0 it is empty.
+ */
+extern StatsxVersion *statsx_version_open(const StatsxHeader *header);
+extern void statsx_version_close(StatsxVersion *version);
+
+/* The part, or NULL if it is absent, damaged, or was made for other column types. */
+extern void *statsx_version_get(StatsxVersion *version, const StatsxPartKind *kind, int64 key);
+
+/* Every part of one kind, in key order. */
+extern List *statsx_version_get_all(StatsxVersion *version, const StatsxPartKind *kind);
+
+/*
+ * Adds or replaces a part, which must outlive the version or lie in its context.
+ * A NULL object keeps statsx_store_add() from carrying that part forward.
+ */
+extern void statsx_version_put(StatsxVersion *version, const StatsxPartKind *kind, int64 key,
+							   const Bitmapset *attnums, void *object);
+
+/* "FULL", "SAMPLE" and so on. */
+extern const char *statsx_method_name(StatsxMethod method);
+
+#endif

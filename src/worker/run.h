@@ -1,0 +1,20 @@
+/*
+ * run.h
+ *    Runs a collection as a task, which statsx.analyze_status lists.
+ */
+#ifndef STATSX_RUN_H
+#define STATSX_RUN_H
+
+#include "collect/collect.h"
+
+/*
+ * Both take a request that is checked and permitted, and return the task's id.
+ * The first collects now, in this transaction; the second queues at commit.
+ */
+extern int64 statsx_run_now(const StatsxRequest *request);
+extern int64 statsx_run_later(const StatsxRequest *request);
+
+/* Has the table's parents merged again after this transaction commits. */
+extern void statsx_merge_parents_later(Oid relid);
+
+#endif
