@@ -16,7 +16,9 @@ OBJS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 INSTALL_PARTS := $(sort $(wildcard sql/install/[0-9][0-9]-*.sql))
 DATA_built = build/statsx--$(EXTVERSION).sql
-DATA = $(wildcard sql/install/upgrade/statsx--*--*.sql)
+# In "make bench-accuracy DATA=folder", DATA is not meant for PGXS.
+DATA_SETS := $(DATA)
+override DATA = $(wildcard sql/install/upgrade/statsx--*--*.sql)
 
 WARNINGS = -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes \
 	-Wold-style-definition -Wcast-qual -Wfloat-conversion

@@ -6,6 +6,7 @@ export PG_CONFIG SANITIZE
 SUITES = test-unit test-regress test-isolation test-tap
 
 .PHONY: test $(SUITES) accept lint format server server-stop psql unit-programs
+.PHONY: demo bench bench-accuracy cases
 
 test:
 	+@test/harness/run-tests.sh all
@@ -30,6 +31,18 @@ server-stop:
 
 psql:
 	@test/harness/server.sh psql
+
+demo:
+	+@test/demo/run.sh $(S)
+
+bench:
+	+@test/bench/run.sh $(B)
+
+bench-accuracy:
+	+@test/bench/accuracy.sh $(DATA_SETS)
+
+cases:
+	+@test/bench/cases.sh $(CASES)
 
 # Unit tests link the folders that need no server.
 PURE_OBJS = $(filter $(BUILD)/src/sketch/% $(BUILD)/src/policy/%,$(OBJS))

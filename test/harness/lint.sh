@@ -3,7 +3,7 @@
 # Usage: lint.sh [--fix] [FILE...]
 #
 # Checks the files, by default all: format, compiler warnings, clang-tidy and layering for C,
-# shellcheck for shell and perlcritic for Perl.  --fix only reformats the C files.
+# and the linters of shell and Perl.  --fix only reformats the C files.
 
 # shellcheck source=test/harness/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -95,7 +95,7 @@ fi
 failed=()
 ((${#c_files[@]} == 0)) || clang-format --dry-run --Werror "${c_files[@]}" || failed+=(format)
 check_layers "${c_files[@]}" || failed+=(layers)
-((${#shell_files[@]} == 0)) || shellcheck -x "${shell_files[@]}" || failed+=(shell)
+((${#shell_files[@]} == 0)) || shellcheck "${shell_files[@]}" || failed+=(shell)
 ((${#perl_files[@]} == 0)) || perlcritic --quiet --stern "${perl_files[@]}" || failed+=(Perl)
 ((${#sources[@]} == 0)) || check_sources "${sources[@]}" || failed+=(C)
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -1,0 +1,66 @@
+-- Collects, measures and prints.  accuracy.sh sets :only, :run, :timeout and :output.
+SET search_path = public, accuracy;
+DELETE FROM queries WHERE id !~ :'only' AND kind !~ :'only';
+
+SELECT count(statsx.analyze_full(rel)) AS collected FROM tables \gset
+CALL wait_for_tasks();
+
+\pset title 'Collected statistics against SQL''s own'
+SELECT count(counts_equal) AS "columns checked",
+       count(*) FILTER (WHERE NOT counts_equal) AS "wrong counts",
+       count(*) FILTER (WHERE NOT bounds_equal) AS "wrong min or max",
+       fixed(100 * max(ndv_error)) AS "worst distinct count, % off",
+       string_agg(tablename || '.' || attname, ', ')
+           FILTER (WHERE NOT counts_equal OR NOT bounds_equal OR ndv_error > 0.02) AS "wrong, or over 2% off"
+FROM statsx.column_statistics AS stats, check_column(stats);
+
+-- A new session, whose catalog caches are warmed by pass 0 and whose statsx cache is empty.
+\connect
+SET search_path = public, accuracy;
+CALL plan_all(false, 0);
+SELECT format('CALL plan_all(%L, %s)', statsx, pass)
+FROM generate_series(1, 6) AS pass, unnest('{f,t}'::boolean[]) AS statsx ORDER BY pass, statsx \gexec
+
+\pset title 'q-error, and mean planning time in ms'
+SELECT kind, count(*) AS queries, side(statsx),
+       fixed(percentile_cont(0.5) WITHIN GROUP (ORDER BY q_error)) AS p50,
+       fixed(percentile_cont(0.95) WITHIN GROUP (ORDER BY q_error)) AS p95,
+       fixed(max(q_error)) AS max,
+       fixed(avg(first_plan_ms), 3) AS "first plan",
+       fixed(avg(plan_ms), 3) AS "later plans",
+       fixed(avg(plan_ms) / first_value(avg(plan_ms)) OVER (PARTITION BY kind ORDER BY statsx)) AS "to stock"
+FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
+
+\if :run
+    -- The best of three, the sides taking turns to go first.  Once is enough above a second.
+    SET statement_timeout = :'timeout';
+    SELECT format('CALL run_one(%L, %L, %L)', id, statsx, query)
+    FROM results ORDER BY position, statsx = (position % 2 = 0) \gexec
+    SELECT format('CALL run_one(%L, %L, %L)', id, statsx, query)
+    FROM results, generate_series(1, 2) AS pass
+    WHERE id IN (SELECT id FROM runs GROUP BY id HAVING max(ms) < 1000)
+    ORDER BY pass, position, statsx = ((position + pass) % 2 = 0) \gexec
+    RESET statement_timeout;
+
+    \pset title 'Run time in ms, planning included'
+    SELECT coalesce(kind, 'all') AS kind, side(statsx), fixed(sum(run_ms), 0) AS total,
+           fixed(max(run_ms), 0) AS worst, count(*) FILTER (WHERE timed_out) AS "timed out"
+    FROM results GROUP BY statsx, ROLLUP (kind) ORDER BY grouping(kind), min(position), statsx;
+
+    \pset title 'Queries that take twice as long with statsx'
+    SELECT id, fixed(stock.run_ms) AS "stock ms", fixed(ours.run_ms) AS "statsx ms",
+           fixed(ours.plan_ms) AS "of it planning", fixed(stock.q_error) AS "stock q-error",
+           fixed(ours.q_error) AS "statsx q-error"
+    FROM results AS stock JOIN results AS ours USING (id)
+    WHERE ours.statsx AND NOT stock.statsx AND ours.run_ms > 2 * stock.run_ms
+    ORDER BY ours.run_ms - stock.run_ms DESC;
+\endif
+
+\pset title
+SELECT id, stock.kind, stock.true_rows, stock.estimate AS stock_rows, ours.estimate AS statsx_rows,
+       fixed(stock.q_error) AS stock_q, fixed(ours.q_error) AS statsx_q,
+       fixed(stock.plan_ms, 3) AS stock_plan_ms, fixed(ours.plan_ms, 3) AS statsx_plan_ms,
+       fixed(stock.run_ms) AS stock_run_ms, fixed(ours.run_ms) AS statsx_run_ms, stock.query
+FROM results AS stock JOIN results AS ours USING (id)
+WHERE ours.statsx AND NOT stock.statsx
+ORDER BY stock.position \g (format=unaligned fieldsep='\t') :output
