@@ -3,10 +3,11 @@
 
 export PG_CONFIG SANITIZE
 
-SUITES = test-unit test-regress test-isolation test-tap
+SUITES = test-unit test-regress test-isolation test-tap test-docs
 
 .PHONY: test $(SUITES) accept lint format server server-stop psql unit-programs
 .PHONY: demo bench bench-accuracy cases
+.PHONY: dist deb test-packages test-upgrade test-pg-upgrade test-core
 
 test:
 	+@test/harness/run-tests.sh all
@@ -43,6 +44,21 @@ bench-accuracy:
 
 cases:
 	+@test/bench/cases.sh $(CASES)
+
+dist deb:
+	+@test/package/build.sh $@
+
+test-packages:
+	+@test/package/check.sh $(T)
+
+test-upgrade:
+	+@test/upgrade/run.sh extension $(FROM)
+
+test-pg-upgrade:
+	+@test/upgrade/run.sh server $(OLD_PG_CONFIG)
+
+test-core:
+	+@test/harness/core-regress.sh $(SOURCE)
 
 # Unit tests link the folders that need no server.
 PURE_OBJS = $(filter $(BUILD)/src/sketch/% $(BUILD)/src/policy/%,$(OBJS))

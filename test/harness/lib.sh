@@ -28,7 +28,7 @@ die() {
 }
 
 quiet_make() {
-	make --silent --no-print-directory "$@"
+	make --silent --no-print-directory PG_CONFIG="$PG_CONFIG" "$@"
 }
 
 # Runs a command as the owner of the clusters: the server refuses to run as root.
@@ -83,6 +83,21 @@ copy_postgres() {
 			's{\Q$ENV{OLD}\E/[^\0]*\0{128,}}{pack "a" . length $&, $ENV{STAGE} . $&}ge' \
 			"$stage$bindir/postgres"
 	fi
+	[[ -z ${SANITIZE:-} ]] || preload_sanitizer "$stage$bindir/postgres"
+}
+
+# AddressSanitizer must be the first library of a process, so the server gets a wrapper.  Leaks
+# are not checked: PostgreSQL leaves its memory to the end of the process.
+preload_sanitizer() {
+	mv "$1" "$1.real"
+	cat >"$1" <<-WRAPPER
+		#!/bin/sh
+		export LD_PRELOAD=$(gcc -print-file-name=libasan.so)
+		export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0
+		export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
+		exec "$1.real" "\$@"
+	WRAPPER
+	chmod 755 "$1"
 }
 
 # Builds the source tree $2 (by default this one) and installs it into the copy below $1.
@@ -91,16 +106,21 @@ install_statsx() {
 	chmod -R a+rX "$1"
 }
 
-# Sets up a sandbox with PostgreSQL and statsx, and puts its programs first in PATH.
-sandbox_with_statsx() {
-	sandbox_create
-	copy_postgres "$SANDBOX/install"
-	install_statsx "$SANDBOX/install"
-	sandbox_use
+# Puts the programs of the copy below $1 first in PATH.
+use_programs() {
+	PATH=$1$("$PG_CONFIG" --bindir):$PATH
 }
 
-sandbox_use() {
-	PATH=$SANDBOX/install$("$PG_CONFIG" --bindir):$PATH
+# use_installation FOLDER [SOURCE_TREE]: the three steps above.
+use_installation() {
+	copy_postgres "$1"
+	install_statsx "$@"
+	use_programs "$1"
+}
+
+sandbox_with_statsx() {
+	sandbox_create
+	use_installation "$SANDBOX/install"
 }
 
 # cluster_create NAME [SETTING...]: settings are lines of postgresql.conf, and follow those of
@@ -131,6 +151,12 @@ cluster_use() {
 
 cluster_stop() {
 	as_owner pg_ctl stop -s -m fast -D "$SANDBOX/$1/data"
+}
+
+# Fails, and shows why, if a server log tells of a crash or a leaked resource.  A background
+# worker's would otherwise go unnoticed.
+check_log() {
+	! grep -E -m 10 -A 3 'terminated by signal|TRAP:|PANIC:|Sanitizer|runtime error:|WARNING:.*( leak|not closed|still active|problem in alloc)' "$1"
 }
 
 # psql for scripts: no decoration, and the first error ends it.

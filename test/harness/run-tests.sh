@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 #
-# Usage: run-tests.sh all | unit | regress | isolation | tap | accept  [TEST...]
+# Usage: run-tests.sh all | unit | regress | isolation | tap | docs | accept  [TEST...]
 #
 # Runs one suite, or all of them, against a throw-away installation.  Results and server logs
 # are left in the build folder.  "accept" makes the last results of the named pg_regress or
@@ -8,6 +8,8 @@
 
 # shellcheck source=test/harness/lib.sh
 source "$(dirname "$0")/lib.sh"
+# shellcheck source=test/harness/examples.sh
+source test/harness/examples.sh
 
 # Prints the names of the files given, without folder and suffix.
 names() {
@@ -35,6 +37,7 @@ run_driver() {
 	"$PG_TESTS/$program" --bindir= --inputdir="$inputdir" --outputdir="$output" "${@:4}" || status=1
 	cluster_stop "$suite" || status=1
 	cp "$SANDBOX/$suite/log" "$output/server.log"
+	check_log "$output/server.log" || status=1
 	[[ ! -s $output/regression.diffs ]] || head -n 200 "$output/regression.diffs"
 	return $status
 }
@@ -90,6 +93,11 @@ suite_tap() {
 	return $status
 }
 
+suite_docs() {
+	(($#)) || set -- README.md docs/*.md
+	run_examples "$@"
+}
+
 accept() {
 	local name
 	(($#)) || die "name the tests to accept: make accept T=name"
@@ -102,7 +110,7 @@ accept() {
 
 suites=("$1")
 shift
-[[ ${suites[0]} != all ]] || suites=(unit regress isolation tap)
+[[ ${suites[0]} != all ]] || suites=(unit regress isolation tap docs)
 
 need_packages "${TEST_PACKAGES[@]}"
 BUILD=$(quiet_make print-BUILD)

@@ -14,7 +14,7 @@ LINK=build/server
 attach() {
 	[[ -d $LINK ]] || die 'there is no scratch server: run "make server"'
 	SANDBOX=$(dirname "$(readlink "$LINK")")
-	sandbox_use
+	use_programs "$SANDBOX/install"
 	cluster_use server
 }
 

@@ -1,0 +1,13 @@
+-- The statistics and settings that before.sql left, and the estimates that follow from them.
+SELECT tablename, version, state, type, row_count FROM statsx.versions ORDER BY 1, 2;
+SELECT tablename, attname, row_count, ndv, null_count, min, max FROM statsx.column_statistics ORDER BY 1, 2;
+SELECT tablename, attname, buckets, mcv FROM statsx.histogram_statistics ORDER BY 1, 2;
+SELECT tablename, columns, ndv, mcv FROM statsx.group_statistics ORDER BY 1, 2;
+SELECT tablename, locked, canary_window FROM statsx.stats_meta ORDER BY 1;
+SELECT id, tablename, columns, type FROM statsx.analyze_jobs ORDER BY 1;
+SELECT estimate($$SELECT FROM addresses WHERE zip = 8 AND city = 'city 4'$$),
+       estimate($$SELECT FROM addresses WHERE city < 'city 2'$$),
+       estimate($$SELECT FROM addresses WHERE tags @> '{3}'$$),
+       estimate($$SELECT FROM addresses WHERE moved < '2020-06-01'$$),
+       estimate($$SELECT FROM addresses GROUP BY zip, city$$),
+       estimate($$SELECT DISTINCT address FROM visits$$);
