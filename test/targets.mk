@@ -7,7 +7,7 @@ SUITES = test-unit test-regress test-isolation test-tap test-docs
 
 .PHONY: test $(SUITES) accept lint format server server-stop psql unit-programs
 .PHONY: demo bench bench-accuracy cases
-.PHONY: dist deb test-packages test-upgrade test-pg-upgrade test-core
+.PHONY: dist deb test-packages test-upgrade test-pg-upgrade test-core stress
 
 test:
 	+@test/harness/run-tests.sh all
@@ -59,6 +59,9 @@ test-pg-upgrade:
 
 test-core:
 	+@test/harness/core-regress.sh $(SOURCE)
+
+stress:
+	+@test/stress/run.sh $(T)
 
 # Unit tests link the folders that need no server.
 PURE_OBJS = $(filter $(BUILD)/src/sketch/% $(BUILD)/src/policy/%,$(OBJS))
