@@ -1,7 +1,7 @@
 -- The tables of the stress test, and the statements that its actors draw from.
 --
--- No statement of an actor holds a lock while it waits for one that is taken earlier elsewhere:
--- each touches one table, or one tree from the top.  So a deadlock can only be statsx's.
+-- One actor writes rows and one changes tables, one tree at a time and from its top.  So they
+-- cannot deadlock by themselves, and a deadlock can only be statsx's.
 CREATE TABLE plain (id int NOT NULL, a int, b int, label text, tags int[], spare int);
 CREATE INDEX ON plain (id);
 CREATE INDEX ON plain (a, b);
@@ -36,13 +36,14 @@ BEGIN
     END IF;
 END $$;
 
--- In a statement, <t> stands for any table, <p> for one that is no partition, <n> for 0 to 99.
+-- In a statement, <t> stands for any table, <p> and <q> for one that is no partition, <c> for
+-- one of statsx's own, and <n> for a number from 0 to 99.
 CREATE TABLE statements (actor text, weight float8, statement text);
 INSERT INTO statements VALUES
     ('reader', 3, $$SELECT same_rows('SELECT id FROM <t> WHERE a = <n> AND b = <n> / 2')$$),
     ('reader', 3, $$SELECT same_rows('SELECT a, b FROM <t> WHERE lower(label) = ''label <n>'' OR tags @> ''{<n>}'' GROUP BY a, b')$$),
-    ('reader', 3, $$SELECT same_rows('SELECT x.id FROM <p> x JOIN <p> y USING (id, a) WHERE x.b < <n> AND y.label LIKE ''%<n>''')$$),
-    ('reader', 2, $$SELECT same_rows('SELECT id FROM <p> x WHERE a > <n> AND NOT EXISTS (SELECT FROM <p> y WHERE y.id = x.id + 1)')$$),
+    ('reader', 3, $$SELECT same_rows('SELECT x.id FROM <p> x JOIN <q> y USING (id, a) WHERE x.b < <n> AND y.label LIKE ''%<n>''')$$),
+    ('reader', 2, $$SELECT same_rows('SELECT id FROM <p> x WHERE a > <n> AND NOT EXISTS (SELECT FROM <q> y WHERE y.id = x.id + 1)')$$),
     ('reader', 2, $$SELECT count(*) FROM <t> WHERE spare = '<n>' AND a < <n>$$),
     ('reader', 3, $$EXECUTE lookup(<n>)$$),
     ('reader', 1, $$EXPLAIN ANALYZE SELECT DISTINCT label FROM <t> WHERE id < <n>$$),
@@ -52,9 +53,9 @@ INSERT INTO statements VALUES
     ('reader', 0.3, $$TABLE statsx.stats_meta; TABLE statsx.versions; TABLE statsx.column_statistics$$),
     ('reader', 0.3, $$TABLE statsx.misestimates; TABLE statsx.canary_statements; SELECT statsx.advise()$$),
     ('reader', 0.1, $$SELECT statsx.report()$$),
-    ('writer', 5, $$INSERT INTO <t> SELECT * FROM new_rows(20 * <n>) WHERE '<t>' NOT LIKE 'leaf%'$$),
-    ('writer', 3, $$UPDATE <t> SET label = 'Label <n>', b = b + 1 WHERE id % 100 = <n>$$),
-    ('writer', 3, $$DELETE FROM <t> WHERE id % 25 = <n> % 25$$),
+    ('writer', 5, $$INSERT INTO <p> SELECT * FROM new_rows(20 * <n>)$$),
+    ('writer', 3, $$UPDATE <p> SET label = 'Label <n>', b = b + 1 WHERE id % 100 = <n>$$),
+    ('writer', 3, $$DELETE FROM <p> WHERE id % 25 = <n> % 25$$),
     ('writer', 1, $$BEGIN; INSERT INTO <p> SELECT * FROM new_rows(3000); ROLLBACK$$),
     ('writer', 1, $$CREATE TEMP TABLE scratch AS SELECT * FROM new_rows(2000); SELECT FROM scratch WHERE a = <n>; SELECT statsx.analyze_full('scratch'); DROP TABLE scratch$$),
     ('ddl', 2, $$VACUUM <t>$$),
@@ -95,9 +96,10 @@ CREATE FUNCTION any_of(choices text[]) RETURNS text
 RETURN choices[1 + floor(random() * cardinality(choices))];
 
 CREATE FUNCTION next_statement(who text) RETURNS text LANGUAGE sql AS $$
-    SELECT replace(replace(replace(replace(statement,
+    SELECT replace(replace(replace(replace(replace(statement,
                '<t>', any_of('{plain,other,tree,leaf_0,leaf_2}')),
                '<p>', any_of('{plain,other,tree}')),
+               '<q>', any_of('{plain,other,tree}')),
                '<c>', any_of(ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = 'statsx'))),
                '<n>', floor(random() * 100)::text)
     FROM statements WHERE actor = who ORDER BY -ln(1 - random()) / weight LIMIT 1
