@@ -10,7 +10,8 @@
 
 /*
  * Codes at most STATSX_MAX_STORED_SAMPLE_ROWS values, which may be toasted, in
- * the order given.  The dictionary holds copies, sorted if the type allows.
+ * the order given.  The dictionary holds copies, sorted if the type allows.  If
+ * it would outgrow a few megabytes, the result has only the first rows.
  */
 extern StatsxSampleColumn *statsx_sample_build(AttrNumber attnum, StatsxOps *ops,
 											   const Datum *values, const bool *isnull, int nrows);

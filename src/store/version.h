@@ -14,6 +14,7 @@
 #define STATSX_VERSION_H
 
 #include "access/attnum.h"
+#include "access/transam.h"
 #include "lib/stringinfo.h"
 #include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
@@ -50,6 +51,15 @@ typedef struct StatsxHeader
 	BlockNumber pages;
 	int64 size_bytes; /* of the stored parts */
 	char *properties; /* a JSON object, or NULL */
+	uint64 recipe;	  /* a hash of which columns, sizes and groups were collected */
+
+	/*
+	 * The scan saw the work of every transaction below horizon, and of none from
+	 * next_xid on, but for that of own_xid.  All are invalid if there was no scan.
+	 */
+	FullTransactionId horizon;
+	FullTransactionId next_xid;
+	TransactionId own_xid;
 
 	/* The rest may change after the version is stored. */
 	int64 rank; /* of the live versions, the one of highest rank is the newest */
@@ -58,7 +68,7 @@ typedef struct StatsxHeader
 	TimestampTz ranked_at;	  /* when it got that rank; its canary window starts here */
 	TimestampTz canary_until; /* 0 if it applied at once */
 	bool first_canary;		  /* the window is statsx.first_canary_window's */
-	bool complete;			  /* every part comes from a full scan of the rows at baseline */
+	bool complete;			  /* the recipe's parts come from a full scan of the rows at baseline */
 	int sample_rows;		  /* in the row sample; 0 if none is kept */
 	StatsxCounters baseline;  /* health counts from here */
 	TimestampTz checked_at;	  /* when baseline was read */
