@@ -111,12 +111,12 @@ append(const StatsxErrand *errand, Request request)
 }
 
 static Request *
-find_waiting(const StatsxErrand *errand, Oid relid, int64 argument)
+find_waiting(const StatsxErrand *errand, Oid dbid, Oid relid, int64 argument)
 {
 	foreach_request(request)
 	{
-		if (kinds[request->kind] == errand && request->dbid == MyDatabaseId &&
-			request->relid == relid && request->argument == argument && request->worker == 0)
+		if (kinds[request->kind] == errand && request->dbid == dbid && request->relid == relid &&
+			request->argument == argument && request->worker == 0)
 			return request;
 	}
 	return NULL;
@@ -125,15 +125,22 @@ find_waiting(const StatsxErrand *errand, Oid relid, int64 argument)
 bool
 statsx_errand_request(const StatsxErrand *errand, Oid relid, int64 argument, TimestampTz when)
 {
+	return statsx_errand_request_in(errand, MyDatabaseId, relid, argument, when);
+}
+
+bool
+statsx_errand_request_in(const StatsxErrand *errand, Oid dbid, Oid relid, int64 argument,
+						 TimestampTz when)
+{
 	Request *equal;
 	bool sooner;
 
 	if (shared == NULL || RecoveryInProgress())
 		return false;
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	equal = find_waiting(errand, relid, argument);
+	equal = find_waiting(errand, dbid, relid, argument);
 	if (equal == NULL)
-		sooner = append(errand, (Request){0, MyDatabaseId, relid, 0, argument, when});
+		sooner = append(errand, (Request){0, dbid, relid, 0, argument, when});
 	else
 	{
 		sooner = when < equal->due;
@@ -151,6 +158,14 @@ statsx_errand_request_periodic(void)
 	for (int i = 0; i < nkinds; i++)
 		if (kinds[i]->at_every_check)
 			statsx_errand_request(kinds[i], InvalidOid, 0, 0);
+}
+
+void
+statsx_errand_tick(void)
+{
+	for (int i = 0; i < nkinds; i++)
+		if (kinds[i]->tick != NULL)
+			kinds[i]->tick();
 }
 
 void
