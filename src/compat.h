@@ -32,8 +32,8 @@
 #define statsx_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
 #define statsx_owns_database(dbid, role) object_ownercheck(DatabaseRelationId, dbid, role)
 #define statsx_relation_filenode(rel) ((rel)->rd_locator.relNumber)
-#define statsx_catalog_heap_update(rel, tid, tuple, cid, wait, failure, mode) \
-	heap_update(rel, tid, tuple, cid, InvalidSnapshot, wait, failure, mode, \
+#define statsx_catalog_heap_update(rel, tid, tuple, cid, failure, mode) \
+	heap_update(rel, tid, tuple, cid, InvalidSnapshot, true, failure, mode, \
 				&(TU_UpdateIndexes){TU_All})
 #define statsx_decode_time(fields, types, n, kind, tm, fraction) \
 	DecodeTimeOnly(fields, types, n, kind, tm, fraction, NULL, &(DateTimeErrorExtra){0})
@@ -45,8 +45,8 @@
 #define statsx_owns_relation(relid, role) pg_class_ownercheck(relid, role)
 #define statsx_owns_database(dbid, role) pg_database_ownercheck(dbid, role)
 #define statsx_relation_filenode(rel) ((rel)->rd_node.relNode)
-#define statsx_catalog_heap_update(rel, tid, tuple, cid, wait, failure, mode) \
-	heap_update(rel, tid, tuple, cid, InvalidSnapshot, wait, failure, mode)
+#define statsx_catalog_heap_update(rel, tid, tuple, cid, failure, mode) \
+	heap_update(rel, tid, tuple, cid, InvalidSnapshot, true, failure, mode)
 #define statsx_decode_time(fields, types, n, kind, tm, fraction) \
 	DecodeTimeOnly(fields, types, n, kind, tm, fraction, NULL)
 #define STATSX_TUPLES_INSERTED(counts) ((counts).t_tuples_inserted)
@@ -75,13 +75,15 @@
 	 (stats)->attr->attstattarget = (target))
 #endif
 
-/* 18 added virtual generated columns, and an argument to vacuum_delay_point(). */
+/* 18 added virtual generated columns, and an argument to two functions. */
 #if PG_VERSION_NUM >= 180000
 #define statsx_attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #define statsx_delay_point() vacuum_delay_point(true)
+#define statsx_primary_key(rel) RelationGetPrimaryKeyIndex(rel, false)
 #else
 #define statsx_attribute_is_virtual(attribute) false
 #define statsx_delay_point() vacuum_delay_point()
+#define statsx_primary_key(rel) RelationGetPrimaryKeyIndex(rel)
 #endif
 
 /* 19 replaces get_relation_info_hook and gives planner_hook another argument. */

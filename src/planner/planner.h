@@ -5,6 +5,8 @@
 #ifndef STATSX_PLANNER_H
 #define STATSX_PLANNER_H
 
+#include "portability/instr_time.h"
+
 #include "estimate/source.h"
 
 typedef struct StatsxPlanning
@@ -12,6 +14,7 @@ typedef struct StatsxPlanning
 	struct StatsxPlanning *outer; /* planning nests, as when a function is folded */
 	MemoryContext context;		  /* outlives GEQO's contexts; do not reset it */
 	Query *query;
+	instr_time started;
 	List *sources;	   /* StatsxSource, in order of first use */
 	List *sized_roots; /* PlannerInfo whose filters have been estimated */
 	struct SourceIndex_hash *source_index;

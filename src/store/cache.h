@@ -43,4 +43,7 @@ extern StatsxVersion *statsx_cache_version(StatsxCachedTable *table, const Stats
  */
 extern void statsx_cache_grew(void);
 
+/* Deletes a context below an entry's when the last pin goes. */
+extern void statsx_cache_discard(MemoryContext context);
+
 #endif

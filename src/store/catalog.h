@@ -10,6 +10,7 @@
 #define STATSX_CATALOG_H
 
 #include "access/htup.h"
+#include "storage/lockdefs.h"
 #include "utils/relcache.h"
 
 #define STATSX_SCHEMA "statsx"
@@ -46,6 +47,9 @@ extern Relation statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode);
 /* Opens it with AccessShareLock without waiting; NULL if it is missing, locked or unreadable. */
 extern Relation statsx_catalog_try_open(StatsxCatalog *catalog);
 
+/* Would statsx_catalog_open() succeed?  Not while DROP EXTENSION is under way, for one. */
+extern bool statsx_catalog_intact(StatsxCatalog *catalog);
+
 /*
  * Scans, in key order, the rows whose first nkeys key columns equal keys.
  * statsx_scan_next() fills one element per column, valid until the next call;
@@ -66,6 +70,9 @@ extern bool statsx_scan_delete(StatsxScan *scan, bool wait);
 
 /* Deletes every row with that key prefix, following concurrent updates.  Returns how many. */
 extern int statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys);
+
+/* Deletes, without waiting, the rows whose first column names a table that no longer exists. */
+extern void statsx_catalog_sweep(StatsxCatalog *catalog);
 
 /* The next value of one of the extension's sequences. */
 extern int64 statsx_catalog_nextval(const char *sequence);

@@ -61,5 +61,10 @@ extern void statsx_config_remove(Oid relid);
 
 /* Removes the settings and declarations of tables that no longer exist. */
 extern void statsx_config_sweep(void);
+extern void statsx_declarations_sweep(void);
+
+/* Are the tables there, and as this library expects them? */
+extern bool statsx_config_intact(void);
+extern bool statsx_declarations_intact(void);
 
 #endif

@@ -6,6 +6,7 @@
 #define STATSX_FAMILY_H
 
 #include "access/attnum.h"
+#include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
 
 /* OIDs of its parents, then theirs, and so on.  Takes no lock. */
@@ -13,5 +14,11 @@ extern List *statsx_ancestors(Oid relid);
 
 /* The number in "to" of the column of that name in "from", or InvalidAttrNumber. */
 extern AttrNumber statsx_map_column(Oid from, AttrNumber attnum, Oid to);
+
+/* The same for a set; NULL if one of the columns is missing. */
+extern Bitmapset *statsx_map_columns(Oid from, const Bitmapset *attnums, Oid to);
+
+/* The names of those columns that still exist, as text[]. */
+extern Datum statsx_column_name_array(Oid relid, const Bitmapset *attnums);
 
 #endif

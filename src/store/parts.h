@@ -142,6 +142,9 @@ extern StatsxSampleColumn *statsx_version_sample(StatsxVersion *version, AttrNum
 extern void statsx_version_put_column(StatsxVersion *version, const StatsxPartKind *kind,
 									  AttrNumber attnum, void *object);
 
+/* The stored bytes per row of a sampled column with that many distinct values. */
+extern int statsx_sample_code_size(int nvalues);
+
 /* Rows that are neither NULL nor frequent. */
 extern double statsx_column_tail_rows(const StatsxColumn *column);
 

@@ -10,7 +10,7 @@
 
 #include "store/shmem.h"
 
-#define MAX_AREAS 8
+#define MAX_AREAS 16
 
 static const StatsxShmemArea *areas[MAX_AREAS];
 static int nareas;

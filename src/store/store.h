@@ -35,6 +35,9 @@ extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
  */
 extern void statsx_store_add(StatsxVersion *version, const StatsxHeader *base);
 
+/* Has stock ANALYZE left statistics for any column? */
+extern bool statsx_has_stock_statistics(Oid relid, bool inherited);
+
 /* A rank above all that were given so far. */
 extern int64 statsx_store_next_rank(void);
 

@@ -39,6 +39,8 @@ typedef enum StatsxStatus
 	STATSX_REJECTED = 'j'
 } StatsxStatus;
 
+#define STATSX_MAX_RUNNING 8
+
 typedef struct StatsxHeader
 {
 	Oid relid;
@@ -55,11 +57,16 @@ typedef struct StatsxHeader
 
 	/*
 	 * The scan saw the work of every transaction below horizon, and of none from
-	 * next_xid on, but for that of own_xid.  All are invalid if there was no scan.
+	 * next_xid on, but for that of own_xid before own_cid.  Between the two it
+	 * missed those then running, of which the oldest are listed.  All of this is
+	 * zero in an import.
 	 */
 	FullTransactionId horizon;
 	FullTransactionId next_xid;
 	TransactionId own_xid;
+	CommandId own_cid;
+	int nrunning;
+	TransactionId running[STATSX_MAX_RUNNING];
 
 	/* The rest may change after the version is stored. */
 	int64 rank; /* of the live versions, the one of highest rank is the newest */
@@ -98,6 +105,9 @@ typedef struct StatsxVersion
 	MemoryContext context; /* holds this struct and every part */
 	List *parts;		   /* StatsxPart, as put or read so far */
 	struct StatsxPartIndex_hash *index;
+	List *derived; /* for estimate/derived.c; allocate in context */
+	bool cached;  /* the planner's, so reading a part must not wait for a lock */
+	bool damaged; /* a part could not be used, and that has been logged */
 } StatsxVersion;
 
 /*
@@ -110,8 +120,11 @@ extern void statsx_version_close(StatsxVersion *version);
 /* The part, or NULL if it is absent, damaged, or was made for other column types. */
 extern void *statsx_version_get(StatsxVersion *version, const StatsxPartKind *kind, int64 key);
 
-/* Every part of one kind, in key order. */
+/* The object of every part of one kind, in key order; version->parts then has their keys. */
 extern List *statsx_version_get_all(StatsxVersion *version, const StatsxPartKind *kind);
+
+/* A part that has been put or looked for; reads nothing. */
+extern StatsxPart *statsx_version_find(const StatsxVersion *version, char kind, int64 key);
 
 /*
  * Adds or replaces a part, which must outlive the version or lie in its context.

@@ -1,0 +1,68 @@
+/*
+ * distinct.c
+ *    Distinct counts from samples.
+ */
+#include <math.h>
+#include <stdbool.h>
+
+#include "sketch/distinct.h"
+
+/* A pool this many times the sum of the shares overlaps too little to measure. */
+#define DISJOINT_POOL 1e6
+#define BISECTIONS 40
+
+/* Haas and Stokes's Duj1 (1998), as in ANALYZE. */
+double
+statsx_scale_distinct(double distinct, double singles, double sampled, double total)
+{
+	if (sampled <= 0 || sampled >= total)
+		return distinct;
+	distinct = fmin(distinct, sampled);
+	singles = fmin(singles, distinct);
+	return fmin(total, sampled * distinct / (sampled - singles + singles * sampled / total));
+}
+
+/* The expected size of the union if each share draws its values from a pool of this size. */
+static double
+expected_union(const StatsxShare *shares, int nshares, double pool, bool seen_only)
+{
+	double log_missed = 0;
+
+	for (int i = 0; i < nshares; i++)
+		log_missed += log1p(-fmin(1, (seen_only ? shares[i].seen : shares[i].distinct) / pool));
+	return -pool * expm1(log_missed);
+}
+
+/*
+ * Capture and recapture: the overlap of the values that were seen tells the
+ * size of the pool that they come from, and that tells how far the unseen ones
+ * overlap.  Shares that were read in full give back seen_union.
+ */
+double
+statsx_union_distinct(const StatsxShare *shares, int nshares, double seen_union)
+{
+	double largest = 0;
+	double sum = 0;
+	double low;
+	double high;
+
+	for (int i = 0; i < nshares; i++)
+	{
+		largest = fmax(largest, shares[i].distinct);
+		sum += shares[i].distinct;
+	}
+	if (sum == 0)
+		return 0;
+	low = largest;
+	high = sum * DISJOINT_POOL;
+	for (int step = 0; step < BISECTIONS; step++)
+	{
+		double pool = sqrt(low * high);
+
+		if (expected_union(shares, nshares, pool, true) < seen_union)
+			low = pool;
+		else
+			high = pool;
+	}
+	return fmin(sum, fmax(seen_union, expected_union(shares, nshares, low, false)));
+}

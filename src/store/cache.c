@@ -1,0 +1,239 @@
+/*
+ * cache.c
+ *    This backend's cache of the versions that planning needs.
+ *
+ * An invalidation can arrive at any lock acquisition, so in the middle of a
+ * planning.  It only unhooks the entry; the memory goes with the last pin.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "lib/ilist.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+
+#include "store/cache.h"
+#include "store/catalog.h"
+#include "store/settings.h"
+#include "store/shelf.h"
+#include "store/store.h"
+
+/* The newest live version may be a canary, and then the next is the stable one. */
+#define VERSIONS_IN_FORCE 2
+
+typedef struct Entry
+{
+	StatsxCachedTable table;
+	dlist_node recency; 
+	uint64 last_pin;	/* the outermost pin under which it was last used */
+	Size size;			/* as last measured */
+} Entry;
+
+typedef struct Slot
+{
+	uint64 line;
+	Entry *entry;
+	char status;
+} Slot;
+
+#define LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
+
+#define SH_PREFIX lines
+#define SH_ELEMENT_TYPE Slot
+#define SH_KEY_TYPE uint64
+#define SH_KEY line
+#define SH_HASH_KEY(table, line) murmurhash32((uint32) (line))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+static MemoryContext cache_context;
+static lines_hash *by_line;
+static dlist_head entries = DLIST_STATIC_INIT(entries); /* most recently used first */
+static MemoryContext discarded; /* parent of what waits for the last pin to go */
+static Size total_size;
+static int pins;
+static uint64 current_pin;
+static bool grew;
+
+void
+statsx_cache_discard(MemoryContext context)
+{
+	MemoryContextSetParent(context, discarded);
+}
+
+static void
+discard(Entry *entry)
+{
+	lines_delete(by_line, LINE(entry->table.relid, entry->table.inherited));
+	dlist_delete(&entry->recency);
+	total_size -= entry->size;
+	statsx_cache_discard(entry->table.context);
+}
+
+static void
+free_discarded(void)
+{
+	if (pins == 0 && discarded != NULL)
+		MemoryContextDeleteChildren(discarded);
+}
+
+static void
+discard_line(Oid relid, bool inherited)
+{
+	const Slot *slot = lines_lookup(by_line, LINE(relid, inherited));
+
+	if (slot != NULL)
+		discard(slot->entry);
+}
+
+static void
+invalidate(Datum arg, Oid relid)
+{
+	if (by_line == NULL)
+		return;
+	if (OidIsValid(relid) && relid != statsx_anchor_relid())
+	{
+		discard_line(relid, false);
+		discard_line(relid, true);
+	}
+	else
+		while (!dlist_is_empty(&entries))
+			discard(dlist_head_element(Entry, recency, &entries));
+	free_discarded();
+}
+
+void
+statsx_cache_init(void)
+{
+	CacheRegisterRelcacheCallback(invalidate, (Datum) 0);
+}
+
+/* Only the entries that were used under this pin can have grown, and they are at the front. */
+static void
+measure_recent(void)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &entries)
+	{
+		Entry *entry = dlist_container(Entry, recency, iter.cur);
+
+		if (entry->last_pin != current_pin)
+			break;
+		total_size -= entry->size;
+		entry->size = MemoryContextMemAllocated(entry->table.context, true);
+		total_size += entry->size;
+	}
+}
+
+void
+statsx_cache_pin(void)
+{
+	if (pins++ == 0)
+		current_pin++;
+}
+
+void
+statsx_cache_unpin(void)
+{
+	if (--pins > 0)
+		return;
+	if (grew)
+		measure_recent();
+	grew = false;
+	while (total_size > (Size) statsx_settings.cache_size_kb * 1024)
+		discard(dlist_tail_element(Entry, recency, &entries));
+	free_discarded();
+}
+
+void
+statsx_cache_grew(void)
+{
+	grew = true;
+}
+
+/* Reads in the caller's context, so that the entry holds nothing but the result. */
+static void
+fill(StatsxCachedTable *table)
+{
+	List *headers = NIL;
+	ListCell *cell;
+	MemoryContext caller;
+
+	table->config.canary_window = STATSX_DEFAULT_WINDOW;
+	table->readable = statsx_store_try_headers(table->relid, table->inherited, &headers) &&
+					  statsx_config_try_read(table->relid, &table->config);
+	caller = MemoryContextSwitchTo(table->context);
+	foreach(cell, headers)
+		if (table->readable && ((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE &&
+			list_length(table->headers) < VERSIONS_IN_FORCE)
+			table->headers = lappend(table->headers, statsx_header_copy(lfirst(cell)));
+	MemoryContextSwitchTo(caller);
+	list_free_deep(headers);
+}
+
+/* The entry is hooked in before it is filled, so that an invalidation meanwhile is not missed. */
+static Entry *
+create_entry(Oid relid, bool inherited)
+{
+	MemoryContext context =
+		AllocSetContextCreate(cache_context, "statsx table", ALLOCSET_SMALL_SIZES);
+	Entry *entry = MemoryContextAllocZero(context, sizeof(Entry));
+	bool found;
+
+	entry->table = (StatsxCachedTable){.relid = relid, .inherited = inherited, .context = context};
+	entry->last_pin = current_pin;
+	lines_insert(by_line, LINE(relid, inherited), &found)->entry = entry;
+	dlist_push_head(&entries, &entry->recency);
+	grew = true;
+	fill(&entry->table);
+	return entry;
+}
+
+StatsxCachedTable *
+statsx_cache_lookup(Oid relid, bool inherited)
+{
+	const Slot *slot;
+
+	Assert(pins > 0);
+	if (by_line == NULL)
+	{
+		cache_context = AllocSetContextCreate(CacheMemoryContext, "statsx cache", ALLOCSET_SMALL_SIZES);
+		discarded = AllocSetContextCreate(cache_context, "statsx discarded", ALLOCSET_SMALL_SIZES);
+		by_line = lines_create(cache_context, 32, NULL);
+	}
+	slot = lines_lookup(by_line, LINE(relid, inherited));
+	if (slot != NULL && slot->entry->table.readable)
+	{
+		slot->entry->last_pin = current_pin;
+		dlist_move_head(&entries, &slot->entry->recency);
+		return &slot->entry->table;
+	}
+	if (slot != NULL)
+		discard(slot->entry);
+	return &create_entry(relid, inherited)->table;
+}
+
+StatsxVersion *
+statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header)
+{
+	StatsxVersion *version;
+	MemoryContext caller;
+	ListCell *cell;
+
+	if (header == NULL)
+		return NULL;
+	foreach(cell, table->versions)
+		if (((StatsxVersion *) lfirst(cell))->header.id == header->id)
+			return lfirst(cell);
+	caller = MemoryContextSwitchTo(table->context);
+	version = statsx_version_open(header);
+	version->cached = true;
+	table->versions = lappend(table->versions, version);
+	MemoryContextSwitchTo(caller);
+	grew = true;
+	return version;
+}

@@ -1,0 +1,114 @@
+/*
+ * changes.c
+ *    Reads the cumulative statistics for the changes to a table.
+ *
+ * n_mod_since_analyze will not do: stock ANALYZE zeroes it.  The totals of
+ * inserts, updates and deletes only grow, until a reset or a crash, and those
+ * show in the reset times.
+ */
+#include "postgres.h"
+
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "utils/pgstat_internal.h"
+
+#include "compat.h"
+#include "store/changes.h"
+
+/*
+ * Shared entries are read in place.  The usual accessors would copy them into
+ * the transaction's snapshot, and so change what the user's own queries see.
+ */
+static PgStat_EntryRef *
+lock_entry(PgStat_Kind kind, Oid object)
+{
+	PgStat_EntryRef *entry = pgstat_get_entry_ref(kind, MyDatabaseId, object, false, NULL);
+
+	if (entry != NULL)
+		pgstat_lock_entry_shared(entry, false);
+	return entry;
+}
+
+/* A crash discards all entries; it shows in the reset time of the server-wide ones. */
+static TimestampTz
+counters_epoch(void)
+{
+	TimestampTz epoch = pgStatLocal.shmem->archiver.stats.stat_reset_timestamp;
+	PgStat_EntryRef *entry = lock_entry(PGSTAT_KIND_DATABASE, InvalidOid);
+
+	if (entry != NULL)
+	{
+		epoch = Max(epoch, ((PgStatShared_Database *) entry->shared_stats)->stats.stat_reset_timestamp);
+		pgstat_unlock_entry(entry);
+	}
+	return epoch;
+}
+
+static void
+add_own_work(StatsxCounters *counters, const PgStat_TableStatus *pending)
+{
+	counters->inserted += STATSX_TUPLES_INSERTED(STATSX_PENDING_COUNTS(pending));
+	counters->updated += STATSX_TUPLES_UPDATED(STATSX_PENDING_COUNTS(pending));
+	counters->deleted += STATSX_TUPLES_DELETED(STATSX_PENDING_COUNTS(pending));
+	for (const PgStat_TableXactStatus *level = pending->trans; level; level = level->upper)
+	{
+		counters->inserted += level->tuples_inserted;
+		counters->updated += level->tuples_updated;
+		counters->deleted += level->tuples_deleted;
+	}
+}
+
+StatsxCounters
+statsx_counters_read_unlocked(Oid relid, Oid filenode, BlockNumber pages)
+{
+	StatsxCounters counters = {.filenode = filenode, .pages = pages, .epoch = counters_epoch()};
+	PgStat_EntryRef *entry = lock_entry(PGSTAT_KIND_RELATION, relid);
+	const PgStat_StatTabEntry *shared;
+
+	if (entry == NULL)
+		return counters;
+	shared = &((PgStatShared_Relation *) entry->shared_stats)->stats;
+	counters.inserted = shared->tuples_inserted;
+	counters.updated = shared->tuples_updated;
+	counters.deleted = shared->tuples_deleted;
+	pgstat_unlock_entry(entry);
+	if (entry->pending != NULL)
+		add_own_work(&counters, entry->pending);
+	return counters;
+}
+
+StatsxCounters
+statsx_counters_read(Relation rel)
+{
+	if (!RELKIND_HAS_STORAGE(rel->rd_rel->relkind))
+		return (StatsxCounters){0};
+	return statsx_counters_read_unlocked(RelationGetRelid(rel), statsx_relation_filenode(rel),
+										 RelationGetNumberOfBlocks(rel));
+}
+
+StatsxChanges
+statsx_changes_between(const StatsxCounters *then, const StatsxCounters *now)
+{
+	bool fell = now->inserted < then->inserted || now->updated < then->updated ||
+				now->deleted < then->deleted;
+	const StatsxCounters from = fell ? (StatsxCounters){0} : *then;
+
+	return (StatsxChanges){
+		.rewritten = now->filenode != then->filenode,
+		.lost = fell || now->epoch != then->epoch,
+		.inserted = now->inserted - from.inserted,
+		.updated = now->updated - from.updated,
+		.deleted = now->deleted - from.deleted,
+		.pages_added = (int64) now->pages - then->pages,
+	};
+}
+
+bool
+statsx_may_have_changed(Relation rel, const StatsxCounters *then)
+{
+	StatsxCounters now = statsx_counters_read(rel);
+	StatsxChanges changes = statsx_changes_between(then, &now);
+
+	return !OidIsValid(now.filenode) || !pgstat_track_counts || changes.rewritten || changes.lost ||
+		   changes.inserted + changes.updated + changes.deleted > 0 || changes.pages_added > 0;
+}

@@ -1,0 +1,197 @@
+/*
+ * concurrent.c
+ *    Reconciles collections of one table that overlapped in time.
+ *
+ * Two transactions that collect different columns both carry the other columns
+ * forward from the same old version, so the later would undo the earlier.
+ * Locking the table until commit would prevent that, but also deadlock sessions
+ * that collect in different orders, and fill the lock table with partitions.
+ *
+ * Instead a transaction that has added versions takes one lock just before it
+ * commits.  If another version has been committed meanwhile, ours adopts the
+ * parts that are fresher there, and moves to the top.  The holder of the lock
+ * writes only its own rows, so it waits for nobody.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/lmgr.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "store/catalog.h"
+#include "store/config.h"
+#include "store/shelf.h"
+#include "store/store.h"
+
+typedef struct Addition
+{
+	Oid relid;
+	bool inherited;
+	int64 id;
+	int64 known_id; /* of the version that it built on or replaced; 0 if none */
+	TimestampTz known_at;
+} Addition;
+
+/* This transaction's, in TopTransactionContext.  Some may have been rolled back. */
+static List *additions;
+
+static bool
+same_part(const StatsxStoredPart *a, const void *b)
+{
+	return a->kind == ((const StatsxStoredPart *) b)->kind &&
+		   a->key == ((const StatsxStoredPart *) b)->key;
+}
+
+static bool
+is_fresher(const StatsxStoredPart *theirs, const List *our_parts, TimestampTz since)
+{
+	ListCell *cell;
+
+	foreach(cell, our_parts)
+		if (same_part(theirs, lfirst(cell)))
+			return theirs->collected_at > ((const StatsxStoredPart *) lfirst(cell))->collected_at;
+	/* We may lack an old part because it was dropped. */
+	return theirs->collected_at > since;
+}
+
+static void
+take_rank_and_size(StatsxHeader *header, void *from)
+{
+	header->rank = ((const StatsxHeader *) from)->rank;
+	header->size_bytes = ((const StatsxHeader *) from)->size_bytes;
+}
+
+static void
+adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz since)
+{
+	const StatsxShelf *shelf = &statsx_table_shelf;
+	List *our_parts;
+	List *their_parts;
+	ListCell *cell;
+
+	shelf->list_parts(ours, STATSX_ANY_KIND, true, &our_parts);
+	shelf->list_parts(rival, STATSX_ANY_KIND, true, &their_parts);
+	foreach(cell, their_parts)
+	{
+		const StatsxStoredPart *part = lfirst(cell);
+
+		if (STATSX_HOLDS_ROWS(part->kind) || !is_fresher(part, our_parts, since))
+			continue;
+		ours->size_bytes -= shelf->remove_parts(ours, same_part, part);
+		statsx_copy_part(rival, part, ours);
+	}
+}
+
+static const Addition *
+find_addition(const List *of_table, int64 id)
+{
+	ListCell *cell;
+
+	foreach(cell, of_table)
+		if (((const Addition *) lfirst(cell))->id == id)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* An import is used as it is, and whoever restored or locked a version wants just that one. */
+static bool
+is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *rival, const Addition *first)
+{
+	return ours->method == STATSX_IMPORT || rival->method == STATSX_IMPORT ||
+		   (rival->id < first->known_id && rival->ranked_at > ours->ranked_at) ||
+		   OidIsValid(statsx_config_read(ours->relid).locked_by);
+}
+
+/* Takes this transaction's additions to one line of versions, oldest first. */
+static void
+reconcile(const List *of_table)
+{
+	const Addition *first = linitial(of_table);
+	StatsxHeader *ours = NULL;
+	const StatsxHeader *rival = NULL;
+	ListCell *cell;
+
+	foreach(cell, statsx_store_headers(first->relid, first->inherited))
+	{
+		StatsxHeader *header = lfirst(cell);
+		bool is_ours = find_addition(of_table, header->id) != NULL;
+
+		if (header->status != STATSX_LIVE)
+			continue;
+		if (is_ours && ours == NULL)
+			ours = header;
+		else if (!is_ours && rival == NULL)
+			rival = header;
+	}
+	if (ours == NULL || rival == NULL || rival->id == first->known_id ||
+		is_not_to_be_merged(ours, rival, first))
+		return;
+	adopt_fresher_parts(ours, rival, first->known_at);
+	ours->rank = statsx_store_next_rank();
+	statsx_store_update(ours, take_rank_and_size, ours, true);
+}
+
+static int
+by_line(const ListCell *a, const ListCell *b)
+{
+	const Addition *first = lfirst(a);
+	const Addition *second = lfirst(b);
+
+	if (first->relid != second->relid)
+		return first->relid < second->relid ? -1 : 1;
+	if (first->inherited != second->inherited)
+		return first->inherited - second->inherited;
+	return (first->id > second->id) - (first->id < second->id);
+}
+
+static void
+reconcile_all(void)
+{
+	List *of_table = NIL;
+	ListCell *cell;
+
+	LockDatabaseObject(RelationRelationId, statsx_anchor_relid(), 0, ExclusiveLock);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	list_sort(additions, by_line);
+	foreach(cell, additions)
+	{
+		const Addition *addition = lfirst(cell);
+		const ListCell *next = lnext(additions, cell);
+		const Addition *following = next ? lfirst(next) : NULL;
+
+		of_table = lappend(of_table, lfirst(cell));
+		if (following && following->relid == addition->relid &&
+			following->inherited == addition->inherited)
+			continue;
+		reconcile(of_table);
+		of_table = NIL;
+	}
+	PopActiveSnapshot();
+}
+
+static void
+end_transaction(XactEvent event, void *arg)
+{
+	if (event == XACT_EVENT_PRE_COMMIT && additions != NIL && statsx_available() &&
+		statsx_table_shelf_intact())
+		reconcile_all();
+	additions = NIL;
+}
+
+void
+statsx_note_addition(const StatsxHeader *added, const StatsxHeader *known)
+{
+	static bool registered;
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	Addition *addition = palloc(sizeof(Addition));
+
+	if (!registered)
+		RegisterXactCallback(end_transaction, NULL);
+	registered = true;
+	*addition = (Addition){added->relid, added->inherited, added->id, known ? known->id : 0,
+						   known ? known->collected_at : DT_NOBEGIN};
+	additions = lappend(additions, addition);
+	MemoryContextSwitchTo(caller);
+}

@@ -1,0 +1,243 @@
+/*
+ * declarations.c
+ *    Declared histogram sizes and column groups, in statsx.declaration.
+ *
+ * The time of declaring is part of the key, so that two sessions can declare
+ * the same thing at once without waiting; the later row wins.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "store/catalog.h"
+#include "store/config.h"
+#include "store/family.h"
+
+enum
+{
+	REL,
+	DECLARED_AT,
+	KIND,
+	COLUMNS,
+	BUCKETS,
+	MCV_SIZE,
+	PROPERTIES,
+	WIDTH
+};
+
+static const Oid types[WIDTH] = {REGCLASSOID, TIMESTAMPTZOID, CHAROID, TEXTARRAYOID,
+								 INT4OID,	  INT4OID,		  TEXTOID};
+static StatsxCatalog declaration_table = {"declaration", WIDTH, types, InvalidOid};
+
+/* A scan of one table's rows. */
+typedef struct Rows
+{
+	Relation table;
+	LOCKMODE mode;
+	StatsxScan *scan;
+	Datum values[WIDTH];
+	bool nulls[WIDTH];
+	Datum *names; /* of the current row's columns */
+	int nnames;
+} Rows;
+
+static void
+begin_rows(Rows *rows, Oid relid, LOCKMODE mode)
+{
+	const Datum key = ObjectIdGetDatum(relid);
+
+	rows->table = statsx_catalog_open(&declaration_table, mode);
+	rows->mode = mode;
+	rows->scan = statsx_scan_begin(rows->table, 1, &key);
+}
+
+static bool
+next_row(Rows *rows)
+{
+	if (!statsx_scan_next(rows->scan, rows->values, rows->nulls))
+		return false;
+	deconstruct_array(DatumGetArrayTypePCopy(rows->values[COLUMNS]), TEXTOID, -1, false,
+					  TYPALIGN_INT, &rows->names, NULL, &rows->nnames);
+	return true;
+}
+
+static void
+end_rows(Rows *rows)
+{
+	statsx_scan_end(rows->scan);
+	table_close(rows->table, rows->mode);
+	if (rows->mode != AccessShareLock)
+		CommandCounterIncrement();
+}
+
+/* The current row's columns in that table; NULL if it lacks one. */
+static Bitmapset *
+row_attnums(const Rows *rows, Oid relid)
+{
+	Bitmapset *attnums = NULL;
+
+	for (int i = 0; i < rows->nnames; i++)
+	{
+		AttrNumber attnum = get_attnum(relid, TextDatumGetCString(rows->names[i]));
+
+		if (attnum <= 0)
+			return NULL;
+		attnums = bms_add_member(attnums, attnum);
+	}
+	return attnums;
+}
+
+static StatsxDeclaration *
+row_to_declaration(const Rows *rows, Oid relid)
+{
+	StatsxDeclaration *declaration = palloc0(sizeof(StatsxDeclaration));
+
+	declaration->kind = DatumGetChar(rows->values[KIND]);
+	declaration->attnums = row_attnums(rows, relid);
+	declaration->buckets = DatumGetInt32(rows->values[BUCKETS]);
+	declaration->mcv_size = DatumGetInt32(rows->values[MCV_SIZE]);
+	if (!rows->nulls[PROPERTIES])
+		declaration->properties = TextDatumGetCString(rows->values[PROPERTIES]);
+	return declaration;
+}
+
+const StatsxDeclaration *
+statsx_find_declaration(const List *declarations, StatsxMethod kind, const Bitmapset *attnums)
+{
+	ListCell *cell;
+
+	foreach(cell, declarations)
+	{
+		const StatsxDeclaration *declaration = lfirst(cell);
+
+		if (declaration->kind == kind && bms_equal(declaration->attnums, attnums))
+			return declaration;
+	}
+	return NULL;
+}
+
+/* Those made on "owner", for the columns of relid, latest first. */
+static List *
+declared_on(Oid owner, Oid relid)
+{
+	List *declarations = NIL;
+	Rows rows;
+
+	begin_rows(&rows, owner, AccessShareLock);
+	while (next_row(&rows))
+		declarations = lcons(row_to_declaration(&rows, relid), declarations);
+	end_rows(&rows);
+	return declarations;
+}
+
+List *
+statsx_declarations(Oid relid)
+{
+	List *declarations = NIL;
+	ListCell *owner;
+	ListCell *cell;
+
+	foreach(owner, lcons_oid(relid, statsx_ancestors(relid)))
+		foreach(cell, declared_on(lfirst_oid(owner), relid))
+		{
+			StatsxDeclaration *declaration = lfirst(cell);
+
+			if (declaration->attnums != NULL &&
+				!statsx_find_declaration(declarations, declaration->kind, declaration->attnums))
+				declarations = lappend(declarations, declaration);
+		}
+	return declarations;
+}
+
+static bool
+remove_matching(Oid relid, StatsxMethod kind, const Bitmapset *attnums, bool wait)
+{
+	bool found = false;
+	Rows rows;
+
+	begin_rows(&rows, relid, RowExclusiveLock);
+	while (next_row(&rows))
+		if (DatumGetChar(rows.values[KIND]) == (char) kind &&
+			bms_equal(row_attnums(&rows, relid), attnums))
+			found |= statsx_scan_delete(rows.scan, wait);
+	end_rows(&rows);
+	return found;
+}
+
+bool
+statsx_undeclare(Oid relid, StatsxMethod kind, const Bitmapset *attnums)
+{
+	return remove_matching(relid, kind, attnums, true);
+}
+
+void
+statsx_declare(Oid relid, const StatsxDeclaration *declaration)
+{
+	Relation table = statsx_catalog_open(&declaration_table, RowExclusiveLock);
+	bool nulls[WIDTH] = {[PROPERTIES] = declaration->properties == NULL};
+	Datum values[WIDTH] = {
+		[REL] = ObjectIdGetDatum(relid),
+		[DECLARED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),
+		[KIND] = CharGetDatum(declaration->kind),
+		[COLUMNS] = statsx_column_name_array(relid, declaration->attnums),
+		[BUCKETS] = Int32GetDatum(declaration->buckets),
+		[MCV_SIZE] = Int32GetDatum(declaration->mcv_size),
+		[PROPERTIES] = declaration->properties ? CStringGetTextDatum(declaration->properties) : 0,
+	};
+
+	remove_matching(relid, declaration->kind, declaration->attnums, false);
+	statsx_catalog_insert(table, values, nulls);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+statsx_declarations_rename(Oid relid, const char *old_name, const char *new_name)
+{
+	Rows rows;
+
+	begin_rows(&rows, relid, RowExclusiveLock);
+	while (next_row(&rows))
+		for (int i = 0; i < rows.nnames; i++)
+		{
+			if (strcmp(TextDatumGetCString(rows.names[i]), old_name) != 0)
+				continue;
+			if (new_name == NULL)
+				statsx_scan_delete(rows.scan, true);
+			else
+			{
+				rows.names[i] = CStringGetTextDatum(new_name);
+				rows.values[COLUMNS] = PointerGetDatum(
+					construct_array(rows.names, rows.nnames, TEXTOID, -1, false, TYPALIGN_INT));
+				statsx_scan_update(rows.scan, rows.values, rows.nulls, true);
+			}
+			break;
+		}
+	end_rows(&rows);
+}
+
+void
+statsx_declarations_remove(Oid relid)
+{
+	const Datum key = ObjectIdGetDatum(relid);
+
+	statsx_catalog_delete(&declaration_table, 1, &key);
+}
+
+void
+statsx_declarations_sweep(void)
+{
+	statsx_catalog_sweep(&declaration_table);
+}
+
+bool
+statsx_declarations_intact(void)
+{
+	return statsx_catalog_intact(&declaration_table);
+}

@@ -1,0 +1,394 @@
+/*
+ * store.c
+ *    Adds, changes and removes versions.
+ *
+ * Adding a version only inserts rows, and what is in force is derived from the
+ * headers, so collections never wait for each other.  concurrent.c reconciles
+ * those that overlap.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "compat.h"
+#include "policy/force.h"
+#include "store/catalog.h"
+#include "store/codec.h"
+#include "store/config.h"
+#include "store/settings.h"
+#include "store/shelf.h"
+#include "store/store.h"
+
+/* No worker can reach a temporary table's history, so only this much of it is kept. */
+#define TEMPORARY_VERSIONS 2
+
+const StatsxShelf *
+statsx_shelf_of(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	bool temporary = false;
+
+	if (HeapTupleIsValid(tuple))
+	{
+		temporary = ((Form_pg_class) GETSTRUCT(tuple))->relpersistence == RELPERSISTENCE_TEMP;
+		ReleaseSysCache(tuple);
+	}
+	return temporary ? &statsx_memory_shelf : &statsx_table_shelf;
+}
+
+bool
+statsx_main_line(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+
+	if (kind == RELKIND_PARTITIONED_TABLE)
+		return true;
+	return kind != '\0' && has_subclass(relid) && find_inheritance_children(relid, NoLock) != NIL;
+}
+
+static int
+by_descending_rank(const ListCell *a, const ListCell *b)
+{
+	const StatsxHeader *first = lfirst(a);
+	const StatsxHeader *second = lfirst(b);
+
+	if (first->rank != second->rank)
+		return first->rank < second->rank ? 1 : -1;
+	return (first->id < second->id) - (first->id > second->id);
+}
+
+static bool
+read_line(Oid relid, bool inherited, bool wait, List **headers)
+{
+	ListCell *cell;
+
+	if (!statsx_shelf_of(relid)->headers(relid, wait, headers))
+		return false;
+	foreach(cell, *headers)
+		if (((StatsxHeader *) lfirst(cell))->inherited != inherited)
+			*headers = foreach_delete_current(*headers, cell);
+	list_sort(*headers, by_descending_rank);
+	return true;
+}
+
+static List *
+both_lines(Oid relid)
+{
+	List *headers;
+
+	statsx_shelf_of(relid)->headers(relid, true, &headers);
+	return headers;
+}
+
+List *
+statsx_store_headers(Oid relid, bool inherited)
+{
+	List *headers;
+
+	read_line(relid, inherited, true, &headers);
+	return headers;
+}
+
+bool
+statsx_store_try_headers(Oid relid, bool inherited, List **headers)
+{
+	return read_line(relid, inherited, false, headers);
+}
+
+List *
+statsx_store_all_headers(void)
+{
+	return both_lines(InvalidOid);
+}
+
+StatsxHeader *
+statsx_store_newest(Oid relid, bool inherited)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_store_headers(relid, inherited))
+		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
+			return lfirst(cell);
+	return NULL;
+}
+
+void
+statsx_store_invalidate(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	CacheInvalidateRelcacheByTuple(tuple);
+	ReleaseSysCache(tuple);
+	/* A command that wrote nothing would not deliver the message to this backend. */
+	GetCurrentCommandId(true);
+	CommandCounterIncrement();
+}
+
+int64
+statsx_store_next_rank(void)
+{
+	return statsx_catalog_nextval("version_id");
+}
+
+bool
+statsx_has_stock_statistics(Oid relid, bool inherited)
+{
+	for (AttrNumber attnum = 1; SearchSysCacheExists2(ATTNUM, relid, Int16GetDatum(attnum)); attnum++)
+		if (SearchSysCacheExists3(STATRELATTINH, relid, Int16GetDatum(attnum), inherited))
+			return true;
+	return false;
+}
+
+static void
+begin_trial(StatsxHeader *header, bool has_stable)
+{
+	StatsxTableConfig config = statsx_config_read(header->relid);
+	const StatsxTrialRules rules = {
+		.window = statsx_config_window(&config),
+		.first_window = statsx_settings.first_canary_window_s * USECS_PER_SEC,
+		.has_stable = has_stable,
+		.has_stock = has_stable || statsx_has_stock_statistics(header->relid, header->inherited),
+		.automatic = header->automatic,
+	};
+	StatsxTrial trial = statsx_trial_begin(&rules, GetCurrentTimestamp());
+
+	header->ranked_at = trial.started;
+	header->canary_until = trial.planned_end;
+	header->first_canary = trial.first;
+}
+
+static void
+add_part(StatsxHeader *header, StatsxStoredPart *part)
+{
+	statsx_shelf_of(header->relid)->add_part(header, part);
+	header->size_bytes += VARSIZE(part->bytes);
+	pfree(part->bytes);
+}
+
+void
+statsx_copy_part(const StatsxHeader *from, const StatsxStoredPart *listed, StatsxHeader *to)
+{
+	StatsxStoredPart part;
+
+	statsx_shelf_of(from->relid)->read_part(from, listed->kind, listed->key, true, &part);
+	if (part.bytes != NULL)
+		add_part(to, &part);
+}
+
+static void
+add_own_parts(StatsxVersion *version)
+{
+	StatsxHeader *header = &version->header;
+	ListCell *cell;
+
+	foreach(cell, version->parts)
+	{
+		const StatsxPart *part = lfirst(cell);
+		StatsxStoredPart stored = {part->kind->code, part->key, part->attnums, header->collected_at,
+								   NULL};
+
+		CHECK_FOR_INTERRUPTS();
+		if (part->object == NULL)
+			continue;
+		stored.bytes = statsx_part_encode(header->relid, part);
+		add_part(header, &stored);
+	}
+}
+
+/* Columns of two row samples must never be mixed, for their rows do not line up. */
+static void
+carry_forward(StatsxVersion *version, const StatsxHeader *base)
+{
+	bool keep_sample = version->header.sample_rows == 0 && statsx_settings.stored_sample_rows > 0;
+	List *listing;
+	ListCell *cell;
+
+	statsx_shelf_of(base->relid)->list_parts(base, STATSX_ANY_KIND, true, &listing);
+	foreach(cell, listing)
+	{
+		const StatsxStoredPart *part = lfirst(cell);
+
+		if (statsx_version_find(version, part->kind, part->key) == NULL &&
+			(keep_sample || !STATSX_HOLDS_ROWS(part->kind)))
+			statsx_copy_part(base, part, &version->header);
+	}
+	if (keep_sample)
+		version->header.sample_rows = base->sample_rows;
+}
+
+static void
+forget_temporary_history(const StatsxHeader *header)
+{
+	ListCell *cell;
+
+	for_each_from(cell, statsx_store_headers(header->relid, header->inherited), TEMPORARY_VERSIONS)
+		statsx_store_remove(lfirst(cell));
+}
+
+void
+statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
+{
+	StatsxHeader *header = &version->header;
+	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+
+	header->id = header->rank = statsx_store_next_rank();
+	header->status = STATSX_LIVE;
+	header->size_bytes = 0;
+	add_own_parts(version);
+	if (base != NULL)
+		carry_forward(version, base);
+	begin_trial(header, newest != NULL);
+	shelf->add_header(header);
+
+	if (shelf == &statsx_memory_shelf)
+		forget_temporary_history(header);
+	else
+		statsx_note_addition(header, base ? base : newest);
+	statsx_store_invalidate(header->relid);
+}
+
+bool
+statsx_store_update(const StatsxHeader *header, void (*change)(StatsxHeader *header, void *arg),
+					void *arg, bool replan)
+{
+	bool found = statsx_shelf_of(header->relid)->update_header(header, change, arg, true);
+
+	if (found && replan)
+		statsx_store_invalidate(header->relid);
+	return found;
+}
+
+static void
+mark_retired(StatsxHeader *header, void *reason)
+{
+	header->status = STATSX_RETIRED;
+	if (header->reason == NULL)
+		header->reason = reason;
+}
+
+void
+statsx_store_retire(Oid relid, const char *reason)
+{
+	ListCell *cell;
+
+	foreach(cell, both_lines(relid))
+		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
+			statsx_store_update(lfirst(cell), mark_retired, pstrdup(reason), true);
+}
+
+static bool
+any_part(const StatsxStoredPart *part, const void *arg)
+{
+	return true;
+}
+
+static bool
+remove_version(const StatsxHeader *header, bool wait)
+{
+	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+
+	if (!shelf->remove_header(header, wait))
+		return false;
+	shelf->remove_parts(header, any_part, NULL);
+	statsx_store_invalidate(header->relid);
+	return true;
+}
+
+bool
+statsx_store_remove(const StatsxHeader *header)
+{
+	return remove_version(header, false);
+}
+
+void
+statsx_store_remove_all(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, both_lines(relid))
+		remove_version(lfirst(cell), true);
+}
+
+static void
+reduce_size(StatsxHeader *header, void *freed)
+{
+	header->size_bytes -= *(const int64 *) freed;
+}
+
+/* Changing the header first keeps other writers away from the version's parts. */
+static bool
+purge(const StatsxHeader *header, StatsxHeaderChange change, StatsxPartTest test, const void *arg,
+	  bool wait)
+{
+	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+	int64 freed;
+
+	if (!shelf->update_header(header, change, NULL, wait))
+		return false;
+	freed = shelf->remove_parts(header, test, arg);
+	return statsx_store_update(header, reduce_size, &freed, true);
+}
+
+static void
+mark_unsampled(StatsxHeader *header, void *arg)
+{
+	header->sample_rows = 0;
+}
+
+static bool
+holds_rows(const StatsxStoredPart *part, const void *arg)
+{
+	return STATSX_HOLDS_ROWS(part->kind);
+}
+
+static bool
+purge_sample(const StatsxHeader *header, bool wait)
+{
+	return header->sample_rows == 0 || purge(header, mark_unsampled, holds_rows, NULL, wait);
+}
+
+bool
+statsx_store_try_purge_sample(const StatsxHeader *header)
+{
+	return purge_sample(header, false);
+}
+
+void
+statsx_store_purge_samples(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, both_lines(relid))
+		purge_sample(lfirst(cell), true);
+}
+
+static void
+mark_incomplete(StatsxHeader *header, void *arg)
+{
+	header->complete = false;
+}
+
+static bool
+involves_column(const StatsxStoredPart *part, const void *attnum)
+{
+	return bms_is_member(*(const AttrNumber *) attnum, part->attnums);
+}
+
+void
+statsx_store_purge_column(Oid relid, AttrNumber attnum)
+{
+	ListCell *cell;
+
+	foreach(cell, both_lines(relid))
+		purge(lfirst(cell), mark_incomplete, involves_column, &attnum, true);
+}
