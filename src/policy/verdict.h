@@ -1,0 +1,83 @@
+/*
+ * verdict.h
+ *    Decides from one statement's executions whether a canary harms it.
+ */
+#ifndef STATSX_VERDICT_H
+#define STATSX_VERDICT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Execution times are kept in classes of half an octave, from 8 us to 18 minutes. */
+#define STATSX_TIME_CLASSES 56
+
+/* Plan shapes that are told apart, per statement. */
+#define STATSX_MAX_SHAPES 12
+
+typedef enum StatsxArm
+{
+	STATSX_ARM_STABLE,
+	STATSX_ARM_CANARY,
+	STATSX_ARMS
+} StatsxArm;
+
+typedef struct StatsxTally
+{
+	uint64_t count;
+	double ms;
+} StatsxTally;
+
+typedef struct StatsxArmTimes
+{
+	StatsxTally all;
+	uint64_t timeouts;
+	StatsxTally by_shape[STATSX_MAX_SHAPES];
+	uint64_t by_time[STATSX_TIME_CLASSES];
+} StatsxArmTimes;
+
+typedef struct StatsxTimes
+{
+	StatsxArmTimes arms[STATSX_ARMS];
+} StatsxTimes;
+
+typedef enum StatsxHarm
+{
+	STATSX_NO_HARM, /* or not enough evidence yet */
+	STATSX_SLOWER,
+	STATSX_TIMES_OUT
+} StatsxHarm;
+
+typedef struct StatsxVerdict
+{
+	StatsxHarm harm;
+	StatsxTally executions[STATSX_ARMS];
+	uint64_t timeouts[STATSX_ARMS];
+} StatsxVerdict;
+
+static inline void
+statsx_tally_add(StatsxTally *tally, uint64_t count, double ms)
+{
+	tally->count += count;
+	tally->ms += ms;
+}
+
+static inline double
+statsx_tally_mean(const StatsxTally *tally)
+{
+	return tally->count > 0 ? tally->ms / (double) tally->count : 0;
+}
+
+/* Adds an execution.  For one that timed out or still runs, ms is the time so far. */
+extern void statsx_times_add(StatsxTimes *times, StatsxArm arm, int shape, double ms,
+							 bool timed_out);
+
+/* Is the plan one that the stable arm uses less, or has never used? */
+extern bool statsx_canary_favours(const StatsxTimes *times, int shape);
+
+/* A cheap test: could this canary execution, just added, have tipped the verdict? */
+extern bool statsx_may_tip_verdict(const StatsxTimes *times, int shape, double ms, bool timed_out);
+
+/* May be asked after every execution: its thresholds allow for repeated looks. */
+extern StatsxVerdict statsx_verdict(const StatsxTimes *times);
+
+#endif
