@@ -1,29 +1,117 @@
 /*
  * arm.c
  *    Chooses a plan's arm.
+ *
+ * The choice is made when the planner first meets a table with a canary, and
+ * holds for all its other tables.  A planning that meets none has no state
+ * here, and its plan is neither tagged nor measured.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "common/hashfn.h"
+#include "common/pg_prng.h"
+#include "utils/timestamp.h"
 
+#include "observe/measure.h"
+#include "observe/plan_tag.h"
+#include "observe/running.h"
 #include "planner/arm.h"
+#include "planner/imported_size.h"
+#include "planner/plan_shape.h"
+#include "store/settings.h"
 #include "store/state.h"
+
+typedef struct StatsxArmState
+{
+	StatsxPlanTag tag;
+	List *canaries; /* StatsxCanary */
+	double began_ms;
+} StatsxArmState;
 
 void
 statsx_arm_init(void)
 {
+	statsx_measure_init();
+	statsx_imported_size_init();
+}
+
+static StatsxInForce
+in_force_now(const StatsxCachedTable *table)
+{
+	StatsxInForce in_force =
+		statsx_in_force(table->headers, &table->config, GetCurrentStatementStartTimestamp());
+
+	/* Only now is the clock worth reading: a procedure may have run past the window's end. */
+	if (in_force.canary != NULL)
+		in_force = statsx_in_force(table->headers, &table->config, GetCurrentTimestamp());
+	return in_force;
+}
+
+static StatsxArmState *
+choose_arm(const StatsxPlanning *planning, const StatsxHeader *first_canary)
+{
+	StatsxArmState *state = palloc0(sizeof(StatsxArmState));
+	StatsxPlanTag *tag = &state->tag;
+
+	state->began_ms = statsx_clock_ms();
+	tag->until = DT_NOEND;
+	tag->ledger = (uint32) hash_bytes_uint32_extended((uint32) first_canary->id,
+													  (uint64) planning->query->queryId);
+	tag->forced = statsx_settings.canary_mode != STATSX_CANARY_AUTO;
+	if (!tag->forced)
+		tag->arm = statsx_ledger_choose(statsx_ledger(tag->ledger), statsx_settings.canary_fraction,
+										pg_prng_double(&pg_global_prng_state));
+	else if (statsx_settings.canary_mode == STATSX_FORCE_CANARY)
+		tag->arm = STATSX_ARM_CANARY;
+	else
+		tag->arm = STATSX_ARM_STABLE;
+	return state;
+}
+
+static void
+note_canary(StatsxArmState *state, const StatsxInForce *in_force)
+{
+	const StatsxHeader *header = in_force->canary;
+	StatsxCanary *canary = palloc0(sizeof(StatsxCanary));
+
+	canary->version = header->id;
+	canary->relid = header->relid;
+	canary->inherited = header->inherited;
+	state->canaries = lappend(state->canaries, canary);
+
+	/* A sum, because the arms may meet the tables in different orders. */
+	state->tag.trial += hash_bytes_uint32_extended((uint32) header->id, in_force->canary_until);
+	state->tag.until = Min(state->tag.until, in_force->canary_until);
 }
 
 StatsxVersion *
 statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table)
 {
-	StatsxInForce in_force =
-		statsx_in_force(table->headers, &table->config, GetCurrentStatementStartTimestamp());
+	StatsxInForce in_force = in_force_now(table);
+	MemoryContext caller;
 
-	return statsx_cache_version(table, in_force.stable);
+	if (in_force.canary == NULL)
+		return statsx_cache_version(table, in_force.stable);
+
+	caller = MemoryContextSwitchTo(planning->context);
+	if (planning->arm == NULL)
+		planning->arm = choose_arm(planning, in_force.canary);
+	note_canary(planning->arm, &in_force);
+	MemoryContextSwitchTo(caller);
+
+	return statsx_cache_version(
+		table, planning->arm->tag.arm == STATSX_ARM_CANARY ? in_force.canary : in_force.stable);
 }
 
 void
 statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan)
 {
+	StatsxArmState *state = planning->arm;
+
+	if (state == NULL)
+		return;
+	state->tag.planid = statsx_plan_shape(plan);
+	state->tag.plan_ms = statsx_clock_ms() - state->began_ms;
+	statsx_tag_attach(plan, &state->tag, state->canaries);
 }

@@ -1,0 +1,28 @@
+/*
+ * extent.h
+ *    The size of a table or an index on the server that a version came from.
+ *    The planner reads these from the files, which an empty copy lacks.
+ */
+#ifndef STATSX_EXTENT_H
+#define STATSX_EXTENT_H
+
+#include "store/version.h"
+
+/* Far above what a B-tree can reach. */
+#define STATSX_MAX_TREE_HEIGHT 100
+
+typedef struct StatsxExtent
+{
+	BlockNumber pages;
+	double rows;
+	double all_visible; /* the share of a table's pages */
+	int height;			/* of a B-tree; else -1 */
+} StatsxExtent;
+
+/* The key is the OID of the table or index. */
+extern const StatsxPartKind statsx_extent_part;
+
+/* Does the version stand for another server's table, whatever this one holds? */
+extern bool statsx_is_locked_import(const StatsxHeader *header, Oid locked_by);
+
+#endif

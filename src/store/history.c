@@ -1,0 +1,269 @@
+/*
+ * history.c
+ *    Promotion, rejection and restoring, as edits of version headers.
+ *
+ * Whether a version is a canary is derived from its planned end and the table's
+ * present window.  So wherever a trial ends early, the end is written down, or
+ * a later rejection or a longer window would make a stable version a canary
+ * again.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "store/access.h"
+#include "store/history.h"
+#include "store/state.h"
+#include "store/store.h"
+
+typedef struct WindowEnd
+{
+	StatsxStatus status;
+	const char *reason;
+	bool done;
+} WindowEnd;
+
+List *
+statsx_tree_tables(Oid relid)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+		if (statsx_is_collectable(lfirst_oid(cell)))
+			tables = lappend_oid(tables, lfirst_oid(cell));
+	return tables;
+}
+
+List *
+statsx_tree_canaries(Oid relid)
+{
+	List *canaries = NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_tables(relid))
+		for (int inherited = 0; inherited <= 1; inherited++)
+		{
+			const StatsxHeader *canary = statsx_in_force_now(lfirst_oid(cell), inherited).canary;
+
+			if (canary != NULL)
+				canaries = lappend(canaries, unconstify(StatsxHeader *, canary));
+		}
+	return canaries;
+}
+
+static void
+end_window(StatsxHeader *header, void *arg)
+{
+	WindowEnd *end = arg;
+
+	if (header->status != STATSX_LIVE)
+		return;
+	header->canary_until = Min(header->canary_until, GetCurrentTimestamp());
+	header->status = end->status;
+	if (end->reason != NULL)
+		header->reason = pstrdup(end->reason);
+	end->done = true;
+}
+
+bool
+statsx_promote(const StatsxHeader *canary)
+{
+	WindowEnd end = {.status = STATSX_LIVE};
+
+	statsx_store_update(canary, end_window, &end, true);
+	return end.done;
+}
+
+/* Writes down that a stable version's trial is over. */
+static void
+settle(const StatsxHeader *stable)
+{
+	if (stable != NULL && stable->canary_until > GetCurrentTimestamp())
+		statsx_promote(stable);
+}
+
+bool
+statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason)
+{
+	WindowEnd end = {.status = status, .reason = reason};
+
+	statsx_store_update(canary, end_window, &end, true);
+	if (end.done)
+		settle(statsx_store_newest(canary->relid, canary->inherited));
+	return end.done;
+}
+
+/* Settles the tree's lines that have no canary, and with ending those without a window too. */
+static void
+settle_tree(Oid relid, bool ending)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_tables(relid))
+	{
+		Oid table = lfirst_oid(cell);
+		bool ends = ending && (table == relid || statsx_config_read(table).canary_window <= 0);
+
+		for (int inherited = 0; inherited <= 1; inherited++)
+			if (ends || statsx_in_force_now(table, inherited).canary == NULL)
+				settle(statsx_store_newest(table, inherited));
+	}
+}
+
+void
+statsx_set_window(Oid relid, int64 window)
+{
+	settle_tree(relid, false);
+	statsx_config_set_window(relid, window);
+	settle_tree(relid, window == 0 || window == STATSX_DEFAULT_WINDOW);
+}
+
+int
+statsx_lock(Oid relid)
+{
+	int retired = 0;
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_canaries(relid))
+		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, "the table was locked");
+	statsx_config_set_lock(relid, true);
+	return retired;
+}
+
+const StatsxHeader *
+statsx_version_by_id(Oid relid, int64 id)
+{
+	ListCell *cell;
+
+	foreach(cell,
+			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true)))
+		if (((StatsxHeader *) lfirst(cell))->id == id)
+			return lfirst(cell);
+	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("table \"%s\" has no statistics version %lld", get_rel_name(relid),
+						   (long long) id),
+					errhint("The view statsx.versions lists those that are kept.")));
+}
+
+const StatsxHeader *
+statsx_previous_stable(Oid relid)
+{
+	bool inherited = statsx_main_line(relid);
+	StatsxInForce in_force = statsx_in_force_now(relid, inherited);
+	ListCell *cell;
+
+	foreach(cell, statsx_store_headers(relid, inherited))
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (in_force.stable && header->status == STATSX_LIVE &&
+			header->rank < in_force.stable->rank)
+			return header;
+	}
+	return in_force.canary ? in_force.stable : NULL;
+}
+
+/* When the version last began to be stable, if that was by moment; else DT_NOBEGIN. */
+static TimestampTz
+stable_since(const StatsxHeader *header, TimestampTz moment)
+{
+	/* Restoring overwrites ranked_at, so the first time is only known from the collection. */
+	TimestampTz since = header->ranked_at <= moment ? header->ranked_at : header->collected_at;
+
+	if (header->status == STATSX_REJECTED || since > moment)
+		return DT_NOBEGIN;
+	return since;
+}
+
+const StatsxHeader *
+statsx_stable_as_of(Oid relid, TimestampTz moment)
+{
+	const StatsxHeader *latest = NULL;
+	const StatsxHeader *runner_up = NULL;
+	ListCell *cell;
+
+	foreach(cell, statsx_store_headers(relid, statsx_main_line(relid)))
+	{
+		const StatsxHeader *header = lfirst(cell);
+		TimestampTz since = stable_since(header, moment);
+
+		if (since == DT_NOBEGIN)
+			continue;
+		if (latest == NULL || since > stable_since(latest, moment))
+		{
+			runner_up = latest;
+			latest = header;
+		}
+		else if (runner_up == NULL || since > stable_since(runner_up, moment))
+			runner_up = header;
+	}
+	/* The latest may have been a canary then. */
+	return runner_up != NULL && latest->canary_until > moment ? runner_up : latest;
+}
+
+const StatsxHeader *
+statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
+{
+	const StatsxHeader *found = NULL;
+	ListCell *cell;
+
+	/* Ids ascend in time, and a parent's version is stored after those that it merges. */
+	foreach(cell, statsx_store_headers(relid, inherited))
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (header->id <= parent->id && (found == NULL || header->id > found->id) &&
+			(header->status != STATSX_REJECTED || parent->status == STATSX_REJECTED))
+			found = header;
+	}
+	return found;
+}
+
+static void
+rank_first(StatsxHeader *header, void *arg)
+{
+	header->rank = statsx_store_next_rank();
+	header->ranked_at = GetCurrentTimestamp();
+	header->status = STATSX_LIVE;
+	header->reason = "restored";
+	header->canary_until = 0;
+	header->first_canary = false;
+}
+
+static void
+restore_line(const StatsxHeader *header)
+{
+	StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
+
+	if (in_force.canary != NULL && in_force.canary->id != header->id)
+		statsx_withdraw(in_force.canary, STATSX_RETIRED, "an earlier version was restored");
+	if (in_force.stable != NULL && in_force.stable->id == header->id)
+		return;
+	if (!statsx_store_update(header, rank_first, NULL, true))
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+						errmsg("statistics version %lld of table \"%s\" was removed concurrently",
+							   (long long) header->id, get_rel_name(header->relid))));
+}
+
+void
+statsx_restore(const StatsxHeader *header)
+{
+	ListCell *cell;
+
+	if (!header->inherited)
+	{
+		restore_line(header);
+		return;
+	}
+	foreach(cell, statsx_tree_tables(header->relid))
+		for (int inherited = 0; inherited <= 1; inherited++)
+		{
+			const StatsxHeader *below = statsx_contemporary(lfirst_oid(cell), inherited, header);
+
+			if (below != NULL)
+				restore_line(below);
+		}
+}
