@@ -172,10 +172,10 @@ begin_measurement(QueryDesc *query, const StatsxPlanTag *tag, double start_ms, i
 	execution->planned = statsx_tag_first_use(query->plannedstmt);
 	execution->counts = statsx_settings.canary_auto_reject && !tag->forced && !RecoveryInProgress();
 	execution->ms = start_ms;
-	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY) && !statsx_trial_begin(execution))
+	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY) && !statsx_trial_announce(execution))
 	{
 		open_trial(query, execution);
-		statsx_trial_begin(execution);
+		statsx_trial_announce(execution);
 	}
 
 	measurement->query = query;

@@ -165,7 +165,7 @@ is_suspect(StatsxTrialEntry *entry, const StatsxExecution *execution, TimestampT
 }
 
 bool
-statsx_trial_begin(const StatsxExecution *execution)
+statsx_trial_announce(const StatsxExecution *execution)
 {
 	TimestampTz now = execution->tag.arm == STATSX_ARM_CANARY ? GetCurrentTimestamp() : 0;
 	TrialSet *set;

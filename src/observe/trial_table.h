@@ -96,7 +96,7 @@ extern void statsx_trials_init(void);
  * Notes that an execution begins, and has it watched if its plan is suspect.
  * False if it has no entry yet.
  */
-extern bool statsx_trial_begin(const StatsxExecution *execution);
+extern bool statsx_trial_announce(const StatsxExecution *execution);
 
 /* Adds an entry if there is none, perhaps in place of a less useful one. */
 extern void statsx_trial_open(const StatsxTrialSubject *subject);
