@@ -22,6 +22,9 @@
 #define SETS (STATSX_TRIAL_SLOTS / WAYS)
 #define FIRST_PERIOD (USECS_PER_SEC / 10)
 
+/* An idle entry loses its claim: its canary, or its database, may be long gone. */
+#define PROTECTION (10 * USECS_PER_MINUTE)
+
 /* A shorter execution is not counted until it ends. */
 #define LONG_MS 1000
 
@@ -98,6 +101,8 @@ is_undecided(const StatsxTrialEntry *entry, TimestampTz now)
 static int
 worth(const StatsxTrialEntry *entry, TimestampTz now)
 {
+	if (now - entry->last_used > PROTECTION)
+		return 0;
 	if (is_harmful(entry))
 		return entry->closed ? 1 : 3;
 	if (!is_undecided(entry, now))
