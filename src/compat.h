@@ -60,7 +60,8 @@
  * nullable, and moved it from VacAttrStats.attr into the struct itself.
  */
 #if PG_VERSION_NUM >= 170000
-#define statsx_may_maintain(relid, role) (pg_class_aclcheck(relid, role, ACL_MAINTAIN) == ACLCHECK_OK)
+#define statsx_may_maintain(relid, role) \
+	(pg_class_aclcheck(relid, role, ACL_MAINTAIN) == ACLCHECK_OK)
 #define statsx_restrict_search_path() RestrictSearchPath()
 #define statsx_vacattr_set_target(stats, attribute, target) \
 	((void) (attribute), (stats)->attstattarget = (target))
@@ -70,14 +71,15 @@
 	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, \
 					  GUC_ACTION_SAVE, true, 0, false)
 #define statsx_vacattr_set_target(stats, attribute, target) \
-	((stats)->attr = memcpy(palloc(ATTRIBUTE_FIXED_PART_SIZE), attribute, \
-							ATTRIBUTE_FIXED_PART_SIZE), \
+	((stats)->attr = \
+		 memcpy(palloc(ATTRIBUTE_FIXED_PART_SIZE), attribute, ATTRIBUTE_FIXED_PART_SIZE), \
 	 (stats)->attr->attstattarget = (target))
 #endif
 
 /* 18 added virtual generated columns, and an argument to two functions. */
 #if PG_VERSION_NUM >= 180000
-#define statsx_attribute_is_virtual(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+#define statsx_attribute_is_virtual(attribute) \
+	((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #define statsx_delay_point() vacuum_delay_point(true)
 #define statsx_primary_key(rel) RelationGetPrimaryKeyIndex(rel, false)
 #else

@@ -82,6 +82,7 @@ CREATE TABLE statsx.declaration (
 
 GRANT SELECT ON statsx.table_window, statsx.declaration TO PUBLIC;
 
-SELECT pg_catalog.pg_extension_config_dump(dumped,
-    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class WHERE relpersistence <> ''t'')')
-FROM pg_catalog.unnest('{statsx.table_window, statsx.declaration}'::regclass[]) AS dumped;
+SELECT pg_catalog.pg_extension_config_dump('statsx.table_window',
+    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class WHERE relpersistence <> ''t'')');
+SELECT pg_catalog.pg_extension_config_dump('statsx.declaration',
+    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class WHERE relpersistence <> ''t'')');

@@ -6,7 +6,7 @@
 
 #include "api/utility.h"
 
-#define MAX_HANDLERS 8
+#define MAX_HANDLERS 16
 
 static StatsxUtilityHandler handlers[MAX_HANDLERS];
 static int nhandlers;

@@ -42,7 +42,16 @@ typedef struct StatsxEvidence
  * rows, nulls and ndv are set.  It shares the evidence's values, and reorders
  * the candidates.
  */
-extern void statsx_column_distribute(StatsxColumn *column, StatsxOps *ops,
-									 const StatsxShape *shape, StatsxEvidence *evidence);
+extern void statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
+									 StatsxEvidence *evidence);
+
+/* Sorts the candidates heaviest first, and returns how many to list, with their counts. */
+extern int statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
+								  StatsxEvidence *evidence, double rows, double ndv,
+								  double **counts);
+
+/* A copy of ascending points that reaches the true extremes, which a sample usually misses. */
+extern StatsxPoint *statsx_spread_with_range(const StatsxPoint *points, int *npoints,
+											 const StatsxDetail *detail, StatsxOps *ops);
 
 #endif

@@ -7,6 +7,24 @@
 #define STATSX_MERGE_H
 
 #include "collect/distribution.h"
+#include "sketch/distinct.h"
+#include "sketch/hll.h"
+
+/* The distinct values of several sets of rows.  Start with zeros. */
+typedef struct StatsxDistinctUnion
+{
+	StatsxHll *sketch;
+	StatsxShare *shares;
+	int nshares;
+	double unsketched_sum;
+	double unsketched_max;
+} StatsxDistinctUnion;
+
+/* sketch may be NULL.  With of_sample it holds only some of the ndv values. */
+extern void statsx_union_add(StatsxDistinctUnion *distinct, const StatsxPackedSketch *sketch,
+							 double ndv, bool of_sample, MemoryContext context);
+extern double statsx_union_estimate(const StatsxDistinctUnion *distinct, bool grows);
+extern StatsxPackedSketch statsx_union_sketch(const StatsxDistinctUnion *distinct);
 
 typedef struct StatsxColumnMerge StatsxColumnMerge;
 

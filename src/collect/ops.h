@@ -30,11 +30,15 @@ struct StatsxOps
 	StatsxType type;
 	Oid base_type; /* below any domain */
 	StatsxKernel kernel;
-	Oid eq_op; /* InvalidOid if the type has no equality */
-	Oid lt_op; /* InvalidOid if it has no sort order */
+	Oid eq_op;			/* InvalidOid if the type has no equality */
+	Oid lt_op;			/* InvalidOid if it has no sort order */
 	bool integer_order; /* values sort as their Datums do, signed */
 	uint64 (*hash)(StatsxOps *ops, Datum value);
 	int (*compare)(StatsxOps *ops, Datum a, Datum b); /* NULL without lt_op */
+
+	/* The same for a batch.  widen() points *min and *max at any values beyond them. */
+	void (*hash_all)(StatsxOps *ops, const Datum *values, int n, uint64 *hashes);
+	void (*widen)(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max);
 
 	/* private */
 	FmgrInfo hash_function;

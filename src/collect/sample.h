@@ -8,6 +8,9 @@
 #include "collect/ops.h"
 #include "store/parts.h"
 
+/* The head of a sample is enough for a parent of sixty equal partitions or more. */
+#define STATSX_SAMPLE_HEAD_ROWS 512
+
 /*
  * Codes at most STATSX_MAX_STORED_SAMPLE_ROWS values, which may be toasted, in
  * the order given.  The dictionary holds copies, sorted if the type allows.  If
@@ -26,5 +29,18 @@ extern StatsxSampleColumn *statsx_sample_prefix(const StatsxSampleColumn *sample
  */
 extern StatsxColumn *statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops,
 											   double table_rows, int target);
+
+/* The distinct values in the dictionary's order, each weighing scale per row that has it. */
+extern StatsxPoint *statsx_sample_points(const StatsxSampleColumn *sample, double scale);
+
+/* The NULLs among table_rows rows, given that many among the sampled ones. */
+extern double statsx_sample_null_rows(double nulls, double sampled, double table_rows);
+
+/*
+ * Puts sampled columns into a version within the size that a row sample may
+ * take, and at most statsx.stored_sample_rows of their rows.  A table that has
+ * parents also gets the head that their merges read.
+ */
+extern void statsx_sample_put(StatsxVersion *version, const List *samples, bool has_parents);
 
 #endif

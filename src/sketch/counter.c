@@ -448,7 +448,7 @@ statsx_counter_distinct(const StatsxCounter *counter)
 }
 
 double
-statsx_counter_singles(const StatsxCounter *counter)
+statsx_counter_single_share(const StatsxCounter *counter)
 {
 	StatsxCounted entry;
 	double known = 0;
@@ -460,7 +460,7 @@ statsx_counter_singles(const StatsxCounter *counter)
 			known++;
 			singles += entry.count == 1;
 		}
-	return known > 0 ? singles / known * statsx_counter_distinct(counter) : 0;
+	return known > 0 ? singles / known : 0;
 }
 
 void

@@ -30,7 +30,7 @@ typedef struct StatsxCounted
 
 /*
  * A counter for capacity values, a power of two, that keeps at most max_bytes
- * with them.  With track_singles, statsx_counter_singles() holds past overflow.
+ * with them.  With track_singles, statsx_counter_single_share() holds past overflow.
  */
 extern StatsxCounter *statsx_counter_create(const StatsxAllocator *allocator, int capacity,
 											size_t max_bytes, bool track_singles, uint64_t seed);
@@ -66,9 +66,9 @@ extern int statsx_counter_level(const StatsxCounter *counter);
 /* Steps through the entries; start with *cursor at 0. */
 extern bool statsx_counter_next(const StatsxCounter *counter, int *cursor, StatsxCounted *entry);
 
-/* How many distinct hashes it has seen, and how many of them only once. */
+/* How many distinct hashes it has seen, and what share of them only once. */
 extern double statsx_counter_distinct(const StatsxCounter *counter);
-extern double statsx_counter_singles(const StatsxCounter *counter);
+extern double statsx_counter_single_share(const StatsxCounter *counter);
 
 /* Merges the sketch of every hash that it has seen into another. */
 extern void statsx_counter_sketch(const StatsxCounter *counter, StatsxHll *into);

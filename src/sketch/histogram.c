@@ -82,6 +82,13 @@ is_too_high(const StatsxFrequencies *values, double count, double mean)
 		   count > mean + sqrt(2 * mean * luck) + luck * 2 / 3;
 }
 
+static bool
+knows_rare_values(const StatsxFrequencies *values)
+{
+	return values->exhaustive ||
+		   (values->noise > 0 && values->ncounts >= WELL_COVERED * values->distinct);
+}
+
 /* Would the rare ones among the values from "first" on be overestimated? */
 static bool
 hides_rare_values(const StatsxFrequencies *values, int first, double mean)
@@ -89,7 +96,7 @@ hides_rare_values(const StatsxFrequencies *values, int first, double mean)
 	int last = values->ncounts - 1;
 	double rare = values->counts[last - (last - first) / OUTLIER_SHARE];
 
-	if (values->ncounts < WELL_COVERED * values->distinct)
+	if (!knows_rare_values(values))
 		return false;
 	return mean > TOLERATED_FACTOR * rare &&
 		   mean > rare + TOLERATED_ROWS + 3 * sqrt(mean * values->noise);
@@ -116,13 +123,8 @@ statsx_count_frequent(const StatsxFrequencies *values, int few, int brief, int m
 	/* Unique values are better served by a histogram, which also covers later ones. */
 	if (limit == 0 || (values->ncounts > 1 && values->counts[0] <= fmax(1, values->noise)))
 		return 0;
-	if (values->distinct <= few && values->ncounts <= most)
-	{
-		if (values->exhaustive)
-			return values->ncounts;
-		if (values->noise > 0 && values->ncounts >= WELL_COVERED * values->distinct)
-			return count_repeated(values);
-	}
+	if (values->distinct <= few && values->ncounts <= most && knows_rare_values(values))
+		return count_repeated(values);
 	for (; n < limit; n++)
 	{
 		double count = values->counts[n];

@@ -24,9 +24,9 @@
 typedef struct Entry
 {
 	StatsxCachedTable table;
-	dlist_node recency; 
-	uint64 last_pin;	/* the outermost pin under which it was last used */
-	Size size;			/* as last measured */
+	dlist_node recency;
+	uint64 last_pin; /* the outermost pin under which it was last used */
+	Size size;		 /* as last measured */
 } Entry;
 
 typedef struct Slot
@@ -201,7 +201,8 @@ statsx_cache_lookup(Oid relid, bool inherited)
 	Assert(pins > 0);
 	if (by_line == NULL)
 	{
-		cache_context = AllocSetContextCreate(CacheMemoryContext, "statsx cache", ALLOCSET_SMALL_SIZES);
+		cache_context =
+			AllocSetContextCreate(CacheMemoryContext, "statsx cache", ALLOCSET_SMALL_SIZES);
 		discarded = AllocSetContextCreate(cache_context, "statsx discarded", ALLOCSET_SMALL_SIZES);
 		by_line = lines_create(cache_context, 32, NULL);
 	}

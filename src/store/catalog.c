@@ -85,9 +85,11 @@ statsx_require_available(void)
 						errmsg("statsx was not loaded at server start"),
 						errhint("Add statsx to shared_preload_libraries and restart the server.")));
 	if (!statsx_available())
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("statsx cannot be used here"),
-						errdetail("Its tables are missing, or an extension script or pg_upgrade is running.")));
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("statsx cannot be used here"),
+				 errdetail(
+					 "Its tables are missing, or an extension script or pg_upgrade is running.")));
 }
 
 Oid

@@ -38,7 +38,8 @@ counters_epoch(void)
 
 	if (entry != NULL)
 	{
-		epoch = Max(epoch, ((PgStatShared_Database *) entry->shared_stats)->stats.stat_reset_timestamp);
+		epoch =
+			Max(epoch, ((PgStatShared_Database *) entry->shared_stats)->stats.stat_reset_timestamp);
 		pgstat_unlock_entry(entry);
 	}
 	return epoch;

@@ -155,8 +155,8 @@ read_name(StatsxReader *in)
 static void
 write_collation_name(StringInfo out, Oid collation)
 {
-	Oid schema = GetSysCacheOid1(COLLOID, Anum_pg_collation_collnamespace,
-								 ObjectIdGetDatum(collation));
+	Oid schema =
+		GetSysCacheOid1(COLLOID, Anum_pg_collation_collnamespace, ObjectIdGetDatum(collation));
 
 	write_name(out, get_namespace_name(schema));
 	write_name(out, get_collation_name(collation));
@@ -381,4 +381,22 @@ statsx_part_decode(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnu
 		return object;
 	*problem = "Its contents are malformed.";
 	return NULL;
+}
+
+void *
+statsx_part_copy(const StatsxPartKind *kind, const void *object)
+{
+	StringInfoData out;
+	StatsxReader in = {.format = FORMAT};
+	void *copy;
+
+	initStringInfo(&out);
+	kind->write(&out, object);
+	in.data = memcpy(palloc(out.len), out.data, out.len);
+	in.length = out.len;
+	pfree(out.data);
+	copy = kind->read(&in);
+	if (in.failed)
+		elog(ERROR, "statistics of kind '%c' are out of range", kind->code);
+	return copy;
 }

@@ -39,6 +39,9 @@ extern Datum *statsx_read_values(StatsxReader *in, const StatsxType *type, int *
 /* A part under a header with its format version, type fingerprint and checksum. */
 extern bytea *statsx_part_encode(Oid relid, const StatsxPart *part);
 
+/* A compact copy of an object, which owns all of its values. */
+extern void *statsx_part_copy(const StatsxPartKind *kind, const void *object);
+
 /* The object in bytes, which it points into; else NULL, and *problem says why. */
 extern void *statsx_part_decode(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnums,
 								bytea *bytes, const char **problem);

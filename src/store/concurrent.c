@@ -175,7 +175,7 @@ static void
 end_transaction(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_PRE_COMMIT && additions != NIL && statsx_available() &&
-		statsx_table_shelf_intact())
+		statsx_store_intact())
 		reconcile_all();
 	additions = NIL;
 }

@@ -136,12 +136,11 @@ statsx_require_unlocked(Oid relid)
 	Oid holder = statsx_config_read(relid).locked_by;
 
 	if (OidIsValid(holder))
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("statistics of table \"%s\" are locked", get_rel_name(relid)),
-				 errhint("Unlock them with statsx.unlock_stats(%s).",
-						 quote_literal_cstr(DatumGetCString(
-							 DirectFunctionCall1(regclassout, ObjectIdGetDatum(holder)))))));
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("statistics of table \"%s\" are locked", get_rel_name(relid)),
+						errhint("Unlock them with statsx.unlock_stats(%s).",
+								quote_literal_cstr(DatumGetCString(
+									DirectFunctionCall1(regclassout, ObjectIdGetDatum(holder)))))));
 }
 
 bool

@@ -48,8 +48,7 @@ typedef struct StatsxDeclaration
 
 /* StatsxDeclaration of the table and its ancestors; the nearest of each. */
 extern List *statsx_declarations(Oid relid);
-extern const StatsxDeclaration *statsx_find_declaration(const List *declarations,
-														StatsxMethod kind,
+extern const StatsxDeclaration *statsx_find_declaration(const List *declarations, StatsxMethod kind,
 														const Bitmapset *attnums);
 extern void statsx_declare(Oid relid, const StatsxDeclaration *declaration);
 extern bool statsx_undeclare(Oid relid, StatsxMethod kind, const Bitmapset *attnums);

@@ -7,6 +7,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
@@ -43,6 +44,25 @@ statsx_ancestors(Oid relid)
 		ancestors = append_parents(ancestors, pg_inherits, list_nth_oid(ancestors, i));
 	table_close(pg_inherits, AccessShareLock);
 	return ancestors;
+}
+
+List *
+statsx_tree_of(Oid relid)
+{
+	return find_all_inheritors(relid, NoLock, NULL);
+}
+
+bool
+statsx_is_temporary(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	bool temporary;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	temporary = ((Form_pg_class) GETSTRUCT(tuple))->relpersistence == RELPERSISTENCE_TEMP;
+	ReleaseSysCache(tuple);
+	return temporary;
 }
 
 AttrNumber

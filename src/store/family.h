@@ -12,6 +12,12 @@
 /* OIDs of its parents, then theirs, and so on.  Takes no lock. */
 extern List *statsx_ancestors(Oid relid);
 
+/* OIDs of the table and all below it, each after its parent.  Takes no lock. */
+extern List *statsx_tree_of(Oid relid);
+
+/* False too for a table that no longer exists. */
+extern bool statsx_is_temporary(Oid relid);
+
 /* The number in "to" of the column of that name in "from", or InvalidAttrNumber. */
 extern AttrNumber statsx_map_column(Oid from, AttrNumber attnum, Oid to);
 

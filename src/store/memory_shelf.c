@@ -112,8 +112,8 @@ copy_part(const StatsxStoredPart *part, bool with_bytes)
 	StatsxStoredPart copy = *part;
 
 	copy.attnums = bms_copy(part->attnums);
-	copy.bytes =
-		with_bytes ? (bytea *) DatumGetPointer(datumCopy(PointerGetDatum(part->bytes), false, -1)) :
+	copy.bytes = with_bytes ?
+					 (bytea *) DatumGetPointer(datumCopy(PointerGetDatum(part->bytes), false, -1)) :
 					 NULL;
 	return copy;
 }

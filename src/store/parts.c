@@ -339,6 +339,24 @@ statsx_version_put_column(StatsxVersion *version, const StatsxPartKind *kind, At
 	bms_free(attnums);
 }
 
+void
+statsx_version_put_copy(StatsxVersion *version, const StatsxPartKind *kind, AttrNumber attnum,
+						const void *object)
+{
+	MemoryContext caller = MemoryContextSwitchTo(version->context);
+
+	statsx_version_put_column(version, kind, attnum, statsx_part_copy(kind, object));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_version_put_group(StatsxVersion *version, StatsxGroup *group)
+{
+	Bitmapset *attnums = statsx_group_attnums(group);
+
+	statsx_version_put(version, &statsx_group_part, statsx_group_key(attnums), attnums, group);
+}
+
 double
 statsx_column_tail_rows(const StatsxColumn *column)
 {

@@ -142,6 +142,13 @@ extern StatsxSampleColumn *statsx_version_sample(StatsxVersion *version, AttrNum
 extern void statsx_version_put_column(StatsxVersion *version, const StatsxPartKind *kind,
 									  AttrNumber attnum, void *object);
 
+/* The same with a copy in the version's own context. */
+extern void statsx_version_put_copy(StatsxVersion *version, const StatsxPartKind *kind,
+									AttrNumber attnum, const void *object);
+
+/* statsx_version_put() for a group. */
+extern void statsx_version_put_group(StatsxVersion *version, StatsxGroup *group);
+
 /* The stored bytes per row of a sampled column with that many distinct values. */
 extern int statsx_sample_code_size(int nvalues);
 

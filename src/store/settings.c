@@ -114,8 +114,8 @@ static void
 define_amount(const char *name, const char *purpose, int *variable, int initial, int least,
 			  int unit)
 {
-	DefineCustomIntVariable(name, purpose, NULL, variable, initial, least, INT_MAX, PGC_SUSET,
-							unit, NULL, NULL, NULL);
+	DefineCustomIntVariable(name, purpose, NULL, variable, initial, least, INT_MAX, PGC_SUSET, unit,
+							NULL, NULL, NULL);
 }
 
 static void
@@ -221,8 +221,8 @@ define_canary_settings(StatsxSettings *s)
 							assign_canary_window_s, NULL);
 	define_amount("statsx.first_canary_window", "Canary window of a first automatic version.",
 				  &s->first_canary_window_s, SECS_PER_HOUR, 0, GUC_UNIT_S);
-	define_share("statsx.canary_fraction", "Share of plans that use a canary.",
-				 &s->canary_fraction, 0.1, assign_canary_fraction);
+	define_share("statsx.canary_fraction", "Share of plans that use a canary.", &s->canary_fraction,
+				 0.1, assign_canary_fraction);
 	DefineCustomEnumVariable("statsx.canary_mode", "Forces plans onto one arm.", NULL,
 							 &s->canary_mode, STATSX_CANARY_AUTO, canary_modes, PGC_USERSET, 0,
 							 NULL, assign_canary_mode, NULL);

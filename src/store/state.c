@@ -33,7 +33,8 @@ statsx_in_force(const List *headers, const StatsxTableConfig *config, TimestampT
 
 		if (header->status != STATSX_LIVE)
 			continue;
-		if (in_force.canary == NULL && (in_force.canary_until = trial_end(header, config, now)) != 0)
+		if (in_force.canary == NULL &&
+			(in_force.canary_until = trial_end(header, config, now)) != 0)
 			in_force.canary = header;
 		else
 		{

@@ -22,6 +22,7 @@
 #include "store/catalog.h"
 #include "store/codec.h"
 #include "store/config.h"
+#include "store/family.h"
 #include "store/settings.h"
 #include "store/shelf.h"
 #include "store/store.h"
@@ -32,15 +33,13 @@
 const StatsxShelf *
 statsx_shelf_of(Oid relid)
 {
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	bool temporary = false;
+	return statsx_is_temporary(relid) ? &statsx_memory_shelf : &statsx_table_shelf;
+}
 
-	if (HeapTupleIsValid(tuple))
-	{
-		temporary = ((Form_pg_class) GETSTRUCT(tuple))->relpersistence == RELPERSISTENCE_TEMP;
-		ReleaseSysCache(tuple);
-	}
-	return temporary ? &statsx_memory_shelf : &statsx_table_shelf;
+bool
+statsx_store_intact(void)
+{
+	return statsx_table_shelf_intact() && statsx_config_intact();
 }
 
 bool
@@ -142,7 +141,8 @@ statsx_store_next_rank(void)
 bool
 statsx_has_stock_statistics(Oid relid, bool inherited)
 {
-	for (AttrNumber attnum = 1; SearchSysCacheExists2(ATTNUM, relid, Int16GetDatum(attnum)); attnum++)
+	for (AttrNumber attnum = 1; SearchSysCacheExists2(ATTNUM, relid, Int16GetDatum(attnum));
+		 attnum++)
 		if (SearchSysCacheExists3(STATRELATTINH, relid, Int16GetDatum(attnum), inherited))
 			return true;
 	return false;

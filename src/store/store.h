@@ -12,6 +12,9 @@
 
 #include "store/version.h"
 
+/* Are the store's tables there, and as this library expects them?  DDL must not fail if not. */
+extern bool statsx_store_intact(void);
+
 /* Is the table's main line of versions, the one that views show, the inherited one? */
 extern bool statsx_main_line(Oid relid);
 

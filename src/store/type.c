@@ -37,8 +37,8 @@ statsx_column_type(Oid relid, int attnum)
 Datum
 statsx_value_copy(const StatsxType *type, Datum value)
 {
-	if (type->len == -1 &&
-		(VARATT_IS_EXTERNAL(DatumGetPointer(value)) || VARATT_IS_COMPRESSED(DatumGetPointer(value))))
+	if (type->len == -1 && (VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
+							VARATT_IS_COMPRESSED(DatumGetPointer(value))))
 		return PointerGetDatum(detoast_attr((struct varlena *) DatumGetPointer(value)));
 	return datumCopy(value, type->byval, type->len);
 }

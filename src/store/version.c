@@ -122,10 +122,12 @@ load_part(StatsxVersion *version, const StatsxPartKind *kind, int64 key)
 	const char *problem = NULL;
 	void *object = NULL;
 
-	if (statsx_shelf_of(header->relid)->read_part(header, kind->code, key, !version->cached, &stored))
+	if (statsx_shelf_of(header->relid)
+			->read_part(header, kind->code, key, !version->cached, &stored))
 	{
 		if (stored.bytes != NULL)
-			object = statsx_part_decode(header->relid, kind, stored.attnums, stored.bytes, &problem);
+			object =
+				statsx_part_decode(header->relid, kind, stored.attnums, stored.bytes, &problem);
 		if (problem != NULL)
 			report_damage(version, problem);
 		statsx_version_put(version, kind, key, stored.attnums, object);

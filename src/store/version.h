@@ -86,7 +86,7 @@ typedef struct StatsxReader StatsxReader; /* codec.h */
 /* One kind of part; define it once, in static storage. */
 typedef struct StatsxPartKind
 {
-	char code;		 /* stored; a capital letter marks a kind that holds sampled rows */
+	char code; /* stored; a capital letter marks a kind that holds sampled rows */
 	void (*write)(StringInfo out, const void *object);
 	void *(*read)(StatsxReader *in); /* may point into the reader's bytes */
 } StatsxPartKind;
@@ -106,8 +106,8 @@ typedef struct StatsxVersion
 	List *parts;		   /* StatsxPart, as put or read so far */
 	struct StatsxPartIndex_hash *index;
 	List *derived; /* for estimate/derived.c; allocate in context */
-	bool cached;  /* the planner's, so reading a part must not wait for a lock */
-	bool damaged; /* a part could not be used, and that has been logged */
+	bool cached;   /* the planner's, so reading a part must not wait for a lock */
+	bool damaged;  /* a part could not be used, and that has been logged */
 } StatsxVersion;
 
 /*

@@ -1,0 +1,173 @@
+/*
+ * collect.c
+ *    analyze_full(), analyze_sample(), analyze_histogram() and analyze_group().
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "api/args.h"
+#include "api/collect.h"
+#include "collect/ops.h"
+#include "collect/recipe.h"
+#include "store/config.h"
+#include "worker/run.h"
+
+PG_FUNCTION_INFO_V1(statsx_analyze_full);
+PG_FUNCTION_INFO_V1(statsx_analyze_sample);
+PG_FUNCTION_INFO_V1(statsx_analyze_histogram);
+PG_FUNCTION_INFO_V1(statsx_analyze_group);
+
+static int64
+in_range(const char *name, int64 value, int64 least, int64 most)
+{
+	if (value < least || value > most)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("%s must be between " INT64_FORMAT " and " INT64_FORMAT, name, least,
+							   most)));
+	return value;
+}
+
+double
+statsx_check_share(const char *name, double value, double whole)
+{
+	if (!(value > 0 && value <= whole))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("%s must be above 0 and at most %g", name, whole)));
+	return value;
+}
+
+static int64
+optional_rows(FunctionCallInfo fcinfo, int n)
+{
+	return PG_ARGISNULL(n) ? 0 : in_range("rows", PG_GETARG_INT64(n), 1, STATSX_MAX_SAMPLE_ROWS);
+}
+
+static StatsxRequest
+begin_request(FunctionCallInfo fcinfo, StatsxMethod method, const char *function)
+{
+	StatsxRequest request = {.relid = statsx_arg_own_table(fcinfo, function), .method = method};
+
+	if (method == STATSX_HISTOGRAM || method == STATSX_GROUP)
+		statsx_arg(fcinfo, 1, "columns");
+	request.attnums = statsx_arg_columns(fcinfo, 1, request.relid);
+	return request;
+}
+
+static Datum
+run(const StatsxRequest *request, FunctionCallInfo fcinfo, int async_argument)
+{
+	bool async = DatumGetBool(statsx_arg(fcinfo, async_argument, "async"));
+
+	statsx_require_unlocked(request->relid);
+	PG_RETURN_INT64(async ? statsx_run_later(request) : statsx_run_now(request));
+}
+
+/* A declaration on a column that is never read, or cannot be compared, would do nothing. */
+static void
+check_declared_column(Relation rel, AttrNumber attnum, StatsxMethod method)
+{
+	const char *name = get_attname(RelationGetRelid(rel), attnum, false);
+	const StatsxType type = statsx_column_type(RelationGetRelid(rel), attnum);
+	const StatsxOps *ops = statsx_ops_create(&type);
+
+	if (statsx_column_target(rel, attnum) == 0)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("column \"%s\" is excluded from statistics", name),
+						errdetail("Its statistics target is 0, or it is a virtual column.")));
+	if (method == STATSX_HISTOGRAM && !OidIsValid(ops->lt_op))
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_FUNCTION),
+				 errmsg("cannot build a histogram for column \"%s\"", name),
+				 errdetail("Type %s has no default sort order.", format_type_be(type.typid))));
+	if (!OidIsValid(ops->eq_op))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_UNDEFINED_FUNCTION), errmsg("cannot group by column \"%s\"", name),
+			 errdetail("Type %s has no default equality operator.", format_type_be(type.typid))));
+}
+
+static void
+check_declared_columns(const StatsxRequest *request)
+{
+	Relation rel = table_open(request->relid, NoLock);
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(request->attnums, attnum)) >= 0)
+		check_declared_column(rel, attnum, request->method);
+	table_close(rel, NoLock);
+}
+
+static void
+check_room_for_group(const StatsxRequest *request)
+{
+	const List *declarations = statsx_declarations(request->relid);
+	int ngroups = 0;
+	ListCell *cell;
+
+	foreach(cell, declarations)
+		ngroups += ((const StatsxDeclaration *) lfirst(cell))->kind == STATSX_GROUP;
+	if (ngroups >= STATSX_MAX_DECLARED_GROUPS &&
+		!statsx_find_declaration(declarations, STATSX_GROUP, request->attnums))
+		ereport(ERROR,
+				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				 errmsg("a table can have at most %d column groups", STATSX_MAX_DECLARED_GROUPS),
+				 errhint("Remove one with statsx.drop_group().")));
+}
+
+Datum
+statsx_analyze_full(PG_FUNCTION_ARGS)
+{
+	StatsxRequest request = begin_request(fcinfo, STATSX_FULL, "statsx.analyze_full()");
+
+	request.force = DatumGetBool(statsx_arg(fcinfo, 3, "force"));
+	return run(&request, fcinfo, 2);
+}
+
+Datum
+statsx_analyze_sample(PG_FUNCTION_ARGS)
+{
+	StatsxRequest request = begin_request(fcinfo, STATSX_SAMPLE, "statsx.analyze_sample()");
+
+	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("rows and percent cannot both be given")));
+	request.rows = optional_rows(fcinfo, 2);
+	if (!PG_ARGISNULL(3))
+		request.percent = statsx_check_share("percent", PG_GETARG_FLOAT8(3), 100);
+	return run(&request, fcinfo, 4);
+}
+
+Datum
+statsx_analyze_histogram(PG_FUNCTION_ARGS)
+{
+	StatsxRequest request = begin_request(fcinfo, STATSX_HISTOGRAM, "statsx.analyze_histogram()");
+
+	request.buckets =
+		in_range("buckets", DatumGetInt32(statsx_arg(fcinfo, 2, "buckets")), 1, STATSX_MAX_BUCKETS);
+	request.mcv_size = in_range("mcv_size", DatumGetInt32(statsx_arg(fcinfo, 3, "mcv_size")), 0,
+								STATSX_MAX_MCV_SIZE);
+	request.sample_ratio = statsx_check_share(
+		"sample_ratio", DatumGetFloat8(statsx_arg(fcinfo, 4, "sample_ratio")), 1);
+	request.rows = optional_rows(fcinfo, 5);
+	request.max_rows = in_range("max_rows", DatumGetInt64(statsx_arg(fcinfo, 6, "max_rows")), 1,
+								STATSX_MAX_SAMPLE_ROWS);
+	check_declared_columns(&request);
+	return run(&request, fcinfo, 7);
+}
+
+Datum
+statsx_analyze_group(PG_FUNCTION_ARGS)
+{
+	StatsxRequest request = begin_request(fcinfo, STATSX_GROUP, "statsx.analyze_group()");
+
+	in_range("the number of different columns in a group", bms_num_members(request.attnums), 2,
+			 STATSX_MAX_GROUP_COLUMNS);
+	check_declared_columns(&request);
+	check_room_for_group(&request);
+	request.sample_large = true;
+	return run(&request, fcinfo, 2);
+}

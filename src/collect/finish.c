@@ -1,0 +1,392 @@
+/*
+ * finish.c
+ *    Turns a finished pass into the parts of a version.
+ *
+ * Each column's sampled values are sorted once, as the dictionary of the row
+ * sample.  Histogram and correlation then follow from the codes.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_index.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "collect/distribution.h"
+#include "collect/expressions.h"
+#include "collect/finish.h"
+#include "collect/sample.h"
+#include "sketch/distinct.h"
+#include "store/codec.h"
+#include "store/family.h"
+
+typedef struct Finishing
+{
+	StatsxVersion *version;
+	StatsxVersion *unchanged;
+	Relation rel;
+	const StatsxPass *pass;
+	StatsxMethod method;
+	double scale; /* rows of the table per row of the pass */
+	Bitmapset *unique_columns;
+	StatsxSampledRows rows;
+	StatsxBatch **batches; /* over those rows */
+	int nbatches;
+} Finishing;
+
+#define ST_SORT sort_by_place
+#define ST_ELEMENT_TYPE StatsxPoint
+#define ST_COMPARE(a, b) (((a)->weight > (b)->weight) - ((a)->weight < (b)->weight))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static int *
+order_by_place(const HeapTupleData *tuples, int nrows)
+{
+	StatsxPoint *places = palloc(nrows * sizeof(StatsxPoint));
+	int *order = palloc(nrows * sizeof(int));
+
+	for (int i = 0; i < nrows; i++)
+	{
+		ItemPointerData tid = tuples[i].t_self;
+
+		places[i] = (StatsxPoint){i, (double) ItemPointerGetBlockNumber(&tid) * MaxOffsetNumber +
+										 tid.ip_posid};
+	}
+	sort_by_place(places, nrows);
+	for (int i = 0; i < nrows; i++)
+		order[i] = (int) places[i].value;
+	pfree(places);
+	return order;
+}
+
+static void
+load_rows(Finishing *finishing, const StatsxReading *reading, StatsxPass *pass)
+{
+	StatsxSampledRows *rows = &finishing->rows;
+
+	statsx_reservoir_finish(&pass->sample);
+	rows->tuples = palloc(pass->sample.nitems * sizeof(HeapTupleData));
+	for (int i = 0; i < pass->sample.nitems; i++)
+	{
+		HeapTuple row = (HeapTuple) pass->sample.items[i].kept.value;
+
+		if (statsx_reading_still_has(reading, row))
+			rows->tuples[rows->nrows++] = *row;
+	}
+	rows->table_order = order_by_place(rows->tuples, rows->nrows);
+
+	finishing->batches = palloc((rows->nrows / STATSX_BATCH_ROWS + 1) * sizeof(StatsxBatch *));
+	for (int first = 0; first < rows->nrows; first += STATSX_BATCH_ROWS)
+	{
+		StatsxBatch *batch = statsx_batch_create(pass->desc);
+
+		statsx_batch_load(batch, rows->tuples + first, Min(rows->nrows - first, STATSX_BATCH_ROWS));
+		finishing->batches[finishing->nbatches++] = batch;
+	}
+}
+
+static void
+next_column(const Finishing *finishing, const StatsxValues *column)
+{
+	memset(column->isnull, true, column->nrows);
+	for (int b = 0; b < finishing->nbatches; b++)
+	{
+		StatsxBatch *batch = finishing->batches[b];
+
+		statsx_batch_next_column(batch);
+		for (int i = 0; i < batch->nvalues; i++)
+		{
+			int row = b * STATSX_BATCH_ROWS + batch->rows[i];
+
+			column->values[row] = batch->values[i];
+			column->isnull[row] = false;
+		}
+	}
+}
+
+static Bitmapset *
+find_unique_columns(Relation rel)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(rel))
+	{
+		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
+		Form_pg_index index;
+
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		index = (Form_pg_index) GETSTRUCT(tuple);
+		if (index->indisunique && index->indisvalid && index->indimmediate &&
+			index->indnkeyatts == 1 && heap_attisnull(tuple, Anum_pg_index_indpred, NULL))
+			attnums = bms_add_member(attnums, index->indkey.values[0]);
+		ReleaseSysCache(tuple);
+	}
+	return attnums;
+}
+
+/* Pearson's, between two permutations; equal values keep the order of their rows, as in ANALYZE. */
+void
+statsx_column_correlate(StatsxColumn *column, const StatsxSampleColumn *sample,
+						const StatsxSampledRows *rows)
+{
+	int *next_rank = palloc0((sample->nvalues + 2) * sizeof(int));
+	double products = 0;
+	double n = 0;
+
+	for (int row = 0; row < sample->nrows; row++)
+		next_rank[sample->codes[row] + 1]++;
+	for (int code = 1; code <= sample->nvalues; code++)
+		next_rank[code] += next_rank[code - 1];
+	for (int i = 0; i < rows->nrows; i++)
+	{
+		int row = rows->table_order[i];
+
+		if (row < sample->nrows && sample->codes[row] < sample->nvalues)
+			products += n++ * next_rank[sample->codes[row]]++;
+	}
+	pfree(next_rank);
+	column->has_correlation = sample->sorted && n > 1;
+	if (column->has_correlation)
+	{
+		double sum = n * (n - 1) / 2;
+		double squares = n * (n - 1) * (2 * n - 1) / 6;
+
+		column->correlation =
+			Max(Min((n * products - sum * sum) / (n * squares - sum * sum), 1), -1);
+	}
+}
+
+static int
+count_singles(const StatsxPoint *points, int n, double weight)
+{
+	int singles = 0;
+
+	for (int i = 0; i < n; i++)
+		singles += points[i].weight == weight;
+	return singles;
+}
+
+static int
+drop_wide_points(const StatsxType *type, StatsxPoint *points, int n)
+{
+	int kept = 0;
+
+	for (int i = 0; i < n; i++)
+		if (statsx_value_size(type, points[i].value) <= STATSX_MAX_KEPT_BYTES)
+			points[kept++] = points[i];
+	return kept;
+}
+
+/* A row sample that holds every row of the pass is exact, even where the tally overflowed. */
+static double
+weigh_candidates(const Finishing *finishing, const StatsxSummary *summary,
+				 const StatsxSampleColumn *sample, StatsxEvidence *evidence)
+{
+	const StatsxCounter *counter = summary->tally.counter;
+	double present = (double) summary->present;
+	double scale = finishing->scale;
+	int singles;
+
+	evidence->noise = scale > 1 ? scale : 0;
+	if (sample->nrows < finishing->pass->rows)
+	{
+		evidence->candidates = statsx_tally_points(&summary->tally, scale, &evidence->ncandidates);
+		evidence->exhaustive = statsx_counter_is_exact(counter) &&
+							   evidence->ncandidates == statsx_counter_size(counter) &&
+							   (scale == 1 || statsx_counter_single_share(counter) == 0);
+		return statsx_tally_distinct(&summary->tally, present, present * scale);
+	}
+	evidence->candidates = statsx_sample_points(sample, scale);
+	singles = count_singles(evidence->candidates, sample->nvalues, scale);
+	evidence->ncandidates = drop_wide_points(&sample->type, evidence->candidates, sample->nvalues);
+	evidence->exhaustive = evidence->ncandidates == sample->nvalues && (scale == 1 || singles == 0);
+	return statsx_scale_distinct(sample->nvalues, singles, present, present * scale);
+}
+
+/* The best of what there is: exact counts, the column's own sample, or the row sample. */
+static StatsxPoint *
+spread_values(const Finishing *finishing, StatsxSummary *summary, const StatsxSampleColumn *sample,
+			  int *npoints)
+{
+	StatsxPoint *points;
+
+	if (sample->nrows < finishing->pass->rows && statsx_counter_is_exact(summary->tally.counter))
+		points = statsx_tally_points(&summary->tally, 1, npoints);
+	else if (summary->spread.nitems > sample->nrows)
+	{
+		*npoints = summary->spread.nitems;
+		points = palloc(*npoints * sizeof(StatsxPoint));
+		for (int i = 0; i < *npoints; i++)
+			points[i] = (StatsxPoint){summary->spread.items[i].kept.value, 1};
+	}
+	else
+	{
+		*npoints = sample->nvalues;
+		return statsx_sample_points(sample, 1);
+	}
+	statsx_sort_points(summary->ops, points, *npoints);
+	return points;
+}
+
+static StatsxColumn *
+count_column(const Finishing *finishing, const StatsxSummary *summary, double ndv)
+{
+	StatsxColumn *column = palloc0(sizeof(StatsxColumn));
+	int64 counted = finishing->pass->rows;
+
+	column->attnum = summary->attnum;
+	column->type = summary->ops->type;
+	column->method = finishing->method;
+	column->collected_at = finishing->version->header.collected_at;
+	column->rows = Max(finishing->version->header.rows, (double) counted);
+	column->nulls = statsx_sample_null_rows((double) (counted - summary->present), (double) counted,
+											column->rows);
+	column->data_size = (double) summary->data_bytes * finishing->scale;
+	column->width =
+		summary->present > 0 ? summary->stored_bytes / summary->present : Max(column->type.len, 0);
+	column->ndv = bms_is_member(column->attnum, finishing->unique_columns) ?
+					  column->rows - column->nulls :
+					  rint(ndv);
+	return column;
+}
+
+static void
+put_distributed(StatsxVersion *version, const StatsxPartKind *kind, const StatsxColumn *counts,
+				StatsxOps *ops, StatsxShape shape, StatsxEvidence *evidence, double n_distinct)
+{
+	StatsxColumn column = *counts;
+
+	statsx_column_distribute(&column, ops, &shape, evidence);
+	if (n_distinct != 0)
+		column.stadistinct = n_distinct;
+	statsx_version_put_copy(version, kind, column.attnum, &column);
+}
+
+static void
+put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampleColumn *sample,
+		   const StatsxValues *values)
+{
+	AttrNumber attnum = summary->attnum;
+	const StatsxColumnRecipe *recipe = &finishing->pass->recipe->columns[attnum];
+	StatsxVersion *version = finishing->version;
+	StatsxVersion *unchanged = finishing->unchanged;
+	StatsxColumn *column =
+		unchanged ? statsx_version_get(unchanged, &statsx_column_part, attnum) : NULL;
+	StatsxDetail *detail = column ? statsx_version_detail(unchanged, attnum) : NULL;
+	bool is_known = detail != NULL;
+	StatsxEvidence evidence = {0};
+	double ndv = weigh_candidates(finishing, summary, sample, &evidence);
+
+	if (!is_known)
+	{
+		column = count_column(finishing, summary, ndv);
+		statsx_column_correlate(column, sample, &finishing->rows);
+		statsx_column_add_slots(column, TupleDescAttr(finishing->pass->desc, attnum - 1),
+								recipe->target, values);
+		detail = statsx_range_detail(&summary->range, &column->type);
+		detail->sketch = statsx_tally_sketch(&summary->tally);
+	}
+	if (sample->sorted)
+	{
+		const StatsxPoint *points = spread_values(finishing, summary, sample, &evidence.nspread);
+
+		evidence.spread = statsx_spread_with_range(points, &evidence.nspread, detail, summary->ops);
+	}
+	if (!is_known)
+	{
+		statsx_version_put_copy(version, &statsx_detail_part, attnum, detail);
+		put_distributed(version, &statsx_column_part, column, summary->ops,
+						statsx_shape_for_target(recipe->target), &evidence, recipe->n_distinct);
+	}
+	column->collected_at = version->header.collected_at;
+	if (recipe->buckets > 0)
+		put_distributed(version, &statsx_histogram_part, column, summary->ops,
+						statsx_shape_for_histogram(recipe->buckets, recipe->mcv_size), &evidence,
+						recipe->n_distinct);
+	else
+		statsx_version_put_column(version, &statsx_histogram_part, attnum, NULL);
+}
+
+/* Returns the column's sample.  Everything else that it takes is freed. */
+static StatsxSampleColumn *
+finish_column(const Finishing *finishing, AttrNumber attnum, const StatsxValues *values)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statsx column", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	StatsxSummary *summary = finishing->pass->columns[attnum];
+	const StatsxType type = statsx_column_type(RelationGetRelid(finishing->rel), attnum);
+	StatsxSampleColumn *sample =
+		statsx_sample_build(attnum, summary ? summary->ops : statsx_ops_create(&type),
+							values->values, values->isnull, values->nrows);
+
+	if (summary != NULL)
+		put_column(finishing, summary, sample, values);
+	MemoryContextSwitchTo(caller);
+	sample = statsx_part_copy(&statsx_sample_part, sample);
+	MemoryContextDelete(scratch);
+	return sample;
+}
+
+static void
+put_groups(const Finishing *finishing)
+{
+	const StatsxHeader *header = &finishing->version->header;
+
+	for (int i = 0; i < finishing->pass->recipe->ngroups; i++)
+	{
+		const StatsxGroupTally *tally = finishing->pass->groups[i];
+		const StatsxCounter *counter = tally->tally.counter;
+		double ndv =
+			statsx_tally_distinct(&tally->tally, (double) finishing->pass->rows, header->rows);
+		bool exhaustive = statsx_counter_is_exact(counter) &&
+						  (finishing->scale == 1 || statsx_counter_single_share(counter) == 0);
+		StatsxGroup *group =
+			statsx_group_finish(tally, header->rows, rint(ndv), finishing->scale, exhaustive);
+
+		group->method = finishing->method;
+		group->collected_at = header->collected_at;
+		group->sketch = statsx_tally_sketch(&tally->tally);
+		statsx_version_put_group(finishing->version, group);
+	}
+}
+
+void
+statsx_finish(StatsxVersion *version, const StatsxReading *reading, const StatsxScanned *scanned,
+			  StatsxVersion *unchanged)
+{
+	const StatsxPass *pass = scanned->pass;
+	Finishing finishing = {
+		.version = version,
+		.unchanged = unchanged,
+		.rel = reading->rel,
+		.pass = pass,
+		.method = scanned->whole ? STATSX_FULL : STATSX_SAMPLE,
+		.scale = pass->rows > 0 ? Max(version->header.rows / (double) pass->rows, 1) : 1,
+		.unique_columns = find_unique_columns(reading->rel),
+	};
+	List *samples = NIL;
+	StatsxValues values;
+
+	load_rows(&finishing, reading, scanned->pass);
+	values = statsx_values_allocate(finishing.rows.nrows);
+	for (AttrNumber attnum = 1; attnum <= pass->recipe->ncolumns; attnum++)
+	{
+		const StatsxColumnRecipe *recipe = &pass->recipe->columns[attnum];
+
+		next_column(&finishing, &values);
+		if (unchanged ? recipe->summarized : recipe->sampled)
+			samples = lappend(samples, finish_column(&finishing, attnum, &values));
+	}
+	if (unchanged != NULL)
+		return;
+	statsx_sample_put(version, samples, statsx_ancestors(reading->relid) != NIL);
+	put_groups(&finishing);
+	statsx_put_expressions(version, reading->rel, pass->recipe, &finishing.rows);
+}

@@ -1,0 +1,20 @@
+/*
+ * members.h
+ *    The versions of the tables in a tree, as a parent's merge reads them.
+ */
+#ifndef STATSX_MEMBERS_H
+#define STATSX_MEMBERS_H
+
+#include "collect/recipe.h"
+
+typedef struct StatsxMembers
+{
+	Oid parent;
+	List *headers; /* the newest StatsxHeader of each table that has rows and a version */
+	double rows;   /* in all of them */
+} StatsxMembers;
+
+/* Draws the parent's row sample from the members' own, as a list of StatsxSampleColumn. */
+extern List *statsx_merge_samples(const StatsxMembers *members, const StatsxRecipe *recipe);
+
+#endif

@@ -1,0 +1,356 @@
+/*
+ * parent.c
+ *    Makes a parent's version by merging those of the tables in its tree.
+ *
+ * It reads only stored versions and locks only the parent.  Columns are matched
+ * by name, and merged one at a time, which bounds memory however many
+ * partitions there are.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "collect/members.h"
+#include "collect/merge.h"
+#include "collect/sample.h"
+#include "collect/slots.h"
+#include "collect/table.h"
+#include "store/codec.h"
+#include "store/family.h"
+#include "store/store.h"
+
+/* A merge that misses more of the tree than this does not displace the parent's stock statistics. */
+#define MIN_COVERAGE 0.9
+
+/* A foreign table, or one that is locked just now, is guessed at core's default size. */
+#define UNKNOWN_PAGES 10
+
+typedef struct Census
+{
+	StatsxMembers members;
+	double pages;
+	int nmissing; /* tables that have pages but no version */
+	double missing_pages;
+	bool complete;
+	bool any_version;
+	uint64 identity; /* of exactly these versions */
+} Census;
+
+static BlockNumber
+current_pages(Oid relid)
+{
+	BlockNumber pages = UNKNOWN_PAGES;
+	Relation rel;
+
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+		return pages;
+	rel = try_table_open(relid, NoLock);
+	if (rel == NULL)
+		pages = 0;
+	else
+	{
+		if (RELKIND_HAS_STORAGE(rel->rd_rel->relkind))
+			pages = RelationGetNumberOfBlocks(rel);
+		table_close(rel, NoLock);
+	}
+	UnlockRelationOid(relid, AccessShareLock);
+	return pages;
+}
+
+static void
+count_member(Census *census, Oid relid)
+{
+	StatsxHeader *header = statsx_store_newest(relid, false);
+	BlockNumber pages = header ? header->pages : current_pages(relid);
+
+	census->identity = statsx_hash_combine(census->identity, header ? header->id : pages > 0);
+	if (header == NULL)
+	{
+		census->nmissing += pages > 0;
+		census->missing_pages += pages;
+		return;
+	}
+	census->any_version = true;
+	census->pages += pages;
+	census->complete &= header->complete;
+	if (header->rows > 0)
+	{
+		census->members.headers = lappend(census->members.headers, header);
+		census->members.rows += header->rows;
+	}
+}
+
+/* A temporary child's rows must not reach a version that other sessions read. */
+static Census
+take_census(Relation parent, const StatsxRecipe *recipe)
+{
+	Census census = {.members.parent = RelationGetRelid(parent),
+					 .complete = true,
+					 .identity = statsx_recipe_hash(parent, recipe)};
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_of(RelationGetRelid(parent)))
+		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE &&
+			statsx_is_temporary(lfirst_oid(cell)) == RelationUsesLocalBuffers(parent))
+			count_member(&census, lfirst_oid(cell));
+	census.complete &= census.nmissing == 0;
+	return census;
+}
+
+/* NULL if a member lacks the column.  Declared sizes are used where a member has them. */
+static StatsxColumn *
+merge_column(const StatsxMembers *members, AttrNumber attnum, StatsxShape shape, bool declared,
+			 StatsxDetail **detail)
+{
+	const StatsxType type = statsx_column_type(members->parent, attnum);
+	StatsxColumnMerge *merge = statsx_merge_begin(attnum, &type, &shape);
+	ListCell *cell;
+
+	foreach(cell, members->headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+		StatsxVersion *version = statsx_version_open(header);
+		AttrNumber own = statsx_map_column(members->parent, attnum, header->relid);
+		const StatsxColumn *column = declared ?
+										 statsx_version_column(version, own) :
+										 statsx_version_get(version, &statsx_column_part, own);
+
+		CHECK_FOR_INTERRUPTS();
+		if (column == NULL || column->type.typid != type.typid)
+			return NULL;
+		statsx_merge_add(merge, column, statsx_version_detail(version, own), header->rows);
+		statsx_version_close(version);
+	}
+	return statsx_merge_finish(merge, detail);
+}
+
+static void
+add_slots(StatsxColumn *column, Relation parent, int target, const List *samples)
+{
+	ListCell *cell;
+
+	foreach(cell, samples)
+	{
+		const StatsxSampleColumn *sample = lfirst(cell);
+		StatsxValues values;
+
+		if (sample->attnum != column->attnum)
+			continue;
+		values = statsx_values_allocate(sample->nrows);
+		for (int i = 0; i < sample->nrows; i++)
+		{
+			values.isnull[i] = sample->codes[i] == sample->nvalues;
+			values.values[i] = values.isnull[i] ? 0 : sample->values[sample->codes[i]];
+		}
+		statsx_column_add_slots(column, TupleDescAttr(RelationGetDescr(parent), column->attnum - 1),
+								target, &values);
+	}
+}
+
+static void
+put_column(StatsxVersion *version, const StatsxPartKind *kind, StatsxColumn *column,
+		   const StatsxColumnRecipe *recipe)
+{
+	column->collected_at = version->header.collected_at;
+	if (recipe->n_distinct != 0)
+		column->stadistinct = recipe->n_distinct;
+	statsx_version_put_copy(version, kind, column->attnum, column);
+}
+
+static void
+put_merged_column(StatsxVersion *version, Relation parent, const StatsxMembers *members,
+				  AttrNumber attnum, const StatsxColumnRecipe *recipe, const List *samples)
+{
+	StatsxDetail *detail;
+	StatsxColumn *column =
+		merge_column(members, attnum, statsx_shape_for_target(recipe->target), false, &detail);
+	StatsxColumn *fine;
+
+	if (column == NULL)
+		return;
+	add_slots(column, parent, recipe->target, samples);
+	put_column(version, &statsx_column_part, column, recipe);
+	statsx_version_put_copy(version, &statsx_detail_part, attnum, detail);
+	if (recipe->buckets == 0)
+		return;
+	fine = merge_column(members, attnum,
+						statsx_shape_for_histogram(recipe->buckets, recipe->mcv_size), true, NULL);
+	if (fine == NULL)
+		return;
+	fine->nslots = column->nslots;
+	memcpy(fine->slots, column->slots, sizeof(column->slots));
+	put_column(version, &statsx_histogram_part, fine, recipe);
+}
+
+/* A member's group may have its columns in another order. */
+static void
+add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group, Oid member)
+{
+	int position[STATSX_MAX_GROUP_COLUMNS] = {0};
+
+	for (int c = 0; c < group->ncolumns; c++)
+		for (int own = 0; own < group->ncolumns; own++)
+			if (group->attnums[own] == statsx_map_column(parent, tally->recipe.attnums[c], member))
+				position[c] = own;
+	for (int i = 0; i < group->nfrequent; i++)
+	{
+		Datum values[STATSX_MAX_GROUP_COLUMNS];
+		bool isnull[STATSX_MAX_GROUP_COLUMNS];
+
+		for (int c = 0; c < group->ncolumns; c++)
+		{
+			values[c] = group->frequent[position[c]][i];
+			isnull[c] = group->isnull[position[c]][i];
+		}
+		statsx_group_add(tally, values, isnull, Max((int64) rint(group->counts[i]), 1));
+	}
+}
+
+static StatsxGroup *
+merge_group(const StatsxMembers *members, const StatsxGroupRecipe *recipe)
+{
+	const Bitmapset *attnums = statsx_recipe_group_attnums(recipe);
+	StatsxGroupTally *tally = statsx_group_tally_create(
+		members->parent, recipe, (Size) maintenance_work_mem * 1024 / 4, false);
+	StatsxDistinctUnion distinct = {0};
+	StatsxMethod method = STATSX_FULL;
+	bool all_listed = true;
+	StatsxGroup *merged;
+	ListCell *cell;
+
+	foreach(cell, members->headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+		StatsxVersion *version = statsx_version_open(header);
+		const StatsxGroup *group = statsx_version_get(
+			version, &statsx_group_part,
+			statsx_group_key(statsx_map_columns(members->parent, attnums, header->relid)));
+
+		CHECK_FOR_INTERRUPTS();
+		if (group == NULL || group->ncolumns != recipe->ncolumns)
+			return NULL;
+		add_combinations(tally, members->parent, group, header->relid);
+		statsx_union_add(&distinct, &group->sketch, group->ndv, group->method != STATSX_FULL,
+						 CurrentMemoryContext);
+		all_listed &= group->nfrequent >= group->ndv;
+		method = group->method == STATSX_FULL ? method : STATSX_SAMPLE;
+		statsx_version_close(version);
+	}
+	all_listed &= statsx_counter_is_exact(tally->tally.counter);
+	merged = statsx_group_finish(
+		tally, members->rows,
+		all_listed ? statsx_counter_size(tally->tally.counter) :
+					 rint(Min(statsx_union_estimate(&distinct, true), members->rows)),
+		1, all_listed);
+	merged->method = method;
+	merged->sketch = statsx_union_sketch(&distinct);
+	return merged;
+}
+
+static void
+put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
+		  const StatsxRecipe *recipe)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statsx merge", ALLOCSET_DEFAULT_SIZES);
+	List *samples = statsx_merge_samples(members, recipe);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	{
+		if (recipe->columns[attnum].summarized)
+			put_merged_column(version, parent, members, attnum, &recipe->columns[attnum], samples);
+		MemoryContextReset(scratch);
+	}
+	for (int i = 0; i < recipe->ngroups; i++)
+	{
+		StatsxGroup *group = merge_group(members, &recipe->groups[i]);
+
+		MemoryContextSwitchTo(caller);
+		if (group != NULL)
+		{
+			group->collected_at = version->header.collected_at;
+			statsx_version_put_group(version, statsx_part_copy(&statsx_group_part, group));
+		}
+		MemoryContextSwitchTo(scratch);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	statsx_sample_put(version, samples, false);
+}
+
+static void
+store_merged(const StatsxReading *reading, const Census *census, const StatsxRecipe *recipe)
+{
+	StatsxHeader header = reading->header;
+	StatsxVersion *version;
+
+	header.inherited = true;
+	header.method = STATSX_MERGE;
+	header.rows = census->members.rows;
+	header.pages = (BlockNumber) Min(census->pages, MaxBlockNumber);
+	header.complete = census->complete;
+	header.recipe = census->identity;
+	header.properties = psprintf("{\"merged_tables\": %d, \"tables_without_statistics\": %d}",
+								 list_length(census->members.headers), census->nmissing);
+	version = statsx_version_open(&header);
+	put_parts(version, reading->rel, &census->members, recipe);
+	statsx_collection_store(reading->collection, version, NULL);
+}
+
+static void
+retire_line(StatsxHeader *header, void *arg)
+{
+	header->status = STATSX_RETIRED;
+	header->reason = pstrdup("too few of the tables below it have statistics");
+}
+
+static bool
+is_worth_having(const Census *census, bool asked)
+{
+	if (!census->any_version)
+		return asked && census->nmissing == 0;
+	return census->pages >= MIN_COVERAGE * (census->pages + census->missing_pages) ||
+		   !statsx_has_stock_statistics(census->members.parent, true);
+}
+
+static void
+merge_open_parent(const StatsxReading *reading)
+{
+	const StatsxRequest *request = reading->collection->request;
+	const StatsxRecipe *recipe = statsx_recipe_create(reading->rel, NULL, true);
+	const StatsxHeader *newest = statsx_store_newest(reading->relid, true);
+	Census census = take_census(reading->rel, recipe);
+	ListCell *cell;
+
+	if (!is_worth_having(&census, request->method != STATSX_MERGE))
+	{
+		foreach(cell, statsx_store_headers(reading->relid, true))
+			if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
+				statsx_store_update(lfirst(cell), retire_line, NULL, true);
+	}
+	else if (newest == NULL || newest->recipe != census.identity || request->force ||
+			 (newest->sample_rows == 0 && request->method != STATSX_MERGE))
+		store_merged(reading, &census, recipe);
+}
+
+void
+statsx_merge_parent(StatsxCollection *collection, Oid relid)
+{
+	StatsxReading reading;
+
+	if (!statsx_reading_begin(&reading, collection, relid))
+		return;
+	if (statsx_may_replace(collection, relid, true))
+		merge_open_parent(&reading);
+	statsx_reading_end(&reading);
+}

@@ -1,0 +1,218 @@
+/*
+ * recipe.c
+ *    Decides from the catalogs what a collection of one table is to make.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_index.h"
+#include "utils/attoptcache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "collect/expressions.h"
+#include "collect/recipe.h"
+#include "sketch/hash.h"
+#include "store/config.h"
+#include "store/settings.h"
+
+/* Joins on more columns of an index than this are rare, and nearly unique before that. */
+#define MAX_LEARNT_COLUMNS 4
+
+StatsxGroupHint statsx_group_hint;
+
+int
+statsx_column_target(Relation rel, AttrNumber attnum)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+	HeapTuple tuple;
+	Datum target;
+	bool isnull;
+
+	if (attribute->attisdropped || statsx_attribute_is_virtual(attribute))
+		return 0;
+	tuple = SearchSysCacheAttNum(RelationGetRelid(rel), attnum);
+	if (!HeapTupleIsValid(tuple))
+		return 0;
+	/* The column is an int4 up to 15 and an int2 since; its values fit either. */
+	target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
+	ReleaseSysCache(tuple);
+	return isnull || DatumGetInt16(target) < 0 ? default_statistics_target : DatumGetInt16(target);
+}
+
+double
+statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited)
+{
+	const AttributeOpts *options = get_attribute_options(relid, attnum);
+
+	if (options == NULL)
+		return 0;
+	return inherited ? options->n_distinct_inherited : options->n_distinct;
+}
+
+Bitmapset *
+statsx_recipe_group_attnums(const StatsxGroupRecipe *group)
+{
+	Bitmapset *attnums = NULL;
+
+	for (int i = 0; i < group->ncolumns; i++)
+		attnums = bms_add_member(attnums, group->attnums[i]);
+	return attnums;
+}
+
+static int
+count_groups(const StatsxRecipe *recipe, bool declared)
+{
+	int n = 0;
+
+	for (int i = 0; i < recipe->ngroups; i++)
+		n += recipe->groups[i].declared == declared;
+	return n;
+}
+
+/* A group is refreshed if all of its columns are. */
+static void
+add_group(StatsxRecipe *recipe, const Bitmapset *attnums, bool declared)
+{
+	StatsxGroupRecipe group = {.declared = declared};
+	int attnum = -1;
+
+	if (count_groups(recipe, declared) ==
+		(declared ? STATSX_MAX_DECLARED_GROUPS : STATSX_MAX_LEARNT_GROUPS))
+		return;
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+	{
+		if (attnum > recipe->ncolumns || !recipe->columns[attnum].summarized ||
+			group.ncolumns == STATSX_MAX_GROUP_COLUMNS)
+			return;
+		group.attnums[group.ncolumns++] = attnum;
+	}
+	for (int i = 0; i < recipe->ngroups; i++)
+		if (memcmp(recipe->groups[i].attnums, group.attnums, sizeof(group.attnums)) == 0)
+			return;
+	if (group.ncolumns > 1)
+		recipe->groups[recipe->ngroups++] = group;
+}
+
+static void
+add_declared(StatsxRecipe *recipe, Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_declarations(relid))
+	{
+		const StatsxDeclaration *declaration = lfirst(cell);
+		int attnum = bms_next_member(declaration->attnums, -1);
+
+		if (declaration->kind == STATSX_GROUP)
+			add_group(recipe, declaration->attnums, true);
+		else if (attnum <= recipe->ncolumns)
+		{
+			recipe->columns[attnum].buckets = declaration->buckets;
+			recipe->columns[attnum].mcv_size = declaration->mcv_size;
+		}
+	}
+}
+
+static void
+add_foreign_keys(StatsxRecipe *recipe, Relation rel)
+{
+	ListCell *cell;
+
+	foreach(cell, RelationGetFKeyList(rel))
+	{
+		const ForeignKeyCacheInfo *key = lfirst(cell);
+		Bitmapset *attnums = NULL;
+
+		for (int i = 0; i < key->nkeys; i++)
+			attnums = bms_add_member(attnums, key->conkey[i]);
+		add_group(recipe, attnums, false);
+	}
+}
+
+/* Each prefix of an index is a likely join key. */
+static void
+add_index_prefixes(StatsxRecipe *recipe, Oid index)
+{
+	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
+	Form_pg_index form;
+	Bitmapset *prefix = NULL;
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	form = (Form_pg_index) GETSTRUCT(tuple);
+	for (int i = 0; i < Min(form->indnkeyatts, MAX_LEARNT_COLUMNS) && form->indkey.values[i] > 0;
+		 i++)
+	{
+		prefix = bms_add_member(prefix, form->indkey.values[i]);
+		add_group(recipe, prefix, false);
+	}
+	ReleaseSysCache(tuple);
+}
+
+static void
+add_learnt(StatsxRecipe *recipe, Relation rel)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_group_hint ? statsx_group_hint(RelationGetRelid(rel)) : NIL)
+		add_group(recipe, lfirst(cell), false);
+	add_foreign_keys(recipe, rel);
+	foreach(cell, RelationGetIndexList(rel))
+		add_index_prefixes(recipe, lfirst_oid(cell));
+}
+
+/*
+ * A local table's sample has every column, even if only some are asked for: the
+ * rows are at hand, and their columns must line up.  A foreign table's would
+ * have to be fetched.
+ */
+StatsxRecipe *
+statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited)
+{
+	int ncolumns = RelationGetNumberOfAttributes(rel);
+	StatsxRecipe *recipe = palloc0(STATSX_RECIPE_SIZE(ncolumns));
+	bool is_foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+
+	recipe->whole = true;
+	recipe->ncolumns = ncolumns;
+	for (AttrNumber attnum = 1; attnum <= ncolumns; attnum++)
+	{
+		StatsxColumnRecipe *column = &recipe->columns[attnum];
+
+		column->target = statsx_column_target(rel, attnum);
+		if (column->target == 0)
+			continue;
+		column->summarized = attnums == NULL || bms_is_member(attnum, attnums);
+		column->sampled = column->summarized || !is_foreign;
+		column->n_distinct = statsx_distinct_option(RelationGetRelid(rel), attnum, inherited);
+		recipe->whole &= column->summarized;
+	}
+	add_declared(recipe, RelationGetRelid(rel));
+	add_learnt(recipe, rel);
+	return recipe;
+}
+
+uint64
+statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
+{
+	uint64 hash = statsx_settings.stored_sample_rows;
+	ListCell *cell;
+
+	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	{
+		const StatsxColumnRecipe *column = &recipe->columns[attnum];
+		const double detail[] = {attnum, column->target, column->buckets, column->mcv_size,
+								 column->n_distinct};
+
+		if (column->summarized)
+			hash = statsx_hash_combine(hash, statsx_hash_bytes(detail, sizeof(detail)));
+	}
+	for (int i = 0; i < recipe->ngroups; i++)
+		hash =
+			statsx_hash_combine(hash + recipe->groups[i].declared,
+								statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
+	foreach(cell, statsx_expression_indexes(rel))
+		hash = statsx_hash_combine(hash, lfirst_oid(cell));
+	return hash;
+}

@@ -1,0 +1,193 @@
+/*
+ * table.c
+ *    Collects the rows of one table into a version, and stores it.
+ */
+#include "postgres.h"
+
+#include "commands/progress.h"
+#include "pgstat.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "collect/finish.h"
+#include "collect/table.h"
+#include "store/settings.h"
+#include "store/state.h"
+#include "store/store.h"
+
+static void
+list_in_outcome(const StatsxCollection *collection, List **tables, Oid relid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(collection->context);
+
+	*tables = lappend_oid(*tables, relid);
+	MemoryContextSwitchTo(caller);
+}
+
+bool
+statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited)
+{
+	bool automatic = collection->manner->automatic;
+
+	if (OidIsValid(statsx_config_read(relid).locked_by))
+	{
+		if (!automatic)
+			ereport(NOTICE, (errmsg("skipping table \"%s\", whose statistics are locked",
+									get_rel_name(relid))));
+		return false;
+	}
+	return !automatic || statsx_in_force_now(relid, inherited).canary == NULL;
+}
+
+static void
+reset_health(StatsxHeader *header, void *arg)
+{
+	const StatsxHeader *fresh = arg;
+
+	header->baseline = fresh->baseline;
+	header->checked_at = fresh->checked_at;
+	header->complete = false;
+}
+
+static bool
+is_material(const StatsxManner *manner, const StatsxHeader *newest, StatsxVersion *fresh)
+{
+	return manner->is_material == NULL || newest == NULL ||
+		   manner->is_material(statsx_version_open(newest), fresh);
+}
+
+void
+statsx_collection_store(StatsxCollection *collection, StatsxVersion *version,
+						const StatsxHeader *base)
+{
+	StatsxHeader *header = &version->header;
+	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+
+	/* A lock may have been set while the table was read. */
+	if (!statsx_may_replace(collection, header->relid, header->inherited))
+		return;
+	if (!is_material(collection->manner, newest, version))
+	{
+		statsx_store_update(newest, reset_health, header, false);
+		return;
+	}
+	statsx_store_add(version, base);
+	list_in_outcome(collection, &collection->outcome.stored, header->relid);
+}
+
+static bool
+is_up_to_date(const StatsxReading *reading, const StatsxHeader *newest, const StatsxRecipe *recipe)
+{
+	Relation rel = reading->rel;
+
+	if (newest == NULL || newest->method == STATSX_IMPORT ||
+		statsx_may_have_changed(rel, &newest->baseline))
+		return false;
+	if (!newest->complete && !reading->collection->request->sample_large)
+		return false;
+	if (newest->sample_rows == 0 && newest->rows > 0 && statsx_settings.stored_sample_rows > 0)
+		return false;
+	return newest->recipe == statsx_recipe_hash(rel, recipe) ||
+		   (!recipe->whole &&
+			newest->recipe == statsx_recipe_hash(rel, statsx_recipe_create(rel, NULL, false)));
+}
+
+static bool
+is_large(const StatsxReading *reading, const StatsxHeader *newest)
+{
+	if (reading->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
+		return newest != NULL && newest->rows > statsx_settings.foreign_small_table_rows;
+	return (double) reading->header.pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
+}
+
+static StatsxScanned
+scan(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quota,
+	 const StatsxHeader *newest)
+{
+	StatsxScanned scanned;
+
+	if (reading->collection->request->sample_large && is_large(reading, newest))
+		quota.rows = statsx_settings.sample_rows;
+	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
+								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);
+	if (statsx_has_heap_pages(reading->rel))
+		scanned = statsx_scan_heap(reading, recipe, &quota);
+	else
+		scanned = statsx_scan_other(reading, recipe, &quota);
+	statsx_reading_report(reading, 1, scanned.pass->rows);
+	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_COMPUTE_STATS);
+	return scanned;
+}
+
+static void
+complete_header(StatsxHeader *header, const StatsxReading *reading, const StatsxScanned *scanned)
+{
+	StatsxCollection *collection = reading->collection;
+	StatsxMethod method = collection->request->method;
+
+	if (method == STATSX_FULL || method == STATSX_SAMPLE)
+		method = scanned->whole ? STATSX_FULL : STATSX_SAMPLE;
+	collection->sampled |= !scanned->whole;
+	collection->workers = Max(collection->workers, reading->workers);
+	header->method = method;
+	header->rows = scanned->table_rows;
+	header->complete = scanned->whole;
+	header->recipe = statsx_recipe_hash(reading->rel, scanned->pass->recipe);
+	header->properties =
+		statsx_request_properties(collection->request, scanned->pass->rows, reading->workers);
+}
+
+/* A histogram of a table that has not changed leaves the rest of its version as it is. */
+static StatsxVersion *
+reusable_version(const StatsxReading *reading, const StatsxHeader *newest)
+{
+	if (reading->collection->request->method != STATSX_HISTOGRAM || newest == NULL ||
+		!newest->complete || statsx_may_have_changed(reading->rel, &newest->baseline))
+		return NULL;
+	return statsx_version_open(newest);
+}
+
+static void
+collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota,
+			 const StatsxHeader *newest)
+{
+	StatsxScanned scanned = scan(reading, recipe, *quota, newest);
+	StatsxHeader header = reading->header;
+	StatsxVersion *unchanged;
+	StatsxVersion *version;
+
+	newest = statsx_store_newest(reading->relid, false);
+	unchanged = reusable_version(reading, newest);
+	complete_header(&header, reading, &scanned);
+	if (unchanged != NULL)
+	{
+		header.rows = newest->rows;
+		header.complete = true;
+	}
+	version = statsx_version_open(&header);
+	statsx_finish(version, reading, &scanned, unchanged);
+	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_FINALIZE_ANALYZE);
+	statsx_collection_store(reading->collection, version,
+							recipe->whole && !unchanged ? NULL : newest);
+}
+
+void
+statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,
+					 const StatsxQuota *quota, bool may_skip)
+{
+	StatsxReading reading;
+
+	if (!statsx_reading_begin(&reading, collection, relid))
+		return;
+	if (statsx_may_replace(collection, relid, false))
+	{
+		const StatsxRecipe *recipe = statsx_recipe_create(reading.rel, attnums, false);
+		const StatsxHeader *newest = statsx_store_newest(relid, false);
+
+		if (may_skip && is_up_to_date(&reading, newest, recipe))
+			list_in_outcome(collection, &collection->outcome.skipped, relid);
+		else
+			collect_rows(&reading, recipe, quota, newest);
+	}
+	statsx_reading_end(&reading);
+}

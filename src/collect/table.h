@@ -1,0 +1,27 @@
+/*
+ * table.h
+ *    Makes and stores one table's version, from its own rows or by merging.
+ */
+#ifndef STATSX_TABLE_H
+#define STATSX_TABLE_H
+
+#include "collect/scan.h"
+
+/* attnums are the table's own.  With may_skip, a table that seems unchanged is not read. */
+extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,
+								 const StatsxQuota *quota, bool may_skip);
+
+/* Merges the newest versions of the tables in its tree into the parent's inherited line. */
+extern void statsx_merge_parent(StatsxCollection *collection, Oid relid);
+
+/* The request as applied, as a JSON object. */
+extern char *statsx_request_properties(const StatsxRequest *request, int64 rows_read, int workers);
+
+/* May the line get a new version now?  Says why not, unless the collection is automatic. */
+extern bool statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited);
+
+/* Stores the version, on top of base if there is one, unless it is no different. */
+extern void statsx_collection_store(StatsxCollection *collection, StatsxVersion *version,
+									const StatsxHeader *base);
+
+#endif

@@ -1,0 +1,272 @@
+/*
+ * column_stats.c
+ *    Serves column and index-expression statistics to core's estimators, as
+ *    rows of pg_statistic that were never in it.
+ *
+ * Core estimates all filters of a query level before it builds the first path,
+ * and joins after.  Filters get the long list of frequent values, and whatever
+ * comes later the brief one, for the join estimator is quadratic in it.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/index.h"
+#include "catalog/pg_type.h"
+#include "optimizer/paths.h"
+#include "parser/parse_oper.h"
+#include "utils/array.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "planner/column_stats.h"
+#include "planner/planner.h"
+
+static get_relation_stats_hook_type previous_relation_stats;
+static get_index_stats_hook_type previous_index_stats;
+static set_rel_pathlist_hook_type previous_rel_pathlist;
+
+/* A pg_statistic row under construction. */
+typedef struct StatisticRow
+{
+	Datum values[Natts_pg_statistic];
+	bool nulls[Natts_pg_statistic];
+	int nslots;
+} StatisticRow;
+
+static Datum
+number_array(const float4 *numbers, int n)
+{
+	Datum *elements = palloc(n * sizeof(Datum));
+
+	for (int i = 0; i < n; i++)
+		elements[i] = Float4GetDatum(numbers[i]);
+	return PointerGetDatum(
+		construct_array(elements, n, FLOAT4OID, sizeof(float4), true, TYPALIGN_INT));
+}
+
+/* construct_array() replaces the elements that it unpacks, so it gets a copy. */
+static Datum
+value_array(const StatsxType *type, const Datum *values, int n)
+{
+	Datum *elements = palloc(n * sizeof(Datum));
+
+	for (int i = 0; i < n; i++)
+		elements[i] = values[i];
+	return PointerGetDatum(
+		construct_array(elements, n, type->typid, type->len, type->byval, type->align));
+}
+
+/* Core reads the values of two kinds of slot even if there are none. */
+static void
+add_slot(StatisticRow *row, const StatsxSlot *slot)
+{
+	int i = row->nslots;
+
+	if (i == STATISTIC_NUM_SLOTS)
+		return;
+	row->nslots++;
+	row->values[Anum_pg_statistic_stakind1 - 1 + i] = Int16GetDatum(slot->kind);
+	row->values[Anum_pg_statistic_staop1 - 1 + i] = ObjectIdGetDatum(slot->op);
+	row->values[Anum_pg_statistic_stacoll1 - 1 + i] = ObjectIdGetDatum(slot->type.collation);
+	if (slot->nnumbers > 0)
+	{
+		row->nulls[Anum_pg_statistic_stanumbers1 - 1 + i] = false;
+		row->values[Anum_pg_statistic_stanumbers1 - 1 + i] =
+			number_array(slot->numbers, slot->nnumbers);
+	}
+	if (slot->nvalues > 0 || slot->kind == STATISTIC_KIND_MCELEM ||
+		slot->kind == STATISTIC_KIND_RANGE_LENGTH_HISTOGRAM)
+	{
+		row->nulls[Anum_pg_statistic_stavalues1 - 1 + i] = false;
+		row->values[Anum_pg_statistic_stavalues1 - 1 + i] =
+			value_array(&slot->type, slot->values, slot->nvalues);
+	}
+}
+
+static void
+add_frequent(StatisticRow *row, const StatsxColumn *column, int n, Oid equals)
+{
+	float4 *shares = palloc(n * sizeof(float4));
+
+	for (int i = 0; i < n; i++)
+		shares[i] = (float4) Min(column->counts[i] / Max(column->rows, 1), 1);
+	add_slot(row, &(StatsxSlot){STATISTIC_KIND_MCV, equals, n, shares, column->type, n,
+								column->frequent});
+}
+
+static void
+add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool brief)
+{
+	int nfrequent = brief ? column->nbrief : column->nfrequent;
+	int nbounds = brief ? column->nbrief_bounds : column->nbounds;
+	float4 correlation = (float4) column->correlation;
+	Oid less;
+	Oid equals;
+
+	get_sort_group_operators(column->type.typid, false, false, false, &less, &equals, NULL, NULL);
+	if (nfrequent > 0 && OidIsValid(equals))
+		add_frequent(row, column, nfrequent, equals);
+	if (nbounds > 1 && OidIsValid(less))
+		add_slot(row, &(StatsxSlot){STATISTIC_KIND_HISTOGRAM, less, 0, NULL, column->type, nbounds,
+									brief ? column->brief_bounds : column->bounds});
+	if (column->has_correlation && OidIsValid(less))
+		add_slot(row, &(StatsxSlot){STATISTIC_KIND_CORRELATION, less, 1, &correlation, column->type,
+									0, NULL});
+}
+
+static void
+fill_row(StatisticRow *row, const StatsxColumn *column, bool brief)
+{
+	row->values[Anum_pg_statistic_staattnum - 1] = Int16GetDatum(column->attnum);
+	row->values[Anum_pg_statistic_stanullfrac - 1] =
+		Float4GetDatum((float4) (column->nulls / Max(column->rows, 1)));
+	row->values[Anum_pg_statistic_stawidth - 1] = Int32GetDatum(column->width);
+	row->values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) column->stadistinct);
+	for (int i = 0; i < STATISTIC_NUM_SLOTS; i++)
+		row->nulls[Anum_pg_statistic_stanumbers1 - 1 + i] =
+			row->nulls[Anum_pg_statistic_stavalues1 - 1 + i] = true;
+	for (int i = 0; i < column->nslots; i++)
+		add_slot(row, &column->slots[i]);
+	add_standard_slots(row, column, brief);
+}
+
+/* Core asks for a column dozens of times a plan, so the row is kept with the column. */
+static HeapTuple
+statistic_tuple(StatsxColumn *column, bool brief)
+{
+	MemoryContext scratch;
+	MemoryContext caller;
+	StatisticRow row = {0};
+	Relation pg_statistic;
+
+	brief &= column->nbrief < column->nfrequent;
+	if (column->served[brief] != NULL)
+		return column->served[brief];
+	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(scratch);
+	fill_row(&row, column, brief);
+	pg_statistic = table_open(StatisticRelationId, AccessShareLock);
+	MemoryContextSwitchTo(GetMemoryChunkContext(column));
+	column->served[brief] = heap_form_tuple(RelationGetDescr(pg_statistic), row.values, row.nulls);
+	table_close(pg_statistic, AccessShareLock);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	statsx_cache_grew();
+	return column->served[brief];
+}
+
+static void
+keep_tuple(HeapTuple tuple)
+{
+}
+
+/* As with stock ANALYZE, a column of a table that was empty has no statistics. */
+static void
+serve(PlannerInfo *root, StatsxColumn *column, VariableStatData *vardata)
+{
+	vardata->statsTuple = NULL;
+	if (column->rows > 0)
+		vardata->statsTuple =
+			statistic_tuple(column, list_member_ptr(statsx_planning->sized_roots, root));
+	vardata->freefunc = keep_tuple;
+}
+
+/* vardata may describe a Var of an outer query level, so its relation is only a hint. */
+static Index
+find_varno(const PlannerInfo *root, const RangeTblEntry *rte, const VariableStatData *vardata)
+{
+	Index hint = vardata->rel ? vardata->rel->relid : 0;
+
+	if (hint > 0 && hint < (Index) root->simple_rel_array_size &&
+		root->simple_rte_array[hint] == rte)
+		return hint;
+	for (Index varno = 1; varno < (Index) root->simple_rel_array_size; varno++)
+		if (root->simple_rte_array[varno] == rte)
+			return varno;
+	return 0;
+}
+
+/* Index costing passes no Var, and runs no operator on the values. */
+static bool
+may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, AttrNumber attnum,
+					const VariableStatData *vardata)
+{
+	Index varno = vardata->var ? find_varno(root, rte, vardata) : 0;
+	Bitmapset *attnums = bms_make_singleton(attnum);
+	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums);
+
+	bms_free(attnums);
+	return allowed;
+}
+
+static bool
+relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *vardata)
+{
+	StatsxSource *source = attnum > 0 ? statsx_plan_source(rte) : NULL;
+	StatsxColumn *column = source ? statsx_source_column(source, attnum) : NULL;
+
+	if (column == NULL)
+		return previous_relation_stats && previous_relation_stats(root, rte, attnum, vardata);
+	serve(root, column, vardata);
+	vardata->acl_ok = may_apply_operators(root, rte, attnum, vardata);
+	return true;
+}
+
+/* The index may have been dropped and its OID reused, so the type is checked where it matters. */
+static StatsxColumn *
+expression_column(Oid index, AttrNumber attnum, const VariableStatData *vardata)
+{
+	StatsxSource *source =
+		statsx_planning ? statsx_plan_source_by_oid(IndexGetRelation(index, true), false) : NULL;
+	StatsxColumn *column;
+
+	if (source == NULL || source->version == NULL)
+		return NULL;
+	column = statsx_version_get(source->version, &statsx_expression_part,
+								statsx_expression_key(index, attnum));
+	if (column != NULL && vardata->var != NULL && column->type.typid != vardata->atttype &&
+		getBaseType(column->type.typid) != getBaseType(vardata->atttype))
+		return NULL;
+	return column;
+}
+
+static bool
+index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, VariableStatData *vardata)
+{
+	StatsxColumn *column = expression_column(index, attnum, vardata);
+
+	if (column == NULL)
+		return previous_index_stats && previous_index_stats(root, index, attnum, vardata);
+	serve(root, column, vardata);
+	vardata->acl_ok = vardata->var != NULL && vardata->rel != NULL &&
+					  all_rows_selectable(root, vardata->rel->relid, NULL);
+	return true;
+}
+
+static void
+rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
+{
+	if (statsx_planning != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
+
+		statsx_planning->sized_roots = list_append_unique_ptr(statsx_planning->sized_roots, root);
+		MemoryContextSwitchTo(caller);
+	}
+	if (previous_rel_pathlist)
+		previous_rel_pathlist(root, rel, varno, rte);
+}
+
+void
+statsx_column_stats_init(void)
+{
+	previous_relation_stats = get_relation_stats_hook;
+	get_relation_stats_hook = relation_stats;
+	previous_index_stats = get_index_stats_hook;
+	get_index_stats_hook = index_stats;
+	previous_rel_pathlist = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = rel_pathlist;
+}

@@ -1,0 +1,154 @@
+/*
+ * planner.c
+ *    Wraps each call of the planner in a StatsxPlanning.
+ *
+ * A table's version is chosen at its first use and then stays fixed, so one
+ * plan never mixes versions, whatever is invalidated while it is made.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "common/hashfn.h"
+#include "optimizer/planner.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "planner/arm.h"
+#include "planner/planner.h"
+#include "store/access.h"
+#include "store/catalog.h"
+#include "store/settings.h"
+
+/* Up to this many sources are searched in their list; a hash table would cost more to make. */
+#define FEW_SOURCES 8
+
+typedef struct SourceEntry
+{
+	uint64 line;
+	StatsxSource *source;
+	char status;
+} SourceEntry;
+
+#define LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
+
+#define SH_PREFIX SourceIndex
+#define SH_ELEMENT_TYPE SourceEntry
+#define SH_KEY_TYPE uint64
+#define SH_KEY line
+#define SH_HASH_KEY(table, line) murmurhash32((uint32) (line))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+StatsxPlanning *statsx_planning;
+
+static planner_hook_type previous_planner;
+
+static StatsxSource *
+find_source(const StatsxPlanning *planning, Oid relid, bool inherited)
+{
+	const SourceEntry *entry;
+
+	for (int i = 0; i < Min(list_length(planning->sources), FEW_SOURCES); i++)
+	{
+		StatsxSource *source = list_nth(planning->sources, i);
+
+		if (source->table->relid == relid && source->table->inherited == inherited)
+			return source;
+	}
+	entry = planning->source_index ?
+				SourceIndex_lookup(planning->source_index, LINE(relid, inherited)) :
+				NULL;
+	return entry ? entry->source : NULL;
+}
+
+static StatsxSource *
+add_source(StatsxPlanning *planning, Oid relid, bool inherited)
+{
+	MemoryContext caller = MemoryContextSwitchTo(planning->context);
+	StatsxSource *source = palloc0(sizeof(StatsxSource));
+	bool found;
+
+	source->table = statsx_cache_lookup(relid, inherited);
+	source->version = statsx_arm_version(planning, source->table);
+	planning->sources = lappend(planning->sources, source);
+	if (list_length(planning->sources) > FEW_SOURCES)
+	{
+		if (planning->source_index == NULL)
+			planning->source_index = SourceIndex_create(planning->context, 64, NULL);
+		SourceIndex_insert(planning->source_index, LINE(relid, inherited), &found)->source = source;
+	}
+	MemoryContextSwitchTo(caller);
+	return source;
+}
+
+StatsxSource *
+statsx_plan_source_by_oid(Oid relid, bool inherited)
+{
+	StatsxSource *source;
+
+	if (statsx_planning == NULL || relid < FirstNormalObjectId)
+		return NULL;
+	source = find_source(statsx_planning, relid, inherited);
+	if (source == NULL && statsx_is_collectable(relid))
+		source = add_source(statsx_planning, relid, inherited);
+	return source;
+}
+
+StatsxSource *
+statsx_plan_source(const RangeTblEntry *rte)
+{
+	return rte->rtekind == RTE_RELATION ? statsx_plan_source_by_oid(rte->relid, rte->inh) : NULL;
+}
+
+bool
+statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums)
+{
+	Bitmapset *offset = NULL;
+	int attnum = -1;
+	bool may_read;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+		offset = bms_add_member(offset, attnum - FirstLowInvalidHeapAttributeNumber);
+	may_read = all_rows_selectable(root, varno, offset);
+	bms_free(offset);
+	return may_read;
+}
+
+static PlannedStmt *
+plan_query(STATSX_PLANNER_PARAMS)
+{
+	planner_hook_type plan_next = previous_planner ? previous_planner : standard_planner;
+	StatsxPlanning planning = {
+		.outer = statsx_planning, .context = CurrentMemoryContext, .query = parse};
+	bool takes_part = statsx_settings.enabled && statsx_available();
+	PlannedStmt *volatile plan;
+
+	if (!takes_part && statsx_planning == NULL)
+		return plan_next(STATSX_PLANNER_ARGS);
+	INSTR_TIME_SET_CURRENT(planning.started);
+	statsx_planning = takes_part ? &planning : NULL;
+	statsx_cache_pin();
+	PG_TRY();
+	{
+		plan = plan_next(STATSX_PLANNER_ARGS);
+		if (takes_part)
+			statsx_arm_finish(&planning, plan);
+	}
+	PG_FINALLY();
+	{
+		statsx_planning = planning.outer;
+		statsx_cache_unpin();
+	}
+	PG_END_TRY();
+	return plan;
+}
+
+void
+statsx_planner_init(void)
+{
+	previous_planner = planner_hook;
+	planner_hook = plan_query;
+}

@@ -1,0 +1,133 @@
+/*
+ * ddl.c
+ *    Keeps the store in step with DDL on the tables that it describes.
+ *
+ * This is for promptness, above all in erasing sampled rows.  Safety does not
+ * rest on it: each part is checked against its columns when it is read, and the
+ * worker sweeps up after tables that were dropped unseen.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_attribute.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "store/access.h"
+#include "store/catalog.h"
+#include "store/config.h"
+#include "store/ddl.h"
+#include "store/family.h"
+#include "store/store.h"
+
+static object_access_hook_type previous_object_access;
+
+/*
+ * A parent's sample holds its children's rows.  If another transaction is at
+ * it, a sibling's load for one, the merge that follows replaces the sample.
+ */
+static void
+purge_samples_above(Oid relid)
+{
+	ListCell *ancestor;
+	ListCell *cell;
+
+	foreach(ancestor, statsx_ancestors(relid))
+		foreach(cell, statsx_store_headers(lfirst_oid(ancestor), true))
+			statsx_store_try_purge_sample(lfirst(cell));
+}
+
+static void
+table_dropped(Oid relid)
+{
+	purge_samples_above(relid);
+	statsx_store_remove_all(relid);
+	statsx_config_remove(relid);
+}
+
+static void
+table_truncated(Oid relid)
+{
+	purge_samples_above(relid);
+	statsx_store_purge_samples(relid);
+	if (!OidIsValid(statsx_config_read(relid).locked_by))
+		statsx_store_retire(relid, "the table was truncated");
+}
+
+static void
+column_dropped(Oid relid, AttrNumber attnum)
+{
+	statsx_store_purge_column(relid, attnum);
+	statsx_declarations_rename(relid, get_attname(relid, attnum, false), NULL);
+}
+
+/* The hook runs before the change is visible to the caches, which thus still have the old name. */
+static char *
+new_column_name(Oid relid, AttrNumber attnum)
+{
+	Relation pg_attribute = table_open(AttributeRelationId, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+	char *name = NULL;
+
+	ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTEqualStrategyNumber, F_INT2EQ,
+				Int16GetDatum(attnum));
+	scan = systable_beginscan(pg_attribute, AttributeRelidNumIndexId, true, SnapshotSelf, 2, keys);
+	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		name = pstrdup(NameStr(((Form_pg_attribute) GETSTRUCT(tuple))->attname));
+	systable_endscan(scan);
+	table_close(pg_attribute, AccessShareLock);
+	return name;
+}
+
+static void
+column_altered(Oid relid, AttrNumber attnum)
+{
+	const char *old_name = get_attname(relid, attnum, true);
+	const char *new_name = new_column_name(relid, attnum);
+
+	if (old_name != NULL && new_name != NULL && strcmp(old_name, new_name) != 0)
+		statsx_declarations_rename(relid, old_name, new_name);
+}
+
+static void
+follow(ObjectAccessType access, Oid relid, AttrNumber attnum)
+{
+	if (access == OAT_TRUNCATE)
+		table_truncated(relid);
+	else if (access == OAT_POST_ALTER)
+		column_altered(relid, attnum);
+	else if (attnum > 0)
+		column_dropped(relid, attnum);
+	else
+		table_dropped(relid);
+}
+
+static void
+object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
+{
+	bool matters =
+		access == OAT_DROP || access == OAT_TRUNCATE || (access == OAT_POST_ALTER && column > 0);
+
+	if (previous_object_access)
+		previous_object_access(access, class, object, column, arg);
+	if (class != RelationRelationId || !matters || !statsx_available() ||
+		!statsx_is_collectable(object) || !statsx_store_intact())
+		return;
+	follow(access, object, column);
+}
+
+void
+statsx_ddl_init(void)
+{
+	previous_object_access = object_access_hook;
+	object_access_hook = object_access;
+}
