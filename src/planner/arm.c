@@ -26,7 +26,6 @@ typedef struct StatsxArmState
 {
 	StatsxPlanTag tag;
 	List *canaries; /* StatsxCanary */
-	double began_ms;
 } StatsxArmState;
 
 void
@@ -54,7 +53,6 @@ choose_arm(const StatsxPlanning *planning, const StatsxHeader *first_canary)
 	StatsxArmState *state = palloc0(sizeof(StatsxArmState));
 	StatsxPlanTag *tag = &state->tag;
 
-	state->began_ms = statsx_clock_ms();
 	tag->until = DT_NOEND;
 	tag->ledger = (uint32) hash_bytes_uint32_extended((uint32) first_canary->id,
 													  (uint64) planning->query->queryId);
@@ -112,6 +110,6 @@ statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan)
 	if (state == NULL)
 		return;
 	state->tag.planid = statsx_plan_shape(plan);
-	state->tag.plan_ms = statsx_clock_ms() - state->began_ms;
+	state->tag.plan_ms = statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(planning->started);
 	statsx_tag_attach(plan, &state->tag, state->canaries);
 }

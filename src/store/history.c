@@ -9,11 +9,11 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "store/access.h"
+#include "store/family.h"
 #include "store/history.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -31,7 +31,7 @@ statsx_tree_tables(Oid relid)
 	List *tables = NIL;
 	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(relid))
 		if (statsx_is_collectable(lfirst_oid(cell)))
 			tables = lappend_oid(tables, lfirst_oid(cell));
 	return tables;
