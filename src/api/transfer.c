@@ -30,7 +30,7 @@
 #include "worker/run.h"
 
 #define FORMAT 1
-#define MAX_DOCUMENT_MB 64
+#define MAX_DOCUMENT_MB 128
 #define MAX_DOCUMENT_BYTES ((Size) MAX_DOCUMENT_MB * 1024 * 1024)
 
 typedef struct Export
@@ -49,6 +49,16 @@ typedef struct TreeImport
 
 PG_FUNCTION_INFO_V1(statsx_export_stats);
 PG_FUNCTION_INFO_V1(statsx_import_stats);
+
+static void
+require_fitting_size(Size size)
+{
+	if (size > MAX_DOCUMENT_BYTES)
+		ereport(ERROR,
+				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				 errmsg("statistics document is larger than the limit of %d MB", MAX_DOCUMENT_MB),
+				 errhint("Export with row_sample => false, or one partition at a time.")));
+}
 
 /* Its bound if it is a partition, else its name. */
 static char *
@@ -110,6 +120,7 @@ export_line(Export *export, const StatsxHeader *header, const char *key)
 	if (key != NULL)
 		statsx_doc_close(&export->doc);
 	statsx_version_close(version);
+	require_fitting_size(export->doc.size);
 }
 
 /* Fills in the open object with the table's main line, its own rows' if that is another, and its tree. */
@@ -138,16 +149,6 @@ export_tree(Export *export, Oid relid)
 		statsx_doc_close(&export->doc);
 	}
 	statsx_doc_close(&export->doc);
-}
-
-static void
-require_fitting_size(Size size)
-{
-	if (size > MAX_DOCUMENT_BYTES)
-		ereport(ERROR,
-				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				 errmsg("statistics document is larger than the limit of %d MB", MAX_DOCUMENT_MB),
-				 errhint("Export with row_sample => false, or one partition at a time.")));
 }
 
 Datum

@@ -40,6 +40,7 @@ push(StatsxDocument *doc, const char *key, JsonbIteratorToken token, JsonbValue 
 static void
 put(StatsxDocument *doc, const char *key, JsonbValue value)
 {
+	doc->size += sizeof(JEntry) + (value.type == jbvString ? value.val.string.len : 0);
 	push(doc, key, key ? WJB_VALUE : WJB_ELEM, &value);
 }
 

@@ -13,6 +13,7 @@
 typedef struct StatsxDocument
 {
 	JsonbParseState *state;
+	Size size; /* so far; the finished document is somewhat larger */
 } StatsxDocument;
 
 /* The key is NULL for an element of an array, and for the outermost object. */
