@@ -1,0 +1,26 @@
+/*
+ * retention.h
+ *    Which of a table's versions, and which of their row samples, are kept.
+ *    Durations are seconds.
+ */
+#ifndef STATSX_RETENTION_H
+#define STATSX_RETENTION_H
+
+#include <stdbool.h>
+
+typedef struct StatsxKeepsake
+{
+	double age;		 /* since it was collected */
+	double replaced; /* since it stopped being the newest */
+	bool in_force;
+	bool previous_stable;
+
+	/* The verdict. */
+	bool keep;
+	bool keep_sample;
+} StatsxKeepsake;
+
+/* Judges the versions of one line, given newest first. */
+extern void statsx_retain(StatsxKeepsake *versions, int count, int max_versions, double retention);
+
+#endif

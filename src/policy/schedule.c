@@ -1,0 +1,123 @@
+/*
+ * schedule.c
+ *    Decides when and how a table is collected.
+ */
+#include <math.h>
+
+#include "policy/schedule.h"
+
+#define HOUR 3600
+#define DAY (24 * HOUR)
+
+/* A table rests ten times as long as its collection took. */
+#define REST_FACTOR 10
+
+static bool
+is_unhealthy(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	return facts->suspect || facts->health < rules->ratio;
+}
+
+static bool
+trails_autovacuum(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	return rules->follows_autovacuum && facts->autoanalyzed;
+}
+
+static bool
+is_small(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	if (facts->foreign)
+		return facts->rows <= rules->foreign_small_rows;
+	return facts->bytes <= rules->small_bytes;
+}
+
+static double
+interval_left(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	double small = facts->foreign ? rules->foreign_small_interval : rules->small_interval;
+
+	return fmax(0, (is_small(rules, facts) ? small : rules->large_interval) - facts->age);
+}
+
+bool
+statsx_is_stale(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	if (facts->foreign)
+		return interval_left(rules, facts) == 0;
+	return facts->changed && (is_unhealthy(rules, facts) || trails_autovacuum(rules, facts));
+}
+
+/* Doubles with each setback after the first, up to a day. */
+static double
+back_off(double first, int setbacks)
+{
+	return setbacks == 0 ? 0 : fmin(DAY, first * exp2(setbacks - 1));
+}
+
+static double
+rest_left(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	double rest = fmax(rules->min_interval, REST_FACTOR * facts->last_duration);
+	double after_failure = back_off(2 * fmax(rules->min_interval, 1), facts->failures);
+
+	return fmax(fmax(rest, after_failure) - facts->since_attempt,
+				back_off(HOUR, facts->rejections) - facts->since_rejection);
+}
+
+static bool
+takes_sample(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	if (rules->preference == STATSX_ALWAYS_SAMPLE || facts->bytes > rules->max_full_bytes)
+		return true;
+	if (rules->preference == STATSX_PREFER_FULL)
+		return false;
+
+	/* The size of a foreign table is unknown until it has been sampled. */
+	if (facts->foreign)
+		return isinf(facts->age) || !is_small(rules, facts);
+	return !is_small(rules, facts) && facts->health < rules->sample_threshold;
+}
+
+StatsxDecision
+statsx_decide(const StatsxRules *rules, const StatsxFacts *facts)
+{
+	StatsxDecision decision = {.wanted = statsx_is_stale(rules, facts)};
+
+	if (!decision.wanted)
+		return decision;
+	decision.wait = interval_left(rules, facts);
+	decision.sample = takes_sample(rules, facts);
+	if (decision.wait > 0 && trails_autovacuum(rules, facts))
+	{
+		decision.wait = 0;
+		decision.sample |= !is_small(rules, facts);
+	}
+	decision.wait = fmax(decision.wait, rest_left(rules, facts));
+	return decision;
+}
+
+int
+statsx_window_wait(int start, int end, int second_of_day)
+{
+	bool after_start = second_of_day >= start;
+	bool before_end = second_of_day <= end;
+
+	if (start <= end ? after_start && before_end : after_start || before_end)
+		return 0;
+	return (start - second_of_day + DAY) % DAY;
+}
+
+double
+statsx_merge_rest(double last_duration, double changed_share)
+{
+	/* None if every leaf has changed, and a table's usual rest for a small share. */
+	return last_duration * (1 / fmin(1, fmax(changed_share, 1.0 / (REST_FACTOR + 1))) - 1);
+}
+
+double
+statsx_harm(double health, double uses, double misestimation)
+{
+	/* Logarithms, so that neither one hot table nor one wild estimate outweighs all else. */
+	return (1 - health + log10(fmax(misestimation, 1))) * (1 + log10(1 + uses));
+}
