@@ -5,8 +5,24 @@
 #include "postgres.h"
 
 #include "api/automatic.h"
+#include "api/triggers.h"
+#include "store/task_xact.h"
+#include "worker/check.h"
+#include "worker/cron.h"
+#include "worker/launcher.h"
+#include "worker/pool.h"
 
 void
 statsx_automatic_init(void)
 {
+	statsx_errand_init();
+	statsx_task_init();
+	statsx_task_xact_init();
+	statsx_pool_init();
+	statsx_check_init();
+	statsx_cron_init();
+	statsx_launcher_init();
+	statsx_query_trigger_init();
+	statsx_load_trigger_init();
+	statsx_ddl_trigger_init();
 }

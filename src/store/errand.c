@@ -32,7 +32,7 @@ typedef struct Request
 
 typedef struct Errands
 {
-	Latch *launcher;
+	Latch *volatile launcher;
 	int count;
 	Request requests[MAX_REQUESTS];
 } Errands;
@@ -42,9 +42,11 @@ static int nkinds;
 static Errands *shared;
 static LWLock *lock;
 
-#define foreach_request(request) \
-	for (Request * (request) = shared->requests; (request) < shared->requests + shared->count; \
-		 (request)++)
+static Request *
+end_of_requests(void)
+{
+	return shared->requests + shared->count;
+}
 
 static Size
 area_size(void)
@@ -91,7 +93,7 @@ statsx_launcher_set_latch(Latch *latch)
 void
 statsx_launcher_wake(void)
 {
-	Latch *latch = *(Latch *volatile *) &shared->launcher;
+	Latch *latch = shared->launcher;
 
 	if (latch != NULL)
 		SetLatch(latch);
@@ -111,12 +113,12 @@ append(const StatsxErrand *errand, Request request)
 }
 
 static Request *
-find_waiting(const StatsxErrand *errand, Oid dbid, Oid relid, int64 argument)
+find_waiting(const StatsxErrand *errand, Oid relid, int64 argument)
 {
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
-		if (kinds[request->kind] == errand && request->dbid == dbid && request->relid == relid &&
-			request->argument == argument && request->worker == 0)
+		if (kinds[request->kind] == errand && request->dbid == MyDatabaseId &&
+			request->relid == relid && request->argument == argument && request->worker == 0)
 			return request;
 	}
 	return NULL;
@@ -125,22 +127,15 @@ find_waiting(const StatsxErrand *errand, Oid dbid, Oid relid, int64 argument)
 bool
 statsx_errand_request(const StatsxErrand *errand, Oid relid, int64 argument, TimestampTz when)
 {
-	return statsx_errand_request_in(errand, MyDatabaseId, relid, argument, when);
-}
-
-bool
-statsx_errand_request_in(const StatsxErrand *errand, Oid dbid, Oid relid, int64 argument,
-						 TimestampTz when)
-{
 	Request *equal;
 	bool sooner;
 
 	if (shared == NULL || RecoveryInProgress())
 		return false;
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	equal = find_waiting(errand, dbid, relid, argument);
+	equal = find_waiting(errand, relid, argument);
 	if (equal == NULL)
-		sooner = append(errand, (Request){0, dbid, relid, 0, argument, when});
+		sooner = append(errand, (Request){0, MyDatabaseId, relid, 0, argument, when});
 	else
 	{
 		sooner = when < equal->due;
@@ -161,21 +156,13 @@ statsx_errand_request_periodic(void)
 }
 
 void
-statsx_errand_tick(void)
-{
-	for (int i = 0; i < nkinds; i++)
-		if (kinds[i]->tick != NULL)
-			kinds[i]->tick();
-}
-
-void
 statsx_errand_seed(const StatsxErrand *errand, const List *databases, int64 argument)
 {
 	List *missing = list_copy(databases);
 	ListCell *cell;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (kinds[request->kind] == errand)
 			missing = list_delete_oid(missing, request->dbid);
@@ -189,11 +176,14 @@ statsx_errand_seed(const StatsxErrand *errand, const List *databases, int64 argu
 void
 statsx_errand_hasten(const StatsxErrand *errand, Oid dbid)
 {
+	TimestampTz now = GetCurrentTimestamp();
+
+
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (kinds[request->kind] == errand && (dbid == InvalidOid || request->dbid == dbid))
-			request->due = 0;
+			request->due = now;
 	}
 	LWLockRelease(lock);
 	statsx_launcher_wake();
@@ -202,7 +192,7 @@ statsx_errand_hasten(const StatsxErrand *errand, Oid dbid)
 static bool
 lengthy_is_running(void)
 {
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (request->worker != 0 && kinds[request->kind]->lengthy)
 			return true;
@@ -227,7 +217,7 @@ next_lengthy(void)
 
 	if (lengthy_is_running())
 		return NULL;
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (kinds[request->kind]->lengthy && (first == NULL || request->due < first->due))
 			first = request;
@@ -241,7 +231,7 @@ statsx_errand_agenda(StatsxAgenda *agenda)
 	const Request *lengthy;
 
 	LWLockAcquire(lock, LW_SHARED);
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (request->worker == 0 && !kinds[request->kind]->lengthy)
 			statsx_agenda_add(agenda, request->dbid, request->due);
@@ -255,11 +245,12 @@ statsx_errand_agenda(StatsxAgenda *agenda)
 bool
 statsx_errand_take(bool lengthy, StatsxErrandCall *call)
 {
-	TimestampTz now = GetCurrentTimestamp();
+	/* A process that began after a check fell due has the database's present settings. */
+	TimestampTz now = lengthy ? MyStartTimestamp : GetCurrentTimestamp();
 	Request *taken = NULL;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	foreach_request(request)
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (request->dbid == MyDatabaseId && request->worker == 0 && request->due <= now &&
 			kinds[request->kind]->lengthy == lengthy &&
@@ -278,26 +269,46 @@ statsx_errand_take(bool lengthy, StatsxErrandCall *call)
 	return taken != NULL;
 }
 
+static Request *
+my_request(void)
+{
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
+	{
+		if (request->worker == MyProcPid)
+			return request;
+	}
+	return NULL;
+}
+
 void
 statsx_errand_done(void)
 {
+	Request *mine;
+
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	for (int i = shared->count - 1; i >= 0; i--)
-		if (shared->requests[i].worker == MyProcPid)
-			shared->requests[i] = shared->requests[--shared->count];
+	mine = my_request();
+
+	/* If it was hastened while it ran, that was meant for its successor. */
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
+	{
+		if (request->kind == mine->kind && request->dbid == mine->dbid && request->worker == 0)
+			request->due = Min(request->due, mine->due);
+	}
+	*mine = shared->requests[--shared->count];
 	LWLockRelease(lock);
 }
 
 void
 statsx_errand_put_back(TimestampTz when)
 {
+	Request *mine;
+
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	foreach_request(request)
+	mine = my_request();
+	if (mine != NULL)
 	{
-		if (request->worker != MyProcPid)
-			continue;
-		request->worker = 0;
-		request->due = when;
+		mine->worker = 0;
+		mine->due = when;
 	}
 	LWLockRelease(lock);
 }
@@ -309,5 +320,17 @@ statsx_errand_forget_database(Oid dbid)
 	for (int i = shared->count - 1; i >= 0; i--)
 		if (shared->requests[i].dbid == dbid && shared->requests[i].worker == 0)
 			shared->requests[i] = shared->requests[--shared->count];
+	LWLockRelease(lock);
+}
+
+void
+statsx_errand_postpone_database(Oid dbid, TimestampTz until)
+{
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	for (Request *request = shared->requests; request < end_of_requests(); request++)
+	{
+		if (request->dbid == dbid)
+			request->due = Max(request->due, until);
+	}
 	LWLockRelease(lock);
 }

@@ -24,9 +24,6 @@ typedef struct StatsxErrand
 	 */
 	void (*run)(Oid relid, int64 argument);
 
-	/* Optional.  The launcher calls it every second, with no database and no transaction. */
-	void (*tick)(void);
-
 	bool at_every_check;	/* also runs, with zeros, after start-up and each check_interval */
 	bool without_extension; /* runs even where statsx_available() is false */
 	bool lengthy;			/* makes its own transactions; one such runs at a time */
@@ -43,10 +40,6 @@ extern void statsx_errand_register(const StatsxErrand *errand);
  */
 extern bool statsx_errand_request(const StatsxErrand *errand, Oid relid, int64 argument,
 								  TimestampTz when);
-
-/* The same for any database, as from a tick. */
-extern bool statsx_errand_request_in(const StatsxErrand *errand, Oid dbid, Oid relid,
-									 int64 argument, TimestampTz when);
 
 /* The rest is for the launcher and its workers. */
 
@@ -79,7 +72,6 @@ extern void statsx_errand_seed(const StatsxErrand *errand, const List *databases
 /* Makes the requests of one kind due now, in one database or, for InvalidOid, in all. */
 extern void statsx_errand_hasten(const StatsxErrand *errand, Oid dbid);
 extern void statsx_errand_request_periodic(void);
-extern void statsx_errand_tick(void);
 
 /* Takes a due request of this database.  End it with one of the two calls below. */
 extern bool statsx_errand_take(bool lengthy, StatsxErrandCall *call);
@@ -87,5 +79,6 @@ extern void statsx_errand_done(void);
 extern void statsx_errand_put_back(TimestampTz when);
 
 extern void statsx_errand_forget_database(Oid dbid);
+extern void statsx_errand_postpone_database(Oid dbid, TimestampTz until);
 
 #endif

@@ -27,4 +27,14 @@ extern StatsxHealth statsx_table_health(Oid relid);
 /* The health of a table's own rows against a header, which may be NULL.  Reads no table. */
 extern StatsxHealth statsx_health_from(const StatsxHeader *header, const StatsxCounters *now);
 
+/* The same for a table with storage, which it opens only if it must and if it can at once. */
+extern StatsxHealth statsx_leaf_health(Oid relid, const StatsxHeader *header);
+
+/* A table's counters and size; if it is locked, the size is the one that pg_class has. */
+extern StatsxCounters statsx_counters_try_read(Oid relid);
+
+/* Records a table's changes, so that they still count if the counters are lost. */
+extern void statsx_health_remember(const StatsxHeader *header, const StatsxHealth *health);
+extern void statsx_health_sweep(void);
+
 #endif

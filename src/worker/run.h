@@ -6,6 +6,7 @@
 #define STATSX_RUN_H
 
 #include "collect/collect.h"
+#include "store/task.h"
 
 /*
  * Both take a request that is checked and permitted, and return the task's id.
@@ -13,6 +14,9 @@
  */
 extern int64 statsx_run_now(const StatsxRequest *request);
 extern int64 statsx_run_later(const StatsxRequest *request);
+
+/* Runs any task now, in this transaction. */
+extern void statsx_run_task_now(const StatsxTask *task);
 
 /* Has the table's parents merged again after this transaction commits. */
 extern void statsx_merge_parents_later(Oid relid);

@@ -1,0 +1,224 @@
+/*
+ * health.c
+ *    Gathers what policy/health.h computes a table's health from.
+ *
+ * A crash discards the server's counters.  So each check notes in
+ * statsx.seen_changes how far a table had changed, and that is added to what
+ * is counted after a loss.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xlog.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "policy/health.h"
+#include "store/catalog.h"
+#include "store/health.h"
+#include "store/store.h"
+
+/* Changes are noted in steps of this share of the table. */
+#define NOTE_STEP 0.01
+
+enum
+{
+	RELID,
+	CHECKED_AT,
+	CHANGED_ROWS,
+	NCOLUMNS
+};
+
+static const Oid types[NCOLUMNS] = {OIDOID, TIMESTAMPTZOID, FLOAT8OID};
+static StatsxCatalog catalog = {.name = "seen_changes", .ncolumns = NCOLUMNS, .types = types};
+
+static double
+seen_changes(const StatsxHeader *header)
+{
+	Relation table = statsx_catalog_try_open(&catalog);
+	Datum key = ObjectIdGetDatum(header->relid);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+	StatsxScan *scan;
+	double seen = 0;
+
+	if (table == NULL)
+		return 0;
+	scan = statsx_scan_begin(table, 1, &key);
+	if (statsx_scan_next(scan, values, nulls) &&
+		DatumGetTimestampTz(values[CHECKED_AT]) == header->checked_at)
+		seen = DatumGetFloat8(values[CHANGED_ROWS]);
+	statsx_scan_end(scan);
+	table_close(table, AccessShareLock);
+	return seen;
+}
+
+void
+statsx_health_remember(const StatsxHeader *header, const StatsxHealth *health)
+{
+	double step = NOTE_STEP * Max(health->rows, 1);
+	bool nulls[NCOLUMNS] = {0};
+	Datum values[NCOLUMNS] = {ObjectIdGetDatum(header->relid),
+							  TimestampTzGetDatum(header->checked_at),
+							  Float8GetDatum(health->modified_rows)};
+	Relation table;
+
+	if (health->lost || health->modified_rows < step ||
+		Min(health->modified_rows, health->rows) < seen_changes(header) + step)
+		return;
+	statsx_catalog_delete(&catalog, 1, values);
+	table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	statsx_catalog_insert(table, values, nulls);
+	table_close(table, RowExclusiveLock);
+}
+
+void
+statsx_health_sweep(void)
+{
+	statsx_catalog_sweep(&catalog);
+}
+
+static StatsxHealth
+health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
+{
+	StatsxChanges changes = statsx_changes_between(&header->baseline, now);
+	TimestampTz blind_since =
+		pgstat_track_counts ? Max(now->epoch, header->checked_at) : header->checked_at;
+	StatsxWear wear = {
+		.collected = true,
+		.rewritten = changes.rewritten,
+		.rows = header->rows,
+		.inserted = (double) changes.inserted,
+		.updated = (double) changes.updated,
+		.deleted = (double) changes.deleted,
+		.pages = header->baseline.pages,
+		.pages_added = (double) changes.pages_added,
+		.lost = changes.lost || !pgstat_track_counts,
+	};
+
+	if (wear.lost)
+		wear.days_since_loss = (double) (GetCurrentTimestamp() - blind_since) / USECS_PER_DAY;
+
+	/* A reset of another table's counters moves the epoch, but this one's count on. */
+	if (recall && changes.lost && changes.inserted == now->inserted)
+		wear.seen_before_loss = seen_changes(header);
+	return (StatsxHealth){
+		.known = true,
+		.health = statsx_wear_health(&wear),
+		.rows = statsx_wear_total_rows(&wear),
+		.modified_rows = statsx_wear_changed_rows(&wear),
+		.changed = wear.rewritten || wear.lost || statsx_wear_changed_rows(&wear) > 0,
+		.lost = changes.lost,
+	};
+}
+
+/* All the rows of a table without statistics are news, but an empty one has none. */
+static StatsxHealth
+uncollected_health(const StatsxCounters *now)
+{
+	double rows = now->pages == 0 ? 0 : (double) Max(now->inserted - now->deleted, now->pages);
+
+	return (StatsxHealth){.known = true, .rows = rows, .modified_rows = rows, .changed = rows > 0};
+}
+
+StatsxHealth
+statsx_health_from(const StatsxHeader *header, const StatsxCounters *now)
+{
+	return header ? health_since(header, now, false) : uncollected_health(now);
+}
+
+static StatsxCounters
+counters_by_catalog(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Form_pg_class form;
+	StatsxCounters counters;
+
+	if (tuple == NULL)
+		return (StatsxCounters){0};
+	form = (Form_pg_class) GETSTRUCT(tuple);
+	counters = statsx_counters_read_unlocked(relid, form->relfilenode, form->relpages);
+	ReleaseSysCache(tuple);
+	return counters;
+}
+
+StatsxCounters
+statsx_counters_try_read(Oid relid)
+{
+	StatsxCounters counters = {0};
+	Relation rel;
+
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+		return counters_by_catalog(relid);
+	rel = try_table_open(relid, NoLock);
+	if (rel != NULL)
+	{
+		counters = statsx_counters_read(rel);
+		table_close(rel, NoLock);
+	}
+	UnlockRelationOid(relid, AccessShareLock);
+	return counters;
+}
+
+StatsxHealth
+statsx_leaf_health(Oid relid, const StatsxHeader *header)
+{
+	StatsxCounters now;
+
+	/* While the counters are whole, the file's size adds nothing to them. */
+	if (header != NULL && pgstat_track_counts)
+	{
+		now = counters_by_catalog(relid);
+		if (!statsx_changes_between(&header->baseline, &now).lost)
+			return health_since(header, &now, false);
+	}
+	now = statsx_counters_try_read(relid);
+	return header ? health_since(header, &now, true) : uncollected_health(&now);
+}
+
+static StatsxHealth
+tree_health(Oid relid, const StatsxHeader *header)
+{
+	StatsxHealth sum = {.known = true};
+	StatsxTreeWear tree = {0};
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	{
+		Oid member = lfirst_oid(cell);
+		StatsxHealth leaf;
+
+		CHECK_FOR_INTERRUPTS();
+		if (get_rel_relkind(member) != RELKIND_RELATION)
+			continue;
+		leaf = statsx_leaf_health(member, statsx_store_newest(member, false));
+		sum.rows += leaf.rows;
+		sum.modified_rows += leaf.modified_rows;
+		sum.changed |= leaf.changed;
+		sum.lost |= leaf.lost;
+		tree.partitions++;
+		tree.changed_partitions += leaf.changed;
+		tree.total_rows += leaf.rows;
+		tree.changed_rows += (1 - leaf.health) * leaf.rows;
+	}
+	sum.health = header ? statsx_tree_health(&tree) : 0;
+	return sum;
+}
+
+StatsxHealth
+statsx_table_health(Oid relid)
+{
+	bool inherited = statsx_main_line(relid);
+	const StatsxHeader *header = statsx_store_newest(relid, inherited);
+
+	if (RecoveryInProgress() || (!inherited && get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE))
+		return (StatsxHealth){.known = !header, .rows = header ? header->rows : 0, .changed = true};
+	return inherited ? tree_health(relid, header) : statsx_leaf_health(relid, header);
+}

@@ -1,0 +1,21 @@
+/*
+ * check.h
+ *    The periodic check of a database: housekeeping, and a search for due tables.
+ */
+#ifndef STATSX_CHECK_H
+#define STATSX_CHECK_H
+
+#include "worker/job.h"
+
+extern void statsx_check_init(void);
+
+/* Sees to it that each of these databases gets checks, from now on. */
+extern void statsx_check_enrol(const List *databases);
+
+/* Has a database, or for InvalidOid each, work out anew when its next check is due. */
+extern void statsx_check_reschedule(Oid dbid);
+
+/* Queues the due tables of a job, or for NULL all that the periodic check would.  Returns how many. */
+extern int statsx_check_tables(const StatsxJob *only, void (*between)(void));
+
+#endif

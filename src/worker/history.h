@@ -1,0 +1,25 @@
+/*
+ * history.h
+ *    Removes the versions and row samples that are no longer to be kept.
+ */
+#ifndef STATSX_WORKER_HISTORY_H
+#define STATSX_WORKER_HISTORY_H
+
+#include "store/version.h"
+
+/* Applies policy/retention.h to both lines of a table.  Waits for no other transaction. */
+extern void statsx_history_prune(Oid relid);
+
+/* Drops the table's row samples that may have held deleted rows for history_retention. */
+extern void statsx_history_expire_samples(Oid relid);
+
+/* Is it time to replace a changed table's sample, before it has to be dropped? */
+extern bool statsx_sample_is_expiring(const StatsxHeader *header, TimestampTz now);
+
+/*
+ * Brings the store within max_store_size, given all its headers.  It calls
+ * between() after each step, which may commit.
+ */
+extern void statsx_history_fit(const List *headers, void (*between)(void));
+
+#endif

@@ -1,0 +1,162 @@
+/*
+ * housekeeping.c
+ *    Removes what has expired or lost its table, retires versions that nothing
+ *    will refresh, and makes up for merges that a crash or a full queue lost.
+ *
+ * All headers are read in one pass, and a table is looked at more closely only
+ * if they give a reason, so that thousands of quiet tables cost little.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "pgstat.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat/worker.h"
+#include "store/config.h"
+#include "store/family.h"
+#include "store/health.h"
+#include "store/settings.h"
+#include "store/store.h"
+#include "store/task_hooks.h"
+#include "store/task_log.h"
+#include "worker/history.h"
+#include "worker/housekeeping.h"
+#include "worker/pace.h"
+#include "worker/perform.h"
+#include "worker/worker.h"
+
+/* What the headers tell of one table. */
+typedef struct Holding
+{
+	Oid relid;
+	int nversions;
+	const StatsxHeader *newest[2]; /* live, by line */
+	TimestampTz oldest;
+} Holding;
+
+/* Summarises the run of headers at *position, and moves past it. */
+static Holding
+next_holding(const List *headers, int *position)
+{
+	Holding holding = {.relid = ((StatsxHeader *) list_nth(headers, *position))->relid,
+					   .oldest = DT_NOEND};
+
+	for (; *position < list_length(headers); (*position)++)
+	{
+		const StatsxHeader *header = list_nth(headers, *position);
+		const StatsxHeader **newest = &holding.newest[header->inherited];
+
+		if (header->relid != holding.relid)
+			break;
+		holding.nversions++;
+		holding.oldest = Min(holding.oldest, header->collected_at);
+		if (header->status == STATSX_LIVE && (*newest == NULL || header->rank > (*newest)->rank))
+			*newest = header;
+	}
+	return holding;
+}
+
+static bool
+stock_is_newer(const StatsxHeader *header)
+{
+	const PgStat_StatTabEntry *stock = pgstat_fetch_stat_tabentry(header->relid);
+
+	return stock != NULL && STATSX_LAST_ANALYZE(stock) > header->checked_at;
+}
+
+static void
+retire_if_abandoned(const StatsxJudge *judge, const StatsxHeader *header)
+{
+	StatsxTableConfig config;
+	ListCell *cell;
+
+	if (!stock_is_newer(header) || statsx_is_tended(judge, header->relid))
+		return;
+	config = statsx_config_read(header->relid);
+	if (OidIsValid(config.locked_by) || statsx_config_window(&config) > 0)
+		return;
+	statsx_store_retire(header->relid, "unhealthy, and older than PostgreSQL's own statistics");
+	foreach(cell, statsx_ancestors(header->relid))
+		statsx_merge_later(lfirst_oid(cell), STATSX_BY_HEALTH);
+}
+
+static void
+watch_health(const StatsxJudge *judge, const StatsxHeader *header)
+{
+	StatsxHealth health;
+
+	if (header->inherited ? !stock_is_newer(header) : !OidIsValid(header->baseline.filenode))
+		return;
+	health = header->inherited ? statsx_table_health(header->relid) :
+								 statsx_leaf_health(header->relid, header);
+	if (!header->inherited)
+		statsx_health_remember(header, &health);
+	if (health.health < statsx_settings.auto_collect_ratio)
+		retire_if_abandoned(judge, header);
+}
+
+/* Queues a merge for the roots above a leaf whose version they have not seen. */
+static void
+make_up_merges(const StatsxJudge *judge, const StatsxHeader *leaf)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_roots(leaf->relid))
+	{
+		Oid root = lfirst_oid(cell);
+		const StatsxHeader *merged;
+
+		if (root == leaf->relid ||
+			statsx_pace_read(root, STATSX_PACE_OF_MERGES).started_at > leaf->ranked_at)
+			continue;
+		merged = statsx_store_newest(root, true);
+		if ((merged ? merged->ranked_at < leaf->ranked_at : statsx_is_tended(judge, root)) &&
+			!statsx_task_is_active(root))
+			statsx_merge_later(root, STATSX_BY_HEALTH);
+	}
+}
+
+static void
+keep_table(const StatsxJudge *judge, const Holding *holding)
+{
+	double age = statsx_seconds_since(holding->oldest, judge->now) +
+				 statsx_settings.check_interval_ms / 1000.0;
+	int nlines = (holding->newest[false] != NULL) + (holding->newest[true] != NULL);
+
+	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(holding->relid)))
+	{
+		statsx_store_remove_all(holding->relid);
+		return;
+	}
+	if (holding->nversions > nlines)
+		statsx_history_prune(holding->relid);
+	if (age >= statsx_settings.history_retention_s)
+		statsx_history_expire_samples(holding->relid);
+	for (int line = 0; line < 2; line++)
+		if (holding->newest[line] != NULL)
+			watch_health(judge, holding->newest[line]);
+	if (holding->newest[false] != NULL && has_superclass(holding->relid))
+		make_up_merges(judge, holding->newest[false]);
+}
+
+void
+statsx_keep_house(const StatsxJudge *judge)
+{
+	List *headers = statsx_store_all_headers();
+
+	for (int position = 0; position < list_length(headers);)
+	{
+		Holding holding = next_holding(headers, &position);
+
+		keep_table(judge, &holding);
+		statsx_worker_breathe();
+	}
+	statsx_history_fit(statsx_store_all_headers(), statsx_worker_breathe);
+	statsx_task_log_expire();
+	statsx_config_sweep();
+	statsx_health_sweep();
+	statsx_pace_sweep(statsx_jobs());
+	statsx_jobs_sweep();
+}

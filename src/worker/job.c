@@ -1,0 +1,369 @@
+/*
+ * job.c
+ *    Reads and writes statsx.job.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "regex/regex.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "store/catalog.h"
+#include "store/family.h"
+#include "worker/cron.h"
+#include "worker/job.h"
+
+enum
+{
+	ID,
+	REL,
+	SCHEMA,
+	COLUMNS,
+	METHOD,
+	EXCLUDE_PATTERN,
+	CRON,
+	CREATOR,
+	COLLECT_RATIO,
+	INTERVAL_SECONDS,
+	SAMPLE_ROWS,
+	MAX_FULL_BYTES,
+	NCOLUMNS
+};
+
+static const Oid types[NCOLUMNS] = {INT8OID,   REGCLASSOID, TEXTOID, TEXTARRAYOID,
+									CHAROID,   TEXTOID,		TEXTOID, TEXTOID,
+									FLOAT8OID, FLOAT8OID,	INT8OID, INT8OID};
+static StatsxCatalog catalog = {.name = "job", .ncolumns = NCOLUMNS, .types = types};
+
+static char *
+read_text(const Datum *values, const bool *nulls, int column)
+{
+	return nulls[column] ? NULL : TextDatumGetCString(values[column]);
+}
+
+static List *
+read_names(Datum array)
+{
+	List *names = NIL;
+	Datum *elements;
+	int count;
+
+	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements, NULL,
+					  &count);
+	for (int i = 0; i < count; i++)
+		names = lappend(names, TextDatumGetCString(elements[i]));
+	return names;
+}
+
+static StatsxJob *
+read_job(const Datum *values, const bool *nulls)
+{
+	StatsxJob *job = palloc(sizeof(StatsxJob));
+
+	*job = (StatsxJob){
+		.id = DatumGetInt64(values[ID]),
+		.relid = nulls[REL] ? InvalidOid : DatumGetObjectId(values[REL]),
+		.schema = read_text(values, nulls, SCHEMA),
+		.columns = nulls[COLUMNS] ? NIL : read_names(values[COLUMNS]),
+		.method = DatumGetChar(values[METHOD]),
+		.exclude_pattern = read_text(values, nulls, EXCLUDE_PATTERN),
+		.cron = read_text(values, nulls, CRON),
+		.creator = read_text(values, nulls, CREATOR),
+		.collect_ratio = DatumGetFloat8(values[COLLECT_RATIO]),
+		.interval_seconds = DatumGetFloat8(values[INTERVAL_SECONDS]),
+		.sample_rows = DatumGetInt64(values[SAMPLE_ROWS]),
+		.max_full_bytes = DatumGetInt64(values[MAX_FULL_BYTES]),
+	};
+	return job;
+}
+
+static List *
+all_jobs(void)
+{
+	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
+	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+	List *jobs = NIL;
+
+	while (statsx_scan_next(scan, values, nulls))
+		jobs = lappend(jobs, read_job(values, nulls));
+	statsx_scan_end(scan);
+	table_close(table, AccessShareLock);
+	return jobs;
+}
+
+/* DDL is followed even while DROP EXTENSION takes the table away. */
+static List *
+jobs_for_ddl(void)
+{
+	return statsx_catalog_intact(&catalog) ? all_jobs() : NIL;
+}
+
+static bool
+lost_its_table(const StatsxJob *job)
+{
+	return OidIsValid(job->relid) && !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(job->relid));
+}
+
+List *
+statsx_jobs(void)
+{
+	List *jobs = all_jobs();
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		const StatsxJob *job = lfirst(cell);
+
+		if (lost_its_table(job) ||
+			(job->schema && !OidIsValid(get_namespace_oid(job->schema, true))))
+			jobs = foreach_delete_current(jobs, cell);
+	}
+	return jobs;
+}
+
+StatsxJob *
+statsx_job_find(const List *jobs, int64 id)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		if (((StatsxJob *) lfirst(cell))->id == id)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+bool
+statsx_jobs_lock(bool wait)
+{
+	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
+	bool locked = true;
+
+	if (wait)
+		LockRelation(table, ShareRowExclusiveLock);
+	else
+		locked = ConditionalLockRelation(table, ShareRowExclusiveLock);
+	table_close(table, AccessShareLock);
+	return locked;
+}
+
+static void
+write_text(Datum *values, bool *nulls, int column, const char *string)
+{
+	nulls[column] = string == NULL;
+	values[column] = string ? CStringGetTextDatum(string) : 0;
+}
+
+void
+statsx_job_insert(const StatsxJob *job)
+{
+	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	bool nulls[NCOLUMNS] = {[REL] = !OidIsValid(job->relid), [COLUMNS] = job->columns == NIL};
+	Datum values[NCOLUMNS] = {
+		[ID] = Int64GetDatum(job->id),
+		[REL] = ObjectIdGetDatum(job->relid),
+		[METHOD] = CharGetDatum(job->method),
+		[COLLECT_RATIO] = Float8GetDatum(job->collect_ratio),
+		[INTERVAL_SECONDS] = Float8GetDatum(job->interval_seconds),
+		[SAMPLE_ROWS] = Int64GetDatum(job->sample_rows),
+		[MAX_FULL_BYTES] = Int64GetDatum(job->max_full_bytes),
+	};
+
+	if (job->columns != NIL)
+		values[COLUMNS] = PointerGetDatum(strlist_to_textarray(job->columns));
+	write_text(values, nulls, SCHEMA, job->schema);
+	write_text(values, nulls, EXCLUDE_PATTERN, job->exclude_pattern);
+	write_text(values, nulls, CRON, job->cron);
+	write_text(values, nulls, CREATOR, job->creator);
+	statsx_catalog_insert(table, values, nulls);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+statsx_job_delete(int64 id)
+{
+	Datum key = Int64GetDatum(id);
+
+	/* The lock is kept, so that pg_cron is not set by what may yet be rolled back. */
+	table_close(statsx_catalog_open(&catalog, RowExclusiveLock), NoLock);
+	statsx_catalog_delete(&catalog, 1, &key);
+	CommandCounterIncrement();
+}
+
+bool
+statsx_job_excludes(const StatsxJob *job, const char *qualified_name)
+{
+	return job->exclude_pattern != NULL &&
+		   RE_compile_and_execute(cstring_to_text(job->exclude_pattern), pstrdup(qualified_name),
+								  (int) strlen(qualified_name), REG_ADVANCED, C_COLLATION_OID, 0,
+								  NULL);
+}
+
+/* To exclude a parent is to exclude its partitions. */
+static bool
+excludes_any(const StatsxJob *job, const List *lineage)
+{
+	ListCell *cell;
+
+	if (job->exclude_pattern == NULL)
+		return false;
+	foreach(cell, lineage)
+	{
+		const char *table = get_rel_name(lfirst_oid(cell));
+		const char *schema = get_namespace_name(get_rel_namespace(lfirst_oid(cell)));
+
+		if (table && schema && statsx_job_excludes(job, psprintf("%s.%s", schema, table)))
+			return true;
+	}
+	return false;
+}
+
+/* How far the job's scope is from the first table of the lineage; INT_MAX if it is outside. */
+static int
+distance(const StatsxJob *job, const List *lineage)
+{
+	Oid schema = job->schema ? get_namespace_oid(job->schema, true) : InvalidOid;
+	int depth = list_length(lineage);
+	ListCell *cell;
+
+	if (!OidIsValid(job->relid) && job->schema == NULL)
+		return 2 * depth;
+	foreach(cell, lineage)
+	{
+		if (lfirst_oid(cell) == job->relid)
+			return foreach_current_index(cell);
+		if (OidIsValid(schema) && get_rel_namespace(lfirst_oid(cell)) == schema)
+			return depth + foreach_current_index(cell);
+	}
+	return INT_MAX;
+}
+
+StatsxGovernors
+statsx_job_governors(const List *jobs, Oid relid)
+{
+	StatsxGovernors governors = {0};
+	List *lineage = jobs ? lcons_oid(relid, statsx_ancestors(relid)) : NIL;
+	List *nearest = NIL;
+	int least = INT_MAX;
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		int far = distance(lfirst(cell), lineage);
+
+		if (far < least)
+			nearest = list_make1(lfirst(cell));
+		else if (far == least && nearest != NIL)
+			nearest = lappend(nearest, lfirst(cell));
+		least = Min(least, far);
+	}
+	foreach(cell, nearest)
+	{
+		if (!excludes_any(lfirst(cell), lineage))
+			governors.jobs = lappend(governors.jobs, lfirst(cell));
+	}
+	governors.excluded = nearest != NIL && governors.jobs == NIL;
+	return governors;
+}
+
+Bitmapset *
+statsx_job_columns(const StatsxJob *job, Oid relid)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, job->columns)
+	{
+		AttrNumber attnum = get_attnum(relid, lfirst(cell));
+
+		if (attnum > 0)
+			attnums = bms_add_member(attnums, attnum);
+	}
+	return attnums;
+}
+
+/* Stores a job that DDL has changed, or removes one that has lost its object. */
+static void
+rewrite(const StatsxJob *job, bool survives)
+{
+	statsx_job_delete(job->id);
+	if (survives)
+		statsx_job_insert(job);
+	else if (job->cron != NULL)
+		statsx_cron_sync_later();
+}
+
+void
+statsx_jobs_rename_column(Oid relid, const char *old_name, const char *new_name)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs_for_ddl())
+	{
+		StatsxJob *job = lfirst(cell);
+
+		for (int i = 0; job->relid == relid && i < list_length(job->columns); i++)
+		{
+			if (strcmp(list_nth(job->columns, i), old_name) != 0)
+				continue;
+			job->columns = list_delete_nth_cell(job->columns, i);
+			if (new_name != NULL)
+				job->columns = list_insert_nth(job->columns, i, pstrdup(new_name));
+			rewrite(job, job->columns != NIL);
+		}
+	}
+}
+
+void
+statsx_jobs_rename_schema(const char *old_name, const char *new_name)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs_for_ddl())
+	{
+		StatsxJob *job = lfirst(cell);
+
+		if (job->schema == NULL || strcmp(job->schema, old_name) != 0)
+			continue;
+		job->schema = new_name ? pstrdup(new_name) : NULL;
+		rewrite(job, new_name != NULL);
+	}
+}
+
+void
+statsx_jobs_drop_table(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs_for_ddl())
+	{
+		if (((StatsxJob *) lfirst(cell))->relid == relid)
+			rewrite(lfirst(cell), false);
+	}
+}
+
+void
+statsx_jobs_sweep(void)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs_for_ddl())
+	{
+		if (lost_its_table(lfirst(cell)))
+			rewrite(lfirst(cell), false);
+	}
+}

@@ -1,0 +1,252 @@
+/*
+ * launcher.c
+ *    Watches the tasks and errands in shared memory, and starts workers.
+ *
+ * It is connected to no database, so it is in the way of no command on one,
+ * and it reads no table but pg_database.  A worker serves one database and
+ * exits as soon as it finds nothing to do there.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "catalog/pg_database.h"
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "store/settings.h"
+#include "store/task.h"
+#include "worker/check.h"
+#include "worker/launcher.h"
+#include "worker/pool.h"
+
+#define RESTART_SECONDS 5
+
+
+/* How long a database's work waits when its worker could not be started, or could not connect. */
+#define NO_SLOT_RETRY_MS 250
+#define NO_CONNECTION_RETRY_MS 1000
+
+typedef struct Child
+{
+	BackgroundWorkerHandle *handle; /* NULL if the seat is free */
+	Oid dbid;
+} Child;
+
+static Child children[STATSX_MAX_WORKERS];
+
+BackgroundWorker
+statsx_describe_process(const char *type, const char *function)
+{
+	BackgroundWorker process = {
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = BGW_NEVER_RESTART,
+		.bgw_library_name = "statsx",
+		.bgw_notify_pid = MyProcPid,
+	};
+
+	strlcpy(process.bgw_name, type, sizeof(process.bgw_name));
+	strlcpy(process.bgw_type, type, sizeof(process.bgw_type));
+	strlcpy(process.bgw_function_name, function, sizeof(process.bgw_function_name));
+	return process;
+}
+
+void
+statsx_launcher_init(void)
+{
+	BackgroundWorker launcher = statsx_describe_process("statsx launcher", "statsx_launcher_main");
+
+	launcher.bgw_restart_time = RESTART_SECONDS;
+	launcher.bgw_notify_pid = 0;
+	if (!IsBinaryUpgrade)
+		RegisterBackgroundWorker(&launcher);
+}
+
+/* All usable databases or, with checked_only, those that get health checks. */
+static List *
+list_databases(bool checked_only)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	List *databases = NIL;
+	Relation table;
+	TableScanDesc scan;
+	HeapTuple tuple;
+
+	StartTransactionCommand();
+	(void) GetTransactionSnapshot();
+	MemoryContextSwitchTo(caller);
+	table = table_open(DatabaseRelationId, AccessShareLock);
+	scan = table_beginscan_catalog(table, 0, NULL);
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+	{
+		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
+
+		if (!database_is_invalid_form(database) &&
+			(!checked_only || (database->datallowconn && !database->datistemplate)))
+			databases = lappend_oid(databases, database->oid);
+	}
+	table_endscan(scan);
+	table_close(table, AccessShareLock);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	return databases;
+}
+
+static void
+postpone(Oid dbid, int milliseconds)
+{
+	TimestampTz until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), milliseconds);
+
+	statsx_task_postpone_database(dbid, until);
+	statsx_errand_postpone_database(dbid, until);
+	SetLatch(MyLatch);
+}
+
+static void
+reap_workers(void)
+{
+	for (int seat = 0; seat < STATSX_MAX_WORKERS; seat++)
+	{
+		Child *child = &children[seat];
+		pid_t pid;
+
+		if (child->handle == NULL || GetBackgroundWorkerPid(child->handle, &pid) != BGWH_STOPPED)
+			continue;
+		pfree(child->handle);
+		child->handle = NULL;
+		if (!statsx_pool_release(seat))
+			postpone(child->dbid, NO_CONNECTION_RETRY_MS);
+	}
+}
+
+static bool
+start_worker(int seat, Oid dbid)
+{
+	BackgroundWorker worker = statsx_describe_process("statsx worker", "statsx_worker_main");
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	bool started;
+
+	worker.bgw_main_arg = ObjectIdGetDatum(dbid);
+	memcpy(worker.bgw_extra, &seat, sizeof(seat));
+	children[seat].dbid = dbid;
+	started = RegisterDynamicBackgroundWorker(&worker, &children[seat].handle);
+	MemoryContextSwitchTo(caller);
+	return started;
+}
+
+/* Returns false if the server has no free worker slot. */
+static bool
+serve(Oid dbid)
+{
+	int seat;
+
+	if (statsx_pool_is_barred(dbid))
+	{
+		postpone(dbid, NO_SLOT_RETRY_MS);
+		return true;
+	}
+	seat = statsx_pool_reserve(dbid);
+	if (seat < 0)
+		return true;
+	if (!list_member_oid(list_databases(false), dbid))
+	{
+		statsx_task_forget_database(dbid);
+		statsx_errand_forget_database(dbid);
+		statsx_pool_release(seat);
+		SetLatch(MyLatch);
+	}
+	else if (!start_worker(seat, dbid))
+	{
+		statsx_pool_release(seat);
+		return false;
+	}
+	return true;
+}
+
+/* Returns when to look again, unless woken. */
+static TimestampTz
+serve_all(TimestampTz now)
+{
+	static unsigned turn;
+	StatsxAgenda agenda = {.now = now, .next = DT_NOEND};
+
+	statsx_errand_agenda(&agenda);
+	statsx_task_agenda(&agenda);
+
+	/* When workers are scarce, the databases take turns. */
+	turn++;
+	for (int i = 0; i < list_length(agenda.databases); i++)
+		if (!serve(
+				list_nth_oid(agenda.databases, (int) ((i + turn) % list_length(agenda.databases)))))
+			return TimestampTzPlusMilliseconds(now, NO_SLOT_RETRY_MS);
+	return agenda.next;
+}
+
+static void
+stop_listening(int code, Datum arg)
+{
+	statsx_launcher_set_latch(NULL);
+}
+
+static void
+start_up(void)
+{
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGINT, SIG_IGN);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
+	statsx_pool_clear();
+	before_shmem_exit(stop_listening, 0);
+	statsx_launcher_set_latch(MyLatch);
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(TopMemoryContext, "statsx launcher", ALLOCSET_DEFAULT_SIZES));
+}
+
+void
+statsx_launcher_main(Datum argument)
+{
+	TimestampTz next_census = 0;
+
+
+	start_up();
+	while (!ShutdownRequestPending)
+	{
+		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz wake_at;
+
+		CHECK_FOR_INTERRUPTS();
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+			statsx_check_reschedule(InvalidOid);
+			next_census = 0;
+		}
+		if (now >= next_census)
+		{
+			statsx_check_enrol(list_databases(true));
+			next_census = TimestampTzPlusMilliseconds(now, statsx_settings.check_interval_ms);
+		}
+		reap_workers();
+		wake_at = serve_all(now);
+		wake_at = Min(wake_at, next_census);
+		MemoryContextReset(CurrentMemoryContext);
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+				  TimestampDifferenceMilliseconds(GetCurrentTimestamp(), wake_at),
+				  PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+	}
+
+	/* Any other status than 0 has the postmaster start it again, unless it is shutting down. */
+	proc_exit(1);
+}

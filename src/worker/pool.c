@@ -1,0 +1,234 @@
+/*
+ * pool.c
+ *    Seats for workers, in shared memory.
+ *
+ * DROP DATABASE and its like fail if any process stays connected for five
+ * seconds, and the server makes way only with autovacuum's workers.  Ours are
+ * evicted from here.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "store/errand.h"
+#include "store/settings.h"
+#include "store/shmem.h"
+#include "worker/pool.h"
+
+/* By then the command holds the database's lock, which keeps workers out by itself. */
+#define BAR_MS 6000
+#define MAX_BARS 32
+
+#define EVICTION_POLL_MS 10
+#define EVICTION_PATIENCE_MS 3000
+
+typedef struct Seat
+{
+	Oid dbid; /* InvalidOid if it is free */
+	int pid;  /* 0 before the worker starts and after it exits */
+	bool connected;
+	bool busy; /* with a task or a check, so that it does no chores */
+} Seat;
+
+typedef struct Bar
+{
+	Oid dbid;
+	TimestampTz until;
+} Bar;
+
+typedef struct Pool
+{
+	Seat seats[STATSX_MAX_WORKERS];
+	Bar bars[MAX_BARS];
+} Pool;
+
+static Pool *shared;
+static LWLock *lock;
+static Seat *my_seat;
+
+static Size
+area_size(void)
+{
+	return sizeof(Pool);
+}
+
+static void
+attach_area(LWLockPadded *locks)
+{
+	bool found;
+
+	shared = ShmemInitStruct("statsx workers", area_size(), &found);
+	lock = &locks->lock;
+	if (!found)
+		memset(shared, 0, area_size());
+}
+
+void
+statsx_pool_init(void)
+{
+	static const StatsxShmemArea area = {"statsx workers", area_size, 1, attach_area};
+
+	statsx_shmem_register(&area);
+}
+
+static bool
+is_barred(Oid dbid)
+{
+	for (int i = 0; i < MAX_BARS; i++)
+		if (shared->bars[i].dbid == dbid && shared->bars[i].until > GetCurrentTimestamp())
+			return true;
+	return false;
+}
+
+bool
+statsx_pool_is_barred(Oid dbid)
+{
+	bool barred;
+
+	LWLockAcquire(lock, LW_SHARED);
+	barred = is_barred(dbid);
+	LWLockRelease(lock);
+	return barred;
+}
+
+int
+statsx_pool_reserve(Oid dbid)
+{
+	int room = statsx_settings.max_running_tasks + STATSX_SPARE_WORKERS;
+	bool served = false;
+	int seat = -1;
+
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	for (int i = 0; i < STATSX_MAX_WORKERS; i++)
+	{
+		if (OidIsValid(shared->seats[i].dbid))
+			room--;
+		else if (shared->seats[i].pid == 0)
+			seat = i;
+		served |= shared->seats[i].dbid == dbid && !shared->seats[i].busy;
+	}
+	if (served || room <= 0)
+		seat = -1;
+	if (seat >= 0)
+		shared->seats[seat] = (Seat){.dbid = dbid};
+	LWLockRelease(lock);
+	return seat;
+}
+
+bool
+statsx_pool_release(int seat)
+{
+	bool connected;
+
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	connected = shared->seats[seat].connected;
+	shared->seats[seat].dbid = InvalidOid;
+	LWLockRelease(lock);
+	return connected;
+}
+
+void
+statsx_pool_clear(void)
+{
+	for (int seat = 0; seat < STATSX_MAX_WORKERS; seat++)
+		statsx_pool_release(seat);
+}
+
+static void
+leave_seat(int code, Datum arg)
+{
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	my_seat->pid = 0;
+	LWLockRelease(lock);
+	statsx_launcher_wake();
+}
+
+bool
+statsx_pool_enter(int seat, Oid dbid)
+{
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	if (shared->seats[seat].dbid == dbid && shared->seats[seat].pid == 0 && !is_barred(dbid))
+	{
+		my_seat = &shared->seats[seat];
+		my_seat->pid = MyProcPid;
+	}
+	LWLockRelease(lock);
+	if (my_seat != NULL)
+		before_shmem_exit(leave_seat, 0);
+	return my_seat != NULL;
+}
+
+void
+statsx_pool_connected(void)
+{
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	my_seat->connected = true;
+	LWLockRelease(lock);
+}
+
+void
+statsx_pool_set_busy(bool busy)
+{
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	my_seat->busy = busy;
+	LWLockRelease(lock);
+	statsx_launcher_wake();
+}
+
+static void
+bar_until(Oid dbid, TimestampTz until)
+{
+	Bar *bar = &shared->bars[0];
+
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	for (int i = 1; i < MAX_BARS && bar->dbid != dbid; i++)
+		if (shared->bars[i].dbid == dbid || shared->bars[i].until < bar->until)
+			bar = &shared->bars[i];
+	*bar = (Bar){dbid, until};
+	LWLockRelease(lock);
+}
+
+/* Returns how many there were. */
+static int
+stop_workers(Oid dbid)
+{
+	int count = 0;
+
+	LWLockAcquire(lock, LW_SHARED);
+	for (int i = 0; i < STATSX_MAX_WORKERS; i++)
+	{
+		if (shared->seats[i].dbid != dbid)
+			continue;
+		if (shared->seats[i].pid != 0)
+			kill(shared->seats[i].pid, SIGTERM);
+		count++;
+	}
+	LWLockRelease(lock);
+	return count;
+}
+
+void
+statsx_pool_evict(Oid dbid)
+{
+	bar_until(dbid, TimestampTzPlusMilliseconds(GetCurrentTimestamp(), BAR_MS));
+
+	/* DROP DATABASE WITH (FORCE) would refuse to end a superuser's process, so wait. */
+	for (int ms = 0; ms < EVICTION_PATIENCE_MS && stop_workers(dbid) > 0; ms += EVICTION_POLL_MS)
+	{
+		WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, EVICTION_POLL_MS, PG_WAIT_EXTENSION);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+void
+statsx_pool_readmit(Oid dbid)
+{
+	bar_until(dbid, 0);
+	statsx_launcher_wake();
+}

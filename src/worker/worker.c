@@ -1,0 +1,215 @@
+/*
+ * worker.c
+ *    The worker's main loop.
+ *
+ * Short work comes first: errands, and the chores of judging and logging tasks.
+ * Before anything long the worker declares itself busy, so that the launcher
+ * starts another for the short work that turns up meanwhile.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/lwlock.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "store/catalog.h"
+#include "store/task.h"
+#include "worker/chores.h"
+#include "worker/execute.h"
+#include "worker/pool.h"
+#include "worker/worker.h"
+
+/* A process reads the settings of its database only when it connects. */
+#define LIFETIME_MS 10000
+
+#define BREATH_MS 250
+#define ERRAND_RETRY_MS 1000
+
+void
+statsx_worker_begin(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_worker_commit(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_worker_breathe(void)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (TimestampDifferenceExceeds(GetCurrentTransactionStartTimestamp(), GetCurrentTimestamp(),
+								   BREATH_MS))
+	{
+		statsx_worker_commit();
+		statsx_worker_begin();
+	}
+}
+
+ErrorData *
+statsx_worker_try(void (*work)(void *arg), void *arg)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ErrorData *volatile error = NULL;
+
+	PG_TRY();
+	{
+		work(arg);
+	}
+	PG_CATCH();
+	{
+		HOLD_INTERRUPTS();
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		AbortOutOfAnyTransaction();
+		LWLockReleaseAll();
+		RESUME_INTERRUPTS();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	return error;
+}
+
+void
+statsx_worker_fix_settings(void)
+{
+	static const char *const settings[][2] = {
+		{"search_path", "pg_catalog, pg_temp"},
+		{"default_transaction_isolation", "read committed"},
+		{"default_transaction_read_only", "off"},
+		{"lock_timeout", "1s"},
+		{"synchronous_commit", "local"},
+		{"stats_fetch_consistency", "none"},
+		{"zero_damaged_pages", "off"},
+		{"jit", "off"},
+	};
+
+	for (size_t i = 0; i < lengthof(settings); i++)
+		SetConfigOption(settings[i][0], settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+
+	/* This one came with PostgreSQL 17. */
+	if (GetConfigOption("transaction_timeout", true, false) != NULL)
+		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+static void
+call_errand(void *arg)
+{
+	const StatsxErrandCall *call = arg;
+	bool wanted;
+
+	statsx_worker_begin();
+	wanted = call->errand->without_extension || statsx_available();
+	if (wanted && !call->errand->lengthy)
+		call->errand->run(call->relid, call->argument);
+	statsx_worker_commit();
+	if (wanted && call->errand->lengthy)
+		call->errand->run(call->relid, call->argument);
+}
+
+static bool
+run_errand(bool lengthy)
+{
+	StatsxErrandCall call;
+	const ErrorData *error;
+
+	if (!statsx_errand_take(lengthy, &call))
+		return false;
+	statsx_pool_set_busy(lengthy);
+	pgstat_report_activity(STATE_RUNNING, psprintf("statsx: %s", call.errand->name));
+	error = statsx_worker_try(call_errand, &call);
+	if (error != NULL && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+		statsx_errand_put_back(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), ERRAND_RETRY_MS));
+	else
+	{
+		if (error != NULL)
+			ereport(LOG, errmsg("statsx %s failed: %s", call.errand->name, error->message));
+		statsx_errand_done();
+	}
+	statsx_pool_set_busy(false);
+	return true;
+}
+
+static bool
+run_task(void)
+{
+	StatsxTask *slot = statsx_task_take_runnable();
+
+	if (slot == NULL)
+		return false;
+	statsx_pool_set_busy(true);
+	statsx_execute(slot);
+	statsx_pool_set_busy(false);
+	return true;
+}
+
+/* Returns false if there is nothing to do. */
+static bool
+do_next(void)
+{
+	/* A kill that came as its task ended is not meant for the next. */
+	QueryCancelPending = false;
+	CHECK_FOR_INTERRUPTS();
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+	return run_errand(false) || statsx_do_chores() || run_task() || run_errand(true);
+}
+
+/* Leaves no errand or task owned by a process that is gone. */
+static void
+give_back_work(int code, Datum arg)
+{
+	AbortOutOfAnyTransaction();
+	LWLockReleaseAll();
+	statsx_errand_put_back(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), ERRAND_RETRY_MS));
+	statsx_task_abandon(statsx_pool_is_barred(MyDatabaseId));
+}
+
+void
+statsx_worker_main(Datum argument)
+{
+	Oid dbid = DatumGetObjectId(argument);
+	int seat;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	memcpy(&seat, MyBgworkerEntry->bgw_extra, sizeof(seat));
+	if (!statsx_pool_enter(seat, dbid))
+		return;
+	BackgroundWorkerInitializeConnectionByOid(dbid, InvalidOid, BGWORKER_BYPASS_ALLOWCONN);
+	statsx_pool_connected();
+	before_shmem_exit(give_back_work, 0);
+	statsx_worker_fix_settings();
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(TopMemoryContext, "statsx worker", ALLOCSET_DEFAULT_SIZES));
+	while (!TimestampDifferenceExceeds(MyStartTimestamp, GetCurrentTimestamp(), LIFETIME_MS) &&
+		   do_next())
+		MemoryContextReset(CurrentMemoryContext);
+}
