@@ -1,25 +1,114 @@
 /*
  * relation_size.c
- *    Takes row counts and widths from the same version as the column statistics.
+ *    Takes row counts and widths from the same source as the column statistics,
+ *    and decides which tables of a plan may be sampled, and how much.
  *
- * Core reads both from the catalogs, where any VACUUM or ANALYZE moves them.
+ * Core reads counts and widths from the catalogs, where any VACUUM or ANALYZE
+ * moves them.  The leaves of a parent are sized together, once core has added
+ * the last of them, since their number decides how they are sampled.
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "optimizer/plancat.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
+#include "collect/pages.h"
 #include "compat.h"
+#include "estimate/leaves.h"
+#include "planner/lookup.h"
+#include "planner/outgrown.h"
 #include "planner/planner.h"
 #include "planner/relation_size.h"
+#include "store/settings.h"
+
+/* Pages that one plan may read, and the most and least that each of its tables is offered. */
+#define PLAN_PAGES 300
+#define MAX_TABLE_PAGES 150
+#define MIN_TABLE_PAGES 25
+
+/* Stock statistics describe other contents once a table has grown by this factor. */
+#define UNSOUND_GROWTH 10
+
+/* What core takes for the size of a smaller table that was never vacuumed or analyzed. */
+#define ASSUMED_PAGES 10
+
+typedef struct StatsxSizeState
+{
+	int pages_left;
+
+	/* For the query level that was last seen. */
+	PlannerInfo *root;
+	StatsxLookups *lookups;
+	int table_pages;
+
+	/* Leaves that wait to be sized, all of one parent. */
+	StatsxSource *parent;
+	List *waiting;
+} StatsxSizeState;
+
+typedef struct Table
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	StatsxSource *source;
+	BlockNumber pages; /* as it really is */
+} Table;
 
 static statsx_relation_info_hook_type previous_relation_info;
 static get_attavgwidth_hook_type previous_width;
 
-static void
-set_row_count(RelOptInfo *rel, double rows)
+static int
+pages_per_table(const PlannerInfo *root)
 {
+	int tables = 0;
 	ListCell *cell;
+
+	foreach(cell, root->parse->rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		tables += rte->rtekind == RTE_RELATION && rte->relkind != RELKIND_VIEW;
+	}
+	return Max(Min(PLAN_PAGES / Max(tables, 1), MAX_TABLE_PAGES), MIN_TABLE_PAGES);
+}
+
+static StatsxSizeState *
+state_for(PlannerInfo *root)
+{
+	StatsxSizeState *state = statsx_planning->relation_size;
+
+	if (state == NULL)
+	{
+		state = statsx_planning->relation_size = palloc0(sizeof(StatsxSizeState));
+		state->pages_left = PLAN_PAGES;
+	}
+	if (state->root != root)
+	{
+		state->root = root;
+		state->lookups = statsx_find_lookups(root);
+		state->table_pages = pages_per_table(root);
+	}
+	return state;
+}
+
+static void
+set_size(const Table *table)
+{
+	StatsxSource *source = table->source;
+	RelOptInfo *rel = table->rel;
+	double rows = statsx_source_rows(source, table->pages);
+	ListCell *cell;
+
+	if (rows < 0)
+		return;
+	if (statsx_source_is_replica(source))
+		rel->pages = source->version->header.pages;
+	else if (source->whole.drift != NULL)
+		statsx_plan_assumes_size(table->root, source->table->relid, table->pages);
+	else if (source->version != NULL && source->version->header.rows > 0)
+		rel->pages = table->pages;
 
 	foreach(cell, rel->indexlist)
 	{
@@ -28,16 +117,127 @@ set_row_count(RelOptInfo *rel, double rows)
 		index->tuples = index->indpred == NIL ? rows : Min(index->tuples, rows);
 	}
 	rel->tuples = rows;
+
+	/* Core has already guessed the widths from the types, and would not ask again. */
+	for (int attnum = 1; attnum <= rel->max_attr && source->sampled; attnum++)
+		rel->attr_widths[attnum - rel->min_attr] = 0;
+}
+
+static void
+size_waiting_leaves(StatsxSizeState *state)
+{
+	List *sources = NIL;
+	ListCell *cell;
+
+	if (state->waiting == NIL)
+		return;
+	foreach(cell, state->waiting)
+		sources = lappend(sources, ((Table *) lfirst(cell))->source);
+	statsx_leaves_share_out(state->parent, sources);
+	foreach(cell, state->waiting)
+		set_size(lfirst(cell));
+	state->waiting = NIL;
+}
+
+/* TRUNCATE resets the row count in pg_class, but leaves the old column statistics. */
+static bool
+stock_is_unsound(Relation relation, BlockNumber pages)
+{
+	const FormData_pg_class *class = relation->rd_rel;
+
+	return class->reltuples < 0 || (class->reltuples == 0 && pages > 0) ||
+		   pages / UNSOUND_GROWTH >= (BlockNumber) Max(class->relpages, 1);
+}
+
+/* Finds the table's real size, and says whether this plan may read its pages. */
+static bool
+admit(StatsxSizeState *state, Table *table)
+{
+	StatsxSource *source = table->source;
+	bool known = source->pages_left != NULL;
+	bool wanted =
+		(statsx_settings.enable_dynamic_sampling || statsx_settings.enable_extrapolation) &&
+		!statsx_is_lookup(state->lookups, table->rel);
+	Relation relation;
+
+	if (!wanted && (source->version == NULL || table->pages != ASSUMED_PAGES))
+		return false;
+	relation = table_open(source->table->relid, NoLock);
+	if (RELKIND_HAS_TABLE_AM(relation->rd_rel->relkind) && table->pages == ASSUMED_PAGES)
+		table->pages = RelationGetNumberOfBlocks(relation);
+	wanted = wanted && RELKIND_HAS_TABLE_AM(relation->rd_rel->relkind) &&
+			 statsx_has_heap_pages(relation) && !RELATION_IS_OTHER_TEMP(relation) &&
+			 !HistoricSnapshotActive() &&
+			 statsx_source_allow_sampling(source, &state->pages_left, state->table_pages);
+	if (wanted && !known)
+	{
+		source->pages = table->pages;
+		source->unsound = stock_is_unsound(relation, table->pages);
+	}
+	table_close(relation, NoLock);
+	return wanted;
+}
+
+/* The table that the query names, if this relation is one of its partitions or children. */
+static Index
+named_ancestor(const PlannerInfo *root, Index varno)
+{
+	Index ancestor = 0;
+
+	while (root->append_rel_array != NULL && root->append_rel_array[varno] != NULL)
+	{
+		varno = root->append_rel_array[varno]->parent_relid;
+		if (root->simple_rte_array[varno]->rtekind != RTE_RELATION)
+			break;
+		ancestor = varno;
+	}
+	return ancestor;
+}
+
+/* Returns whether the table now waits for its siblings. */
+static bool
+join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
+{
+	StatsxLeaf leaf = {.root = table->root, .varno = table->rel->relid};
+
+	leaf.parent_varno = named_ancestor(table->root, leaf.varno);
+	if (leaf.parent_varno != 0)
+		leaf.parent = statsx_plan_source(table->root->simple_rte_array[leaf.parent_varno]);
+	if (leaf.parent == NULL)
+		return false;
+	if (leaf.parent != state->parent)
+		size_waiting_leaves(state);
+	statsx_leaves_add(leaf.parent, admitted ? table->source : NULL, &leaf);
+	if (!admitted || table->source->leaf->parent != leaf.parent ||
+		!statsx_source_allow_sampling(leaf.parent, &state->pages_left, state->table_pages))
+		return false;
+	state->parent = leaf.parent;
+	state->waiting = lappend(state->waiting, memcpy(palloc(sizeof(Table)), table, sizeof(Table)));
+	return true;
+}
+
+static void
+size_table(PlannerInfo *root, Oid relid, RelOptInfo *rel)
+{
+	Table table = {root, rel, statsx_plan_source_by_oid(relid, false), rel->pages};
+	StatsxSizeState *state;
+
+	if (table.source == NULL)
+		return;
+	state = state_for(root);
+	if (!join_siblings(state, &table, admit(state, &table)))
+		set_size(&table);
+
+	/* Core makes room for all of a parent's children before it adds the first. */
+	if ((int) rel->relid == root->simple_rel_array_size - 1)
+		size_waiting_leaves(state);
 }
 
 static void
 relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 {
-	StatsxSource *source = inherited ? NULL : statsx_plan_source_by_oid(relid, false);
-	double rows = source ? statsx_source_rows(source, rel->pages) : -1;
-
-	if (rows >= 0)
-		set_row_count(rel, rows);
+	if (statsx_planning != NULL && !inherited)
+		size_table(root, relid, rel);
 	if (previous_relation_info)
 		previous_relation_info(root, relid, inherited, rel);
 }
@@ -46,10 +246,10 @@ static int32
 average_width(Oid relid, AttrNumber attnum)
 {
 	StatsxSource *source = attnum > 0 ? statsx_plan_source_by_oid(relid, false) : NULL;
-	const StatsxColumn *column = source ? statsx_source_column(source, attnum) : NULL;
+	int32 width = source ? statsx_source_width(source, attnum) : 0;
 
-	if (column != NULL && column->width > 0)
-		return column->width;
+	if (width > 0)
+		return width;
 	return previous_width ? previous_width(relid, attnum) : 0;
 }
 
@@ -60,4 +260,6 @@ statsx_relation_size_init(void)
 	statsx_relation_info_hook = relation_info;
 	previous_width = get_attavgwidth_hook;
 	get_attavgwidth_hook = average_width;
+	statsx_activity_init();
+	statsx_outgrown_init();
 }

@@ -1,0 +1,15 @@
+/*
+ * outgrown.h
+ *    Drops a cached plan once a table has outgrown the sample that it was planned on.
+ */
+#ifndef STATSX_OUTGROWN_H
+#define STATSX_OUTGROWN_H
+
+#include "nodes/pathnodes.h"
+
+extern void statsx_outgrown_init(void);
+
+/* Notes in the plan that it counts on a table of about that size. */
+extern void statsx_plan_assumes_size(PlannerInfo *root, Oid relid, BlockNumber pages);
+
+#endif
