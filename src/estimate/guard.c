@@ -87,7 +87,12 @@ statsx_guarded(void (*work)(void *arg), void *arg, const char *action, Oid relid
 	if (error == NULL)
 		return true;
 	if (is_interruption(error->sqlerrcode))
+	{
+		/* Where it goes was decided while messages were muted. */
+		error->output_to_client = whereToSendOutput == DestRemote;
+		error->output_to_server = log_min_messages <= ERROR;
 		ReThrowError(error);
+	}
 	log_failure(action, relid, error->sqlerrcode);
 	FreeErrorData(error);
 	return false;

@@ -1,0 +1,30 @@
+/*
+ * evidence.h
+ *    Weighs what a sample shows against what was expected without it.
+ */
+#ifndef STATSX_EVIDENCE_H
+#define STATSX_EVIDENCE_H
+
+/*
+ * The best guess at a count that a model puts at "expected" and a sample at
+ * "observed".  The grain is the observation's variance over its mean: about
+ * the count that one hit stands for, and zero if the observation is exact.
+ */
+extern double statsx_reconcile(double expected, double observed, double grain);
+
+/* The same for a model that is often exactly right: it stands unless the sample refutes it. */
+extern double statsx_confirm(double expected, double observed, double grain);
+
+/* How often the values of a sample were seen. */
+typedef struct StatsxSightings
+{
+	double rows;
+	double values;
+	double once;
+	double twice;
+} StatsxSightings;
+
+/* The distinct values that a sample missed, if it holds this share of all rows. */
+extern double statsx_unseen_values(const StatsxSightings *seen, double rate);
+
+#endif

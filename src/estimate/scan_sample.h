@@ -1,0 +1,38 @@
+/*
+ * scan_sample.h
+ *    Gets the row samples of a scan, and applies its filter to them.
+ */
+#ifndef STATSX_SCAN_SAMPLE_H
+#define STATSX_SCAN_SAMPLE_H
+
+#include "estimate/scan.h"
+
+/*
+ * Filtered samples that cover the relation and hold these columns, once
+ * rel->rows is final.  Returns how many; none if the role may not read them.
+ */
+extern int statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
+							  StatsxSlice slices[STATSX_MAX_SLICES]);
+
+/* Fills in a bound scan's own slices, with its filter's columns and these.  False if it has none. */
+extern bool statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums);
+
+/* What the samples say about the number of rows that pass some clauses. */
+typedef struct StatsxObservation
+{
+	double rows;
+	double grain;
+	int hits;
+	bool dense; /* most of the table is in the sample */
+} StatsxObservation;
+
+/* The rows that pass the given predicates, or with NIL all clauses that were evaluated. */
+extern StatsxObservation statsx_scan_observe(const StatsxTableScan *scan, const List *clauses);
+
+/* Those of a list of StatsxClause that were evaluated on the samples, or that were not. */
+extern List *statsx_select_sampled(const List *clauses, bool sampled);
+
+/* Core's selectivity for the latter; never zero. */
+extern Selectivity statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses);
+
+#endif
