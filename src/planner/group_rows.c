@@ -1,0 +1,315 @@
+/*
+ * group_rows.c
+ *    Gives the planner the number of groups for GROUP BY and DISTINCT.
+ *
+ * The hook for these stages runs only after their paths are costed.  So while
+ * core works on a stage, the statistics hook answers for the grouped columns:
+ * one column of each table gets the distinct count from which core's formula
+ * arrives at our number of groups, and the others get one.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "optimizer/tlist.h"
+#include "utils/rel.h"
+#include "utils/selfuncs.h"
+
+#include "compat/rows.h"
+#include "estimate/distinct.h"
+#include "planner/group_rows.h"
+#include "planner/planner.h"
+
+/* What is served for the columns of one table. */
+typedef struct Served
+{
+	RelOptInfo *rel;
+	Bitmapset *attnums; /* the first one carries the count */
+	double distinct;
+	List *statlist; /* hidden from core meanwhile, since it would take precedence */
+} Served;
+
+typedef struct StatsxGroupRows
+{
+	bool open; /* false while the counts are being estimated, and once the stage is over */
+	List *served;
+	StatsxBasis basis;
+} StatsxGroupRows;
+
+static get_relation_stats_hook_type previous_relation_stats;
+static create_upper_paths_hook_type previous_upper_paths;
+
+static int
+stage_index(UpperRelationKind stage)
+{
+	return stage == UPPERREL_DISTINCT;
+}
+
+/* NIL if core does not estimate the stage from a list of expressions. */
+static List *
+grouping_exprs(PlannerInfo *root, UpperRelationKind stage)
+{
+	const Query *parse = root->parse;
+
+	if (parse->groupingSets != NIL)
+		return NIL;
+	if (stage == UPPERREL_GROUP_AGG)
+		return get_sortgrouplist_exprs(statsx_group_clause(root), parse->targetList);
+	if (parse->groupClause != NIL || parse->hasAggs || root->hasHavingQual)
+		return NIL;
+	return get_sortgrouplist_exprs(statsx_distinct_clause(root), parse->targetList);
+}
+
+/* Core asks the hook only about plain columns, and overrules it for a unique one. */
+static bool
+core_knows_better(PlannerInfo *root, Node *expr, const RelOptInfo *rel)
+{
+	VariableStatData data;
+	bool known;
+
+	examine_variable(root, expr, 0, &data);
+	known =
+		data.isunique || (HeapTupleIsValid(data.statsTuple) && !statsx_column_of(expr, rel->relid));
+	ReleaseVariableStats(data);
+	return known;
+}
+
+/* The distinct count in the whole table of which core's formula leaves this many groups. */
+static double
+before_filter(const RelOptInfo *rel, double groups)
+{
+	double low = groups;
+	double high = rel->tuples;
+
+	if (rel->rows >= rel->tuples || low >= high)
+		return groups;
+	for (int i = 0; i < 24; i++)
+	{
+		double middle = sqrt(low * high);
+
+		if (statsx_thinned_distinct(middle, rel->tuples, rel->rows / rel->tuples) < groups)
+			low = middle;
+		else
+			high = middle;
+	}
+	return high;
+}
+
+/* A join that returns fewer rows than a table has lost some of that table's groups. */
+static double
+after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
+{
+	const List *joins = query->root->join_rel_list;
+
+	for (int i = list_length(joins) - 1; i >= 0; i--)
+	{
+		const RelOptInfo *join = list_nth(joins, i);
+
+		if (bms_is_subset(query->root->all_baserels, join->relids))
+			return statsx_thinned_distinct(groups, rel->rows, join->rows / rel->rows);
+	}
+	return groups;
+}
+
+static Served *
+estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *exprs,
+			   StatsxBasis *basis)
+{
+	RelOptInfo *rel = scan->rel;
+	Bitmapset *attnums = NULL;
+	double boolean_groups = 1;
+	Served *served;
+	double groups;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		/* Core counts two groups for each of these without asking. */
+		if (exprType(lfirst(cell)) == BOOLOID)
+			boolean_groups *= 2;
+		else if (core_knows_better(query->root, lfirst(cell), rel))
+			return NULL;
+		else
+			attnums = bms_join(attnums, statsx_columns_in(lfirst(cell), rel->relid));
+	}
+	groups = attnums != NULL ? statsx_scan_distinct(scan, exprs, basis) : -1;
+	if (groups < 0)
+		return NULL;
+
+	served = palloc(sizeof(Served));
+	groups = Max(rint(after_joins(query, rel, groups) / boolean_groups), 1);
+	*served = (Served){rel, attnums, before_filter(rel, groups), rel->statlist};
+	return served;
+}
+
+/* The expressions of one table; NIL if some mix its columns with others. */
+static List *
+expressions_of(PlannerInfo *root, const List *exprs, const RelOptInfo *rel)
+{
+	List *own = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		Relids relids = bms_int_members(pull_varnos(root, lfirst(cell)), root->all_baserels);
+
+		if (bms_equal(relids, rel->relids))
+			own = lappend(own, lfirst(cell));
+		else if (bms_overlap(relids, rel->relids))
+			return NIL;
+	}
+	return own;
+}
+
+/* Of two columns that a join equates, core keeps the one with fewer values: one of our ones. */
+static bool
+equates_tables(PlannerInfo *root, const List *own, const List *all)
+{
+	List *others = list_difference_ptr(all, own);
+	ListCell *cell;
+	ListCell *other;
+
+	foreach(cell, own)
+		foreach(other, others)
+			if (statsx_known_equal(root, lfirst(cell), lfirst(other)))
+				return true;
+	return false;
+}
+
+static void
+open_stage(StatsxQueryRows *query, UpperRelationKind stage)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
+	StatsxGroupRows *state = palloc0(sizeof(StatsxGroupRows));
+	List *exprs = grouping_exprs(query->root, stage);
+	ListCell *cell;
+
+	query->group_rows[stage_index(stage)] = state;
+	for (int rti = 1; rti < query->nrels && exprs != NIL; rti++)
+	{
+		StatsxTableScan *scan = query->scans[rti];
+		StatsxBasis basis = STATSX_BY_COLUMNS;
+		Served *served;
+		List *own;
+
+		if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
+			continue;
+		own = expressions_of(query->root, exprs, scan->rel);
+		served = equates_tables(query->root, own, exprs) ? NULL :
+														   estimate_table(query, scan, own, &basis);
+		if (served == NULL)
+			continue;
+		state->served = lappend(state->served, served);
+		state->basis = Max(state->basis, basis);
+	}
+	foreach(cell, state->served)
+		((Served *) lfirst(cell))->rel->statlist = NIL;
+	state->open = true;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+close_stage(StatsxQueryRows *query, UpperRelationKind stage)
+{
+	StatsxGroupRows **state = &query->group_rows[stage_index(stage)];
+	ListCell *cell;
+
+	if (*state == NULL)
+		*state = MemoryContextAllocZero(query->context, sizeof(StatsxGroupRows));
+	(*state)->open = false;
+	foreach(cell, (*state)->served)
+		((Served *) lfirst(cell))->rel->statlist = ((Served *) lfirst(cell))->statlist;
+}
+
+/* A stage is under way from when its relation exists until its hook has run. */
+static const StatsxGroupRows *
+current_stage(PlannerInfo *root)
+{
+	UpperRelationKind stage =
+		root->upper_rels[UPPERREL_DISTINCT] != NIL ? UPPERREL_DISTINCT : UPPERREL_GROUP_AGG;
+	StatsxQueryRows *query = root->upper_rels[stage] != NIL ? statsx_query_rows(root) : NULL;
+
+	if (query == NULL)
+		return NULL;
+	if (query->group_rows[stage_index(stage)] == NULL)
+		open_stage(query, stage);
+	return query->group_rows[stage_index(stage)]->open ? query->group_rows[stage_index(stage)] :
+														 NULL;
+}
+
+/* A row of pg_statistic that holds no values, so that anyone may see it. */
+static HeapTuple
+distinct_count_tuple(double distinct)
+{
+	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
+	Datum values[Natts_pg_statistic] = {0};
+	bool nulls[Natts_pg_statistic] = {0};
+	HeapTuple tuple;
+
+	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
+		nulls[i] = true;
+	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) distinct);
+	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
+	table_close(catalog, AccessShareLock);
+	return tuple;
+}
+
+static bool
+relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *data)
+{
+	const StatsxGroupRows *stage = attnum > 0 ? current_stage(root) : NULL;
+	ListCell *cell;
+
+	foreach(cell, stage ? stage->served : NIL)
+	{
+		const Served *served = lfirst(cell);
+
+		if (served->rel != data->rel || !bms_is_member(attnum, served->attnums))
+			continue;
+		data->statsTuple = distinct_count_tuple(
+			attnum == bms_next_member(served->attnums, -1) ? served->distinct : 1);
+		data->freefunc = heap_freetuple;
+		return true;
+	}
+	return previous_relation_stats && previous_relation_stats(root, rte, attnum, data);
+}
+
+static void
+upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+			void *extra)
+{
+	if ((stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) && !IS_OTHER_REL(output))
+	{
+		StatsxQueryRows *query = statsx_query_rows(root);
+
+		if (query != NULL)
+			close_stage(query, stage);
+	}
+	if (previous_upper_paths)
+		previous_upper_paths(root, stage, input, output, extra);
+}
+
+StatsxBasis
+statsx_grouping_basis(const StatsxQueryRows *query, UpperRelationKind stage)
+{
+	const StatsxGroupRows *state = query->group_rows[stage_index(stage)];
+
+	return state != NULL ? state->basis : STATSX_BY_COLUMNS;
+}
+
+void
+statsx_group_rows_init(void)
+{
+	previous_relation_stats = get_relation_stats_hook;
+	get_relation_stats_hook = relation_stats;
+	previous_upper_paths = create_upper_paths_hook;
+	create_upper_paths_hook = upper_paths;
+}

@@ -1,0 +1,88 @@
+/*
+ * levels.c
+ *    Plans a query, and shows each of its levels to the caller while the planner's state exists.
+ */
+#include "postgres.h"
+
+#include "optimizer/planner.h"
+#include "tcop/tcopprot.h"
+
+#include "compat.h"
+#include "planner/levels.h"
+
+typedef struct Watch
+{
+	StatsxLevelVisitor visit;
+	void *arg;
+	int depth; /* of planner calls, since folding a function may plan its queries */
+} Watch;
+
+static Watch *watch;
+static planner_hook_type previous_planner;
+static create_upper_paths_hook_type previous_upper_paths;
+
+static PlannedStmt *
+next_planner(STATSX_PLANNER_PARAMS)
+{
+	return (previous_planner ? previous_planner : standard_planner)(STATSX_PLANNER_ARGS);
+}
+
+static PlannedStmt *
+count_planners(STATSX_PLANNER_PARAMS)
+{
+	Watch *current = watch;
+	PlannedStmt *plan;
+
+	if (current == NULL)
+		return next_planner(STATSX_PLANNER_ARGS);
+	current->depth++;
+	PG_TRY();
+	{
+		plan = next_planner(STATSX_PLANNER_ARGS);
+	}
+	PG_FINALLY();
+	{
+		current->depth--;
+	}
+	PG_END_TRY();
+	return plan;
+}
+
+static void
+upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+			void *extra)
+{
+	if (previous_upper_paths)
+		previous_upper_paths(root, stage, input, output, extra);
+	if (watch != NULL && watch->depth == 1 && stage == UPPERREL_FINAL)
+		watch->visit(root, watch->arg);
+}
+
+PlannedStmt *
+statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visit, void *arg)
+{
+	Watch *outer = watch;
+	Watch own = {visit, arg, 0};
+	PlannedStmt *plan;
+
+	watch = &own;
+	PG_TRY();
+	{
+		plan = pg_plan_query(copyObjectImpl(query), text, CURSOR_OPT_PARALLEL_OK, NULL);
+	}
+	PG_FINALLY();
+	{
+		watch = outer;
+	}
+	PG_END_TRY();
+	return plan;
+}
+
+void
+statsx_levels_init(void)
+{
+	previous_planner = planner_hook;
+	planner_hook = count_planners;
+	previous_upper_paths = create_upper_paths_hook;
+	create_upper_paths_hook = upper_paths;
+}

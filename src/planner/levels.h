@@ -1,0 +1,20 @@
+/*
+ * levels.h
+ *    Plans a query, and shows each of its levels to the caller while the planner's state exists.
+ */
+#ifndef STATSX_LEVELS_H
+#define STATSX_LEVELS_H
+
+#include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
+
+/* Called once a level has all its paths; subqueries come before the query they are in. */
+typedef void (*StatsxLevelVisitor)(PlannerInfo *root, void *arg);
+
+extern void statsx_levels_init(void);
+
+/* Plans a copy of a rewritten query.  Queries that are planned along the way are not shown. */
+extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text,
+									   StatsxLevelVisitor visit, void *arg);
+
+#endif
