@@ -1,0 +1,99 @@
+-- Restoring, locking and comparing versions.
+CREATE SCHEMA history;
+SET search_path = history, public;
+SET statsx.enable_extrapolation = off;
+
+-- Versions by their order, since their numbers depend on other tests.
+CREATE VIEW numbered AS
+    SELECT row_number() OVER (PARTITION BY relid ORDER BY version) AS n, *
+    FROM statsx.versions WHERE schemaname = 'history';
+CREATE VIEW states AS
+    SELECT tablename, string_agg(state, ' ' ORDER BY n) AS states FROM numbered GROUP BY 1 ORDER BY 1;
+CREATE FUNCTION nth(rel regclass, nth int) RETURNS bigint
+RETURN (SELECT version FROM numbered WHERE relid = rel AND n = nth);
+
+CREATE TABLE t AS SELECT g AS id, 'old' AS label, g % 10 AS digit FROM generate_series(1, 1000) g;
+SELECT statsx.restore_stats('t');
+SELECT FROM statsx.analyze_full('t');
+SELECT statsx.restore_stats('t');
+SELECT * FROM statsx.diff_stats('t');
+SELECT now() AS first_moment \gset
+INSERT INTO t SELECT g, 'newer', nullif(g % 10, 0) FROM generate_series(1001, 4000) g;
+SELECT FROM statsx.analyze_full('t');
+
+SELECT attname, statistic, round(change::numeric, 1) AS change,
+       CASE WHEN statistic <> 'median' THEN old_value || ' -> ' || new_value END AS "values"
+FROM statsx.diff_stats('t')
+WHERE (attname, statistic) IN (('id', 'max'), ('id', 'median'), ('digit', 'null_count'), ('label', 'ndv'))
+   OR attname IS NULL OR statistic = 'rows of newer'
+ORDER BY 3 DESC, 1, 2;
+SELECT array_agg(change) = array_agg(change ORDER BY change DESC) AS largest_first
+FROM statsx.diff_stats('t');
+SELECT count(*) FROM statsx.diff_stats('t', nth('t', 2), nth('t', 2));
+SELECT old_value, new_value FROM statsx.diff_stats('t', nth('t', 2), nth('t', 1)) WHERE attname IS NULL;
+
+-- One call undoes the last collection, in cached plans too, and locks the table.
+PREPARE newer AS SELECT * FROM t WHERE label = 'newer';
+SELECT estimate('EXECUTE newer');
+SELECT statsx.restore_stats('t') = nth('t', 1) AS first;
+SELECT estimate('EXECUTE newer') < 100 AS as_before;
+TABLE states;
+SELECT statsx.analyze_full('t');
+SELECT statsx.restore_stats('t', lock => false) = nth('t', 2) AS second;
+SELECT FROM statsx.unlock_stats('t');
+SELECT statsx.restore_stats('t', as_of => :'first_moment', lock => false) = nth('t', 1) AS first;
+SELECT FROM statsx.analyze_full('t');
+SELECT statsx.restore_stats('t', nth('t', 2), lock => false) = nth('t', 2) AS second;
+TABLE states;
+
+SELECT statsx.restore_stats('t', -1);
+SELECT statsx.restore_stats('t', as_of => '2001-01-01');
+SELECT statsx.restore_stats('t', 1, now());
+SELECT statsx.restore_stats('t', lock => NULL);
+
+-- Restoring and locking withdraw a waiting canary.  A rejected one never comes back.
+SELECT FROM statsx.set_canary_window('t', '1h');
+SELECT FROM statsx.analyze_full('t');
+SELECT FROM statsx.lock_stats('t');
+SELECT FROM statsx.unlock_stats('t');
+SELECT FROM statsx.analyze_full('t');
+SELECT statsx.restore_stats('t', lock => false) = nth('t', 3) AS third;
+SELECT FROM statsx.analyze_full('t');
+SELECT FROM statsx.reject_canary('t');
+TABLE states;
+\set VERBOSITY sqlstate
+SELECT statsx.restore_stats('t', nth('t', 6));
+\set VERBOSITY default
+
+-- A partitioned table goes back with its partitions.
+CREATE TABLE p (a int, b int) PARTITION BY LIST (a);
+CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2);
+INSERT INTO p SELECT 1 + g % 2, g FROM generate_series(1, 200) g;
+SELECT FROM statsx.analyze_full('p');
+UPDATE p SET b = 0;
+SELECT FROM statsx.analyze_full('p');
+SELECT estimate('SELECT * FROM p WHERE b = 0');
+SELECT FROM statsx.restore_stats('p');
+SELECT estimate('SELECT * FROM p WHERE b = 0') < 20 AS as_before;
+SELECT * FROM states WHERE tablename LIKE 'p%';
+SELECT statsx.restore_stats('p1');
+SELECT FROM statsx.unlock_stats('p1');
+
+-- A reader compares the columns that it may read, and changes nothing.
+CREATE ROLE regress_history_reader;
+GRANT USAGE ON SCHEMA history TO regress_history_reader;
+GRANT SELECT (digit) ON t TO regress_history_reader;
+SELECT nth('t', 1) AS first \gset
+SET ROLE regress_history_reader;
+SELECT DISTINCT attname FROM statsx.diff_stats('t', :first) ORDER BY 1;
+SELECT * FROM statsx.diff_stats('p');
+SELECT statsx.restore_stats('t');
+SELECT statsx.lock_stats('t');
+SELECT statsx.unlock_stats('p');
+RESET ROLE;
+
+CALL wait_for_tasks();
+SET client_min_messages = warning;
+DROP SCHEMA history CASCADE;
+DROP ROLE regress_history_reader;
