@@ -240,14 +240,15 @@ statsx_task_kill(int64 id)
 	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
 	{
 		if (task->dbid != MyDatabaseId || (task->id != id && task->job_id != id) ||
-			statsx_task_is_over(task) || (task->state == STATSX_TASK_RUNNING && !task->killable))
+			statsx_task_is_over(task) || task->killed || (task->state == STATSX_TASK_RUNNING && !task->killable))
 			continue;
 
-		/* Under the lock, so that the signal cannot hit what the process does next. */
-		if (task->killable && !task->killed)
-			kill(task->owner, SIGINT);
 		found = task->killed = true;
-		settle_kill(task);
+
+/* Under the lock, so that the signal cannot hit what the process does next. */
+if (task->killable)
+kill(task->owner, SIGINT);
+settle_kill(task);
 	}
 	statsx_task_unlock_and_wake();
 	return found;
