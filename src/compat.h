@@ -56,17 +56,20 @@
 #endif
 
 /*
- * 17 added the MAINTAIN privilege and RestrictSearchPath(), made attstattarget
- * nullable, and moved it from VacAttrStats.attr into the struct itself.
+ * 17 added the MAINTAIN privilege, RestrictSearchPath() and SET EXPRESSION, and
+ * moved attstattarget from VacAttrStats.attr into the struct itself.
  */
 #if PG_VERSION_NUM >= 170000
 #define statsx_may_maintain(relid, role) \
 	(pg_class_aclcheck(relid, role, ACL_MAINTAIN) == ACLCHECK_OK)
 #define statsx_restrict_search_path() RestrictSearchPath()
+#define statsx_rewrites_column(subtype) \
+	((subtype) == AT_AlterColumnType || (subtype) == AT_SetExpression)
 #define statsx_vacattr_set_target(stats, attribute, target) \
 	((void) (attribute), (stats)->attstattarget = (target))
 #else
 #define statsx_may_maintain(relid, role) statsx_owns_relation(relid, role)
+#define statsx_rewrites_column(subtype) ((subtype) == AT_AlterColumnType)
 #define statsx_restrict_search_path() \
 	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, \
 					  GUC_ACTION_SAVE, true, 0, false)

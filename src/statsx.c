@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "api/automatic.h"
+#include "api/statements.h"
 #include "api/window_option.h"
 #include "observe/feedback.h"
 #include "planner/arm.h"
@@ -43,6 +44,9 @@ _PG_init(void)
 	statsx_arm_init();
 	statsx_feedback_init();
 
+	statsx_utility_register(statsx_handle_analyze);
+	statsx_utility_register(statsx_handle_retype);
+	statsx_utility_register(statsx_handle_publication);
 	statsx_window_option_init();
 	statsx_automatic_init();
 }

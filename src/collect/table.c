@@ -32,8 +32,7 @@ statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited
 	if (OidIsValid(statsx_config_read(relid).locked_by))
 	{
 		if (!automatic)
-			ereport(NOTICE, (errmsg("skipping table \"%s\", whose statistics are locked",
-									get_rel_name(relid))));
+			statsx_report_locked(relid);
 		return false;
 	}
 	return !automatic || statsx_in_force_now(relid, inherited).canary == NULL;

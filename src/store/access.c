@@ -125,15 +125,22 @@ statsx_require_table(Oid relid)
 }
 
 void
-statsx_require_maintainable(Oid relid, const char *action)
+statsx_require_analyzable(Oid relid, const char *action)
 {
-	PreventCommandDuringRecovery(action);
-	PreventCommandIfReadOnly(action);
-	PreventCommandIfParallelMode(action);
 	require_collectable(relid);
 	if (!statsx_may_analyze(relid))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("permission denied for table %s", get_rel_name(relid)),
 						errdetail("%s is for roles that may analyze the table.", action)));
+}
+
+/* The check comes first, so that nobody can queue for a lock on another's table. */
+void
+statsx_require_maintainable(Oid relid, const char *action)
+{
+	PreventCommandDuringRecovery(action);
+	PreventCommandIfReadOnly(action);
+	PreventCommandIfParallelMode(action);
+	statsx_require_analyzable(relid, action);
 	statsx_require_table(relid);
 }

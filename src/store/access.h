@@ -25,7 +25,10 @@ extern bool statsx_is_collectable(Oid relid);
 /* Locks the table with AccessShareLock; raises an error unless it is collectable. */
 extern void statsx_require_table(Oid relid);
 
-/* The same, and checks that the user may analyze it and that the transaction may write. */
+/* Raises an error unless it is collectable and the user may analyze it.  Takes no lock. */
+extern void statsx_require_analyzable(Oid relid, const char *action);
+
+/* Both, and checks that the transaction may write. */
 extern void statsx_require_maintainable(Oid relid, const char *action);
 
 #endif

@@ -143,6 +143,13 @@ statsx_require_unlocked(Oid relid)
 									DirectFunctionCall1(regclassout, ObjectIdGetDatum(holder)))))));
 }
 
+void
+statsx_report_locked(Oid relid)
+{
+	ereport(NOTICE, (errmsg("statsx skips table \"%s\", whose statistics are locked",
+							get_rel_name(relid))));
+}
+
 bool
 statsx_config_intact(void)
 {

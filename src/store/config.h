@@ -37,6 +37,9 @@ extern void statsx_config_set_lock(Oid relid, bool locked);
 /* Raises the error that refuses to replace a locked table's statistics. */
 extern void statsx_require_unlocked(Oid relid);
 
+/* The notice for one that is passed over among several. */
+extern void statsx_report_locked(Oid relid);
+
 typedef struct StatsxDeclaration
 {
 	StatsxMethod kind;	/* STATSX_HISTOGRAM or STATSX_GROUP */

@@ -1,0 +1,36 @@
+-- A publication FOR ALL TABLES would send our rows, users' data among them, to
+-- a subscriber that has no tables for them and so halts.  Unlogged tables are
+-- never published.  CREATE and DROP PUBLICATION call this too.
+CREATE FUNCTION statsx.follow_publications()
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    covered boolean := EXISTS (SELECT FROM pg_publication WHERE puballtables);
+    own_table regclass;
+BEGIN
+    FOR own_table IN
+        SELECT c.oid
+        FROM pg_class c
+            JOIN pg_depend d ON d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e'
+            JOIN pg_extension e ON e.tableoid = d.refclassid AND e.oid = d.refobjid
+        WHERE e.extname = 'statsx' AND c.relkind = 'r' AND (c.relpersistence = 'u') <> covered
+        ORDER BY c.oid
+    LOOP
+        EXECUTE format('ALTER TABLE %s SET %s', own_table,
+                       CASE WHEN covered THEN 'UNLOGGED' ELSE 'LOGGED' END);
+    END LOOP;
+    IF covered AND FOUND THEN
+        RAISE WARNING 'statsx''s tables are unlogged while a publication covers all tables'
+            USING DETAIL = 'A crash or a failover loses its versions, tasks, jobs, windows, locks, '
+                           'histogram sizes and groups, and standbys plan with stock statistics.',
+                  HINT = 'To avoid that, publish FOR TABLES IN SCHEMA instead.';
+    END IF;
+END
+$$;
+REVOKE ALL ON FUNCTION statsx.follow_publications() FROM PUBLIC;
+
+SELECT statsx.follow_publications();
+
+CREATE FUNCTION statsx.warn_unless_preloaded()
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_warn_unless_preloaded';
+SELECT statsx.warn_unless_preloaded();
+DROP FUNCTION statsx.warn_unless_preloaded();
