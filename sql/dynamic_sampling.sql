@@ -16,7 +16,7 @@ SELECT g AS id,
        (g % 3)::text::xid AS unsortable,
        json '{}' AS incomparable
 FROM generate_series(1, 40000) g;
-SELECT pages_read('item', 'SELECT * FROM item') BETWEEN 1 AND 150 AS bounded,
+SELECT pages_read('item', 'SELECT * FROM item') BETWEEN 1 AND 128 AS bounded,
        pages_read('item', 'SELECT * FROM item WHERE id < 5') AS later;
 SELECT query, (verdict(query, bound)).* FROM (VALUES
     ('SELECT FROM item', 1.1),
@@ -150,6 +150,25 @@ CREATE TABLE spot AS SELECT point(g, g) AS place FROM generate_series(1, 10) g;
 SELECT count(*) FROM spot WHERE place IS NOT NULL;
 DROP OPERATOR FAMILY point_order USING btree;
 
+-- Sampled values reach no operator of a role that may not read every row.
+CREATE ROLE regress_sampling_reader;
+GRANT USAGE ON SCHEMA dynamic_sampling TO regress_sampling_reader;
+CREATE TABLE salary AS SELECT g % 3 AS amount FROM generate_series(1, 30) g;
+GRANT SELECT ON salary TO regress_sampling_reader;
+CREATE FUNCTION spy(a int, b int) RETURNS boolean LANGUAGE plpgsql STABLE STRICT
+AS $$ BEGIN RAISE NOTICE 'saw %', a; RETURN a < b; END $$;
+CREATE OPERATOR <<< (FUNCTION = spy, LEFTARG = int, RIGHTARG = int, RESTRICT = scalarltsel);
+SET statsx.enable_row_estimates = off;
+SET ROLE regress_sampling_reader;
+SELECT estimate('SELECT FROM salary WHERE amount <<< 1') AS allowed;
+RESET ROLE;
+RESET statsx.enable_row_estimates;
+ALTER TABLE salary ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON salary USING (amount >= 0);
+SET ROLE regress_sampling_reader;
+SELECT estimate('SELECT FROM salary WHERE amount <<< 3') < 30 AS hidden;
+RESET ROLE;
+
 -- A cached plan goes once its table has outgrown the sample.
 CREATE TEMP TABLE growing AS SELECT 1 AS n;
 PREPARE scan AS SELECT FROM growing;
@@ -172,3 +191,4 @@ COMMIT;
 
 SET client_min_messages = warning;
 DROP SCHEMA dynamic_sampling CASCADE;
+DROP ROLE regress_sampling_reader;

@@ -26,7 +26,7 @@ CALL collect('event');
 SELECT pages_read('event', 'SELECT FROM event WHERE tenant = 1') AS unchanged;
 INSERT INTO event SELECT * FROM events(40001, 42000);
 SELECT pages_read('event', 'SELECT * FROM event WHERE id = 41000') AS lookup,
-       pages_read('event', 'SELECT FROM event WHERE tenant = 1') BETWEEN 1 AND 150 AS bounded,
+       pages_read('event', 'SELECT FROM event WHERE tenant = 1') BETWEEN 1 AND 128 AS bounded,
        pages_read('event', 'SELECT FROM event WHERE tenant = 2') AS later,
        estimate('SELECT FROM event') AS rows;
 SELECT query, (verdict(query, bound)).* FROM (VALUES
@@ -131,5 +131,31 @@ SELECT estimate('SELECT FROM load WHERE step = 1') AS before,
 COMMIT;
 SELECT estimate('SELECT FROM load') AS committed;
 
+-- Each arm of a canary is extrapolated from its own version; a first canary's stable arm is stock.
+CREATE TABLE trial AS SELECT 1 AS wave FROM generate_series(1, 1000);
+ANALYZE trial;
+SELECT statsx.set_canary_window('trial', '1 hour'), statsx.analyze_full('trial') \g /dev/null
+INSERT INTO trial SELECT 2 FROM generate_series(1, 300);
+SET statsx.canary_mode = force_stable;
+SELECT pages_read('trial', 'SELECT FROM trial WHERE wave = 2'),
+       estimate('SELECT FROM trial WHERE wave = 2') AS stock;
+SELECT statsx.analyze_full('trial') \g /dev/null
+INSERT INTO trial SELECT 3 FROM generate_series(1, 200);
+SELECT estimate('SELECT FROM trial WHERE wave > 1') AS stable;
+SET statsx.canary_mode = force_canary;
+SELECT estimate('SELECT FROM trial WHERE wave > 1') AS canary;
+RESET statsx.canary_mode;
+
+-- A locked import keeps its own size, on an empty table too.  Unlocked, it is scaled.
+CREATE TABLE copy (LIKE load);
+SELECT statsx.analyze_full('load') \g /dev/null
 SET client_min_messages = warning;
+SELECT statsx.import_stats('copy', statsx.export_stats('load')) \g /dev/null
+SELECT top_node('SELECT FROM copy') -> 'Total Cost' = top_node('SELECT FROM load') -> 'Total Cost' AS same_cost,
+       estimate('SELECT FROM copy') AS empty;
+INSERT INTO copy SELECT 1 FROM generate_series(1, 2000);
+SELECT estimate('SELECT FROM copy') AS filled;
+SELECT statsx.unlock_stats('copy') \g /dev/null
+SELECT q_error('SELECT FROM copy') < 1.5 AS scaled;
+
 DROP SCHEMA extrapolation CASCADE;

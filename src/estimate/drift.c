@@ -9,7 +9,7 @@
  * fiftieth of what the last one found, and then goes ahead at the pace that
  * activity.c allows.  Two things override the pace, and neither can happen
  * often: this backend's own writes, which have cost more than a survey does,
- * and a change twice as large as the one that overrode it last.
+ * and, after a few seconds, a change four times that which overrode it last.
  */
 #include "postgres.h"
 
@@ -38,6 +38,10 @@
 #define BULK_ROWS 1000
 #define BULK_SHARE 0.2
 #define MIN_BULK_ROWS 8
+
+/* Otherwise every backend would answer a young, busy table's first growth spurts at once. */
+#define PATIENCE_GROWTH 4
+#define MIN_PATIENCE (5 * USECS_PER_SEC)
 
 /* Without counters, a table rests for a quarter of the time that it has been steady. */
 #define REST_DIVISOR 4
@@ -79,6 +83,7 @@ struct StatsxDrift
 	double survival;
 	TimestampTz taken_at;
 	TimestampTz steady_since; /* surveys have found about the same since then */
+	double basis;			  /* the rows against which a change is material */
 	double patience;		  /* changed rows at which the pace no longer applies */
 	List *columns;			  /* DriftColumn */
 	int32 *widths;			  /* by attribute number, plus one; 0 if not yet measured */
@@ -88,9 +93,10 @@ struct StatsxDrift
 typedef enum Verdict
 {
 	STILL_GOOD,
-	DUE,
+	DUE,	/* at the shared pace */
+	EARNED, /* by this backend's writes, or by a plan that can afford a better one */
 	OVERDUE,
-	VOID
+	VOID /* not to be used again */
 } Verdict;
 
 typedef struct Work
@@ -164,16 +170,19 @@ judge(const StatsxDrift *drift, const Reading *now, int max_pages)
 	if (drift->failed)
 		return STILL_GOOD;
 	if (drift->survey.pages_read >= drift->max_pages && max_pages >= 2 * drift->max_pages)
-		return OVERDUE;
+		return EARNED;
 
 	changed = Max(changed, growth(then->committed, now->committed));
 	if (now->transactions != then->transactions)
 		changed = Max(changed, (double) (now->pages - then->pages) * Max(drift->density, 1));
-	if (changed <= MATERIAL_SHARE * extent(drift))
+	if (own > MATERIAL_SHARE * extent(drift) &&
+		own >= Min(BULK_ROWS, Max(BULK_SHARE * extent(drift), MIN_BULK_ROWS)))
+		return EARNED;
+	if (changed <= MATERIAL_SHARE * drift->basis)
 		return now->own < then->own || has_rested(drift, now) ? DUE : STILL_GOOD;
-	if (own >= Min(BULK_ROWS, Max(BULK_SHARE * extent(drift), MIN_BULK_ROWS)))
-		return OVERDUE;
-	return changed >= drift->patience ? OVERDUE : DUE;
+	return changed >= drift->patience && GetCurrentTimestamp() - drift->taken_at >= MIN_PATIENCE ?
+			   OVERDUE :
+			   DUE;
 }
 
 static void
@@ -197,6 +206,18 @@ run_survey(void *arg)
 	drift->survey = survey;
 }
 
+/* Updates of a few hot rows leave little to find, and must slow the surveys down all the same. */
+static double
+reported_updates(const List *segments)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, segments)
+		rows += (double) ((const StatsxSegment *) lfirst(cell))->changes.updated;
+	return rows;
+}
+
 /* It stays below the caller's context, and so is freed on a cancellation, until it is kept. */
 static StatsxDrift *
 survey_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *segments,
@@ -216,7 +237,8 @@ survey_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *
 	drift->max_pages = max_pages;
 	drift->taken_at = drift->steady_since = GetCurrentTimestamp();
 	drift->failed = !statsx_guarded(run_survey, &work, "sample the pages", table->relid);
-	drift->patience = Max(extent(drift), BULK_ROWS);
+	drift->basis = Max(extent(drift), Min(reported_updates(segments), drift->survey.old_rows));
+	drift->patience = Max(drift->basis, BULK_ROWS);
 	MemoryContextSwitchTo(caller);
 	return drift;
 }
@@ -227,7 +249,8 @@ succeed(StatsxDrift *drift, const StatsxDrift *previous, Verdict verdict)
 	if (fabs(extent(drift) - extent(previous)) <= BULK_SHARE * extent(previous))
 		drift->steady_since = previous->steady_since;
 	if (verdict != VOID)
-		drift->patience = Max(drift->patience, previous->patience * (verdict == OVERDUE ? 2 : 1));
+		drift->patience =
+			Max(drift->patience, previous->patience * (verdict == OVERDUE ? PATIENCE_GROWTH : 1));
 }
 
 static void

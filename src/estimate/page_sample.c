@@ -56,7 +56,8 @@ statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws, H
 	harvest->rows += nrows * draw->weight;
 
 	/* With more rows than the sample holds, twice a page's even share will do. */
-	if (harvest->seen > STATSX_PAGE_SAMPLE_ROWS)
+	if (harvest->seen > STATSX_PAGE_SAMPLE_ROWS ||
+		(harvest->partial && nrows * ndraws > 2 * STATSX_PAGE_SAMPLE_ROWS))
 		ncopies = Min(nrows, 2 * STATSX_PAGE_SAMPLE_ROWS / ndraws + 1);
 	page = palloc(offsetof(HarvestedPage, copies) + ncopies * sizeof(HeapTuple));
 	page->relid = draw->segment->relid;
@@ -149,15 +150,16 @@ shuffle(StatsxSampledRow *rows, int nrows)
 }
 
 StatsxPageSample *
-statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows)
+statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows, int max_rows)
 {
-	int nrows = Min(harvest->seen, STATSX_PAGE_SAMPLE_ROWS);
+	bool complete = !harvest->partial && harvest->seen <= STATSX_PAGE_SAMPLE_ROWS;
+	int nrows = complete ? harvest->seen : Min(harvest->seen, max_rows);
 	StatsxHeader header = {.relid = relid,
 						   .method = STATSX_SAMPLE,
 						   .collected_at = GetCurrentTimestamp(),
 						   .rows = rows,
 						   .status = STATSX_LIVE,
-						   .complete = !harvest->partial && nrows == harvest->seen,
+						   .complete = complete,
 						   .sample_rows = nrows};
 	StatsxPageSample *sample;
 	int distinct;

@@ -48,8 +48,12 @@ typedef struct StatsxCodedColumn
 extern void statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws,
 							   HeapTuple *rows, int nrows);
 
-/* The sample, in the row type of relid and standing for that many rows; NULL if it is empty. */
-extern StatsxPageSample *statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows);
+/*
+ * The sample, in the row type of relid and standing for that many rows; NULL if
+ * it is empty.  It has max_rows at most, unless it can be complete.
+ */
+extern StatsxPageSample *statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows,
+											int max_rows);
 
 /* Codes a column at its first use, and adds it to the version unless it has toasted values. */
 extern const StatsxCodedColumn *statsx_page_sample_column(StatsxPageSample *sample,

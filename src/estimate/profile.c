@@ -43,15 +43,23 @@ typedef struct Cell
 	double observed;
 } Cell;
 
-/* The first of the sorted values that is not below this one. */
+/* The first code from start on whose value is not below this one.  Fast if it is near. */
 static int
-lower_bound(StatsxOps *ops, const Datum *values, int start, int end, Datum value)
+seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start, Datum value)
 {
+	int end = start;
+
+	for (int step = 1; end < sample->nvalues && ops->compare(ops, sample->values[end], value) < 0;
+		 step *= 2)
+	{
+		start = end + 1;
+		end = Min(end + step, sample->nvalues);
+	}
 	while (start < end)
 	{
 		int middle = start + (end - start) / 2;
 
-		if (ops->compare(ops, values[middle], value) < 0)
+		if (ops->compare(ops, sample->values[middle], value) < 0)
 			start = middle + 1;
 		else
 			end = middle;
@@ -59,25 +67,25 @@ lower_bound(StatsxOps *ops, const Datum *values, int start, int end, Datum value
 	return start;
 }
 
-/* Sampled rows per infrequent value, and in *total their sum. */
-static int *
-count_infrequent(const StatsxColumn *column, const StatsxSampleColumn *sample, StatsxOps *ops,
-				 int *total)
+/* Sampled rows per value, but for the frequent ones, which ascend; and in *total their sum. */
+static uint16 *
+count_infrequent(const StatsxPoint *frequent, int nfrequent, const StatsxSampleColumn *sample,
+				 StatsxOps *ops, int *total)
 {
-	int *counts = palloc0((sample->nvalues + 1) * sizeof(int));
+	uint16 *counts = palloc0((sample->nvalues + 1) * sizeof(uint16));
+	int code = 0;
 
 	for (int i = 0; i < sample->nrows; i++)
 		counts[sample->codes[i]]++;
 	*total = sample->nrows - counts[sample->nvalues];
-	for (int i = 0; i < column->nfrequent; i++)
+	for (int i = 0; i < nfrequent; i++)
 	{
-		int code = lower_bound(ops, sample->values, 0, sample->nvalues, column->frequent[i]);
-
+		code = seek_code(sample, ops, code, frequent[i].value);
 		if (code < sample->nvalues &&
-			ops->compare(ops, sample->values[code], column->frequent[i]) == 0)
+			ops->compare(ops, sample->values[code], frequent[i].value) == 0)
 		{
 			*total -= counts[code];
-			counts[code] = 0;
+			counts[code++] = 0;
 		}
 	}
 	return counts;
@@ -85,13 +93,15 @@ count_infrequent(const StatsxColumn *column, const StatsxSampleColumn *sample, S
 
 /* The infrequent values with their shares, from the row sample; 0 if the histogram says more. */
 static int
-spread_from_sample(StatsxPoint *spread, const StatsxColumn *column,
+spread_from_sample(StatsxPoint *spread, const StatsxColumn *column, const StatsxPoint *frequent,
 				   const StatsxSampleColumn *sample, StatsxOps *ops)
 {
 	Datum lowest = column->bounds[0];
 	Datum highest = column->bounds[column->nbounds - 1];
+	int first = seek_code(sample, ops, 0, lowest);
+	int last = seek_code(sample, ops, first, highest);
 	int total;
-	const int *counts = count_infrequent(column, sample, ops, &total);
+	const uint16 *counts = count_infrequent(frequent, column->nfrequent, sample, ops, &total);
 	int pending = 0;
 	int n = 0;
 
@@ -100,14 +110,11 @@ spread_from_sample(StatsxPoint *spread, const StatsxColumn *column,
 	spread[n++] = (StatsxPoint){lowest, 0};
 	for (int code = 0; code < sample->nvalues; code++)
 	{
-		Datum value = sample->values[code];
-
 		pending += counts[code];
-		if (pending * MAX_SPREAD_POINTS < total || ops->compare(ops, value, lowest) <= 0)
+		if (pending * MAX_SPREAD_POINTS < total || code <= first || code >= last ||
+			counts[code] == 0)
 			continue;
-		if (ops->compare(ops, value, highest) >= 0)
-			continue;
-		spread[n++] = (StatsxPoint){value, (double) pending / total};
+		spread[n++] = (StatsxPoint){sample->values[code], (double) pending / total};
 		pending = 0;
 	}
 	spread[n++] = (StatsxPoint){highest, (double) pending / total};
@@ -143,7 +150,7 @@ lay_out(StatsxProfile *profile, const StatsxColumn *column, const StatsxSampleCo
 		frequent[i] = (StatsxPoint){column->frequent[i], column->counts[i] * scale};
 	statsx_sort_points(ops, frequent, column->nfrequent);
 	if (column->nbounds > 1 && sample != NULL && sample->sorted)
-		nspread = spread_from_sample(spread, column, sample, ops);
+		nspread = spread_from_sample(spread, column, frequent, sample, ops);
 	profile->fine = nspread > 0;
 	if (nspread == 0)
 		nspread = spread_from_bounds(spread, column);

@@ -24,7 +24,8 @@ compare_with_version(StatsxSegment *segment, const StatsxHeader *since)
 		segment->old_pages = Min(since->pages, segment->old_pages);
 	if (segment->activity.last_commit > since->checked_at)
 		segment->unreported = segment->activity.recent;
-	segment->uncounted = changes->rewritten || changes->lost || !statsx_activity_is_counted();
+	segment->uncounted = changes->rewritten || changes->lost || !statsx_activity_is_counted() ||
+						 since->baseline.pages != since->pages;
 }
 
 StatsxSegment *

@@ -27,6 +27,9 @@
 /* Removing less than this share of the old rows is taken to leave their distribution alone. */
 #define NOTICEABLE_SHARE 0.005
 
+/* For a sample that only corrects a version.  Sorting it is most of a column's cost. */
+#define MINOR_SAMPLE_ROWS (STATSX_PAGE_SAMPLE_ROWS / 2)
+
 /* Differences within this many standard errors are put down to chance. */
 #define CHANCE 3.0
 
@@ -250,10 +253,13 @@ conclude(Surveyor *surveyor, Oid relid, bool old_pages_read)
 	survey.old_rows = rint(surviving_rows(surveyor, old_pages_read));
 	survey.removed = Max(surveyor->collected - survey.old_rows, 0);
 	survey.new_rows = rint(surveyor->new.harvest.rows);
-	survey.new_sample = statsx_page_sample(&surveyor->new.harvest, relid, survey.new_rows);
+	survey.new_sample = statsx_page_sample(
+		&surveyor->new.harvest, relid, survey.new_rows,
+		survey.new_rows > survey.old_rows ? STATSX_PAGE_SAMPLE_ROWS : MINOR_SAMPLE_ROWS);
 	if (old_pages_read && survey.old_rows > 0 &&
 		survey.removed > NOTICEABLE_SHARE * surveyor->collected)
-		survey.old_sample = statsx_page_sample(&surveyor->old.harvest, relid, survey.old_rows);
+		survey.old_sample =
+			statsx_page_sample(&surveyor->old.harvest, relid, survey.old_rows, MINOR_SAMPLE_ROWS);
 	survey.unseen = unseen_rows(surveyor, &survey);
 	return survey;
 }

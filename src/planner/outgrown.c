@@ -55,7 +55,7 @@ statsx_plan_assumes_size(PlannerInfo *root, Oid relid, BlockNumber pages)
 	add_item(root->glob, PROCOID, dependency(relid));
 }
 
-/* A table that the planner left out of the plan is not locked, and may be gone. */
+/* A table that the planner left out of the plan may be unlocked, or even gone. */
 static bool
 has_outgrown(Oid relid, BlockNumber pages)
 {
@@ -64,7 +64,9 @@ has_outgrown(Oid relid, BlockNumber pages)
 
 	if (!CheckRelationOidLockedByMe(relid, AccessShareLock, true))
 		return false;
-	rel = relation_open(relid, NoLock);
+	rel = try_relation_open(relid, NoLock);
+	if (rel == NULL)
+		return false;
 	outgrown = RelationGetNumberOfBlocks(rel) / GROWTH_FACTOR > pages;
 	relation_close(rel, NoLock);
 	return outgrown;

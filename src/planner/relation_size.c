@@ -25,7 +25,7 @@
 
 /* Pages that one plan may read, and the most and least that each of its tables is offered. */
 #define PLAN_PAGES 300
-#define MAX_TABLE_PAGES 150
+#define MAX_TABLE_PAGES 128
 #define MIN_TABLE_PAGES 25
 
 /* Stock statistics describe other contents once a table has grown by this factor. */
