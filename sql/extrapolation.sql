@@ -105,6 +105,21 @@ SELECT q_error('SELECT FROM job') < 1.1 AS counted_once,
        q_error('SELECT FROM job WHERE id BETWEEN 100 AND 400') < 1.3 AS range,
        q_error('SELECT FROM job WHERE alarm IS NOT NULL') < 3 AS rare;
 
+-- Updates side by side in a larger table, where the visibility map is no help.
+CREATE TABLE shelf WITH (fillfactor = 10) AS
+SELECT g AS id, 'full'::text AS state FROM generate_series(1, 40000) g;
+CALL collect('shelf');
+UPDATE shelf SET state = 'sold' WHERE id BETWEEN 17000 AND 17400;
+SELECT * FROM verdict($$SELECT FROM shelf WHERE state = 'sold'$$, 2);
+
+-- Far more new rows than a sample holds, with runs of equal values and an end to be found.
+CREATE TABLE diary WITH (fillfactor = 10) AS SELECT g AS id, g / 100 AS day FROM generate_series(1, 5000) g;
+CALL collect('diary');
+INSERT INTO diary SELECT g, g / 100 FROM generate_series(5001, 40000) g;
+SELECT * FROM verdict('SELECT FROM diary WHERE id > 39900', 2);
+SELECT * FROM verdict('SELECT FROM diary WHERE day = 222', 2);
+SELECT * FROM verdict('SELECT DISTINCT day FROM diary', 1.5);
+
 -- Rows in a hole that vacuum has made.  A temporary table, which no snapshot holds back.
 CREATE TEMP TABLE slot WITH (fillfactor = 10) AS
 SELECT g AS id, 1 AS batch FROM generate_series(1, 40000) g;

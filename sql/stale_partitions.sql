@@ -67,7 +67,7 @@ SELECT query, (verdict(query, bound)).* FROM (VALUES
 INSERT INTO sale SELECT g % 50, 100000 + g, 1, 'trial' FROM generate_series(1, 6000) g;
 SELECT leaf_pages_read('sale', 'SELECT DISTINCT kind FROM sale') BETWEEN 1 AND 300 AS bounded;
 SELECT * FROM verdict($$SELECT FROM sale WHERE kind = 'trial'$$, 1.4);
-SELECT q_error('SELECT FROM sale') < 1.15 AS counted_once;
+SELECT q_error('SELECT FROM sale') < 1.02 AS counted_once;
 
 -- A column that every partition lacks.
 ALTER TABLE sale ADD note text;

@@ -193,6 +193,33 @@ choose_shape(const Blender *blender)
 	return shape;
 }
 
+/*
+ * Core takes no unlisted value to be more common than the last in the list.
+ * That fails for new values beside a version that lists even its rarest, so a
+ * value that is common enough goes last.
+ */
+static void
+lift_ceiling(StatsxColumn *column)
+{
+	int last = column->nfrequent - 1;
+	double typical = statsx_column_tail_rows(column) / Max(column->ndv - column->nfrequent, 1);
+	int chosen = last;
+	Datum value;
+	double count;
+
+	while (chosen > 1 && column->counts[chosen] < typical / 2)
+		chosen--;
+	if (chosen == last)
+		return;
+	value = column->frequent[chosen];
+	count = column->counts[chosen];
+	memmove(&column->frequent[chosen], &column->frequent[chosen + 1],
+			(last - chosen) * sizeof(Datum));
+	memmove(&column->counts[chosen], &column->counts[chosen + 1], (last - chosen) * sizeof(double));
+	column->frequent[last] = value;
+	column->counts[last] = count;
+}
+
 static StatsxColumn *
 mix(const Blender *blender, AttrNumber attnum)
 {
@@ -217,6 +244,7 @@ mix(const Blender *blender, AttrNumber attnum)
 		column.correlation = new->correlation;
 	}
 	statsx_column_distribute(&column, blender->ops, &shape, &evidence);
+	lift_ceiling(&column);
 	return copy_result(blender, &column);
 }
 

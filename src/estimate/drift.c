@@ -32,6 +32,9 @@
 /* For two arms, a column that they lack, and a few ways of pruning. */
 #define MAX_DRIFTS 6
 
+/* A second look must leave the plan's other tables something. */
+#define RESERVED_PAGES 32
+
 #define MATERIAL_SHARE 0.02
 
 /* Writing this many rows, or this share of a smaller table, takes about as long as a survey. */
@@ -103,6 +106,7 @@ typedef struct Work
 {
 	StatsxDrift *drift;
 	const List *segments;
+	int spare_pages;
 	DriftColumn *column;
 } Work;
 
@@ -190,7 +194,8 @@ run_survey(void *arg)
 {
 	const Work *work = arg;
 	StatsxDrift *drift = work->drift;
-	StatsxSurvey survey = statsx_survey(drift->relid, work->segments, drift->max_pages);
+	StatsxSurvey survey =
+		statsx_survey(drift->relid, work->segments, drift->max_pages, work->spare_pages);
 	double collected = survey.old_rows + survey.removed;
 
 	drift->density = (survey.old_rows + survey.new_rows) / (double) Max(drift->reading.pages, 1);
@@ -221,13 +226,13 @@ reported_updates(const List *segments)
 /* It stays below the caller's context, and so is freed on a cancellation, until it is kept. */
 static StatsxDrift *
 survey_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *segments,
-			const Reading *reading, int max_pages)
+			const Reading *reading, int max_pages, int spare_pages)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx drift", ALLOCSET_START_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	StatsxDrift *drift = palloc0(sizeof(StatsxDrift));
-	Work work = {.drift = drift, .segments = segments};
+	Work work = {.drift = drift, .segments = segments, .spare_pages = spare_pages};
 
 	drift->context = context;
 	drift->relid = table->relid;
@@ -309,7 +314,8 @@ statsx_drift(StatsxCachedTable *table, StatsxVersion *version, const List *segme
 		(verdict == DUE && !statsx_activity_may_resample(table->relid)))
 		return known != NULL && verdict != VOID && !known->failed ? known : NULL;
 
-	drift = survey_anew(table, version, segments, &reading, max_pages);
+	drift = survey_anew(table, version, segments, &reading, max_pages,
+						*pages_left >= 2 * max_pages + RESERVED_PAGES ? max_pages : 0);
 	*pages_left -= drift->survey.pages_read;
 	if (known != NULL)
 	{
@@ -380,7 +386,9 @@ blend_column(void *arg)
 	StatsxType type;
 	bool nullable;
 
-	if (!may_be_read(drift->relid, attnum, &nullable))
+	/* A survey of changes alone cannot speak for a column that the version lacks. */
+	if (!may_be_read(drift->relid, attnum, &nullable) ||
+		(drift->version != NULL && work->column->blend.column == NULL))
 		return;
 	type = statsx_column_type(drift->relid, attnum);
 	blend =

@@ -12,8 +12,9 @@ typedef struct StatsxDrift StatsxDrift;
 
 /*
  * What became of the version's rows in these StatsxSegment; without a version,
- * a sample of all their rows.  If none is at hand, it reads up to max_pages and
- * takes them off *pages_left.  NULL if that is too few, or the reading failed.
+ * a sample of all their rows.  If none is at hand, it reads max_pages, or twice
+ * that if it must, and takes them off *pages_left.  NULL if that is too few, or
+ * the reading failed.
  */
 extern StatsxDrift *statsx_drift(StatsxCachedTable *table, StatsxVersion *version,
 								 const List *segments, int max_pages, int *pages_left);

@@ -148,7 +148,7 @@ pool_unanalyzed(StatsxSource *parent, List *unanalyzed)
  * only if the plan reads about all of them.  Else the most changed leaves win.
  */
 static List *
-pool_changed(StatsxSource *parent, List *collected)
+pool_changed(StatsxSource *parent, List *collected, List **unanalyzed)
 {
 	List *changed = NIL;
 	double rows = 0;
@@ -177,7 +177,13 @@ pool_changed(StatsxSource *parent, List *collected)
 	if (in_the_few >= MOST * changes || !statsx_wants_extrapolation(parent) ||
 		rows < MOST * parent->version->header.rows)
 		return list_truncate(changed, FEW_LEAVES);
-	lend(collected, statsx_source_changes(parent));
+	if (statsx_source_changes(parent) == NULL)
+		return NIL;
+
+	/* They include the rows of the leaves that have none, which must not count again. */
+	lend(collected, parent->changes.drift);
+	lend(*unanalyzed, parent->changes.drift);
+	*unanalyzed = NIL;
 	return NIL;
 }
 
@@ -207,8 +213,8 @@ statsx_leaves_share_out(StatsxSource *parent, const List *scanned)
 			unanalyzed = lappend(unanalyzed, source);
 	}
 	parent->leaves->unanalyzed |= unanalyzed != NIL;
-	alone = pool_unanalyzed(parent, unanalyzed);
-	alone = list_concat(alone, pool_changed(parent, collected));
+	alone = pool_changed(parent, collected, &unanalyzed);
+	alone = list_concat(alone, pool_unanalyzed(parent, unanalyzed));
 	foreach(cell, alone)
 		((StatsxSource *) lfirst(cell))->max_pages =
 			Max(parent->max_pages / list_length(alone), STATSX_MIN_SURVEY_PAGES);

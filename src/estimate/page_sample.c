@@ -29,6 +29,8 @@ typedef struct HarvestedPage
 {
 	Oid relid;
 	double rows; /* that it stands for */
+	bool newest; /* the table's last page */
+	int wrap;	 /* the copy at which the run goes on from the top of the page */
 	int ncopies;
 	HeapTuple copies[FLEXIBLE_ARRAY_MEMBER];
 } HarvestedPage;
@@ -64,8 +66,13 @@ statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws, H
 	page->rows = nrows * draw->weight;
 	page->ncopies = ncopies;
 	first = hash_bytes_uint32(draw->block + list_length(harvest->pages)) % nrows;
+	page->newest = !harvest->has_newest && harvest->partial &&
+				   draw->block == draw->segment->counters.pages - 1;
+	harvest->has_newest |= page->newest;
+	page->wrap = page->newest ? 0 : nrows - (int) first;
 	for (int i = 0; i < ncopies; i++)
-		page->copies[i] = heap_copytuple(rows[(first + i) % nrows]);
+		page->copies[i] =
+			heap_copytuple(rows[page->newest ? nrows - 1 - i : (int) ((first + i) % nrows)]);
 	harvest->pages = lappend(harvest->pages, page);
 }
 
@@ -103,7 +110,10 @@ convert(const Converter *converter, HeapTuple row)
 	return heap_copytuple(row);
 }
 
-/* Fills in nrows rows, and returns how many of them are distinct. */
+/*
+ * Fills in nrows rows, and returns how many of them are distinct.  The table's
+ * last row is always one: queries on an ascending key ask for what lies near it.
+ */
 static int
 take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid relid)
 {
@@ -111,6 +121,7 @@ take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid r
 	double passed = 0;
 	int taken = 0;
 	int distinct = 0;
+	int reserved = 0;
 	ListCell *cell;
 
 	foreach(cell, harvest->pages)
@@ -119,17 +130,19 @@ take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid r
 		int until;
 
 		passed += page->rows;
-		until = (int) rint(passed / harvest->rows * nrows);
+		reserved += page->newest;
+		until = (int) rint(passed / harvest->rows * (nrows - harvest->has_newest)) + reserved;
 		convert_from(&converter, page->relid);
 		for (int i = 0; taken < until; i++, taken++)
 		{
 			StatsxSampledRow *row = &rows[taken];
+			bool repeat = i >= page->ncopies; /* to make up for the page's low chance */
 
 			row->page = (uint16) foreach_current_index(cell);
-			row->repeat = i >= page->ncopies;
-			row->tuple = row->repeat ? rows[taken - page->ncopies].tuple :
-									   convert(&converter, page->copies[i]);
-			distinct += !row->repeat;
+			row->follows = i > 0 && i != page->wrap && !repeat;
+			row->tuple =
+				repeat ? rows[taken - page->ncopies].tuple : convert(&converter, page->copies[i]);
+			distinct += !repeat;
 		}
 	}
 	convert_from(&converter, InvalidOid);

@@ -16,9 +16,10 @@
 typedef struct StatsxHarvest
 {
 	List *pages;
-	int seen;	  /* rows on those pages */
-	double rows;  /* that they stand for */
-	bool partial; /* there are more such rows, on pages that went unread */
+	int seen;		 /* rows on those pages */
+	double rows;	 /* that they stand for */
+	bool has_newest; /* the table's last page is among them */
+	bool partial;	 /* there are more such rows, on pages that went unread */
 } StatsxHarvest;
 
 typedef struct StatsxSampledRow
@@ -26,7 +27,7 @@ typedef struct StatsxSampledRow
 	HeapTuple tuple;
 	uint16 page;  /* ascends; equal for rows of one page */
 	uint16 place; /* its row number in the sample's columns, which are shuffled */
-	bool repeat;  /* of an earlier row, to make up for its page's low chance */
+	bool follows; /* it is the neighbour in the table of the row before it */
 } StatsxSampledRow;
 
 typedef struct StatsxPageSample

@@ -115,18 +115,27 @@ nth_member(const Stretch *stretch, BlockNumber n)
 }
 
 StatsxDraw *
-statsx_region_draw(const StatsxRegion *region, int ndraws)
+statsx_region_draw(const StatsxRegion *region, int ndraws, bool between)
 {
 	StatsxDraw *draws = palloc(ndraws * sizeof(StatsxDraw));
 	const ListCell *cell = list_head(region->stretches);
 	const Stretch *stretch = lfirst(cell);
 	int64 passed = 0;
+	int64 previous = -1;
 
 	for (int i = 0; i < ndraws; i++)
 	{
 		int64 first = i * region->pages / ndraws;
 		int64 width = (i + 1) * region->pages / ndraws - first;
 		int64 member = first + hash_bytes_uint32(i) % width;
+		int64 gap = member - previous;
+
+		previous = member;
+		if (between)
+		{
+			member -= gap / 2;
+			width = gap / 2;
+		}
 
 		while (member - passed >= stretch->members)
 		{

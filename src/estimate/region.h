@@ -29,7 +29,11 @@ extern void statsx_region_add(StatsxRegion *region, const StatsxSegment *segment
 extern int statsx_region_split(StatsxRegion *all_visible, StatsxRegion *others,
 							   const StatsxSegment *segment, BlockNumber end, int limit);
 
-/* Draws 1 to region->pages pages, evenly spread and in order; the same ones every time. */
-extern StatsxDraw *statsx_region_draw(const StatsxRegion *region, int ndraws);
+/*
+ * Draws 1 to region->pages pages, evenly spread and in order; the same ones
+ * every time.  With "between" it gives instead the middle of each gap that
+ * those leave, at the weight that it would have beside them; 0 if there is no gap.
+ */
+extern StatsxDraw *statsx_region_draw(const StatsxRegion *region, int ndraws, bool between);
 
 #endif

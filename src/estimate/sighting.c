@@ -37,6 +37,11 @@ count_values(StatsxSightings *seen, const StatsxPageSample *source)
 		seen->weights[code] += seen->rows / sample->nrows;
 		seen->pages[code] += last_page[code] != row->page + 1;
 		last_page[code] = row->page + 1;
+		if (row->follows)
+		{
+			seen->neighbours++;
+			seen->arrivals[code] += sample->codes[row[-1].place] != code;
+		}
 	}
 	seen->weights[sample->nvalues] = Max(seen->weights[sample->nvalues] - seen->toasted, 0);
 }
@@ -65,7 +70,8 @@ mark_frequent(StatsxSightings *seen)
 	for (int i = 0; i < nvalues; i++)
 		seen->frequent[i] =
 			seen->pages[i] >= Min(RELIABLE_SIGHTINGS, mean + 3 * sqrt(mean) + 2.5) ||
-			(seen->pages[i] > 1 && seen->weights[i] >= DOMINANT_SHARE * seen->rows);
+			(seen->weights[i] >= DOMINANT_SHARE * seen->rows &&
+			 seen->weights[i] * seen->fraction >= RELIABLE_SIGHTINGS);
 }
 
 /* For each code, the number of sampled rows with a lower one. */
@@ -156,6 +162,7 @@ statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 	seen->toasted = coded->ntoasted * unit;
 	seen->weights = palloc0((coded->sample->nvalues + 1) * sizeof(double));
 	seen->pages = palloc0((coded->sample->nvalues + 1) * sizeof(int));
+	seen->arrivals = palloc0((coded->sample->nvalues + 1) * sizeof(int));
 	seen->frequent = palloc0((coded->sample->nvalues + 1) * sizeof(bool));
 	count_values(seen, sample);
 	if (seen->complete)
@@ -169,7 +176,8 @@ statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 
 /*
  * Haas and Stokes's estimator, which ANALYZE uses too.  Skew biases it
- * downwards, so the frequent values are counted apart.
+ * downwards, so the frequent values are counted apart.  And it cannot know that
+ * a value fills many pages in a row, but there are no more values than runs.
  */
 double
 statsx_sighted_distinct(const StatsxSightings *seen, const bool *chosen)
@@ -178,6 +186,8 @@ statsx_sighted_distinct(const StatsxSightings *seen, const bool *chosen)
 	double distinct = 0;
 	double seen_once = 0;
 	double sightings = 0;
+	double arrivals = 1;
+	double estimate;
 
 	for (int i = 0; i < seen->sample->nvalues; i++)
 	{
@@ -191,8 +201,12 @@ statsx_sighted_distinct(const StatsxSightings *seen, const bool *chosen)
 		distinct++;
 		seen_once += seen->pages[i] == 1;
 		sightings += seen->pages[i];
+		arrivals += seen->arrivals[i];
 	}
 	if (distinct == 0)
 		return frequent;
-	return frequent + distinct / (1 - (1 - seen->fraction) * seen_once / sightings);
+	estimate = distinct / (1 - (1 - seen->fraction) * seen_once / sightings);
+	if (2 * seen->neighbours > seen->sample->nrows)
+		estimate = Min(estimate, Max(arrivals / seen->neighbours * seen->rows, distinct));
+	return frequent + estimate;
 }

@@ -17,6 +17,8 @@ typedef struct StatsxSightings
 	double toasted;	 /* rows whose value was not read; neither NULL nor in the dictionary */
 	double *weights; /* rows per value */
 	int *pages;		 /* pages per value */
+	int *arrivals;	 /* rows per value that follow a row with another value */
+	int neighbours;	 /* rows that follow another on their page */
 	bool *frequent;	 /* seen often enough for its weight to mean something */
 	double noise;	 /* the rows that one independent observation stands for */
 	double correlation;

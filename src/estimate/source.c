@@ -72,14 +72,14 @@ static double
 counted_rows(StatsxSource *source, BlockNumber pages)
 {
 	const StatsxSegment *segment = statsx_source_segment(source);
-	double scaled = scaled_rows(source, pages);
-	double rows =
-		segment->old_rows + (double) (segment->changes.inserted - segment->changes.deleted);
+	const StatsxChanges *changes = &segment->changes;
+	double least = segment->old_rows * statsx_drift_survival(lender(source));
+	double most = segment->old_rows + statsx_drift_survey(lender(source))->new_rows;
 
-	if (segment->uncounted || scaled < 0 ||
-		segment->changes.deleted + segment->changes.updated == 0)
-		return scaled;
-	return rint(Max(Min(rows, scaled), segment->old_rows * statsx_drift_survival(lender(source))));
+	if (segment->uncounted || changes->inserted + changes->updated + changes->deleted == 0)
+		return scaled_rows(source, pages);
+	return rint(
+		Max(Min(segment->old_rows + (double) (changes->inserted - changes->deleted), most), least));
 }
 
 static double
@@ -137,9 +137,9 @@ sampled_column(StatsxSource *source, AttrNumber attnum)
 
 	if (lender(source) != NULL && !statsx_wants_extrapolation(source))
 		column = borrowed_column(source, lender(source), attnum);
-	else if (source->leaf != NULL && source->max_pages == 0)
+	if (column == NULL && source->leaf != NULL && source->max_pages == 0)
 		column = borrowed_column(source, statsx_source_whole(source->leaf->parent), attnum);
-	else if (statsx_source_whole(source) != NULL)
+	else if (column == NULL && statsx_source_whole(source) != NULL)
 		column = statsx_drift_column(source->whole.drift, attnum)->column;
 	source->sampled |= column != NULL;
 	return column;

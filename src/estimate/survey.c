@@ -30,6 +30,11 @@
 /* For a sample that only corrects a version.  Sorting it is most of a column's cost. */
 #define MINOR_SAMPLE_ROWS (STATSX_PAGE_SAMPLE_ROWS / 2)
 
+/* Writes are looked for twice if several times more are missing than found, and not all over. */
+#define HIDDEN_FACTOR 3
+#define MIN_HIDDEN_ROWS 200
+#define SCATTERED_PAGES 8
+
 /* Differences within this many standard errors are put down to chance. */
 #define CHANCE 3.0
 
@@ -43,6 +48,7 @@ typedef struct Surveyor
 {
 	const List *segments;
 	int pages_left;
+	int spare_pages; /* for a second look */
 	StatsxPage page;
 	FullTransactionId next_xid;
 	Count old;
@@ -86,38 +92,55 @@ count_rows(Count *count, const StatsxDraw *draw, int ndraws, HeapTuple *rows, in
 	statsx_harvest_add(&count->harvest, draw, ndraws, rows, nrows);
 }
 
-static void
-read_region(Surveyor *surveyor, const StatsxRegion *region, int max_pages)
+typedef struct Reader
 {
-	int ndraws = (int) Min(region->pages, Max(max_pages, 1));
-	StatsxDraw *draws = ndraws > 0 ? statsx_region_draw(region, ndraws) : NULL;
+	int ndraws;
+	bool new_only;
+	int previous_old;
+	int previous_new;
+} Reader;
+
+static void
+read_page(Surveyor *surveyor, Reader *reader, const StatsxDraw *draw)
+{
 	StatsxPage *page = &surveyor->page;
-	int previous_old = -1;
-	int previous_new = -1;
+	HeapTuple old[MaxHeapTuplesPerPage];
+	HeapTuple new[MaxHeapTuplesPerPage];
+	int nold = 0;
+	int nnew = 0;
 
-	for (const StatsxDraw *draw = draws; ndraws > 0 && draw < draws + ndraws; draw++)
+	page->rel = table_open(draw->segment->relid, NoLock);
+	statsx_page_read(page, draw->block);
+	for (int i = 0; i < page->nrows; i++)
 	{
-		HeapTuple old[MaxHeapTuplesPerPage];
-		HeapTuple new[MaxHeapTuplesPerPage];
-		int nold = 0;
-		int nnew = 0;
-
-		page->rel = table_open(draw->segment->relid, NoLock);
-		statsx_page_read(page, draw->block);
-		for (int i = 0; i < page->nrows; i++)
-		{
-			if (statsx_segment_row_is_new(draw->segment, &page->rows[i], surveyor->next_xid))
-				new[nnew++] = &page->rows[i];
-			else if (draw->segment->old_rows >= 0)
-				old[nold++] = &page->rows[i];
-		}
-		count_rows(&surveyor->old, draw, ndraws, old, nold, &previous_old);
-		count_rows(&surveyor->new, draw, ndraws, new, nnew, &previous_new);
-		surveyor->blind_spot = Max(surveyor->blind_spot, (draw->weight - 1) * Max(page->nrows, 1));
-		statsx_page_release(page);
-		table_close(page->rel, NoLock);
+		if (statsx_segment_row_is_new(draw->segment, &page->rows[i], surveyor->next_xid))
+			new[nnew++] = &page->rows[i];
+		else if (draw->segment->old_rows >= 0)
+			old[nold++] = &page->rows[i];
 	}
-	surveyor->pages_left -= ndraws;
+	if (!reader->new_only)
+		count_rows(&surveyor->old, draw, reader->ndraws, old, nold, &reader->previous_old);
+	count_rows(&surveyor->new, draw, reader->ndraws, new, nnew, &reader->previous_new);
+	surveyor->blind_spot = Max(surveyor->blind_spot, (draw->weight - 1) * Max(page->nrows, 1));
+	statsx_page_release(page);
+	table_close(page->rel, NoLock);
+	surveyor->pages_left--;
+}
+
+/* Returns the number of pages drawn.  With "between", see statsx_region_draw(). */
+static int
+read_region(Surveyor *surveyor, const StatsxRegion *region, int max_pages, bool between)
+{
+	Reader reader = {(int) Min(region->pages, Max(max_pages, 1)), between, -1, -1};
+	const StatsxDraw *draws;
+
+	if (reader.ndraws == 0)
+		return 0;
+	draws = statsx_region_draw(region, reader.ndraws, between);
+	for (int i = 0; i < reader.ndraws; i++)
+		if (draws[i].weight > 0)
+			read_page(surveyor, &reader, &draws[i]);
+	return reader.ndraws;
 }
 
 /* The last old page takes the first new rows, so it is read apart from the others. */
@@ -133,20 +156,28 @@ read_ends(Surveyor *surveyor)
 {
 	StatsxRegion last = {0};
 	StatsxRegion appended = {0};
+	StatsxRegion newest = {0};
 	int64 earlier = 0;
 	ListCell *cell;
 
 	foreach(cell, surveyor->segments)
 	{
 		const StatsxSegment *segment = lfirst(cell);
+		BlockNumber end = segment->counters.pages;
 
+		if (end > segment->old_pages && lnext(surveyor->segments, cell) == NULL)
+		{
+			end--;
+			statsx_region_add(&newest, segment, end, end + 1);
+		}
 		statsx_region_add(&last, segment, last_old_page(segment), segment->old_pages);
-		statsx_region_add(&appended, segment, segment->old_pages, segment->counters.pages);
+		statsx_region_add(&appended, segment, segment->old_pages, end);
 		earlier += last_old_page(segment);
 	}
-	read_region(surveyor, &last, surveyor->pages_left / 4);
+	read_region(surveyor, &last, surveyor->pages_left / 4, false);
 	read_region(surveyor, &appended,
-				surveyor->pages_left - (int) Min(earlier, surveyor->pages_left / 2));
+				surveyor->pages_left - 1 - (int) Min(earlier, surveyor->pages_left / 2), false);
+	read_region(surveyor, &newest, 1, false);
 	return earlier;
 }
 
@@ -177,6 +208,16 @@ split_old_pages(Surveyor *surveyor, StatsxRegion *all_visible, StatsxRegion *oth
 	}
 }
 
+/* Rows written side by side can hide between two draws.  Has most of a large write? */
+static bool
+is_hiding(const Surveyor *surveyor)
+{
+	double written = (double) (surveyor->changes.inserted + surveyor->changes.updated);
+
+	return written - surveyor->new.harvest.rows >
+		   Max(HIDDEN_FACTOR * surveyor->new.harvest.rows, MIN_HIDDEN_ROWS);
+}
+
 /* Reads the old pages, unless too little can have happened there to be found. */
 static bool
 read_old_pages(Surveyor *surveyor)
@@ -187,6 +228,8 @@ read_old_pages(Surveyor *surveyor)
 	bool needed = surveyor->uncounted || removed > NOTICEABLE_SHARE * surveyor->collected;
 	StatsxRegion all_visible = {0};
 	StatsxRegion others = {0};
+	int drawn[2];
+	int pages_with_new;
 
 	if (!needed && missing == 0)
 		return false;
@@ -194,9 +237,18 @@ read_old_pages(Surveyor *surveyor)
 	if (!needed && missing * surveyor->pages_left <
 					   (double) (others.pages > 0 ? others.pages : all_visible.pages))
 		return false;
-	read_region(surveyor, &others,
-				surveyor->pages_left - (int) Min(all_visible.pages, surveyor->pages_left / 4));
-	read_region(surveyor, &all_visible, surveyor->pages_left);
+	pages_with_new = list_length(surveyor->new.harvest.pages);
+	drawn[0] = read_region(
+		surveyor, &others,
+		surveyor->pages_left - (int) Min(all_visible.pages, surveyor->pages_left / 4), false);
+	drawn[1] = read_region(surveyor, &all_visible, surveyor->pages_left, false);
+	if (is_hiding(surveyor) &&
+		list_length(surveyor->new.harvest.pages) - pages_with_new < SCATTERED_PAGES &&
+		drawn[0] + drawn[1] <= surveyor->spare_pages)
+	{
+		read_region(surveyor, &others, drawn[0], true);
+		read_region(surveyor, &all_visible, drawn[1], true);
+	}
 	return true;
 }
 
@@ -242,6 +294,22 @@ unseen_rows(const Surveyor *surveyor, const StatsxSurvey *survey)
 	return sqrt(most);
 }
 
+/* Updated rows that stay hidden may be like those found, or be the same rows written again. */
+static void
+allow_for_hidden_updates(Surveyor *surveyor, StatsxSurvey *survey)
+{
+	double found = survey->new_rows;
+	double hidden = Min((double) surveyor->changes.updated - found, surveyor->blind_spot);
+	double extra;
+
+	if (!is_hiding(surveyor) || hidden <= 0 || found == 0)
+		return;
+	extra = Min(rint(sqrt(found * (found + hidden)) - found), survey->old_rows);
+	survey->new_rows += extra;
+	survey->old_rows -= extra;
+	surveyor->new.harvest.partial = true;
+}
+
 static StatsxSurvey
 conclude(Surveyor *surveyor, Oid relid, bool old_pages_read)
 {
@@ -251,8 +319,9 @@ conclude(Surveyor *surveyor, Oid relid, bool old_pages_read)
 		surveyor->new.harvest.partial |= surveyor->uncounted || missing_rows(surveyor) > 0;
 	surveyor->old.harvest.partial |= surveyor->blind_spot > 0;
 	survey.old_rows = rint(surviving_rows(surveyor, old_pages_read));
-	survey.removed = Max(surveyor->collected - survey.old_rows, 0);
 	survey.new_rows = rint(surveyor->new.harvest.rows);
+	allow_for_hidden_updates(surveyor, &survey);
+	survey.removed = Max(surveyor->collected - survey.old_rows, 0);
 	survey.new_sample = statsx_page_sample(
 		&surveyor->new.harvest, relid, survey.new_rows,
 		survey.new_rows > survey.old_rows ? STATSX_PAGE_SAMPLE_ROWS : MINOR_SAMPLE_ROWS);
@@ -265,7 +334,7 @@ conclude(Surveyor *surveyor, Oid relid, bool old_pages_read)
 }
 
 StatsxSurvey
-statsx_survey(Oid relid, const List *segments, int max_pages)
+statsx_survey(Oid relid, const List *segments, int max_pages, int spare_pages)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx survey", ALLOCSET_DEFAULT_SIZES);
@@ -276,6 +345,7 @@ statsx_survey(Oid relid, const List *segments, int max_pages)
 
 	surveyor->segments = segments;
 	surveyor->pages_left = max_pages;
+	surveyor->spare_pages = spare_pages;
 	surveyor->page.snapshot = RegisterSnapshot(GetCatalogSnapshot(relid));
 	surveyor->next_xid = ReadNextFullTransactionId();
 	add_up_segments(surveyor);

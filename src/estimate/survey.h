@@ -22,7 +22,10 @@ typedef struct StatsxSurvey
 /* The least that a survey needs to give each kind of page a chance. */
 #define STATSX_MIN_SURVEY_PAGES 8
 
-/* Surveys StatsxSegment that are relid or descend from it.  Allocates in the current context. */
-extern StatsxSurvey statsx_survey(Oid relid, const List *segments, int max_pages);
+/*
+ * Surveys StatsxSegment that are relid or descend from it, in the current memory
+ * context.  It reads spare_pages more if writes that were reported do not turn up.
+ */
+extern StatsxSurvey statsx_survey(Oid relid, const List *segments, int max_pages, int spare_pages);
 
 #endif
