@@ -238,7 +238,7 @@ mix(const Blender *blender, AttrNumber attnum)
 		column.nulls += new->weights[new->sample->nvalues];
 	column.nulls = Min(column.nulls, column.rows);
 	set_distinct(&column, distinct_values(blender, statsx_profile_distinct(blender->profile)));
-	if (survey->new_rows > survey->old_rows)
+	if (new != NULL && survey->new_rows > survey->old_rows)
 	{
 		column.has_correlation = new->sample->nvalues > 0;
 		column.correlation = new->correlation;

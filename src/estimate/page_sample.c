@@ -77,20 +77,22 @@ statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws, H
 }
 
 static void
+close_source(const Converter *converter)
+{
+	if (converter->map != NULL)
+		free_conversion_map(converter->map);
+	if (converter->source != NULL)
+		table_close(converter->source, NoLock);
+}
+
+static void
 convert_from(Converter *converter, Oid relid)
 {
-	if (converter->source != NULL)
-	{
-		if (RelationGetRelid(converter->source) == relid)
-			return;
-		if (converter->map != NULL)
-			free_conversion_map(converter->map);
-		table_close(converter->source, NoLock);
-	}
-	if (!OidIsValid(relid))
+	if (converter->source != NULL && RelationGetRelid(converter->source) == relid)
 		return;
+	close_source(converter);
 	converter->source = table_open(relid, NoLock);
-	converter->map = converter->source == converter->target ?
+	converter->map = relid == RelationGetRelid(converter->target) ?
 						 NULL :
 						 convert_tuples_by_name(RelationGetDescr(converter->source),
 												RelationGetDescr(converter->target));
@@ -145,7 +147,7 @@ take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid r
 			distinct += !repeat;
 		}
 	}
-	convert_from(&converter, InvalidOid);
+	close_source(&converter);
 	table_close(converter.target, NoLock);
 	return distinct;
 }

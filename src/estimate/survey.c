@@ -193,7 +193,7 @@ missing_rows(const Surveyor *surveyor)
 static void
 split_old_pages(Surveyor *surveyor, StatsxRegion *all_visible, StatsxRegion *others)
 {
-	int maps_each = surveyor->pages_left / 4 / list_length(surveyor->segments);
+	int maps_each = surveyor->pages_left / 4 / Max(list_length(surveyor->segments), 1);
 	ListCell *cell;
 
 	foreach(cell, surveyor->segments)

@@ -12,9 +12,9 @@ speed_up() {
 
 # planning_cost LABEL QUERY TARGET: in new backends that have planned it with statsx's pages unread.
 planning_cost() {
-	local label=$1 explain="EXPLAIN $2" first=() later=() round
+	local label=$1 explain="EXPLAIN $2" first=() later=()
 	local off='SET statsx.enable_extrapolation = off; SET statsx.enable_dynamic_sampling = off'
-	for round in 1 2 3 4 5; do
+	for _ in 1 2 3 4 5; do
 		race 1 - "$off" - "$explain" plain "$explain" - 'RESET ALL' first "$explain" - "$explain" \
 			later "$explain"
 		first+=("$(calc "${MS[first]} - ${MS[plain]}")")
