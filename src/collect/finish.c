@@ -18,7 +18,6 @@
 #include "collect/expressions.h"
 #include "collect/finish.h"
 #include "collect/sample.h"
-#include "sketch/distinct.h"
 #include "store/codec.h"
 #include "store/family.h"
 
@@ -163,16 +162,6 @@ statsx_column_correlate(StatsxColumn *column, const StatsxSampleColumn *sample,
 }
 
 static int
-count_singles(const StatsxPoint *points, int n, double weight)
-{
-	int singles = 0;
-
-	for (int i = 0; i < n; i++)
-		singles += points[i].weight == weight;
-	return singles;
-}
-
-static int
 drop_wide_points(const StatsxType *type, StatsxPoint *points, int n)
 {
 	int kept = 0;
@@ -191,7 +180,7 @@ weigh_candidates(const Finishing *finishing, const StatsxSummary *summary,
 	const StatsxCounter *counter = summary->tally.counter;
 	double present = (double) summary->present;
 	double scale = finishing->scale;
-	int singles;
+	StatsxOccurrences met;
 
 	evidence->noise = scale > 1 ? scale : 0;
 	if (sample->nrows < finishing->pass->rows)
@@ -203,10 +192,11 @@ weigh_candidates(const Finishing *finishing, const StatsxSummary *summary,
 		return statsx_tally_distinct(&summary->tally, present, present * scale);
 	}
 	evidence->candidates = statsx_sample_points(sample, scale);
-	singles = count_singles(evidence->candidates, sample->nvalues, scale);
+	met = statsx_sample_occurrences(sample);
 	evidence->ncandidates = drop_wide_points(&sample->type, evidence->candidates, sample->nvalues);
-	evidence->exhaustive = evidence->ncandidates == sample->nvalues && (scale == 1 || singles == 0);
-	return statsx_scale_distinct(sample->nvalues, singles, present, present * scale);
+	evidence->exhaustive =
+		evidence->ncandidates == sample->nvalues && (scale == 1 || met.singles == 0);
+	return statsx_occurrences_distinct(&met, present * scale);
 }
 
 /* The best of what there is: exact counts, the column's own sample, or the row sample. */

@@ -3,8 +3,8 @@
  *    Feeds batches of rows to the summaries, the groups and the row sample.
  *
  * Memory is shared out in advance, so that it does not depend on the table's
- * size.  The row sample gets three eighths.  The tallies share half, unless
- * there are fine histograms, which then take half of that.
+ * size.  The row sample gets three eighths and the tallies share half.  If there
+ * are fine histograms, they take half and the other two a quarter each.
  */
 #include "postgres.h"
 
@@ -42,6 +42,7 @@ create_summaries(StatsxPass *pass, Oid relid, Size memory, bool of_sample)
 			spreads += statsx_spread_rows(&recipe->columns[attnum]) > 0;
 			pass->last_attnum = attnum;
 		}
+	pass->has_spreads = spreads > 0;
 	per_tally = memory / (spreads > 0 ? 4 : 2) / Max(tallies, 1);
 	for (int attnum = 1; attnum <= pass->last_attnum; attnum++)
 		if (recipe->columns[attnum].summarized)
@@ -50,7 +51,7 @@ create_summaries(StatsxPass *pass, Oid relid, Size memory, bool of_sample)
 
 			pass->columns[attnum] =
 				statsx_summary_create(attnum, statsx_ops_create(&type), &recipe->columns[attnum],
-									  per_tally, memory / 4 / Max(spreads, 1), of_sample);
+									  per_tally, memory / 2 / Max(spreads, 1), of_sample);
 		}
 	for (int i = 0; i < recipe->ngroups; i++)
 		pass->groups[i] =
@@ -65,7 +66,8 @@ statsx_pass_expect(StatsxPass *pass, double share)
 
 	share = Min(share * 1.1, 1);
 	pass->sample.capacity = (int) (rows * share);
-	pass->sample.max_bytes = (Size) ((double) work_memory() * 3 / 8 * share);
+	pass->sample.max_bytes =
+		(Size) ((double) work_memory() * (pass->has_spreads ? 2 : 3) / 8 * share);
 }
 
 /* From the name: the same at each collection, but not in two tables whose samples are joined. */

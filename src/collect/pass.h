@@ -23,6 +23,7 @@ typedef struct StatsxPass
 	MemoryContext scratch;
 	StatsxBatch *batch;
 	int last_attnum;
+	bool has_spreads;
 	uint64 (*group_sums)[STATSX_BATCH_ROWS];
 } StatsxPass;
 

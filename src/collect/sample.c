@@ -12,7 +12,6 @@
 #include "compat.h"
 #include "collect/distribution.h"
 #include "collect/sample.h"
-#include "sketch/distinct.h"
 #include "store/settings.h"
 
 #define MAX_DICTIONARY_BYTES (4 * 1024 * 1024)
@@ -150,6 +149,18 @@ statsx_sample_points(const StatsxSampleColumn *sample, double scale)
 	return points;
 }
 
+StatsxOccurrences
+statsx_sample_occurrences(const StatsxSampleColumn *sample)
+{
+	StatsxPoint *points = statsx_sample_points(sample, 1);
+	StatsxOccurrences met = {0};
+
+	for (int code = 0; code < sample->nvalues; code++)
+		statsx_occurrences_add(&met, points[code].weight);
+	pfree(points);
+	return met;
+}
+
 /* A sample never claims that every row is NULL; it leaves the others half a sighting. */
 double
 statsx_sample_null_rows(double nulls, double sampled, double table_rows)
@@ -173,16 +184,14 @@ statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops, doub
 		.spread = statsx_sample_points(sample, 1),
 		.nspread = sample->nvalues,
 	};
-	double present = 0;
-	double singles = 0;
+	const StatsxOccurrences met = statsx_sample_occurrences(sample);
+	double present = met.rows;
 	double bytes = 0;
 
 	for (int code = 0; code < sample->nvalues; code++)
 	{
 		const StatsxPoint *point = &evidence.spread[code];
 
-		present += point->weight;
-		singles += point->weight == 1;
 		bytes +=
 			point->weight * (double) datumGetSize(point->value, ops->type.byval, ops->type.len);
 	}
@@ -193,8 +202,8 @@ statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops, doub
 	column->nulls = statsx_sample_null_rows(sample->nrows - present, sample->nrows, column->rows);
 	column->data_size = bytes * scale;
 	column->width = present > 0 ? (int32) (bytes / present) : Max(ops->type.len, 0);
-	column->ndv = statsx_scale_distinct(sample->nvalues, singles, present, present * scale);
-	evidence.exhaustive = scale == 1 || singles == 0;
+	column->ndv = statsx_occurrences_distinct(&met, present * scale);
+	evidence.exhaustive = scale == 1 || met.singles == 0;
 	statsx_column_distribute(column, ops, &shape, &evidence);
 	return column;
 }

@@ -6,6 +6,7 @@
 #define STATSX_SAMPLE_H
 
 #include "collect/ops.h"
+#include "sketch/distinct.h"
 #include "store/parts.h"
 
 /* The head of a sample is enough for a parent of sixty equal partitions or more. */
@@ -32,6 +33,9 @@ extern StatsxColumn *statsx_column_from_sample(const StatsxSampleColumn *sample,
 
 /* The distinct values in the dictionary's order, each weighing scale per row that has it. */
 extern StatsxPoint *statsx_sample_points(const StatsxSampleColumn *sample, double scale);
+
+/* How often the sample has each of its values. */
+extern StatsxOccurrences statsx_sample_occurrences(const StatsxSampleColumn *sample);
 
 /* The NULLs among table_rows rows, given that many among the sampled ones. */
 extern double statsx_sample_null_rows(double nulls, double sampled, double table_rows);

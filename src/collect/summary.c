@@ -83,7 +83,7 @@ statsx_summary_create(AttrNumber attnum, StatsxOps *ops, const StatsxColumnRecip
 {
 	StatsxSummary *summary = palloc0(sizeof(StatsxSummary));
 	const StatsxAllocator allocator = statsx_allocator(CurrentMemoryContext);
-	Size for_items = ops->type.byval ? spread_memory : spread_memory / 2;
+	Size for_items = ops->type.byval ? spread_memory : spread_memory / 3;
 	int spread_rows = OidIsValid(ops->lt_op) ? statsx_spread_rows(recipe) : 0;
 
 	summary->attnum = attnum;
@@ -91,7 +91,7 @@ statsx_summary_create(AttrNumber attnum, StatsxOps *ops, const StatsxColumnRecip
 	statsx_tally_init(&summary->tally, ops, memory, of_sample);
 	statsx_reservoir_init(&summary->spread, &allocator,
 						  Min((Size) spread_rows, for_items / sizeof(StatsxSampled)),
-						  spread_memory / 2);
+						  spread_memory / 3 * 2);
 	return summary;
 }
 

@@ -38,11 +38,20 @@ statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited
 	return !automatic || statsx_in_force_now(relid, inherited).canary == NULL;
 }
 
+/* The version then stands for the table as the fresh scan saw it. */
 static void
 reset_health(StatsxHeader *header, void *arg)
 {
 	const StatsxHeader *fresh = arg;
 
+	header->rows = fresh->rows;
+	header->pages = fresh->pages;
+	header->horizon = fresh->horizon;
+	header->next_xid = fresh->next_xid;
+	header->own_xid = fresh->own_xid;
+	header->own_cid = fresh->own_cid;
+	header->nrunning = fresh->nrunning;
+	memcpy(header->running, fresh->running, sizeof(header->running));
 	header->baseline = fresh->baseline;
 	header->checked_at = fresh->checked_at;
 	header->complete = false;

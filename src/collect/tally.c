@@ -150,12 +150,16 @@ statsx_tally_points(const StatsxTally *tally, double scale, int *npoints)
 double
 statsx_tally_distinct(const StatsxTally *tally, double counted, double total)
 {
-	double distinct = Min(statsx_counter_distinct(tally->counter), counted);
+	StatsxOccurrences met = {0};
+	StatsxCounted entry;
 
-	if (counted >= total)
-		return distinct;
-	return statsx_scale_distinct(distinct, statsx_counter_single_share(tally->counter) * distinct,
-								 counted, total);
+	for (int cursor = 0; statsx_counter_next(tally->counter, &cursor, &entry);)
+		statsx_occurrences_add(&met, (double) entry.count);
+	/* After overflow, the entries tell only of the common values. */
+	met.rows = counted;
+	met.distinct = Max(Min(statsx_counter_distinct(tally->counter), counted), met.distinct);
+	met.singles = statsx_counter_single_share(tally->counter) * met.distinct;
+	return statsx_occurrences_distinct(&met, total);
 }
 
 StatsxPackedSketch

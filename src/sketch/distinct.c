@@ -11,6 +11,9 @@
 #define DISJOINT_POOL 1e6
 #define BISECTIONS 40
 
+/* A value that is expected this often is missed once in 3,000 samples. */
+#define COMMON_SIGHTINGS 8
+
 /* Haas and Stokes's Duj1 (1998), as in ANALYZE. */
 double
 statsx_scale_distinct(double distinct, double singles, double sampled, double total)
@@ -20,6 +23,31 @@ statsx_scale_distinct(double distinct, double singles, double sampled, double to
 	distinct = fmin(distinct, sampled);
 	singles = fmin(singles, distinct);
 	return fmin(total, sampled * distinct / (sampled - singles + singles * sampled / total));
+}
+
+void
+statsx_occurrences_add(StatsxOccurrences *met, double count)
+{
+	met->rows += count;
+	met->distinct++;
+	met->singles += count == 1;
+	if (count >= COMMON_SIGHTINGS)
+	{
+		met->common++;
+		met->common_rows += count;
+	}
+}
+
+/* This is Haas and Stokes's stabilization. */
+double
+statsx_occurrences_distinct(const StatsxOccurrences *met, double total)
+{
+	double rest = met->rows - met->common_rows;
+
+	if (rest <= 0 || met->rows >= total)
+		return met->distinct;
+	return met->common + statsx_scale_distinct(met->distinct - met->common, met->singles, rest,
+											   rest * total / met->rows);
 }
 
 /* The expected size of the union if each share draws its values from a pool of this size. */

@@ -1,0 +1,101 @@
+-- For every kind of type, a full collection agrees with SQL's own answers.
+CREATE SCHEMA collect_types;
+SET search_path = collect_types, public;
+CREATE EXTENSION citext SCHEMA collect_types;
+
+-- The statistics that differ from SQL's.  Extremes are compared by the type's equality.
+CREATE FUNCTION disagreements(rel regclass) RETURNS TABLE (attname name, statistic text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    s record;
+    wrong boolean;
+    test text;
+BEGIN
+    FOR s IN SELECT c.*, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS type
+             FROM pg_attribute a
+                 LEFT JOIN statsx.column_statistics c ON (c.relid, c.attname) = (a.attrelid, a.attname)
+             WHERE a.attrelid = rel AND a.attnum > 0 AND NOT a.attisdropped
+    LOOP
+        FOR statistic, test IN VALUES
+            ('rows', 'SELECT count(*) IS DISTINCT FROM %3$L FROM %2$s'),
+            ('nulls', 'SELECT count(*) - count(%1$I) IS DISTINCT FROM %4$L FROM %2$s'),
+            ('ndv', 'SELECT abs(count(DISTINCT %1$I) - %5$L) > 0.02 * count(DISTINCT %1$I) FROM %2$s'),
+            ('min', 'SELECT %1$I IS DISTINCT FROM %6$L::%8$s FROM %2$s ORDER BY %1$I LIMIT 1'),
+            ('max', 'SELECT %1$I IS DISTINCT FROM %7$L::%8$s FROM %2$s ORDER BY %1$I DESC NULLS LAST LIMIT 1')
+        LOOP
+            EXECUTE format(test, s.name, rel, s.row_count, s.null_count, s.ndv, s.min, s.max, s.type)
+            INTO wrong;
+            attname := s.name;
+            IF wrong IS NOT FALSE THEN RETURN NEXT; END IF;
+        END LOOP;
+    END LOOP;
+END $$;
+
+CREATE TYPE mood AS ENUM ('low', 'high');
+ALTER TYPE mood ADD VALUE 'middle' BEFORE 'high';
+CREATE TYPE pair AS (n int, t text);
+CREATE DOMAIN code AS varchar(8) CHECK (VALUE <> '');
+CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+
+-- Equal values that differ in their bytes, and unequal ones whose core hashes collide.
+CREATE TABLE equal_values AS
+SELECT (ARRAY[1.0, 1.00, -1, 0, 0.000, 'NaN', 'Infinity', '-Infinity', 1e-300, -1e300]::numeric[])[g % 10 + 1] AS n,
+       (ARRAY[0, '-0', 'NaN', '-NaN', 'Infinity', -1.5]::float8[])[g % 6 + 1] AS f8,
+       (ARRAY[0, '-0', 'NaN', -2]::float4[])[g % 4 + 1] AS f4,
+       (ARRAY['a', 'a ', 'b  ', '']::bpchar[])[g % 4 + 1] AS padded,
+       (ARRAY['Ab', 'aB', 'c']::citext[])[g % 3 + 1] AS ci,
+       (ARRAY['Ab', 'aB', 'c'])[g % 3 + 1] COLLATE caseless AS collated,
+       (ARRAY['1 day', '24 hours', '-1 day']::interval[])[g % 3 + 1] AS i,
+       to_jsonb(g % 7 - 3) AS j,
+       ARRAY[(g % 5)::bigint << 32 | g % 5] AS folded
+FROM generate_series(1, 420) g;
+SELECT statsx.analyze_full('equal_values') > 0 AS collected;
+SELECT * FROM disagreements('equal_values');
+
+-- Every storage class and alignment, with NULLs, a dropped column and columns added later.
+CREATE TABLE layouts AS
+SELECT g % 2 = 0 AS b, nullif(g % 100 - 50, 7)::int2 AS i2, 'gone'::text AS dropped,
+       chr(97 + g % 26)::"char" AS c, nullif(g - 1000, 5)::int8 * 5000000000 AS i8,
+       nullif(repeat('x', g % 200), 'xxx') AS t, (g::bigint * 2000000)::oid AS o, md5(g::text)::uuid AS u,
+       date '1999-12-01' + g AS d, (g - 900)::money AS m, ('n' || g)::name AS nm,
+       (ARRAY['low', 'middle', 'high']::mood[])[g % 4] AS e, (g % 9, 'p')::pair AS p,
+       ('c' || g % 11)::code AS dom, int4send(-g) AS by, ('10.0.0.' || g % 250)::inet AS ip,
+       (g % 16)::bit(4) AS bits, ((g - 1000) * 12.345)::numeric AS n, time '00:00' + g * interval '1 s' AS tm
+FROM generate_series(1, 2000) g;
+ALTER TABLE layouts DROP dropped, ADD later int DEFAULT 5, ADD later_text text DEFAULT 'old', ADD later_null int;
+INSERT INTO layouts (later, later_text, later_null) VALUES (6, 'new', 1), (NULL, NULL, NULL);
+DELETE FROM layouts WHERE i2 = 49;
+UPDATE layouts SET t = repeat('z', 100000) WHERE i2 = 48;
+SELECT statsx.analyze_full('layouts') > 0 AS collected;
+SELECT * FROM disagreements('layouts');
+SELECT data_size = (SELECT sum(octet_length(t)) FROM layouts) AS size_is_exact
+FROM statsx.column_statistics WHERE relid = 'layouts'::regclass AND attname = 't';
+
+-- Enough distinct texts for the shortcut around the collation, in regular and irregular alphabets.
+CREATE COLLATION numbered (provider = icu, locale = 'und-u-kn');
+CREATE TABLE collated AS
+SELECT t COLLATE "C" AS c, t AS standard, t COLLATE "en-x-icu" AS english, t COLLATE "da-x-icu" AS danish,
+       t COLLATE "cs-x-icu" AS czech, t COLLATE numbered AS numbered
+FROM (SELECT CASE g WHEN 39990 THEN 'aaa' WHEN 39991 THEN 'Zz' WHEN 39992 THEN '_b' WHEN 39993 THEN 'ch'
+                    WHEN 39994 THEN '9' WHEN 39995 THEN 'étude'
+                    ELSE CASE WHEN g % 2 = 0 THEN upper(md5(g::text)) ELSE md5(g::text) END END
+      FROM generate_series(1, 40000) g) AS texts (t);
+SELECT statsx.analyze_full('collated') > 0 AS collected;
+SELECT * FROM disagreements('collated');
+
+-- Types with no order or no equality, a table with no rows, and one with no columns.
+CREATE TABLE unordered AS
+SELECT json_build_array(g % 3) AS j, CASE WHEN g > 25 THEN point(g % 4, 0) END AS p, (g % 5)::text::xid AS x,
+       ARRAY[point(g, g)] AS points
+FROM generate_series(1, 100) g;
+SELECT statsx.analyze_full('unordered') > 0 AS collected;
+SELECT * FROM statsx.show_stats('unordered');
+SELECT estimate('SELECT * FROM unordered WHERE p IS NULL') AS nulls,
+       estimate($$SELECT * FROM unordered WHERE x = '3'$$) AS equal;
+CREATE TABLE no_rows (a int, t text);
+CREATE TABLE no_columns AS SELECT FROM generate_series(1, 3);
+SELECT statsx.analyze_full('no_rows') > 0 AS collected, statsx.analyze_full('no_columns') > 0 AS collected;
+SELECT * FROM statsx.show_stats('no_rows') UNION ALL SELECT * FROM statsx.show_stats('no_columns');
+
+SET client_min_messages = warning;
+DROP SCHEMA collect_types CASCADE;

@@ -1,0 +1,61 @@
+# Collections never wait for each other, and none loses another's result.
+
+setup
+{
+    CREATE TABLE whole (a int, b int) PARTITION BY LIST (a);
+    CREATE TABLE one PARTITION OF whole FOR VALUES IN (1);
+    CREATE TABLE two PARTITION OF whole FOR VALUES IN (2);
+    INSERT INTO whole SELECT 1 + g % 2, g FROM generate_series(1, 100) g;
+    CREATE TABLE t AS SELECT g % 4 AS a, g AS b FROM generate_series(1, 100) g;
+    CREATE FUNCTION planned_rows(query text) RETURNS int LANGUAGE plpgsql AS $$
+    DECLARE
+        plan json;
+    BEGIN
+        EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+        RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
+    END $$;
+}
+teardown
+{
+    DROP TABLE whole, t;
+    DROP FUNCTION planned_rows;
+}
+
+session s1
+setup { SET statsx.enable_dynamic_sampling = off; }
+step begin1 { BEGIN; }
+step all1 { DO $$ BEGIN PERFORM statsx.analyze_full('t'); END $$; }
+step grow1 { INSERT INTO t VALUES (500, 500); }
+step a1 { DO $$ BEGIN PERFORM statsx.analyze_full('t', ARRAY['a']); END $$; }
+step leaves1 { DO $$ BEGIN PERFORM statsx.analyze_full('one'), statsx.analyze_full('two'); END $$; }
+step parent1 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
+step lock_store1 { LOCK statsx.stored_version, statsx.stored_part; }
+step commit1 { COMMIT; }
+
+session s2
+setup { SET statsx.enable_dynamic_sampling = off; }
+step begin2 { BEGIN ISOLATION LEVEL REPEATABLE READ; }
+step b2 { DO $$ BEGIN PERFORM statsx.analyze_full('t', ARRAY['b']); END $$; }
+step leaves2 { DO $$ BEGIN PERFORM statsx.analyze_full('two'), statsx.analyze_full('one'); END $$; }
+step parent2 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
+step commit2 { COMMIT; }
+step prepare2 { DEALLOCATE ALL; PREPARE q AS SELECT * FROM t WHERE a = 1; }
+step plan2 { SELECT planned_rows('EXECUTE q') = 25 AS uses_version; }
+step show2
+{
+    SELECT tablename, attname, row_count, max FROM statsx.column_statistics
+    WHERE tablename IN ('t', 'whole') ORDER BY 1, 2;
+}
+
+# Different columns, committed in either order.
+permutation all1 grow1 begin1 begin2 a1 b2 commit1 commit2 show2
+permutation all1 grow1 begin1 begin2 a1 b2 commit2 commit1 show2
+
+# Siblings in opposite orders, and then their parent.
+permutation begin1 begin2 leaves1 leaves2 parent1 parent2 commit1 commit2 show2
+
+# A version replans another backend's cached plan at commit.
+permutation prepare2 plan2 begin1 all1 plan2 commit1 plan2
+
+# Planning does not wait for a lock on the store.
+permutation all1 begin1 lock_store1 prepare2 plan2 commit1 prepare2 plan2
