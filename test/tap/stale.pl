@@ -1,3 +1,5 @@
+#!/usr/bin/perl
+#
 # Dynamic sampling and extrapolation between backends, on a standby, and on a damaged table.
 use strict;
 use warnings;
