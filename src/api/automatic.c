@@ -11,6 +11,7 @@
 #include "worker/cron.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
+#include "worker/workload.h"
 
 void
 statsx_automatic_init(void)
@@ -21,6 +22,7 @@ statsx_automatic_init(void)
 	statsx_pool_init();
 	statsx_check_init();
 	statsx_cron_init();
+	statsx_workload_init();
 	statsx_launcher_init();
 	statsx_query_trigger_init();
 	statsx_load_trigger_init();

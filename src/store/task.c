@@ -2,13 +2,14 @@
  * task.c
  *    The shared table of tasks: a fixed array under one lock.
  *
- * Nothing here raises an error while it holds the lock, reads a table or waits
- * for anything else, so it serves planner hooks and the ends of transactions.
+ * Nothing here reads a table or waits for anything else while it holds the
+ * lock, so it serves planner hooks and the ends of transactions.
  */
 #include "postgres.h"
 
 #include <signal.h>
 
+#include "access/xact.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
@@ -216,6 +217,7 @@ statsx_task_progress(StatsxTask *slot, double fraction, int64 rows_scanned)
 		return;
 	slot->progress = (float4) Max(slot->progress, Min(fraction, 1));
 	slot->rows_scanned = rows_scanned;
+	slot->transaction_start = GetCurrentTransactionStartTimestamp();
 	LWLockRelease(statsx_task_lock);
 }
 
@@ -240,15 +242,16 @@ statsx_task_kill(int64 id)
 	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
 	{
 		if (task->dbid != MyDatabaseId || (task->id != id && task->job_id != id) ||
-			statsx_task_is_over(task) || task->killed || (task->state == STATSX_TASK_RUNNING && !task->killable))
+			statsx_task_is_over(task) || task->killed ||
+			(task->state == STATSX_TASK_RUNNING && !task->killable))
 			continue;
 
 		found = task->killed = true;
 
-/* Under the lock, so that the signal cannot hit what the process does next. */
-if (task->killable)
-kill(task->owner, SIGINT);
-settle_kill(task);
+		/* Under the lock, so that the signal cannot hit what the process does next. */
+		if (task->killable)
+			kill(task->owner, SIGINT);
+		settle_kill(task);
 	}
 	statsx_task_unlock_and_wake();
 	return found;

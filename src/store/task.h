@@ -93,6 +93,7 @@ typedef struct StatsxTask
 	bool noted; /* the log has its provisional row */
 	bool killable;
 	bool killed;
+	bool interrupted; /* to release its locks, and be tried again */
 	int attempts;
 	int requests; /* that it stands for */
 	double misestimation;
@@ -103,6 +104,7 @@ typedef struct StatsxTask
 	TimestampTz ready_at;
 
 	TimestampTz start_time;
+	TimestampTz transaction_start; /* as of its last report of progress */
 	TimestampTz end_time;
 	float4 progress;
 	int64 rows_scanned;
@@ -156,6 +158,10 @@ extern int statsx_task_count(void);
 extern void statsx_task_agenda(StatsxAgenda *agenda);
 extern void statsx_task_forget_database(Oid dbid);
 extern void statsx_task_postpone_database(Oid dbid, TimestampTz until);
+
+/* The process ids of the background tasks whose transaction began before that time. */
+extern List *statsx_task_workers(TimestampTz before);
+extern void statsx_task_interrupt(int worker);
 
 /* Takes a task of this database that is to be judged or logged, or one that may run. */
 extern StatsxTask *statsx_task_take_chore(void);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <signal.h>
+
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
@@ -175,7 +177,37 @@ statsx_task_take_runnable(void)
 	task->state = STATSX_TASK_RUNNING;
 	task->owner = MyProcPid;
 	task->killable = true;
-	task->start_time = now;
+	task->interrupted = false;
+	task->start_time = task->transaction_start = now;
 	statsx_task_unlock_and_wake();
 	return task;
+}
+
+List *
+statsx_task_workers(TimestampTz before)
+{
+	List *workers = NIL;
+	Lanes lanes;
+
+	LWLockAcquire(statsx_task_lock, LW_SHARED);
+	lanes = busy_lanes();
+	for (int i = 0; i < lanes.running; i++)
+		if (lanes.tasks[i]->transaction_start < before)
+			workers = lappend_int(workers, lanes.tasks[i]->owner);
+	LWLockRelease(statsx_task_lock);
+	return workers;
+}
+
+void
+statsx_task_interrupt(int worker)
+{
+	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
+	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
+	{
+		if (task->owner != worker || !task->killable || task->interrupted)
+			continue;
+		task->interrupted = true;
+		kill(worker, SIGINT);
+	}
+	LWLockRelease(statsx_task_lock);
 }

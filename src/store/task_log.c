@@ -191,20 +191,16 @@ reconcile(StatsxTask *logged, StatsxTask *live, TimestampTz listed_at)
 	return true;
 }
 
-void
-statsx_task_visit(void (*visit)(const StatsxLoggedTask *entry, void *arg), void *arg)
+static void
+visit_logged(Relation table, const List *live, TimestampTz listed_at, StatsxTaskVisitor visit,
+			 void *arg)
 {
-	TimestampTz listed_at = GetCurrentTimestamp();
-	List *live = statsx_task_list();
-	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
 	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);
 	StatsxLoggedTask entry = {0};
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
 	int position = 0;
-	ListCell *cell;
 
-	list_sort(live, by_id);
 	while (statsx_scan_next(scan, values, nulls))
 	{
 		/* A final row sorts before a provisional one that was left behind. */
@@ -213,10 +209,29 @@ statsx_task_visit(void (*visit)(const StatsxLoggedTask *entry, void *arg), void 
 		read_row(values, nulls, &entry);
 		if (reconcile(&entry.task, find_live(live, &position, entry.task.id), listed_at))
 			visit(&entry, arg);
+		pfree(entry.properties);
 	}
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
+}
 
+void
+statsx_task_visit(StatsxTaskVisitor visit, void *arg)
+{
+	TimestampTz listed_at = GetCurrentTimestamp();
+	List *live = statsx_task_list();
+	StatsxLoggedTask entry;
+	Relation table;
+	ListCell *cell;
+
+	/* A standby cannot read the log while it is unlogged. */
+	table = RecoveryInProgress() ? statsx_catalog_try_open(&catalog) :
+								   statsx_catalog_open(&catalog, AccessShareLock);
+	list_sort(live, by_id);
+	if (table != NULL)
+	{
+		visit_logged(table, live, listed_at, visit, arg);
+		table_close(table, AccessShareLock);
+	}
 	foreach(cell, live)
 	{
 		entry.task = *(StatsxTask *) lfirst(cell);

@@ -14,6 +14,8 @@ typedef struct StatsxLoggedTask
 	char *properties; /* a JSON object */
 } StatsxLoggedTask;
 
+typedef void (*StatsxTaskVisitor)(const StatsxLoggedTask *entry, void *arg);
+
 /*
  * Logs the task's end or, if it is not over, its provisional row; either only
  * once.  Without properties, those of the request are logged.
@@ -21,7 +23,7 @@ typedef struct StatsxLoggedTask
 extern void statsx_task_log(const StatsxTask *task, const char *properties);
 
 /* Visits each task of this database once, whether shared memory or the log knows it best. */
-extern void statsx_task_visit(void (*visit)(const StatsxLoggedTask *entry, void *arg), void *arg);
+extern void statsx_task_visit(StatsxTaskVisitor visit, void *arg);
 
 /* Removes what is older than statsx.status_retention. */
 extern void statsx_task_log_expire(void);

@@ -174,9 +174,9 @@ note_failure(void *arg)
 }
 
 static bool
-deserves_retry(const StatsxTask *task, const ErrorData *error)
+deserves_retry(const StatsxTask *task, const ErrorData *error, bool interrupted)
 {
-	return (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+	return (interrupted || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
 			error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED) &&
 		   task->attempts < (task->kind == STATSX_POLICY ? POLICY_ATTEMPTS : OTHER_ATTEMPTS);
 }
@@ -189,7 +189,7 @@ recover(Execution *run, const ErrorData *error)
 
 	QueryCancelPending = false;
 	task->attempts++;
-	if (!killed && deserves_retry(task, error))
+	if (!killed && deserves_retry(task, error, run->slot->interrupted))
 	{
 		int pause = Min(FIRST_RETRY_MS << Min(task->attempts - 1, 10), LONGEST_RETRY_MS);
 

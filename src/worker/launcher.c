@@ -26,6 +26,7 @@
 #include "worker/check.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
+#include "worker/yield.h"
 
 #define RESTART_SECONDS 5
 
@@ -222,6 +223,7 @@ statsx_launcher_main(Datum argument)
 	while (!ShutdownRequestPending)
 	{
 		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz next_poll;
 		TimestampTz wake_at;
 
 		CHECK_FOR_INTERRUPTS();
@@ -239,7 +241,8 @@ statsx_launcher_main(Datum argument)
 		}
 		reap_workers();
 		wake_at = serve_all(now);
-		wake_at = Min(wake_at, next_census);
+		next_poll = statsx_yield_to_ddl(now);
+		wake_at = Min(wake_at, Min(next_poll, next_census));
 		MemoryContextReset(CurrentMemoryContext);
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 				  TimestampDifferenceMilliseconds(GetCurrentTimestamp(), wake_at),
