@@ -1,0 +1,65 @@
+# Jobs that pg_cron starts, from its own database and from another.
+use strict;
+use warnings;
+
+use StatsxTest qw(start_node query wait_until has_extension);
+use StatsxWorkers qw($BUSY_CHECKS make_table tasks_of wait_for_task);
+use Test::More;
+
+plan skip_all => 'pg_cron is not installed' unless has_extension('pg_cron');
+
+my $node = start_node('main', conf => $BUSY_CHECKS . <<'CONF');
+shared_preload_libraries = 'statsx, pg_cron'
+cron.use_background_workers = on
+CONF
+my @databases = ('postgres', q{it's odd});
+query($node, qq{CREATE DATABASE "$databases[1]"; CREATE ROLE keeper LOGIN});
+query($node, 'CREATE EXTENSION statsx', $databases[1]);
+my $entries = 'SELECT count(*) FROM cron.job';
+
+sub error_of
+{
+	my ($sql, $database) = @_;
+	return ($node->psql($database, $sql))[2];
+}
+
+for my $database (@databases)
+{
+	make_table($node, $_, 100, $database) for qw(t u);
+	query($node, 'ALTER TABLE t OWNER TO keeper', $database);
+	like(error_of("SELECT statsx.create_analyze_job('t', cron => '* * * * *')", $database), qr/pg_cron is not installed in database "postgres"/, "$database: the extension is needed");
+}
+query($node, 'CREATE EXTENSION pg_cron');
+
+my %job;
+for my $database (@databases)
+{
+	like(error_of(q{SELECT statsx.create_analyze_job('t', cron => 'now''); DROP TABLE t; --')}, $database), qr/invalid schedule/, "$database: a bad schedule is refused");
+	query($node, "BEGIN; SELECT statsx.create_analyze_job('t', cron => '0 0 1 1 *'); ROLLBACK", $database);
+	wait_until($node, "SELECT ($entries WHERE schedule = '0 0 1 1 *') = 0");
+	query($node, "SELECT statsx.create_analyze_job('u', cron => '0 0 30 2 *')", $database);
+	$job{$database} = query($node, "SET ROLE keeper; SELECT statsx.create_analyze_job('t', cron => '\@reboot')", $database);
+}
+is(query($node, "$entries WHERE username = 'keeper'"), 2, 'an entry runs as its creator');
+
+# Any other schedule would keep the test waiting for the next minute.
+$node->restart;
+for my $database (@databases)
+{
+	wait_for_task($node, 't', "status = 'SUCCESS'", 1, $database);
+	is(tasks_of($node, 't', 'job_id, cause', $database), "($job{$database},JOB)", "$database: pg_cron starts the job");
+	is(tasks_of($node, 'u', 'id', $database), '', "$database: the periodic check does not");
+	query($node, "SELECT statsx.drop_analyze_job($job{$database})", $database);
+}
+is(query($node, $entries), 2, 'dropping a job removes its entry');
+
+query($node, 'SELECT cron.unschedule(jobid) FROM cron.job');
+wait_until($node, "SELECT ($entries) = 2");
+pass('a missing entry is made again, as after a restore');
+query($node, 'DROP TABLE u');
+wait_until($node, "SELECT ($entries) = 1");
+query($node, qq{DROP DATABASE "$databases[1]"});
+wait_until($node, "SELECT ($entries) = 0");
+pass('entries go with their table, and with their database');
+
+done_testing();
