@@ -73,7 +73,7 @@ relation_dropped(Oid relid, AttrNumber attnum)
 		return;
 
 	/* Temporary tables have no jobs, and are dropped where nothing else may be written. */
-	if (get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
+	if (statsx_is_temporary(relid))
 		return;
 	if (attnum != 0)
 		statsx_jobs_rename_column(relid, get_attname(relid, attnum, false), NULL);
@@ -176,8 +176,7 @@ follow_rename(const RenameStmt *rename)
 		statsx_jobs_rename_schema(rename->subname, rename->newname);
 	if (rename->renameType != OBJECT_COLUMN)
 		return;
-	foreach(cell,
-			find_all_inheritors(RangeVarGetRelid(rename->relation, NoLock, true), NoLock, NULL))
+	foreach(cell, statsx_tree_of(RangeVarGetRelid(rename->relation, NoLock, true)))
 		statsx_jobs_rename_column(lfirst_oid(cell), rename->subname, rename->newname);
 }
 

@@ -24,6 +24,7 @@
 #include "compat/worker.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/family.h"
 #include "store/task.h"
 #include "worker/check.h"
 #include "worker/cron.h"
@@ -119,8 +120,7 @@ read_table(FunctionCallInfo fcinfo, StatsxJob *job)
 	int attnum = -1;
 
 	job->relid = statsx_arg_own_table(fcinfo, "create_analyze_job()");
-	require(get_rel_persistence(job->relid) != RELPERSISTENCE_TEMP,
-			"a job cannot collect temporary tables");
+	require(!statsx_is_temporary(job->relid), "a job cannot collect temporary tables");
 	attnums = statsx_arg_columns(fcinfo, COLUMNS, job->relid);
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 		job->columns = lappend(job->columns, get_attname(job->relid, attnum, false));

@@ -7,7 +7,6 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_inherits.h"
 #include "executor/executor.h"
 #include "pgstat.h"
 #include "storage/lmgr.h"
@@ -19,6 +18,7 @@
 #include "api/utility.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/family.h"
 #include "store/settings.h"
 #include "store/task_xact.h"
 #include "worker/judge.h"
@@ -130,7 +130,7 @@ after_load(Oid relid)
 	task.vouched = task.presumed = true;
 	if (statsx_settings.after_load == STATSX_AFTER_LOAD_IMMEDIATE && collect_harmlessly(&task))
 		return;
-	if (get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
+	if (statsx_is_temporary(relid))
 		return;
 	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);
 	statsx_task_adopt(&task);
@@ -240,7 +240,7 @@ watch_utility(StatsxUtility *call)
 	}
 
 	/* COPY has left counts only on the partitions that it opened. */
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(relid))
 	{
 		if (!is_copy || find_tabstat_entry(lfirst_oid(cell)) != NULL)
 			after_load(lfirst_oid(cell));

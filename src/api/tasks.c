@@ -8,7 +8,6 @@
 
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_inherits.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -21,6 +20,7 @@
 #include "api/jobs.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/family.h"
 #include "store/task_log.h"
 
 PG_FUNCTION_INFO_V1(statsx_sql_task_rows);
@@ -95,7 +95,7 @@ may_see_errors(Oid relid)
 		return true;
 	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
 		return may_see_every_column(relid);
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(relid))
 	{
 		if (!may_see_every_column(lfirst_oid(cell)))
 			return false;

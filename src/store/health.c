@@ -11,7 +11,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xlog.h"
-#include "catalog/pg_inherits.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -22,6 +22,7 @@
 
 #include "policy/health.h"
 #include "store/catalog.h"
+#include "store/family.h"
 #include "store/health.h"
 #include "store/store.h"
 
@@ -190,7 +191,7 @@ tree_health(Oid relid, const StatsxHeader *header)
 	StatsxTreeWear tree = {0};
 	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(relid))
 	{
 		Oid member = lfirst_oid(cell);
 		StatsxHealth leaf;

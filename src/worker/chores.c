@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/lsyscache.h"
@@ -14,6 +13,7 @@
 #include "policy/schedule.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/family.h"
 #include "store/health.h"
 #include "store/settings.h"
 #include "store/store.h"
@@ -108,7 +108,7 @@ any_has_statistics(const List *tree)
 static bool
 admit_merge(const StatsxJudge *judge, StatsxTask *task)
 {
-	List *tree = find_all_inheritors(task->relid, NoLock, NULL);
+	List *tree = statsx_tree_of(task->relid);
 	TimestampTz held_until = statsx_held_until(task->relid, true);
 	StatsxPace pace = statsx_pace_read(task->relid, STATSX_PACE_OF_MERGES);
 	double share = (double) task->requests / Max(list_length(tree) - 1, 1);
@@ -136,7 +136,7 @@ recheck_leaves(const StatsxTask *recheck)
 {
 	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(recheck->relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(recheck->relid))
 	{
 		Oid leaf = lfirst_oid(cell);
 		const StatsxHeader *header = statsx_store_newest(leaf, false);

@@ -99,7 +99,7 @@ statsx_tree_bytes(Oid relid)
 	double bytes = 0;
 	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(relid))
 	{
 		Oid member = lfirst_oid(cell);
 
@@ -315,7 +315,7 @@ stale_bytes_below(StatsxJudge *judge, Oid root, double ratio)
 	}
 	family = palloc0(sizeof(Family));
 	family->root = root;
-	foreach(cell, find_all_inheritors(root, NoLock, NULL))
+	foreach(cell, statsx_tree_of(root))
 	{
 		Oid leaf = lfirst_oid(cell);
 

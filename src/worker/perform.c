@@ -63,7 +63,7 @@ statsx_merge_later(Oid parent, StatsxCause cause)
 {
 	ListCell *cell;
 
-	if (get_rel_persistence(parent) == RELPERSISTENCE_TEMP)
+	if (statsx_is_temporary(parent))
 		return;
 	foreach(cell, statsx_roots(parent))
 	{
@@ -82,7 +82,7 @@ follow_up(const StatsxTask *task, const StatsxOutcome *outcome)
 
 	foreach(cell, outcome->stored)
 		statsx_history_prune(lfirst_oid(cell));
-	if (get_rel_persistence(task->relid) == RELPERSISTENCE_TEMP)
+	if (statsx_is_temporary(task->relid))
 		return;
 	if (outcome->stored != NIL && statsx_ancestors(task->relid) != NIL)
 		statsx_merge_later(task->relid, task->cause);

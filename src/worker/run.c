@@ -98,7 +98,7 @@ statsx_run_later(const StatsxRequest *request)
 {
 	StatsxTask task;
 
-	if (get_rel_persistence(request->relid) == RELPERSISTENCE_TEMP)
+	if (statsx_is_temporary(request->relid))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot collect temporary table \"%s\" in the background",
 					   get_rel_name(request->relid)),

@@ -34,13 +34,16 @@ sub configure
 sub change
 {
 	my ($node, $sql, $database) = @_;
-	return query($node, "BEGIN; $sql; SELECT pg_stat_force_next_flush(); COMMIT; SELECT", $database);
+	return query($node, "BEGIN; $sql; SELECT pg_stat_force_next_flush(); COMMIT; SELECT",
+		$database);
 }
 
 sub make_table
 {
 	my ($node, $name, $rows, $database) = @_;
-	return change($node, "CREATE TABLE $name AS SELECT g AS a, g % 10 AS b FROM generate_series(1, $rows) g", $database);
+	return change($node,
+		"CREATE TABLE $name AS SELECT g AS a, g % 10 AS b FROM generate_series(1, $rows) g",
+		$database);
 }
 
 # A table whose collection calls hold(), which waits while public.brake has a row.
@@ -62,7 +65,8 @@ SQL
 sub tasks_of
 {
 	my ($node, $table, $expression, $database) = @_;
-	return query($node, "SELECT string_agg(($expression)::text, ',' ORDER BY id) FROM statsx.analyze_status WHERE tablename = '$table'", $database);
+	return query($node,
+		"SELECT string_agg(($expression)::text, ',' ORDER BY id) FROM statsx.analyze_status WHERE tablename = '$table'", $database);
 }
 
 # Waits until a table has so many tasks, by default one, that meet a condition.
@@ -70,7 +74,8 @@ sub wait_for_task
 {
 	my ($node, $table, $condition, $count, $database) = @_;
 	$count //= 1;
-	return wait_until($node, "SELECT count(*) >= $count FROM statsx.analyze_status WHERE tablename = '$table' AND $condition", $database);
+	return wait_until($node,
+		"SELECT count(*) >= $count FROM statsx.analyze_status WHERE tablename = '$table' AND $condition", $database);
 }
 
 # Waits until a whole check has run, and the tasks that it queued have.  Needs $BUSY_CHECKS.
@@ -87,7 +92,8 @@ sub in_background
 {
 	my ($node, $sql) = @_;
 	my ($out, $err) = ('', '');
-	my $psql = IPC::Run::start([ 'psql', '-XAtq', '-d', $node->connstr('postgres'), '-c', $sql ], '>', \$out, '2>', \$err);
+	my $psql = IPC::Run::start([ 'psql', '-XAtq', '-d', $node->connstr('postgres'), '-c', $sql ],
+		'>', \$out, '2>', \$err);
 	return sub { $psql->finish; return $err; };
 }
 
