@@ -10,8 +10,8 @@ PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed 's/[^0-9]*\([0-9]*\
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 
 # Objects are kept per server version, so that changing PG_CONFIG needs no "make clean".
-BUILD := build/$(PG_MAJOR)$(if $(SANITIZE),-sanitize)
-SOURCES := $(sort $(wildcard src/*.c src/*/*.c))
+BUILD := build/$(PG_MAJOR)$(if $(SANITIZE),-sanitize-$(SANITIZE))
+SOURCES := $(sort $(wildcard src/*.c src/*/*.c)) $(if $(filter fuzz,$(SANITIZE)),test/fuzz/driver.c)
 OBJS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 INSTALL_PARTS := $(sort $(wildcard sql/install/[0-9][0-9]-*.sql))
@@ -39,6 +39,7 @@ override with_llvm = no
 ifdef PGXS
 include $(PGXS)
 include test/harness/conda/flags.mk
+include test/fuzz/flags.mk
 
 $(BUILD)/%.o: %.c Makefile
 	@$(MKDIR_P) $(@D)

@@ -7,7 +7,7 @@ SUITES = test-unit test-regress test-isolation test-tap test-docs
 
 .PHONY: test $(SUITES) accept lint format server server-stop psql unit-programs
 .PHONY: demo bench bench-accuracy cases
-.PHONY: dist deb test-packages test-upgrade test-pg-upgrade test-core stress
+.PHONY: dist deb test-packages test-upgrade test-pg-upgrade test-core stress fuzz
 
 test:
 	+@test/harness/run-tests.sh all
@@ -25,7 +25,7 @@ format:
 	@test/harness/lint.sh --fix $(FILES)
 
 server:
-	+@test/harness/server.sh start
+	@test/harness/server.sh start
 
 server-stop:
 	@test/harness/server.sh stop
@@ -63,6 +63,9 @@ test-core:
 stress:
 	+@test/stress/run.sh $(T)
 
+fuzz:
+	+@SANITIZE=fuzz test/fuzz/run.sh $(T)
+
 # Unit tests link the folders that need no server.
 PURE_OBJS = $(filter $(BUILD)/src/sketch/% $(BUILD)/src/policy/%,$(OBJS))
 UNIT_TESTS = $(or $(T),$(basename $(notdir $(wildcard test/unit/*.c))))
@@ -72,6 +75,8 @@ unit-programs: $(UNIT_TESTS:%=$(BUILD)/unit/%)
 $(BUILD)/unit/%: $(BUILD)/test/unit/%.o $(PURE_OBJS)
 	@$(MKDIR_P) $(@D)
 	$(CC) $(CFLAGS) -o $@ $^ -lcmocka -lm
+
+ASAN_LIBRARY ?= $(shell $(CC) -print-file-name=libasan.so)
 
 # For the scripts: "make print-BUILD".
 print-%:

@@ -90,9 +90,10 @@ copy_postgres() {
 # are not checked: PostgreSQL leaves its memory to the end of the process.
 preload_sanitizer() {
 	mv "$1" "$1.real"
+	gcc -shared -fPIC -Wl,-z,initfirst -o "$1.so" test/harness/asan_first.c
 	cat >"$1" <<-WRAPPER
 		#!/bin/sh
-		export LD_PRELOAD=$(gcc -print-file-name=libasan.so)
+		export LD_PRELOAD=$(quiet_make print-ASAN_LIBRARY):$1.so
 		export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0
 		export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
 		exec "$1.real" "\$@"
