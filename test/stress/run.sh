@@ -31,15 +31,15 @@ act() {
 
 # Prints "second name kB" for every process that lasts: its private memory, once a second.
 watch_memory() {
-	local second pid name
-	for ((second = 0; second < DURATION; second++)); do
+	local pid name
+	for ((SECONDS = 0; SECONDS < DURATION; )); do
 		sleep 1
 		sql -F ' ' -c "SELECT pid, replace(coalesce(nullif(application_name, ''), backend_type), ' ', '-')
 			FROM pg_stat_activity WHERE application_name IN (SELECT actor FROM statements)
 			AND backend_type = 'client backend' OR backend_type LIKE 'statsx%' AND datid IS NULL" |
 			while read -r pid name; do
-				awk -v prefix="$second $name/$pid" '/^RssAnon/ { print prefix, $2 }' "/proc/$pid/status"
-			done
+				awk -v prefix="$SECONDS $name/$pid" '/^RssAnon/ { print prefix, $2 }' "/proc/$pid/status"
+			done || return
 	done
 }
 
@@ -74,6 +74,7 @@ stress_concurrent() {
 	done
 	watch_memory >"$SANDBOX/memory" || status=1
 	touch "$SANDBOX/stop"
+	check_log "$log" >/dev/null || return
 	for i in "${!ACTORS[@]}"; do
 		wait "${pids[i]}" || { echo "The ${ACTORS[i]} lost its connection." && status=1; }
 	done
@@ -96,6 +97,14 @@ stress_limits() {
 	psql -Xq -v ON_ERROR_STOP=1 -o /dev/null -f test/stress/limits.sql
 }
 
+show_backtraces() {
+	local core
+	for core in "$SANDBOX/$1"/data/core*; do
+		gdb --batch -ex 'backtrace 25' "$(command -v postgres)" "$core" 2>&1 | grep '^#' || true
+	done
+}
+
+ulimit -S -c hard
 (($#)) || set -- concurrent limits
 need_packages
 sandbox_with_statsx
@@ -104,8 +113,11 @@ mkdir -p build/stress
 failed=()
 for name; do
 	echo "== $name"
-	"stress_$name" && check_log "$SANDBOX/$name/log" || failed+=("$name")
+	status=0
+	"stress_$name" || status=1
+	check_log "$SANDBOX/$name/log" && ((status == 0)) || failed+=("$name")
 	cp "$SANDBOX/$name/log" "build/stress/$name.log"
+	show_backtraces "$name"
 	cluster_stop "$name" || true
 done
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -1,0 +1,52 @@
+# A publication FOR ALL TABLES must neither halt its subscriber nor send it sampled rows.
+use strict;
+use warnings;
+
+use StatsxTest qw(start_node query wait_until wait_for_tasks);
+use Test::More;
+
+my $table = 'CREATE TABLE people (id int PRIMARY KEY, name text);';
+my $publisher = start_node('publisher', allows_streaming => 'logical');
+my $subscriber = start_node('subscriber', bare => 1, conf => "shared_preload_libraries = ''\n");
+
+# This version is from before the publication.
+query($publisher, qq{$table
+	INSERT INTO people SELECT i, 'name ' || i % 10 FROM generate_series(1, 1000) i;
+	SELECT statsx.analyze_full('people')});
+my (undef, undef, $warning) = $publisher->psql('postgres', 'CREATE PUBLICATION everything FOR ALL TABLES');
+like($warning, qr/WARNING: .*statsx/s, 'the publication warns of what is lost');
+
+query($subscriber, $table);
+query($subscriber,
+	"CREATE SUBSCRIPTION copy CONNECTION '" . $publisher->connstr . " dbname=postgres' PUBLICATION everything");
+$subscriber->wait_for_subscription_sync($publisher, 'copy');
+is(query($subscriber, 'SELECT count(*) FROM people'), 1000, 'a subscriber without statsx starts');
+
+query($publisher, q{
+	INSERT INTO people SELECT i, 'late' FROM generate_series(1001, 1500) i;
+	SELECT statsx.analyze_full('people', async => true)});
+wait_for_tasks($publisher);
+query($publisher, q{
+	SELECT statsx.analyze_group('people', '{id,name}'), statsx.analyze_histogram('people', '{name}');
+	SELECT statsx.set_canary_window('people', '1h'), statsx.lock_stats('people');
+	SELECT statsx.drop_analyze_job(statsx.create_analyze_job('people'));
+	INSERT INTO people VALUES (0, 'last')});
+wait_until($subscriber, 'SELECT count(*) = 1501 FROM people');
+unlike(PostgreSQL::Test::Utils::slurp_file($subscriber->logfile), qr/ERROR/, 'and keeps running');
+
+is(query($publisher, q{SELECT row_count FROM statsx.stats_meta WHERE tablename = 'people'}),
+	1500, 'the publisher still collects');
+is(query($publisher, q{SELECT string_agg(tablename, ',') FROM pg_publication_tables}),
+	'people', 'none of statsx\'s tables is published');
+
+query($subscriber, 'DROP SUBSCRIPTION copy');
+query($publisher, q{
+	DROP PUBLICATION everything;
+	SELECT statsx.unlock_stats('people'), statsx.set_canary_window('people', NULL);
+	SELECT statsx.analyze_full('people')});
+$publisher->stop('immediate');
+$publisher->start;
+is(query($publisher, q{SELECT row_count FROM statsx.stats_meta WHERE tablename = 'people'}),
+	1501, 'without the publication, versions survive a crash again');
+
+done_testing();
