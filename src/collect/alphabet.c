@@ -71,3 +71,15 @@ statsx_alphabet_of(Oid collation)
 		alphabet->rank[(uint8) *c] = alphabet->rank[pg_ascii_toupper(*c)] = *c;
 	return alphabet;
 }
+
+bool
+statsx_alphabet_span(const StatsxAlphabet *alphabet, const uint8 *low, int low_length,
+					 const uint8 *high, int high_length, StatsxSpan *span)
+{
+	int at = statsx_common_prefix(low, high, Min(low_length, high_length));
+
+	if (statsx_alphabet_compare(alphabet, low, low_length, high, high_length) >= 0)
+		return false;
+	*span = (StatsxSpan){alphabet, low, at, alphabet->rank[low[at]], alphabet->rank[high[at]]};
+	return true;
+}

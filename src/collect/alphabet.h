@@ -54,4 +54,30 @@ statsx_alphabet_compare(const StatsxAlphabet *alphabet, const uint8 *a, int a_le
 	return alphabet->rank[a[at]] - alphabet->rank[b[at]];
 }
 
+/* Texts that share a prefix and go on with a character strictly between two ranks. */
+typedef struct StatsxSpan
+{
+	const StatsxAlphabet *alphabet;
+	const uint8 *prefix;
+	int length;
+	int above;
+	int below;
+} StatsxSpan;
+
+/* The span of the texts that plainly lie between low and high; false if there is none. */
+extern bool statsx_alphabet_span(const StatsxAlphabet *alphabet, const uint8 *low, int low_length,
+								 const uint8 *high, int high_length, StatsxSpan *span);
+
+static inline bool
+statsx_span_holds(const StatsxSpan *span, const uint8 *text, int length)
+{
+	int at = span->length;
+	int rank;
+
+	if (length < at + 2 || statsx_common_prefix(text, span->prefix, at) < at)
+		return false;
+	rank = span->alphabet->rank[text[at]];
+	return (rank > span->above) & (rank < span->below) & (text[at + 1] < HIGHBIT);
+}
+
 #endif

@@ -36,12 +36,14 @@ statsx_batch_load(StatsxBatch *batch, const HeapTupleData *tuples, int nrows)
 		HeapTupleHeader tuple = tuples[i].t_data;
 
 		batch->tuples[i] = tuple;
-		batch->cursors[i] = (const char *) tuple + tuple->t_hoff;
+		batch->cursors[i] = (char *) tuple + tuple->t_hoff;
 		flags |= tuple->t_infomask;
 		fewest_columns = Min(fewest_columns, (int) HeapTupleHeaderGetNatts(tuple));
 	}
 	batch->nrows = nrows;
 	batch->attnum = 0;
+	batch->in_step = true;
+	batch->offset = 0;
 	batch->has_nulls = (flags & HEAP_HASNULL) != 0;
 	batch->fewest_columns = fewest_columns;
 }
@@ -74,19 +76,29 @@ find_present(StatsxBatch *batch)
 	batch->nvalues = n;
 }
 
+/* While every row has had the same columns of fixed length, one offset serves for all cursors. */
 static pg_attribute_always_inline void
 read_fixed(StatsxBatch *restrict batch, int length, bool byval, uintptr_t alignment)
 {
 	const uint16 *restrict rows = batch->rows;
 	int n = batch->nvalues;
 
-	for (int i = 0; i < n; i++)
+	if (batch->in_step)
 	{
-		char *at = (char *) TYPEALIGN(alignment, batch->cursors[rows[i]]);
+		uintptr_t offset = TYPEALIGN(alignment, batch->offset);
 
-		batch->values[i] = fetch_att(at, byval, length);
-		batch->cursors[rows[i]] = at + length;
+		for (int i = 0; i < n; i++)
+			batch->values[i] = fetch_att(batch->cursors[i] + offset, byval, length);
+		batch->offset = offset + length;
 	}
+	else
+		for (int i = 0; i < n; i++)
+		{
+			char *at = (char *) TYPEALIGN(alignment, batch->cursors[rows[i]]);
+
+			batch->values[i] = fetch_att(at, byval, length);
+			batch->cursors[rows[i]] = at + length;
+		}
 	batch->stored_bytes = batch->data_bytes = (int64) n * length;
 }
 
@@ -100,7 +112,7 @@ read_varlena(StatsxBatch *restrict batch, uintptr_t alignment)
 
 	for (int i = 0; i < n; i++)
 	{
-		const char *at = batch->cursors[rows[i]];
+		char *at = batch->cursors[rows[i]];
 		Size size;
 
 		if (likely(VARATT_IS_1B(at) && !VARATT_IS_1B_E(at)))
@@ -108,7 +120,7 @@ read_varlena(StatsxBatch *restrict batch, uintptr_t alignment)
 		else
 		{
 			if (!VARATT_NOT_PAD_BYTE(at))
-				at = (const char *) TYPEALIGN(alignment, at);
+				at = (char *) TYPEALIGN(alignment, at);
 			size = VARSIZE_ANY(at);
 			batch->toasted |= !VARATT_IS_4B_U(at);
 			long_headers++;
@@ -127,6 +139,12 @@ read_present(StatsxBatch *batch, const FormData_pg_attribute *attribute)
 {
 	uintptr_t alignment = att_align_nominal(1, attribute->attalign);
 
+	if (batch->in_step && (attribute->attlen == -1 || batch->nvalues < batch->nrows))
+	{
+		for (int i = 0; i < batch->nrows; i++)
+			batch->cursors[i] += batch->offset;
+		batch->in_step = false;
+	}
 	batch->toasted = false;
 	if (attribute->attlen == -1)
 		read_varlena(batch, alignment);

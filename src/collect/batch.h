@@ -27,7 +27,9 @@ typedef struct StatsxBatch
 	bool has_nulls;
 	int fewest_columns;
 	HeapTupleHeader tuples[STATSX_BATCH_ROWS];
-	const char *cursors[STATSX_BATCH_ROWS];
+	char *cursors[STATSX_BATCH_ROWS];
+	bool in_step; /* the cursors all lag by offset */
+	uintptr_t offset;
 	uint16 every_row[STATSX_BATCH_ROWS];
 	uint16 present_rows[STATSX_BATCH_ROWS];
 } StatsxBatch;

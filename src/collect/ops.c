@@ -26,10 +26,11 @@
 /* Trying a collation out costs about as much as this many comparisons. */
 #define COMPARISONS_BEFORE_ALPHABET 8192
 
+#define SIFT_ROWS 128
+
 /* The compiler builds these loops for each level of vector instructions; the loader picks one. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && __GNUC__ >= 12
-#define VECTORIZED \
-	__attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), optimize("O3")))
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORIZED
 #endif
@@ -178,8 +179,41 @@ compare_text(StatsxOps *ops, Datum a, Datum b)
 	return order != 0 ? order : compare_collated(ops, a, b);
 }
 
-HASH_LOOP(text, )
+HASH_LOOP(text, __attribute__((flatten)))
 RANGE_LOOP(text)
+
+/* Compares only the texts that the alphabet cannot place between the extremes at a glance. */
+static void
+widen_sifted(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
+{
+	char *low = DatumGetPointer(*min);
+	char *high = DatumGetPointer(*max);
+	StatsxSpan span;
+
+	if (ops->alphabet == NULL ||
+		!statsx_alphabet_span(ops->alphabet, (const uint8 *) VARDATA_ANY(low),
+							  text_length(ops, low), (const uint8 *) VARDATA_ANY(high),
+							  text_length(ops, high), &span))
+	{
+		widen_text(ops, values, n, min, max);
+		return;
+	}
+	for (int first = 0; first < n; first += SIFT_ROWS)
+	{
+		Datum doubtful[SIFT_ROWS];
+		int ndoubtful = 0;
+
+		for (int i = first; i < Min(n, first + SIFT_ROWS); i++)
+		{
+			char *text = DatumGetPointer(values[i]);
+
+			doubtful[ndoubtful] = values[i];
+			ndoubtful += !statsx_span_holds(&span, (const uint8 *) VARDATA_ANY(text),
+											text_length(ops, text));
+		}
+		widen_text(ops, doubtful, ndoubtful, min, max);
+	}
+}
 
 /* Numerics */
 
@@ -313,6 +347,7 @@ choose_kernel(StatsxOps *ops)
 	{
 		USE_HASH(ops, STATSX_KERNEL_BYTES, text);
 		USE_ORDER(ops, text);
+		ops->widen = widen_sifted;
 	}
 	else if (ops->base_type == NUMERICOID)
 	{

@@ -2,32 +2,46 @@
  * counter.c
  *    Exact counts that degrade into heavy hitters.
  *
- * The table is open-addressed and at most half full.  When it has no room for
- * another value it drops the less frequent half of its entries, and from then
- * on admits only one unknown hash in "stride", which doubles at each such purge
- * (sample and hold: Estan and Varghese, 2002).  A column of unique values thus
- * costs a few insertions per thousand rows, not one per row as it would with
- * Space-Saving.  An entry counts exactly from its admission, so a count is low
- * by about one stride, which stays near 4 * rows / capacity, and a value that
- * was frequent from the start is not low at all.
+ * The table is open-addressed and at most half full.  When it overflows it keeps
+ * only the values that stand out from the rest, and from then on admits one
+ * unknown hash in "stride" on trial (sample and hold: Estan and Varghese, 2002).
+ * Whenever the trials fill their room, the table is purged in the same way.  A
+ * column without frequent values thus ends up with a table that is tiny and
+ * hardly ever touched, where Space-Saving would insert at every row.
+ *
+ * An entry counts exactly from its admission, so a count is low by about one
+ * stride, 2 * rows / capacity, and not at all for a value that stood out from
+ * the start.
  *
  * Scaling a sample's distinct count needs the share of values seen just once,
  * which purging destroys.  With track_singles, the hashes whose low "level"
  * bits are zero are therefore always admitted and never dropped: an exactly
  * counted uniform sample of the distinct values (Gibbons, 2001).
  *
- * The batch loops avoid branches that depend on the data.  Each step that would
- * branch instead appends to a list for the next step.
+ * The batch loops take 64 hashes at a time and do not branch on the data.  Each
+ * step instead sets a bit for the hashes that the next step must look at, which
+ * lets the processor overlap their cache misses.
  */
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
 #include "sketch/counter.h"
 #include "sketch/hash.h"
 
 #define INITIAL_SLOTS 64
-#define FILTER_BITS_PER_SLOT 4
+#define FILTER_BITS_PER_SLOT 16
 #define COUNT_CLASSES 256
+#define MARKS 64
+
+/* A purge keeps at most this many sixteenths of the capacity, and leaves one for trials. */
+#define SURVIVING_SIXTEENTHS 5
+
+/*
+ * A value stands out if it is this many times as frequent as the mean of the
+ * rarer ones.  Past the first few, more is asked: every entry takes a cache line.
+ */
+#define OUTSTANDING 1.5
+#define FIRST_FEW 1024
+#define FAR_OUTSTANDING 4
 
 /* The singles level uses a hash's lowest bits and the sketch its highest. */
 #define POSITION(hash) ((uint32_t) ((hash) >> 28))
@@ -42,7 +56,9 @@ struct StatsxCounter
 {
 	StatsxAllocator allocator;
 	int capacity;
+	int limit; /* of entries until the next purge */
 	size_t max_bytes;
+	int64_t rows;
 
 	Slot *slots;
 	StatsxKept *kept; /* beside the slots, out of the counting loop's cache lines */
@@ -91,6 +107,12 @@ allocate_slots(StatsxCounter *counter, uint32_t nslots)
 	counter->mask = nslots - 1;
 	counter->used = 0;
 	counter->bytes = 0;
+	if (counter->sketch != NULL)
+	{
+		release(counter, counter->filter);
+		counter->filter = allocate(counter, nslots * FILTER_BITS_PER_SLOT / 8);
+		counter->filter_mask = nslots * FILTER_BITS_PER_SLOT - 1;
+	}
 }
 
 StatsxCounter *
@@ -100,7 +122,7 @@ statsx_counter_create(const StatsxAllocator *allocator, int capacity, size_t max
 	StatsxCounter *counter = allocator->allocate(allocator->state, sizeof(StatsxCounter));
 
 	counter->allocator = *allocator;
-	counter->capacity = capacity;
+	counter->capacity = counter->limit = capacity;
 	counter->max_bytes = max_bytes;
 	counter->track_singles = track_singles;
 	counter->stride = 1;
@@ -172,8 +194,6 @@ rebuild(StatsxCounter *counter, uint32_t nslots, int cutoff)
 	uint32_t old_nslots = counter->mask + 1;
 
 	allocate_slots(counter, nslots);
-	if (counter->filter != NULL)
-		memset(counter->filter, 0, (counter->filter_mask + 1) / 8);
 	for (uint32_t i = 0; i < old_nslots; i++)
 	{
 		if (slots[i].hash == 0)
@@ -190,17 +210,14 @@ rebuild(StatsxCounter *counter, uint32_t nslots, int cutoff)
 static void
 begin_overflow(StatsxCounter *counter)
 {
-	uint32_t nbits = 2 * (uint32_t) counter->capacity * FILTER_BITS_PER_SLOT;
 	StatsxHll *sketch = allocate(counter, sizeof(StatsxHll));
 
 	statsx_counter_sketch(counter, sketch);
 	counter->sketch = sketch;
-	counter->filter = allocate(counter, nbits / 8);
-	counter->filter_mask = nbits - 1;
 }
 
-/* Raises the level until the pinned entries take an eighth of the room at most. */
-static void
+/* Raises the level until the pinned entries take an eighth of the room at most.  Counts them. */
+static int
 thin_pinned(StatsxCounter *counter)
 {
 	for (; counter->track_singles && counter->level < 63; counter->level++)
@@ -215,46 +232,67 @@ thin_pinned(StatsxCounter *counter)
 				bytes += counter->kept[i].size;
 			}
 		if (pinned <= counter->capacity / 8 && bytes <= counter->max_bytes / 8)
-			return;
+			return pinned;
 	}
+	return 0;
 }
 
-/* The lowest count class whose removal, with those below, leaves half of the room. */
-static int
-purge_cutoff(const StatsxCounter *counter)
+typedef struct Share
 {
-	int entries[COUNT_CLASSES] = {0};
-	size_t bytes[COUNT_CLASSES] = {0};
-	int entries_above = 0;
-	size_t bytes_above = 0;
+	int entries;
+	size_t bytes;
+	double rows;
+} Share;
+
+/* The highest count class to drop; *survivors are in those above it. */
+static int
+purge_cutoff(const StatsxCounter *counter, int *survivors)
+{
+	Share classes[COUNT_CLASSES] = {0};
+	Share above = {0};
+	double distinct = statsx_hll_estimate(counter->sketch);
 	int cutoff = COUNT_CLASSES - 1;
 
 	for (uint32_t i = 0; i <= counter->mask; i++)
 	{
-		int class = count_class(counter->slots[i].count);
+		Share *class = &classes[count_class(counter->slots[i].count)];
 
-		entries[class] += counter->slots[i].hash != 0;
-		bytes[class] += counter->kept[i].size;
+		class->entries += counter->slots[i].hash != 0;
+		class->bytes += counter->kept[i].size;
+		class->rows += (double) counter->slots[i].count;
 	}
 	for (; cutoff > 0; cutoff--)
 	{
-		entries_above += entries[cutoff];
-		bytes_above += bytes[cutoff];
-		if (entries_above > counter->capacity / 2 || bytes_above > counter->max_bytes / 2)
+		const Share *class = &classes[cutoff];
+		double mean = ((double) counter->rows - above.rows) / fmax(distinct - above.entries, 1);
+
+		if (above.entries + class->entries > counter->capacity / 16 * SURVIVING_SIXTEENTHS ||
+			above.bytes + class->bytes > counter->max_bytes / 2 ||
+			class->rows <
+				class->entries * mean * (above.entries < FIRST_FEW ? OUTSTANDING : FAR_OUTSTANDING))
 			break;
+		above = (Share){above.entries + class->entries, above.bytes + class->bytes,
+						above.rows + class->rows};
 	}
+	*survivors = above.entries;
 	return cutoff;
 }
 
 static void
 purge(StatsxCounter *counter)
 {
+	uint32_t nslots = INITIAL_SLOTS;
+	int survivors;
+	int cutoff;
+
 	if (counter->sketch == NULL)
 		begin_overflow(counter);
-	thin_pinned(counter);
-	rebuild(counter, counter->mask + 1, purge_cutoff(counter));
-	if (counter->stride < INT32_MAX)
-		counter->stride *= 2;
+	cutoff = purge_cutoff(counter, &survivors);
+	counter->limit = survivors + thin_pinned(counter) + counter->capacity / 16;
+	while (nslots < 2 * (uint32_t) counter->limit)
+		nslots *= 2;
+	rebuild(counter, nslots, cutoff);
+	counter->stride = 2 * counter->rows / counter->capacity + 1;
 }
 
 /* Small tables stay sparse, which keeps nearly every value in its home slot. */
@@ -263,7 +301,7 @@ needs_growth(const StatsxCounter *counter)
 {
 	uint32_t nslots = counter->mask + 1;
 
-	return nslots < 2 * (uint32_t) counter->capacity && (uint32_t) counter->used >= nslots / 8;
+	return nslots < 2 * (uint32_t) counter->limit && (uint32_t) counter->used >= nslots / 8;
 }
 
 bool
@@ -271,12 +309,14 @@ statsx_counter_admit(StatsxCounter *counter, uint64_t hash, int64_t count)
 {
 	uint32_t at = probe(counter, hash);
 
+	/* A hash that statsx_counter_count() has asked for is among the rows already. */
+	counter->rows += count - 1;
 	if (counter->slots[at].hash == hash)
 	{
 		counter->slots[at].count += count;
 		return false;
 	}
-	if (counter->used >= counter->capacity || counter->bytes > counter->max_bytes)
+	if (counter->used >= counter->limit || counter->bytes > counter->max_bytes)
 		purge(counter);
 	else if (needs_growth(counter))
 		rebuild(counter, 2 * (counter->mask + 1), -1);
@@ -302,20 +342,30 @@ statsx_counter_find(const StatsxCounter *counter, uint64_t hash)
 	return counter->slots[at].hash == hash ? &counter->kept[at] : NULL;
 }
 
-/* Counts those of the listed hashes that have an entry, and keeps the others listed. */
-static int
-count_listed(StatsxCounter *counter, const uint64_t *hashes, uint16_t *listed, int n)
+/* Counts the hash if it is in the first slot that it may be in, as most are. */
+static inline bool
+count_at_home(Slot *slots, uint32_t mask, uint64_t hash)
 {
-	int unknown = 0;
+	Slot *slot = &slots[POSITION(hash) & mask];
+	bool at_home = slot->hash == hash;
 
-	for (int i = 0; i < n; i++)
+	slot->count += at_home;
+	return at_home;
+}
+
+/* Counts the hashes that are marked and have an entry.  Returns the marks of the others. */
+static uint64_t
+count_displaced(StatsxCounter *counter, const uint64_t *hashes, uint64_t marks)
+{
+	uint64_t unknown = 0;
+
+	for (; marks != 0; marks &= marks - 1)
 	{
-		Slot *slot = &counter->slots[probe(counter, hashes[listed[i]])];
-		bool known = slot->hash != 0;
+		int i = __builtin_ctzll(marks);
+		Slot *slot = &counter->slots[probe(counter, hashes[i])];
 
-		slot->count += known;
-		listed[unknown] = listed[i];
-		unknown += !known;
+		slot->count += slot->hash != 0;
+		unknown |= (uint64_t) (slot->hash == 0) << i;
 	}
 	return unknown;
 }
@@ -325,40 +375,55 @@ count_exactly(StatsxCounter *counter, const uint64_t *hashes, int n, uint16_t *w
 {
 	Slot *slots = counter->slots;
 	uint32_t mask = counter->mask;
-	int displaced = 0;
+	int nwanted = 0;
 
-	for (int i = 0; i < n; i++)
+	for (int first = 0; first < n; first += MARKS)
 	{
-		Slot *slot = &slots[POSITION(hashes[i]) & mask];
-		bool at_home = slot->hash == hashes[i];
+		uint64_t marks = 0;
 
-		slot->count += at_home;
-		wanted[displaced] = (uint16_t) i;
-		displaced += !at_home;
+		for (int i = (n - first < MARKS ? n - first : MARKS) - 1; i >= 0; i--)
+			marks = marks * 2 + !count_at_home(slots, mask, hashes[first + i]);
+		for (marks = count_displaced(counter, hashes + first, marks); marks != 0;
+			 marks &= marks - 1)
+			wanted[nwanted++] = (uint16_t) (first + __builtin_ctzll(marks));
 	}
-	return count_listed(counter, hashes, wanted, displaced);
+	return nwanted;
 }
 
-/* Sketches every hash, and lists those that may have an entry. */
-static int
-sketch_and_filter(const StatsxCounter *counter, const uint64_t *restrict hashes, int n,
-				  uint16_t *restrict listed)
+/* Sketches at most MARKS hashes, and marks those that may have an entry. */
+static uint64_t
+sketch_and_filter(const StatsxCounter *counter, const uint64_t *hashes, int n)
 {
 	StatsxHll *sketch = counter->sketch;
 	const uint64_t *filter = counter->filter;
 	uint32_t filter_mask = counter->filter_mask;
-	int nlisted = 0;
+	uint64_t marks = 0;
 
-	for (int i = 0; i < n; i++)
+	for (int i = n - 1; i >= 0; i--)
 	{
 		uint64_t hash = hashes[i];
 		uint32_t bit = POSITION(hash) & filter_mask;
 
 		statsx_hll_add(sketch, hash);
-		listed[nlisted] = (uint16_t) i;
-		nlisted += (int) (filter[bit / 64] >> bit % 64 & 1);
+		marks = marks * 2 + (filter[bit / 64] >> bit % 64 & 1);
 	}
-	return nlisted;
+	return marks;
+}
+
+static void
+count_marked(StatsxCounter *counter, const uint64_t *hashes, uint64_t marks)
+{
+	Slot *slots = counter->slots;
+	uint32_t mask = counter->mask;
+	uint64_t displaced = 0;
+
+	for (; marks != 0; marks &= marks - 1)
+	{
+		int i = __builtin_ctzll(marks);
+
+		displaced |= (uint64_t) !count_at_home(slots, mask, hashes[i]) << i;
+	}
+	count_displaced(counter, hashes, displaced);
 }
 
 static int
@@ -366,7 +431,10 @@ count_frequent(StatsxCounter *counter, const uint64_t *hashes, int n, uint16_t *
 {
 	int nwanted = 0;
 
-	count_listed(counter, hashes, wanted, sketch_and_filter(counter, hashes, n, wanted));
+	for (int first = 0; first < n; first += MARKS)
+		count_marked(
+			counter, hashes + first,
+			sketch_and_filter(counter, hashes + first, n - first < MARKS ? n - first : MARKS));
 
 	/* Random gaps, for a fixed one could fall into step with the data. */
 	while (counter->until_admission < n)
@@ -389,6 +457,7 @@ count_frequent(StatsxCounter *counter, const uint64_t *hashes, int n, uint16_t *
 int
 statsx_counter_count(StatsxCounter *counter, const uint64_t *hashes, int n, uint16_t *wanted)
 {
+	counter->rows += n;
 	if (counter->sketch == NULL)
 		return count_exactly(counter, hashes, n, wanted);
 	return count_frequent(counter, hashes, n, wanted);
@@ -398,10 +467,10 @@ void
 statsx_counter_absorb(StatsxCounter *counter, const StatsxHll *sketch, int level)
 {
 	if (counter->sketch == NULL)
-	{
 		begin_overflow(counter);
-		rebuild(counter, counter->mask + 1, -1); /* fills the filter */
-	}
+	/* Makes room for the other's entries, which have stood their trial, and fills the filter. */
+	counter->limit = counter->capacity;
+	rebuild(counter, counter->mask + 1, -1);
 	statsx_hll_merge(counter->sketch, sketch);
 	if (level > counter->level)
 		counter->level = level;

@@ -54,8 +54,8 @@ extern void statsx_counter_keep(StatsxCounter *counter, StatsxKept kept);
 extern const StatsxKept *statsx_counter_find(const StatsxCounter *counter, uint64_t hash);
 
 /*
- * To merge another counter in, admit its entries and, if it had overflowed,
- * pass its sketch and singles level here.
+ * To merge in a counter that had overflowed, pass its sketch and singles level
+ * here.  Then, as for any other, admit its entries.
  */
 extern void statsx_counter_absorb(StatsxCounter *counter, const StatsxHll *sketch, int level);
 

@@ -30,7 +30,8 @@ statsx_hll_add(StatsxHll *hll, uint64_t hash)
 	uint8_t *slot = &hll->registers[hash >> (64 - STATSX_HLL_BITS)];
 	uint8_t rank = (uint8_t) (__builtin_ctzll(hash | UINT64_C(1) << (STATSX_HLL_MAX_RANK - 1)) + 1);
 
-	*slot = rank > *slot ? rank : *slot;
+	if (__builtin_expect(rank > *slot, 0))
+		*slot = rank;
 }
 
 extern double statsx_hll_estimate(const StatsxHll *hll);
