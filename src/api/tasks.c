@@ -73,7 +73,7 @@ static bool
 may_see_every_column(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	int ncolumns;
+	AttrNumber ncolumns;
 
 	if (tuple == NULL)
 		return false;

@@ -20,7 +20,7 @@ typedef struct StatsxErrand
 	 * Runs as a superuser in the requester's database, inside a transaction
 	 * that has a snapshot and commits afterwards.  The table may be gone.  An
 	 * error is logged and ends the errand, except that one which waited a
-	 * second for a lock is tried again.
+	 * second for a lock, or found no worker slot, is tried again.
 	 */
 	void (*run)(Oid relid, int64 argument);
 

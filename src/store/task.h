@@ -74,7 +74,7 @@ typedef struct StatsxTask
 
 	/* As in StatsxRequest. */
 	StatsxMethod method;
-	bits8 columns[BITMAPLEN(MaxHeapAttributeNumber + 1)]; /* none: all */
+	bits8 columns[MaxHeapAttributeNumber / BITS_PER_BYTE + 1]; /* none: all */
 	bool force;
 	bool sample_large;
 	int buckets;

@@ -15,7 +15,7 @@ extern void statsx_check_enrol(const List *databases);
 /* Has a database, or for InvalidOid each, work out anew when its next check is due. */
 extern void statsx_check_reschedule(Oid dbid);
 
-/* Queues the due tables of a job, or for NULL all that the periodic check would.  Returns how many. */
+/* Queues a job's due tables, or for NULL those of the periodic check.  Returns how many. */
 extern int statsx_check_tables(const StatsxJob *only, void (*between)(void));
 
 #endif

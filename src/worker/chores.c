@@ -198,7 +198,7 @@ attend_to(StatsxTask *slot, StatsxJudge *judge)
 	Chore chore = {.judge = judge, .task = *slot};
 	const ErrorData *error = statsx_worker_try(do_chore, &chore);
 
-	/* A proposal will come again, but a task's end is worth waiting for a lock or for disk space. */
+	/* A proposal will come again, but a task's end must outlast a full disk. */
 	if (error != NULL)
 	{
 		if (slot->attempts == 0)

@@ -141,7 +141,8 @@ run_errand(bool lengthy)
 	statsx_pool_set_busy(lengthy);
 	pgstat_report_activity(STATE_RUNNING, psprintf("statsx: %s", call.errand->name));
 	error = statsx_worker_try(call_errand, &call);
-	if (error != NULL && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+	if (error != NULL && (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+						  error->sqlerrcode == ERRCODE_CONFIGURATION_LIMIT_EXCEEDED))
 		statsx_errand_put_back(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), ERRAND_RETRY_MS));
 	else
 	{

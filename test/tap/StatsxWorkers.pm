@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils;
 use StatsxTest qw(query wait_until wait_for_tasks);
 
 our @EXPORT_OK = qw($BUSY_CHECKS configure change make_table make_slow_table tasks_of
-  wait_for_task wait_for_checks in_background);
+	wait_for_task wait_for_checks in_background);
 
 # Checks ten times a second that say so in the log, with nothing to delay a collection.
 our $BUSY_CHECKS = <<'CONF';
@@ -65,8 +65,11 @@ SQL
 sub tasks_of
 {
 	my ($node, $table, $expression, $database) = @_;
-	return query($node,
-		"SELECT string_agg(($expression)::text, ',' ORDER BY id) FROM statsx.analyze_status WHERE tablename = '$table'", $database);
+	return query(
+		$node,
+		"SELECT string_agg(($expression)::text, ',' ORDER BY id) FROM statsx.analyze_status
+		 WHERE tablename = '$table'",
+		$database);
 }
 
 # Waits until a table has so many tasks, by default one, that meet a condition.
@@ -74,8 +77,11 @@ sub wait_for_task
 {
 	my ($node, $table, $condition, $count, $database) = @_;
 	$count //= 1;
-	return wait_until($node,
-		"SELECT count(*) >= $count FROM statsx.analyze_status WHERE tablename = '$table' AND $condition", $database);
+	return wait_until(
+		$node,
+		"SELECT count(*) >= $count FROM statsx.analyze_status
+		 WHERE tablename = '$table' AND $condition",
+		$database);
 }
 
 # Waits until a whole check has run, and the tasks that it queued have.  Needs $BUSY_CHECKS.

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Jobs that pg_cron starts, from its own database and from another.
 use strict;
 use warnings;
@@ -27,22 +28,29 @@ for my $database (@databases)
 {
 	make_table($node, $_, 100, $database) for qw(t u);
 	query($node, 'ALTER TABLE t OWNER TO keeper', $database);
-	like(error_of("SELECT statsx.create_analyze_job('t', cron => '* * * * *')", $database),
-		qr/pg_cron is not installed in database "postgres"/, "$database: the extension is needed");
+	like(
+		error_of("SELECT statsx.create_analyze_job('t', cron => '* * * * *')", $database),
+		qr/pg_cron is not installed in database "postgres"/,
+		"$database: the extension is needed");
 }
 query($node, 'CREATE EXTENSION pg_cron');
 
 my %job;
 for my $database (@databases)
 {
-	like(error_of(q{SELECT statsx.create_analyze_job('t', cron => 'now''); DROP TABLE t; --')},
-		$database), qr/invalid schedule/, "$database: a bad schedule is refused");
+	like(
+		error_of(
+			q{SELECT statsx.create_analyze_job('t', cron => 'now''); DROP TABLE t; --')}, $database
+		),
+		qr/invalid schedule/,
+		"$database: a bad schedule is refused");
 	query($node, "BEGIN; SELECT statsx.create_analyze_job('t', cron => '0 0 1 1 *'); ROLLBACK",
 		$database);
 	wait_until($node, "SELECT ($entries WHERE schedule = '0 0 1 1 *') = 0");
 	query($node, "SELECT statsx.create_analyze_job('u', cron => '0 0 30 2 *')", $database);
-	$job{$database} = query($node,
-		"SET ROLE keeper; SELECT statsx.create_analyze_job('t', cron => '\@reboot')", $database);
+	$job{$database} =
+		query($node, "SET ROLE keeper; SELECT statsx.create_analyze_job('t', cron => '\@reboot')",
+		$database);
 }
 is(query($node, "$entries WHERE username = 'keeper'"), 2, 'an entry runs as its creator');
 
@@ -51,8 +59,8 @@ $node->restart;
 for my $database (@databases)
 {
 	wait_for_task($node, 't', "status = 'SUCCESS'", 1, $database);
-	is(tasks_of($node, 't', 'job_id, cause', $database), "($job{$database},JOB)",
-		"$database: pg_cron starts the job");
+	is(tasks_of($node, 't', 'job_id, cause', $database),
+		"($job{$database},JOB)", "$database: pg_cron starts the job");
 	is(tasks_of($node, 'u', 'id', $database), '', "$database: the periodic check does not");
 	query($node, "SELECT statsx.drop_analyze_job($job{$database})", $database);
 }

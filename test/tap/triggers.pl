@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Collection that queries and loads set off, with no periodic check to help.
 use strict;
 use warnings;
@@ -24,8 +25,8 @@ sub after
 }
 
 make_table($node, $_, 1000) for qw(t q1 q2 q3 q4);
-is(after('t', 'SET statsx.query_trigger = off; SELECT count(*) FROM t'), '',
-	'the trigger can be off');
+is(after('t', 'SET statsx.query_trigger = off; SELECT count(*) FROM t'),
+	'', 'the trigger can be off');
 is(after('t', 'BEGIN READ ONLY; EXPLAIN SELECT * FROM t, t u; ROLLBACK', 'cause, status'),
 	'(QUERY,SUCCESS)', 'planning queues a table without statistics, once');
 is(after('t', 'SELECT count(*) FROM t'), 'QUERY', 'and leaves a healthy one');
@@ -37,8 +38,13 @@ configure($node, 'statsx.max_pending_tasks' => 2);
 query($node, "INSERT INTO brake DEFAULT VALUES; SELECT statsx.analyze_full('slow', async => true)");
 wait_for_task($node, 'slow', "status = 'RUNNING'");
 query($node, "SELECT count(*) FROM q$_") for 1, 1, 2, 3, 4;
-is(query($node,
-	"SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM statsx.analyze_status WHERE status = 'PENDING'"), 'q1 q2', 'the queue is bounded, and holds a table once');
+is( query(
+		$node,
+		"SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM statsx.analyze_status
+		 WHERE status = 'PENDING'"
+	),
+	'q1 q2',
+	'the queue is bounded, and holds a table once');
 query($node, 'SET statsx.query_trigger = off; DELETE FROM brake');
 configure($node, 'statsx.max_pending_tasks' => 100);
 
@@ -48,41 +54,54 @@ COPY (SELECT g, g % 7, g % 3 FROM generate_series(1, 500) g) TO '$csv' (FORMAT c
 CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
 CREATE FOREIGN TABLE far (a int, b int, c int) SERVER files OPTIONS (filename '$csv', format 'csv');
 SQL
-is(after('far', 'SELECT count(*) FROM far WHERE b = 1', 'columns'), '{b}',
-	'a foreign table gets the columns that a query uses');
-is(query($node, "SELECT health IS NULL, row_count FROM statsx.stats_meta WHERE tablename = 'far'"),
-	't|500', 'and has no health');
+is(after('far', 'SELECT count(*) FROM far WHERE b = 1', 'columns'),
+	'{b}', 'a foreign table gets the columns that a query uses');
+is( query($node, "SELECT health IS NULL, row_count FROM statsx.stats_meta WHERE tablename = 'far'"),
+	't|500',
+	'and has no health');
 is(after('far', 'SELECT c FROM far WHERE b = 1', 'columns'), '{b},{c}', 'then those that it lacks');
 is(after('far', 'SELECT c, b FROM far', 'columns'), '{b},{c}', 'then nothing');
 configure($node, 'statsx.foreign_small_table_interval' => 0);
 is(after('far', 'SELECT c FROM far', 'columns'), '{b},{c},{b,c}', 'until its time is up');
 
 configure($node, 'statsx.after_load' => 'deferred', 'statsx.query_trigger' => 'off');
-query($node,
-	"CREATE TABLE $_ (id serial, a int, b int, c int)") for qw(copied inserted single undone chained at_once);
+query($node, "CREATE TABLE $_ (id serial, a int, b int, c int)")
+	for qw(copied inserted single undone chained at_once);
 is(after('copied', "COPY copied (a, b, c) FROM '$csv' (FORMAT csv)"), 'LOAD', 'COPY is a load');
-is(query($node, 'INSERT INTO inserted (a) SELECT generate_series(1, 50); SELECT lastval()'), 50,
-	'a load leaves lastval() alone');
+is(query($node, 'INSERT INTO inserted (a) SELECT generate_series(1, 50); SELECT lastval()'),
+	50, 'a load leaves lastval() alone');
 is(after('inserted', 'SELECT'), 'LOAD', 'INSERT ... SELECT is a load');
-is(after('inserted', 'INSERT INTO inserted (a) SELECT generate_series(1, 2)'), 'LOAD',
-	'unless the table stays healthy');
-is(after('chained',
-	'WITH moved AS (INSERT INTO chained (a) SELECT generate_series(1, 50) RETURNING 1) SELECT count(*) FROM moved'), 'LOAD', 'so is one inside WITH');
+is(after('inserted', 'INSERT INTO inserted (a) SELECT generate_series(1, 2)'),
+	'LOAD', 'unless the table stays healthy');
+is( after(
+		'chained',
+		'WITH moved AS (INSERT INTO chained (a) SELECT generate_series(1, 50) RETURNING 1)
+		 SELECT count(*) FROM moved'
+	),
+	'LOAD',
+	'so is one inside WITH');
 is(after('single', 'INSERT INTO single (a) VALUES (1), (2)'), '', 'a few values are none');
-is(after('undone',
-	'BEGIN; SAVEPOINT s; INSERT INTO undone (a) SELECT generate_series(1, 50); ROLLBACK TO s; COMMIT'), '', 'nor is one that is rolled back');
-is(after('made', 'CREATE TABLE made AS SELECT generate_series(1, 50) a'), 'LOAD',
-	'CREATE TABLE AS is one');
+is( after(
+		'undone',
+		'BEGIN; SAVEPOINT s; INSERT INTO undone (a) SELECT generate_series(1, 50);
+		 ROLLBACK TO s; COMMIT'
+	),
+	'',
+	'nor is one that is rolled back');
+is(after('made', 'CREATE TABLE made AS SELECT generate_series(1, 50) a'),
+	'LOAD', 'CREATE TABLE AS is one');
 after('view', 'CREATE MATERIALIZED VIEW view AS TABLE made');
 is(after('view', 'REFRESH MATERIALIZED VIEW view'), 'LOAD,LOAD', 'and REFRESH');
 query($node,
-	'CREATE TABLE tree (LIKE single) PARTITION BY LIST (a); CREATE TABLE rest PARTITION OF tree DEFAULT');
-is(after('single', 'ALTER TABLE tree ATTACH PARTITION single FOR VALUES IN (1, 2)'), 'LOAD',
-	'and ATTACH PARTITION');
-is(after('rest', 'INSERT INTO tree (id, a) SELECT g, g FROM generate_series(3, 50) g'), 'LOAD',
-	'a load through a parent reaches its leaves');
-is(query($node, "SELECT row_count FROM statsx.stats_meta WHERE tablename = 'tree'"), 50,
-	'and the parent');
+	'CREATE TABLE tree (LIKE single) PARTITION BY LIST (a);
+	 CREATE TABLE rest PARTITION OF tree DEFAULT'
+);
+is(after('single', 'ALTER TABLE tree ATTACH PARTITION single FOR VALUES IN (1, 2)'),
+	'LOAD', 'and ATTACH PARTITION');
+is(after('rest', 'INSERT INTO tree (id, a) SELECT g, g FROM generate_series(3, 50) g'),
+	'LOAD', 'a load through a parent reaches its leaves');
+is(query($node, "SELECT row_count FROM statsx.stats_meta WHERE tablename = 'tree'"),
+	50, 'and the parent');
 
 is(query($node, <<'SQL'), 50, 'an immediate collection is there for the next statement');
 BEGIN; SET LOCAL statsx.after_load = immediate;
@@ -93,14 +112,14 @@ SQL
 is(after('at_once', 'SELECT', 'cause, status'), '(LOAD,SUCCESS)', 'and is listed');
 
 configure($node, 'statsx.min_collect_interval' => '1h');
-is(after('made', 'INSERT INTO made SELECT generate_series(1, 500)'), 'LOAD',
-	'a load does not cut a rest short');
+is(after('made', 'INSERT INTO made SELECT generate_series(1, 500)'),
+	'LOAD', 'a load does not cut a rest short');
 configure($node, 'statsx.min_collect_interval' => '1s');
 query($node, 'INSERT INTO made SELECT generate_series(1, 500)');
 wait_for_task($node, 'made', "status = 'SUCCESS'", 2);
 query($node, 'INSERT INTO made SELECT generate_series(1, 500)');
 wait_for_task($node, 'made', "status = 'SUCCESS'", 3);
-is(query($node, "SELECT row_count FROM statsx.stats_meta WHERE tablename = 'made'"), 1550,
-	'but is collected when the rest is over');
+is(query($node, "SELECT row_count FROM statsx.stats_meta WHERE tablename = 'made'"),
+	1550, 'but is collected when the rest is over');
 
 done_testing();
