@@ -118,8 +118,7 @@ SELECT query, pages_read('account', query) FROM (VALUES
     ('DELETE FROM account WHERE id = 5 AND tier = 0'),
     ('INSERT INTO account VALUES (0, 0) ON CONFLICT (id) DO UPDATE SET tier = 1')) AS q(query);
 SELECT * FROM verdict('SELECT FROM account WHERE tier = 2', 1.1);
-SELECT estimate('SELECT FROM account WHERE secret = 2') =
-       stock_estimate('SELECT FROM account WHERE secret = 2') AS statistics_0_is_not_read;
+SELECT estimate('SELECT FROM account WHERE secret = 2') AS default_for_statistics_0;
 
 -- Columns added since ANALYZE, or since a version.
 ANALYZE account;

@@ -15,5 +15,5 @@ SELECT * FROM compare(
     'orders from the new channel', $$SELECT * FROM orders WHERE channel = 'kiosk'$$,
     'orders since the collection', format('SELECT * FROM orders WHERE placed_at > %L', :'last_time'),
     'its first orders of a customer', $$SELECT * FROM orders o WHERE channel = 'kiosk' AND NOT EXISTS
-        (SELECT FROM orders e WHERE e.channel = 'kiosk' AND e.customer_id + 0 = o.customer_id + 0 AND e.id < o.id)$$,
+        (SELECT FROM orders e WHERE e.channel = 'kiosk' AND e.customer_id = o.customer_id AND e.id < o.id)$$,
     'waiting, in the temporary table', $$SELECT * FROM picking WHERE state = 'waiting'$$);
