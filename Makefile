@@ -45,6 +45,10 @@ $(BUILD)/%.o: %.c Makefile
 	@$(MKDIR_P) $(@D)
 	$(COMPILE.c) -MMD -MP -o $@ $<
 
+# The batch loops of a collection are written to be vectorized.
+VECTORIZED = collect/ops.o collect/pass.o sketch/hll.o
+$(VECTORIZED:%=$(BUILD)/src/%): override CFLAGS += $(CFLAGS_VECTORIZE)
+
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
 
 # Changes when the list of inputs does: a file was removed, or another server was chosen.
