@@ -58,9 +58,8 @@ statement_text(const QueryDesc *query, int *length)
 	return CleanQuerytext(query->sourceText, &location, length);
 }
 
-/* Without a query id, as under compute_query_id = off, only equal texts are one statement. */
-static uint64
-statement_id(const QueryDesc *query)
+uint64
+statsx_statement_id(const QueryDesc *query)
 {
 	const char *text;
 	int length;
@@ -167,7 +166,7 @@ begin_measurement(QueryDesc *query, const StatsxPlanTag *tag, double start_ms, i
 	Measurement *measurement = palloc0(sizeof(Measurement));
 	StatsxExecution *execution = &measurement->execution;
 
-	execution->key = (StatsxTrialKey){statement_id(query), tag->trial, MyDatabaseId};
+	execution->key = (StatsxTrialKey){statsx_statement_id(query), tag->trial, MyDatabaseId};
 	execution->tag = *tag;
 	execution->planned = statsx_tag_first_use(query->plannedstmt);
 	execution->counts = statsx_settings.canary_auto_reject && !tag->forced && !RecoveryInProgress();
