@@ -16,7 +16,7 @@ CREATE TABLE statsx.job (
 ) USING heap;
 GRANT SELECT ON statsx.job, statsx.task_id TO PUBLIC;
 SELECT pg_catalog.pg_extension_config_dump('statsx.job',
-    'WHERE rel IS NULL OR rel IN (SELECT oid FROM pg_catalog.pg_class)');
+    'WHERE rel IS NULL OR pg_catalog.has_table_privilege(rel::oid, ''SELECT'')');
 SELECT pg_catalog.pg_extension_config_dump('statsx.task_id', '');
 
 CREATE FUNCTION statsx.create_analyze_job(

@@ -13,6 +13,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "store/catalog.h"
@@ -96,10 +97,9 @@ insert_row(Relation table, const StatsxTask *task, const char *properties)
 	statsx_catalog_insert(table, values, nulls);
 }
 
-void
-statsx_task_log(const StatsxTask *task, const char *properties)
+static void
+log_once(Relation table, const StatsxTask *task, const char *properties)
 {
-	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	Datum key = Int64GetDatum(task->id);
 	StatsxScan *scan = statsx_scan_begin(table, 1, &key);
 	Datum values[NCOLUMNS];
@@ -116,6 +116,22 @@ statsx_task_log(const StatsxTask *task, const char *properties)
 	statsx_scan_end(scan);
 	if (!logged)
 		insert_row(table, task, properties);
+}
+
+void
+statsx_task_log(const StatsxTask *task, const char *properties)
+{
+	Relation table;
+
+	/* A plain ANALYZE must not fail because the log is damaged. */
+	if (!statsx_catalog_intact(&catalog))
+		return;
+	table = statsx_catalog_open(&catalog, RowExclusiveLock);
+
+	/* Writing a table that can be toasted needs a snapshot, and a collection leaves none. */
+	PushActiveSnapshot(GetTransactionSnapshot());
+	log_once(table, task, properties);
+	PopActiveSnapshot();
 	table_close(table, RowExclusiveLock);
 	CommandCounterIncrement();
 }

@@ -7,6 +7,7 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "collect/collect.h"
@@ -147,6 +148,8 @@ statsx_perform(StatsxTask *task, StatsxTask *slot)
 		raise_killed();
 	task->method = outcome.method;
 	task->rows_scanned = outcome.rows_scanned;
+	PushActiveSnapshot(GetTransactionSnapshot());
 	follow_up(task, &outcome);
+	PopActiveSnapshot();
 	return outcome.properties;
 }
