@@ -23,13 +23,19 @@
  * The members of a population.  Wide joins get fewer, since the planner
  * considers so many of them and spends little on each.
  */
-#define MAX_MEMBERS 1024
+#define MAX_MEMBERS 640
 #define MIN_MEMBERS 128
 #define NARROW_JOIN_TABLES 4
 
-/* A first step takes more rows if the matches vary much, aiming at an error of 5%. */
-#define FIRST_STEP_PRECISION 400
-#define FIRST_STEP_GROWTH 8
+/* A first step takes more rows if the matches vary much, aiming at an error of 6%. */
+#define FIRST_STEP_PRECISION 300
+#define FIRST_STEP_GROWTH 6
+
+/* The share of the noise from skew that goes by taking rows in the order of their keys. */
+#define SKEW_REMOVED 0.75
+
+/* For the cost of an index scan a rough figure will do. */
+#define FANOUT_MEMBERS 128
 
 /* Fewer members than this with, or without, a match are worth a look at more rows. */
 #define FEW_MEMBERS 25
@@ -125,9 +131,11 @@ plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxPopulation *b
 	else
 	{
 		int limit = member_limit(graph);
+		double noise = variation - (step.edge->skew - 1) * SKEW_REMOVED;
 
 		step.count =
-			(int) Min(Max(variation * FIRST_STEP_PRECISION, limit), limit * FIRST_STEP_GROWTH);
+			(int) Min(Max(noise * FIRST_STEP_PRECISION, graph->ntables > 2 ? limit : limit / 2),
+					  limit * FIRST_STEP_GROWTH);
 		step.count = Min(step.count, source->hits);
 		coverage = Min(step.count / source->rows, 1);
 	}
@@ -208,7 +216,7 @@ take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 	Selectivity leftover = leftover_selectivity(graph, step);
 	MemoryContext caller = MemoryContextSwitchTo(graph->scratch);
 	const StatsxPopulation *base =
-		step->base ? step->base : statsx_population_of_table(graph, step->edge->from, step->count);
+		step->base ? step->base : statsx_population_of_table(graph, step->edge, step->count);
 	StatsxProbing probing = statsx_population_probe(graph, base, step->edge);
 	StatsxTotal total = statsx_probing_rows(&probing);
 
@@ -281,6 +289,8 @@ match_population(const StatsxJoinGraph *graph, const StatsxPopulation *populatio
 	const StatsxJoinTable *target = probing.target;
 	double mean = edge->mean * target->rows / target->tuples;
 	double rows = population->rows;
+	double keyed = rows - population->keyless;
+	double found;
 	StatsxTotal matched = {0};
 	StatsxTotal unmatched = {0};
 	StatsxMatching result = {.classes = edge->classes};
@@ -303,11 +313,11 @@ match_population(const StatsxJoinGraph *graph, const StatsxPopulation *populatio
 
 	/* Only the rarer outcome is in doubt. */
 	if (matched.sum < unmatched.sum)
-		result.matched =
-			Min(statsx_probing_estimate(&probing, matched, rows * expected, 1) / rows, 1);
+		found = statsx_probing_estimate(&probing, matched, rows * expected, 1);
 	else
-		result.matched = Max(
-			1 - statsx_probing_estimate(&probing, unmatched, rows * (1 - expected), 1) / rows, 0);
+		found = keyed - statsx_probing_estimate(&probing, unmatched,
+												expected < 0 ? 0 : keyed - rows * expected, 1);
+	result.matched = Min(Max(found / rows, 0), 1);
 	result.matches = statsx_probing_estimate(&probing, statsx_probing_rows(&probing), rows * mean,
 											 Max(mean, 1)) /
 					 rows;
@@ -335,14 +345,14 @@ statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
 
 	caller = MemoryContextSwitchTo(graph->scratch);
 	result = match_population(
-		graph, population ? population : statsx_population_of_table(graph, from, count), edge,
+		graph, population ? population : statsx_population_of_table(graph, edge, count), edge,
 		share, expected);
 	if (population == NULL && count < graph->tables[from]->hits &&
 		(Min(result.matched, 1 - result.matched) * count < FEW_MEMBERS ||
 		 edge->skew * FEW_MEMBERS > count))
 		result = match_population(
-			graph, statsx_population_of_table(graph, from, count * FIRST_STEP_GROWTH / 2), edge,
-			share, expected);
+			graph, statsx_population_of_table(graph, edge, count * FIRST_STEP_GROWTH), edge, share,
+			expected);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(graph->scratch);
 	return result;
@@ -351,8 +361,7 @@ statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
 static double
 measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
 {
-	const StatsxPopulation *rows =
-		statsx_population_of_table(graph, edge->from, member_limit(graph));
+	const StatsxPopulation *rows = statsx_population_of_table(graph, edge, FANOUT_MEMBERS);
 	const StatsxJoinTable *source = graph->tables[edge->from];
 	const StatsxJoinTable *target = graph->tables[edge->to];
 	StatsxProbing probing = {.population = rows};

@@ -357,7 +357,7 @@ connect_slices(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to)
 		edge->rate += Min(targets[j].key->nrows, to->slices[j].passing->nrows) / to->tuples;
 		for (int i = 0; i < from->nslices; i++)
 		{
-			const StatsxLink *link = statsx_link(sources[i].key, targets[j].key);
+			StatsxLink *link = statsx_link(sources[i].key, targets[j].key);
 			double mean = link->mean * to->slices[j].rows / targets[j].key->table_rows;
 			double share = from->slices[i].rows / from->tuples;
 

@@ -9,6 +9,8 @@
 #include "postgres.h"
 
 #include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
@@ -255,20 +257,45 @@ estimate_counts(const Builder *builder)
 	key->unseen_keys = Min(Max(key->unseen_keys, key->unseen_rows / ceiling), key->unseen_rows);
 }
 
+static void
+find_null_rows(StatsxKey *key)
+{
+	MemoryContext caller;
+
+	if (key->first[key->nkeys] == key->nrows)
+		return;
+	caller = MemoryContextSwitchTo(key->context);
+	key->null_rows = statsx_rowset_empty(key->nrows);
+	MemoryContextSwitchTo(caller);
+	for (int row = 0; row < key->nrows; row++)
+		if (key->row_keys[row] == STATSX_NO_KEY)
+			statsx_rowset_add(key->null_rows, row);
+}
+
+static void
+take_fingerprint(StatsxKey *key)
+{
+	uint64 hash =
+		XXH3_64bits_withSeed(key->hashes, key->nkeys * sizeof(uint32), (uint64) key->table_rows);
+
+	hash = XXH3_64bits_withSeed(key->counts, key->nkeys * sizeof(float4), hash);
+	key->fingerprint = XXH3_64bits_withSeed(key->row_keys, key->nrows * sizeof(uint16), hash);
+}
+
 static StatsxKey *
 build_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
 {
-	static uint64 last_serial = 0;
 	StatsxVersion *version = slice->version;
 	StatsxKey *key = MemoryContextAllocZero(version->context, sizeof(StatsxKey));
 	Builder builder = {.key = key, .ncolumns = ncolumns};
 
-	key->serial = ++last_serial;
+	key->name = murmurhash32(slice->relid);
 	key->context = version->context;
 	key->nrows = PG_INT32_MAX;
 	for (int c = 0; c < ncolumns; c++)
 	{
 		builder.columns[c] = slice->columns[attnums[c]];
+		key->name = hash_combine(key->name, builder.columns[c]->attnum);
 		builder.ops[c] = statsx_ops_create(&builder.columns[c]->type);
 		key->nrows = Min(key->nrows, builder.columns[c]->nrows);
 	}
@@ -282,7 +309,9 @@ build_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
 	sort_entries(&builder);
 	allocate_arrays(&builder);
 	number_keys(&builder);
+	find_null_rows(key);
 	estimate_counts(&builder);
+	take_fingerprint(key);
 	return key;
 }
 
@@ -306,4 +335,20 @@ statsx_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
 		MemoryContextDelete(scratch);
 	}
 	return *slot;
+}
+
+int
+statsx_key_find(const StatsxKey *key, uint32 hash)
+{
+	int k = (int) (((uint64) hash * key->nkeys) >> 32);
+
+	/* Hashes are uniform, so this first guess is within about a hundred places. */
+	for (int step = 64; step > 0; step /= 8)
+	{
+		while (k >= step && key->hashes[k] > hash)
+			k -= step;
+		while (k + step < key->nkeys && key->hashes[k + step] <= hash)
+			k += step;
+	}
+	return key->nkeys > 0 && key->hashes[k] == hash ? k : STATSX_NO_KEY;
 }

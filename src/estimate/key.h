@@ -16,11 +16,13 @@
 /* The values of a key that are in the sample or in the list of frequent values. */
 typedef struct StatsxKey
 {
-	uint64 serial; /* never used twice in a backend */
+	uint64 fingerprint; /* of the contents, so the same if the key is built again */
+	uint32 name;		/* a hash of its table and columns */
 	MemoryContext context;
 	double table_rows;
 	int nrows;
-	uint16 *row_keys; /* per sampled row; STATSX_NO_KEY if a column is NULL */
+	StatsxRowSet *null_rows; /* NULL if there are none */
+	uint16 *row_keys;		 /* per sampled row; STATSX_NO_KEY if a column is NULL */
 
 	int nkeys;
 	uint32 *hashes; /* ascending */
@@ -38,6 +40,9 @@ typedef struct StatsxKey
 
 /* The columns must be loaded in the slice.  Their order must correspond between tables. */
 extern StatsxKey *statsx_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums);
+
+/* The key with this hash, or STATSX_NO_KEY. */
+extern int statsx_key_find(const StatsxKey *key, uint32 hash);
 
 static inline int
 statsx_key_sightings(const StatsxKey *key, int k)

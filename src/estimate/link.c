@@ -2,27 +2,38 @@
  * link.c
  *    Matches the join keys of two row samples.
  *
- * A link outlives a target that is collected again.  It is then never found,
- * counts against the cache's size, and goes with the source's version.
+ * Most links only serve to choose the direction of a join, and keep just a few figures.
  */
 #include "postgres.h"
+
+#include "utils/memutils.h"
 
 #include "estimate/evidence.h"
 #include "estimate/link.h"
 #include "store/cache.h"
 
-static void
-pair_keys(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
-{
-	int t = 0;
+/* Links to one table's key: for both arms and both strata.  Older ones are out of date. */
+#define MAX_LINKS_PER_TARGET 4
 
-	for (int s = 0; s < source->nkeys; s++)
+/* A merge without branches, which would be mispredicted half the time. */
+static uint16 *
+pair_keys(const StatsxKey *source, const StatsxKey *target)
+{
+	uint16 *partners = palloc(source->nkeys * sizeof(uint16));
+	int s = 0;
+
+	for (int t = 0; s < source->nkeys && t < target->nkeys;)
 	{
-		while (t < target->nkeys && target->hashes[t] < source->hashes[s])
-			t++;
-		link->partners[s] =
-			t < target->nkeys && target->hashes[t] == source->hashes[s] ? t : STATSX_NO_KEY;
+		uint32 own = source->hashes[s];
+		uint32 other = target->hashes[t];
+
+		partners[s] = own == other ? t : STATSX_NO_KEY;
+		s += own <= other;
+		t += own >= other;
 	}
+	for (; s < source->nkeys; s++)
+		partners[s] = STATSX_NO_KEY;
+	return partners;
 }
 
 /*
@@ -121,28 +132,71 @@ measure_fanout(StatsxLink *link, const StatsxKey *source, const StatsxKey *targe
 	link->skew = Max(squares / source->table_rows / (link->mean * link->mean), 1);
 }
 
-const StatsxLink *
+/* A planning that is under way may still use the link, so it goes with the transaction. */
+static void
+retire_oldest_link(StatsxKey *source, uint32 target_name)
+{
+	StatsxLink *oldest = NULL;
+	int count = 0;
+	ListCell *cell;
+
+	foreach(cell, source->links)
+		if (((StatsxLink *) lfirst(cell))->target_name == target_name && count++ == 0)
+			oldest = lfirst(cell);
+	if (count < MAX_LINKS_PER_TARGET)
+		return;
+	source->links = list_delete_ptr(source->links, oldest);
+	MemoryContextSetParent(oldest->context, TopTransactionContext);
+}
+
+StatsxLink *
 statsx_link(StatsxKey *source, const StatsxKey *target)
 {
+	MemoryContext context;
 	MemoryContext caller;
 	StatsxLink *link;
 	ListCell *cell;
 
 	foreach(cell, source->links)
-		if (((StatsxLink *) lfirst(cell))->target_serial == target->serial)
-			return lfirst(cell);
+	{
+		link = lfirst(cell);
+		if (link->target_fingerprint == target->fingerprint && link->target_keys == target->nkeys)
+			return link;
+	}
 
-	caller = MemoryContextSwitchTo(source->context);
-	link = palloc0(sizeof(StatsxLink));
-	link->target_serial = target->serial;
-	link->partners = palloc(source->nkeys * sizeof(uint16));
-	link->classes = palloc(source->nkeys);
-	pair_keys(link, source, target);
+	context = AllocSetContextCreate(source->context, "statsx link", ALLOCSET_SMALL_SIZES);
+	link = MemoryContextAlloc(context, sizeof(StatsxLink));
+	*link = (StatsxLink){.context = context,
+						 .target_fingerprint = target->fingerprint,
+						 .target_name = target->name,
+						 .target_keys = target->nkeys,
+						 .partners = pair_keys(source, target)};
 	estimate_unseen_matches(link, source, target);
-	classify_keys(link, source, target);
 	measure_fanout(link, source, target);
+	pfree(link->partners);
+	link->partners = NULL;
+
+	retire_oldest_link(source, target->name);
+	caller = MemoryContextSwitchTo(source->context);
 	source->links = lappend(source->links, link);
 	MemoryContextSwitchTo(caller);
 	statsx_cache_grew();
 	return link;
+}
+
+void
+statsx_link_complete(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
+{
+	StatsxLink complete = *link;
+	MemoryContext caller;
+
+	if (link->partners != NULL)
+		return;
+	caller = MemoryContextSwitchTo(link->context);
+	complete.partners = pair_keys(source, target);
+	complete.classes = palloc(source->nkeys);
+	classify_keys(&complete, source, target);
+	*link = complete;
+	MemoryContextSwitchTo(caller);
+	statsx_cache_grew();
 }

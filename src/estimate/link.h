@@ -13,6 +13,7 @@
 /* How the rows of one table find rows of another. */
 typedef struct StatsxLink
 {
+	/* These three take room, and exist only after statsx_link_complete(). */
 	uint16 *partners; /* per key of the source: the target's key, or STATSX_NO_KEY */
 	uint8 *classes;	  /* per key of the source */
 
@@ -31,9 +32,15 @@ typedef struct StatsxLink
 	double skew; /* their mean square over the squared mean */
 
 	/* private */
-	uint64 target_serial;
+	MemoryContext context;
+	uint64 target_fingerprint;
+	uint32 target_name;
+	int target_keys;
 } StatsxLink;
 
-extern const StatsxLink *statsx_link(StatsxKey *source, const StatsxKey *target);
+/* Valid for as long as the source is, or until the transaction ends if that is sooner. */
+extern StatsxLink *statsx_link(StatsxKey *source, const StatsxKey *target);
+extern void statsx_link_complete(StatsxLink *link, const StatsxKey *source,
+								 const StatsxKey *target);
 
 #endif

@@ -17,39 +17,82 @@
 #include "estimate/evidence.h"
 #include "estimate/population.h"
 
-StatsxPopulation *
-statsx_population_of_table(const StatsxJoinGraph *graph, int table, int count)
+static void
+add_members(StatsxPopulation *population, int slice, const uint16 *rows, int count, double total)
 {
-	const StatsxJoinTable *source = graph->tables[table];
+	for (int i = 0; i < count; i++)
+	{
+		population->row_ids[0][population->count] = STATSX_ROW_ID(slice, rows[i]);
+		population->weights[population->count++] = total / count;
+	}
+}
+
+/*
+ * Takes evenly spaced rows in the order of their keys.  Each heavy key then
+ * gets its due share of members, which leaves far less noise than chance would.
+ */
+static int
+take_spaced_rows(const StatsxSlice *slice, const StatsxKey *key, int quota, uint16 *rows)
+{
+	uint32 stride = (uint32) (((uint64) slice->hits << 16) / quota);
+	uint64 end = (uint64) key->first[key->nkeys] << 16;
+	int count = 0;
+
+	for (uint64 position = stride / 2; position < end && count < 2 * quota; position += stride)
+	{
+		rows[count] = key->rows[position >> 16];
+		count += statsx_rowset_has(slice->passing, rows[count]);
+	}
+	return count;
+}
+
+static void
+add_slice(StatsxPopulation *population, int number, const StatsxLookup *lookup, int quota)
+{
+	const StatsxSlice *slice = lookup->slice;
+	const StatsxKey *key = lookup->key;
+	uint16 *rows = palloc(2 * quota * sizeof(uint16));
+	double output = statsx_slice_output(slice);
+	double without_key = 0;
+	int count = 0;
+
+	if (quota > 0 && slice->hits >= 2 * quota && key->nrows == slice->passing->nrows)
+		count = take_spaced_rows(slice, key, quota, rows);
+	if (count == 0)
+		count = statsx_rowset_list(slice->passing, quota, rows);
+	else if (key->null_rows != NULL)
+		without_key =
+			output * statsx_rowset_count_common(key->null_rows, slice->passing) / slice->hits;
+	add_members(population, number, rows, count, output - without_key);
+	population->keyless += without_key;
+}
+
+StatsxPopulation *
+statsx_population_of_table(const StatsxJoinGraph *graph, const StatsxEdge *edge, int count)
+{
+	const StatsxJoinTable *source = graph->tables[edge->from];
 	StatsxPopulation *population = palloc0(sizeof(StatsxPopulation));
-	int room = Min(count, source->hits) + 2 * source->nslices;
-	uint16 *rows = palloc(room * sizeof(uint16));
-	StatsxRowId *ids = palloc(room * sizeof(StatsxRowId));
+	int room = 2 * (Min(count, source->hits) + source->nslices);
 	double passing = 0;
 
-	population->tables = STATSX_BIT(table);
+	population->tables = STATSX_BIT(edge->from);
 	population->rows = source->rows;
 	population->weights = palloc(room * sizeof(double));
+	population->nkept = 1;
+	population->kept = palloc(sizeof(int));
+	population->kept[0] = edge->from;
+	population->row_ids = palloc(sizeof(StatsxRowId *));
+	population->row_ids[0] = palloc(room * sizeof(StatsxRowId));
 	for (int s = 0; s < source->nslices; s++)
 	{
 		const StatsxSlice *slice = &source->slices[s];
-		double output = statsx_slice_output(slice);
-		int quota = count >= source->hits ? slice->hits : (int) (count * output / source->rows) + 1;
-		int taken = statsx_rowset_list(slice->passing, quota, rows);
+		double share = statsx_slice_output(slice) / source->rows;
 
-		for (int i = 0; i < taken; i++)
-		{
-			ids[population->count] = STATSX_ROW_ID(s, rows[i]);
-			population->weights[population->count++] = output / taken;
-		}
+		add_slice(population, s, edge->probes[s].source,
+				  count >= source->hits ? slice->hits : (int) (count * share) + 1);
 		passing += slice->rows * slice->selectivity;
 	}
 	population->coverage = Min(population->count / passing, 1);
-	population->nkept = 1;
-	population->kept = palloc(sizeof(int));
-	population->kept[0] = table;
-	population->row_ids = palloc(sizeof(StatsxRowId *));
-	population->row_ids[0] = ids;
 	return population;
 }
 
@@ -130,7 +173,7 @@ statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total, double 
 
 	if (probing->known_weight <= 0)
 		return expected;
-	scale = population->rows / probing->known_weight;
+	scale = (population->rows - population->keyless) / probing->known_weight;
 	one_hit = probing->known_weight / population->count * typical;
 
 	/* A quarter of a hit keeps the grain honest when next to nothing was found. */
@@ -213,7 +256,7 @@ draw_members(const StatsxProbing *probing, StatsxTotal total, int count)
 {
 	const StatsxPopulation *base = probing->population;
 	double average = total.sum / probing->known_weight;
-	Drawing drawing = {.step = average * base->rows / count, .room = count + 1};
+	Drawing drawing = {.step = average * (base->rows - base->keyless) / count, .room = count + 1};
 
 	drawing.position = drawing.step / 2;
 	drawing.parents = palloc(drawing.room * sizeof(int));
@@ -223,7 +266,7 @@ draw_members(const StatsxProbing *probing, StatsxTotal total, int count)
 		for (int m = 0; m < base->count; m++)
 		{
 			const StatsxMatch *match = probing->matches[j][m];
-			double rows = match ? match->rows * probing->scales[j] : j == 0 ? average : 0;
+			double rows = match ? match->share * probing->scales[j] : j == 0 ? average : 0;
 
 			if (rows > 0)
 				draw_successors(&drawing, m, j, match, base->weights[m] * rows);

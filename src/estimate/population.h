@@ -11,6 +11,7 @@ typedef struct StatsxPopulation
 {
 	StatsxTableSet tables;
 	double rows;
+	double keyless;	 /* of those, rows that have no member because their key is NULL */
 	double variance; /* of rows, relative and roughly; to choose between ways of getting here */
 	double coverage; /* the share of the join's rows that are members */
 
@@ -38,9 +39,9 @@ typedef struct StatsxProbing
 	double known_weight;			  /* of the members whose key is known */
 } StatsxProbing;
 
-/* About this many of a table's filtered rows, or all that are sampled. */
-extern StatsxPopulation *statsx_population_of_table(const StatsxJoinGraph *graph, int table,
-													int count);
+/* About this many of the filtered rows of an edge's source, or all that are sampled. */
+extern StatsxPopulation *statsx_population_of_table(const StatsxJoinGraph *graph,
+													const StatsxEdge *edge, int count);
 
 /* The kept table that has most of these classes; -1 if none has any. */
 extern int statsx_population_source(const StatsxJoinGraph *graph,

@@ -26,7 +26,7 @@
 #define MAX_LIST_VALUES 1000
 
 /* Up to here, one vectorized pass for each value beats one pass through a table of codes. */
-#define MAX_SEPARATE_VALUES 3
+#define MAX_SEPARATE_VALUES 8
 
 typedef enum PredicateKind
 {
@@ -340,11 +340,18 @@ comparison_rows(const StatsxPredicate *predicate, const StatsxSampleColumn *colu
 		return statsx_rowset_empty(column->nrows);
 
 	fmgr_info(predicate->comparator, &search.comparator);
-	if (predicate->negated || predicate->nvalues > MAX_SEPARATE_VALUES)
+	if (predicate->nvalues == 0 || predicate->nvalues > MAX_SEPARATE_VALUES)
 		return list_rows(&search, predicate);
 	rows = range_rows(&search, predicate->strategy, predicate->values[0]);
 	for (int i = 1; i < predicate->nvalues; i++)
 		statsx_rowset_unite(rows, range_rows(&search, predicate->strategy, predicate->values[i]));
+	if (predicate->negated)
+	{
+		StatsxRowSet *named = rows;
+
+		rows = statsx_rowset_of_range(column, 0, column->nvalues);
+		statsx_rowset_subtract(rows, named);
+	}
 	return rows;
 }
 

@@ -22,10 +22,14 @@
 #include "estimate/probe.h"
 
 /* Levels 1 and 2 together weigh as much as this many of a key's own rows. */
-#define PRIOR_ROWS 1.0
+#define PRIOR_ROWS 2.0
 
 /* With this many keys that were sampled on both sides, they get half of the guessed rows. */
-#define HALF_TRUSTED_HITS 30.0
+#define HALF_TRUSTED_HITS 10.0
+#define LIGHT_KEY_ROWS 4
+
+/* Sorting this many rows into their keys takes about as long as going through one key. */
+#define ROWS_PER_PROBE 4
 
 static const StatsxMatch no_match = {.partner = STATSX_NO_KEY};
 
@@ -66,6 +70,33 @@ estimate_rates(StatsxProbe *probe)
 	probe->has_rates = true;
 }
 
+/* Few passing rows are sorted into their keys at once; of many, each key finds its own. */
+static void
+prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
+{
+	const StatsxKey *key = lookup->key;
+	const StatsxSlice *slice = lookup->slice;
+	uint16 *rows;
+	int count;
+
+	lookup->npassing = MemoryContextAllocZero(context, key->nkeys * sizeof(uint16));
+	lookup->passing = MemoryContextAlloc(context, key->nrows * sizeof(uint16));
+	lookup->complete = slice->hits <= ROWS_PER_PROBE * nprobes;
+	if (!lookup->complete)
+		return;
+
+	rows = palloc(slice->hits * sizeof(uint16));
+	count = statsx_rowset_list(slice->passing, slice->hits, rows);
+	for (int i = 0; i < count && rows[i] < key->nrows; i++)
+	{
+		int k = key->row_keys[rows[i]];
+
+		if (k != STATSX_NO_KEY)
+			lookup->passing[key->first[k] + lookup->npassing[k]++] = rows[i];
+	}
+	pfree(rows);
+}
+
 /* Finds the sampled rows of the match's key, which ascend, and those that pass. */
 static void
 look_up(StatsxLookup *lookup, StatsxMatch *match)
@@ -85,7 +116,7 @@ look_up(StatsxLookup *lookup, StatsxMatch *match)
 	{
 		uint16 *kept = lookup->passing + key->first[k];
 
-		if (lookup->npassing[k] == 0)
+		if (!lookup->complete && lookup->npassing[k] == 0)
 		{
 			int count = 0;
 
@@ -96,7 +127,7 @@ look_up(StatsxLookup *lookup, StatsxMatch *match)
 			}
 			lookup->npassing[k] = count + 1;
 		}
-		match->nsampled = lookup->npassing[k] - 1;
+		match->nsampled = lookup->npassing[k] - !lookup->complete;
 		match->sampled = kept;
 	}
 	match->passed = match->nsampled;
@@ -194,7 +225,45 @@ guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
 						  unsampled *
 							  (match->passed + PRIOR_ROWS * Min(match->rate * present_factor, 1)) /
 							  (match->known + PRIOR_ROWS);
+		match->share = match->rows;
 	}
+}
+
+/* Is it a key of few rows on both sides, which any other such key could stand in for? */
+static inline bool
+is_light(const StatsxMatch *match)
+{
+	return match->total_weight <= LIGHT_KEY_ROWS * match->weight && match->known <= LIGHT_KEY_ROWS;
+}
+
+/*
+ * Keys that were sampled on both sides show which source rows really have
+ * matches, and later joins may depend on that.  The more of them there are, the
+ * more they stand in for keys whose matches were only guessed.  The total stays.
+ */
+static void
+favor_sampled_matches(StatsxMatch *matches, int count)
+{
+	double guessed = 0;
+	double found = 0;
+	double hits = 0;
+	double trust;
+
+	for (const StatsxMatch *match = matches; match < matches + count; match++)
+	{
+		if (!is_light(match))
+			continue;
+		guessed += match->total_weight * (match->rows - match->nsampled);
+		found += match->total_weight * match->nsampled;
+		hits += match->nsampled > 0;
+	}
+	if (found <= 0)
+		return;
+	trust = hits / (hits + HALF_TRUSTED_HITS);
+	for (StatsxMatch *match = matches; match < matches + count; match++)
+		if (is_light(match))
+			match->share = match->nsampled * (1 + trust * guessed / found) +
+						   (1 - trust) * (match->rows - match->nsampled);
 }
 
 void
@@ -208,12 +277,12 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 	int ndistinct = 0;
 
 	if (!probe->has_rates)
-		estimate_rates(probe);
-	if (target->npassing == NULL && !is_unfiltered(target->slice))
 	{
-		target->npassing = MemoryContextAllocZero(context, target->key->nkeys * sizeof(uint16));
-		target->passing = MemoryContextAlloc(context, target->key->nrows * sizeof(uint16));
+		statsx_link_complete(probe->link, source, target->key);
+		estimate_rates(probe);
 	}
+	if (target->npassing == NULL && !is_unfiltered(target->slice))
+		prepare_lookup(target, context, count);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -237,6 +306,8 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 		matches[i] = &distinct[positions[k] - 1];
 	}
 	guess_unsampled_rows(probe, distinct, ndistinct);
+	if (target->key->table_rows > target->slice->passing->nrows)
+		favor_sampled_matches(distinct, ndistinct);
 	pfree(positions);
 }
 
@@ -252,7 +323,7 @@ statsx_probe_unfiltered(const StatsxProbe *probe, int row)
 		return scale * probe->link->mean;
 	if (source->row_keys[row] == STATSX_NO_KEY)
 		return 0;
-	partner = probe->link->partners[source->row_keys[row]];
+	partner = statsx_key_find(target, source->hashes[source->row_keys[row]]);
 	return scale *
 		   (partner == STATSX_NO_KEY ? probe->link->unseen_matches : target->counts[partner]);
 }

@@ -22,7 +22,8 @@ typedef struct StatsxLookup
 	StatsxKey *key;
 
 	/* private */
-	uint16 *npassing; /* per key, plus one; zero until it is needed */
+	bool complete;
+	uint16 *npassing; /* per key; unless complete, plus one, and zero until it is needed */
 	uint16 *passing;  /* laid out like key->rows */
 } StatsxLookup;
 
@@ -31,7 +32,7 @@ typedef struct StatsxProbe
 {
 	const StatsxLookup *source;
 	StatsxLookup *target;
-	const StatsxLink *link;
+	StatsxLink *link;
 
 	/* private */
 	bool has_rates;
@@ -41,7 +42,8 @@ typedef struct StatsxProbe
 /* What one key finds in the target. */
 typedef struct StatsxMatch
 {
-	double rows; /* that pass the clauses evaluated on the sample; the sampled ones included */
+	double rows;  /* that pass the clauses evaluated on the sample; the sampled ones included */
+	double share; /* the rows to credit this key with, for the sake of later joins */
 	double unfiltered;
 	int nsampled;
 	const uint16 *sampled;

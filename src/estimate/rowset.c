@@ -1,12 +1,12 @@
 /*
  * rowset.c
  *    A set of rows of a sample, as a bitmap.
- *
- * The loops over 64 rows have a fixed length so that compilers vectorize them.
  */
 #include "postgres.h"
 
-#include "port/pg_bswap.h"
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "estimate/rowset.h"
 
@@ -47,25 +47,36 @@ statsx_rowset_copy(const StatsxRowSet *set)
 	return memcpy(palloc(set_size(set->nrows)), set, set_size(set->nrows));
 }
 
-/* One bit for each of 64 flags.  The multiplication gathers eight at a time in the top byte. */
+#ifdef __SSE2__
+/* One bit for each of 64 codes.  SSE2 compares signed, so both sides are shifted by half the range. */
 static inline uint64
-pack_flags(const uint8 *flags)
+codes_in_range(const uint16 *codes, uint16 start, uint16 width)
 {
+	__m128i offset = _mm_set1_epi16((int16) (start + 0x8000));
+	__m128i limit = _mm_set1_epi16((int16) (width + 0x8000));
 	uint64 word = 0;
 
-	for (int i = 0; i < 64; i += 8)
+	for (int i = 0; i < 64; i += 16)
 	{
-		uint64 eight;
+		__m128i low = _mm_sub_epi16(_mm_loadu_si128((const __m128i *) (codes + i)), offset);
+		__m128i high = _mm_sub_epi16(_mm_loadu_si128((const __m128i *) (codes + i + 8)), offset);
+		__m128i flags = _mm_packs_epi16(_mm_cmplt_epi16(low, limit), _mm_cmplt_epi16(high, limit));
 
-		memcpy(&eight, flags + i, sizeof(eight));
-#ifdef WORDS_BIGENDIAN
-		eight = pg_bswap64(eight);
-#endif
-		word =
-			(word >> 8) | ((eight * UINT64CONST(0x0102040810204080)) & (UINT64CONST(0xFF) << 56));
+		word = (word >> 16) | ((uint64) _mm_movemask_epi8(flags) << 48);
 	}
 	return word;
 }
+#else
+static inline uint64
+codes_in_range(const uint16 *codes, uint16 start, uint16 width)
+{
+	uint64 word = 0;
+
+	for (int i = 63; i >= 0; i--)
+		word = word * 2 + ((uint16) (codes[i] - start) < width);
+	return word;
+}
+#endif
 
 StatsxRowSet *
 statsx_rowset_of_range(const StatsxSampleColumn *column, int low, int high)
@@ -78,14 +89,7 @@ statsx_rowset_of_range(const StatsxSampleColumn *column, int low, int high)
 	if (high <= low)
 		return set;
 	for (; row + 64 <= column->nrows; row += 64)
-	{
-		const uint16 *codes = column->codes + row;
-		uint8 flags[64];
-
-		for (int i = 0; i < 64; i++)
-			flags[i] = (uint16) (codes[i] - start) < width;
-		set->words[row / 64] = pack_flags(flags);
-	}
+		set->words[row / 64] = codes_in_range(column->codes + row, start, width);
 	for (; row < column->nrows; row++)
 		if ((uint16) (column->codes[row] - start) < width)
 			statsx_rowset_add(set, row);
@@ -122,6 +126,14 @@ statsx_rowset_intersect(StatsxRowSet *set, const StatsxRowSet *other)
 	set->nrows = Min(set->nrows, other->nrows);
 	for (int i = 0, n = word_count(set->nrows); i < n; i++)
 		set->words[i] &= other->words[i];
+}
+
+void
+statsx_rowset_subtract(StatsxRowSet *set, const StatsxRowSet *other)
+{
+	statsx_rowset_truncate(set, other->nrows);
+	for (int i = 0, n = word_count(set->nrows); i < n; i++)
+		set->words[i] &= ~other->words[i];
 }
 
 void

@@ -30,6 +30,7 @@ extern StatsxRowSet *statsx_rowset_of_codes(const StatsxSampleColumn *column, co
 
 extern void statsx_rowset_truncate(StatsxRowSet *set, int nrows);
 extern void statsx_rowset_intersect(StatsxRowSet *set, const StatsxRowSet *other);
+extern void statsx_rowset_subtract(StatsxRowSet *set, const StatsxRowSet *other);
 extern void statsx_rowset_unite(StatsxRowSet *set, const StatsxRowSet *other);
 
 extern int statsx_rowset_count(const StatsxRowSet *set);
