@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+#
+# What a running canary costs the cheapest query there is: pgbench's lookup by key.
+
+pgbench_servers pgbench --initialize --quiet --scale="$(scaled 10)" 2>/dev/null
+sql -o /dev/null <<-SQL
+	SELECT statsx.analyze_full('pgbench_accounts');
+	SELECT statsx.set_canary_window('pgbench_accounts', '1 day');
+	SELECT statsx.analyze_full('pgbench_accounts');
+SQL
+pgbench_compare "pgbench -S, canary running" ">= 95" --select-only
+pgbench_compare "pgbench -S -M prepared, canary running" ">= 95" --select-only --protocol=prepared
+report "executions in the canary arm, at a fraction of 0.1" "$(sql -c "
+	SELECT 100 * sum(calls) FILTER (WHERE arm = 'CANARY') / sum(calls) FROM statsx.canary_statements
+	WHERE tablename = 'pgbench_accounts'")" %
+report "canaries rejected" \
+	"$(sql -c "SELECT count(*) FROM statsx.versions WHERE state = 'REJECTED'")" "" "== 0"
