@@ -20,11 +20,13 @@ act() {
 	{
 		echo "SET seed = 0.${SEED:-1}$2; SET client_min_messages = error;"
 		echo "PREPARE lookup(int) AS SELECT count(*) FROM tree WHERE b = \$1 AND a > \$1;"
-		yes "SELECT pg_stat_file('$SANDBOX/stop', true) IS NULL AS running \\gset
-			\\if :running
-			SELECT next_statement('$1'), 'ROLLBACK' FROM pg_sleep(pause('$1')) \\gexec
-			\\else
-			\\quit
+		yes "SELECT pg_stat_file('$SANDBOX/stop', true) IS NOT NULL AS stopped \\gset
+			\\if :stopped
+				\\quit
+			\\endif
+			SELECT next_statement('$1') FROM pg_sleep(pause('$1')) \\gexec
+			\\if :ERROR
+				ROLLBACK;
 			\\endif" || true
 	} | PGAPPNAME=$1 psql -Xq -o /dev/null 2>/dev/null
 }
@@ -87,7 +89,7 @@ stress_concurrent() {
 		sort | uniq -c | sort -rn
 	judge_memory || { echo "Memory has grown." && status=1; }
 	# Deadlocks, internal errors, wrong results, misspelt statements and timeouts.
-	! grep -E -m 10 -A 6 ' (40P01|XX...|P0004|42601|42883) .*ERROR:|statement timeout' "$log" || status=1
+	! grep -E -m 10 -A 6 ' (40P01|XX...|P0004|42601|42883|42P01) .*ERROR:|statement timeout' "$log" || status=1
 	return $status
 }
 
