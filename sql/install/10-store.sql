@@ -82,7 +82,10 @@ CREATE TABLE statsx.declaration (
 
 GRANT SELECT ON statsx.table_window, statsx.declaration TO PUBLIC;
 
+-- A row for a table that is not in the dump would fail the restore of them all.
 SELECT pg_catalog.pg_extension_config_dump('statsx.table_window',
-    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class WHERE relpersistence <> ''t'')');
+    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class
+        WHERE relpersistence <> ''t'' AND pg_catalog.has_table_privilege(oid, ''SELECT''))');
 SELECT pg_catalog.pg_extension_config_dump('statsx.declaration',
-    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class WHERE relpersistence <> ''t'')');
+    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class
+        WHERE relpersistence <> ''t'' AND pg_catalog.has_table_privilege(oid, ''SELECT''))');

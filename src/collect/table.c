@@ -10,6 +10,7 @@
 
 #include "compat.h"
 #include "collect/finish.h"
+#include "collect/shard.h"
 #include "collect/table.h"
 #include "store/settings.h"
 #include "store/state.h"
@@ -109,40 +110,36 @@ is_large(const StatsxReading *reading, const StatsxHeader *newest)
 }
 
 static StatsxScanned
-scan(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quota,
-	 const StatsxHeader *newest)
+scan(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
 {
 	StatsxScanned scanned;
 
-	if (reading->collection->request->sample_large && is_large(reading, newest))
-		quota.rows = statsx_settings.sample_rows;
-	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
-								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);
 	if (statsx_has_heap_pages(reading->rel))
-		scanned = statsx_scan_heap(reading, recipe, &quota);
+		scanned = statsx_scan_heap(reading, recipe, quota);
 	else
-		scanned = statsx_scan_other(reading, recipe, &quota);
+		scanned = statsx_scan_other(reading, recipe, quota);
 	statsx_reading_report(reading, 1, scanned.pass->rows);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_COMPUTE_STATS);
 	return scanned;
 }
 
+/* For a version that holds the result of reading that many rows, in full if it is "complete". */
 static void
-complete_header(StatsxHeader *header, const StatsxReading *reading, const StatsxScanned *scanned)
+describe(StatsxVersion *version, const StatsxReading *reading, const StatsxRecipe *recipe,
+		 int64 rows_read)
 {
 	StatsxCollection *collection = reading->collection;
-	StatsxMethod method = collection->request->method;
+	StatsxHeader *header = &version->header;
 
-	if (method == STATSX_FULL || method == STATSX_SAMPLE)
-		method = scanned->whole ? STATSX_FULL : STATSX_SAMPLE;
-	collection->sampled |= !scanned->whole;
-	collection->workers = Max(collection->workers, reading->workers);
-	header->method = method;
-	header->rows = scanned->table_rows;
-	header->complete = scanned->whole;
-	header->recipe = statsx_recipe_hash(reading->rel, scanned->pass->recipe);
+	header->method = collection->request->method;
+	if (header->method == STATSX_FULL || header->method == STATSX_SAMPLE)
+		header->method = header->complete ? STATSX_FULL : STATSX_SAMPLE;
+	header->recipe = statsx_recipe_hash(reading->rel, recipe);
 	header->properties =
-		statsx_request_properties(collection->request, scanned->pass->rows, reading->workers);
+		statsx_request_properties(collection->request, rows_read, reading->workers);
+	collection->sampled |= !header->complete;
+	collection->workers = Max(collection->workers, reading->workers);
+	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_FINALIZE_ANALYZE);
 }
 
 /* A histogram of a table that has not changed leaves the rest of its version as it is. */
@@ -156,27 +153,43 @@ reusable_version(const StatsxReading *reading, const StatsxHeader *newest)
 }
 
 static void
-collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota,
-			 const StatsxHeader *newest)
+collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
 {
-	StatsxScanned scanned = scan(reading, recipe, *quota, newest);
-	StatsxHeader header = reading->header;
-	StatsxVersion *unchanged;
-	StatsxVersion *version;
+	StatsxScanned scanned = scan(reading, recipe, quota);
+	const StatsxHeader *newest = statsx_store_newest(reading->relid, false);
+	StatsxVersion *unchanged = reusable_version(reading, newest);
+	StatsxVersion *version = statsx_version_open(&reading->header);
 
-	newest = statsx_store_newest(reading->relid, false);
-	unchanged = reusable_version(reading, newest);
-	complete_header(&header, reading, &scanned);
-	if (unchanged != NULL)
-	{
-		header.rows = newest->rows;
-		header.complete = true;
-	}
-	version = statsx_version_open(&header);
+	version->header.rows = unchanged ? newest->rows : scanned.table_rows;
+	version->header.complete = unchanged || scanned.whole;
 	statsx_finish(version, reading, &scanned, unchanged);
-	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_FINALIZE_ANALYZE);
+	describe(version, reading, recipe, scanned.pass->rows);
 	statsx_collection_store(reading->collection, version,
 							recipe->whole && !unchanged ? NULL : newest);
+}
+
+static void
+collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quota,
+			 const StatsxHeader *newest)
+{
+	StatsxVersion *fetched;
+	int64 rows_read;
+
+	if (reading->collection->request->sample_large && is_large(reading, newest))
+		quota.rows = statsx_settings.sample_rows;
+	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
+								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);
+	fetched = statsx_collect_on_shard(reading, recipe, &quota);
+	if (fetched == NULL)
+	{
+		collect_here(reading, recipe, &quota);
+		return;
+	}
+	/* The shard does not say how many rows its sample came to. */
+	rows_read = (int64) Min(statsx_quota_rows(&quota, fetched->header.rows), fetched->header.rows);
+	statsx_reading_report(reading, 1, rows_read);
+	describe(fetched, reading, recipe, rows_read);
+	statsx_collection_store(reading->collection, fetched, recipe->whole ? NULL : newest);
 }
 
 void
@@ -195,7 +208,7 @@ statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *a
 		if (may_skip && is_up_to_date(&reading, newest, recipe))
 			list_in_outcome(collection, &collection->outcome.skipped, relid);
 		else
-			collect_rows(&reading, recipe, quota, newest);
+			collect_rows(&reading, recipe, *quota, newest);
 	}
 	statsx_reading_end(&reading);
 }

@@ -15,6 +15,13 @@
 
 #define STATSX_SCHEMA "statsx"
 
+/* Sub-ids for LockDatabaseObject() on a user's table.  Core takes no such locks on relations. */
+enum
+{
+	STATSX_CONFIG_LOCK = 1001,
+	STATSX_COMMIT_LOCK
+};
+
 /* Describes one table; define it once, in static storage. */
 typedef struct StatsxCatalog
 {

@@ -7,10 +7,10 @@
  * Locking the table until commit would prevent that, but also deadlock sessions
  * that collect in different orders, and fill the lock table with partitions.
  *
- * Instead a transaction that has added versions takes one lock just before it
- * commits.  If another version has been committed meanwhile, ours adopts the
- * parts that are fresher there, and moves to the top.  The holder of the lock
- * writes only its own rows, so it waits for nobody.
+ * Instead a transaction that has added versions locks just before it commits:
+ * once per tree of tables, in OID order.  If another version has been committed
+ * meanwhile, ours adopts the parts that are fresher there, and moves to the top.
+ * Under these locks it writes only its own rows, so it waits for nobody.
  */
 #include "postgres.h"
 
@@ -22,6 +22,7 @@
 #include "compat.h"
 #include "store/catalog.h"
 #include "store/config.h"
+#include "store/family.h"
 #include "store/shelf.h"
 #include "store/store.h"
 
@@ -147,12 +148,30 @@ by_line(const ListCell *a, const ListCell *b)
 }
 
 static void
+lock_trees(void)
+{
+	List *roots = NIL;
+	ListCell *cell;
+
+	foreach(cell, additions)
+	{
+		Oid relid = ((const Addition *) lfirst(cell))->relid;
+
+		roots = lappend_oid(roots, llast_oid(lcons_oid(relid, statsx_ancestors(relid))));
+	}
+	list_sort(roots, list_oid_cmp);
+	list_deduplicate_oid(roots);
+	foreach(cell, roots)
+		LockDatabaseObject(RelationRelationId, lfirst_oid(cell), STATSX_COMMIT_LOCK, ExclusiveLock);
+}
+
+static void
 reconcile_all(void)
 {
 	List *of_table = NIL;
 	ListCell *cell;
 
-	LockDatabaseObject(RelationRelationId, statsx_anchor_relid(), 0, ExclusiveLock);
+	lock_trees();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	list_sort(additions, by_line);
 	foreach(cell, additions)

@@ -103,7 +103,7 @@ set_row(StatsxCatalog *catalog, Oid relid, const int64 *value)
 	ListCell *cell;
 
 	/* Two sessions that both found no row would collide on the key. */
-	LockDatabaseObject(RelationRelationId, relid, 1, ExclusiveLock);
+	LockDatabaseObject(RelationRelationId, relid, STATSX_CONFIG_LOCK, ExclusiveLock);
 	statsx_catalog_delete(catalog, 1, values);
 	if (value != NULL)
 	{
