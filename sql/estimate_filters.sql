@@ -103,6 +103,38 @@ SELECT method FROM statsx.explain_estimates('SELECT * FROM thin WHERE id BETWEEN
 SELECT q_error('SELECT * FROM thin WHERE id BETWEEN 100 AND 900') < 1.1 AS by_histogram;
 RESET statsx.stored_sample_rows;
 
+-- Dynamic samples and extrapolation serve filters, groups and joins alike.
+CREATE TEMP TABLE fresh AS SELECT i % 40 AS a, i % 40 AS b FROM generate_series(1, 2000) i;
+CREATE TABLE grown AS SELECT i % 40 AS a, i % 40 AS b FROM generate_series(1, 4000) i;
+ANALYZE grown;
+SELECT statsx.analyze_full('grown') \gset
+INSERT INTO grown SELECT 100 + i % 20, 100 + i % 20 FROM generate_series(1, 2000) i;
+SELECT query, verdict(query),
+       (SELECT source FROM statsx.explain_estimates(query) LIMIT 1)
+FROM (VALUES ('SELECT * FROM fresh WHERE a = 1 AND b = 1'),
+             ('SELECT DISTINCT a, b FROM fresh'),
+             ('SELECT * FROM fresh x JOIN fresh y USING (a, b)'),
+             ('SELECT * FROM grown WHERE a = 101 AND b = 101'),
+             ('SELECT * FROM grown WHERE a IN (1, 101) AND b IN (1, 101)'),
+             ('SELECT DISTINCT a, b FROM grown'),
+             ('SELECT * FROM grown x JOIN grown y USING (a, b)'),
+             ('SELECT * FROM grown JOIN fresh USING (a, b)')) v (query);
+DROP TABLE fresh;
+
+-- The sample belongs to its version, so each arm of a canary has its own.
+CREATE TABLE trial AS SELECT i % 20 AS a, i % 20 AS b FROM generate_series(1, 2000) i;
+SELECT statsx.analyze_full('trial') \gset
+SELECT statsx.set_canary_window('trial', '1 hour') \gset
+UPDATE trial SET b = (a + 1) % 20;
+SELECT statsx.analyze_full('trial') \gset
+SET statsx.enable_extrapolation = off;
+SET statsx.canary_mode = force_stable;
+SELECT estimate('SELECT * FROM trial WHERE a = 1 AND b = 1') >= 100 AS as_it_was;
+SET statsx.canary_mode = force_canary;
+SELECT estimate('SELECT * FROM trial WHERE a = 1 AND b = 1') AS as_it_is;
+RESET statsx.canary_mode;
+RESET statsx.enable_extrapolation;
+
 -- Many partitions share their parent's sample; a few use their own.
 CREATE TABLE visit (day int, page int, section int) PARTITION BY RANGE (day);
 DO $$ BEGIN

@@ -42,6 +42,7 @@ INSERT INTO cases VALUES
     ('four tables', 'SELECT 1 FROM vendor v JOIN invoice i ON v.id = i.vendor_id JOIN contact c ON c.vendor_id = v.id
                      JOIN line l ON (l.batch, l.invoice_id) = (i.batch, i.id) WHERE large AND c.n < 3 AND l.n = 2'),
     ('beside a subquery', 'SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id, generate_series(1, 3) WHERE large'),
+    ('grouped by the key', 'SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id WHERE large GROUP BY vendor_id'),
     ('semi', 'SELECT 1 FROM invoice WHERE vendor_id IN (SELECT id FROM vendor WHERE large)'),
     ('semi, few keys', 'SELECT 1 FROM vendor v WHERE EXISTS (SELECT FROM invoice WHERE vendor_id = v.id AND audited)'),
     ('semi on a join', 'SELECT 1 FROM invoice i JOIN line l ON (l.batch, l.invoice_id) = (i.batch, i.id)
@@ -91,6 +92,34 @@ SELECT q_error('SELECT 1 FROM child JOIN parent ON id = parent_id') < 1.1 AS inn
        estimate('SELECT 1 FROM child WHERE NOT EXISTS (SELECT FROM parent WHERE id = parent_id)') < 400 AS no_orphans,
        q_error('SELECT 1 FROM parent a JOIN parent b USING (id)') < 1.1 AS self_join;
 RESET statsx.stored_sample_rows;
+
+-- Equal values match whatever their representation, and other notions of equality are left alone.
+CREATE TABLE price AS SELECT (i % 20)::numeric(6, 2) AS amount, (i % 20)::text::char(4) AS code FROM generate_series(1, 2000) i;
+CREATE TABLE band AS SELECT i::numeric AS amount, i::text::char(6) AS code, i::varchar AS label, i < 20 AS used
+                     FROM generate_series(0, 399) i;
+ANALYZE price, band;
+SELECT count(statsx.analyze_full(t)) FROM unnest('{price, band}'::regclass[]) t;
+SELECT verdict('SELECT 1 FROM price JOIN band USING (amount) WHERE used') AS numerics,
+       verdict('SELECT 1 FROM price JOIN band USING (code) WHERE used') AS padded,
+       q_error('SELECT 1 FROM price p JOIN band b ON p.code = b.label') < 1.3 AS mixed;
+
+-- Samples and their key indexes stay within the cache's bound, and a lookup by key loads none.
+CREATE VIEW cached AS
+SELECT coalesce(sum(total_bytes), 0) / 1024 AS kb FROM pg_backend_memory_contexts
+WHERE name IN ('statsx table', 'statsx version', 'statsx link');
+SET statsx.cache_size = '100kB';
+SELECT q_error('SELECT 1 FROM child JOIN parent ON id = parent_id') < 1.1 AS estimated;
+SELECT kb <= 100 AS bounded FROM cached;
+CREATE TABLE account AS SELECT i AS id, i % 5000 AS branch FROM generate_series(1, 20000) i;
+ALTER TABLE account ADD PRIMARY KEY (id);
+SELECT statsx.analyze_full('account') \gset
+SET statsx.cache_size = 0;
+SELECT estimate('TABLE account');
+RESET statsx.cache_size;
+SELECT estimate('SELECT * FROM account WHERE id = 5 AND branch % 2 = 1');
+SELECT kb AS after_lookup FROM cached \gset
+SELECT estimate('SELECT * FROM account WHERE id < 5 AND branch % 2 = 1');
+SELECT :after_lookup < 100 AS no_sample, kb > :after_lookup + 200 AS sample FROM cached;
 
 -- A join that is pruned to an unusual partition is estimated from that partition.
 CREATE TABLE token (corpus int, word int) PARTITION BY LIST (corpus);

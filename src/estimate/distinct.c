@@ -23,6 +23,9 @@
 #define TRIAL_ROWS 2000
 #define NEGLIGIBLE_UNSEEN 0.03
 
+/* So few groups come from a selective query, which a pass over the whole sample would slow. */
+#define MIN_CALIBRATED_GROUPS 20
+
 typedef struct Grouping
 {
 	StatsxTableScan *scan;
@@ -296,8 +299,9 @@ calibrated_count(const Grouping *grouping, const Count *count, double known)
 {
 	Count whole;
 
-	if (count->unseen <= NEGLIGIBLE_UNSEEN * count->seen || grouping->scan->leaves != NIL ||
-		!count_groups(grouping, PG_INT32_MAX, false, &whole) || whole.unseen <= 0)
+	if (count->unseen <= NEGLIGIBLE_UNSEEN * count->seen || count->seen < MIN_CALIBRATED_GROUPS ||
+		grouping->scan->leaves != NIL || !count_groups(grouping, PG_INT32_MAX, false, &whole) ||
+		whole.unseen <= 0)
 		return count->seen + count->unseen;
 	return count->seen + Max(known - whole.seen, 0) *
 							 Max(count->unseen / whole.unseen, Min(count->once / whole.once, 1));
@@ -391,7 +395,8 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basi
 	Known known;
 	ListCell *cell;
 
-	if (statsx_is_unique_lookup(scan->rel))
+	if (statsx_is_unique_lookup(scan->rel) ||
+		!statsx_scan_may_know(scan, statsx_columns_in((Node *) list_copy(exprs), scan->rel->relid)))
 		return -1;
 	foreach(cell, exprs)
 		if (!add_expression(&grouping, lfirst(cell), &plain))

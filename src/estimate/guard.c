@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -15,13 +16,12 @@
 
 #include "estimate/guard.h"
 
-/* Is the error addressed to the statement, whatever it happened to be doing? */
+/* Is the error addressed to the statement: a cancellation, a timeout or a conflict with recovery? */
 static bool
 is_interruption(int sqlstate)
 {
-	int category = ERRCODE_TO_CATEGORY(sqlstate);
-
-	return category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_TRANSACTION_ROLLBACK;
+	return sqlstate == ERRCODE_QUERY_CANCELED ||
+		   (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_TRANSACTION_ROLLBACK && RecoveryInProgress());
 }
 
 /* The error's text stays out of the log: it may quote a sampled value. */

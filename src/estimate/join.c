@@ -224,6 +224,7 @@ take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 	join->variance = step->variance;
 	join->rows = leftover * statsx_probing_estimate(&probing, total, base->rows * expected,
 													Max(expected, probing.scales[0]));
+	Assert(!isnan(join->rows));
 	statsx_population_draw(graph, &probing, total, member_limit(graph), join);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(graph->scratch);

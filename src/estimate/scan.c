@@ -15,6 +15,7 @@
 #include "estimate/column_group.h"
 #include "estimate/evidence.h"
 #include "estimate/scan_sample.h"
+#include "store/settings.h"
 
 bool
 statsx_scan_is_current(const StatsxTableScan *scan)
@@ -23,6 +24,16 @@ statsx_scan_is_current(const StatsxTableScan *scan)
 
 	return version != NULL && fabs(version->header.rows - scan->tuples) < 1 &&
 		   strcmp(statsx_source_name(scan->source), "version") == 0;
+}
+
+bool
+statsx_scan_may_know(const StatsxTableScan *scan, const Bitmapset *attnums)
+{
+	StatsxStratum strata[STATSX_MAX_STRATA];
+
+	return scan->source->version != NULL || scan->leaves != NIL ||
+		   (statsx_settings.enable_row_estimates && attnums != NULL &&
+			statsx_source_strata(scan->source, attnums, strata) > 0);
 }
 
 double
@@ -47,10 +58,21 @@ parse_clauses(StatsxTableScan *scan)
 		scan->clauses = lappend(scan->clauses, statsx_clause_parse(lfirst(cell), scan->rel->relid));
 }
 
+static Bitmapset *
+filtered_columns(const StatsxTableScan *scan)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, scan->clauses)
+		attnums = bms_add_members(attnums, ((StatsxClause *) lfirst(cell))->attnums);
+	return attnums;
+}
+
 void
 statsx_scan_bind(StatsxTableScan *scan)
 {
-	Bitmapset *attnums = NULL;
+	Bitmapset *attnums;
 	bool all_readable;
 	ListCell *cell;
 
@@ -58,8 +80,7 @@ statsx_scan_bind(StatsxTableScan *scan)
 		return;
 	scan->bound = true;
 	parse_clauses(scan);
-	foreach(cell, scan->clauses)
-		attnums = bms_add_members(attnums, ((StatsxClause *) lfirst(cell))->attnums);
+	attnums = filtered_columns(scan);
 	all_readable = attnums != NULL && scan->may_read(scan->root, scan->rel->relid, attnums);
 	foreach(cell, scan->clauses)
 	{
@@ -212,7 +233,7 @@ statsx_scan_rows(StatsxTableScan *scan)
 	if (scan->rel->baserestrictinfo == NIL || statsx_is_unique_lookup(scan->rel))
 		return -1;
 	parse_clauses(scan);
-	if (concern_one_column(scan->clauses))
+	if (concern_one_column(scan->clauses) || !statsx_scan_may_know(scan, filtered_columns(scan)))
 		return -1;
 
 	/* rel->rows was rounded up to one, which would hide how little core expects. */

@@ -49,6 +49,9 @@ extern Selectivity statsx_scan_selectivity(StatsxTableScan *scan, const List *ri
 /* Fills in scan->clauses, with their constants and the role's rights. */
 extern void statsx_scan_bind(StatsxTableScan *scan);
 
+/* Cheaply rules out a table that has nothing but stock statistics for these columns. */
+extern bool statsx_scan_may_know(const StatsxTableScan *scan, const Bitmapset *attnums);
+
 /* Does the version still describe every row, so that its exact counts hold? */
 extern bool statsx_scan_is_current(const StatsxTableScan *scan);
 

@@ -300,7 +300,7 @@ statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
 
 	if (count > 0)
 		return count;
-	if (!statsx_settings.enable_row_estimates ||
+	if (!statsx_settings.enable_row_estimates || !statsx_scan_may_know(scan, attnums) ||
 		!scan->may_read(scan->root, scan->rel->relid, attnums))
 		return 0;
 	statsx_scan_bind(scan);

@@ -119,6 +119,25 @@ after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
 	return groups;
 }
 
+/* A column that a join equates with another table's has no more values than that has rows. */
+static double
+partner_rows(const StatsxJoinGraph *graph, const RelOptInfo *rel, const List *exprs)
+{
+	const Var *column =
+		list_length(exprs) == 1 ? statsx_column_of(linitial(exprs), rel->relid) : NULL;
+	const StatsxJoinTable *table;
+	double rows = rel->rows;
+
+	if (column == NULL || graph == NULL || graph->table_numbers[rel->relid] < 0)
+		return rows;
+	table = graph->tables[graph->table_numbers[rel->relid]];
+	statsx_foreach_bit(class, table->classes & graph->inner_classes)
+		statsx_foreach_bit(t, table->attnums[class] == column->varattno ? table->neighbors : 0)
+			if (graph->tables[t]->classes & STATSX_BIT(class))
+				rows = Min(rows, graph->tables[t]->scan->rel->rows);
+	return rows;
+}
+
 static Served *
 estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *exprs,
 			   StatsxBasis *basis)
@@ -145,7 +164,8 @@ estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *
 		return NULL;
 
 	served = palloc(sizeof(Served));
-	groups = Max(rint(after_joins(query, rel, groups) / boolean_groups), 1);
+	groups = Min(after_joins(query, rel, groups), partner_rows(query->graph, rel, exprs));
+	groups = Max(rint(groups / boolean_groups), 1);
 	*served = (Served){rel, attnums, before_filter(rel, groups), rel->statlist};
 	return served;
 }

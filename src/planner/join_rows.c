@@ -99,7 +99,8 @@ size_join(const Join *join)
 	StatsxJoinSize size;
 
 	if (!statsx_join_size(join->query->graph, join->rel, join->outer, join->inner,
-						  join->extra->sjinfo, join->extra->restrictlist, &size))
+						  join->extra->sjinfo, join->extra->restrictlist, &size) ||
+		isnan(size.rows))
 		return -1;
 
 	/* A clause is shared by every join above its two tables, so only they may speak for it. */

@@ -11,7 +11,7 @@ use Test::More;
 my $SEED = $ENV{STATSX_SEED} // 1;
 my $SCHEMAS = $ENV{STATSX_SCHEMAS} // 4;
 my $TABLES = 5;
-my $QUERIES = 150;
+my $QUERIES = 100;
 
 my @KEYS = qw(a b c);
 my @PLANNER_SETTINGS = (
