@@ -12,7 +12,10 @@ FROM generate_series(1, 8) AS i;
 SELECT statsx.analyze_group('fuzzed', '{amount,label}'), statsx.analyze_histogram('fuzzed', '{id}', buckets => 2),
        statsx.analyze_full('fuzzed');
 
-CREATE FUNCTION stored(input bytea) RETURNS void RETURN fuzz_part('fuzzed', input);
+CREATE FUNCTION stored(input bytea) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM fuzz_part('fuzzed', input);
+END $$;
 
 -- A part's body follows 20 bytes of frame.
 CREATE VIEW stored_seeds (input) AS
@@ -36,8 +39,4 @@ BEGIN
     PERFORM statsx.show_stats('fuzzed'), statsx.diff_stats('fuzzed'), statsx.export_stats('fuzzed');
 END $$;
 
-CREATE FUNCTION import_seeds() RETURNS TABLE (input bytea) LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN QUERY SELECT convert_to(statsx.export_stats('fuzzed')::text, 'UTF8');
-END $$;
-CREATE VIEW import_seeds AS SELECT * FROM import_seeds();
+CREATE VIEW import_seeds (input) AS SELECT convert_to(statsx.export_stats('fuzzed')::text, 'UTF8');
