@@ -14,6 +14,7 @@
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_rusage.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
@@ -177,18 +178,18 @@ gets_checks(void)
 static int64
 check(void)
 {
-	TimestampTz start = GetCurrentTimestamp();
+	PGRUsage start;
 	int64 interval_ms = statsx_settings.check_interval_ms;
 	StatsxJudge judge = statsx_judge_begin();
 	int queued;
 
-	statsx_errand_request_periodic();
+	pg_rusage_init(&start);
+statsx_errand_request_periodic();
 	statsx_cron_watch(judge.jobs);
 	backlog = false;
 	queued = statsx_check_tables(NULL, statsx_worker_breathe);
 	statsx_keep_house(&judge);
-	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables in %ld ms", queued,
-									TimestampDifferenceMilliseconds(start, GetCurrentTimestamp())));
+	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued, pg_rusage_show(&start)));
 	if (backlog)
 		interval_ms = Min(interval_ms, BACKLOG_INTERVAL_MS);
 

@@ -198,19 +198,27 @@ shed_sample(const StatsxHeader *header)
 	return header->size_bytes;
 }
 
-void
-statsx_history_fit(const List *headers, void (*between)(void))
+int64
+statsx_history_excess(const List *headers)
 {
-	int64 excess = -(int64) statsx_settings.max_store_size_kb * 1024;
-	List *history = NIL;
-	List *samples = NIL;
-	ListCell *cell;
+int64 excess = -(int64) statsx_settings.max_store_size_kb * 1024;
+ListCell *cell;
 
-	foreach(cell, headers)
-		excess += ((StatsxHeader *) lfirst(cell))->size_bytes;
-	if (excess <= 0)
-		return;
-	foreach(cell, headers)
+foreach(cell, headers)
+excess += ((StatsxHeader *) lfirst(cell))->size_bytes;
+return excess;
+}
+
+void
+statsx_history_fit(void (*between)(void))
+{
+List *headers = statsx_store_all_headers();
+int64 excess = statsx_history_excess(headers);
+List *history = NIL;
+List *samples = NIL;
+ListCell *cell;
+
+foreach(cell, headers)
 	{
 		const StatsxHeader *header = lfirst(cell);
 

@@ -16,10 +16,10 @@ extern void statsx_history_expire_samples(Oid relid);
 /* Is it time to replace a changed table's sample, before it has to be dropped? */
 extern bool statsx_sample_is_expiring(const StatsxHeader *header, TimestampTz now);
 
-/*
- * Brings the store within max_store_size, given all its headers.  It calls
- * between() after each step, which may commit.
- */
-extern void statsx_history_fit(const List *headers, void (*between)(void));
+/* By how many bytes these versions exceed max_store_size. */
+extern int64 statsx_history_excess(const List *headers);
+
+/* Brings the store within that size.  It calls between() after each step, which may commit. */
+extern void statsx_history_fit(void (*between)(void));
 
 #endif

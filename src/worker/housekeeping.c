@@ -153,7 +153,8 @@ statsx_keep_house(const StatsxJudge *judge)
 		keep_table(judge, &holding);
 		statsx_worker_breathe();
 	}
-	statsx_history_fit(statsx_store_all_headers(), statsx_worker_breathe);
+	if (statsx_history_excess(headers) > 0)
+statsx_history_fit(statsx_worker_breathe);
 	statsx_task_log_expire();
 	statsx_config_sweep();
 	statsx_health_sweep();

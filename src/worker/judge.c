@@ -40,7 +40,6 @@ typedef struct Case
 	const StatsxJob *job; /* NULL under the default policy */
 	List *headers;
 	const StatsxHeader *newest; /* or NULL */
-	StatsxPace pace;
 	StatsxRules rules;
 	StatsxFacts facts;
 } Case;
@@ -259,11 +258,12 @@ learn_staleness(const StatsxJudge *judge, Case *c)
 	if (has_own_baseline(c) && c->newest != NULL)
 	{
 		StatsxHeader *own = palloc(sizeof(StatsxHeader));
+StatsxPace pace = statsx_pace_read(c->task->relid, c->job->id);
 
-		*own = *c->newest;
-		own->baseline = c->pace.baseline;
-		own->checked_at = c->pace.succeeded_at;
-		c->newest = c->pace.succeeded_at != 0 ? own : NULL;
+*own = *c->newest;
+own->baseline = pace.baseline;
+own->checked_at = pace.succeeded_at;
+c->newest = pace.succeeded_at != 0 ? own : NULL;
 	}
 	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, judge->now);
 	c->facts.rows = c->newest ? c->newest->rows : 0;
@@ -276,7 +276,8 @@ learn_staleness(const StatsxJudge *judge, Case *c)
 static void
 learn_setbacks(const StatsxJudge *judge, Case *c)
 {
-	TimestampTz last_attempt = c->pace.ended_at;
+	StatsxPace pace = statsx_pace_read(c->task->relid, c->job ? c->job->id : 0);
+TimestampTz last_attempt = pace.ended_at;
 	TimestampTz last_rejection = 0;
 	ListCell *cell;
 
@@ -284,11 +285,11 @@ learn_setbacks(const StatsxJudge *judge, Case *c)
 	if (c->newest != NULL && c->newest->automatic)
 		last_attempt = Max(last_attempt, c->newest->checked_at);
 	c->facts.since_attempt = statsx_seconds_since(last_attempt, judge->now);
-	c->facts.last_duration = (double) (c->pace.ended_at - c->pace.started_at) / USECS_PER_SEC;
+	c->facts.last_duration = (double) (pace.ended_at - pace.started_at) / USECS_PER_SEC;
 
 	/* A collection by hand shows that the trouble is over. */
-	if (c->newest == NULL || c->newest->checked_at < c->pace.ended_at)
-		c->facts.failures = c->pace.failures;
+	if (c->newest == NULL || c->newest->checked_at < pace.ended_at)
+		c->facts.failures = pace.failures;
 	foreach(cell, c->headers)
 	{
 		const StatsxHeader *header = lfirst(cell);
@@ -377,7 +378,7 @@ statsx_judge(StatsxJudge *judge, StatsxTask *task)
 		return STATSX_BARRED;
 	c.rules = rules_of(c.job);
 	c.headers = statsx_store_headers(task->relid, false);
-	c.pace = statsx_pace_read(task->relid, c.job ? c.job->id : 0);
+	
 	learn_staleness(judge, &c);
 	if (!statsx_is_stale(&c.rules, &c.facts))
 		return STATSX_HEALTHY;

@@ -37,11 +37,13 @@ sub after_check
 
 sub create
 {
-	my ($table, $rows) = @_;
-	return "CREATE TABLE $table AS SELECT g AS a, g % 10 AS b FROM generate_series(1, $rows) g";
+	my ($table, $rows, $fillfactor) = @_;
+	return "CREATE TABLE $table WITH (fillfactor = @{[ $fillfactor // 100 ]})
+		AS SELECT g AS a, g % 10 AS b FROM generate_series(1, $rows) g";
 }
 
-is( after_check('t', create('t', 1000), 'type, schedule, cause, status'),
+# Updated rows stay on their page, or the change of correlation would be material.
+is( after_check('t', create('t', 1000, 15), 'type, schedule, cause, status'),
 	'(FULL,SCHEDULE,HEALTH,SUCCESS)',
 	'a new table is collected unasked');
 is(after_check('t', 'UPDATE t SET b = 20 WHERE a <= 100'),

@@ -60,6 +60,6 @@ configure "statsx.check_interval = '200ms'"
 checks=()
 while ((${#checks[@]} < 5)); do
 	sleep 0.5
-	mapfile -t checks < <(sed -n 's/.*health check queued 0 tables in \([0-9]*\) ms/\1/p' "$SANDBOX/main/log")
+	mapfile -t checks < <(sed -n 's/.*health check queued 0 tables.*elapsed: \([0-9.]*\) s.*/\1/p' "$SANDBOX/main/log")
 done
-report "a check of $tables unchanged tables" "$(median "${checks[@]}")" ms "<= 1000"
+report "a check of $tables unchanged tables" "$(median "${checks[@]}")" s "<= 1"
