@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "api/automatic.h"
+#include "api/explain.h"
 #include "api/statements.h"
 #include "api/window_option.h"
 #include "observe/feedback.h"
@@ -48,5 +49,6 @@ _PG_init(void)
 	statsx_utility_register(statsx_handle_retype);
 	statsx_utility_register(statsx_handle_publication);
 	statsx_window_option_init();
+	statsx_explain_init();
 	statsx_automatic_init();
 }

@@ -15,7 +15,6 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
-#include "api/explain.h"
 #include "api/utility.h"
 #include "api/window_option.h"
 #include "store/access.h"
@@ -180,5 +179,4 @@ void
 statsx_window_option_init(void)
 {
 	statsx_utility_register(handle_statement);
-	statsx_explain_init();
 }

@@ -347,6 +347,15 @@ put_groups(const Finishing *finishing)
 	}
 }
 
+/* An excluded column's older statistics are not carried forward either. */
+static void
+leave_out(StatsxVersion *version, AttrNumber attnum)
+{
+	statsx_version_put_column(version, &statsx_column_part, attnum, NULL);
+	statsx_version_put_column(version, &statsx_histogram_part, attnum, NULL);
+	statsx_version_put_column(version, &statsx_detail_part, attnum, NULL);
+}
+
 void
 statsx_finish(StatsxVersion *version, const StatsxReading *reading, const StatsxScanned *scanned,
 			  StatsxVersion *unchanged)
@@ -371,6 +380,8 @@ statsx_finish(StatsxVersion *version, const StatsxReading *reading, const Statsx
 		const StatsxColumnRecipe *recipe = &pass->recipe->columns[attnum];
 
 		next_column(&finishing, &values);
+		if (recipe->target == 0)
+			leave_out(version, attnum);
 		if (unchanged ? recipe->summarized : recipe->sampled)
 			samples = lappend(samples, finish_column(&finishing, attnum, &values));
 	}

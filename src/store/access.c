@@ -46,8 +46,9 @@ statsx_may_see_status(Oid relid)
 {
 	if (statsx_may_analyze(relid) || may_read_table(relid))
 		return true;
-	return (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) && exists(relid)) ||
-		   pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK;
+	return exists(relid) &&
+		   (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+			pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK);
 }
 
 bool
