@@ -113,7 +113,8 @@ view_trials(FunctionCallInfo fcinfo, void (*emit)(const ArmView *view))
 		const StatsxTrialEntry *entry = lfirst(cell);
 
 		for (int i = 0; i < entry->subject.ntables; i++)
-			if (statsx_may_see_status(entry->subject.tables[i]))
+			if (statsx_is_collectable(entry->subject.tables[i]) &&
+				statsx_may_see_status(entry->subject.tables[i]))
 				view_arms(fcinfo, entry, entry->subject.tables[i], emit);
 	}
 	PG_RETURN_VOID();
