@@ -10,7 +10,7 @@ speed_up() {
 	report "$1: speed-up, planning included" "${MS[stock]} / ${MS[statsx]}" x ">= 20"
 }
 
-# planning_cost LABEL QUERY TARGET: in new backends that have planned it with statsx's pages unread.
+# planning_cost LABEL QUERY TARGET: in new backends, which have loaded the version before.
 planning_cost() {
 	local label=$1 explain="EXPLAIN $2" first=() later=()
 	local off='SET statsx.enable_extrapolation = off; SET statsx.enable_dynamic_sampling = off'
@@ -101,5 +101,5 @@ pgbench_servers load_busy_tables
 sql -o /dev/null -c "SELECT statsx.analyze_full(relid) FROM pg_stat_user_tables
 	WHERE relname ~ '^(pgbench|ticket)'"
 pgbench_compare "read-write pgbench" ">= 97"
-PAIRS=${PAIRS:-5} pgbench_compare "50 connections on one changing table" "" \
+PAIRS=${PAIRS:-3} DURATION=${DURATION:-8} pgbench_compare "50 connections on one changing table" "" \
 	--client=50 --file="$SANDBOX/busy.sql"
