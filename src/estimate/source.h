@@ -57,7 +57,10 @@ extern bool statsx_source_is_replica(const StatsxSource *source);
 /* The table's rows, given its size today; negative to leave stock's estimate. */
 extern double statsx_source_rows(StatsxSource *source, BlockNumber pages);
 
-/* The column's statistics as they are today; NULL to leave stock's. */
+/*
+ * The column's statistics as they are today; NULL to leave stock's.  After
+ * extrapolation the last frequent value may not be the rarest (see blend.c).
+ */
 extern StatsxColumn *statsx_source_column(StatsxSource *source, AttrNumber attnum);
 
 /* The column's average width; 0 to leave stock's. */
