@@ -22,6 +22,7 @@
 #include "planner/planner.h"
 #include "store/health.h"
 #include "store/settings.h"
+#include "store/store.h"
 #include "store/task_xact.h"
 #include "worker/perform.h"
 
@@ -36,14 +37,44 @@ typedef struct LastLook
 
 static set_rel_pathlist_hook_type previous_pathlist;
 
+static const StatsxHeader *
+newest_cached(const StatsxCachedTable *table)
+{
+	return table->headers ? linitial(table->headers) : NULL;
+}
+
+/* An immaterial result moves a version's baseline without telling anybody's cache. */
+static const StatsxHeader *
+newest_stored(const StatsxCachedTable *table)
+{
+	const StatsxHeader *cached = newest_cached(table);
+	List *headers;
+	ListCell *cell;
+
+	if (cached == NULL || !statsx_store_try_headers(table->relid, false, &headers))
+		return cached;
+	foreach(cell, headers)
+	{
+		if (((StatsxHeader *) lfirst(cell))->id == cached->id)
+			return lfirst(cell);
+	}
+	return cached;
+}
+
+static bool
+is_unhealthy(const StatsxHeader *header, const StatsxCounters *now)
+{
+	StatsxHealth health = statsx_health_from(header, now);
+
+	return health.changed && health.health < statsx_settings.auto_collect_ratio;
+}
+
 bool
 statsx_looks_unhealthy(const StatsxCachedTable *table, Relation rel)
 {
 	StatsxCounters now = statsx_counters_read(rel);
-	StatsxHealth health =
-		statsx_health_from(table->headers ? linitial(table->headers) : NULL, &now);
 
-	return health.changed && health.health < statsx_settings.auto_collect_ratio;
+	return is_unhealthy(newest_cached(table), &now) && is_unhealthy(newest_stored(table), &now);
 }
 
 /* A table that has grown by a tenth deserves a look before its time. */
@@ -144,8 +175,9 @@ foreign_is_stale(const StatsxHeader *header)
 static void
 look_at_foreign(StatsxCachedTable *table, const RelOptInfo *rel)
 {
-	const StatsxHeader *header = table->headers ? linitial(table->headers) : NULL;
-	bool stale = header == NULL || foreign_is_stale(header);
+	const StatsxHeader *header = newest_cached(table);
+	bool stale =
+		header == NULL || (foreign_is_stale(header) && foreign_is_stale(newest_stored(table)));
 	Bitmapset *used = used_columns(table->relid, rel, stale);
 	Bitmapset *wanted = NULL;
 	int attnum = -1;

@@ -184,12 +184,13 @@ check(void)
 	int queued;
 
 	pg_rusage_init(&start);
-statsx_errand_request_periodic();
+	statsx_errand_request_periodic();
 	statsx_cron_watch(judge.jobs);
 	backlog = false;
 	queued = statsx_check_tables(NULL, statsx_worker_breathe);
 	statsx_keep_house(&judge);
-	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued, pg_rusage_show(&start)));
+	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued,
+									pg_rusage_show(&start)));
 	if (backlog)
 		interval_ms = Min(interval_ms, BACKLOG_INTERVAL_MS);
 

@@ -201,24 +201,24 @@ shed_sample(const StatsxHeader *header)
 int64
 statsx_history_excess(const List *headers)
 {
-int64 excess = -(int64) statsx_settings.max_store_size_kb * 1024;
-ListCell *cell;
+	int64 excess = -(int64) statsx_settings.max_store_size_kb * 1024;
+	ListCell *cell;
 
-foreach(cell, headers)
-excess += ((StatsxHeader *) lfirst(cell))->size_bytes;
-return excess;
+	foreach(cell, headers)
+		excess += ((StatsxHeader *) lfirst(cell))->size_bytes;
+	return excess;
 }
 
 void
 statsx_history_fit(void (*between)(void))
 {
-List *headers = statsx_store_all_headers();
-int64 excess = statsx_history_excess(headers);
-List *history = NIL;
-List *samples = NIL;
-ListCell *cell;
+	List *headers = statsx_store_all_headers();
+	int64 excess = statsx_history_excess(headers);
+	List *history = NIL;
+	List *samples = NIL;
+	ListCell *cell;
 
-foreach(cell, headers)
+	foreach(cell, headers)
 	{
 		const StatsxHeader *header = lfirst(cell);
 

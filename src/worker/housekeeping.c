@@ -154,7 +154,7 @@ statsx_keep_house(const StatsxJudge *judge)
 		statsx_worker_breathe();
 	}
 	if (statsx_history_excess(headers) > 0)
-statsx_history_fit(statsx_worker_breathe);
+		statsx_history_fit(statsx_worker_breathe);
 	statsx_task_log_expire();
 	statsx_config_sweep();
 	statsx_health_sweep();

@@ -258,12 +258,12 @@ learn_staleness(const StatsxJudge *judge, Case *c)
 	if (has_own_baseline(c) && c->newest != NULL)
 	{
 		StatsxHeader *own = palloc(sizeof(StatsxHeader));
-StatsxPace pace = statsx_pace_read(c->task->relid, c->job->id);
+		StatsxPace pace = statsx_pace_read(c->task->relid, c->job->id);
 
-*own = *c->newest;
-own->baseline = pace.baseline;
-own->checked_at = pace.succeeded_at;
-c->newest = pace.succeeded_at != 0 ? own : NULL;
+		*own = *c->newest;
+		own->baseline = pace.baseline;
+		own->checked_at = pace.succeeded_at;
+		c->newest = pace.succeeded_at != 0 ? own : NULL;
 	}
 	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, judge->now);
 	c->facts.rows = c->newest ? c->newest->rows : 0;
@@ -277,7 +277,7 @@ static void
 learn_setbacks(const StatsxJudge *judge, Case *c)
 {
 	StatsxPace pace = statsx_pace_read(c->task->relid, c->job ? c->job->id : 0);
-TimestampTz last_attempt = pace.ended_at;
+	TimestampTz last_attempt = pace.ended_at;
 	TimestampTz last_rejection = 0;
 	ListCell *cell;
 
@@ -378,7 +378,7 @@ statsx_judge(StatsxJudge *judge, StatsxTask *task)
 		return STATSX_BARRED;
 	c.rules = rules_of(c.job);
 	c.headers = statsx_store_headers(task->relid, false);
-	
+
 	learn_staleness(judge, &c);
 	if (!statsx_is_stale(&c.rules, &c.facts))
 		return STATSX_HEALTHY;

@@ -33,6 +33,18 @@ is(after('t', 'SELECT count(*) FROM t'), 'QUERY', 'and leaves a healthy one');
 change($node, 'DELETE FROM t WHERE a > 500');
 is(after('t', 'SELECT count(*) FROM t'), 'QUERY,QUERY', 'but not an unhealthy one');
 
+is(after('steady', <<'SQL'), 'QUERY,QUERY', 'a cached table learns of an immaterial result');
+CREATE TABLE steady WITH (fillfactor = 20) AS SELECT generate_series(1, 1000) a;
+SELECT count(*) FROM steady;
+CALL wait_for_tasks();
+UPDATE steady SET a = a;
+SELECT pg_sleep(1.1); -- a session looks at a table once a second
+SELECT count(*) FROM steady;
+CALL wait_until($$SELECT health = 1 FROM statsx.stats_meta WHERE tablename = 'steady'$$);
+SET statsx.after_load = deferred;
+INSERT INTO steady SELECT generate_series(1, 5);
+SQL
+
 make_slow_table($node, 'slow');
 configure($node, 'statsx.max_pending_tasks' => 2);
 query($node, "INSERT INTO brake DEFAULT VALUES; SELECT statsx.analyze_full('slow', async => true)");
