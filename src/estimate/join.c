@@ -23,19 +23,19 @@
  * The members of a population.  Wide joins get fewer, since the planner
  * considers so many of them and spends little on each.
  */
-#define MAX_MEMBERS 640
+#define MAX_MEMBERS 512
 #define MIN_MEMBERS 128
 #define NARROW_JOIN_TABLES 4
 
-/* A first step takes more rows if the matches vary much, aiming at an error of 6%. */
-#define FIRST_STEP_PRECISION 300
+/* A first step takes more rows if the matches vary much, aiming at an error of 7%. */
+#define FIRST_STEP_PRECISION 200
 #define FIRST_STEP_GROWTH 6
 
 /* The share of the noise from skew that goes by taking rows in the order of their keys. */
 #define SKEW_REMOVED 0.75
 
 /* For the cost of an index scan a rough figure will do. */
-#define FANOUT_MEMBERS 128
+#define FANOUT_MEMBERS 64
 
 /* Fewer members than this with, or without, a match are worth a look at more rows. */
 #define FEW_MEMBERS 25

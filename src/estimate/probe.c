@@ -31,6 +31,8 @@
 /* Sorting this many rows into their keys takes about as long as going through one key. */
 #define ROWS_PER_PROBE 4
 
+#define NOT_PROBED (-1)
+
 static const StatsxMatch no_match = {.partner = STATSX_NO_KEY};
 
 static bool
@@ -133,13 +135,45 @@ look_up(StatsxLookup *lookup, StatsxMatch *match)
 	match->passed = match->nsampled;
 }
 
+/* What the link knows of one row of the source. */
+typedef struct Member
+{
+	int key; /* NOT_PROBED for a row that is unknown, or of another slice */
+	uint16 partner;
+	uint8 class;
+} Member;
+
+/* These reads miss the processor's caches.  In loops of their own, many are under way at once. */
+static Member *
+gather_members(const StatsxProbe *probe, int slice, int count, const StatsxRowId *rows)
+{
+	const StatsxKey *source = probe->source->key;
+	Member *members = palloc0(count * sizeof(Member));
+
+	for (int i = 0; i < count; i++)
+	{
+		uint32 row = (uint32) (rows[i] - STATSX_ROW_ID(slice, 0));
+
+		members[i].key = row < (uint32) source->nrows ? source->row_keys[row] : NOT_PROBED;
+	}
+	for (int i = 0; i < count && source->nkeys > 0; i++)
+	{
+		int k = (uint32) members[i].key < (uint32) source->nkeys ? members[i].key : 0;
+
+		members[i].partner = probe->link->partners[k];
+		members[i].class = probe->link->classes[k];
+	}
+	return members;
+}
+
 static void
-begin_match(StatsxProbe *probe, StatsxMatch *match, int source_key, int source_row, double weight)
+begin_match(StatsxProbe *probe, StatsxMatch *match, const Member *member, int source_row,
+			double weight)
 {
 	StatsxLookup *target = probe->target;
 
-	*match = (StatsxMatch){.partner = probe->link->partners[source_key],
-						   .rate = probe->rates[probe->link->classes[source_key]],
+	*match = (StatsxMatch){.partner = member->partner,
+						   .rate = probe->rates[member->class],
 						   .weight = weight,
 						   .unfiltered = probe->link->unseen_matches};
 	if (match->partner == STATSX_NO_KEY)
@@ -274,6 +308,7 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 	StatsxLookup *target = probe->target;
 	StatsxMatch *distinct = palloc(Min(count, source->nkeys) * sizeof(StatsxMatch));
 	uint16 *positions = palloc0(source->nkeys * sizeof(uint16)); /* in distinct, plus one */
+	Member *members;
 	int ndistinct = 0;
 
 	if (!probe->has_rates)
@@ -284,22 +319,19 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 	if (target->npassing == NULL && !is_unfiltered(target->slice))
 		prepare_lookup(target, context, count);
 
+	members = gather_members(probe, slice, count, rows);
 	for (int i = 0; i < count; i++)
 	{
-		int row = STATSX_ROW_NUMBER(rows[i]);
-		int k;
+		int k = members[i].key;
 
-		if (rows[i] < 0 || STATSX_ROW_SLICE(rows[i]) != slice || row >= source->nrows)
-			continue;
-		k = source->row_keys[row];
 		if (k == STATSX_NO_KEY)
-		{
 			matches[i] = &no_match;
+		if (k == STATSX_NO_KEY || k == NOT_PROBED)
 			continue;
-		}
 		if (positions[k] == 0)
 		{
-			begin_match(probe, &distinct[ndistinct], k, row, weights[i]);
+			begin_match(probe, &distinct[ndistinct], &members[i], STATSX_ROW_NUMBER(rows[i]),
+						weights[i]);
 			positions[k] = ++ndistinct;
 		}
 		distinct[positions[k] - 1].total_weight += weights[i];
@@ -309,6 +341,7 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 	if (target->key->table_rows > target->slice->passing->nrows)
 		favor_sampled_matches(distinct, ndistinct);
 	pfree(positions);
+	pfree(members);
 }
 
 double
@@ -323,7 +356,10 @@ statsx_probe_unfiltered(const StatsxProbe *probe, int row)
 		return scale * probe->link->mean;
 	if (source->row_keys[row] == STATSX_NO_KEY)
 		return 0;
-	partner = statsx_key_find(target, source->hashes[source->row_keys[row]]);
+	if (probe->link->partners != NULL)
+		partner = probe->link->partners[source->row_keys[row]];
+	else
+		partner = statsx_key_find(target, source->hashes[source->row_keys[row]]);
 	return scale *
 		   (partner == STATSX_NO_KEY ? probe->link->unseen_matches : target->counts[partner]);
 }

@@ -249,12 +249,18 @@ find_children(const PlannerInfo *root)
 }
 
 static bool
+has_corrected_filter(const StatsxQueryRows *query, Index rti)
+{
+	return query->factors[rti] != 1 || query->scans[rti]->basis != STATSX_BY_COLUMNS;
+}
+
+static bool
 has_corrected_costs(const StatsxQueryRows *query, Index rti)
 {
-	return query->scans[rti] != NULL && !query->root->simple_rte_array[rti]->inh &&
-		   (query->factors[rti] != 1 || query->scans[rti]->basis != STATSX_BY_COLUMNS ||
-			(query->graph != NULL && query->graph->table_numbers[rti] >= 0 &&
-			 query->scans[rti]->rel->indexlist != NIL));
+	if (query->scans[rti] == NULL || query->root->simple_rte_array[rti]->inh)
+		return false;
+	return has_corrected_filter(query, rti) ||
+		   (query->graph != NULL && query->graph->table_numbers[rti] >= 0);
 }
 
 static StatsxQueryRows *
@@ -343,7 +349,8 @@ correct_relation(PlannerInfo *root, RelOptInfo *rel)
 	if (query == NULL)
 	{
 		query = size_query(root);
-		if (has_corrected_costs(query, rel->relid))
+		if (has_corrected_costs(query, rel->relid) &&
+			(has_corrected_filter(query, rel->relid) || rel->ppilist != NIL))
 			rebuild_paths(root, rel);
 	}
 	if (query->scans[rel->relid] != NULL && !entry_of(query, rel)->inh)
