@@ -1,0 +1,55 @@
+/*
+ * advice.h
+ *    What advise() knows of one table, and the rules that it applies to it.
+ */
+#ifndef STATSX_ADVICE_H
+#define STATSX_ADVICE_H
+
+#include "utils/relcache.h"
+
+#include "store/config.h"
+#include "store/health.h"
+
+/* In the order in which they are best followed on one table. */
+typedef enum StatsxAdviceKind
+{
+	STATSX_ADVISE_MISSING,
+	STATSX_ADVISE_STALE,
+	STATSX_ADVISE_GROUP,
+	STATSX_ADVISE_HISTOGRAM,
+	STATSX_ADVISE_CUSTOM_PLAN,
+
+	/* These mend no estimate, so they follow all that do. */
+	STATSX_ADVISE_CANARY,
+	STATSX_ADVISE_SAMPLE,
+	STATSX_ADVISE_UNUSED
+} StatsxAdviceKind;
+
+typedef struct StatsxAdvice
+{
+	StatsxAdviceKind kind;
+	Bitmapset *attnums; /* NULL if it is about the whole table */
+	char *reason;
+	char *command;
+} StatsxAdvice;
+
+typedef struct StatsxDossier
+{
+	Relation rel;
+	Oid relid;
+	const char *literal; /* its qualified name as an SQL string */
+	const List *jobs;	 /* of the database */
+	StatsxTableConfig config;
+	StatsxVersion *version; /* the newest, or NULL */
+	StatsxHealth health;
+	List *declarations;
+	List *usage;		/* StatsxObservation */
+	int64 uses;			/* sampled executions that read it */
+	List *misestimates; /* that persist and that the user may see, worst first */
+	List *advice;		/* StatsxAdvice so far */
+} StatsxDossier;
+
+/* Fills dossier->advice. */
+extern void statsx_apply_advice_rules(StatsxDossier *dossier);
+
+#endif

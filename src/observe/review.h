@@ -1,0 +1,37 @@
+/*
+ * review.h
+ *    What one counted execution shows about each table.
+ */
+#ifndef STATSX_REVIEW_H
+#define STATSX_REVIEW_H
+
+#include "executor/execdesc.h"
+
+#include "observe/observations.h"
+#include "observe/plan_rows.h"
+
+/* One use of some columns of a table, summed over its partitions. */
+typedef struct StatsxFinding
+{
+	Index varno;
+	Oid relid;
+	StatsxUse use;
+	Bitmapset *attnums;
+	bool generic;
+	bool computed;
+	StatsxRowCounts rows; /* of the nodes whose estimate could be checked */
+
+	/* OIDs of tables with rows: all that were read for STATSX_USE_TABLE, else the misestimated. */
+	List *leaves;
+} StatsxFinding;
+
+typedef struct StatsxReview
+{
+	List *findings;
+	List *tables; /* OIDs of all that the statement names */
+} StatsxReview;
+
+/* For a query that was started with INSTRUMENT_ROWS, has run, and has not ended yet. */
+extern StatsxReview statsx_review(const QueryDesc *query, StatsxDemand demand);
+
+#endif
