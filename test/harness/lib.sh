@@ -51,6 +51,7 @@ owned_folder() {
 sandbox_create() {
 	SANDBOX=$(mktemp -d "${TMPDIR:-/tmp}/statsx.XXXXXX")
 	chmod 755 "$SANDBOX"
+	ulimit -S -c hard
 	trap sandbox_remove EXIT
 	trap 'exit 130' INT TERM HUP
 }
@@ -60,7 +61,16 @@ sandbox_remove() {
 	while read -r pidfile; do
 		as_owner pg_ctl stop -s -m immediate -D "${pidfile%/*}" || true
 	done < <(find "$SANDBOX" -name 'install*' -prune -o -name postmaster.pid -print)
+	show_backtraces
 	rm -rf "$SANDBOX"
+}
+
+# Of every server process that crashed, where core files are kept and gdb is installed.
+show_backtraces() {
+	local core
+	for core in "$SANDBOX"/*/data/core* "$SANDBOX"/tap/tmp_check/*/pgdata/core*; do
+		gdb --batch -ex 'backtrace 25' "$(command -v postgres)" "$core" 2>&1 | grep '^#' || true
+	done
 }
 
 # Copies the installation of $PG_CONFIG below the folder $1.  PostgreSQL finds its files

@@ -99,14 +99,6 @@ stress_limits() {
 	psql -Xq -v ON_ERROR_STOP=1 -o /dev/null -f test/stress/limits.sql
 }
 
-show_backtraces() {
-	local core
-	for core in "$SANDBOX/$1"/data/core*; do
-		gdb --batch -ex 'backtrace 25' "$(command -v postgres)" "$core" 2>&1 | grep '^#' || true
-	done
-}
-
-ulimit -S -c hard
 (($#)) || set -- concurrent limits
 need_packages
 sandbox_with_statsx
@@ -119,7 +111,6 @@ for name; do
 	"stress_$name" || status=1
 	check_log "$SANDBOX/$name/log" && ((status == 0)) || failed+=("$name")
 	cp "$SANDBOX/$name/log" "build/stress/$name.log"
-	show_backtraces "$name"
 	cluster_stop "$name" || true
 done
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
