@@ -16,7 +16,7 @@ examples_of() {
 
 run_page() {
 	local script=$SANDBOX/${1##*/}
-	examples_of "$1" >"$script"
+	examples_of "$1" >"$script" || return
 	grep -q . "$script" || return 0
 	sql -c 'CREATE DATABASE page TEMPLATE shop' -c 'ALTER DATABASE page SET search_path = public, shop'
 	grep -qi 'CREATE EXTENSION statsx' "$script" || sql -d page -c 'CREATE EXTENSION statsx'
