@@ -17,6 +17,7 @@ statsx.first_canary_window = 0
 statsx.min_collect_interval = 0
 statsx.feedback_rate = 0
 max_parallel_workers_per_gather = 0
+restart_after_crash = on
 });
 query($node, 'CREATE DATABASE manual; ALTER DATABASE manual SET statsx.auto_collect = off');
 load_helpers($node, 'manual');
@@ -34,6 +35,24 @@ sub tasks
 	my ($table) = @_;
 	return "SELECT count(*) FROM statsx.analyze_status
 	        WHERE tablename = '$table' AND cause = 'FEEDBACK' AND status = 'SUCCESS'";
+}
+
+# The learnt groups of a table's version, which only an export shows.
+sub groups
+{
+	my ($table) = @_;
+	return query(
+		$node, qq{
+		SELECT string_agg(names, ' ' ORDER BY names)
+		FROM jsonb_path_query(statsx.export_stats('$table'), '\$.groups[*]') g,
+		     translate(jsonb_path_query_array(g, '\$.columns[*].name')::text, '[]" ', '{}') AS names});
+}
+
+sub groups_after_collection
+{
+	my ($table) = @_;
+	query($node, "SELECT statsx.analyze_full('$table')");
+	return groups($table);
 }
 
 # Runs a statement until feedback has had the table collected that many times.
@@ -75,9 +94,7 @@ is(query($node, q{SELECT count(*) FROM statsx.analyze_status WHERE cause = 'FEED
 run(1, $_) for @workload;
 wait_until($node, 'SELECT (' . tasks('moves') . ') > 0 AND (' . tasks('stock') . ') > 0');
 cmp_ok(q_error($_), '<=', 2, "mended with no call: $_") for @workload;
-my $groups = q{SELECT string_agg(columns::text, ' ' ORDER BY columns) FROM statsx.group_statistics
-               WHERE tablename = };
-is(query($node, "$groups 'moves'"), '{site,bin}', 'the join key was profiled');
+is(groups('moves'), '{site,bin}', 'the join key was profiled');
 
 run(1, $_, 'manual') for @workload;
 is(query($node, q{SELECT string_agg(kind, ' ') FROM statsx.advise() WHERE tablename = 'moves'}, 'manual'),
@@ -89,25 +106,26 @@ run(3, $_, 'manual') for @workload;
 is(query($node, 'SELECT count(*) FROM statsx.advise()', 'manual'), 0, 'which then disappears');
 
 # No collection cures this estimate, so it shows when feedback holds back.
-my $incurable = 'SELECT FROM moves WHERE id + random() > 0 AND id + random() > -1';
+my $incurable = 'SELECT FROM moves WHERE id + random() > 0 AND random() - id < 1';
 query($node, q{SELECT statsx.analyze_full('moves'), statsx.reset_observations()});
 my $before = query($node, tasks('moves'));
 run(5, $incurable);
+is(query($node, 'SELECT calls, q_error > 8 FROM statsx.misestimates'), '5|t', 'a misestimate repeats');
 wait_for_tasks($node);
 is(query($node, tasks('moves')), $before, 'an unchanged table is not queued');
 query($node, q{UPDATE moves SET day = 'later' WHERE id <= 10; SELECT pg_stat_force_next_flush()});
 cmp_ok(query($node, q{SELECT health FROM statsx.stats_meta WHERE tablename = 'moves'}),
 	'>', 0.99, 'a few changes leave it healthy');
-
-# The cool-down is ten times the rest that the querying session sees.
-query($node, q{ALTER ROLE SESSION_USER SET statsx.min_collect_interval = '1h'});
 is(run_until_collected($incurable, 'moves', $before + 1), $before + 1, 'but get it collected');
 query($node, q{UPDATE moves SET day = 'later' WHERE id <= 10; SELECT pg_stat_force_next_flush()});
-my $until = time + 2;
-run(3, $incurable) while time <= $until;
+{
+	# This lengthens the cool-down, but not the rest that the worker would impose.
+	local $ENV{PGOPTIONS} = '-c statsx.min_collect_interval=1h';
+	my $until = time + 2;
+	run(3, $incurable) while time <= $until;
+}
 is(query($node, q{SELECT count(*) FROM statsx.analyze_status WHERE tablename = 'moves' AND cause = 'FEEDBACK'}),
 	$before + 1, 'only once within the cool-down');
-query($node, 'ALTER ROLE SESSION_USER RESET statsx.min_collect_interval');
 
 # Of a partitioned table, the partition that misleads is collected.
 query(
@@ -128,16 +146,15 @@ query(
 	CREATE TABLE pairs AS
 	    SELECT g % 7 AS a, g % 7 AS b, g % 7 AS c, g % 7 AS d, g % 11 AS free FROM generate_series(1, 2000) g;
 	SELECT statsx.analyze_full('pairs')});
-my $collect = q{SELECT statsx.analyze_full('pairs') \g /dev/null} . "\n$groups 'pairs'";
 run(2, 'SELECT FROM pairs WHERE a = 1 AND b = 1');
 run(2, 'SELECT FROM pairs WHERE a = 1 AND free = 1');
-is(query($node, $collect), '{a,b} {a,free}', 'groups in use are profiled');
-is(query($node, $collect), '{a,b}', 'one of independent columns is dropped');
-is(query($node, $collect), '{a,b}', 'and stays so');
+is(groups_after_collection('pairs'), '{a,b} {a,free}', 'groups in use are profiled');
+is(groups_after_collection('pairs'), '{a,b}', 'one of independent columns is dropped');
+is(groups_after_collection('pairs'), '{a,b}', 'and stays so');
 run(3, "SELECT DISTINCT $_ FROM pairs") for ('a, c', 'a, d', 'b, c', 'b, d');
-is(query($node, $collect), '{a,c} {a,d} {b,c} {b,d}', 'only the four most used are kept');
+is(groups_after_collection('pairs'), '{a,c} {a,d} {b,c} {b,d}', 'only the four most used are kept');
 query($node, 'SELECT statsx.reset_observations()');
-is(query($node, $collect), '', 'and none that is not in use');
+is(groups_after_collection('pairs'), '', 'and none that is not in use');
 
 # Of a very wide table, only the used and the indexed columns are collected.
 query($node,
