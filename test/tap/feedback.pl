@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Feedback from end to end: a workload mends its own estimates, or the advice for it does.
 use strict;
 use warnings;
