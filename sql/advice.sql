@@ -92,9 +92,20 @@ TABLE advised;
 SELECT follow();
 SELECT q_error(:'cluster') < 2 AS mended;
 
--- No declaration helps with an expression.
+-- Changes that leave a table healthy matter if they explain a misestimate.
+UPDATE keyed SET kind = 77 WHERE id > 950;
+SELECT pg_stat_force_next_flush();
+TABLE advised;
+SET statsx.enable_extrapolation = off;
+CALL run('SELECT FROM keyed WHERE kind = 77');
+RESET statsx.enable_extrapolation;
+TABLE advised;
+SELECT follow();
+
+-- No declaration helps with an expression, and one changed row does not explain its error.
+UPDATE keyed SET kind = 1 WHERE id = 1;
 SET statsx.enable_row_estimates = off;
-CALL run('SELECT FROM keyed WHERE id + kind > 0');
+CALL run('SELECT FROM keyed WHERE id + kind > 0 AND id - kind < 5000');
 SELECT calls FROM statsx.misestimates WHERE schemaname = 'advice' AND columns = '{id, kind}';
 TABLE advised;
 RESET statsx.enable_row_estimates;

@@ -3,6 +3,7 @@
 CREATE SCHEMA feedback;
 SET search_path = feedback, public;
 SET max_parallel_workers_per_gather = 0;
+SET statsx.feedback_rate = 0;
 CREATE TABLE t AS
     SELECT g AS id, g % 20 AS a, g % 20 AS b, g % 7 AS c, 'secret' || g % 3 AS note
     FROM generate_series(1, 10000) g;
@@ -40,7 +41,6 @@ BEGIN
 END $$;
 
 -- Nothing is recorded at rate zero, or of a query that does not run or does not finish.
-SET statsx.feedback_rate = 0;
 SELECT count(*) FROM t WHERE a = 1 AND b = 1;
 SET statsx.feedback_rate = 1;
 SELECT estimate('SELECT FROM t WHERE a = 1 AND b = 1');

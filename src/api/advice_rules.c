@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
@@ -43,6 +45,9 @@
 #define HEAVY_SKEW 20
 
 #define NEARLY_UNIQUE 0.9
+
+/* The share of a table that must have changed to be blamed for a join's or grouping's error. */
+#define TELLING_CHANGE 0.01
 
 /* Sampled executions that make a table busy, and that make the absence of a use telling. */
 #define BUSY_USES 1000
@@ -166,15 +171,27 @@ why_it_matters(const StatsxDossier *dossier)
 	return pstrdup("The columns are indexed");
 }
 
-/* No collection cures the misestimate of a plan that was made without its values. */
+/*
+ * Could the changes since the last collection account for a misestimate?  A
+ * busy table has always changed a little, and no collection cures some errors,
+ * such as those of a plan that was made without its values.
+ */
 static bool
-misleads_custom_plans(const StatsxDossier *dossier)
+changes_may_mislead(const StatsxDossier *dossier)
 {
+	const StatsxHealth *health = &dossier->health;
 	ListCell *cell;
 
 	foreach(cell, dossier->misestimates)
-		if (!((StatsxObservation *) lfirst(cell))->topic.generic)
+	{
+		const StatsxObservation *entry = lfirst(cell);
+		double needed = entry->topic.use == STATSX_USE_FILTER ?
+							fabs(entry->misestimate.estimated - entry->misestimate.actual) / 2 :
+							TELLING_CHANGE * health->rows;
+
+		if (!entry->topic.generic && (dossier->version == NULL || health->modified_rows >= needed))
 			return true;
+	}
 	return false;
 }
 
@@ -185,7 +202,7 @@ advise_collection(StatsxDossier *dossier)
 	Bitmapset *wanted = readable_columns(dossier, bms_join(statsx_used_columns(dossier->usage),
 														   statsx_indexed_columns(dossier->rel)));
 	Bitmapset *missing = columns_without_statistics(dossier, wanted);
-	bool misleads = misleads_custom_plans(dossier);
+	bool misleads = changes_may_mislead(dossier);
 
 	if ((wanted == NULL && !misleads) || (health->rows == 0 && !is_foreign(dossier)))
 		return;
