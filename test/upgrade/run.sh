@@ -30,7 +30,7 @@ compare_statistics() {
 # The definitions of the extension's objects.  Only a dump for pg_upgrade spells them out.
 definitions() {
 	pg_dump -d "$1" --binary-upgrade --schema-only --extension=statsx --schema=statsx |
-		grep -vE '^(--|\\(un)?restrict|SET relfrozenxid)|binary_upgrade_|setval|^$'
+		grep -vE '^(--|\\(un)?restrict|SET relfrozenxid|WHERE oid = |$)|binary_upgrade_|setval'
 	sql -d "$1" -c "SELECT config::regclass::text, condition
 		FROM pg_extension, unnest(extconfig, extcondition) AS dumped (config, condition)
 		WHERE extname = 'statsx' ORDER BY 1"
