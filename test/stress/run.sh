@@ -5,7 +5,8 @@
 # "concurrent" runs readers, writers, DDL, collections, canary changes and kills at once, for
 # DURATION seconds.  Many statements are refused, rightly.  What must not happen is a crash, a
 # deadlock, an internal error, a wrong result, a task that never ends, or growing memory.
-# "limits" runs limits.sql.  The server's log is left in build/stress.
+# "limits" runs limits.sql, in which nothing may fail.
+# The server's log is left in build/stress.
 
 # shellcheck source=test/harness/lib.sh
 source "$(dirname "$0")/../harness/lib.sh"
@@ -94,9 +95,9 @@ stress_concurrent() {
 }
 
 stress_limits() {
-	cluster_create limits
+	cluster_create limits "statement_timeout = ${TIMEOUT:-10min}"
 	cluster_start limits
-	psql -Xq -v ON_ERROR_STOP=1 -o /dev/null -f test/stress/limits.sql
+	psql -Xq -o /dev/null -f test/stress/limits.sql && ! grep -q ERROR: "$SANDBOX/limits/log"
 }
 
 (($#)) || set -- concurrent limits
