@@ -139,7 +139,8 @@ sandbox_with_statsx() {
 cluster_create() {
 	local home=$SANDBOX/$1
 	owned_folder "$home"
-	as_owner initdb -D "$home/data" -U postgres -A trust -E UTF8 --locale=C.UTF-8 --no-sync >/dev/null
+	as_owner initdb -D "$home/data" -U postgres -A trust -E UTF8 --locale=C.UTF-8 \
+		--data-checksums --no-sync >/dev/null
 	{
 		cat test/harness/postgresql.conf
 		printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$home'" "${@:2}"

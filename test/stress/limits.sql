@@ -38,7 +38,7 @@ CALL exercise('words', 'folded', 'sorted');
 CREATE TABLE split (part int, value int) PARTITION BY LIST (part);
 SELECT format('CREATE TABLE split_%s PARTITION OF split FOR VALUES IN (%1$s)', i)
 FROM generate_series(1, 2000) AS i \gexec
-INSERT INTO split SELECT 1 + i % 2000, i % 777 FROM generate_series(1, 60000) AS i;
+INSERT INTO split SELECT 1 + i % 2000, i % 7 FROM generate_series(1, 60000) AS i;
 CALL exercise('split', 'value', 'part');
 DROP TABLE split_7;
 CALL wait_until($$SELECT row_count = 59970 FROM statsx.stats_meta WHERE tablename = 'split'$$);
