@@ -149,5 +149,13 @@ SELECT verdict('SELECT * FROM visit WHERE page < 5 AND section = 0') AS all_part
        verdict('SELECT * FROM visit WHERE page < 5 AND section = 0 AND day > 1') AS most,
        verdict('SELECT * FROM visit WHERE page < 5 AND section = 0 AND day IN (1, 2)') AS two;
 
+-- A locked version is scaled to the size of its table.
+SELECT statsx.lock_stats('visit') AS a, statsx.lock_stats('ours') AS b \gset
+INSERT INTO visit SELECT v.* FROM visit v, generate_series(1, 2);
+INSERT INTO ours TABLE ours;
+SELECT verdict('SELECT * FROM ours WHERE a = 1 AND b = 1') AS plain,
+       verdict('SELECT * FROM ours x JOIN ours y USING (a, b) WHERE x.a < 1') AS joined,
+       verdict('SELECT * FROM visit WHERE page < 5 AND section = 0 AND day > 1') AS partitioned;
+
 SET client_min_messages = warning;
 DROP SCHEMA filters CASCADE;

@@ -26,9 +26,10 @@ typedef struct StatsxTableScan
 	RelOptInfo *rel;
 	StatsxSource *source;
 	bool (*may_read)(PlannerInfo *root, Index varno, const Bitmapset *attnums);
-	double *budget; /* the plan's, for expression.h */
-	double tuples;	/* before the filter; for a parent, in the partitions that remain */
-	List *leaves;	/* StatsxTableScan of those partitions, if they stand in for the parent */
+	double *budget;			 /* the plan's, for expression.h */
+	double tuples;			 /* before the filter; for a parent, in the partitions that remain */
+	double collected_tuples; /* what their versions counted; 0 if one has none */
+	List *leaves; /* StatsxTableScan of the partitions, if they stand in for the parent */
 
 	StatsxBasis basis; /* of the row count */
 

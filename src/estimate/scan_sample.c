@@ -131,6 +131,11 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 	if (nstrata == 0)
 		return false;
 
+	/* A version that is not extrapolated, as under a lock, is still scaled to the table's size. */
+	if (nstrata == 1 && strata[0].version == scan->source->version &&
+		strata[0].rows == strata[0].version->header.rows && scan->collected_tuples > 0)
+		strata[0].rows *= scan->tuples / scan->collected_tuples;
+
 	filtered = has_strata(scan, strata, nstrata);
 	scan->nslices = 0;
 	for (int i = 0; i < nstrata; i++)

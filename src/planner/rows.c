@@ -100,6 +100,8 @@ statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxSource *sou
 							  .may_read = may_read_rows,
 							  .budget = query->budget,
 							  .tuples = rel->tuples};
+	if (source->version != NULL)
+		scan->collected_tuples = source->version->header.rows;
 	return scan;
 }
 

@@ -187,22 +187,37 @@ size_leaves_apart(StatsxQueryRows *query, StatsxTableScan *parent, const List *l
 }
 
 static void
+scan_leaves(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
+{
+	bool all_collected = true;
+	ListCell *cell;
+
+	parent->tuples = parent->collected_tuples = 0;
+	foreach(cell, leaves)
+	{
+		const StatsxTableScan *leaf = make_scan(query, lfirst(cell));
+
+		parent->tuples += Max(((RelOptInfo *) lfirst(cell))->tuples, 0);
+		if (leaf != NULL && leaf->source->version != NULL)
+			parent->collected_tuples += leaf->collected_tuples;
+		else
+			all_collected = false;
+	}
+	if (!all_collected)
+		parent->collected_tuples = 0;
+}
+
+static void
 size_partitions(const Sizing *sizing, RelOptInfo *rel)
 {
 	StatsxQueryRows *query = sizing->query;
 	List *leaves = add_leaves(sizing, rel, NIL);
 	StatsxTableScan *parent = make_scan(query, rel);
 	bool few = list_length(leaves) <= STATSX_MAX_SAMPLED_LEAVES;
-	ListCell *cell;
 
 	if (parent == NULL)
 		return;
-	parent->tuples = 0;
-	foreach(cell, leaves)
-	{
-		make_scan(query, lfirst(cell));
-		parent->tuples += Max(((RelOptInfo *) lfirst(cell))->tuples, 0);
-	}
+	scan_leaves(query, parent, leaves);
 	if (are_unique_lookups(leaves) || (!few && parent_is_behind(query, parent, leaves)))
 		query->scans[rel->relid] = NULL;
 	else if (few)
