@@ -124,11 +124,12 @@ SELECT :after_lookup < 100 AS no_sample, kb > :after_lookup + 200 AS sample FROM
 -- Past the limits on key columns, equalities and tables, the rest is left to core.
 SELECT string_agg('i AS c' || n, ', ') AS columns FROM generate_series(1, 70) n \gset
 CREATE TABLE wide AS SELECT :columns FROM generate_series(1, 50) i;
-SELECT statsx.analyze_full('wide') \gset
+CREATE TABLE narrow AS SELECT c1, c2 FROM wide;
+SELECT statsx.analyze_full('wide') AS a, statsx.analyze_full('narrow') AS b \gset
 SELECT estimate(format('SELECT 1 FROM wide a JOIN wide b USING (%s)', string_agg('c' || n, ', ') FILTER (WHERE n <= 8))) AS longest_key,
        estimate('SELECT 1 FROM wide a NATURAL JOIN wide b') <= 50 AS longer,
        estimate('SELECT a.c1 FROM wide a NATURAL LEFT JOIN wide b') AS outer_join,
-       estimate('SELECT 1 FROM wide t0' || string_agg(format(' JOIN wide t%s ON t%1$s.c1 = t%2$s.c2', n, n - 1), '')) AS many_tables
+       estimate('SELECT 1 FROM narrow t0' || string_agg(format(' JOIN narrow t%s ON t%1$s.c1 = t%2$s.c2', n, n - 1), '')) AS many_tables
 FROM generate_series(1, 70) n;
 
 -- A join that is pruned to an unusual partition is estimated from that partition.
