@@ -75,6 +75,8 @@ SELECT * FROM stored(:dropped);
 CREATE MATERIALIZED VIEW m AS SELECT g % 2 AS a FROM generate_series(1, 100) g;
 SELECT statsx.analyze_full('m') > 0 AS collected;
 SELECT estimate('SELECT * FROM m WHERE a = 1');
+REFRESH MATERIALIZED VIEW m WITH NO DATA;
+SELECT * FROM stored('m'::regclass);
 
 -- A temporary table's version is in memory, and follows savepoints too.
 CREATE TEMP TABLE scratch AS SELECT g % 2 AS a FROM generate_series(1, 100) g;

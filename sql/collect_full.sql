@@ -104,5 +104,28 @@ SELECT count(*) FROM statsx.versions WHERE relid = 'ticket'::regclass;
 SELECT estimate(q) = stock_estimate(q) AS stock_again
 FROM (VALUES ('SELECT DISTINCT reporter FROM ticket')) AS query (q);
 
+-- A few very wide values do not spoil the histogram of the others.
+CREATE TABLE mostly_narrow AS
+SELECT CASE WHEN g % 200 = 0 THEN repeat(md5(g::text), 20000) ELSE lpad(g::text, 6, '0') END AS t
+FROM generate_series(1, 10000) g;
+SELECT statsx.analyze_full('mostly_narrow') > 0 AS collected;
+SELECT max(q_error(format('SELECT FROM mostly_narrow WHERE t >= %L AND t < %L', '00' || n || '000', '00' || n || '500'))) < 1.1 AS within
+FROM generate_series(1, 9) n;
+
+-- Expression statistics outlive their index's OID.  BRIN calls the hooks in a way of its own.
+REINDEX INDEX CONCURRENTLY booking_lower_idx;
+CREATE INDEX ON booking USING brin (id, lower(guest));
+SELECT * FROM compare($$SELECT * FROM booking WHERE lower(guest) = 'guest1' AND id < 10000$$, 1.1);
+
+-- Columns that are carried forward stay as stale as they were.
+CREATE TABLE halves AS SELECT g AS a, g % 10 AS b, NULL::int AS c FROM generate_series(1, 5000) g;
+SELECT statsx.analyze_full('halves') > 0 AS collected;
+UPDATE halves SET b = 1000 + a % 500, c = a;
+SELECT statsx.analyze_full('halves', '{a}') > 0 AS collected;
+SELECT health, estimate('SELECT * FROM halves') FROM statsx.stats_meta WHERE relid = 'halves'::regclass;
+ALTER TABLE halves ALTER c SET STATISTICS 0;
+SELECT statsx.analyze_histogram('halves', '{b}') > 0 AS collected;
+SELECT attname, ndv, min FROM statsx.column_statistics WHERE relid = 'halves'::regclass;
+
 SET client_min_messages = warning;
 DROP SCHEMA collect_full CASCADE;

@@ -49,6 +49,15 @@ ALTER TABLE visit DROP nights;
 SELECT q_error(rows_read(statsx.analyze_sample('visit', rows => 18000)), 18000) < 1.05 AS as_asked;
 SELECT guests_error() < 1.15 AS ndv_is_near;
 
+-- For plain ANALYZE, the changed leaves count together for size.
+UPDATE visit SET guest = guest WHERE guest < 10;
+SET statsx.small_table_size = '2MB';
+SET statsx.sample_rows = 3000;
+ANALYZE visit;
+RESET statsx.small_table_size;
+RESET statsx.sample_rows;
+SELECT type FROM statsx.versions WHERE relid = 'visit_a'::regclass AND state = 'STABLE';
+
 -- Declarations on the parent reach every leaf, whatever its column order.
 SELECT statsx.analyze_group('visit', '{room, week}') > 0,
        statsx.analyze_histogram('visit', '{guest}', buckets => 8) > 0 AS collected;
@@ -86,6 +95,14 @@ CREATE TEMP TABLE secret_animal () INHERITS (animal);
 INSERT INTO secret_animal VALUES ('yeti');
 SELECT statsx.analyze_full('animal') > 0 AS collected;
 SELECT row_count, max FROM statsx.column_statistics WHERE relid = 'animal'::regclass;
+
+-- A temporary parent is merged at once.  A new partition keeps its parent's excluded column out.
+CREATE TEMP TABLE card (kind int, number text) PARTITION BY LIST (kind);
+ALTER TABLE card ALTER number SET STATISTICS 0;
+CREATE TEMP TABLE card_1 PARTITION OF card FOR VALUES IN (1);
+INSERT INTO card VALUES (1, 'secret');
+SELECT statsx.analyze_full('card_1') > 0 AS collected;
+SELECT tablename, attname, max FROM statsx.column_statistics WHERE tablename IN ('card', 'card_1') ORDER BY 1;
 
 SET client_min_messages = warning;
 DROP SCHEMA collect_partitions CASCADE;

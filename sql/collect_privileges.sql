@@ -76,6 +76,14 @@ INSERT INTO trap VALUES (1);
 RESET ROLE;
 SELECT statsx.analyze_full('trap') > 0 AS collected, current_user = session_user AS restored;
 
+-- Owning a parent gives no rights over another role's child.
+CREATE TABLE adopted () INHERITS (trap);
+SELECT statsx.analyze_full('adopted') > 0 AS collected;
+SET ROLE regress_owner;
+SELECT statsx.analyze_full('trap', force => true) > 0 AS collected, statsx.drop_stats('trap');
+RESET ROLE;
+SELECT count(*) FROM statsx.versions WHERE relid = 'adopted'::regclass;
+
 SET client_min_messages = warning;
 DROP SCHEMA collect_privileges CASCADE;
 DROP ROLE regress_owner, regress_reader, regress_monitor;

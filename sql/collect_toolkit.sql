@@ -100,5 +100,33 @@ DELETE FROM sale WHERE id = 2;
 ANALYZE sale;
 TABLE newest;
 
+-- A sample of whole pages is not misled by values that come in runs.
+CREATE TABLE line AS SELECT g / 20 AS invoice, g % 50 AS product FROM generate_series(1, 100000) g;
+ANALYZE (SAMPLE 10) line;
+SELECT q_error('SELECT DISTINCT invoice FROM line') < 1.2 AS invoices,
+       max(q_error('SELECT * FROM line WHERE invoice = ' || n * 97)) < 1.3 AS one_invoice,
+       q_error('SELECT DISTINCT product FROM line') = 1 AS products
+FROM generate_series(1, 20) n;
+-- The smallest sample is still a sample.
+SELECT statsx.analyze_sample('line', rows => 1) AS task \gset
+SELECT type, rows_scanned BETWEEN 1 AND 30 AS few FROM statsx.analyze_status WHERE id = :task;
+
+-- A group tells values apart that core's hash functions do not.
+CREATE TABLE signed AS SELECT to_jsonb(g % 21 - 10) AS j, ARRAY[g % 21 - 10.0] AS n, 0 AS z FROM generate_series(1, 210) g;
+SELECT statsx.analyze_group('signed', '{j, z}') > 0, statsx.analyze_group('signed', '{n, z}') > 0 AS collected;
+SELECT ndv FROM statsx.group_statistics WHERE relid = 'signed'::regclass;
+
+-- A lowered target, as in "vacuumdb --analyze-in-stages", leaves the version as good as it was.
+SELECT statsx.analyze_full('line') > 0 AS collected;
+SELECT max(version) AS before FROM statsx.versions WHERE relid = 'line'::regclass \gset
+SET default_statistics_target = 1;
+ANALYZE line;
+RESET default_statistics_target;
+SELECT max(version) = :before AS kept FROM statsx.versions WHERE relid = 'line'::regclass;
+
+-- Ids are drawn without a change to lastval().
+CREATE SEQUENCE ticket START 777777;
+SELECT nextval('ticket'), statsx.analyze_full('signed') > 0 AS collected, lastval();
+
 SET client_min_messages = warning;
 DROP SCHEMA collect_toolkit CASCADE;

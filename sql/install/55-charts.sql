@@ -2,7 +2,7 @@
 -- report_text(); arguments named html have been through it already.
 
 CREATE FUNCTION statsx.report_text(value text, longest int DEFAULT 2000) RETURNS text
-LANGUAGE sql IMMUTABLE
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN replace(replace(replace(replace(replace(
            coalesce(CASE WHEN length(value) > longest THEN left(value, longest - 3) || '...'
                          ELSE value END, ''),

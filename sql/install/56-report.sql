@@ -107,7 +107,7 @@ RETURN format(E'<section><h2>%s <small>%s</small></h2>\n%s</section>\n', statsx.
               statsx.report_text(scope), coalesce(html, '<p>Nothing to show.</p>'));
 
 CREATE FUNCTION statsx.report_style() RETURNS text
-LANGUAGE sql IMMUTABLE RETURN $css$
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN $css$
 :root { color-scheme: light dark; --stable: #2878c8; --canary: #d98200; --bad: #d1383d; --line: #8884 }
 body { font: 14px/1.45 system-ui, sans-serif; max-width: 1080px; margin: 24px auto; padding: 0 20px }
 h1 { font-size: 22px; margin: 0 } h3 { font-size: 14px; margin: 16px 0 2px } p { margin: 4px 0 }

@@ -13,7 +13,7 @@
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
 #include "storage/lmgr.h"
-#include "utils/fmgrprotos.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -209,6 +209,20 @@ refresh_requests(const VacuumStmt *statement)
 	return requests;
 }
 
+/* "vacuumdb --analyze-in-stages" lowers the target for a quick first pass; a version must not get poorer by it. */
+static void
+refresh(const StatsxRequest *request)
+{
+	const char *usual = GetConfigOptionResetString("default_statistics_target");
+	int level = NewGUCNestLevel();
+
+	if (pg_strtoint32(usual) > default_statistics_target)
+		set_config_option("default_statistics_target", NULL, PGC_USERSET, PGC_S_SESSION,
+						  GUC_ACTION_SAVE, true, 0, false);
+	statsx_run_now(request);
+	AtEOXact_GUC(false, level);
+}
+
 static void
 run_request(const StatsxRequest *request, bool skip_locked)
 {
@@ -220,15 +234,13 @@ run_request(const StatsxRequest *request, bool skip_locked)
 		return;
 	if (OidIsValid(statsx_config_read(request->relid).locked_by))
 		statsx_report_locked(request->relid);
+	else if (request->sample_large)
+		refresh(request);
 	else
 		statsx_run_now(request);
 }
 
-/*
- * As stock ANALYZE does, this commits after each of several tables where it
- * can, and writes statistics even in a read-only transaction.  An abort resets
- * that flag.
- */
+/* As stock ANALYZE does, this commits after each of several tables where it can. */
 static void
 run_requests(const List *requests, const Options *options, bool is_top_level)
 {
@@ -240,13 +252,9 @@ run_requests(const List *requests, const Options *options, bool is_top_level)
 		PopActiveSnapshot();
 	foreach(cell, requests)
 	{
-		bool read_only = XactReadOnly;
-
-		XactReadOnly = false;
 		PushActiveSnapshot(GetTransactionSnapshot());
 		run_request(lfirst(cell), options->skip_locked);
 		PopActiveSnapshot();
-		XactReadOnly = read_only;
 		if (own_transactions)
 		{
 			CommitTransactionCommand();

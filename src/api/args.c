@@ -17,7 +17,7 @@
 #include "api/args.h"
 #include "store/access.h"
 #include "store/catalog.h"
-#include "store/family.h"
+
 
 Datum
 statsx_arg(FunctionCallInfo fcinfo, int n, const char *name)
@@ -93,12 +93,6 @@ statsx_arg_columns(FunctionCallInfo fcinfo, int n, Oid relid)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("the list of columns must not be empty")));
 	return attnums;
-}
-
-Datum
-statsx_column_names(Oid relid, const Bitmapset *attnums)
-{
-	return statsx_column_name_array(relid, attnums);
 }
 
 char *

@@ -11,6 +11,7 @@
 #include "fmgr.h"
 #include "nodes/bitmapset.h"
 
+#include "store/family.h"
 #include "store/type.h"
 
 /* Argument n, which must not be NULL. */
@@ -27,9 +28,6 @@ extern AttrNumber statsx_resolve_column(Oid relid, const char *name);
 
 /* A text[] of column names as attribute numbers; NULL if the argument is NULL. */
 extern Bitmapset *statsx_arg_columns(FunctionCallInfo fcinfo, int n, Oid relid);
-
-/* The names of those columns that still exist, as text[]. */
-extern Datum statsx_column_names(Oid relid, const Bitmapset *attnums);
 
 /* A value through its type's output function. */
 extern char *statsx_value_text(const StatsxType *type, Datum value);

@@ -28,6 +28,8 @@ statsx_drop_stats(PG_FUNCTION_ARGS)
 
 	foreach(cell, statsx_tree_of(relid))
 	{
+		if (!statsx_may_analyze_member(lfirst_oid(cell)))
+			continue;
 		statsx_require_unlocked(lfirst_oid(cell));
 		statsx_store_remove_all(lfirst_oid(cell));
 	}
@@ -114,7 +116,7 @@ drop_declared(Oid relid, StatsxMethod kind, const List *column_sets)
 	foreach(cell, column_sets)
 		undeclare(relid, kind, lfirst(cell));
 	foreach(cell, statsx_tree_of(relid))
-		if (statsx_is_collectable(lfirst_oid(cell)))
+		if (statsx_is_collectable(lfirst_oid(cell)) && statsx_may_analyze_member(lfirst_oid(cell)))
 			drop_from_member(relid, lfirst_oid(cell), kind, column_sets);
 }
 

@@ -249,7 +249,7 @@ statsx_group_rows(PG_FUNCTION_ARGS)
 
 		if (!group->declared || !statsx_may_see_columns(version->header.relid, attnums))
 			continue;
-		statsx_row_add(&row, statsx_column_name_array(version->header.relid, attnums));
+		statsx_row_add(&row, statsx_column_names(version->header.relid, attnums));
 		statsx_row_add_count(&row, group->ndv);
 		statsx_row_add_json(&row, combinations_json(group));
 		statsx_row_add(&row, TimestampTzGetDatum(group->collected_at));

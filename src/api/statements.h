@@ -1,6 +1,6 @@
 /*
  * statements.h
- *    The handlers for ANALYZE, for retyped columns and for publications.
+ *    The handlers for ANALYZE, for statements that erase values, and for publications.
  */
 #ifndef STATSX_STATEMENTS_H
 #define STATSX_STATEMENTS_H
@@ -8,7 +8,7 @@
 #include "api/utility.h"
 
 extern void statsx_handle_analyze(StatsxUtility *call);
-extern void statsx_handle_retype(StatsxUtility *call);
+extern void statsx_handle_erasure(StatsxUtility *call);
 extern void statsx_handle_publication(StatsxUtility *call);
 
 #endif

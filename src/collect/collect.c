@@ -22,12 +22,19 @@
 #include "store/settings.h"
 #include "store/store.h"
 
-/* However many tables share a sample, each gets enough rows to say something about it. */
+/*
+ * However many tables share a sample, each gets enough rows to say something
+ * about it.  Filters are estimated table by table, so where the user has named
+ * no total, each gets enough to say something useful.
+ */
 #define MIN_ROWS_PER_TABLE 100
+#define MIN_DEFAULT_ROWS_PER_TABLE 10000
 
 typedef struct Member
 {
 	Oid relid;
+	double pages; /* negative for a foreign table, whose size is not known here */
+	bool changed;
 	double share; /* of the tree's size */
 } Member;
 
@@ -57,15 +64,18 @@ statsx_request_properties(const StatsxRequest *request, int64 rows_read, int wor
 
 /* The request's quota for a table that makes up this share of what is collected. */
 static StatsxQuota
-quota_for(const StatsxRequest *request, double share)
+quota_for(const StatsxRequest *request, double share, bool too_large)
 {
 	double rows = request->rows > 0 ? (double) request->rows : statsx_settings.sample_rows;
-	double least = share < 1 ? MIN_ROWS_PER_TABLE : 1;
+	double least = Min(rows, request->rows > 0 ? MIN_ROWS_PER_TABLE : MIN_DEFAULT_ROWS_PER_TABLE);
 
+	if (too_large)
+		return (StatsxQuota){.rows = Max(rows * share, Min(rows, STATSX_WORKING_SAMPLE_ROWS))};
 	if (request->method == STATSX_HISTOGRAM)
 		return (StatsxQuota){.rows = Max(rows * share, least),
 							 .row_share = request->sample_ratio,
-							 .max_rows = Max((double) request->max_rows * share, least)};
+							 .max_rows = Max((double) request->max_rows * share,
+											 Min((double) request->max_rows, MIN_ROWS_PER_TABLE))};
 	if (request->method != STATSX_SAMPLE)
 		return (StatsxQuota){0};
 	if (request->percent > 0)
@@ -94,24 +104,49 @@ declare(const StatsxRequest *request)
 	}
 }
 
-/* In pages; negative for a foreign table, whose size is not known here. */
-static double
-table_size(const StatsxCollection *collection, Oid relid)
+static Member
+measure_member(const StatsxCollection *collection, Oid relid)
 {
+	const StatsxRequest *request = collection->request;
+	const StatsxHeader *newest = request->sample_large && request->method == STATSX_FULL ?
+									 statsx_store_newest(relid, false) :
+									 NULL;
+	Member member = {.relid = relid};
 	Relation rel;
-	double pages = 0;
 
 	statsx_collection_lock(collection, relid);
 	rel = try_table_open(relid, NoLock);
 	if (rel != NULL)
 	{
-		pages = RELKIND_HAS_STORAGE(rel->rd_rel->relkind) ?
-					(double) RelationGetNumberOfBlocks(rel) :
-					-1;
+		member.pages = RELKIND_HAS_STORAGE(rel->rd_rel->relkind) ?
+						   (double) RelationGetNumberOfBlocks(rel) :
+						   -1;
+		member.changed = newest == NULL || statsx_may_have_changed(rel, &newest->baseline);
 		table_close(rel, NoLock);
 	}
 	UnlockRelationOid(relid, AccessShareLock);
-	return pages;
+	return member;
+}
+
+/* As in ANALYZE, owning a parent gives no rights over another role's child. */
+static bool
+is_to_be_read(const StatsxCollection *collection, Oid relid)
+{
+	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE || !statsx_is_collectable(relid))
+		return false;
+	return collection->manner->automatic || relid == collection->request->relid ||
+		   statsx_may_analyze_member(relid);
+}
+
+/* The tables that are to be read count together. */
+static bool
+is_too_large(const StatsxRequest *request, const Member *members, int nmembers)
+{
+	double pages = 0;
+
+	for (int i = 0; i < nmembers; i++)
+		pages += members[i].changed ? Max(members[i].pages, 0) : 0;
+	return request->sample_large && pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
 }
 
 /* The tables of the tree that hold rows.  A foreign one counts as one of average size. */
@@ -126,31 +161,29 @@ weigh_members(const StatsxCollection *collection, const List *tree, int *nmember
 	*nmembers = 0;
 	foreach(cell, tree)
 	{
-		Member member = {lfirst_oid(cell), 0};
+		Member member;
 
-		if (get_rel_relkind(member.relid) == RELKIND_PARTITIONED_TABLE ||
-			!statsx_is_collectable(member.relid))
+		if (!is_to_be_read(collection, lfirst_oid(cell)))
 			continue;
-		member.share = table_size(collection, member.relid);
-		local_pages += Max(member.share, 0);
-		nlocal += member.share >= 0;
-		members[(*nmembers)++] = member;
+		member = members[(*nmembers)++] = measure_member(collection, lfirst_oid(cell));
+		local_pages += Max(member.pages, 0);
+		nlocal += member.pages >= 0;
 	}
 	for (int i = 0; i < *nmembers; i++)
-		if (members[i].share < 0 || local_pages == 0)
+		if (members[i].pages < 0 || local_pages == 0)
 			members[i].share = 1.0 / *nmembers;
 		else
-			members[i].share *= (double) nlocal / *nmembers / local_pages;
+			members[i].share = members[i].pages / local_pages * nlocal / *nmembers;
 	return members;
 }
 
 /* In a tree, a child may have columns of its own; a request for all columns includes them. */
 static void
-collect_member(StatsxCollection *collection, const Member *member, bool in_tree)
+collect_member(StatsxCollection *collection, const Member *member, bool in_tree, bool too_large)
 {
 	const StatsxRequest *request = collection->request;
 	Bitmapset *attnums = statsx_map_columns(request->relid, request->attnums, member->relid);
-	const StatsxQuota quota = quota_for(request, member->share);
+	const StatsxQuota quota = quota_for(request, member->share, too_large && member->pages >= 0);
 
 	if (request->attnums != NULL && attnums == NULL)
 		return;
@@ -165,6 +198,7 @@ collect_members(StatsxCollection *collection, const List *tree, MemoryContext sc
 	bool in_tree = list_length(tree) > 1;
 	int nmembers;
 	const Member *members = weigh_members(collection, tree, &nmembers);
+	bool too_large = is_too_large(collection->request, members, nmembers);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
 	if (in_tree)
@@ -175,7 +209,7 @@ collect_members(StatsxCollection *collection, const List *tree, MemoryContext sc
 			pgstat_progress_update_param(PROGRESS_ANALYZE_CURRENT_CHILD_TABLE_RELID,
 										 members[i].relid);
 		collection->span = members[i].share;
-		collect_member(collection, &members[i], in_tree);
+		collect_member(collection, &members[i], in_tree, too_large);
 		collection->done += members[i].share;
 		MemoryContextReset(scratch);
 		if (in_tree)
@@ -206,6 +240,18 @@ merge_parents(StatsxCollection *collection, const List *tree, MemoryContext scra
 	MemoryContextSwitchTo(caller);
 }
 
+static List *
+temporary_ancestors(Oid relid)
+{
+	List *ancestors = statsx_ancestors(relid);
+	ListCell *cell;
+
+	foreach(cell, ancestors)
+		if (!statsx_is_temporary(lfirst_oid(cell)))
+			ancestors = foreach_delete_current(ancestors, cell);
+	return ancestors;
+}
+
 StatsxOutcome
 statsx_collect(const StatsxRequest *request, const StatsxManner *manner)
 {
@@ -228,6 +274,9 @@ statsx_collect(const StatsxRequest *request, const StatsxManner *manner)
 	if (request->method != STATSX_MERGE)
 		collect_members(&collection, tree, scratch);
 	merge_parents(&collection, tree, scratch);
+	/* No worker can reach the parents of a temporary table. */
+	if (statsx_is_temporary(request->relid))
+		merge_parents(&collection, temporary_ancestors(request->relid), scratch);
 	pgstat_progress_end_command();
 	MemoryContextDelete(scratch);
 

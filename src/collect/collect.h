@@ -19,7 +19,7 @@ typedef struct StatsxRequest
 	StatsxMethod method; /* STATSX_MERGE only merges what the leaves already have */
 	Bitmapset *attnums;	 /* NULL: every column */
 	bool force;			 /* read unchanged leaves too */
-	bool sample_large;	 /* for STATSX_FULL: sample each table above statsx.small_table_size */
+	bool sample_large;	 /* sample if there is more than statsx.small_table_size to read */
 
 	/* STATSX_SAMPLE and STATSX_HISTOGRAM */
 	int64 rows;

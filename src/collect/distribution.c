@@ -13,9 +13,6 @@
 /* The planner copies and unpacks a list at every use, so its bytes are limited too. */
 #define MAX_FREQUENT_BYTES (256 * 1024)
 
-/* As in ANALYZE, a wider value is no bound. */
-#define MAX_BOUND_BYTES 1024
-
 /* A thousand entries cost core's join estimator 30 ms; this many, 3 ms. */
 #define MAX_BRIEF 300
 
@@ -145,7 +142,7 @@ choose_bounds(const StatsxType *type, const StatsxEvidence *evidence, const int 
 		const StatsxPoint *point = &evidence->spread[i];
 
 		if (ranks[i] < listed ||
-			(type->len == -1 && statsx_value_size(type, point->value) > MAX_BOUND_BYTES))
+			(type->len == -1 && statsx_value_size(type, point->value) > STATSX_MAX_BOUND_BYTES))
 			continue;
 		values[n] = point->value;
 		weights[n++] = point->weight;

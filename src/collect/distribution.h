@@ -8,8 +8,11 @@
 #include "collect/ops.h"
 #include "store/parts.h"
 
-/* Values wider than this are counted, but not kept as frequent values, bounds or samples. */
+/* Values wider than this are counted, but not listed as frequent. */
 #define STATSX_MAX_KEPT_BYTES 8192
+
+/* As in ANALYZE, a wider value is no bound. */
+#define STATSX_MAX_BOUND_BYTES 1024
 
 /* How much detail to keep. */
 typedef struct StatsxShape

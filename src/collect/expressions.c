@@ -116,13 +116,9 @@ static void
 put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxRecipe *recipe,
 		  const StatsxSampledRows *rows)
 {
-	List *expressions = RelationGetIndexExpressions(index);
-	int next = 0;
-
 	for (AttrNumber attnum = 1; attnum <= index->rd_index->indnkeyatts; attnum++)
 	{
-		Node *expression =
-			index->rd_index->indkey.values[attnum - 1] == 0 ? list_nth(expressions, next++) : NULL;
+		Node *expression = statsx_index_expression(index, attnum);
 		Bitmapset *inputs = expression ? input_columns(expression, recipe) : NULL;
 
 		if (inputs != NULL && statsx_column_target(index, attnum) > 0)

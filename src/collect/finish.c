@@ -182,13 +182,13 @@ weigh_candidates(const Finishing *finishing, const StatsxSummary *summary,
 	double scale = finishing->scale;
 	StatsxOccurrences met;
 
-	evidence->noise = scale > 1 ? scale : 0;
-	if (sample->nrows < finishing->pass->rows)
+	evidence->noise = scale > 1 ? scale * statsx_tally_cluster_rows(&summary->tally, present) : 0;
+	if (sample->nrows < finishing->pass->rows || finishing->pass->by_page)
 	{
 		evidence->candidates = statsx_tally_points(&summary->tally, scale, &evidence->ncandidates);
 		evidence->exhaustive = statsx_counter_is_exact(counter) &&
 							   evidence->ncandidates == statsx_counter_size(counter) &&
-							   (scale == 1 || statsx_counter_single_share(counter) == 0);
+							   (scale == 1 || statsx_tally_is_saturated(&summary->tally));
 		return statsx_tally_distinct(&summary->tally, present, present * scale);
 	}
 	evidence->candidates = statsx_sample_points(sample, scale);
@@ -258,6 +258,20 @@ put_distributed(StatsxVersion *version, const StatsxPartKind *kind, const Statsx
 	statsx_version_put_copy(version, kind, column.attnum, &column);
 }
 
+/* A few wide values can cut a column's sample short, and no histogram would hold them. */
+static StatsxSampleColumn *
+sample_of_narrow(const StatsxSummary *summary, const StatsxValues *values)
+{
+	bool *left_out = palloc(values->nrows * sizeof(bool));
+
+	for (int row = 0; row < values->nrows; row++)
+		left_out[row] =
+			values->isnull[row] ||
+			statsx_value_size(&summary->ops->type, values->values[row]) > STATSX_MAX_BOUND_BYTES;
+	return statsx_sample_build(summary->attnum, summary->ops, values->values, left_out,
+							   values->nrows);
+}
+
 static void
 put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampleColumn *sample,
 		   const StatsxValues *values)
@@ -272,11 +286,14 @@ put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampl
 	bool is_known = detail != NULL;
 	StatsxEvidence evidence = {0};
 	double ndv = weigh_candidates(finishing, summary, sample, &evidence);
+	const StatsxSampleColumn *ordered = sample->nrows < values->nrows && sample->sorted ?
+											sample_of_narrow(summary, values) :
+											sample;
 
 	if (!is_known)
 	{
 		column = count_column(finishing, summary, ndv);
-		statsx_column_correlate(column, sample, &finishing->rows);
+		statsx_column_correlate(column, ordered, &finishing->rows);
 		statsx_column_add_slots(column, TupleDescAttr(finishing->pass->desc, attnum - 1),
 								recipe->target, values);
 		detail = statsx_range_detail(&summary->range, &column->type);
@@ -284,7 +301,7 @@ put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampl
 	}
 	if (sample->sorted)
 	{
-		const StatsxPoint *points = spread_values(finishing, summary, sample, &evidence.nspread);
+		const StatsxPoint *points = spread_values(finishing, summary, ordered, &evidence.nspread);
 
 		evidence.spread = statsx_spread_with_range(points, &evidence.nspread, detail, summary->ops);
 	}
@@ -336,7 +353,7 @@ put_groups(const Finishing *finishing)
 		double ndv =
 			statsx_tally_distinct(&tally->tally, (double) finishing->pass->rows, header->rows);
 		bool exhaustive = statsx_counter_is_exact(counter) &&
-						  (finishing->scale == 1 || statsx_counter_single_share(counter) == 0);
+						  (finishing->scale == 1 || statsx_tally_is_saturated(&tally->tally));
 		StatsxGroup *group =
 			statsx_group_finish(tally, header->rows, rint(ndv), finishing->scale, exhaustive);
 

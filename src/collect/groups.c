@@ -139,7 +139,8 @@ statsx_group_finish(const StatsxGroupTally *group, double rows, double ndv, doub
 	StatsxGroup *result = palloc0(sizeof(StatsxGroup));
 	StatsxShape shape =
 		statsx_shape_for_target(group->recipe.declared ? DECLARED_TARGET : LEARNT_TARGET);
-	StatsxEvidence evidence = {.noise = scale > 1 ? scale : 0};
+	StatsxEvidence evidence = {
+		.noise = scale > 1 ? scale * statsx_tally_cluster_rows(&group->tally, rows / scale) : 0};
 
 	evidence.candidates = statsx_tally_points(&group->tally, scale, &evidence.ncandidates);
 	evidence.exhaustive =

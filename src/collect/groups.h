@@ -34,7 +34,7 @@ statsx_group_term(const StatsxGroupTally *group, int member, uint64 value_hash)
 	return statsx_hash_integer(value_hash ^ group->salts[member]);
 }
 
-/* Counts tuples, given each one's sum of terms, which it overwrites. */
+/* Counts tuples, given each one's sum of terms, which it turns into its hash. */
 extern void statsx_group_count(StatsxGroupTally *group, TupleDesc desc, HeapTupleData *tuples,
 							   uint64 *sums, int n);
 

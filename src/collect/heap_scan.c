@@ -19,6 +19,7 @@
 #include "collect/scan.h"
 
 #define PILOT_PAGES 256
+#define RETRY_GROWTH 4
 
 /* The pilot's count is not exact, so a quota that comes this near to it gets the whole table. */
 #define NEARLY_ALL 0.97
@@ -112,7 +113,7 @@ sampled_block(const Design *design, BlockNumber nth)
 	BlockNumber first = (uint64) nth * design->table_pages / design->pages;
 	BlockNumber end = ((uint64) nth + 1) * design->table_pages / design->pages;
 
-	return first + statsx_hash_combine(design->seed, nth) % (end - first);
+	return first + statsx_hash_combine(design->seed, nth) % Max(end - first, 1);
 }
 
 static double
@@ -194,6 +195,7 @@ scan_sample(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page
 	bool scattered = design->pages < design->table_pages / 2;
 	double seen = 0;
 
+	pass->by_page = design->row_chance == 1;
 	picked->context = AllocSetContextCreate(pass->context, "statsx picked", ALLOCSET_DEFAULT_SIZES);
 	for (BlockNumber nth = 0; nth < design->pages && sampled_block(design, nth) < pages; nth++)
 	{
@@ -202,7 +204,10 @@ scan_sample(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page
 			PrefetchBuffer(page->rel, MAIN_FORKNUM, sampled_block(design, nth + READ_AHEAD));
 		statsx_page_read(page, sampled_block(design, nth));
 		seen += page->nrows;
-		pick_rows(picked, pass, page, design->row_chance);
+		if (pass->by_page)
+			statsx_pass_add(pass, page->rows, page->nrows);
+		else
+			pick_rows(picked, pass, page, design->row_chance);
 		if ((nth + 1) % STATSX_RUN_PAGES == 0)
 		{
 			flush_picked(picked, pass);
@@ -220,13 +225,18 @@ statsx_scan_heap(StatsxReading *reading, const StatsxRecipe *recipe, const Stats
 	StatsxPage *page = begin_pages(reading);
 	Design design = design_sample(reading, page, quota);
 
-	if (design.pages < design.table_pages || design.row_chance < 1)
+	/* A sample that has met no row cannot tell an empty table from a sparse one, so it grows. */
+	while (design.pages < design.table_pages || design.row_chance < 1)
 	{
 		StatsxScanned sampled = scan_sample(reading, recipe, page, &design);
 
-		/* A sample that met no row cannot tell an empty table from a sparse one. */
 		if (sampled.pass->rows > 0)
 			return sampled;
+		MemoryContextDelete(sampled.pass->context);
+		if (design.row_chance < 1)
+			design.row_chance = Min(design.row_chance * RETRY_GROWTH, 1);
+		else
+			design.pages = Min((uint64) design.pages * RETRY_GROWTH, design.table_pages);
 	}
 	return scan_everything(reading, recipe, page);
 }

@@ -372,11 +372,13 @@ import_expressions(const Import *import, const List *objects, const StatsxIndexI
 	{
 		JsonbContainer *object = lfirst(object_cell);
 		const StatsxField *field = lfirst(field_cell);
+		int64 key = statsx_expression_key(index->index, field->attnum);
 
+		/* Two indexes may have an expression in common. */
 		require_same_type(object, field);
-		if (statsx_doc_has(object, "statistics"))
-			put_part(import, &statsx_expression_part,
-					 statsx_expression_key(index->index, field->attnum), field->attnums,
+		if (statsx_doc_has(object, "statistics") &&
+			statsx_version_get(import->version, &statsx_expression_part, key) == NULL)
+			put_part(import, &statsx_expression_part, key, field->attnums,
 					 read_statistics(statsx_doc_object(object, "statistics"), field));
 	}
 }

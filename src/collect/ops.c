@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "collect/structured.h"
 #include "compat.h"
 #include "collect/alphabet.h"
 #include "collect/decimal.h"
@@ -26,7 +27,7 @@
 /* Trying a collation out costs about as much as this many comparisons. */
 #define COMPARISONS_BEFORE_ALPHABET 8192
 
-#define SIFT_ROWS 128
+#define SIFT_ROWS 64
 
 /* The compiler builds these loops for each level of vector instructions; the loader picks one. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && __GNUC__ >= 12
@@ -200,7 +201,7 @@ widen_sifted(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
 	}
 	for (int first = 0; first < n; first += SIFT_ROWS)
 	{
-		Datum doubtful[SIFT_ROWS];
+		Datum doubtful[SIFT_ROWS] = {0};
 		int ndoubtful = 0;
 
 		for (int i = first; i < Min(n, first + SIFT_ROWS); i++)
@@ -251,6 +252,18 @@ hash_general(StatsxOps *ops, Datum value)
 		FunctionCall2Coll(&ops->hash_function, ops->type.collation, value, UInt64GetDatum(0))));
 }
 
+static inline uint64
+hash_elements(StatsxOps *ops, Datum value)
+{
+	return statsx_array_hash(ops->element, value);
+}
+
+static inline uint64
+hash_jsonb(StatsxOps *ops, Datum value)
+{
+	return statsx_jsonb_hash(value);
+}
+
 /* A hash opclass need not have the 64-bit function. */
 static inline uint64
 hash_narrow(StatsxOps *ops, Datum value)
@@ -265,6 +278,8 @@ compare_general(StatsxOps *ops, Datum a, Datum b)
 	return ops->sort.comparator(a, b, &ops->sort);
 }
 
+HASH_LOOP(elements, )
+HASH_LOOP(jsonb, )
 HASH_LOOP(image, )
 HASH_LOOP(general, )
 HASH_LOOP(narrow, )
@@ -317,7 +332,17 @@ choose_general_hash(StatsxOps *ops)
 		return;
 	}
 	fmgr_info(get_opcode(ops->eq_op), &ops->eq_function);
-	if (OidIsValid(type->hash_extended_proc))
+	if (ops->base_type == JSONBOID)
+		USE_HASH(ops, STATSX_KERNEL_GENERAL, jsonb);
+	else if (type_is_array(ops->base_type))
+	{
+		const StatsxType element =
+			statsx_type(get_element_type(ops->base_type), ops->type.collation);
+
+		ops->element = statsx_ops_create(&element);
+		USE_HASH(ops, STATSX_KERNEL_GENERAL, elements);
+	}
+	else if (OidIsValid(type->hash_extended_proc))
 	{
 		fmgr_info(type->hash_extended_proc, &ops->hash_function);
 		USE_HASH(ops, STATSX_KERNEL_GENERAL, general);

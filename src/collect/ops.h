@@ -41,6 +41,7 @@ struct StatsxOps
 	void (*widen)(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max);
 
 	/* private */
+	StatsxOps *element; /* of an array */
 	FmgrInfo hash_function;
 	FmgrInfo eq_function;
 	SortSupportData sort;

@@ -154,9 +154,15 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 			continue;
 		statsx_summary_add(pass->columns[batch->attnum], batch, priorities, hashes);
 		add_group_terms(pass, batch, hashes);
+		if (pass->by_page)
+			statsx_tally_count_page(&pass->columns[batch->attnum]->tally, hashes, batch->nvalues);
 	}
 	for (int g = 0; g < pass->recipe->ngroups; g++)
+	{
 		statsx_group_count(pass->groups[g], pass->desc, tuples, pass->group_sums[g], n);
+		if (pass->by_page)
+			statsx_tally_count_page(&pass->groups[g]->tally, pass->group_sums[g], n);
+	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(pass->scratch);
 }

@@ -15,6 +15,7 @@ typedef struct StatsxPass
 	MemoryContext context;
 	uint64 seed;
 	int64 rows;
+	bool by_page;			 /* it is a sample, and each batch is one whole page */
 	StatsxSummary **columns; /* by attribute number; NULL where the recipe wants none */
 	StatsxGroupTally **groups;
 	StatsxReservoir sample; /* of HeapTuple, whose toast pointers are not followed yet */

@@ -7,13 +7,16 @@
 #include "access/htup_details.h"
 #include "catalog/pg_index.h"
 #include "utils/attoptcache.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
 #include "collect/expressions.h"
 #include "collect/recipe.h"
 #include "sketch/hash.h"
+#include "store/codec.h"
 #include "store/config.h"
+#include "store/family.h"
 #include "store/settings.h"
 
 /* Joins on more columns of an index than this are rare, and nearly unique before that. */
@@ -21,23 +24,42 @@
 
 StatsxGroupHint statsx_group_hint;
 
-int
-statsx_column_target(Relation rel, AttrNumber attnum)
+static int
+declared_target(Oid relid, AttrNumber attnum)
 {
-	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
-	HeapTuple tuple;
+	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
 	Datum target;
 	bool isnull;
 
-	if (attribute->attisdropped || statsx_attribute_is_virtual(attribute))
-		return 0;
-	tuple = SearchSysCacheAttNum(RelationGetRelid(rel), attnum);
 	if (!HeapTupleIsValid(tuple))
-		return 0;
+		return default_statistics_target;
 	/* The column is an int4 up to 15 and an int2 since; its values fit either. */
 	target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
 	ReleaseSysCache(tuple);
 	return isnull || DatumGetInt16(target) < 0 ? default_statistics_target : DatumGetInt16(target);
+}
+
+int
+statsx_column_target(Relation rel, AttrNumber attnum)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+
+	if (attribute->attisdropped || statsx_attribute_is_virtual(attribute))
+		return 0;
+	return declared_target(RelationGetRelid(rel), attnum);
+}
+
+/* A new partition does not inherit its parent's targets, but a column that is excluded there is meant to stay so. */
+static bool
+is_excluded_above(Oid relid, AttrNumber attnum, const List *ancestors)
+{
+	ListCell *cell;
+
+	foreach(cell, ancestors)
+		if (declared_target(lfirst_oid(cell), statsx_map_column(relid, attnum, lfirst_oid(cell))) ==
+			0)
+			return true;
+	return false;
 }
 
 double
@@ -172,15 +194,17 @@ statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited)
 {
 	int ncolumns = RelationGetNumberOfAttributes(rel);
 	StatsxRecipe *recipe = palloc0(STATSX_RECIPE_SIZE(ncolumns));
+	const List *ancestors = statsx_ancestors(RelationGetRelid(rel));
 	bool is_foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
 
 	recipe->whole = true;
 	recipe->ncolumns = ncolumns;
-	for (AttrNumber attnum = 1; attnum <= ncolumns; attnum++)
+	for (int attnum = 1; attnum <= ncolumns; attnum++)
 	{
 		StatsxColumnRecipe *column = &recipe->columns[attnum];
 
-		column->target = statsx_column_target(rel, attnum);
+		if (!is_excluded_above(RelationGetRelid(rel), attnum, ancestors))
+			column->target = statsx_column_target(rel, attnum);
 		if (column->target == 0)
 			continue;
 		column->summarized = attnums == NULL || bms_is_member(attnum, attnums);
@@ -199,20 +223,24 @@ statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
 	uint64 hash = statsx_settings.stored_sample_rows;
 	ListCell *cell;
 
-	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
 	{
 		const StatsxColumnRecipe *column = &recipe->columns[attnum];
 		const double detail[] = {attnum, column->target, column->buckets, column->mcv_size,
 								 column->n_distinct};
 
 		if (column->summarized)
-			hash = statsx_hash_combine(hash, statsx_hash_bytes(detail, sizeof(detail)));
+			hash =
+				statsx_hash_combine(hash + statsx_column_fingerprint(RelationGetRelid(rel), attnum),
+									statsx_hash_bytes(detail, sizeof(detail)));
 	}
 	for (int i = 0; i < recipe->ngroups; i++)
 		hash =
 			statsx_hash_combine(hash + recipe->groups[i].declared,
 								statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
 	foreach(cell, statsx_expression_indexes(rel))
-		hash = statsx_hash_combine(hash, lfirst_oid(cell));
+		for (int attnum = 1; get_atttype(lfirst_oid(cell), attnum) != InvalidOid; attnum++)
+			hash = statsx_hash_combine(hash + lfirst_oid(cell),
+									   declared_target(lfirst_oid(cell), attnum));
 	return hash;
 }

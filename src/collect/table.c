@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "commands/progress.h"
 #include "pgstat.h"
 #include "utils/lsyscache.h"
@@ -15,6 +17,8 @@
 #include "store/settings.h"
 #include "store/state.h"
 #include "store/store.h"
+
+#define MATERIAL_GROWTH 0.2
 
 static void
 list_in_outcome(const StatsxCollection *collection, List **tables, Oid relid)
@@ -77,10 +81,15 @@ statsx_collection_store(StatsxCollection *collection, StatsxVersion *version,
 		return;
 	if (!is_material(collection->manner, newest, version))
 	{
-		statsx_store_update(newest, reset_health, header, false);
+		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
+		statsx_store_update(newest, reset_health, header,
+							fabs((double) header->pages - newest->pages) >
+								MATERIAL_GROWTH * newest->pages + 1);
 		return;
 	}
 	statsx_store_add(version, base);
+	if (!collection->keeps_locks && !header->inherited)
+		statsx_store_recheck_at_commit(header);
 	list_in_outcome(collection, &collection->outcome.stored, header->relid);
 }
 
@@ -102,11 +111,10 @@ is_up_to_date(const StatsxReading *reading, const StatsxHeader *newest, const St
 }
 
 static bool
-is_large(const StatsxReading *reading, const StatsxHeader *newest)
+is_large_foreign(const StatsxReading *reading, const StatsxHeader *newest)
 {
-	if (reading->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
-		return newest != NULL && newest->rows > statsx_settings.foreign_small_table_rows;
-	return (double) reading->header.pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
+	return reading->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE && newest != NULL &&
+		   newest->rows > statsx_settings.foreign_small_table_rows;
 }
 
 static StatsxScanned
@@ -152,6 +160,39 @@ reusable_version(const StatsxReading *reading, const StatsxHeader *newest)
 	return statsx_version_open(newest);
 }
 
+static bool
+has_other_columns(const StatsxHeader *base, const StatsxRecipe *recipe)
+{
+	StatsxVersion *version = statsx_version_open(base);
+
+	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+		if (recipe->columns[attnum].target > 0 && !recipe->columns[attnum].summarized &&
+			statsx_version_column(version, attnum) != NULL)
+			return true;
+	return false;
+}
+
+/*
+ * The columns that are carried forward are as stale as they were, so health goes
+ * on counting from their collection.  An automatic collection of some columns
+ * is all that the table is going to get, and would otherwise repeat for ever.
+ */
+static void
+inherit_staleness(StatsxHeader *header, const StatsxHeader *base, const StatsxReading *reading,
+				  const StatsxRecipe *recipe)
+{
+	StatsxChanges changes = statsx_changes_between(&base->baseline, &header->baseline);
+
+	if (recipe->whole || !has_other_columns(base, recipe))
+		return;
+	header->complete &= base->complete && !statsx_may_have_changed(reading->rel, &base->baseline);
+	if (header->automatic || changes.rewritten || changes.lost)
+		return;
+	header->baseline.inserted = base->baseline.inserted;
+	header->baseline.updated = base->baseline.updated;
+	header->baseline.deleted = base->baseline.deleted;
+}
+
 static void
 collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
 {
@@ -164,6 +205,8 @@ collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuo
 	version->header.complete = unchanged || scanned.whole;
 	statsx_finish(version, reading, &scanned, unchanged);
 	describe(version, reading, recipe, scanned.pass->rows);
+	if (newest != NULL)
+		inherit_staleness(&version->header, newest, reading, recipe);
 	statsx_collection_store(reading->collection, version,
 							recipe->whole && !unchanged ? NULL : newest);
 }
@@ -175,7 +218,7 @@ collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quo
 	StatsxVersion *fetched;
 	int64 rows_read;
 
-	if (reading->collection->request->sample_large && is_large(reading, newest))
+	if (reading->collection->request->sample_large && is_large_foreign(reading, newest))
 		quota.rows = statsx_settings.sample_rows;
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
 								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);

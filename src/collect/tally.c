@@ -3,7 +3,7 @@
  *    Counts the values of one type.
  *
  * Two values are taken as equal if their 64-bit hashes are.  Core's own hash
- * functions are too weak for that (-1 and 1 collide inside jsonb and arrays),
+ * functions are too weak for that (-1 and 1 collide inside ranges and rows),
  * so under the general kernel a hit is confirmed, and a collision is rehashed.
  */
 #include "postgres.h"
@@ -11,6 +11,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/datum.h"
 
+#include "collect/batch.h"
 #include "collect/distribution.h"
 #include "collect/tally.h"
 #include "sketch/distinct.h"
@@ -20,6 +21,8 @@
 /* The most is three times the longest frequent-value list, and keeps the slots within 1 MB. */
 #define MAX_CAPACITY 32768
 #define MIN_CAPACITY 64
+
+#define PAGE_SLOTS (2 * STATSX_BATCH_ROWS)
 
 /* What palloc adds to a small value, about. */
 #define CHUNK_OVERHEAD 24
@@ -58,8 +61,7 @@ statsx_tally_init(StatsxTally *tally, StatsxOps *ops, Size memory, bool of_sampl
 	int capacity = pg_prevpower2_32(Max(fitting, MIN_CAPACITY));
 	Size for_values = memory - Min(memory, (Size) capacity * STATSX_COUNTER_ENTRY_BYTES);
 
-	tally->ops = ops;
-	tally->context = CurrentMemoryContext;
+	*tally = (StatsxTally){.ops = ops, .context = CurrentMemoryContext};
 	tally->counter = statsx_counter_create(
 		&allocator, capacity, Max(for_values, 2 * STATSX_MAX_KEPT_BYTES), of_sample, 0);
 }
@@ -147,19 +149,68 @@ statsx_tally_points(const StatsxTally *tally, double scale, int *npoints)
 	return points;
 }
 
+void
+statsx_tally_count_page(StatsxTally *tally, const uint64 *hashes, int n)
+{
+	uint64 seen[PAGE_SLOTS] = {0};
+	uint64 distinct[STATSX_BATCH_ROWS];
+	uint16 wanted[STATSX_BATCH_ROWS];
+	int ndistinct = 0;
+
+	if (tally->by_page == NULL)
+	{
+		const StatsxAllocator allocator = statsx_allocator(tally->context);
+
+		tally->by_page =
+			statsx_counter_create(&allocator, statsx_counter_capacity(tally->counter), 0, true, 0);
+	}
+	for (int i = 0; i < n; i++)
+	{
+		int at = (int) (hashes[i] % PAGE_SLOTS);
+
+		while (seen[at] != 0 && seen[at] != hashes[i])
+			at = (at + 1) % PAGE_SLOTS;
+		if (seen[at] == 0)
+			distinct[ndistinct++] = seen[at] = hashes[i];
+	}
+	tally->page_sightings += ndistinct;
+	for (int i = statsx_counter_count(tally->by_page, distinct, ndistinct, wanted); i > 0; i--)
+		statsx_counter_admit(tally->by_page, distinct[wanted[i - 1]], 1);
+}
+
+double
+statsx_tally_cluster_rows(const StatsxTally *tally, double counted)
+{
+	return tally->page_sightings > 0 ? counted / tally->page_sightings : 1;
+}
+
+static const StatsxCounter *
+independent_counter(const StatsxTally *tally)
+{
+	return tally->by_page ? tally->by_page : tally->counter;
+}
+
+bool
+statsx_tally_is_saturated(const StatsxTally *tally)
+{
+	return statsx_counter_single_share(independent_counter(tally)) == 0;
+}
+
 double
 statsx_tally_distinct(const StatsxTally *tally, double counted, double total)
 {
+	const StatsxCounter *counter = independent_counter(tally);
+	double cluster = statsx_tally_cluster_rows(tally, counted);
 	StatsxOccurrences met = {0};
 	StatsxCounted entry;
 
-	for (int cursor = 0; statsx_counter_next(tally->counter, &cursor, &entry);)
+	for (int cursor = 0; statsx_counter_next(counter, &cursor, &entry);)
 		statsx_occurrences_add(&met, (double) entry.count);
 	/* After overflow, the entries tell only of the common values. */
-	met.rows = counted;
-	met.distinct = Max(Min(statsx_counter_distinct(tally->counter), counted), met.distinct);
-	met.singles = statsx_counter_single_share(tally->counter) * met.distinct;
-	return statsx_occurrences_distinct(&met, total);
+	met.rows = counted / cluster;
+	met.distinct = Max(Min(statsx_counter_distinct(counter), met.rows), met.distinct);
+	met.singles = statsx_counter_single_share(counter) * met.distinct;
+	return statsx_occurrences_distinct(&met, total / cluster);
 }
 
 StatsxPackedSketch

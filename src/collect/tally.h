@@ -14,6 +14,10 @@ typedef struct StatsxTally
 	StatsxOps *ops;
 	MemoryContext context;
 	StatsxCounter *counter;
+
+	/* In a sample of whole pages: on how many pages each value was met, and the sum of those. */
+	StatsxCounter *by_page;
+	double page_sightings;
 } StatsxTally;
 
 /* Allocates in a context, which must outlive whatever uses the allocator. */
@@ -32,6 +36,19 @@ extern void statsx_tally_init(StatsxTally *tally, StatsxOps *ops, Size memory, b
  */
 extern int statsx_tally_count(StatsxTally *tally, const Datum *values, const uint64 *hashes, int n,
 							  uint16 *fresh);
+
+/*
+ * For a sample of whole pages, call this too with the hashes of each page.  The
+ * rows of a page are no independent draws, so a value counts once a page when
+ * the tally is scaled (Chaudhuri, Das and Srivastava, 2004).
+ */
+extern void statsx_tally_count_page(StatsxTally *tally, const uint64 *hashes, int n);
+
+/* The counted rows that one independent sighting of a value brings. */
+extern double statsx_tally_cluster_rows(const StatsxTally *tally, double counted);
+
+/* Has a sample of it met every value more than once, so that it has likely missed none? */
+extern bool statsx_tally_is_saturated(const StatsxTally *tally);
 
 extern void statsx_tally_add(StatsxTally *tally, Datum value, uint64 hash, int64 count);
 

@@ -6,6 +6,8 @@
  * Core estimates all filters of a query level before it builds the first path,
  * and joins after.  Filters get the long list of frequent values, and whatever
  * comes later the brief one, for the join estimator is quadratic in it.
+ *
+ * The hooks only write to vardata: BRIN passes one that is not initialized.
  */
 #include "postgres.h"
 
@@ -174,27 +176,23 @@ serve(PlannerInfo *root, StatsxColumn *column, VariableStatData *vardata)
 	vardata->freefunc = keep_tuple;
 }
 
-/* vardata may describe a Var of an outer query level, so its relation is only a hint. */
+/* The search starts where the last one ended, for core goes through partitions in order. */
 static Index
-find_varno(const PlannerInfo *root, const RangeTblEntry *rte, const VariableStatData *vardata)
+find_varno(const PlannerInfo *root, const RangeTblEntry *rte)
 {
-	Index hint = vardata->rel ? vardata->rel->relid : 0;
+	static Index last_found;
+	Index size = root->simple_rel_array_size;
 
-	if (hint > 0 && hint < (Index) root->simple_rel_array_size &&
-		root->simple_rte_array[hint] == rte)
-		return hint;
-	for (Index varno = 1; varno < (Index) root->simple_rel_array_size; varno++)
-		if (root->simple_rte_array[varno] == rte)
-			return varno;
+	for (Index step = 0; step < size; step++)
+		if (root->simple_rte_array[(last_found + step) % size] == rte)
+			return last_found = (last_found + step) % size;
 	return 0;
 }
 
-/* Index costing passes no Var, and runs no operator on the values. */
 static bool
-may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, AttrNumber attnum,
-					const VariableStatData *vardata)
+may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, AttrNumber attnum)
 {
-	Index varno = vardata->var ? find_varno(root, rte, vardata) : 0;
+	Index varno = find_varno(root, rte);
 	Bitmapset *attnums = bms_make_singleton(attnum);
 	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums);
 
@@ -211,38 +209,38 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 	if (column == NULL)
 		return previous_relation_stats && previous_relation_stats(root, rte, attnum, vardata);
 	serve(root, column, vardata);
-	vardata->acl_ok = may_apply_operators(root, rte, attnum, vardata);
+	vardata->acl_ok = may_apply_operators(root, rte, attnum);
 	return true;
 }
 
-/* The index may have been dropped and its OID reused, so the type is checked where it matters. */
-static StatsxColumn *
-expression_column(Oid index, AttrNumber attnum, const VariableStatData *vardata)
+/* The hook is not told which use of the table is meant, so each of them must allow it. */
+static bool
+may_read_table(PlannerInfo *root, Oid relid)
 {
-	StatsxSource *source =
-		statsx_planning ? statsx_plan_source_by_oid(IndexGetRelation(index, true), false) : NULL;
-	StatsxColumn *column;
+	bool allowed = false;
 
-	if (source == NULL || source->version == NULL)
-		return NULL;
-	column = statsx_version_get(source->version, &statsx_expression_part,
-								statsx_expression_key(index, attnum));
-	if (column != NULL && vardata->var != NULL && column->type.typid != vardata->atttype &&
-		getBaseType(column->type.typid) != getBaseType(vardata->atttype))
-		return NULL;
-	return column;
+	for (int varno = 1; varno < root->simple_rel_array_size; varno++)
+		if (root->simple_rel_array[varno] != NULL &&
+			root->simple_rte_array[varno]->relid == relid &&
+			!(allowed = all_rows_selectable(root, varno, NULL)))
+			break;
+	return allowed;
 }
 
 static bool
 index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, VariableStatData *vardata)
 {
-	StatsxColumn *column = expression_column(index, attnum, vardata);
+	StatsxSource *source =
+		statsx_planning ? statsx_plan_source_by_oid(IndexGetRelation(index, true), false) : NULL;
+	StatsxColumn *column = NULL;
 
+	if (source != NULL && source->version != NULL)
+		column = statsx_version_get(source->version, &statsx_expression_part,
+									statsx_expression_key(index, attnum));
 	if (column == NULL)
 		return previous_index_stats && previous_index_stats(root, index, attnum, vardata);
 	serve(root, column, vardata);
-	vardata->acl_ok = vardata->var != NULL && vardata->rel != NULL &&
-					  all_rows_selectable(root, vardata->rel->relid, NULL);
+	vardata->acl_ok = may_read_table(root, source->table->relid);
 	return true;
 }
 

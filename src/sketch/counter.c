@@ -483,6 +483,12 @@ statsx_counter_is_exact(const StatsxCounter *counter)
 }
 
 int
+statsx_counter_capacity(const StatsxCounter *counter)
+{
+	return counter->capacity;
+}
+
+int
 statsx_counter_size(const StatsxCounter *counter)
 {
 	return counter->used;

@@ -60,6 +60,7 @@ extern const StatsxKept *statsx_counter_find(const StatsxCounter *counter, uint6
 extern void statsx_counter_absorb(StatsxCounter *counter, const StatsxHll *sketch, int level);
 
 extern bool statsx_counter_is_exact(const StatsxCounter *counter);
+extern int statsx_counter_capacity(const StatsxCounter *counter);
 extern int statsx_counter_size(const StatsxCounter *counter);
 extern int statsx_counter_level(const StatsxCounter *counter);
 

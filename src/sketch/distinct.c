@@ -38,16 +38,21 @@ statsx_occurrences_add(StatsxOccurrences *met, double count)
 	}
 }
 
-/* This is Haas and Stokes's stabilization. */
+/*
+ * This is Haas and Stokes's stabilization.  One or two singles beside common
+ * values are no sign of a long tail, so a value met twice is imagined with them.
+ */
 double
 statsx_occurrences_distinct(const StatsxOccurrences *met, double total)
 {
 	double rest = met->rows - met->common_rows;
+	double pairs = met->common > 0;
 
 	if (rest <= 0 || met->rows >= total)
 		return met->distinct;
-	return met->common + statsx_scale_distinct(met->distinct - met->common, met->singles, rest,
-											   rest * total / met->rows);
+	return met->common - pairs +
+		   statsx_scale_distinct(met->distinct - met->common + pairs, met->singles,
+								 rest + 2 * pairs, (rest + 2 * pairs) * total / met->rows);
 }
 
 /* The expected size of the union if each share draws its values from a pool of this size. */

@@ -33,6 +33,17 @@ statsx_may_analyze(Oid relid)
 	return exists(relid) && statsx_may_maintain(relid, GetUserId());
 }
 
+bool
+statsx_may_analyze_member(Oid relid)
+{
+	if (statsx_may_analyze(relid))
+		return true;
+	if (exists(relid))
+		ereport(WARNING, (errmsg("permission denied for the statistics of \"%s\", skipping it",
+								 get_rel_name(relid))));
+	return false;
+}
+
 static bool
 may_read_table(Oid relid)
 {
@@ -44,10 +55,9 @@ may_read_table(Oid relid)
 bool
 statsx_may_see_status(Oid relid)
 {
-	if (statsx_may_analyze(relid) || may_read_table(relid))
-		return true;
 	return exists(relid) &&
-		   (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+		   (statsx_may_analyze(relid) || may_read_table(relid) ||
+			has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
 			pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK);
 }
 
@@ -56,6 +66,8 @@ statsx_may_see_column(Oid relid, AttrNumber attnum)
 {
 	bool missing = false;
 
+	if (!exists(relid))
+		return false;
 	if (!may_read_table(relid) &&
 		pg_attribute_aclcheck_ext(relid, attnum, GetUserId(), ACL_SELECT, &missing) != ACLCHECK_OK)
 		return false;

@@ -12,6 +12,9 @@
 /* Whoever may ANALYZE it. */
 extern bool statsx_may_analyze(Oid relid);
 
+/* The same for a table that is reached through its parent; warns that it is skipped if not. */
+extern bool statsx_may_analyze_member(Oid relid);
+
 /* Status and health, but no values: also pg_monitor, and whoever may read a column. */
 extern bool statsx_may_see_status(Oid relid);
 

@@ -18,11 +18,12 @@
 #include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_authid.h"
 #include "commands/extension.h"
-#include "commands/sequence.h"
 #include "executor/executor.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/fmgrprotos.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -362,13 +363,46 @@ statsx_catalog_sweep(StatsxCatalog *catalog)
 	CommandCounterIncrement();
 }
 
+/* The caller must keep others out. */
+static int64
+advance(Oid sequence)
+{
+	LOCAL_FCINFO(call, 1);
+	int64 next;
+
+	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){ObjectIdGetDatum(sequence), false};
+	next = DatumGetInt64(pg_sequence_last_value(call));
+	next = call->isnull ? 1 : next + 1;
+	DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(next));
+	return next;
+}
+
+/*
+ * nextval() would change what lastval() tells the user after an ANALYZE or a
+ * load.  ANALYZE writes statistics in a read-only transaction too.  An abort
+ * restores both the flag and the user.
+ */
 int64
 statsx_catalog_nextval(const char *sequence)
 {
 	Oid relid = lookup_name(sequence);
+	bool read_only = XactReadOnly;
+	Oid user;
+	int security;
+	int64 value;
 
 	if (!OidIsValid(relid))
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
 						errmsg("sequence statsx.%s is missing", sequence)));
-	return nextval_internal(relid, false);
+	LockRelationOid(relid, RowExclusiveLock);
+	LockDatabaseObject(RelationRelationId, relid, STATSX_SEQUENCE_LOCK, ExclusiveLock);
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
+	XactReadOnly = false;
+	value = advance(relid);
+	XactReadOnly = read_only;
+	SetUserIdAndSecContext(user, security);
+	UnlockDatabaseObject(RelationRelationId, relid, STATSX_SEQUENCE_LOCK, ExclusiveLock);
+	return value;
 }

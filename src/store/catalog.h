@@ -15,11 +15,12 @@
 
 #define STATSX_SCHEMA "statsx"
 
-/* Sub-ids for LockDatabaseObject() on a user's table.  Core takes no such locks on relations. */
+/* Sub-ids for LockDatabaseObject() on a relation.  Core takes no such locks on relations. */
 enum
 {
 	STATSX_CONFIG_LOCK = 1001,
-	STATSX_COMMIT_LOCK
+	STATSX_COMMIT_LOCK,
+	STATSX_SEQUENCE_LOCK
 };
 
 /* Describes one table; define it once, in static storage. */

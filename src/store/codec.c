@@ -289,8 +289,8 @@ statsx_read_values(StatsxReader *in, const StatsxType *type, int *count)
 	return values;
 }
 
-static uint64
-column_fingerprint(Oid relid, AttrNumber attnum)
+uint64
+statsx_column_fingerprint(Oid relid, AttrNumber attnum)
 {
 	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
 	Form_pg_attribute attribute;
@@ -320,7 +320,7 @@ fingerprint(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnums)
 	int attnum = -1;
 
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
-		hash = statsx_hash_combine(hash + attnum, column_fingerprint(relid, attnum));
+		hash = statsx_hash_combine(hash + attnum, statsx_column_fingerprint(relid, attnum));
 	return hash;
 }
 

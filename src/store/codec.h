@@ -36,6 +36,9 @@ extern void *statsx_read_array(StatsxReader *in, int *count, Size item_size);
 extern StatsxType statsx_read_type(StatsxReader *in);
 extern Datum *statsx_read_values(StatsxReader *in, const StatsxType *type, int *count);
 
+/* A hash of the column's type, modifier and collation. */
+extern uint64 statsx_column_fingerprint(Oid relid, AttrNumber attnum);
+
 /* A part under a header with its format version, type fingerprint and checksum. */
 extern bytea *statsx_part_encode(Oid relid, const StatsxPart *part);
 

@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/xact.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
@@ -22,6 +23,7 @@
 #include "compat.h"
 #include "store/catalog.h"
 #include "store/config.h"
+#include "store/ddl.h"
 #include "store/family.h"
 #include "store/shelf.h"
 #include "store/store.h"
@@ -33,6 +35,7 @@ typedef struct Addition
 	int64 id;
 	int64 known_id; /* of the version that it built on or replaced; 0 if none */
 	TimestampTz known_at;
+	bool unlocked; /* its table may have been truncated or dropped since */
 } Addition;
 
 /* This transaction's, in TopTransactionContext.  Some may have been rolled back. */
@@ -105,6 +108,33 @@ is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *rival, const A
 		   OidIsValid(statsx_config_read(ours->relid).locked_by);
 }
 
+static void
+mark_overtaken(StatsxHeader *header, void *arg)
+{
+	header->status = STATSX_RETIRED;
+	header->reason = pstrdup("the table was truncated, rewritten or dropped during the collection");
+}
+
+/* Whoever erased the table could not see our version, so its rows are ours to erase. */
+static void
+check_still_there(const StatsxHeader *ours)
+{
+	bool is_free = ConditionalLockRelationOid(ours->relid, AccessShareLock);
+	Relation rel = is_free ? try_relation_open(ours->relid, NoLock) : NULL;
+	bool same = rel != NULL && statsx_counters_read(rel).filenode == ours->baseline.filenode;
+
+	if (rel != NULL)
+		relation_close(rel, NoLock);
+	if (is_free)
+		UnlockRelationOid(ours->relid, AccessShareLock);
+	if (same)
+		return;
+	statsx_store_try_purge_sample(ours);
+	statsx_purge_samples_above(ours->relid);
+	if (is_free)
+		statsx_store_update(ours, mark_overtaken, NULL, true);
+}
+
 /* Takes this transaction's additions to one line of versions, oldest first. */
 static void
 reconcile(const List *of_table)
@@ -126,6 +156,8 @@ reconcile(const List *of_table)
 		else if (!is_ours && rival == NULL)
 			rival = header;
 	}
+	if (ours != NULL && first->unlocked)
+		check_still_there(ours);
 	if (ours == NULL || rival == NULL || rival->id == first->known_id ||
 		is_not_to_be_merged(ours, rival, first))
 		return;
@@ -209,8 +241,19 @@ statsx_note_addition(const StatsxHeader *added, const StatsxHeader *known)
 	if (!registered)
 		RegisterXactCallback(end_transaction, NULL);
 	registered = true;
-	*addition = (Addition){added->relid, added->inherited, added->id, known ? known->id : 0,
-						   known ? known->collected_at : DT_NOBEGIN};
+	*addition = (Addition){added->relid,
+						   added->inherited,
+						   added->id,
+						   known ? known->id : 0,
+						   known ? known->collected_at : DT_NOBEGIN,
+						   false};
 	additions = lappend(additions, addition);
 	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_store_recheck_at_commit(const StatsxHeader *added)
+{
+	if (additions != NIL && ((Addition *) llast(additions))->id == added->id)
+		((Addition *) llast(additions))->unlocked = true;
 }

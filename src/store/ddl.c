@@ -25,14 +25,16 @@
 #include "store/family.h"
 #include "store/store.h"
 
+StatsxTruncations *statsx_truncations;
+
 static object_access_hook_type previous_object_access;
 
 /*
  * A parent's sample holds its children's rows.  If another transaction is at
  * it, a sibling's load for one, the merge that follows replaces the sample.
  */
-static void
-purge_samples_above(Oid relid)
+void
+statsx_purge_samples_above(Oid relid)
 {
 	ListCell *ancestor;
 	ListCell *cell;
@@ -45,18 +47,30 @@ purge_samples_above(Oid relid)
 static void
 table_dropped(Oid relid)
 {
-	purge_samples_above(relid);
+	statsx_purge_samples_above(relid);
 	statsx_store_remove_all(relid);
 	statsx_config_remove(relid);
 }
 
-static void
-table_truncated(Oid relid)
+void
+statsx_table_emptied(Oid relid, const char *reason)
 {
-	purge_samples_above(relid);
+	statsx_purge_samples_above(relid);
 	statsx_store_purge_samples(relid);
 	if (!OidIsValid(statsx_config_read(relid).locked_by))
-		statsx_store_retire(relid, "the table was truncated");
+		statsx_store_retire(relid, reason);
+}
+
+static void
+note_truncation(Oid relid)
+{
+	MemoryContext caller;
+
+	if (statsx_truncations == NULL)
+		return;
+	caller = MemoryContextSwitchTo(statsx_truncations->context);
+	statsx_truncations->tables = lappend_oid(statsx_truncations->tables, relid);
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -102,7 +116,7 @@ static void
 follow(ObjectAccessType access, Oid relid, AttrNumber attnum)
 {
 	if (access == OAT_TRUNCATE)
-		table_truncated(relid);
+		note_truncation(relid);
 	else if (access == OAT_POST_ALTER)
 		column_altered(relid, attnum);
 	else if (attnum > 0)

@@ -185,7 +185,7 @@ statsx_declare(Oid relid, const StatsxDeclaration *declaration)
 		[REL] = ObjectIdGetDatum(relid),
 		[DECLARED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),
 		[KIND] = CharGetDatum(declaration->kind),
-		[COLUMNS] = statsx_column_name_array(relid, declaration->attnums),
+		[COLUMNS] = statsx_column_names(relid, declaration->attnums),
 		[BUCKETS] = Int32GetDatum(declaration->buckets),
 		[MCV_SIZE] = Int32GetDatum(declaration->mcv_size),
 		[PROPERTIES] = declaration->properties ? CStringGetTextDatum(declaration->properties) : 0,

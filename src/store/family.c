@@ -99,7 +99,7 @@ statsx_map_columns(Oid from, const Bitmapset *attnums, Oid to)
 }
 
 Datum
-statsx_column_name_array(Oid relid, const Bitmapset *attnums)
+statsx_column_names(Oid relid, const Bitmapset *attnums)
 {
 	Datum *names = palloc(bms_num_members(attnums) * sizeof(Datum));
 	int n = 0;

@@ -25,6 +25,6 @@ extern AttrNumber statsx_map_column(Oid from, AttrNumber attnum, Oid to);
 extern Bitmapset *statsx_map_columns(Oid from, const Bitmapset *attnums, Oid to);
 
 /* The names of those columns that still exist, as text[]. */
-extern Datum statsx_column_name_array(Oid relid, const Bitmapset *attnums);
+extern Datum statsx_column_names(Oid relid, const Bitmapset *attnums);
 
 #endif

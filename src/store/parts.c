@@ -303,12 +303,6 @@ statsx_group_attnums(const StatsxGroup *group)
 	return attnums;
 }
 
-int64
-statsx_expression_key(Oid index, AttrNumber index_column)
-{
-	return (int64) index << 16 | index_column;
-}
-
 StatsxColumn *
 statsx_version_column(StatsxVersion *version, AttrNumber attnum)
 {

@@ -62,6 +62,6 @@ extern void statsx_copy_part(const StatsxHeader *from, const StatsxStoredPart *l
 							 StatsxHeader *to);
 
 /* Notes, for concurrent.c, a stored version and the header that it builds on or replaces. */
-extern void statsx_note_addition(const StatsxHeader *added, const StatsxHeader *newest);
+extern void statsx_note_addition(const StatsxHeader *added, const StatsxHeader *known);
 
 #endif

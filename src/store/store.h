@@ -38,6 +38,9 @@ extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
  */
 extern void statsx_store_add(StatsxVersion *version, const StatsxHeader *base);
 
+/* Call right after adding a version, if its table's lock is not kept until commit. */
+extern void statsx_store_recheck_at_commit(const StatsxHeader *added);
+
 /* Has stock ANALYZE left statistics for any column? */
 extern bool statsx_has_stock_statistics(Oid relid, bool inherited);
 

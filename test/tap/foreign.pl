@@ -1,3 +1,5 @@
+#!/usr/bin/perl
+#
 # Foreign tables through postgres_fdw and file_fdw: in full, by sample, and as partitions.
 use strict;
 use warnings;

@@ -1,3 +1,5 @@
+#!/usr/bin/perl
+#
 # Without preloading, without the extension, after dropping it, and with very many partitions.
 use strict;
 use warnings;
@@ -37,6 +39,14 @@ SELECT row_count, ndv FROM statsx.column_statistics WHERE tablename = 'many';
 SQL
 	"t\nt\n300|300",
 	'a large tree keeps no lock per partition');
+
+my $collector = $node->background_psql('postgres');
+$collector->query_safe(q{BEGIN; SELECT statsx.analyze_full('many', force => true)});
+query($node, 'TRUNCATE many_1');
+$collector->query_safe('COMMIT');
+$collector->quit;
+is(query($node, q{SELECT count(*) FROM statsx.stored_part WHERE relid = 'many_1'::regclass AND kind = 'R'}),
+	0, 'yet keeps no rows of a partition that was truncated meanwhile');
 
 query($node, 'DROP EXTENSION statsx');
 $node->append_conf('postgresql.conf', "shared_preload_libraries = ''");

@@ -1,3 +1,5 @@
+#!/usr/bin/perl
+#
 # A table sharded over three clusters: those with statsx collect their own rows.
 use strict;
 use warnings;

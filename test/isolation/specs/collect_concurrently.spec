@@ -30,6 +30,8 @@ step a1 { DO $$ BEGIN PERFORM statsx.analyze_full('t', ARRAY['a']); END $$; }
 step leaves1 { DO $$ BEGIN PERFORM statsx.analyze_full('one'), statsx.analyze_full('two'); END $$; }
 step parent1 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
 step lock_store1 { LOCK statsx.stored_version, statsx.stored_part; }
+step read1 { SELECT count(*) FROM t; }
+step truncate1 { TRUNCATE t; }
 step commit1 { COMMIT; }
 
 session s2
@@ -38,6 +40,7 @@ step begin2 { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step b2 { DO $$ BEGIN PERFORM statsx.analyze_full('t', ARRAY['b']); END $$; }
 step leaves2 { DO $$ BEGIN PERFORM statsx.analyze_full('two'), statsx.analyze_full('one'); END $$; }
 step parent2 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
+step truncate2 { TRUNCATE t; }
 step commit2 { COMMIT; }
 step prepare2 { DEALLOCATE ALL; PREPARE q AS SELECT * FROM t WHERE a = 1; }
 step plan2 { SELECT planned_rows('EXECUTE q') = 25 AS uses_version; }
@@ -59,3 +62,6 @@ permutation prepare2 plan2 begin1 all1 plan2 commit1 plan2
 
 # Planning does not wait for a lock on the store.
 permutation all1 begin1 lock_store1 prepare2 plan2 commit1 prepare2 plan2
+
+# A TRUNCATE that waits for its lock holds nothing in the store.
+permutation all1 begin1 read1 truncate2 truncate1 commit1

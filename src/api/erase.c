@@ -1,0 +1,97 @@
+/*
+ * erase.c
+ *    Discards statistics after statements that replace a table's values.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "utils/lsyscache.h"
+
+#include "api/statements.h"
+#include "compat.h"
+#include "store/catalog.h"
+#include "store/ddl.h"
+#include "store/family.h"
+#include "store/store.h"
+
+/* The table that a statement has just acted on; InvalidOid if there is nothing to do for it. */
+static Oid
+affected_table(const RangeVar *name)
+{
+	return statsx_available() && statsx_store_intact() ? RangeVarGetRelid(name, NoLock, true) :
+														 InvalidOid;
+}
+
+/*
+ * The catalogs do not show a change such as "TYPE text USING md5(email)", which
+ * is made just to be rid of the old values; only the statement does.
+ */
+static void
+run_alter_table(StatsxUtility *call, const AlterTableStmt *statement)
+{
+	List *names = NIL;
+	ListCell *table;
+	ListCell *cell;
+	Oid relid;
+
+	foreach(cell, statement->cmds)
+		if (statsx_rewrites_column(lfirst_node(AlterTableCmd, cell)->subtype))
+			names = lappend(names, pstrdup(lfirst_node(AlterTableCmd, cell)->name));
+	statsx_utility_run(call);
+	relid = names != NIL ? affected_table(statement->relation) : InvalidOid;
+	foreach(table, OidIsValid(relid) ? statsx_tree_of(relid) : NIL)
+		foreach(cell, names)
+		{
+			AttrNumber attnum = get_attnum(lfirst_oid(table), lfirst(cell));
+
+			if (attnum > 0)
+				statsx_store_purge_column(lfirst_oid(table), attnum);
+		}
+}
+
+static void
+run_truncate(StatsxUtility *call)
+{
+	StatsxTruncations *outer = statsx_truncations;
+	StatsxTruncations truncations = {CurrentMemoryContext, NIL};
+	ListCell *cell;
+
+	statsx_truncations = &truncations;
+	PG_TRY();
+	{
+		statsx_utility_run(call);
+	}
+	PG_FINALLY();
+	{
+		statsx_truncations = outer;
+	}
+	PG_END_TRY();
+	foreach(cell, truncations.tables)
+		statsx_table_emptied(lfirst_oid(cell), "the table was truncated");
+}
+
+static void
+run_refresh(StatsxUtility *call, const RefreshMatViewStmt *statement)
+{
+	Oid relid;
+
+	statsx_utility_run(call);
+	relid = statement->skipData ? affected_table(statement->relation) : InvalidOid;
+	if (OidIsValid(relid))
+		statsx_table_emptied(relid, "the view was refreshed with no data");
+}
+
+void
+statsx_handle_erasure(StatsxUtility *call)
+{
+	const Node *statement = call->statement->utilityStmt;
+
+	if (IsA(statement, AlterTableStmt))
+		run_alter_table(call, (const AlterTableStmt *) statement);
+	else if (IsA(statement, TruncateStmt))
+		run_truncate(call);
+	else if (IsA(statement, RefreshMatViewStmt))
+		run_refresh(call, (const RefreshMatViewStmt *) statement);
+	else
+		statsx_utility_run(call);
+}
