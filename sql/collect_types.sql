@@ -3,39 +3,14 @@ CREATE SCHEMA collect_types;
 SET search_path = collect_types, public;
 CREATE EXTENSION citext SCHEMA collect_types;
 
--- The statistics that differ from SQL's.  Extremes are compared by the type's equality.
-CREATE FUNCTION disagreements(rel regclass) RETURNS TABLE (attname name, statistic text)
-LANGUAGE plpgsql AS $$
-DECLARE
-    s record;
-    wrong boolean;
-    test text;
-BEGIN
-    FOR s IN SELECT c.*, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS type
-             FROM pg_attribute a
-                 LEFT JOIN statsx.column_statistics c ON (c.relid, c.attname) = (a.attrelid, a.attname)
-             WHERE a.attrelid = rel AND a.attnum > 0 AND NOT a.attisdropped
-    LOOP
-        FOR statistic, test IN VALUES
-            ('rows', 'SELECT count(*) IS DISTINCT FROM %3$L FROM %2$s'),
-            ('nulls', 'SELECT count(*) - count(%1$I) IS DISTINCT FROM %4$L FROM %2$s'),
-            ('ndv', 'SELECT abs(count(DISTINCT %1$I) - %5$L) > 0.02 * count(DISTINCT %1$I) FROM %2$s'),
-            ('min', 'SELECT %1$I IS DISTINCT FROM %6$L::%8$s FROM %2$s ORDER BY %1$I LIMIT 1'),
-            ('max', 'SELECT %1$I IS DISTINCT FROM %7$L::%8$s FROM %2$s ORDER BY %1$I DESC NULLS LAST LIMIT 1')
-        LOOP
-            EXECUTE format(test, s.name, rel, s.row_count, s.null_count, s.ndv, s.min, s.max, s.type)
-            INTO wrong;
-            attname := s.name;
-            IF wrong IS NOT FALSE THEN RETURN NEXT; END IF;
-        END LOOP;
-    END LOOP;
-END $$;
+\set ECHO none
+\i sql/include/disagreements.sql
+\set ECHO all
 
 CREATE TYPE mood AS ENUM ('low', 'high');
 ALTER TYPE mood ADD VALUE 'middle' BEFORE 'high';
 CREATE TYPE pair AS (n int, t text);
 CREATE DOMAIN code AS varchar(8) CHECK (VALUE <> '');
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 
 -- Equal values that differ in their bytes, and unequal ones whose core hashes collide.
 CREATE TABLE equal_values AS
@@ -44,7 +19,6 @@ SELECT (ARRAY[1.0, 1.00, -1, 0, 0.000, 'NaN', 'Infinity', '-Infinity', 1e-300, -
        (ARRAY[0, '-0', 'NaN', -2]::float4[])[g % 4 + 1] AS f4,
        (ARRAY['a', 'a ', 'b  ', '']::bpchar[])[g % 4 + 1] AS padded,
        (ARRAY['Ab', 'aB', 'c']::citext[])[g % 3 + 1] AS ci,
-       (ARRAY['Ab', 'aB', 'c'])[g % 3 + 1] COLLATE caseless AS collated,
        (ARRAY['1 day', '24 hours', '-1 day']::interval[])[g % 3 + 1] AS i,
        to_jsonb(g % 7 - 3) AS j,
        ARRAY[(g % 5)::bigint << 32 | g % 5] AS folded
@@ -70,18 +44,6 @@ SELECT statsx.analyze_full('layouts') > 0 AS collected;
 SELECT * FROM disagreements('layouts');
 SELECT data_size = (SELECT sum(octet_length(t)) FROM layouts) AS size_is_exact
 FROM statsx.column_statistics WHERE relid = 'layouts'::regclass AND attname = 't';
-
--- Enough distinct texts for the shortcut around the collation, in regular and irregular alphabets.
-CREATE COLLATION numbered (provider = icu, locale = 'und-u-kn');
-CREATE TABLE collated AS
-SELECT t COLLATE "C" AS c, t AS standard, t COLLATE "en-x-icu" AS english, t COLLATE "da-x-icu" AS danish,
-       t COLLATE "cs-x-icu" AS czech, t COLLATE numbered AS numbered
-FROM (SELECT CASE g WHEN 39990 THEN 'aaa' WHEN 39991 THEN 'Zz' WHEN 39992 THEN '_b' WHEN 39993 THEN 'ch'
-                    WHEN 39994 THEN '9' WHEN 39995 THEN 'étude'
-                    ELSE CASE WHEN g % 2 = 0 THEN upper(md5(g::text)) ELSE md5(g::text) END END
-      FROM generate_series(1, 40000) g) AS texts (t);
-SELECT statsx.analyze_full('collated') > 0 AS collected;
-SELECT * FROM disagreements('collated');
 
 -- Types with no order or no equality, a table with no rows, and one with no columns.
 CREATE TABLE unordered AS
