@@ -176,6 +176,22 @@ INSERT INTO growing SELECT generate_series(2, 2000);
 EXECUTE scan \g /dev/null
 SELECT estimate('EXECUTE scan') AS grown;
 
+-- A deferred trigger plans while its transaction is being committed, and so may a held cursor.
+CREATE TABLE late (n int);
+CREATE FUNCTION report_late() RETURNS trigger LANGUAGE plpgsql
+AS $$ BEGIN RAISE NOTICE '% rows', estimate('SELECT FROM late WHERE n > 0'); RETURN NULL; END $$;
+CREATE CONSTRAINT TRIGGER report AFTER INSERT ON late INITIALLY DEFERRED
+FOR EACH ROW WHEN (NEW.n = 1) EXECUTE FUNCTION report_late();
+BEGIN;
+INSERT INTO late SELECT generate_series(1, 30);
+COMMIT;
+BEGIN;
+INSERT INTO late SELECT generate_series(31, 90);
+DECLARE held CURSOR WITH HOLD FOR SELECT estimate('SELECT FROM late WHERE n > 0');
+COMMIT;
+FETCH held;
+CLOSE held;
+
 -- One plan reads a bounded number of pages, however many tables it has.
 SELECT format('CREATE TABLE wide_%s WITH (fillfactor = 10) AS SELECT generate_series(1, 3500) AS n', i)
 FROM generate_series(1, 4) i \gexec

@@ -81,5 +81,22 @@ INSERT INTO bird SELECT 2, 2 FROM generate_series(1, 800);
 SELECT * FROM verdict('SELECT FROM animal WHERE legs = 2', 1.01);
 SELECT * FROM verdict('SELECT DISTINCT legs FROM animal', 1.01);
 
+-- Partitions share a sample, but the right to read one of them does not show the others' values.
+CREATE TABLE mail (tenant int, body text) PARTITION BY LIST (tenant);
+SELECT format('CREATE TABLE mail_%s PARTITION OF mail FOR VALUES IN (%1$s)', g)
+FROM generate_series(1, 6) g \gexec
+INSERT INTO mail SELECT g % 6 + 1, 'for ' || g % 6 + 1 FROM generate_series(1, 60) g;
+CREATE FUNCTION spy(a text, b text) RETURNS boolean LANGUAGE plpgsql STABLE STRICT
+AS $$ BEGIN IF a = b THEN RAISE NOTICE 'saw %', a; END IF; RETURN false; END $$;
+CREATE OPERATOR === (FUNCTION = spy, LEFTARG = text, RIGHTARG = text, RESTRICT = eqsel);
+CREATE ROLE regress_tenant;
+GRANT USAGE ON SCHEMA stale_partitions TO regress_tenant;
+GRANT SELECT ON mail_1 TO regress_tenant;
+SET ROLE regress_tenant;
+SELECT FROM mail_1 WHERE body === 'for 2';
+EXPLAIN SELECT FROM mail, mail_1 WHERE mail_1.body === 'for 2';
+RESET ROLE;
+
 SET client_min_messages = warning;
 DROP SCHEMA stale_partitions CASCADE;
+DROP ROLE regress_tenant;

@@ -9,7 +9,9 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
@@ -66,21 +68,37 @@ run_muted(void (*work)(void *arg), void *arg)
 	return error;
 }
 
+/* Deferred triggers and the cursors that outlive a transaction run, and plan, during COMMIT. */
+static bool
+may_be_committing(void)
+{
+	return IsTransactionBlock() && !IsSubTransaction() &&
+		   (DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0 ||
+			(ActivePortal != NULL && (ActivePortal->cursorOptions & CURSOR_OPT_HOLD) != 0));
+}
+
 bool
 statsx_guarded(void (*work)(void *arg), void *arg, const char *action, Oid relid)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *error;
+	bool nested;
 
 	if (IsInParallelMode())
 		return false;
 
+	/* Core asserts that a rollback does not return straight to a block that is being committed. */
+	nested = may_be_committing();
+	if (nested)
+		BeginInternalSubTransaction(NULL);
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
 	XactReadOnly = true;
 	error = run_muted(work, arg);
 	RollbackAndReleaseCurrentSubTransaction();
+	if (nested)
+		ReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 

@@ -30,6 +30,33 @@ statsx_column_of_parent(const PlannerInfo *root, Index *varno, AttrNumber *attnu
 	return true;
 }
 
+Index
+statsx_named_ancestor(const PlannerInfo *root, Index varno)
+{
+	Index ancestor = 0;
+
+	while (root->append_rel_array != NULL && root->append_rel_array[varno] != NULL)
+	{
+		varno = root->append_rel_array[varno]->parent_relid;
+		if (root->simple_rte_array[varno]->rtekind != RTE_RELATION)
+			break;
+		ancestor = varno;
+	}
+	return ancestor;
+}
+
+bool
+statsx_leaf_may_show(const StatsxSource *source, const PlannerInfo *root, Index varno)
+{
+	Index ancestor;
+
+	if (source->leaf == NULL || (source->leaf->lender == NULL && source->max_pages > 0))
+		return true;
+	ancestor = statsx_named_ancestor(root, varno);
+	return ancestor != 0 &&
+		   root->simple_rte_array[ancestor]->relid == source->leaf->parent->table->relid;
+}
+
 AttrNumber
 statsx_leaf_column(const StatsxLeaf *leaf, AttrNumber attnum)
 {

@@ -29,6 +29,15 @@ typedef struct StatsxLeaf
 /* Steps from a child relation's column to its parent's.  False at the top, or if it has none. */
 extern bool statsx_column_of_parent(const PlannerInfo *root, Index *varno, AttrNumber *attnum);
 
+/* The table that the query names, if this relation is one of its partitions or children; else 0. */
+extern Index statsx_named_ancestor(const PlannerInfo *root, Index varno);
+
+/*
+ * Do the rights on this use of a table cover the values in its statistics?  A
+ * leaf may borrow its siblings' values, and a query may also name it directly.
+ */
+extern bool statsx_leaf_may_show(const StatsxSource *source, const PlannerInfo *root, Index varno);
+
 /* Adds a leaf; NULL stands for one that cannot be sampled. */
 extern void statsx_leaves_add(StatsxSource *parent, StatsxSource *source, const StatsxLeaf *leaf);
 

@@ -23,6 +23,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
+#include "estimate/leaves.h"
 #include "planner/column_stats.h"
 #include "planner/planner.h"
 
@@ -190,11 +191,13 @@ find_varno(const PlannerInfo *root, const RangeTblEntry *rte)
 }
 
 static bool
-may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, AttrNumber attnum)
+may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxSource *source,
+					AttrNumber attnum)
 {
 	Index varno = find_varno(root, rte);
 	Bitmapset *attnums = bms_make_singleton(attnum);
-	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums);
+	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums) &&
+				   statsx_leaf_may_show(source, root, varno);
 
 	bms_free(attnums);
 	return allowed;
@@ -209,7 +212,7 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 	if (column == NULL)
 		return previous_relation_stats && previous_relation_stats(root, rte, attnum, vardata);
 	serve(root, column, vardata);
-	vardata->acl_ok = may_apply_operators(root, rte, attnum);
+	vardata->acl_ok = may_apply_operators(root, rte, source, attnum);
 	return true;
 }
 

@@ -178,29 +178,13 @@ admit(StatsxSizeState *state, Table *table)
 	return wanted;
 }
 
-/* The table that the query names, if this relation is one of its partitions or children. */
-static Index
-named_ancestor(const PlannerInfo *root, Index varno)
-{
-	Index ancestor = 0;
-
-	while (root->append_rel_array != NULL && root->append_rel_array[varno] != NULL)
-	{
-		varno = root->append_rel_array[varno]->parent_relid;
-		if (root->simple_rte_array[varno]->rtekind != RTE_RELATION)
-			break;
-		ancestor = varno;
-	}
-	return ancestor;
-}
-
 /* Returns whether the table now waits for its siblings. */
 static bool
 join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
 {
 	StatsxLeaf leaf = {.root = table->root, .varno = table->rel->relid};
 
-	leaf.parent_varno = named_ancestor(table->root, leaf.varno);
+	leaf.parent_varno = statsx_named_ancestor(table->root, leaf.varno);
 	if (leaf.parent_varno != 0)
 		leaf.parent = statsx_plan_source(table->root->simple_rte_array[leaf.parent_varno]);
 	if (leaf.parent == NULL)
