@@ -126,6 +126,13 @@ SELECT statsx.reject_canary('t');
 ALTER TABLE t RESET (sql_stats_canary_window);
 RESET ROLE;
 
+-- Setting a window holds up neither readers nor writers.
+BEGIN;
+ALTER TABLE t SET (sql_stats_canary_window = '2h');
+ALTER TABLE t RESET (sql_stats_canary_window), SET (fillfactor = 80);
+SELECT mode FROM pg_locks WHERE relation = 't'::regclass AND pid = pg_backend_pid() ORDER BY 1;
+ROLLBACK;
+
 SET client_min_messages = warning;
 DROP SCHEMA canary_windows CASCADE;
 DROP ROLE regress_canary_reader;

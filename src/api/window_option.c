@@ -109,9 +109,14 @@ scan_alteration(AlterTableStmt *statement, WindowOption *option)
 	{
 		AlterTableCmd *command = lfirst(cell);
 
-		if (command->subtype == AT_SetRelOptions || command->subtype == AT_ResetRelOptions)
-			command->def = (Node *) scan_parameters((List *) command->def,
-													command->subtype == AT_ResetRelOptions, option);
+		if (command->subtype != AT_SetRelOptions && command->subtype != AT_ResetRelOptions)
+			continue;
+		command->def = (Node *) scan_parameters((List *) command->def,
+												command->subtype == AT_ResetRelOptions, option);
+
+		/* For an empty list of parameters core would take AccessExclusiveLock. */
+		if (command->def == NULL)
+			statement->cmds = foreach_delete_current(statement->cmds, cell);
 	}
 }
 
