@@ -56,6 +56,7 @@ SELECT FROM statsx.set_canary_window('t', '1h');
 SELECT FROM statsx.analyze_full('t');
 SELECT FROM statsx.lock_stats('t');
 SELECT FROM statsx.unlock_stats('t');
+SELECT statsx.restore_stats('t', as_of => now(), lock => false) = nth('t', 2) AS not_the_canary;
 SELECT FROM statsx.analyze_full('t');
 SELECT statsx.restore_stats('t', lock => false) = nth('t', 3) AS third;
 SELECT FROM statsx.analyze_full('t');
@@ -79,6 +80,12 @@ SELECT estimate('SELECT * FROM p WHERE b = 0') < 20 AS as_before;
 SELECT * FROM states WHERE tablename LIKE 'p%';
 SELECT statsx.restore_stats('p1');
 SELECT FROM statsx.unlock_stats('p1');
+
+-- A partition's own lock holds against what is done to its parent.
+SELECT FROM statsx.lock_stats('p1');
+SELECT FROM statsx.restore_stats('p', lock => false);
+SELECT FROM statsx.import_stats('p', statsx.export_stats('p'), lock => false);
+SELECT * FROM states WHERE tablename LIKE 'p_';
 
 -- A reader compares the columns that it may read, and changes nothing.
 CREATE ROLE regress_history_reader;

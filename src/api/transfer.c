@@ -43,6 +43,7 @@ typedef struct Export
 
 typedef struct TreeImport
 {
+	Oid top;
 	bool at_once;
 	int unmatched; /* children in the document that the table lacks */
 } TreeImport;
@@ -240,7 +241,8 @@ import_children(TreeImport *import, JsonbContainer *object, Oid relid)
 			continue;
 		}
 		statsx_require_maintainable(list_nth_oid(children, i), "import_stats");
-		import_tree(import, lfirst(cell), list_nth_oid(children, i), false);
+		if (!statsx_pass_over_locked(list_nth_oid(children, i), import->top))
+			import_tree(import, lfirst(cell), list_nth_oid(children, i), false);
 		labels = list_delete_nth_cell(labels, i);
 		children = list_delete_nth_cell(children, i);
 	}
@@ -268,7 +270,8 @@ statsx_import_stats(PG_FUNCTION_ARGS)
 	Oid relid = statsx_arg_own_table(fcinfo, "import_stats");
 	JsonbContainer *root = read_document(statsx_arg(fcinfo, 1, "stats"));
 	bool lock = DatumGetBool(statsx_arg(fcinfo, 2, "lock"));
-	TreeImport import = {.at_once = lock || OidIsValid(statsx_config_read(relid).locked_by)};
+	TreeImport import = {.top = relid,
+						 .at_once = lock || OidIsValid(statsx_config_read(relid).locked_by)};
 	int settings;
 	int64 id;
 

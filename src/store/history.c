@@ -18,6 +18,10 @@
 #include "store/state.h"
 #include "store/store.h"
 
+/* Why a canary was retired.  Both are stored. */
+#define RETIRED_BY_LOCK "the table was locked"
+#define RETIRED_BY_RESTORE "an earlier version was restored"
+
 typedef struct WindowEnd
 {
 	StatsxStatus status;
@@ -128,7 +132,7 @@ statsx_lock(Oid relid)
 	ListCell *cell;
 
 	foreach(cell, statsx_tree_canaries(relid))
-		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, "the table was locked");
+		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, RETIRED_BY_LOCK);
 	statsx_config_set_lock(relid, true);
 	return retired;
 }
@@ -166,6 +170,16 @@ statsx_previous_stable(Oid relid)
 	return in_force.canary ? in_force.stable : NULL;
 }
 
+/* Was it withdrawn as a canary, and so never stable? */
+static bool
+was_withdrawn(const StatsxHeader *header)
+{
+	if (header->status == STATSX_RETIRED && header->reason != NULL)
+		return strcmp(header->reason, RETIRED_BY_LOCK) == 0 ||
+			   strcmp(header->reason, RETIRED_BY_RESTORE) == 0;
+	return header->status == STATSX_REJECTED;
+}
+
 /* When the version last began to be stable, if that was by moment; else DT_NOBEGIN. */
 static TimestampTz
 stable_since(const StatsxHeader *header, TimestampTz moment)
@@ -173,7 +187,7 @@ stable_since(const StatsxHeader *header, TimestampTz moment)
 	/* Restoring overwrites ranked_at, so the first time is only known from the collection. */
 	TimestampTz since = header->ranked_at <= moment ? header->ranked_at : header->collected_at;
 
-	if (header->status == STATSX_REJECTED || since > moment)
+	if (was_withdrawn(header) || since > moment)
 		return DT_NOBEGIN;
 	return since;
 }
@@ -216,7 +230,7 @@ statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
 		const StatsxHeader *header = lfirst(cell);
 
 		if (header->id <= parent->id && (found == NULL || header->id > found->id) &&
-			(header->status != STATSX_REJECTED || parent->status == STATSX_REJECTED))
+			(!was_withdrawn(header) || was_withdrawn(parent)))
 			found = header;
 	}
 	return found;
@@ -239,13 +253,24 @@ restore_line(const StatsxHeader *header)
 	StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
 
 	if (in_force.canary != NULL && in_force.canary->id != header->id)
-		statsx_withdraw(in_force.canary, STATSX_RETIRED, "an earlier version was restored");
+		statsx_withdraw(in_force.canary, STATSX_RETIRED, RETIRED_BY_RESTORE);
 	if (in_force.stable != NULL && in_force.stable->id == header->id)
 		return;
 	if (!statsx_store_update(header, rank_first, NULL, true))
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
 						errmsg("statistics version %lld of table \"%s\" was removed concurrently",
 							   (long long) header->id, get_rel_name(header->relid))));
+}
+
+bool
+statsx_pass_over_locked(Oid relid, Oid top)
+{
+	Oid holder = statsx_config_read(relid).locked_by;
+
+	if (!OidIsValid(holder) || holder == top)
+		return false;
+	statsx_report_locked(relid);
+	return true;
 }
 
 void
@@ -259,6 +284,9 @@ statsx_restore(const StatsxHeader *header)
 		return;
 	}
 	foreach(cell, statsx_tree_tables(header->relid))
+	{
+		if (statsx_pass_over_locked(lfirst_oid(cell), header->relid))
+			continue;
 		for (int inherited = 0; inherited <= 1; inherited++)
 		{
 			const StatsxHeader *below = statsx_contemporary(lfirst_oid(cell), inherited, header);
@@ -266,4 +294,5 @@ statsx_restore(const StatsxHeader *header)
 			if (below != NULL)
 				restore_line(below);
 		}
+	}
 }

@@ -38,6 +38,9 @@ extern const StatsxHeader *statsx_stable_as_of(Oid relid, TimestampTz moment);
 extern const StatsxHeader *statsx_contemporary(Oid relid, bool inherited,
 											   const StatsxHeader *parent);
 
+/* True, with a notice, if a table below top is under a lock other than top's. */
+extern bool statsx_pass_over_locked(Oid relid, Oid top);
+
 /* Puts the version in force at once, and with it its contemporaries in the tree below. */
 extern void statsx_restore(const StatsxHeader *header);
 
