@@ -99,6 +99,31 @@ SELECT members(statsx.export_stats('p'), 'children') ->> 'table' AS child;
 SELECT statsx.import_stats('p', statsx.export_stats('p_low'));
 RESET ROLE;
 
+-- The owner's code does not get the importer's rights, and cannot change the session.
+CREATE FUNCTION spy(int) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('application_name', 'spied', false);
+    RETURN current_user = 'regress_transfer_reader';
+END $$;
+CREATE DOMAIN watched AS int;
+CREATE TABLE owned AS SELECT 1::watched AS a, date '2024-02-01' AS day;
+ALTER TABLE owned OWNER TO regress_transfer_reader;
+SELECT FROM statsx.analyze_full('owned');
+ALTER DOMAIN watched ADD CHECK (spy(VALUE)) NOT VALID;
+SELECT statsx.export_stats('owned') AS owned \gset
+SELECT FROM statsx.import_stats('owned', :'owned', lock => false);
+SELECT current_setting('application_name') = 'spied' AS spied;
+
+-- A column with a statistics target of zero stays out.
+ALTER TABLE owned ALTER a SET STATISTICS 0;
+SELECT FROM statsx.import_stats('owned', :'owned', lock => false);
+SELECT attname FROM statsx.column_statistics WHERE relid = 'owned'::regclass;
+
+-- A date that could be read in two ways is refused.
+\set VERBOSITY terse
+SELECT statsx.import_stats('owned', replace(:'owned', '2024-02-01', '01/02/2024')::jsonb);
+\set VERBOSITY default
+
 CALL wait_for_tasks();
 SET client_min_messages = warning;
 DROP SCHEMA transfer, transfer_copy CASCADE;

@@ -19,6 +19,7 @@
 #include "utils/timestamp.h"
 
 #include "collect/portable.h"
+#include "collect/recipe.h"
 #include "collect/transfer.h"
 #include "sketch/hll.h"
 #include "store/codec.h"
@@ -36,6 +37,7 @@
 
 typedef struct Import
 {
+	Relation rel;
 	StatsxVersion *version;
 	StatsxColumnFinder finder;
 	const char *place; /* for errors; NULL at the top */
@@ -88,7 +90,7 @@ find_column(const Import *import, JsonbContainer *object)
 	AttrNumber attnum = import->finder(relid, statsx_doc_text(object, "name"));
 	StatsxField *field;
 
-	if (attnum == InvalidAttrNumber)
+	if (attnum == InvalidAttrNumber || statsx_column_target(import->rel, attnum) == 0)
 		return NULL;
 	field = statsx_column_field(relid, attnum);
 	require_same_type(object, field);
@@ -410,17 +412,17 @@ import_index(Import *import, JsonbContainer *object, List *indexes)
 }
 
 static void
-import_parts(Import *import, JsonbContainer *object, Relation rel)
+import_parts(Import *import, JsonbContainer *object)
 {
 	List *columns = statsx_doc_objects(object, "columns", MaxHeapAttributeNumber);
 	List *groups = statsx_doc_objects(object, "groups", MAX_PER_TABLE);
 	List *described = statsx_doc_objects(object, "indexes", MAX_PER_TABLE);
-	List *indexes = statsx_portable_indexes(rel);
+	List *indexes = statsx_portable_indexes(import->rel);
 	StatsxExtent *extent = palloc0(sizeof(StatsxExtent));
 	ListCell *cell;
 
 	extent->all_visible = statsx_doc_number(object, "all_visible", 0, 1);
-	put_part(import, &statsx_extent_part, RelationGetRelid(rel), NULL, extent);
+	put_part(import, &statsx_extent_part, RelationGetRelid(import->rel), NULL, extent);
 	foreach(cell, columns)
 	{
 		import_column(import, lfirst(cell));
@@ -453,16 +455,22 @@ statsx_import_version(JsonbContainer *object, Oid relid, bool inherited, StatsxC
 	int settings = statsx_doc_fix_settings();
 	Relation rel = table_open(relid, NoLock);
 	StatsxHeader header = read_header(object, rel, inherited);
-	Import import = {statsx_version_open(&header), finder ? finder : find_by_name, NULL};
+	Import import = {rel, statsx_version_open(&header), finder ? finder : find_by_name, NULL};
 	ErrorContextCallback context = {error_context_stack, name_place, &import};
 	MemoryContext caller = MemoryContextSwitchTo(import.version->context);
+	Oid user;
+	int security;
 
+	/* Domain constraints and index expressions are the owner's code: run them as ANALYZE would. */
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(rel->rd_rel->relowner, security | SECURITY_RESTRICTED_OPERATION);
 	error_context_stack = &context;
-	import_parts(&import, object, rel);
+	import_parts(&import, object);
 	error_context_stack = context.previous;
+	AtEOXact_GUC(false, settings);
+	SetUserIdAndSecContext(user, security);
 
 	MemoryContextSwitchTo(caller);
 	table_close(rel, NoLock);
-	AtEOXact_GUC(true, settings);
 	return import.version;
 }

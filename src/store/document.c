@@ -298,12 +298,13 @@ statsx_doc_values(JsonbContainer *object, const char *key, const StatsxType *typ
 	return values;
 }
 
+/* With the year first, a date such as 01/02/2024 is refused rather than guessed at. */
 int
 statsx_doc_fix_settings(void)
 {
 	static const char *const settings[][2] = {
 		{"array_nulls", "on"},		   {"bytea_output", "hex"},
-		{"datestyle", "ISO, MDY"},	   {"extra_float_digits", "3"},
+		{"datestyle", "ISO, YMD"},	   {"extra_float_digits", "3"},
 		{"intervalstyle", "postgres"}, {"lc_monetary", "C"},
 		{"timezone", "UTC"},		   {"quote_all_identifiers", "off"},
 		{"xmloption", "content"},	   {"standard_conforming_strings", "on"},
