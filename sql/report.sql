@@ -30,6 +30,12 @@ SELECT round(sum(share)::numeric, 2) AS total, round(max(share) FILTER (WHERE ba
        array_agg(label) FILTER (WHERE label IS NOT NULL) AS ends
 FROM statsx.column_bars('"<i>t"') WHERE attname = 'n';
 
+-- A wide table is charted only in part.
+SELECT string_agg('1 AS c' || g, ', ') AS columns FROM generate_series(1, 70) g \gset
+CREATE TABLE wide AS SELECT :columns;
+SELECT FROM statsx.analyze_full('wide');
+SELECT * FROM occurrences(statsx.report('wide'), '<figure>', 'the first 60 columns');
+
 -- A misestimate, and the advice that follows from it.
 CREATE TABLE missed AS SELECT g % 100 AS "<a>", g % 100 AS b FROM generate_series(1, 20000) g;
 ANALYZE missed;

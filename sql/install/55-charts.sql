@@ -110,11 +110,13 @@ AS 'MODULE_PATHNAME', 'statsx_column_bars' LANGUAGE C;
 CREATE FUNCTION statsx.report_columns(rel regclass) RETURNS text
 LANGUAGE sql
 BEGIN ATOMIC
-    WITH bars AS (
+    WITH numbered AS (
+        SELECT *, dense_rank() OVER (ORDER BY attnum) AS nth FROM statsx.column_bars(rel)
+    ), bars AS (
         SELECT *, coalesce(share / nullif(max(share) OVER same_column, 0), 0) AS size,
                300.0 / count(*) OVER same_column AS pitch,
                statsx.report_number(100 * share) || '%' AS percent
-        FROM statsx.column_bars(rel) WINDOW same_column AS (PARTITION BY attnum)
+        FROM numbered WHERE nth <= 60 WINDOW same_column AS (PARTITION BY attnum)
     ), figures AS (
         SELECT attnum, statsx.report_figure(
                    format('<b>%s</b> %s distinct, %s%% null', statsx.report_text(attname),
