@@ -18,7 +18,8 @@ uint64
 statsx_array_hash(StatsxOps *element, Datum value)
 {
 	ArrayType *array = DatumGetArrayTypeP(value);
-	ArrayMetaState layout = {.typlen = element->type.len,
+	ArrayMetaState layout = {.element_type = ARR_ELEMTYPE(array),
+							 .typlen = element->type.len,
 							 .typbyval = element->type.byval,
 							 .typalign = element->type.align};
 	ArrayIterator iterator = array_create_iterator(array, 0, &layout);
