@@ -25,6 +25,7 @@ SELECT statsx.create_analyze_job('t', collect_interval => '-1s');
 SELECT statsx.create_analyze_job('t', sample_rows => 0);
 SELECT statsx.create_analyze_job('t', max_full_size => 'huge');
 SELECT statsx.create_analyze_job(schema_name => 'jobs', exclude_pattern => '(');
+SELECT statsx.create_analyze_job(schema_name => 'jobs', exclude_pattern => '(.*)(.+)\2\1');
 SELECT statsx.create_analyze_job('t', cron => '0 3 * * *');
 CREATE TEMP TABLE private (a int);
 SELECT statsx.create_analyze_job('private');
@@ -49,6 +50,7 @@ RESET ROLE;
 
 -- A job loses a dropped column, and goes with its last column, its table or its schema.
 ALTER TABLE t RENAME a TO z;
+ALTER TABLE IF EXISTS missing RENAME a TO z;
 ALTER TABLE t DROP "B", DROP c;
 DROP SCHEMA "Jobs Too";
 SELECT tablename, columns FROM listed;

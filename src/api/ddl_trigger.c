@@ -170,13 +170,17 @@ run_with_database_vacated(StatsxUtility *call, Oid dbid)
 static void
 follow_rename(const RenameStmt *rename)
 {
+	Oid relid;
 	ListCell *cell;
 
 	if (rename->renameType == OBJECT_SCHEMA)
 		statsx_jobs_rename_schema(rename->subname, rename->newname);
 	if (rename->renameType != OBJECT_COLUMN)
 		return;
-	foreach(cell, statsx_tree_of(RangeVarGetRelid(rename->relation, NoLock, true)))
+
+	/* With IF EXISTS, there may be no such table. */
+	relid = RangeVarGetRelid(rename->relation, NoLock, true);
+	foreach(cell, OidIsValid(relid) ? statsx_tree_of(relid) : NIL)
 		statsx_jobs_rename_column(lfirst_oid(cell), rename->subname, rename->newname);
 }
 

@@ -198,9 +198,7 @@ read_texts(FunctionCallInfo fcinfo, StatsxJob *job)
 				"an empty exclude_pattern would match every table");
 		require(strlen(job->exclude_pattern) <= MAX_PATTERN_LENGTH,
 				"exclude_pattern is longer than " CppAsString2(MAX_PATTERN_LENGTH) " bytes");
-
-		/* Compiles it, which fails if it is no regular expression. */
-		statsx_job_excludes(job, "");
+		statsx_job_check_pattern(job->exclude_pattern);
 	}
 	if (job->cron == NULL)
 		return;
@@ -211,6 +209,11 @@ read_texts(FunctionCallInfo fcinfo, StatsxJob *job)
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("a job with cron needs pg_cron, which is not loaded"),
 			errhint("Add pg_cron to shared_preload_libraries, or use collect_interval instead."));
+	if (!OidIsValid(statsx_cron_role(job)))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("pg_cron cannot log in as role \"%s\" or as the database's owner", job->creator),
+			errhint("Create the job as a role with LOGIN, or use collect_interval instead."));
 }
 
 static bool

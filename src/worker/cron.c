@@ -11,6 +11,7 @@
 
 #include "access/xact.h"
 #include "catalog/pg_authid.h"
+#include "catalog/pg_database.h"
 #include "catalog/pg_type.h"
 #include "commands/dbcommands.h"
 #include "commands/extension.h"
@@ -194,22 +195,43 @@ apply_remotely(Oid cron_dbid, const char *entries)
 	dsm_detach(segment);
 }
 
-/* pg_cron logs in as the job's creator, if that role still can. */
-static Oid
-role_to_run_as(const StatsxJob *job)
+static bool
+can_log_in(Oid role)
 {
-	HeapTuple tuple = SearchSysCache1(AUTHNAME, CStringGetDatum(job->creator));
-	Oid role = BOOTSTRAP_SUPERUSERID;
+	HeapTuple tuple = SearchSysCache1(AUTHOID, ObjectIdGetDatum(role));
+	bool has_login;
 
-	if (tuple != NULL)
-	{
-		Form_pg_authid creator = (Form_pg_authid) GETSTRUCT(tuple);
+	if (tuple == NULL)
+		return false;
+	has_login = ((Form_pg_authid) GETSTRUCT(tuple))->rolcanlogin;
+	ReleaseSysCache(tuple);
+	return has_login && statsx_may_connect(MyDatabaseId, role);
+}
 
-		if (creator->rolcanlogin && statsx_may_connect(MyDatabaseId, creator->oid))
-			role = creator->oid;
-		ReleaseSysCache(tuple);
-	}
-	return role;
+static Oid
+database_owner(void)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+	Oid owner;
+
+	if (tuple == NULL)
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+	owner = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+/*
+ * An entry finds its database by name, and the owner can give that name to
+ * another.  So no role with more rights than the owner may stand in.
+ */
+Oid
+statsx_cron_role(const StatsxJob *job)
+{
+	Oid creator = get_role_oid(job->creator, true);
+	Oid role = can_log_in(creator) ? creator : database_owner();
+
+	return can_log_in(role) ? role : InvalidOid;
 }
 
 static char *
@@ -222,11 +244,12 @@ wanted_entries(void)
 	foreach(cell, statsx_available() ? statsx_jobs() : NIL)
 	{
 		const StatsxJob *job = lfirst(cell);
+		Oid role = job->cron ? statsx_cron_role(job) : InvalidOid;
 
-		if (job->cron == NULL)
+		if (!OidIsValid(role))
 			continue;
 		appendStringInfo(&json, "%s{\"id\": " INT64_FORMAT ", \"role\": %u, \"schedule\": ",
-						 json.len > 0 ? ", " : "", job->id, role_to_run_as(job));
+						 json.len > 0 ? ", " : "", job->id, role);
 		escape_json(&json, job->cron);
 		appendStringInfoChar(&json, '}');
 	}

@@ -5,7 +5,7 @@
 #ifndef STATSX_CRON_H
 #define STATSX_CRON_H
 
-#include "nodes/pg_list.h"
+#include "worker/job.h"
 
 extern void statsx_cron_init(void);
 
@@ -22,5 +22,8 @@ extern void statsx_cron_sync_later(void);
 extern void statsx_cron_watch(const List *jobs);
 
 extern PGDLLEXPORT void statsx_cron_main(Datum argument);
+
+/* The role that pg_cron is to log in as for a job; InvalidOid if there is none. */
+extern Oid statsx_cron_role(const StatsxJob *job);
 
 #endif

@@ -204,11 +204,22 @@ statsx_job_delete(int64 id)
 	CommandCounterIncrement();
 }
 
-bool
-statsx_job_excludes(const StatsxJob *job, const char *qualified_name)
+void
+statsx_job_check_pattern(const char *pattern)
 {
-	return job->exclude_pattern != NULL &&
-		   RE_compile_and_execute(cstring_to_text(job->exclude_pattern), pstrdup(qualified_name),
+	const regex_t *compiled =
+		RE_compile_and_cache(cstring_to_text(pattern), REG_ADVANCED, C_COLLATION_OID);
+
+	/* Matching them can take hours, and all databases wait for one check. */
+	if (compiled->re_info & REG_UBACKREF)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("exclude_pattern must not contain back references"));
+}
+
+static bool
+excludes(const StatsxJob *job, const char *qualified_name)
+{
+	return RE_compile_and_execute(cstring_to_text(job->exclude_pattern), pstrdup(qualified_name),
 								  (int) strlen(qualified_name), REG_ADVANCED, C_COLLATION_OID, 0,
 								  NULL);
 }
@@ -226,7 +237,7 @@ excludes_any(const StatsxJob *job, const List *lineage)
 		const char *table = get_rel_name(lfirst_oid(cell));
 		const char *schema = get_namespace_name(get_rel_namespace(lfirst_oid(cell)));
 
-		if (table && schema && statsx_job_excludes(job, psprintf("%s.%s", schema, table)))
+		if (table && schema && excludes(job, psprintf("%s.%s", schema, table)))
 			return true;
 	}
 	return false;

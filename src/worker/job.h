@@ -45,7 +45,8 @@ extern void statsx_job_insert(const StatsxJob *job);
 extern void statsx_job_delete(int64 id);
 
 extern StatsxGovernors statsx_job_governors(const List *jobs, Oid relid);
-extern bool statsx_job_excludes(const StatsxJob *job, const char *qualified_name);
+/* Raises an error unless it can be an exclude_pattern. */
+extern void statsx_job_check_pattern(const char *pattern);
 
 /* The job's columns in this table, which may be a partition of its own; NULL for all. */
 extern Bitmapset *statsx_job_columns(const StatsxJob *job, Oid relid);

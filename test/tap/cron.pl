@@ -66,6 +66,21 @@ for my $database (@databases)
 }
 is(query($node, $entries), 2, 'dropping a job removes its entry');
 
+query($node, 'CREATE ROLE team; CREATE DATABASE teams OWNER team');
+query($node, 'CREATE EXTENSION statsx', 'teams');
+my $as_team =
+	q{SET ROLE team; SELECT statsx.create_analyze_job(whole_database => true, cron => '0 0 1 1 *')};
+like(
+	error_of($as_team, 'teams'),
+	qr/pg_cron cannot log in as role "team"/,
+	'no superuser stands in for a creator without LOGIN');
+query($node, 'ALTER DATABASE teams OWNER TO keeper; GRANT keeper TO team');
+query($node, $as_team, 'teams');
+is(query($node, "SELECT username FROM cron.job WHERE database = 'teams'"),
+	'keeper', "the database's owner does");
+query($node, 'DROP DATABASE teams');
+wait_until($node, "SELECT ($entries) = 2");
+
 query($node, 'SELECT cron.unschedule(jobid) FROM cron.job');
 wait_until($node, "SELECT ($entries) = 2");
 pass('a missing entry is made again, as after a restore');
