@@ -55,11 +55,17 @@ back_off(double first, int setbacks)
 	return setbacks == 0 ? 0 : fmin(DAY, first * exp2(setbacks - 1));
 }
 
+double
+statsx_failure_rest(double min_interval, int failures)
+{
+	return back_off(2 * fmax(min_interval, 1), failures);
+}
+
 static double
 rest_left(const StatsxRules *rules, const StatsxFacts *facts)
 {
 	double rest = fmax(rules->min_interval, REST_FACTOR * facts->last_duration);
-	double after_failure = back_off(2 * fmax(rules->min_interval, 1), facts->failures);
+	double after_failure = statsx_failure_rest(rules->min_interval, facts->failures);
 
 	return fmax(fmax(rest, after_failure) - facts->since_attempt,
 				back_off(HOUR, facts->rejections) - facts->since_rejection);

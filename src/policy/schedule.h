@@ -61,6 +61,9 @@ typedef struct StatsxDecision
 extern bool statsx_is_stale(const StatsxRules *rules, const StatsxFacts *facts);
 extern StatsxDecision statsx_decide(const StatsxRules *rules, const StatsxFacts *facts);
 
+/* The rest after so many failures in a row. */
+extern double statsx_failure_rest(double min_interval, int failures);
+
 /* Seconds until the daily window opens; 0 inside it.  Both ends belong to it. */
 extern int statsx_window_wait(int start, int end, int second_of_day);
 

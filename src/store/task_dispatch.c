@@ -70,7 +70,7 @@ note_time(const StatsxTask *task)
 {
 	if (task->state != STATSX_TASK_RUNNING || task->background || task->noted || task->id == 0)
 		return DT_NOEND;
-	return TimestampTzPlusMilliseconds(task->start_time, NOTE_AFTER_MS);
+	return Max(TimestampTzPlusMilliseconds(task->start_time, NOTE_AFTER_MS), task->ready_at);
 }
 
 StatsxTask *
@@ -156,7 +156,7 @@ statsx_task_postpone_database(Oid dbid, TimestampTz until)
 {
 	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
 	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
-		if (task->dbid == dbid && task->owner == 0)
+		if (task->dbid == dbid && (task->owner == 0 || !task->background))
 			task->ready_at = Max(task->ready_at, until);
 	LWLockRelease(statsx_task_lock);
 }

@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 
 #include "compat/worker.h"
+#include "policy/schedule.h"
 #include "store/config.h"
 #include "store/family.h"
 #include "store/health.h"
@@ -97,7 +98,22 @@ watch_health(const StatsxJudge *judge, const StatsxHeader *header)
 		retire_if_abandoned(judge, header);
 }
 
-/* Queues a merge for the roots above a leaf whose version they have not seen. */
+/* Has the root's last merge failed or been cut off, or has none seen the leaf's version? */
+static bool
+is_owed_a_merge(const StatsxJudge *judge, Oid root, const StatsxHeader *leaf)
+{
+	StatsxPace pace = statsx_pace_read(root, STATSX_PACE_OF_MERGES);
+	const StatsxHeader *merged;
+
+	if (pace.failures > 0)
+		return statsx_seconds_since(pace.ended_at, judge->now) >=
+			   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, pace.failures);
+	if (pace.started_at > leaf->ranked_at)
+		return false;
+	merged = statsx_store_newest(root, true);
+	return merged ? merged->ranked_at < leaf->ranked_at : statsx_is_tended(judge, root);
+}
+
 static void
 make_up_merges(const StatsxJudge *judge, const StatsxHeader *leaf)
 {
@@ -106,13 +122,8 @@ make_up_merges(const StatsxJudge *judge, const StatsxHeader *leaf)
 	foreach(cell, statsx_roots(leaf->relid))
 	{
 		Oid root = lfirst_oid(cell);
-		const StatsxHeader *merged;
 
-		if (root == leaf->relid ||
-			statsx_pace_read(root, STATSX_PACE_OF_MERGES).started_at > leaf->ranked_at)
-			continue;
-		merged = statsx_store_newest(root, true);
-		if ((merged ? merged->ranked_at < leaf->ranked_at : statsx_is_tended(judge, root)) &&
+		if (root != leaf->relid && is_owed_a_merge(judge, root, leaf) &&
 			!statsx_task_is_active(root))
 			statsx_merge_later(root, STATSX_BY_HEALTH);
 	}

@@ -30,7 +30,6 @@
 
 #define RESTART_SECONDS 5
 
-
 /* How long a database's work waits when its worker could not be started, or could not connect. */
 #define NO_SLOT_RETRY_MS 250
 #define NO_CONNECTION_RETRY_MS 1000
@@ -149,7 +148,8 @@ serve(Oid dbid)
 {
 	int seat;
 
-	if (statsx_pool_is_barred(dbid))
+	/* Its work must not stay at the head of the queue that all databases share. */
+	if (statsx_pool_is_barred(dbid) || statsx_pool_is_locked_out(dbid))
 	{
 		postpone(dbid, NO_SLOT_RETRY_MS);
 		return true;
@@ -188,6 +188,10 @@ serve_all(TimestampTz now)
 		if (!serve(
 				list_nth_oid(agenda.databases, (int) ((i + turn) % list_length(agenda.databases)))))
 			return TimestampTzPlusMilliseconds(now, NO_SLOT_RETRY_MS);
+
+	/* A worker that gets stuck as it connects cannot say so. */
+	if (agenda.databases != NIL)
+		return Min(agenda.next, TimestampTzPlusMilliseconds(now, NO_CONNECTION_RETRY_MS));
 	return agenda.next;
 }
 
@@ -217,7 +221,6 @@ void
 statsx_launcher_main(Datum argument)
 {
 	TimestampTz next_census = 0;
-
 
 	start_up();
 	while (!ShutdownRequestPending)

@@ -12,6 +12,8 @@
 
 #include "miscadmin.h"
 #include "storage/ipc.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
 #include "storage/shmem.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
@@ -95,6 +97,21 @@ statsx_pool_is_barred(Oid dbid)
 	barred = is_barred(dbid);
 	LWLockRelease(lock);
 	return barred;
+}
+
+bool
+statsx_pool_is_locked_out(Oid dbid)
+{
+	const PGPROC *newcomer;
+	int pid = 0;
+
+	LWLockAcquire(lock, LW_SHARED);
+	for (int i = 0; i < STATSX_MAX_WORKERS; i++)
+		if (shared->seats[i].dbid == dbid && !shared->seats[i].connected)
+			pid = shared->seats[i].pid;
+	LWLockRelease(lock);
+	newcomer = BackendPidGetProc(pid);
+	return newcomer != NULL && newcomer->waitLock != NULL;
 }
 
 int

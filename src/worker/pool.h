@@ -35,4 +35,7 @@ extern void statsx_pool_evict(Oid dbid);
 extern void statsx_pool_readmit(Oid dbid);
 extern bool statsx_pool_is_barred(Oid dbid);
 
+/* Is the database's new worker waiting for a lock that keeps it from connecting? */
+extern bool statsx_pool_is_locked_out(Oid dbid);
+
 #endif
