@@ -41,7 +41,7 @@ include $(PGXS)
 include test/harness/conda/flags.mk
 include test/fuzz/flags.mk
 
-$(BUILD)/%.o: %.c Makefile
+$(BUILD)/%.o: %.c Makefile $(BUILD)/server
 	@$(MKDIR_P) $(@D)
 	$(COMPILE.c) -MMD -MP -o $@ $<
 
@@ -51,10 +51,16 @@ $(VECTORIZED:%=$(BUILD)/src/%): override CFLAGS += $(CFLAGS_VECTORIZE)
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
 
-# Changes when the list of inputs does: a file was removed, or another server was chosen.
+# Writes $(1) to the target, which stays untouched while it already says so.
+note = $(MKDIR_P) $(@D) && echo $(1) | cmp -s - $@ || echo $(1) >$@
+
+# Another installation or minor release of the same major version has other headers.
+$(BUILD)/server: FORCE
+	@$(call note,$(includedir_server) $(VERSION))
+
+# The list changes when a file is removed, or another major version is chosen.
 build/inputs: FORCE
-	@$(MKDIR_P) $(@D)
-	@echo $(OBJS) $(INSTALL_PARTS) | cmp -s - $@ || echo $(OBJS) $(INSTALL_PARTS) >$@
+	@$(call note,$(OBJS) $(INSTALL_PARTS))
 
 $(shlib): build/inputs
 
