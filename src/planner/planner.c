@@ -15,7 +15,6 @@
 #include "compat.h"
 #include "planner/arm.h"
 #include "planner/planner.h"
-#include "store/access.h"
 #include "store/catalog.h"
 #include "store/settings.h"
 
@@ -28,8 +27,6 @@ typedef struct SourceEntry
 	StatsxSource *source;
 	char status;
 } SourceEntry;
-
-#define LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
 
 #define SH_PREFIX SourceIndex
 #define SH_ELEMENT_TYPE SourceEntry
@@ -59,7 +56,7 @@ find_source(const StatsxPlanning *planning, Oid relid, bool inherited)
 			return source;
 	}
 	entry = planning->source_index ?
-				SourceIndex_lookup(planning->source_index, LINE(relid, inherited)) :
+				SourceIndex_lookup(planning->source_index, STATSX_LINE(relid, inherited)) :
 				NULL;
 	return entry ? entry->source : NULL;
 }
@@ -78,7 +75,8 @@ add_source(StatsxPlanning *planning, Oid relid, bool inherited)
 	{
 		if (planning->source_index == NULL)
 			planning->source_index = SourceIndex_create(planning->context, 64, NULL);
-		SourceIndex_insert(planning->source_index, LINE(relid, inherited), &found)->source = source;
+		SourceIndex_insert(planning->source_index, STATSX_LINE(relid, inherited), &found)->source =
+			source;
 	}
 	MemoryContextSwitchTo(caller);
 	return source;
@@ -92,7 +90,7 @@ statsx_plan_source_by_oid(Oid relid, bool inherited)
 	if (statsx_planning == NULL || relid < FirstNormalObjectId)
 		return NULL;
 	source = find_source(statsx_planning, relid, inherited);
-	if (source == NULL && statsx_is_collectable(relid))
+	if (source == NULL && statsx_cache_is_collectable(relid, inherited))
 		source = add_source(statsx_planning, relid, inherited);
 	return source;
 }

@@ -12,6 +12,7 @@
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
+#include "store/access.h"
 #include "store/cache.h"
 #include "store/catalog.h"
 #include "store/settings.h"
@@ -27,6 +28,7 @@ typedef struct Entry
 	dlist_node recency;
 	uint64 last_pin; /* the outermost pin under which it was last used */
 	Size size;		 /* as last measured */
+	bool collectable;
 } Entry;
 
 typedef struct Slot
@@ -35,8 +37,6 @@ typedef struct Slot
 	Entry *entry;
 	char status;
 } Slot;
-
-#define LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
 
 #define SH_PREFIX lines
 #define SH_ELEMENT_TYPE Slot
@@ -67,7 +67,7 @@ statsx_cache_discard(MemoryContext context)
 static void
 discard(Entry *entry)
 {
-	lines_delete(by_line, LINE(entry->table.relid, entry->table.inherited));
+	lines_delete(by_line, STATSX_LINE(entry->table.relid, entry->table.inherited));
 	dlist_delete(&entry->recency);
 	total_size -= entry->size;
 	statsx_cache_discard(entry->table.context);
@@ -83,7 +83,7 @@ free_discarded(void)
 static void
 discard_line(Oid relid, bool inherited)
 {
-	const Slot *slot = lines_lookup(by_line, LINE(relid, inherited));
+	const Slot *slot = lines_lookup(by_line, STATSX_LINE(relid, inherited));
 
 	if (slot != NULL)
 		discard(slot->entry);
@@ -92,9 +92,11 @@ discard_line(Oid relid, bool inherited)
 static void
 invalidate(Datum arg, Oid relid)
 {
+	bool affects_all = statsx_catalog_invalidate(relid);
+
 	if (by_line == NULL)
 		return;
-	if (OidIsValid(relid) && relid != statsx_anchor_relid())
+	if (!affects_all)
 	{
 		discard_line(relid, false);
 		discard_line(relid, true);
@@ -186,11 +188,20 @@ create_entry(Oid relid, bool inherited)
 
 	entry->table = (StatsxCachedTable){.relid = relid, .inherited = inherited, .context = context};
 	entry->last_pin = current_pin;
-	lines_insert(by_line, LINE(relid, inherited), &found)->entry = entry;
+	lines_insert(by_line, STATSX_LINE(relid, inherited), &found)->entry = entry;
 	dlist_push_head(&entries, &entry->recency);
 	grew = true;
+	entry->collectable = statsx_is_collectable(relid);
 	fill(&entry->table);
 	return entry;
+}
+
+bool
+statsx_cache_is_collectable(Oid relid, bool inherited)
+{
+	const Slot *slot = by_line ? lines_lookup(by_line, STATSX_LINE(relid, inherited)) : NULL;
+
+	return (slot != NULL && slot->entry->collectable) || statsx_is_collectable(relid);
 }
 
 StatsxCachedTable *
@@ -206,7 +217,7 @@ statsx_cache_lookup(Oid relid, bool inherited)
 		discarded = AllocSetContextCreate(cache_context, "statsx discarded", ALLOCSET_SMALL_SIZES);
 		by_line = lines_create(cache_context, 32, NULL);
 	}
-	slot = lines_lookup(by_line, LINE(relid, inherited));
+	slot = lines_lookup(by_line, STATSX_LINE(relid, inherited));
 	if (slot != NULL && slot->entry->table.readable)
 	{
 		slot->entry->last_pin = current_pin;

@@ -12,6 +12,9 @@
 #include "store/config.h"
 #include "store/version.h"
 
+/* One number for a table and one of its two lines of versions. */
+#define STATSX_LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
+
 typedef struct StatsxCachedTable
 {
 	Oid relid;
@@ -30,6 +33,9 @@ extern void statsx_cache_init(void);
 /* Pins nest.  Unpin on errors too. */
 extern void statsx_cache_pin(void);
 extern void statsx_cache_unpin(void);
+
+/* statsx_is_collectable(), with no catalog lookup for a table that has an entry. */
+extern bool statsx_cache_is_collectable(Oid relid, bool inherited);
 
 /* Never NULL; a table with no version has no headers. */
 extern StatsxCachedTable *statsx_cache_lookup(Oid relid, bool inherited);

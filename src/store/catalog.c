@@ -44,6 +44,8 @@ struct StatsxScan
 bool statsx_preloaded;
 
 static StatsxCatalog anchor = {.name = "stored_version"};
+static uint64 invalidations = 1;
+static uint64 installed_as_of;
 
 static Oid
 lookup_name(const char *name)
@@ -70,12 +72,31 @@ lookup_table(StatsxCatalog *catalog)
 	return relid;
 }
 
+/* Every planning asks, so a yes is remembered until the table is invalidated. */
+static bool
+is_installed(void)
+{
+	uint64 before = invalidations;
+
+	if (installed_as_of != before && OidIsValid(lookup_table(&anchor)))
+		installed_as_of = before;
+	return installed_as_of == before;
+}
+
+bool
+statsx_catalog_invalidate(Oid relid)
+{
+	bool affects_all = !OidIsValid(relid) || relid == anchor.verified;
+
+	invalidations += affects_all;
+	return affects_all;
+}
+
 bool
 statsx_available(void)
 {
 	return statsx_preloaded && IsTransactionState() && OidIsValid(MyDatabaseId) &&
-		   !IsBinaryUpgrade && !creating_extension && !HistoricSnapshotActive() &&
-		   OidIsValid(lookup_table(&anchor));
+		   !IsBinaryUpgrade && !creating_extension && !HistoricSnapshotActive() && is_installed();
 }
 
 void

@@ -46,8 +46,11 @@ extern bool statsx_available(void);
 /* Raises the error that says why not.  Every SQL-callable function begins with it. */
 extern void statsx_require_available(void);
 
-/* The table whose invalidation means that the extension may be gone. */
+/* The table that stands for this installation: another OID means another CREATE EXTENSION. */
 extern Oid statsx_anchor_relid(void);
+
+/* Takes a relcache invalidation.  Returns true if it means that the extension may be gone. */
+extern bool statsx_catalog_invalidate(Oid relid);
 
 /* Opens the table, or raises an error.  Close it with table_close(). */
 extern Relation statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode);
