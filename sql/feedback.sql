@@ -192,6 +192,27 @@ TABLE used;
 DROP TABLE u;
 TABLE wrong;
 
+-- A count may depend on a hidden column through a partial index, or through where it stopped.
+REVOKE pg_monitor FROM regress_observer;
+CREATE TABLE hidden AS SELECT id, a, a AS b, a AS secret FROM t;
+CREATE INDEX ON hidden (a) WHERE secret = 1;
+VACUUM ANALYZE hidden;
+GRANT SELECT (a, b) ON hidden TO regress_observer;
+SET enable_bitmapscan = off;
+SET enable_seqscan = off;
+SELECT * FROM observe(
+    'SELECT id FROM hidden WHERE a = 1 AND secret = 1',
+    'SELECT FROM (VALUES (1), (2)) v, hidden WHERE a = 1 AND secret = 1',
+    'SELECT FROM hidden WHERE a = 1 AND secret = 1');
+SELECT misestimates FROM visible();
+RESET enable_bitmapscan;
+RESET enable_seqscan;
+SELECT * FROM observe(
+    'SELECT FROM hidden WHERE a = 1 AND b = 1 LIMIT (SELECT max(id) / 100 FROM hidden)');
+SELECT misestimates FROM visible();
+GRANT SELECT ON hidden TO regress_observer;
+SELECT misestimates FROM visible();
+
 SET client_min_messages = warning;
 DROP SCHEMA feedback CASCADE;
 DROP ROLE regress_observer;

@@ -67,6 +67,7 @@ record_misestimate(const QueryDesc *query, const StatsxReview *review, const Sta
 	StatsxMisestimate seen = {.estimated = finding->rows.estimated,
 							  .actual = finding->rows.actual,
 							  .computed = finding->computed,
+							  .stopped = finding->stopped,
 							  .role = GetAuthenticatedUserId(),
 							  .ntables = list_length(review->tables)};
 	StatsxObservation sum;

@@ -22,7 +22,7 @@
 #define PATH PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx.stat"
 
 /* Change it with the layout of StatsxObservation. */
-#define FORMAT 0x73780001
+#define FORMAT 0x73780002
 
 typedef struct Record
 {

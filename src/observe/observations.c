@@ -268,7 +268,8 @@ statsx_misestimate_persists(const StatsxObservation *entry, TimestampTz since)
 
 /*
  * A row count is a query's answer, so it is for those who could have asked: a
- * plain filter needs its columns, and anything else every table of the statement.
+ * plain filter that ran to its end needs its columns, and anything else every
+ * table of the statement.
  */
 bool
 statsx_may_see_misestimate(const StatsxObservation *entry)
@@ -279,7 +280,8 @@ statsx_may_see_misestimate(const StatsxObservation *entry)
 	if (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
 		return true;
 	if (seen->ntables == 1 && topic->use == STATSX_USE_FILTER && !seen->computed &&
-		topic->attnums[0] != 0 && topic->attnums[STATSX_MAX_GROUP_COLUMNS - 1] == 0)
+		!seen->stopped && topic->attnums[0] != 0 &&
+		topic->attnums[STATSX_MAX_GROUP_COLUMNS - 1] == 0)
 		return statsx_may_see_columns(topic->relid, statsx_topic_attnums(topic));
 	if (seen->ntables > STATSX_MAX_STATEMENT_TABLES)
 		return false;

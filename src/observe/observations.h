@@ -55,6 +55,7 @@ typedef struct StatsxMisestimate
 	double actual;
 	int64 large_calls;
 	bool computed; /* not all columns were used as they are */
+	bool stopped;  /* the rest of the statement may have decided how many rows were read */
 	Oid role;	   /* of the session */
 
 	/* The statement's tables, whose contents the row count may betray; not all may fit. */

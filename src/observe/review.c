@@ -10,6 +10,8 @@
 
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/relcache.h"
 
 #include "observe/plan_columns.h"
 #include "observe/review.h"
@@ -88,15 +90,29 @@ driving_join(const Visit *visit, const Bitmapset *params)
 	return NULL;
 }
 
+/* The planner leaves out the clauses that a partial index's predicate implies. */
 static List *
-scan_clauses(const Plan *plan)
+index_scan_clauses(const Plan *plan, Relation index, const List *conditions)
 {
+	List *predicate = RelationGetIndexPredicate(index);
+
+	ChangeVarNodes((Node *) predicate, 1, (int) ((const Scan *) plan)->scanrelid, 0);
+	return list_concat(list_concat(predicate, conditions), plan->qual);
+}
+
+static List *
+scan_clauses(const PlanState *node)
+{
+	const Plan *plan = node->plan;
+
 	switch (nodeTag(plan))
 	{
 		case T_IndexScan:
-			return list_concat_copy(((const IndexScan *) plan)->indexqualorig, plan->qual);
+			return index_scan_clauses(plan, ((const IndexScanState *) node)->iss_RelationDesc,
+									  ((const IndexScan *) plan)->indexqualorig);
 		case T_IndexOnlyScan:
-			return list_concat_copy(((const IndexOnlyScan *) plan)->recheckqual, plan->qual);
+			return index_scan_clauses(plan, ((const IndexOnlyScanState *) node)->ioss_RelationDesc,
+									  ((const IndexOnlyScan *) plan)->recheckqual);
 		case T_BitmapHeapScan:
 			return list_concat_copy(((const BitmapHeapScan *) plan)->bitmapqualorig, plan->qual);
 		case T_ForeignScan:
@@ -114,7 +130,7 @@ sort_clauses(const Visit *visit, StatsxReferences *filter)
 	bool driven = false;
 	ListCell *cell;
 
-	foreach(cell, scan_clauses(plan))
+	foreach(cell, scan_clauses(visit->node))
 	{
 		StatsxReferences own = {0};
 		Visit *join;
@@ -152,6 +168,7 @@ review_scan(const Visit *visit, StatsxRowCounts rows)
 	if (is_conclusive(visit, rows))
 	{
 		add_rows(finding, &filter, rows);
+		finding->stopped |= visit->position.demand != STATSX_DRAINED;
 		if (statsx_is_misestimate(rows.estimated, rows.actual))
 			finding->leaves = lappend_oid(finding->leaves, leaf);
 	}

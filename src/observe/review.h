@@ -19,6 +19,7 @@ typedef struct StatsxFinding
 	Bitmapset *attnums;
 	bool generic;
 	bool computed;
+	bool stopped;		  /* a scan that may not have reached its end */
 	StatsxRowCounts rows; /* of the nodes whose estimate could be checked */
 
 	/* OIDs of tables with rows: all that were read for STATSX_USE_TABLE, else the misestimated. */
