@@ -60,6 +60,9 @@ SELECT statsx.restore_stats('t', as_of => now(), lock => false) = nth('t', 2) AS
 SELECT FROM statsx.analyze_full('t');
 SELECT statsx.restore_stats('t', lock => false) = nth('t', 3) AS third;
 SELECT FROM statsx.analyze_full('t');
+BEGIN;
+SELECT statsx.restore_stats('t', as_of => 'infinity', lock => false) = nth('t', 3) AS still_third;
+ROLLBACK;
 SELECT FROM statsx.reject_canary('t');
 TABLE states;
 \set VERBOSITY sqlstate

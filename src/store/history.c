@@ -199,6 +199,8 @@ statsx_stable_as_of(Oid relid, TimestampTz moment)
 	const StatsxHeader *runner_up = NULL;
 	ListCell *cell;
 
+	/* A waiting canary is not stable merely because its window will end. */
+	moment = Min(moment, GetCurrentTimestamp());
 	foreach(cell, statsx_store_headers(relid, statsx_main_line(relid)))
 	{
 		const StatsxHeader *header = lfirst(cell);
