@@ -73,6 +73,12 @@ EXPLAIN (COSTS OFF) EXECUTE every;
 EXPLAIN (COSTS OFF) SELECT a FROM copied;
 CREATE RULE also AS ON DELETE TO copied DO ALSO DELETE FROM t;
 EXPLAIN (COSTS OFF) DELETE FROM copied;
+CREATE RULE noisy AS ON INSERT TO copied DO ALSO (NOTIFY before; DELETE FROM t; NOTIFY after);
+DO $$ DECLARE plans text; BEGIN
+    EXECUTE 'EXPLAIN (FORMAT YAML) INSERT INTO copied VALUES (1)' INTO plans;
+    RAISE NOTICE '%', ARRAY(SELECT line[1] FROM regexp_matches(plans, '^(?:- "?|  (?=Stat))(\w+)', 'gn') AS line);
+END $$;
+DROP RULE noisy ON copied;
 
 -- A query inside a function is not the one that is explained.
 CREATE FUNCTION rows_in_t() RETURNS bigint LANGUAGE sql IMMUTABLE RETURN (SELECT count(*) FROM t);

@@ -32,15 +32,16 @@ typedef struct Format
 {
 	const char *name;
 	ExplainFormat format;
-	int indent;			  /* of a plan's properties */
+	int indent;				/* of a plan's properties */
+	const char *plan_start; /* where a rule's NOTIFY could be taken for a plan */
 	const char *plan_end; /* follows a plan's last property; in text and YAML, unless it is last */
 } Format;
 
 static const Format formats[] = {
-	{"text", EXPLAIN_FORMAT_TEXT, 0, "\n\n"},
-	{"json", EXPLAIN_FORMAT_JSON, 2, "\n  }"},
-	{"xml", EXPLAIN_FORMAT_XML, 2, "\n  </Query>"},
-	{"yaml", EXPLAIN_FORMAT_YAML, 1, "\n- "},
+	{"text", EXPLAIN_FORMAT_TEXT, 0, "", "\n\n"},
+	{"json", EXPLAIN_FORMAT_JSON, 2, "", "\n  }"},
+	{"xml", EXPLAIN_FORMAT_XML, 2, "", "\n  </Query>"},
+	{"yaml", EXPLAIN_FORMAT_YAML, 1, "- Plan:", "\n- "},
 };
 
 /* An EXPLAIN in progress.  It stands in for the receiver of the output. */
@@ -203,8 +204,7 @@ static char *
 annotated_output(const Explanation *explanation)
 {
 	const Format *format = explanation->format;
-	bool open_ended =
-		format->format == EXPLAIN_FORMAT_TEXT || format->format == EXPLAIN_FORMAT_YAML;
+	bool open_ended = format->format == EXPLAIN_FORMAT_TEXT; /* a literal may hold blank lines */
 	const char *rest = explanation->output.data;
 	StringInfoData result;
 	ListCell *cell;
@@ -213,8 +213,9 @@ annotated_output(const Explanation *explanation)
 	foreach(cell, explanation->notes)
 	{
 		bool last = lnext(explanation->notes, cell) == NULL;
+		const char *start = strstr(rest, format->plan_start);
 		const char *end =
-			rest[0] && !(last && open_ended) ? strstr(rest + 1, format->plan_end) : NULL;
+			start && start[0] && !(last && open_ended) ? strstr(start + 1, format->plan_end) : NULL;
 
 		if (end == NULL)
 			end = rest + strlen(rest);
