@@ -107,8 +107,9 @@ consider(Search *search, Oid relid, const StatsxJob *job)
 }
 
 static void
-search_table(Search *search, Oid relid)
+search_table(Oid relid, void *arg)
 {
+	Search *search = arg;
 	StatsxGovernors governors = statsx_job_governors(search->judge.jobs, relid);
 	ListCell *cell;
 
@@ -145,7 +146,7 @@ statsx_check_tables(const StatsxJob *only, void (*between)(void))
 		return 0;
 	foreach(cell, list_tables())
 	{
-		search_table(&search, lfirst_oid(cell));
+		statsx_worker_look_at(lfirst_oid(cell), search_table, &search);
 		between();
 	}
 

@@ -31,6 +31,7 @@
 /* What the headers tell of one table. */
 typedef struct Holding
 {
+	const StatsxJudge *judge;
 	Oid relid;
 	int nversions;
 	const StatsxHeader *newest[2]; /* live, by line */
@@ -130,25 +131,27 @@ make_up_merges(const StatsxJudge *judge, const StatsxHeader *leaf)
 }
 
 static void
-keep_table(const StatsxJudge *judge, const Holding *holding)
+keep_table(Oid relid, void *arg)
 {
+	const Holding *holding = arg;
+	const StatsxJudge *judge = holding->judge;
 	double age = statsx_seconds_since(holding->oldest, judge->now) +
 				 statsx_settings.check_interval_ms / 1000.0;
 	int nlines = (holding->newest[false] != NULL) + (holding->newest[true] != NULL);
 
-	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(holding->relid)))
+	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
 	{
-		statsx_store_remove_all(holding->relid);
+		statsx_store_remove_all(relid);
 		return;
 	}
 	if (holding->nversions > nlines)
-		statsx_history_prune(holding->relid);
+		statsx_history_prune(relid);
 	if (age >= statsx_settings.history_retention_s)
-		statsx_history_expire_samples(holding->relid);
+		statsx_history_expire_samples(relid);
 	for (int line = 0; line < 2; line++)
 		if (holding->newest[line] != NULL)
 			watch_health(judge, holding->newest[line]);
-	if (holding->newest[false] != NULL && has_superclass(holding->relid))
+	if (holding->newest[false] != NULL && has_superclass(relid))
 		make_up_merges(judge, holding->newest[false]);
 }
 
@@ -161,7 +164,8 @@ statsx_keep_house(const StatsxJudge *judge)
 	{
 		Holding holding = next_holding(headers, &position);
 
-		keep_table(judge, &holding);
+		holding.judge = judge;
+		statsx_worker_look_at(holding.relid, keep_table, &holding);
 		statsx_worker_breathe();
 	}
 	if (statsx_history_excess(headers) > 0)

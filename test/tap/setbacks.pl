@@ -41,4 +41,14 @@ $session->();
 wait_until($node, "SELECT row_count = 200 FROM statsx.stats_meta WHERE tablename = 'tree'");
 pass('a merge that was cut off is made up for');
 
+make_table($node, $_, 100) for qw(broken whole);
+my $file = query($node, "SELECT pg_relation_filepath('broken')");
+$node->stop;
+unlink $node->data_dir . "/$file" or die "cannot remove $file: $!";
+$node->start;
+query($node, 'SELECT statsx.create_analyze_job(whole_database => true)');
+wait_for_task($node, 'whole', "status = 'SUCCESS'");
+ok($node->log_contains('statsx could not check table \d+: could not open file'),
+	'a table that has lost its file does not keep others from being checked');
+
 done_testing();
