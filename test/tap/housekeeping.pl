@@ -78,6 +78,8 @@ is(samples('history'), 't', 'replaced versions expire');
 is(samples('erased') . samples('still'),
 	'ft', 'and so does a sample that may hold a deleted row, even under a lock');
 
+# Their history would be the oldest below.
+wait_until($node, "SELECT count(*) = 2 FROM statsx.versions WHERE tablename IN ('tree', 'leaf')");
 configure($node, 'statsx.history_retention' => '1d');
 collect(('history') x 2);
 my $size = 'SELECT sum(size_bytes) FROM statsx.stored_version';
