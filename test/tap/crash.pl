@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # kill -9 in the middle of a collection loses that collection and nothing else.
 use strict;
 use warnings;

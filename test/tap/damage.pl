@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Damaged versions, and an SQL script that is older than the library, cost estimates but never
 # a query.
 use strict;

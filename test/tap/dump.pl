@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # pg_dump keeps what a user has set up: jobs, windows, histogram sizes and groups.
 use strict;
 use warnings;

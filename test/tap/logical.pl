@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # A publication FOR ALL TABLES must neither halt its subscriber nor send it sampled rows.
 use strict;
 use warnings;

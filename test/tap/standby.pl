@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # A hot standby plans with the primary's versions, follows their changes, and takes over.
 use strict;
 use warnings;
