@@ -25,12 +25,14 @@
 
 /*
  * 16 split varatt.h off postgres.h, merged the per-catalog owner checks, renamed
- * file nodes and pgstat's fields, and added arguments to two functions.
+ * file nodes and pgstat's fields, added arguments to two functions, and made
+ * SET ROLE a right of its own.
  */
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #define statsx_owns_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
 #define statsx_owns_database(dbid, role) object_ownercheck(DatabaseRelationId, dbid, role)
+#define statsx_may_become(member, role) member_can_set_role(member, role)
 #define statsx_relation_filenode(rel) ((rel)->rd_locator.relNumber)
 #define statsx_catalog_heap_update(rel, tid, tuple, cid, failure, mode) \
 	heap_update(rel, tid, tuple, cid, InvalidSnapshot, true, failure, mode, \
@@ -44,6 +46,7 @@
 #else
 #define statsx_owns_relation(relid, role) pg_class_ownercheck(relid, role)
 #define statsx_owns_database(dbid, role) pg_database_ownercheck(dbid, role)
+#define statsx_may_become(member, role) is_member_of_role(member, role)
 #define statsx_relation_filenode(rel) ((rel)->rd_node.relNode)
 #define statsx_catalog_heap_update(rel, tid, tuple, cid, failure, mode) \
 	heap_update(rel, tid, tuple, cid, InvalidSnapshot, true, failure, mode)

@@ -48,6 +48,7 @@ _PG_init(void)
 	statsx_utility_register(statsx_handle_analyze);
 	statsx_utility_register(statsx_handle_erasure);
 	statsx_utility_register(statsx_handle_publication);
+	statsx_utility_register(statsx_handle_schema);
 	statsx_window_option_init();
 	statsx_explain_init();
 	statsx_automatic_init();

@@ -59,8 +59,8 @@ CREATE TABLE statsx.table_lock (
     locked_at timestamptz NOT NULL
 ) USING heap;
 
--- What users have asked for is dumped.  pg_dump fails on a table that it may
--- not read, so these two are public, as pg_statistic_ext is; they hold no values.
+-- What users have asked for is dumped, by whatever role (80-dump.sql).  So these
+-- two are public, as pg_statistic_ext is; they hold no values.
 
 CREATE TABLE statsx.table_window (
     rel regclass PRIMARY KEY,
@@ -81,11 +81,3 @@ CREATE TABLE statsx.declaration (
 ) USING heap;
 
 GRANT SELECT ON statsx.table_window, statsx.declaration TO PUBLIC;
-
--- A row for a table that is not in the dump would fail the restore of them all.
-SELECT pg_catalog.pg_extension_config_dump('statsx.table_window',
-    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class
-        WHERE relpersistence <> ''t'' AND pg_catalog.has_table_privilege(oid, ''SELECT''))');
-SELECT pg_catalog.pg_extension_config_dump('statsx.declaration',
-    'WHERE rel IN (SELECT oid FROM pg_catalog.pg_class
-        WHERE relpersistence <> ''t'' AND pg_catalog.has_table_privilege(oid, ''SELECT''))');

@@ -1,5 +1,4 @@
--- Jobs.  They are dumped, with the sequence of their ids, and pg_dump fails on
--- what it may not read; so both are public.  -1 stands for a property not given.
+-- Jobs.  They are public, since any role may dump them.  -1 stands for a property not given.
 CREATE TABLE statsx.job (
     id bigint PRIMARY KEY,
     rel regclass,
@@ -14,10 +13,7 @@ CREATE TABLE statsx.job (
     sample_rows bigint NOT NULL,
     max_full_bytes bigint NOT NULL
 ) USING heap;
-GRANT SELECT ON statsx.job, statsx.task_id TO PUBLIC;
-SELECT pg_catalog.pg_extension_config_dump('statsx.job',
-    'WHERE rel IS NULL OR pg_catalog.has_table_privilege(rel::oid, ''SELECT'')');
-SELECT pg_catalog.pg_extension_config_dump('statsx.task_id', '');
+GRANT SELECT ON statsx.job TO PUBLIC;
 
 CREATE FUNCTION statsx.create_analyze_job(
     rel regclass DEFAULT NULL, columns text[] DEFAULT NULL, schema_name text DEFAULT NULL,

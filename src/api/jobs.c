@@ -32,7 +32,6 @@
 
 #define MAX_PATTERN_LENGTH 10000
 #define MAX_CRON_LENGTH 500
-#define MAX_INTERVAL_YEARS 100
 
 /* The arguments of create_analyze_job(). */
 enum
@@ -75,6 +74,14 @@ owns_scope(const StatsxJob *job)
 		return statsx_may_analyze(job->relid);
 	return statsx_owns_database(MyDatabaseId, GetUserId()) ||
 		   (job->schema && statsx_owns_schema(get_namespace_oid(job->schema, false), GetUserId()));
+}
+
+static void
+require_scope(const StatsxJob *job)
+{
+	if (!owns_scope(job))
+		aclcheck_error(ACLCHECK_NOT_OWNER, job->schema ? OBJECT_SCHEMA : OBJECT_DATABASE,
+					   job->schema ? job->schema : get_database_name(MyDatabaseId));
 }
 
 static bool
@@ -138,9 +145,7 @@ read_scope(FunctionCallInfo fcinfo, StatsxJob *job)
 		read_table(fcinfo, job);
 	if (!PG_ARGISNULL(SCHEMA_NAME))
 		job->schema = resolve_schema(text_arg(fcinfo, SCHEMA_NAME));
-	if (!owns_scope(job))
-		aclcheck_error(ACLCHECK_NOT_OWNER, job->schema ? OBJECT_SCHEMA : OBJECT_DATABASE,
-					   job->schema ? job->schema : get_database_name(MyDatabaseId));
+	require_scope(job);
 }
 
 static StatsxMethod
@@ -169,8 +174,8 @@ read_amounts(FunctionCallInfo fcinfo, StatsxJob *job)
 			interval_part, CStringGetTextDatum("epoch"), PG_GETARG_DATUM(COLLECT_INTERVAL)));
 		require(
 			job->interval_seconds >= 0 &&
-				job->interval_seconds <= (double) MAX_INTERVAL_YEARS * SECS_PER_YEAR,
-			"collect_interval must be between zero and " CppAsString2(MAX_INTERVAL_YEARS) " years");
+				job->interval_seconds <= STATSX_MAX_JOB_SECONDS,
+			"collect_interval must be between zero and " CppAsString2(STATSX_MAX_JOB_YEARS) " years");
 	}
 	if (!PG_ARGISNULL(SAMPLE_ROWS))
 	{
@@ -188,10 +193,8 @@ read_amounts(FunctionCallInfo fcinfo, StatsxJob *job)
 }
 
 static void
-read_texts(FunctionCallInfo fcinfo, StatsxJob *job)
+check_texts(const StatsxJob *job)
 {
-	job->exclude_pattern = text_arg(fcinfo, EXCLUDE_PATTERN);
-	job->cron = text_arg(fcinfo, CRON);
 	if (job->exclude_pattern != NULL)
 	{
 		require(job->exclude_pattern[0] != '\0',
@@ -200,10 +203,18 @@ read_texts(FunctionCallInfo fcinfo, StatsxJob *job)
 				"exclude_pattern is longer than " CppAsString2(MAX_PATTERN_LENGTH) " bytes");
 		statsx_job_check_pattern(job->exclude_pattern);
 	}
+	require(job->cron == NULL || strlen(job->cron) <= MAX_CRON_LENGTH,
+			"cron is longer than " CppAsString2(MAX_CRON_LENGTH) " bytes");
+}
+
+static void
+read_texts(FunctionCallInfo fcinfo, StatsxJob *job)
+{
+	job->exclude_pattern = text_arg(fcinfo, EXCLUDE_PATTERN);
+	job->cron = text_arg(fcinfo, CRON);
+	check_texts(job);
 	if (job->cron == NULL)
 		return;
-	require(strlen(job->cron) <= MAX_CRON_LENGTH,
-			"cron is longer than " CppAsString2(MAX_CRON_LENGTH) " bytes");
 	if (!statsx_cron_is_loaded())
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -274,6 +285,26 @@ statsx_sql_create_analyze_job(PG_FUNCTION_ARGS)
 		statsx_cron_sync();
 	statsx_task_reconsider();
 	PG_RETURN_INT64(job.id);
+}
+
+void
+statsx_restore_job(StatsxJob *job)
+{
+	if (job->schema != NULL)
+		job->schema = resolve_schema(job->schema);
+	require(!statsx_is_temporary(job->relid), "a job cannot collect temporary tables");
+	require_scope(job);
+	check_texts(job);
+
+	statsx_jobs_lock(true);
+	refuse_duplicate(job);
+	job->id = statsx_catalog_nextval_from("task_id", job->id);
+	statsx_job_insert(job);
+	if (!statsx_available())
+		return;
+	if (job->cron != NULL)
+		statsx_cron_sync_later();
+	statsx_task_reconsider();
 }
 
 static StatsxJob *

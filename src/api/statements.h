@@ -1,6 +1,7 @@
 /*
  * statements.h
- *    The handlers for ANALYZE, for statements that erase values, and for publications.
+ *    The handlers for ANALYZE, for statements that erase values, for publications, and for
+ *    the creation of our schema.
  */
 #ifndef STATSX_STATEMENTS_H
 #define STATSX_STATEMENTS_H
@@ -10,5 +11,6 @@
 extern void statsx_handle_analyze(StatsxUtility *call);
 extern void statsx_handle_erasure(StatsxUtility *call);
 extern void statsx_handle_publication(StatsxUtility *call);
+extern void statsx_handle_schema(StatsxUtility *call);
 
 #endif

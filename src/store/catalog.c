@@ -386,7 +386,7 @@ statsx_catalog_sweep(StatsxCatalog *catalog)
 
 /* The caller must keep others out. */
 static int64
-advance(Oid sequence)
+advance(Oid sequence, int64 least)
 {
 	LOCAL_FCINFO(call, 1);
 	int64 next;
@@ -394,7 +394,7 @@ advance(Oid sequence)
 	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
 	call->args[0] = (NullableDatum){ObjectIdGetDatum(sequence), false};
 	next = DatumGetInt64(pg_sequence_last_value(call));
-	next = call->isnull ? 1 : next + 1;
+	next = Max(call->isnull ? 1 : next + 1, least);
 	DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(next));
 	return next;
 }
@@ -405,7 +405,7 @@ advance(Oid sequence)
  * restores both the flag and the user.
  */
 int64
-statsx_catalog_nextval(const char *sequence)
+statsx_catalog_nextval_from(const char *sequence, int64 least)
 {
 	Oid relid = lookup_name(sequence);
 	bool read_only = XactReadOnly;
@@ -421,9 +421,15 @@ statsx_catalog_nextval(const char *sequence)
 	GetUserIdAndSecContext(&user, &security);
 	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
 	XactReadOnly = false;
-	value = advance(relid);
+	value = advance(relid, least);
 	XactReadOnly = read_only;
 	SetUserIdAndSecContext(user, security);
 	UnlockDatabaseObject(RelationRelationId, relid, STATSX_SEQUENCE_LOCK, ExclusiveLock);
 	return value;
+}
+
+int64
+statsx_catalog_nextval(const char *sequence)
+{
+	return statsx_catalog_nextval_from(sequence, 1);
 }

@@ -88,4 +88,7 @@ extern void statsx_catalog_sweep(StatsxCatalog *catalog);
 /* The next value of one of the extension's sequences. */
 extern int64 statsx_catalog_nextval(const char *sequence);
 
+/* The same, after skipping the values below least. */
+extern int64 statsx_catalog_nextval_from(const char *sequence, int64 least);
+
 #endif

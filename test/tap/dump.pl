@@ -4,7 +4,7 @@ use strict;
 use warnings;
 
 use PostgreSQL::Test::Utils;
-use StatsxTest qw(start_node query wait_for_tasks);
+use StatsxTest qw(start_node query);
 use Test::More;
 
 my $node = start_node('main', bare => 1);
@@ -19,13 +19,14 @@ query($node, q{
 	DROP TABLE dropped;
 	CREATE SCHEMA private AUTHORIZATION stranger CREATE TABLE secrets (a text, b int);
 	INSERT INTO private.secrets SELECT 'classified', i % 3 FROM generate_series(1, 100) i;
-	SELECT statsx.analyze_group('private.secrets', '{a,b}'), statsx.analyze_full('private.secrets')},
+	SELECT statsx.analyze_group('private.secrets', '{a,b}'), statsx.analyze_full('private.secrets');
+	SELECT statsx.create_analyze_job('private.secrets'), statsx.create_analyze_job(schema_name => 'private')},
 	'source');
 
 # Statistics are not dumped; the next collection follows the restored settings.
 my $settings = q{
 	SELECT FROM statsx.analyze_full('addresses');
-	SELECT columns, type, properties FROM statsx.analyze_jobs;
+	SELECT id, columns, type, properties FROM statsx.analyze_jobs WHERE tablename = 'addresses';
 	SELECT canary_window FROM statsx.stats_meta WHERE tablename = 'addresses';
 	SELECT attname, buckets, mcv FROM statsx.histogram_statistics WHERE tablename = 'addresses';
 	SELECT columns, ndv FROM statsx.group_statistics WHERE tablename = 'addresses'};
@@ -52,10 +53,39 @@ is(query($node, q{SELECT statsx.create_analyze_job('visits') > max(id) FROM stat
 query($node, 'CREATE DATABASE in_parallel');
 dump_and_restore('in_parallel', [], ['--jobs=3']);
 
-# Only a superuser may create the extension, so one restores this dump too.
-query($node, 'CREATE DATABASE by_owner');
-my $file = dump_and_restore('by_owner', [ '--username=owner', '--exclude-schema=private' ], []);
+my $creator = q{SELECT creator FROM statsx.job WHERE rel = 'addresses'::regclass};
+is(query($node, $creator, 'in_parallel'), 'owner', 'a job keeps its creator');
+
+query($node, 'CREATE DATABASE in_part');
+dump_and_restore('in_part', [ '--exclude-table=private.secrets', '--inserts' ], ['--single-transaction']);
+is(query($node, 'SELECT count(*) FROM statsx.analyze_jobs', 'in_part'), 2, 'but for those of a table left out');
+
+# Only a superuser may create the extension.
+query($node, 'CREATE DATABASE by_owner OWNER owner');
+query($node, 'CREATE EXTENSION statsx', 'by_owner');
+my $file = dump_and_restore('by_owner', [ '--username=owner', '--exclude-schema=private' ], ['--username=owner']);
 my ($script) = run_command([ 'pg_restore', '-f', '-', $file ]);
 unlike($script, qr/classified/, 'the owner\'s dump holds no values of another role\'s table');
+
+# A dump gives its author no rights.
+my (undef, undef, $warnings) = $node->psql('source', q{
+	SET ROLE stranger;
+	INSERT INTO statsx.dumped_setting VALUES ('public.visits', 'window', '{"microseconds": 1}');
+	INSERT INTO statsx.dumped_setting SELECT NULL, kind, setting - 'schema_name'
+	FROM statsx.settings_to_dump() WHERE setting ? 'schema_name';
+	CREATE TABLE private.own (a int);
+	INSERT INTO statsx.dumped_setting SELECT 'private.own', kind, setting || '{"creator": "owner", "id": 1}'
+	FROM statsx.settings_to_dump() WHERE setting ? 'schema_name'});
+like($warnings, qr/a[ ]window:[ ]permission[ ]denied.*a[ ]job:[ ]must[ ]be[ ]owner/sx, 'a stranger\'s settings are skipped');
+is(query($node, q{SELECT creator, id > 1 FROM statsx.job WHERE rel = 'private.own'::regclass}, 'source'),
+	'stranger|t', 'a job gets neither another role\'s name nor a used id');
+
+query($node, 'CREATE DATABASE not_preloaded');
+$node->append_conf('postgresql.conf', "shared_preload_libraries = ''");
+$node->restart;
+$node->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'not_preloaded', $file ], 'a restore needs no preloading');
+$node->append_conf('postgresql.conf', "shared_preload_libraries = 'statsx'");
+$node->restart;
+is(query($node, $settings, 'not_preloaded'), $expected, 'and keeps the settings');
 
 done_testing();
