@@ -43,6 +43,7 @@
 #define STATSX_TUPLES_UPDATED(counts) ((counts).tuples_updated)
 #define STATSX_TUPLES_DELETED(counts) ((counts).tuples_deleted)
 #define STATSX_PENDING_COUNTS(status) ((status)->counts)
+#define STATSX_PENDING_TABLE(status) ((status)->id)
 #else
 #define statsx_owns_relation(relid, role) pg_class_ownercheck(relid, role)
 #define statsx_owns_database(dbid, role) pg_database_ownercheck(dbid, role)
@@ -56,6 +57,7 @@
 #define STATSX_TUPLES_UPDATED(counts) ((counts).t_tuples_updated)
 #define STATSX_TUPLES_DELETED(counts) ((counts).t_tuples_deleted)
 #define STATSX_PENDING_COUNTS(status) ((status)->t_counts)
+#define STATSX_PENDING_TABLE(status) ((status)->t_id)
 #endif
 
 /*

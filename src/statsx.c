@@ -46,7 +46,7 @@ _PG_init(void)
 	statsx_feedback_init();
 
 	statsx_utility_register(statsx_handle_analyze);
-	statsx_utility_register(statsx_handle_erasure);
+	statsx_erasure_init();
 	statsx_utility_register(statsx_handle_publication);
 	statsx_utility_register(statsx_handle_schema);
 	statsx_window_option_init();

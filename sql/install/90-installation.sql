@@ -1,10 +1,11 @@
 -- A publication FOR ALL TABLES would send our rows, users' data among them, to
 -- a subscriber that has no tables for them and so halts.  Unlogged tables are
--- never published.  CREATE and DROP PUBLICATION call this too.
+-- never published.  CREATE, ALTER and DROP PUBLICATION call this too.
 CREATE FUNCTION statsx.follow_publications()
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    covered boolean := EXISTS (SELECT FROM pg_publication WHERE puballtables);
+    covered boolean := EXISTS (SELECT FROM pg_publication WHERE puballtables)
+        OR EXISTS (SELECT FROM pg_publication_namespace WHERE pnnspid = 'statsx'::regnamespace);
     own_table regclass;
 BEGIN
     FOR own_table IN
@@ -19,10 +20,10 @@ BEGIN
                        CASE WHEN covered THEN 'UNLOGGED' ELSE 'LOGGED' END);
     END LOOP;
     IF covered AND FOUND THEN
-        RAISE WARNING 'statsx''s tables are unlogged while a publication covers all tables'
+        RAISE WARNING 'statsx''s tables are unlogged while a publication covers them'
             USING DETAIL = 'A crash or a failover loses its versions, tasks, jobs, windows, locks, '
                            'histogram sizes and groups, and standbys plan with stock statistics.',
-                  HINT = 'To avoid that, publish FOR TABLES IN SCHEMA instead.';
+                  HINT = 'To avoid that, publish FOR TABLES IN SCHEMA, and leave out statsx.';
     END IF;
 END
 $$;

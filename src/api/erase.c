@@ -4,15 +4,22 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/namespace.h"
+#include "replication/logicalworker.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "api/statements.h"
 #include "compat.h"
+#include "store/access.h"
 #include "store/catalog.h"
 #include "store/ddl.h"
 #include "store/family.h"
 #include "store/store.h"
+#include "worker/run.h"
+
+#define TRUNCATED "the table was truncated"
 
 /* The table that a statement has just acted on; InvalidOid if there is nothing to do for it. */
 static Oid
@@ -67,7 +74,7 @@ run_truncate(StatsxUtility *call)
 	}
 	PG_END_TRY();
 	foreach(cell, truncations.tables)
-		statsx_table_emptied(lfirst_oid(cell), "the table was truncated");
+		statsx_table_emptied(lfirst_oid(cell), TRUNCATED);
 }
 
 static void
@@ -81,8 +88,8 @@ run_refresh(StatsxUtility *call, const RefreshMatViewStmt *statement)
 		statsx_table_emptied(relid, "the view was refreshed with no data");
 }
 
-void
-statsx_handle_erasure(StatsxUtility *call)
+static void
+handle_statement(StatsxUtility *call)
 {
 	const Node *statement = call->statement->utilityStmt;
 
@@ -94,4 +101,33 @@ statsx_handle_erasure(StatsxUtility *call)
 		run_refresh(call, (const RefreshMatViewStmt *) statement);
 	else
 		statsx_utility_run(call);
+}
+
+/* A subscription truncates with no statement, and calls no hook for it. */
+static void
+follow_subscription(XactEvent event, void *arg)
+{
+	List *tables;
+	ListCell *cell;
+
+	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) || !IsLogicalWorker())
+		return;
+	tables = statsx_truncated_in_transaction();
+	if (tables == NIL || !statsx_available() || !statsx_store_intact())
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach(cell, tables)
+		if (statsx_is_collectable(lfirst_oid(cell)))
+		{
+			statsx_table_emptied(lfirst_oid(cell), TRUNCATED);
+			statsx_merge_parents_later(lfirst_oid(cell));
+		}
+	PopActiveSnapshot();
+}
+
+void
+statsx_erasure_init(void)
+{
+	statsx_utility_register(handle_statement);
+	RegisterXactCallback(follow_subscription, NULL);
 }

@@ -25,12 +25,12 @@ statsx_warn_unless_preloaded(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* Only a superuser can own a publication of all tables, and only that kind covers ours. */
+/* Only a superuser can publish all tables, or a schema's, and only those kinds cover ours. */
 static bool
 may_change_coverage(const Node *statement)
 {
-	if (IsA(statement, CreatePublicationStmt))
-		return ((const CreatePublicationStmt *) statement)->for_all_tables;
+	if (IsA(statement, CreatePublicationStmt) || IsA(statement, AlterPublicationStmt))
+		return true;
 	return IsA(statement, DropStmt) &&
 		   ((const DropStmt *) statement)->removeType == OBJECT_PUBLICATION;
 }

@@ -9,8 +9,9 @@
 #include "api/utility.h"
 
 extern void statsx_handle_analyze(StatsxUtility *call);
-extern void statsx_handle_erasure(StatsxUtility *call);
 extern void statsx_handle_publication(StatsxUtility *call);
 extern void statsx_handle_schema(StatsxUtility *call);
+
+extern void statsx_erasure_init(void);
 
 #endif

@@ -168,7 +168,7 @@ statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode)
 	if (!RelationIsPermanent(table) && RecoveryInProgress())
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("cannot read statsx.%s on a standby", catalog->name),
-						errdetail("It is unlogged while a publication covers all tables.")));
+						errdetail("It is unlogged while a publication covers it.")));
 	return table;
 }
 

@@ -113,3 +113,15 @@ statsx_may_have_changed(Relation rel, const StatsxCounters *then)
 	return !OidIsValid(now.filenode) || !pgstat_track_counts || changes.rewritten || changes.lost ||
 		   changes.inserted + changes.updated + changes.deleted > 0 || changes.pages_added > 0;
 }
+
+List *
+statsx_truncated_in_transaction(void)
+{
+	List *tables = NIL;
+
+	for (const PgStat_TableXactStatus *table = pgstat_get_xact_stack_level(1)->first; table;
+		 table = table->next)
+		if (table->truncdropped)
+			tables = lappend_oid(tables, STATSX_PENDING_TABLE(table->parent));
+	return tables;
+}

@@ -45,4 +45,7 @@ extern StatsxChanges statsx_changes_between(const StatsxCounters *then, const St
 /* False only if rel is known to be as it was.  Always true for a foreign table. */
 extern bool statsx_may_have_changed(Relation rel, const StatsxCounters *then);
 
+/* OIDs of the tables that this transaction has truncated or dropped.  Call outside savepoints. */
+extern List *statsx_truncated_in_transaction(void);
+
 #endif

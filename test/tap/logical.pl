@@ -50,4 +50,21 @@ $publisher->start;
 is(query($publisher, q{SELECT row_count FROM statsx.stats_meta WHERE tablename = 'people'}),
 	1501, 'without the publication, versions survive a crash again');
 
+query($publisher, 'CREATE PUBLICATION by_schema FOR TABLES IN SCHEMA public');
+$publisher->psql('postgres', 'ALTER PUBLICATION by_schema ADD TABLES IN SCHEMA statsx');
+is(query($publisher, q{SELECT string_agg(tablename, ',') FROM pg_publication_tables}),
+	'people', 'nor does publishing its schema publish them');
+
+$subscriber->append_conf('postgresql.conf', "shared_preload_libraries = 'statsx'");
+$subscriber->restart;
+query($subscriber, q{CREATE EXTENSION statsx; SELECT statsx.analyze_full('people')});
+query($subscriber, 'CREATE SUBSCRIPTION copy CONNECTION \'' . $publisher->connstr
+	  . q{ dbname=postgres' PUBLICATION by_schema WITH (copy_data = false)});
+my $sampled = q{SELECT state, count(*) FILTER (WHERE kind = 'R') FROM statsx.versions JOIN statsx.stored_part
+	USING (relid, version) GROUP BY state};
+is(query($subscriber, $sampled), 'STABLE|2', 'a subscriber with statsx keeps rows');
+query($publisher, 'TRUNCATE people');
+wait_until($subscriber, 'SELECT count(*) = 0 FROM people');
+is(query($subscriber, $sampled), 'RETIRED|0', 'and a replicated TRUNCATE erases them');
+
 done_testing();
