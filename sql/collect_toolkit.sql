@@ -124,6 +124,20 @@ ANALYZE line;
 RESET default_statistics_target;
 SELECT max(version) = :before AS kept FROM statsx.versions WHERE relid = 'line'::regclass;
 
+-- A histogram from a few rows leaves a healthy table its larger sample, and an unhealthy one not.
+CREATE TABLE reading AS SELECT g AS a, g % 7 AS b FROM generate_series(1, 20000) g;
+CREATE VIEW kept AS
+SELECT sample_rows > 1000 AS large_sample, m.row_count = 20000 AS old_count, m.health < 1 AS changed
+FROM statsx.versions v JOIN statsx.stored_version USING (relid, version) JOIN statsx.stats_meta m USING (relid)
+WHERE relid = 'reading'::regclass AND state = 'STABLE';
+SELECT statsx.analyze_full('reading') > 0 AS collected;
+INSERT INTO reading SELECT g, 0 FROM generate_series(1, 100) g;
+SELECT statsx.analyze_histogram('reading', '{a}', buckets => 4, max_rows => 200) > 0 AS collected;
+SELECT *, (SELECT jsonb_array_length(buckets) FROM statsx.histogram_statistics WHERE tablename = 'reading') FROM kept;
+INSERT INTO reading SELECT g, 0 FROM generate_series(1, 20000) g;
+SELECT statsx.analyze_histogram('reading', '{a}', buckets => 4, max_rows => 200) > 0 AS collected;
+SELECT large_sample, old_count FROM kept;
+
 -- Ids are drawn without a change to lastval().
 CREATE SEQUENCE ticket START 777777;
 SELECT nextval('ticket'), statsx.analyze_full('signed') > 0 AS collected, lastval();

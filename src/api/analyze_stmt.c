@@ -169,7 +169,8 @@ static List *
 explicit_requests(const VacuumStmt *statement, const Options *options)
 {
 	const StatsxRequest pattern = {.method = options->full ? STATSX_FULL : STATSX_SAMPLE,
-								   .percent = options->percent};
+								   .percent = options->percent,
+.skip_locked = options->skip_locked};
 	List *requests = NIL;
 	ListCell *cell;
 
@@ -188,9 +189,9 @@ explicit_requests(const VacuumStmt *statement, const Options *options)
 }
 
 static List *
-refresh_requests(const VacuumStmt *statement)
+refresh_requests(const VacuumStmt *statement, const Options *options)
 {
-	const StatsxRequest pattern = {.method = STATSX_FULL, .sample_large = true};
+	const StatsxRequest pattern = {.method = STATSX_FULL, .sample_large = true, .skip_locked = options->skip_locked};
 	List *requests = NIL;
 	ListCell *cell;
 	ListCell *table;
@@ -209,7 +210,7 @@ refresh_requests(const VacuumStmt *statement)
 	return requests;
 }
 
-/* "vacuumdb --analyze-in-stages" lowers the target for a quick first pass; a version must not get poorer by it. */
+/* "vacuumdb --analyze-in-stages" lowers the target at first; a version must not get poorer. */
 static void
 refresh(const StatsxRequest *request)
 {
@@ -224,12 +225,15 @@ refresh(const StatsxRequest *request)
 }
 
 static void
-run_request(const StatsxRequest *request, bool skip_locked)
+run_request(const StatsxRequest *request)
 {
-	if (!skip_locked)
+	if (!request->skip_locked)
 		LockRelationOid(request->relid, AccessShareLock);
 	else if (!ConditionalLockRelationOid(request->relid, AccessShareLock))
+	{
+		statsx_report_busy(request, request->relid);
 		return;
+	}
 	if (!statsx_is_collectable(request->relid))
 		return;
 	if (OidIsValid(statsx_config_read(request->relid).locked_by))
@@ -242,7 +246,7 @@ run_request(const StatsxRequest *request, bool skip_locked)
 
 /* As stock ANALYZE does, this commits after each of several tables where it can. */
 static void
-run_requests(const List *requests, const Options *options, bool is_top_level)
+run_requests(const List *requests, bool is_top_level)
 {
 	bool own_transactions = list_length(requests) > 1 && !IsInTransactionBlock(is_top_level);
 	MemoryContext context = CurrentMemoryContext;
@@ -253,7 +257,7 @@ run_requests(const List *requests, const Options *options, bool is_top_level)
 	foreach(cell, requests)
 	{
 		PushActiveSnapshot(GetTransactionSnapshot());
-		run_request(lfirst(cell), options->skip_locked);
+		run_request(lfirst(cell));
 		PopActiveSnapshot();
 		if (own_transactions)
 		{
@@ -282,8 +286,7 @@ void
 statsx_handle_analyze(StatsxUtility *call)
 {
 	bool is_top_level = call->context == PROCESS_UTILITY_TOPLEVEL;
-	MemoryContext context =
-		CurrentMemoryContext; /* the portal's, so it outlives VACUUM's commits */
+	MemoryContext context = CurrentMemoryContext; /* the portal's: it outlives VACUUM's commits */
 	VacuumStmt *statement;
 	Options options;
 
@@ -298,11 +301,11 @@ statsx_handle_analyze(StatsxUtility *call)
 	if (options.full || options.percent > 0)
 	{
 		check_explicit(&options);
-		run_requests(explicit_requests(statement, &options), &options, is_top_level);
+		run_requests(explicit_requests(statement, &options), is_top_level);
 		return;
 	}
 	statsx_utility_run(call);
 	MemoryContextSwitchTo(context);
 	if (options.analyzes && statsx_available())
-		run_requests(refresh_requests(statement), &options, is_top_level);
+		run_requests(refresh_requests(statement, &options), is_top_level);
 }

@@ -62,6 +62,17 @@ statsx_request_properties(const StatsxRequest *request, int64 rows_read, int wor
 	return json.data;
 }
 
+/* After a plain ANALYZE, core has said so already. */
+void
+statsx_report_busy(const StatsxRequest *request, Oid relid)
+{
+	const char *name = get_rel_name(relid);
+
+	if (name != NULL && !request->sample_large)
+		ereport(WARNING, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+						  errmsg("skipping analyze of \"%s\" --- lock not available", name)));
+}
+
 /* The request's quota for a table that makes up this share of what is collected. */
 static StatsxQuota
 quota_for(const StatsxRequest *request, double share, bool too_large)
@@ -114,7 +125,8 @@ measure_member(const StatsxCollection *collection, Oid relid)
 	Member member = {.relid = relid};
 	Relation rel;
 
-	statsx_collection_lock(collection, relid);
+	if (!statsx_collection_lock(collection, relid))
+		return member;
 	rel = try_table_open(relid, NoLock);
 	if (rel != NULL)
 	{

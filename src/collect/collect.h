@@ -20,6 +20,7 @@ typedef struct StatsxRequest
 	Bitmapset *attnums;	 /* NULL: every column */
 	bool force;			 /* read unchanged leaves too */
 	bool sample_large;	 /* sample if there is more than statsx.small_table_size to read */
+	bool skip_locked;	 /* pass over a table of the tree rather than wait for its lock */
 
 	/* STATSX_SAMPLE and STATSX_HISTOGRAM */
 	int64 rows;
@@ -71,6 +72,9 @@ typedef struct StatsxOutcome
  * pg_stat_progress_analyze, and honours the vacuum cost delay if that is active.
  */
 extern StatsxOutcome statsx_collect(const StatsxRequest *request, const StatsxManner *manner);
+
+/* The warning for a table that skip_locked passes over. */
+extern void statsx_report_busy(const StatsxRequest *request, Oid relid);
 
 /*
  * Lets another subsystem name column groups worth profiling at a table's next

@@ -18,7 +18,7 @@ typedef struct StatsxSampledRows
 
 /*
  * Fills a version whose header has its time and row count.  With "unchanged",
- * a version of the very same rows, it adds only declared histograms, and those
+ * a version of the same rows or nearly, it adds only declared histograms, and those
  * keep that version's counts.
  */
 extern void statsx_finish(StatsxVersion *version, const StatsxReading *reading,

@@ -304,7 +304,7 @@ store_merged(const StatsxReading *reading, const Census *census, const StatsxRec
 								 list_length(census->members.headers), census->nmissing);
 	version = statsx_version_open(&header);
 	put_parts(version, reading->rel, &census->members, recipe);
-	statsx_collection_store(reading->collection, version, NULL);
+	statsx_reading_store(reading, version, NULL);
 }
 
 static void
@@ -328,7 +328,7 @@ merge_open_parent(const StatsxReading *reading)
 {
 	const StatsxRequest *request = reading->collection->request;
 	const StatsxRecipe *recipe = statsx_recipe_create(reading->rel, NULL, true);
-	const StatsxHeader *newest = statsx_store_newest(reading->relid, true);
+	const StatsxHeader *newest = reading->known;
 	Census census = take_census(reading->rel, recipe);
 	ListCell *cell;
 
@@ -350,6 +350,7 @@ statsx_merge_parent(StatsxCollection *collection, Oid relid)
 
 	if (!statsx_reading_begin(&reading, collection, relid))
 		return;
+	reading.known = statsx_store_newest(relid, true);
 	if (statsx_may_replace(collection, relid, true))
 		merge_open_parent(&reading);
 	statsx_reading_end(&reading);

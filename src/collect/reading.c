@@ -30,13 +30,15 @@
 #define LOCK_RETRY_MS 50
 
 /* Polling keeps us out of the lock's queue, where later requests would wait behind ours. */
-void
+bool
 statsx_collection_lock(const StatsxCollection *collection, Oid relid)
 {
+	if (collection->request->skip_locked)
+		return ConditionalLockRelationOid(relid, AccessShareLock);
 	if (!collection->manner->background)
 	{
 		LockRelationOid(relid, AccessShareLock);
-		return;
+		return true;
 	}
 	for (int attempt = 1; !ConditionalLockRelationOid(relid, AccessShareLock); attempt++)
 	{
@@ -47,6 +49,7 @@ statsx_collection_lock(const StatsxCollection *collection, Oid relid)
 						 PG_WAIT_EXTENSION);
 		CHECK_FOR_INTERRUPTS();
 	}
+	return true;
 }
 
 void
@@ -77,7 +80,11 @@ become_owner(StatsxReading *reading)
 static bool
 open_table(StatsxReading *reading)
 {
-	statsx_collection_lock(reading->collection, reading->relid);
+	if (!statsx_collection_lock(reading->collection, reading->relid))
+	{
+		statsx_report_busy(reading->collection->request, reading->relid);
+		return false;
+	}
 	reading->rel = try_table_open(reading->relid, NoLock);
 	if (reading->rel == NULL)
 		UnlockRelationOid(reading->relid, AccessShareLock);

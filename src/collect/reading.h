@@ -34,6 +34,7 @@ typedef struct StatsxReading
 	Relation rel; /* a checkpoint may replace these two */
 	Snapshot snapshot;
 	StatsxHeader header; /* of the version to be: its time, baseline and horizon */
+	const StatsxHeader *known; /* the newest version before this one was begun, or NULL */
 	int64 rows_before;	 /* that the collection had scanned before this table */
 	bool interrupted;	 /* it has gone on in a later transaction */
 	int workers;		 /* parallel workers that took part */
@@ -45,7 +46,7 @@ typedef struct StatsxReading
 	int guc_level;
 } StatsxReading;
 
-/* False if the table no longer exists. */
+/* False if the table no longer exists, or is skipped because of its lock. */
 extern bool statsx_reading_begin(StatsxReading *reading, StatsxCollection *collection, Oid relid);
 extern void statsx_reading_end(StatsxReading *reading);
 
@@ -61,7 +62,7 @@ extern bool statsx_reading_still_has(const StatsxReading *reading, HeapTuple row
 /* In the background, commits what is done so far. */
 extern void statsx_collection_commit(const StatsxCollection *collection);
 
-/* Takes AccessShareLock; in the background, fails if that takes long. */
-extern void statsx_collection_lock(const StatsxCollection *collection, Oid relid);
+/* Takes AccessShareLock, or false for skip_locked.  In the background, fails if that takes long. */
+extern bool statsx_collection_lock(const StatsxCollection *collection, Oid relid);
 
 #endif

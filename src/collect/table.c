@@ -14,6 +14,7 @@
 #include "collect/finish.h"
 #include "collect/shard.h"
 #include "collect/table.h"
+#include "store/health.h"
 #include "store/settings.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -43,22 +44,22 @@ statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited
 	return !automatic || statsx_in_force_now(relid, inherited).canary == NULL;
 }
 
-/* The version then stands for the table as the fresh scan saw it. */
+/* The version then stands for the table as another scan saw it, and health counts from there. */
 static void
-reset_health(StatsxHeader *header, void *arg)
+take_viewpoint(StatsxHeader *header, void *arg)
 {
-	const StatsxHeader *fresh = arg;
+	const StatsxHeader *other = arg;
 
-	header->rows = fresh->rows;
-	header->pages = fresh->pages;
-	header->horizon = fresh->horizon;
-	header->next_xid = fresh->next_xid;
-	header->own_xid = fresh->own_xid;
-	header->own_cid = fresh->own_cid;
-	header->nrunning = fresh->nrunning;
-	memcpy(header->running, fresh->running, sizeof(header->running));
-	header->baseline = fresh->baseline;
-	header->checked_at = fresh->checked_at;
+	header->rows = other->rows;
+	header->pages = other->pages;
+	header->horizon = other->horizon;
+	header->next_xid = other->next_xid;
+	header->own_xid = other->own_xid;
+	header->own_cid = other->own_cid;
+	header->nrunning = other->nrunning;
+	memcpy(header->running, other->running, sizeof(header->running));
+	header->baseline = other->baseline;
+	header->checked_at = other->checked_at;
 	header->complete = false;
 }
 
@@ -70,9 +71,9 @@ is_material(const StatsxManner *manner, const StatsxHeader *newest, StatsxVersio
 }
 
 void
-statsx_collection_store(StatsxCollection *collection, StatsxVersion *version,
-						const StatsxHeader *base)
+statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const StatsxHeader *base)
 {
+	StatsxCollection *collection = reading->collection;
 	StatsxHeader *header = &version->header;
 	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
 
@@ -82,14 +83,13 @@ statsx_collection_store(StatsxCollection *collection, StatsxVersion *version,
 	if (!is_material(collection->manner, newest, version))
 	{
 		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
-		statsx_store_update(newest, reset_health, header,
+		statsx_store_update(newest, take_viewpoint, header,
 							fabs((double) header->pages - newest->pages) >
 								MATERIAL_GROWTH * newest->pages + 1);
 		return;
 	}
 	statsx_store_add(version, base);
-	if (!collection->keeps_locks && !header->inherited)
-		statsx_store_recheck_at_commit(header);
+	statsx_store_note_origin(header, reading->known, !collection->keeps_locks && !header->inherited);
 	list_in_outcome(collection, &collection->outcome.stored, header->relid);
 }
 
@@ -150,12 +150,30 @@ describe(StatsxVersion *version, const StatsxReading *reading, const StatsxRecip
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_FINALIZE_ANALYZE);
 }
 
-/* A histogram of a table that has not changed leaves the rest of its version as it is. */
+static bool
+is_as_collected(const StatsxReading *reading, const StatsxHeader *newest)
+{
+	return newest->complete && !statsx_may_have_changed(reading->rel, &newest->baseline);
+}
+
+/* Would a few rows take the place of a larger sample that is still healthy? */
+static bool
+would_impoverish(const StatsxReading *reading, const StatsxHeader *newest,
+				 const StatsxScanned *scanned)
+{
+	return !scanned->whole && scanned->pass->rows < newest->sample_rows &&
+		   newest->method != STATSX_IMPORT && RELKIND_HAS_STORAGE(reading->rel->rd_rel->relkind) &&
+		   statsx_health_from(newest, &reading->header.baseline).health >=
+			   statsx_settings.auto_collect_ratio;
+}
+
+/* In both of those cases a histogram leaves the rest of the version as it is. */
 static StatsxVersion *
-reusable_version(const StatsxReading *reading, const StatsxHeader *newest)
+reusable_version(const StatsxReading *reading, const StatsxHeader *newest,
+				 const StatsxScanned *scanned)
 {
 	if (reading->collection->request->method != STATSX_HISTOGRAM || newest == NULL ||
-		!newest->complete || statsx_may_have_changed(reading->rel, &newest->baseline))
+		!(is_as_collected(reading, newest) || would_impoverish(reading, newest, scanned)))
 		return NULL;
 	return statsx_version_open(newest);
 }
@@ -185,7 +203,7 @@ inherit_staleness(StatsxHeader *header, const StatsxHeader *base, const StatsxRe
 
 	if (recipe->whole || !has_other_columns(base, recipe))
 		return;
-	header->complete &= base->complete && !statsx_may_have_changed(reading->rel, &base->baseline);
+	header->complete &= is_as_collected(reading, base);
 	if (header->automatic || changes.rewritten || changes.lost)
 		return;
 	header->baseline.inserted = base->baseline.inserted;
@@ -198,16 +216,22 @@ collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuo
 {
 	StatsxScanned scanned = scan(reading, recipe, quota);
 	const StatsxHeader *newest = statsx_store_newest(reading->relid, false);
-	StatsxVersion *unchanged = reusable_version(reading, newest);
+	StatsxVersion *unchanged = reusable_version(reading, newest, &scanned);
 	StatsxVersion *version = statsx_version_open(&reading->header);
 
 	version->header.rows = unchanged ? newest->rows : scanned.table_rows;
 	version->header.complete = unchanged || scanned.whole;
 	statsx_finish(version, reading, &scanned, unchanged);
 	describe(version, reading, recipe, scanned.pass->rows);
-	if (newest != NULL)
+	if (unchanged != NULL && !is_as_collected(reading, newest))
+	{
+		/* It has the older sample, whose age and horizon must stay on record. */
+		take_viewpoint(&version->header, &unchanged->header);
+		version->header.collected_at = newest->collected_at;
+	}
+	else if (newest != NULL)
 		inherit_staleness(&version->header, newest, reading, recipe);
-	statsx_collection_store(reading->collection, version,
+	statsx_reading_store(reading, version,
 							recipe->whole && !unchanged ? NULL : newest);
 }
 
@@ -232,7 +256,7 @@ collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quo
 	rows_read = (int64) Min(statsx_quota_rows(&quota, fetched->header.rows), fetched->header.rows);
 	statsx_reading_report(reading, 1, rows_read);
 	describe(fetched, reading, recipe, rows_read);
-	statsx_collection_store(reading->collection, fetched, recipe->whole ? NULL : newest);
+	statsx_reading_store(reading, fetched, recipe->whole ? NULL : newest);
 }
 
 void
@@ -245,13 +269,15 @@ statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *a
 		return;
 	if (statsx_may_replace(collection, relid, false))
 	{
-		const StatsxRecipe *recipe = statsx_recipe_create(reading.rel, attnums, false);
-		const StatsxHeader *newest = statsx_store_newest(relid, false);
+		const StatsxRecipe *recipe;
 
-		if (may_skip && is_up_to_date(&reading, newest, recipe))
+		/* In this order, whoever has changed the declarations has also left a newer version. */
+		reading.known = statsx_store_newest(relid, false);
+		recipe = statsx_recipe_create(reading.rel, attnums, false);
+		if (may_skip && is_up_to_date(&reading, reading.known, recipe))
 			list_in_outcome(collection, &collection->outcome.skipped, relid);
 		else
-			collect_rows(&reading, recipe, *quota, newest);
+			collect_rows(&reading, recipe, *quota, reading.known);
 	}
 	statsx_reading_end(&reading);
 }

@@ -6,6 +6,7 @@
 #define STATSX_CHANGES_H
 
 #include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
 #include "storage/block.h"
 #include "utils/relcache.h"
 

@@ -11,6 +11,9 @@
  * once per tree of tables, in OID order.  If another version has been committed
  * meanwhile, ours adopts the parts that are fresher there, and moves to the top.
  * Under these locks it writes only its own rows, so it waits for nobody.
+ *
+ * A transaction that is being prepared takes no such lock, which could stay for
+ * days.  It reconciles with what has been committed until then.
  */
 #include "postgres.h"
 
@@ -25,6 +28,7 @@
 #include "store/config.h"
 #include "store/ddl.h"
 #include "store/family.h"
+#include "store/parts.h"
 #include "store/shelf.h"
 #include "store/store.h"
 
@@ -33,7 +37,7 @@ typedef struct Addition
 	Oid relid;
 	bool inherited;
 	int64 id;
-	int64 known_id; /* of the version that it built on or replaced; 0 if none */
+	int64 known_id; /* of the newest version when the work on it began; 0 if none */
 	TimestampTz known_at;
 	bool unlocked; /* its table may have been truncated or dropped since */
 } Addition;
@@ -49,7 +53,17 @@ same_part(const StatsxStoredPart *a, const void *b)
 }
 
 static bool
-is_fresher(const StatsxStoredPart *theirs, const List *our_parts, TimestampTz since)
+is_declared(const StatsxStoredPart *part, const List *declarations)
+{
+	if (part->kind == statsx_histogram_part.code)
+		return statsx_find_declaration(declarations, STATSX_HISTOGRAM, part->attnums) != NULL;
+	return part->kind == statsx_group_part.code &&
+		   statsx_find_declaration(declarations, STATSX_GROUP, part->attnums) != NULL;
+}
+
+static bool
+is_fresher(const StatsxStoredPart *theirs, const List *our_parts, TimestampTz since,
+		   const List *declarations)
 {
 	ListCell *cell;
 
@@ -57,7 +71,7 @@ is_fresher(const StatsxStoredPart *theirs, const List *our_parts, TimestampTz si
 		if (same_part(theirs, lfirst(cell)))
 			return theirs->collected_at > ((const StatsxStoredPart *) lfirst(cell))->collected_at;
 	/* We may lack an old part because it was dropped. */
-	return theirs->collected_at > since;
+	return theirs->collected_at > since || is_declared(theirs, declarations);
 }
 
 static void
@@ -68,7 +82,8 @@ take_rank_and_size(StatsxHeader *header, void *from)
 }
 
 static void
-adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz since)
+adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz since,
+					const List *declarations)
 {
 	const StatsxShelf *shelf = &statsx_table_shelf;
 	List *our_parts;
@@ -81,11 +96,37 @@ adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz s
 	{
 		const StatsxStoredPart *part = lfirst(cell);
 
-		if (STATSX_HOLDS_ROWS(part->kind) || !is_fresher(part, our_parts, since))
+		if (STATSX_HOLDS_ROWS(part->kind) || !is_fresher(part, our_parts, since, declarations))
 			continue;
 		ours->size_bytes -= shelf->remove_parts(ours, same_part, part);
 		statsx_copy_part(rival, part, ours);
 	}
+}
+
+/* A group that was learnt from an index or the workload needs no declaration. */
+static bool
+was_asked_for(StatsxVersion *version, const StatsxStoredPart *part)
+{
+	const StatsxGroup *group = part->kind == statsx_group_part.code ?
+								   statsx_version_get(version, &statsx_group_part, part->key) :
+								   NULL;
+
+	return part->kind == statsx_histogram_part.code || (group != NULL && group->declared);
+}
+
+/* Removes the histograms and groups that were dropped while we collected them. */
+static void
+remove_undeclared(StatsxHeader *ours, const List *declarations)
+{
+	StatsxVersion *version = statsx_version_open(ours);
+	List *parts;
+	ListCell *cell;
+
+	statsx_table_shelf.list_parts(ours, STATSX_ANY_KIND, true, &parts);
+	foreach(cell, parts)
+		if (!is_declared(lfirst(cell), declarations) && was_asked_for(version, lfirst(cell)))
+			ours->size_bytes -= statsx_table_shelf.remove_parts(ours, same_part, lfirst(cell));
+	statsx_version_close(version);
 }
 
 static const Addition *
@@ -142,6 +183,7 @@ reconcile(const List *of_table)
 	const Addition *first = linitial(of_table);
 	StatsxHeader *ours = NULL;
 	const StatsxHeader *rival = NULL;
+	const List *declarations;
 	ListCell *cell;
 
 	foreach(cell, statsx_store_headers(first->relid, first->inherited))
@@ -161,7 +203,10 @@ reconcile(const List *of_table)
 	if (ours == NULL || rival == NULL || rival->id == first->known_id ||
 		is_not_to_be_merged(ours, rival, first))
 		return;
-	adopt_fresher_parts(ours, rival, first->known_at);
+	declarations = statsx_declarations(ours->relid);
+	adopt_fresher_parts(ours, rival, first->known_at, declarations);
+	CommandCounterIncrement();
+	remove_undeclared(ours, declarations);
 	ours->rank = statsx_store_next_rank();
 	statsx_store_update(ours, take_rank_and_size, ours, true);
 }
@@ -203,7 +248,6 @@ reconcile_all(void)
 	List *of_table = NIL;
 	ListCell *cell;
 
-	lock_trees();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	list_sort(additions, by_line);
 	foreach(cell, additions)
@@ -225,10 +269,21 @@ reconcile_all(void)
 static void
 end_transaction(XactEvent event, void *arg)
 {
-	if (event == XACT_EVENT_PRE_COMMIT && additions != NIL && statsx_available() &&
-		statsx_store_intact())
+	if ((event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) && additions != NIL &&
+		statsx_available() && statsx_store_intact())
+	{
+		if (event == XACT_EVENT_PRE_COMMIT)
+			lock_trees();
 		reconcile_all();
+	}
 	additions = NIL;
+}
+
+static void
+set_known(Addition *addition, const StatsxHeader *known)
+{
+	addition->known_id = known ? known->id : 0;
+	addition->known_at = known ? known->collected_at : DT_NOBEGIN;
 }
 
 void
@@ -241,19 +296,19 @@ statsx_note_addition(const StatsxHeader *added, const StatsxHeader *known)
 	if (!registered)
 		RegisterXactCallback(end_transaction, NULL);
 	registered = true;
-	*addition = (Addition){added->relid,
-						   added->inherited,
-						   added->id,
-						   known ? known->id : 0,
-						   known ? known->collected_at : DT_NOBEGIN,
-						   false};
+	*addition = (Addition){.relid = added->relid, .inherited = added->inherited, .id = added->id};
+	set_known(addition, known);
 	additions = lappend(additions, addition);
 	MemoryContextSwitchTo(caller);
 }
 
 void
-statsx_store_recheck_at_commit(const StatsxHeader *added)
+statsx_store_note_origin(const StatsxHeader *added, const StatsxHeader *known, bool unlocked)
 {
-	if (additions != NIL && ((Addition *) llast(additions))->id == added->id)
-		((Addition *) llast(additions))->unlocked = true;
+	Addition *addition = additions != NIL ? llast(additions) : NULL;
+
+	if (addition == NULL || addition->id != added->id)
+		return;
+	set_known(addition, known);
+	addition->unlocked = unlocked;
 }

@@ -38,8 +38,13 @@ extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
  */
 extern void statsx_store_add(StatsxVersion *version, const StatsxHeader *base);
 
-/* Call right after adding a version, if its table's lock is not kept until commit. */
-extern void statsx_store_recheck_at_commit(const StatsxHeader *added);
+/*
+ * Call right after adding a version that took time to make.  known is what was the
+ * newest version, or NULL, when that began; unlocked says that the table's lock is
+ * not kept until commit.  What has happened since is then made up for at commit.
+ */
+extern void statsx_store_note_origin(const StatsxHeader *added, const StatsxHeader *known,
+									 bool unlocked);
 
 /* Has stock ANALYZE left statistics for any column? */
 extern bool statsx_has_stock_statistics(Oid relid, bool inherited);

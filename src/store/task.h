@@ -77,6 +77,7 @@ typedef struct StatsxTask
 	bits8 columns[MaxHeapAttributeNumber / BITS_PER_BYTE + 1]; /* none: all */
 	bool force;
 	bool sample_large;
+	bool skip_locked;
 	int buckets;
 	int mcv_size;
 	int64 rows;

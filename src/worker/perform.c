@@ -110,6 +110,7 @@ collect(StatsxTask *task, StatsxTask *slot)
 		.attnums = statsx_task_columns(task),
 		.force = task->force,
 		.sample_large = task->sample_large,
+		.skip_locked = task->skip_locked,
 		.rows = task->rows,
 		.percent = task->percent,
 		.buckets = task->buckets,

@@ -1,12 +1,13 @@
 #!/usr/bin/perl
 #
-# Without preloading, without the extension, after dropping it, and with very many partitions.
+# Without preloading, without the extension, after dropping it, with very many partitions, and in
+# a prepared transaction.
 use strict;
 use warnings;
 use StatsxTest qw(start_node query);
 use Test::More;
 
-my $node = start_node('main', conf => "max_locks_per_transaction = 10\nmax_connections = 10\n");
+my $node = start_node('main', conf => "max_locks_per_transaction = 10\nmax_connections = 10\nmax_prepared_transactions = 1\n");
 my $table = 'CREATE TABLE t AS SELECT g % 2 AS a FROM generate_series(1, 1000) g';
 my $filter = q{'SELECT * FROM t WHERE a = 1'};
 
@@ -44,9 +45,18 @@ my $collector = $node->background_psql('postgres');
 $collector->query_safe(q{BEGIN; SELECT statsx.analyze_full('many', force => true)});
 query($node, 'TRUNCATE many_1');
 $collector->query_safe('COMMIT');
-$collector->quit;
 is(query($node, q{SELECT count(*) FROM statsx.stored_part WHERE relid = 'many_1'::regclass AND kind = 'R'}),
 	0, 'yet keeps no rows of a partition that was truncated meanwhile');
+
+query($node, 'CREATE TABLE pair AS SELECT 1 AS a, 2 AS b');
+$collector->query_safe(q{BEGIN; SELECT statsx.analyze_full('pair', '{a}')});
+query($node, q{SELECT statsx.analyze_full('pair', '{b}')});
+$collector->query_safe(q{PREPARE TRANSACTION 'collection'});
+$collector->quit;
+is(query($node, q{SELECT count(*) FROM pg_locks WHERE pid IS NULL AND mode = 'ExclusiveLock' AND locktype = 'object'}),
+	0, 'a prepared collection keeps no other from committing');
+is(query($node, q{COMMIT PREPARED 'collection'; SELECT attname FROM statsx.column_statistics WHERE tablename = 'pair'}),
+	"a\nb", 'and loses no column to one that overtook it');
 
 query($node, 'DROP EXTENSION statsx');
 $node->append_conf('postgresql.conf', "shared_preload_libraries = ''");

@@ -18,7 +18,7 @@ setup
 teardown
 {
     DROP TABLE whole, t;
-    DROP FUNCTION planned_rows;
+    DROP FUNCTION IF EXISTS planned_rows, gate;
 }
 
 session s1
@@ -32,6 +32,18 @@ step parent1 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
 step lock_store1 { LOCK statsx.stored_version, statsx.stored_part; }
 step read1 { SELECT count(*) FROM t; }
 step truncate1 { TRUNCATE t; }
+step group1 { DO $$ BEGIN PERFORM statsx.analyze_group('t', '{a,b}'); END $$; }
+step ungroup1 { SELECT statsx.drop_group('t', '{a,b}'); }
+step gate1
+{
+    CREATE FUNCTION gate(int) RETURNS int IMMUTABLE LANGUAGE sql AS
+        'SELECT $1 FROM pg_advisory_xact_lock_shared(1)';
+    CREATE INDEX ON t (gate(a));
+}
+step close1 { SELECT pg_advisory_lock(1); }
+step open1 { SELECT pg_advisory_unlock(1); }
+step histogram1 { DO $$ BEGIN PERFORM statsx.analyze_histogram('t', '{b}'); END $$; }
+step lock_leaf1 { LOCK one; }
 step commit1 { COMMIT; }
 
 session s2
@@ -40,6 +52,13 @@ step begin2 { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step b2 { DO $$ BEGIN PERFORM statsx.analyze_full('t', ARRAY['b']); END $$; }
 step leaves2 { DO $$ BEGIN PERFORM statsx.analyze_full('two'), statsx.analyze_full('one'); END $$; }
 step parent2 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
+step all2 { DO $$ BEGIN PERFORM statsx.analyze_full('t'); END $$; }
+step skip2 { ANALYZE (FULL, SKIP_LOCKED) whole; }
+step declared2
+{
+    SELECT (SELECT count(*) FROM statsx.group_statistics) AS groups,
+           (SELECT count(*) FROM statsx.histogram_meta) AS histograms;
+}
 step truncate2 { TRUNCATE t; }
 step commit2 { COMMIT; }
 step prepare2 { DEALLOCATE ALL; PREPARE q AS SELECT * FROM t WHERE a = 1; }
@@ -65,3 +84,13 @@ permutation all1 begin1 lock_store1 prepare2 plan2 commit1 prepare2 plan2
 
 # A TRUNCATE that waits for its lock holds nothing in the store.
 permutation all1 begin1 read1 truncate2 truncate1 commit1
+
+# A group that is dropped during a collection stays dropped, whichever commits first.
+permutation group1 begin2 all2 ungroup1 commit2 declared2
+permutation group1 begin1 ungroup1 all2 commit1 declared2
+
+# A collection that is held up in its scan keeps what was declared and dropped meanwhile.
+permutation gate1 group1 close1 all2 ungroup1 histogram1 open1 declared2
+
+# SKIP_LOCKED holds for a leaf too.
+permutation begin1 lock_leaf1 skip2 commit1 show2
