@@ -205,16 +205,38 @@ collect_member(StatsxCollection *collection, const Member *member, bool in_tree,
 }
 
 static void
+start_shards(StatsxCollection *collection, const Member *members, int nmembers)
+{
+	const StatsxRequest *request = collection->request;
+	StatsxHeadStart start = {0};
+
+	for (int i = 0; i < nmembers; i++)
+	{
+		const StatsxQuota quota = quota_for(request, members[i].share, false);
+
+		if (members[i].pages < 0)
+			statsx_offer_head_start(
+				&start, collection, members[i].relid,
+				statsx_map_columns(request->relid, request->attnums, members[i].relid), &quota);
+	}
+	collection->collected_shards = statsx_give_head_start(&start, collection);
+}
+
+static void
 collect_members(StatsxCollection *collection, const List *tree, MemoryContext scratch)
 {
 	bool in_tree = list_length(tree) > 1;
 	int nmembers;
 	const Member *members = weigh_members(collection, tree, &nmembers);
 	bool too_large = is_too_large(collection->request, members, nmembers);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	MemoryContext caller;
 
 	if (in_tree)
+	{
 		pgstat_progress_update_param(PROGRESS_ANALYZE_CHILD_TABLES_TOTAL, nmembers);
+		start_shards(collection, members, nmembers);
+	}
+	caller = MemoryContextSwitchTo(scratch);
 	for (int i = 0; i < nmembers; i++)
 	{
 		if (in_tree)

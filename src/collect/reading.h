@@ -21,6 +21,7 @@ typedef struct StatsxCollection
 	bool keeps_locks;	   /* false for a tree whose locks might not fit the lock table */
 	bool sampled;		   /* some table was not read in full */
 	int workers;		   /* the most parallel workers that a table had */
+	List *collected_shards; /* OIDs of the foreign tables whose servers have done their part */
 
 	/* Progress: the current table accounts for "span", after "done". */
 	double done;

@@ -7,6 +7,7 @@
  * call: a query that it ships whole, and that yields one jsonb, is planned as
  * usual, and ours takes the place of the remote SQL in that plan.  This also
  * brings cancellation, and commits or rolls back the remote work with ours.
+ * Several servers work at once as the children of an asynchronous Append.
  */
 #include "postgres.h"
 
@@ -68,6 +69,14 @@ statsx_remote_column(Oid relid, AttrNumber attnum)
 					 get_attname(relid, attnum, false));
 }
 
+static char *
+carrier_of(Oid relid)
+{
+	return psprintf("SELECT (pg_catalog.array_agg('0'::pg_catalog.jsonb))[1] FROM ONLY %s",
+					quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+											   get_rel_name(relid)));
+}
+
 static PlannedStmt *
 plan_carrier(const char *carrier)
 {
@@ -79,11 +88,12 @@ plan_carrier(const char *carrier)
 
 /* The remote SQL is the first of the wrapper's private items.  Any other plan is left alone. */
 static bool
-replace_remote_sql(PlannedStmt *plan, char *sql)
+replace_remote_sql(Plan *plan, Oid relid, char *sql)
 {
-	ForeignScan *scan = (ForeignScan *) plan->planTree;
+	ForeignScan *scan = (ForeignScan *) plan;
 
 	if (!IsA(scan, ForeignScan) || scan->scan.scanrelid != 0 ||
+		scan->fs_server != GetForeignTable(relid)->serverid ||
 		list_length(scan->fdw_scan_tlist) != 1 || scan->fdw_private == NIL ||
 		!IsA(linitial(scan->fdw_private), String) ||
 		strncmp(strVal(linitial(scan->fdw_private)), "SELECT ", strlen("SELECT ")) != 0)
@@ -92,25 +102,33 @@ replace_remote_sql(PlannedStmt *plan, char *sql)
 	return true;
 }
 
-/* The executor's hooks are passed by, for this is not the statement that it seems to be. */
+/*
+ * Returns the last value.  The executor's hooks are passed by, for this is not
+ * the statement that it seems to be.
+ */
 static Jsonb *
-fetch_value(PlannedStmt *plan, const char *carrier)
+run_plan(PlannedStmt *plan, const char *carrier)
 {
 	QueryDesc *query = CreateQueryDesc(plan, carrier, GetActiveSnapshot(), InvalidSnapshot,
 									   None_Receiver, NULL, NULL, 0);
 	MemoryContext caller = CurrentMemoryContext;
-	TupleTableSlot *slot;
 	Jsonb *result = NULL;
-	bool isnull = true;
-	Datum value;
 
 	standard_ExecutorStart(query, EXEC_FLAG_SKIP_TRIGGERS);
-	MemoryContextSwitchTo(query->estate->es_query_cxt);
-	slot = ExecProcNode(query->planstate);
-	value = TupIsNull(slot) ? 0 : slot_getattr(slot, 1, &isnull);
-	MemoryContextSwitchTo(caller);
-	if (!isnull)
-		result = DatumGetJsonbPCopy(value);
+	for (;;)
+	{
+		TupleTableSlot *slot;
+		bool isnull;
+		Datum value;
+
+		MemoryContextSwitchTo(query->estate->es_query_cxt);
+		slot = ExecProcNode(query->planstate);
+		MemoryContextSwitchTo(caller);
+		if (TupIsNull(slot))
+			break;
+		value = slot_getattr(slot, 1, &isnull);
+		result = isnull ? NULL : DatumGetJsonbPCopy(value);
+	}
 	standard_ExecutorFinish(query);
 	standard_ExecutorEnd(query);
 	FreeQueryDesc(query);
@@ -120,11 +138,39 @@ fetch_value(PlannedStmt *plan, const char *carrier)
 Jsonb *
 statsx_remote_query(Relation rel, char *sql)
 {
-	const char *carrier =
-		psprintf("SELECT (pg_catalog.array_agg('0'::pg_catalog.jsonb))[1] FROM ONLY %s",
-				 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
-											RelationGetRelationName(rel)));
+	const char *carrier = carrier_of(RelationGetRelid(rel));
 	PlannedStmt *plan = plan_carrier(carrier);
 
-	return replace_remote_sql(plan, sql) ? fetch_value(plan, carrier) : NULL;
+	if (!replace_remote_sql(plan->planTree, RelationGetRelid(rel), sql))
+		return NULL;
+	return run_plan(plan, carrier);
+}
+
+bool
+statsx_remote_run_at_once(const List *calls)
+{
+	StringInfo carrier = makeStringInfo();
+	PlannedStmt *plan;
+	Append *append;
+	ListCell *cell;
+
+	foreach(cell, calls)
+		appendStringInfo(carrier, "%s%s", carrier->len > 0 ? " UNION ALL " : "",
+						 carrier_of(((const StatsxRemoteCall *) lfirst(cell))->relid));
+	plan = plan_carrier(carrier->data);
+	append = (Append *) plan->planTree;
+	if (!IsA(append, Append) || list_length(append->appendplans) != list_length(calls))
+		return false;
+	foreach(cell, calls)
+	{
+		const StatsxRemoteCall *call = lfirst(cell);
+		Plan *scan = list_nth(append->appendplans, foreach_current_index(cell));
+
+		if (!replace_remote_sql(scan, call->relid, call->sql))
+			return false;
+		scan->async_capable = true;
+	}
+	append->nasyncplans = list_length(calls);
+	run_plan(plan, carrier->data);
+	return true;
 }

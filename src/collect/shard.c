@@ -6,6 +6,9 @@
  * in the export format, whose sketches merge like any leaf's.  The document is
  * checked as any import is.  If the shard lacks statsx, refuses, or sends what
  * does not fit the foreign table, its rows are read through the wrapper.
+ *
+ * The shards of a tree get a head start: they all collect at once, and are then
+ * only asked for the result.  If that fails, each is tried again by itself.
  */
 #include "postgres.h"
 
@@ -21,10 +24,22 @@
 #include "collect/transfer.h"
 #include "compat.h"
 
-static bool
-has_statsx(Relation rel)
+/* Each takes a lock, and a branch of one query. */
+#define MAX_AT_ONCE 128
+
+typedef struct Fetch
 {
-	return statsx_remote_query(
+	const StatsxReading *reading;
+	const StatsxRecipe *recipe;
+	const StatsxQuota *quota;
+	StatsxVersion *version;
+} Fetch;
+
+static bool
+is_shard_with_statsx(Relation rel)
+{
+	return rel->rd_rel->relispartition && statsx_is_postgres_fdw(rel) &&
+		   statsx_remote_query(
 			   rel, "SELECT '{}'::jsonb FROM pg_extension WHERE extname = 'statsx'") != NULL;
 }
 
@@ -57,16 +72,23 @@ remote_call(const StatsxRequest *request, const StatsxQuota *quota, const char *
 					request->force ? "true" : "false");
 }
 
+static char *
+collect_statement(const StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+{
+	return psprintf(
+		"SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
+		remote_call(reading->collection->request, quota, column_list(reading->relid, recipe)),
+		quote_literal_cstr(statsx_remote_table(reading->rel)));
+}
+
 /* The new version may be a canary there, so it is asked for by number. */
 static char *
-remote_statement(const StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+export_statement(Relation rel)
 {
 	return psprintf(
 		"SELECT statsx.export_stats(rel, (SELECT max(version) FROM statsx.version_rows(rel)))"
-		" - 'children' - 'own_rows' "
-		"FROM (SELECT rel, statsx.%s FROM CAST(%s AS regclass) AS rel OFFSET 0) AS collected",
-		remote_call(reading->collection->request, quota, column_list(reading->relid, recipe)),
-		quote_literal_cstr(statsx_remote_table(reading->rel)));
+		" - 'children' - 'own_rows' FROM CAST(%s AS regclass) AS rel",
+		quote_literal_cstr(statsx_remote_table(rel)));
 }
 
 static AttrNumber
@@ -160,53 +182,48 @@ take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *
 		}
 }
 
-static StatsxVersion *
-fetch(const StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+static bool
+had_head_start(const StatsxReading *reading)
 {
-	Jsonb *document = statsx_remote_query(reading->rel, remote_statement(reading, recipe, quota));
-	StatsxVersion *version = statsx_version_open(&reading->header);
+	return list_member_oid(reading->collection->collected_shards, reading->relid);
+}
+
+static void
+fetch(void *arg)
+{
+	Fetch *task = arg;
+	const StatsxReading *reading = task->reading;
+	Jsonb *document;
 	StatsxVersion *fetched;
 
+	if (!had_head_start(reading) &&
+		!statsx_remote_query(reading->rel, collect_statement(reading, task->recipe, task->quota)))
+		return;
+	document = statsx_remote_query(reading->rel, export_statement(reading->rel));
 	if (document == NULL || !JB_ROOT_IS_OBJECT(document))
-		return NULL;
+		return;
 	fetched = statsx_import_version(&document->root, reading->relid, false, find_local_column);
-	version->header.rows = fetched->header.rows;
-	version->header.pages = fetched->header.pages;
-	version->header.complete = true;
-	take_columns(version, fetched, recipe);
-	take_groups(version, fetched, recipe);
-	return version;
+	task->version = statsx_version_open(&reading->header);
+	task->version->header.rows = fetched->header.rows;
+	task->version->header.pages = fetched->header.pages;
+	task->version->header.complete = true;
+	take_columns(task->version, fetched, task->recipe);
+	take_groups(task->version, fetched, task->recipe);
 }
 
-/* A cancellation is no reason to fall back. */
-static void
-report_refusal(const StatsxReading *reading, ErrorData *error)
-{
-	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
-		ReThrowError(error);
-	ereport(NOTICE,
-			(errmsg("reading \"%s\" through the wrapper, because its server could not collect it",
-					RelationGetRelationName(reading->rel)),
-			 errdetail("The reason was: %s.", error->message)));
-}
-
-StatsxVersion *
-statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe,
-						const StatsxQuota *quota)
+/* Undoes work that fails, on the shards too, and returns its error.  A cancellation passes. */
+static const ErrorData *
+attempt(void (*work)(void *arg), void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
-	StatsxVersion *volatile version = NULL;
 	ErrorData *volatile error = NULL;
 
-	if (!reading->rel->rd_rel->relispartition || !statsx_is_postgres_fdw(reading->rel) ||
-		!has_statsx(reading->rel))
-		return NULL;
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
 	PG_TRY();
 	{
-		version = fetch(reading, recipe, quota);
+		work(arg);
 		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
@@ -215,12 +232,75 @@ statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe
 		error = CopyErrorData();
 		FlushErrorState();
 		RollbackAndReleaseCurrentSubTransaction();
-		version = NULL;
 	}
 	PG_END_TRY();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
-	if (error != NULL)
-		report_refusal(reading, error);
-	return version;
+	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
+		ReThrowError(error);
+	return error;
+}
+
+StatsxVersion *
+statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe,
+						const StatsxQuota *quota)
+{
+	Fetch task = {reading, recipe, quota, NULL};
+	const ErrorData *error;
+
+	if (!had_head_start(reading) && !is_shard_with_statsx(reading->rel))
+		return NULL;
+	error = attempt(fetch, &task);
+	if (error == NULL)
+		return task.version;
+	ereport(NOTICE,
+			(errmsg("reading \"%s\" through the wrapper, because its server could not collect it",
+					RelationGetRelationName(reading->rel)),
+			 errdetail("The reason was: %s.", error->message)));
+	return NULL;
+}
+
+void
+statsx_enlist_shard(StatsxHeadStart *start, const StatsxReading *reading,
+					const StatsxRecipe *recipe, const StatsxQuota *quota)
+{
+	Oid owner = reading->rel->rd_rel->relowner;
+	StatsxRemoteCall *call;
+
+	/* One query runs as one role. */
+	if ((start->calls != NIL && owner != start->owner) || list_length(start->calls) == MAX_AT_ONCE ||
+		!is_shard_with_statsx(reading->rel))
+		return;
+	call = palloc(sizeof(StatsxRemoteCall));
+	*call = (StatsxRemoteCall){reading->relid, collect_statement(reading, recipe, quota)};
+	start->calls = lappend(start->calls, call);
+	start->owner = owner;
+}
+
+static void
+run_at_once(void *arg)
+{
+	StatsxHeadStart *start = arg;
+
+	if (!statsx_remote_run_at_once(start->calls))
+		start->calls = NIL;
+}
+
+List *
+statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
+{
+	List *collected = NIL;
+	StatsxReading first;
+	ListCell *cell;
+
+	/* An open reading brings the owner's identity, and a snapshot. */
+	if (list_length(start->calls) < 2 ||
+		!statsx_reading_begin(&first, collection,
+							  ((const StatsxRemoteCall *) linitial(start->calls))->relid))
+		return NIL;
+	if (attempt(run_at_once, start) == NULL)
+		foreach(cell, start->calls)
+			collected = lappend_oid(collected, ((const StatsxRemoteCall *) lfirst(cell))->relid);
+	statsx_reading_end(&first);
+	return collected;
 }

@@ -15,4 +15,18 @@
 extern StatsxVersion *statsx_collect_on_shard(const StatsxReading *reading,
 											  const StatsxRecipe *recipe, const StatsxQuota *quota);
 
+/* The shards that are to collect at the same time.  Starts as all zeros. */
+typedef struct StatsxHeadStart
+{
+	Oid owner;
+	List *calls;
+} StatsxHeadStart;
+
+/* Adds the table if it is a shard that can take part. */
+extern void statsx_enlist_shard(StatsxHeadStart *start, const StatsxReading *reading,
+								const StatsxRecipe *recipe, const StatsxQuota *quota);
+
+/* Has them collect, and returns their OIDs for collected_shards; NIL if any of them refuses. */
+extern List *statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection);
+
 #endif

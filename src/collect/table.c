@@ -110,11 +110,15 @@ is_up_to_date(const StatsxReading *reading, const StatsxHeader *newest, const St
 			newest->recipe == statsx_recipe_hash(rel, statsx_recipe_create(rel, NULL, false)));
 }
 
-static bool
-is_large_foreign(const StatsxReading *reading, const StatsxHeader *newest)
+/* A foreign table's size is known only from its last collection. */
+static StatsxQuota
+fitted_quota(const StatsxReading *reading, StatsxQuota quota)
 {
-	return reading->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE && newest != NULL &&
-		   newest->rows > statsx_settings.foreign_small_table_rows;
+	if (reading->collection->request->sample_large &&
+		reading->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE && reading->known != NULL &&
+		reading->known->rows > statsx_settings.foreign_small_table_rows)
+		quota.rows = statsx_settings.sample_rows;
+	return quota;
 }
 
 static StatsxScanned
@@ -236,14 +240,11 @@ collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuo
 }
 
 static void
-collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quota,
-			 const StatsxHeader *newest)
+collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quota)
 {
 	StatsxVersion *fetched;
 	int64 rows_read;
 
-	if (reading->collection->request->sample_large && is_large_foreign(reading, newest))
-		quota.rows = statsx_settings.sample_rows;
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
 								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);
 	fetched = statsx_collect_on_shard(reading, recipe, &quota);
@@ -256,7 +257,7 @@ collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quo
 	rows_read = (int64) Min(statsx_quota_rows(&quota, fetched->header.rows), fetched->header.rows);
 	statsx_reading_report(reading, 1, rows_read);
 	describe(fetched, reading, recipe, rows_read);
-	statsx_reading_store(reading, fetched, recipe->whole ? NULL : newest);
+	statsx_reading_store(reading, fetched, recipe->whole ? NULL : reading->known);
 }
 
 void
@@ -277,7 +278,26 @@ statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *a
 		if (may_skip && is_up_to_date(&reading, reading.known, recipe))
 			list_in_outcome(collection, &collection->outcome.skipped, relid);
 		else
-			collect_rows(&reading, recipe, *quota, reading.known);
+			collect_rows(&reading, recipe, fitted_quota(&reading, *quota));
 	}
+	statsx_reading_end(&reading);
+}
+
+void
+statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
+						const Bitmapset *attnums, const StatsxQuota *quota)
+{
+	StatsxReading reading;
+	StatsxQuota fitted;
+
+	/* A lock is tested first so as not to be reported twice. */
+	if (collection->request->skip_locked ||
+		OidIsValid(statsx_config_read(relid).locked_by) ||
+		!statsx_may_replace(collection, relid, false) ||
+		!statsx_reading_begin(&reading, collection, relid))
+		return;
+	reading.known = statsx_store_newest(relid, false);
+	fitted = fitted_quota(&reading, *quota);
+	statsx_enlist_shard(start, &reading, statsx_recipe_create(reading.rel, attnums, false), &fitted);
 	statsx_reading_end(&reading);
 }

@@ -5,11 +5,15 @@
 #ifndef STATSX_TABLE_H
 #define STATSX_TABLE_H
 
-#include "collect/scan.h"
+#include "collect/shard.h"
 
 /* attnums are the table's own.  With may_skip, a table that seems unchanged is not read. */
 extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,
 								 const StatsxQuota *quota, bool may_skip);
+
+/* Ahead of that call, with its arguments: lets the table join a head start if it is a shard. */
+extern void statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
+									const Bitmapset *attnums, const StatsxQuota *quota);
 
 /* Merges the newest versions of the tables in its tree into the parent's inherited line. */
 extern void statsx_merge_parent(StatsxCollection *collection, Oid relid);

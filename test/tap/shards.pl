@@ -4,7 +4,7 @@
 use strict;
 use warnings;
 use PostgreSQL::Test::Utils qw(slurp_file);
-use StatsxTest qw(start_node query wait_for_tasks);
+use StatsxTest qw(start_node query wait_until wait_for_tasks);
 use Test::More;
 
 my $logged = "log_statement = all\n";
@@ -59,6 +59,18 @@ is(scanned_shards(q{analyze_full('sale')}), '', 'no rows cross the wire');
 is(merged(), $everything, 'the summaries merge, with shared values counted once');
 is(query($shards[1], 'SELECT type FROM statsx.versions'), 'FULL', 'the shard has the version too');
 is(query($hub, q{SELECT estimate($$SELECT * FROM sale_0 WHERE kind = 'k0'$$)}), 16_666, 'the planner uses it');
+
+# Were they to take turns, only one would come to wait for its lock.
+my @blockers = map { $_->background_psql('postgres') } @shards;
+$_->query_safe(q{BEGIN; LOCK "it's here"}) for @blockers;
+my $blocked = query($hub, q{SELECT statsx.analyze_full('sale', async => true)});
+wait_until($_, 'SELECT count(*) = 1 FROM pg_locks WHERE NOT granted') for @shards;
+query($hub, "SELECT statsx.kill_analyze($blocked)");
+wait_until($_, 'SELECT count(*) = 0 FROM pg_locks WHERE NOT granted') for @shards;
+$_->quit for @blockers;
+wait_for_tasks($hub);
+is(query($hub, "SELECT status FROM statsx.analyze_status WHERE id = $blocked"),
+	'FAILED', 'shards work at the same time, and a kill stops them all');
 
 is(scanned_shards(q{analyze_group('sale', '{shard, kind}')}), '', 'a group is collected there too');
 is(query($hub, q{SELECT ndv FROM statsx.group_statistics WHERE tablename = 'sale'}), 6, 'and merged');
