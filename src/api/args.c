@@ -18,7 +18,6 @@
 #include "store/access.h"
 #include "store/catalog.h"
 
-
 Datum
 statsx_arg(FunctionCallInfo fcinfo, int n, const char *name)
 {

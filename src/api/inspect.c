@@ -258,7 +258,7 @@ statsx_group_rows(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The table's own row has no column and no statistics but the count; a column's has all but that. */
+/* The table's own row has only the row count; a column's has everything else. */
 static void
 emit_shown(FunctionCallInfo fcinfo, const char *name, const StatsxColumn *column,
 		   const StatsxDetail *detail, double rows)

@@ -175,7 +175,7 @@ read_amounts(FunctionCallInfo fcinfo, StatsxJob *job)
 		require(
 			job->interval_seconds >= 0 &&
 				job->interval_seconds <= STATSX_MAX_JOB_SECONDS,
-			"collect_interval must be between zero and " CppAsString2(STATSX_MAX_JOB_YEARS) " years");
+			psprintf("collect_interval must be between zero and %d years", STATSX_MAX_JOB_YEARS));
 	}
 	if (!PG_ARGISNULL(SAMPLE_ROWS))
 	{

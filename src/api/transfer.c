@@ -124,7 +124,7 @@ export_line(Export *export, const StatsxHeader *header, const char *key)
 	require_fitting_size(export->doc.size);
 }
 
-/* Fills in the open object with the table's main line, its own rows' if that is another, and its tree. */
+/* Fills in the open object: the table's main line, its own rows' if that is another, its tree. */
 static void
 export_tree(Export *export, Oid relid)
 {

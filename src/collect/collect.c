@@ -38,6 +38,14 @@ typedef struct Member
 	double share; /* of the tree's size */
 } Member;
 
+static char *
+histogram_properties(const StatsxRequest *request)
+{
+	return psprintf(
+		"\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g, \"max_rows\": " INT64_FORMAT,
+		request->buckets, request->mcv_size, request->sample_ratio, request->max_rows);
+}
+
 char *
 statsx_request_properties(const StatsxRequest *request, int64 rows_read, int workers)
 {
@@ -54,10 +62,7 @@ statsx_request_properties(const StatsxRequest *request, int64 rows_read, int wor
 		appendStringInfo(&json, ", \"rows\": " INT64_FORMAT,
 						 request->rows > 0 ? request->rows : (int64) statsx_settings.sample_rows);
 	if (request->method == STATSX_HISTOGRAM)
-		appendStringInfo(
-			&json,
-			", \"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g, \"max_rows\": " INT64_FORMAT,
-			request->buckets, request->mcv_size, request->sample_ratio, request->max_rows);
+		appendStringInfo(&json, ", %s", histogram_properties(request));
 	appendStringInfoChar(&json, '}');
 	return json.data;
 }
@@ -107,10 +112,7 @@ declare(const StatsxRequest *request)
 		   (attnum = bms_next_member(request->attnums, attnum)) >= 0)
 	{
 		declaration.attnums = bms_make_singleton(attnum);
-		declaration.properties = psprintf(
-			"{\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g, \"max_rows\": " INT64_FORMAT
-			"}",
-			request->buckets, request->mcv_size, request->sample_ratio, request->max_rows);
+		declaration.properties = psprintf("{%s}", histogram_properties(request));
 		statsx_declare(request->relid, &declaration);
 	}
 }
@@ -255,7 +257,7 @@ collect_members(StatsxCollection *collection, const List *tree, MemoryContext sc
 	MemoryContextSwitchTo(caller);
 }
 
-/* An inheritance parent that has lost its last child needs no merge: core plans it as a plain table. */
+/* An inheritance parent that has lost its last child is planned as a plain table, and not merged. */
 static void
 merge_parents(StatsxCollection *collection, const List *tree, MemoryContext scratch)
 {

@@ -20,7 +20,7 @@
 #include "collect/scan.h"
 #include "store/store.h"
 
-/* A sampler returns its rows all at once, so their number is limited by this guess of their size. */
+/* A sampler returns its rows all at once, so this guess of their size limits their number. */
 #define ASSUMED_ROW_BYTES 256
 
 /* Rows that have no place in a heap are numbered, for their priority and their order. */

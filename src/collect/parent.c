@@ -28,7 +28,7 @@
 #include "store/family.h"
 #include "store/store.h"
 
-/* A merge that misses more of the tree than this does not displace the parent's stock statistics. */
+/* A merge must cover this much of the tree to displace the parent's stock statistics. */
 #define MIN_COVERAGE 0.9
 
 /* A foreign table, or one that is locked just now, is guessed at core's default size. */

@@ -49,7 +49,7 @@ statsx_column_target(Relation rel, AttrNumber attnum)
 	return declared_target(RelationGetRelid(rel), attnum);
 }
 
-/* A new partition does not inherit its parent's targets, but a column that is excluded there is meant to stay so. */
+/* A new partition does not inherit its parent's targets, but an exclusion is meant for it too. */
 static bool
 is_excluded_above(Oid relid, AttrNumber attnum, const List *ancestors)
 {

@@ -14,7 +14,7 @@
 /* Adds the version's members to the object that is open in doc. */
 extern void statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool row_sample);
 
-/* The column of the table that a name in a document stands for; InvalidAttrNumber passes it over. */
+/* The table's column that a name in a document stands for; InvalidAttrNumber passes it over. */
 typedef AttrNumber (*StatsxColumnFinder)(Oid relid, const char *name);
 
 /*
