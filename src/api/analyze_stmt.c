@@ -170,7 +170,7 @@ explicit_requests(const VacuumStmt *statement, const Options *options)
 {
 	const StatsxRequest pattern = {.method = options->full ? STATSX_FULL : STATSX_SAMPLE,
 								   .percent = options->percent,
-.skip_locked = options->skip_locked};
+								   .skip_locked = options->skip_locked};
 	List *requests = NIL;
 	ListCell *cell;
 
@@ -191,7 +191,8 @@ explicit_requests(const VacuumStmt *statement, const Options *options)
 static List *
 refresh_requests(const VacuumStmt *statement, const Options *options)
 {
-	const StatsxRequest pattern = {.method = STATSX_FULL, .sample_large = true, .skip_locked = options->skip_locked};
+	const StatsxRequest pattern = {
+		.method = STATSX_FULL, .sample_large = true, .skip_locked = options->skip_locked};
 	List *requests = NIL;
 	ListCell *cell;
 	ListCell *table;

@@ -173,8 +173,7 @@ read_amounts(FunctionCallInfo fcinfo, StatsxJob *job)
 		job->interval_seconds = DatumGetFloat8(DirectFunctionCall2(
 			interval_part, CStringGetTextDatum("epoch"), PG_GETARG_DATUM(COLLECT_INTERVAL)));
 		require(
-			job->interval_seconds >= 0 &&
-				job->interval_seconds <= STATSX_MAX_JOB_SECONDS,
+			job->interval_seconds >= 0 && job->interval_seconds <= STATSX_MAX_JOB_SECONDS,
 			psprintf("collect_interval must be between zero and %d years", STATSX_MAX_JOB_YEARS));
 	}
 	if (!PG_ARGISNULL(SAMPLE_ROWS))

@@ -114,7 +114,8 @@ restore_job(JsonbContainer *setting, Oid relid)
 		.id = id <= MAX_KEPT_ID ? (int64) id : 0,
 		.relid = relid,
 		.schema = OidIsValid(relid) ? NULL : optional_text(setting, "schema_name"),
-		.method = statsx_doc_text(setting, "method")[0] == STATSX_FULL ? STATSX_FULL : STATSX_SAMPLE,
+		.method =
+			statsx_doc_text(setting, "method")[0] == STATSX_FULL ? STATSX_FULL : STATSX_SAMPLE,
 		.exclude_pattern = optional_text(setting, "exclude_pattern"),
 		.cron = optional_text(setting, "cron"),
 		.creator = job_creator(setting),

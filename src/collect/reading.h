@@ -17,10 +17,10 @@ typedef struct StatsxCollection
 	const StatsxRequest *request;
 	const StatsxManner *manner;
 	StatsxOutcome outcome;
-	MemoryContext context; /* for the outcome */
-	bool keeps_locks;	   /* false for a tree whose locks might not fit the lock table */
-	bool sampled;		   /* some table was not read in full */
-	int workers;		   /* the most parallel workers that a table had */
+	MemoryContext context;	/* for the outcome */
+	bool keeps_locks;		/* false for a tree whose locks might not fit the lock table */
+	bool sampled;			/* some table was not read in full */
+	int workers;			/* the most parallel workers that a table had */
 	List *collected_shards; /* OIDs of the foreign tables whose servers have done their part */
 
 	/* Progress: the current table accounts for "span", after "done". */
@@ -34,11 +34,11 @@ typedef struct StatsxReading
 	Oid relid;
 	Relation rel; /* a checkpoint may replace these two */
 	Snapshot snapshot;
-	StatsxHeader header; /* of the version to be: its time, baseline and horizon */
+	StatsxHeader header;	   /* of the version to be: its time, baseline and horizon */
 	const StatsxHeader *known; /* the newest version before this one was begun, or NULL */
-	int64 rows_before;	 /* that the collection had scanned before this table */
-	bool interrupted;	 /* it has gone on in a later transaction */
-	int workers;		 /* parallel workers that took part */
+	int64 rows_before;		   /* that the collection had scanned before this table */
+	bool interrupted;		   /* it has gone on in a later transaction */
+	int workers;			   /* parallel workers that took part */
 
 	/* private */
 	TimestampTz resumed_at;

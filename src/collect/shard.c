@@ -73,7 +73,8 @@ remote_call(const StatsxRequest *request, const StatsxQuota *quota, const char *
 }
 
 static char *
-collect_statement(const StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+collect_statement(const StatsxReading *reading, const StatsxRecipe *recipe,
+				  const StatsxQuota *quota)
 {
 	return psprintf(
 		"SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
@@ -268,8 +269,8 @@ statsx_enlist_shard(StatsxHeadStart *start, const StatsxReading *reading,
 	StatsxRemoteCall *call;
 
 	/* One query runs as one role. */
-	if ((start->calls != NIL && owner != start->owner) || list_length(start->calls) == MAX_AT_ONCE ||
-		!is_shard_with_statsx(reading->rel))
+	if ((start->calls != NIL && owner != start->owner) ||
+		list_length(start->calls) == MAX_AT_ONCE || !is_shard_with_statsx(reading->rel))
 		return;
 	call = palloc(sizeof(StatsxRemoteCall));
 	*call = (StatsxRemoteCall){reading->relid, collect_statement(reading, recipe, quota)};

@@ -89,7 +89,8 @@ statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const
 		return;
 	}
 	statsx_store_add(version, base);
-	statsx_store_note_origin(header, reading->known, !collection->keeps_locks && !header->inherited);
+	statsx_store_note_origin(header, reading->known,
+							 !collection->keeps_locks && !header->inherited);
 	list_in_outcome(collection, &collection->outcome.stored, header->relid);
 }
 
@@ -235,8 +236,7 @@ collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuo
 	}
 	else if (newest != NULL)
 		inherit_staleness(&version->header, newest, reading, recipe);
-	statsx_reading_store(reading, version,
-							recipe->whole && !unchanged ? NULL : newest);
+	statsx_reading_store(reading, version, recipe->whole && !unchanged ? NULL : newest);
 }
 
 static void
@@ -290,14 +290,14 @@ statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oi
 	StatsxReading reading;
 	StatsxQuota fitted;
 
-	/* A lock is tested first so as not to be reported twice. */
-	if (collection->request->skip_locked ||
-		OidIsValid(statsx_config_read(relid).locked_by) ||
+	/* Under skip_locked the shards take turns, or a busy one would be reported twice. */
+	if (collection->request->skip_locked || OidIsValid(statsx_config_read(relid).locked_by) ||
 		!statsx_may_replace(collection, relid, false) ||
 		!statsx_reading_begin(&reading, collection, relid))
 		return;
 	reading.known = statsx_store_newest(relid, false);
 	fitted = fitted_quota(&reading, *quota);
-	statsx_enlist_shard(start, &reading, statsx_recipe_create(reading.rel, attnums, false), &fitted);
+	statsx_enlist_shard(start, &reading, statsx_recipe_create(reading.rel, attnums, false),
+						&fitted);
 	statsx_reading_end(&reading);
 }

@@ -26,6 +26,6 @@ extern bool statsx_may_replace(const StatsxCollection *collection, Oid relid, bo
 
 /* Stores the version, on top of base if there is one, unless it is no different. */
 extern void statsx_reading_store(const StatsxReading *reading, StatsxVersion *version,
-									const StatsxHeader *base);
+								 const StatsxHeader *base);
 
 #endif

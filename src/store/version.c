@@ -109,7 +109,8 @@ report_damage(StatsxVersion *version, const char *problem)
 	ereport(LOG, (errcode(ERRCODE_DATA_CORRUPTED),
 				  errmsg("statsx ignores part of version " INT64_FORMAT " of table \"%s\"",
 						 version->header.id, get_rel_name(version->header.relid)),
-				  errdetail("%s", problem), errhint("Collect it again with statsx.analyze_full(rel, force => true).")));
+				  errdetail("%s", problem),
+				  errhint("Collect it again with statsx.analyze_full(rel, force => true).")));
 }
 
 /* A locked store leaves the part unknown, to be asked for again. */

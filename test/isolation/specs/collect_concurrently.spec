@@ -32,8 +32,8 @@ step parent1 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
 step lock_store1 { LOCK statsx.stored_version, statsx.stored_part; }
 step read1 { SELECT count(*) FROM t; }
 step truncate1 { TRUNCATE t; }
-step group1 { DO $$ BEGIN PERFORM statsx.analyze_group('t', '{a,b}'); END $$; }
-step ungroup1 { SELECT statsx.drop_group('t', '{a,b}'); }
+step group1 { DO $$ BEGIN PERFORM statsx.analyze_group('t', ARRAY['a', 'b']); END $$; }
+step ungroup1 { SELECT statsx.drop_group('t', ARRAY['a', 'b']); }
 step gate1
 {
     CREATE FUNCTION gate(int) RETURNS int IMMUTABLE LANGUAGE sql AS
@@ -42,7 +42,7 @@ step gate1
 }
 step close1 { SELECT pg_advisory_lock(1); }
 step open1 { SELECT pg_advisory_unlock(1); }
-step histogram1 { DO $$ BEGIN PERFORM statsx.analyze_histogram('t', '{b}'); END $$; }
+step histogram1 { DO $$ BEGIN PERFORM statsx.analyze_histogram('t', ARRAY['b']); END $$; }
 step lock_leaf1 { LOCK one; }
 step commit1 { COMMIT; }
 
