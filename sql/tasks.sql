@@ -85,6 +85,13 @@ ALTER TABLE tree DETACH PARTITION branch; :parents;
 ALTER TABLE tree ATTACH PARTITION branch FOR VALUES FROM (0) TO (300);
 DROP TABLE leaf3; :parents;
 
+-- The failed task of a dropped table is no obstacle to those who watch every task.
+BEGIN;
+DROP TABLE secret;
+SET ROLE pg_monitor;
+SELECT count(*) > 0 AS others FROM listed;
+ROLLBACK;
+
 SET client_min_messages = warning;
 DROP SCHEMA tasks CASCADE;
 DROP ROLE regress_reader;

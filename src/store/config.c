@@ -6,7 +6,6 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -112,7 +111,7 @@ set_row(StatsxCatalog *catalog, Oid relid, const int64 *value)
 		statsx_catalog_insert(table, values, nulls);
 		table_close(table, NoLock);
 	}
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, statsx_tree_of(relid))
 		statsx_store_invalidate(lfirst_oid(cell));
 }
 

@@ -46,10 +46,23 @@ statsx_ancestors(Oid relid)
 	return ancestors;
 }
 
+/* Without locks, find_all_inheritors() raises an error for any table that has just been dropped. */
 List *
 statsx_tree_of(Oid relid)
 {
-	return find_all_inheritors(relid, NoLock, NULL);
+	List *tree = list_make1_oid(relid);
+
+	for (int i = 0; i < list_length(tree); i++)
+	{
+		Oid parent = list_nth_oid(tree, i);
+		char kind = get_rel_relkind(parent);
+
+		if (kind == RELKIND_PARTITIONED_TABLE)
+			tree = list_concat(tree, find_inheritance_children(parent, NoLock));
+		else if (kind != '\0')
+			tree = list_concat_unique_oid(tree, find_inheritance_children(parent, NoLock));
+	}
+	return tree;
 }
 
 bool

@@ -12,7 +12,7 @@
 /* OIDs of its parents, then theirs, and so on.  Takes no lock. */
 extern List *statsx_ancestors(Oid relid);
 
-/* OIDs of the table and all below it, each after its parent.  Takes no lock. */
+/* OIDs of the table and all below it, each after its parent.  Unlocked, so any may be gone. */
 extern List *statsx_tree_of(Oid relid);
 
 /* False too for a table that no longer exists. */
