@@ -74,8 +74,12 @@ admit_by_policy(StatsxJudge *judge, StatsxTask *task)
 {
 	StatsxRuling ruling = statsx_judge(judge, task);
 	bool firm = ruling != STATSX_HEALTHY;
+
+	/* Queries know only the default ratio, and would have a worker started every second. */
+	bool for_long = firm || (task->cause == STATSX_BY_QUERY &&
+							 statsx_job_governors(judge->jobs, task->relid).jobs != NIL);
 	TimestampTz mute_until =
-		TimestampTzPlusMilliseconds(judge->now, firm ? BARRED_MUTE_MS : HEALTHY_MUTE_MS);
+		TimestampTzPlusMilliseconds(judge->now, for_long ? BARRED_MUTE_MS : HEALTHY_MUTE_MS);
 
 	if (ruling == STATSX_DUE)
 		make_pending(task);

@@ -45,6 +45,16 @@ SET statsx.after_load = deferred;
 INSERT INTO steady SELECT generate_series(1, 5);
 SQL
 
+make_table($node, 'governed', 1000);
+query($node,
+	"SELECT statsx.analyze_full('governed'), statsx.create_analyze_job('governed', collect_ratio => 0.3)"
+);
+change($node, 'SET statsx.query_trigger = off; DELETE FROM governed WHERE a > 500');
+after('governed', 'SELECT count(*) FROM governed');
+change($node, 'SET statsx.query_trigger = off; DELETE FROM governed');
+is(after('governed', 'SELECT pg_sleep(1.1); SELECT count(*) FROM governed'),
+	'MANUAL', 'queries do not keep proposing a table that its job has found healthy');
+
 make_slow_table($node, 'slow');
 configure($node, 'statsx.max_pending_tasks' => 2);
 query($node, "INSERT INTO brake DEFAULT VALUES; SELECT statsx.analyze_full('slow', async => true)");
