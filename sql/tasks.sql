@@ -68,6 +68,13 @@ SELECT statsx.kill_analyze(:id);
 \set VERBOSITY default
 ROLLBACK;
 
+-- A failed task outlives its table.
+SELECT 'secret'::regclass::oid AS dropped \gset
+DROP TABLE secret;
+SET ROLE pg_monitor;
+SELECT status, reason FROM statsx.analyze_status WHERE relid = :dropped;
+RESET ROLE;
+
 -- Parents follow their leaves at any depth, although auto_collect is off.
 CREATE TABLE tree (a int) PARTITION BY RANGE (a);
 CREATE TABLE branch PARTITION OF tree FOR VALUES FROM (0) TO (300) PARTITION BY RANGE (a);
@@ -84,13 +91,6 @@ TRUNCATE leaf1; :parents;
 ALTER TABLE tree DETACH PARTITION branch; :parents;
 ALTER TABLE tree ATTACH PARTITION branch FOR VALUES FROM (0) TO (300);
 DROP TABLE leaf3; :parents;
-
--- The failed task of a dropped table is no obstacle to those who watch every task.
-BEGIN;
-DROP TABLE secret;
-SET ROLE pg_monitor;
-SELECT count(*) > 0 AS others FROM listed;
-ROLLBACK;
 
 SET client_min_messages = warning;
 DROP SCHEMA tasks CASCADE;
