@@ -12,6 +12,7 @@
 #include "catalog/pg_inherits.h"
 #include "pgstat.h"
 #include "utils/datetime.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -56,15 +57,29 @@ statsx_seconds_since(TimestampTz then, TimestampTz now)
 	return then == 0 ? INFINITY : (double) Max(now - then, 0) / USECS_PER_SEC;
 }
 
+/*
+ * SET TIME ZONE must not move the window.  pg_tzset() would not do: the setting
+ * may also be a number of hours or an interval, which only its own hook reads.
+ */
+static const pg_tz *
+default_time_zone(void)
+{
+	int nest_level = NewGUCNestLevel();
+	const pg_tz *zone;
+
+	set_config_option("timezone", NULL, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+					  false);
+	zone = session_timezone;
+	AtEOXact_GUC(true, nest_level);
+	return zone;
+}
+
 StatsxJudge
 statsx_judge_begin(void)
 {
 	StatsxJudge judge = {.now = GetCurrentTimestamp(), .jobs = statsx_jobs()};
 	pg_time_t clock = timestamptz_to_time_t(judge.now);
-
-	/* SET TIME ZONE must not move the window. */
-	const struct pg_tm *local =
-		pg_localtime(&clock, pg_tzset(GetConfigOptionResetString("timezone")));
+	const struct pg_tm *local = pg_localtime(&clock, default_time_zone());
 
 	judge.window_wait = statsx_window_wait(
 		statsx_settings.auto_start_second, statsx_settings.auto_end_second,

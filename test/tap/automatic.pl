@@ -72,6 +72,17 @@ configure($node, 'statsx.auto_start_time' => $closed, 'statsx.auto_end_time' => 
 is(after_check('night', create('night', 100)), '', 'nothing runs outside the window');
 configure($node, 'statsx.auto_end_time' => query($node, "SELECT (now() + interval '1h')::time(0)"));
 is(after_check('night', 'SELECT'), 'FULL', 'the window may cross midnight');
+for my $zone ('-5', "INTERVAL '+05:30' HOUR TO MINUTE")
+{
+	query($node, "ALTER DATABASE postgres SET TIME ZONE $zone");
+	configure(
+		$node,
+		'statsx.auto_start_time' => query($node, "SELECT localtime(0) - interval '20min'"),
+		'statsx.auto_end_time' => query($node, "SELECT localtime(0) + interval '20min'"));
+	is(after_check('zoned', 'DROP TABLE IF EXISTS zoned;' . create('zoned', 100)),
+		'FULL', "and is in the database's time zone, $zone");
+}
+configure($node, 'statsx.auto_start_time' => '00:00', 'statsx.auto_end_time' => '24:00');
 
 configure(
 	$node,
