@@ -283,13 +283,16 @@ insert_key(Relation table, HeapTuple tuple, const Datum *values)
 	pfree(info);
 }
 
+/* A table that can be toasted is written under a snapshot, and a worker may hold none just now. */
 void
 statsx_catalog_insert(Relation table, Datum *values, bool *nulls)
 {
+	Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table)));
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), values, nulls);
 
 	simple_heap_insert(table, tuple);
 	insert_key(table, tuple, values);
+	UnregisterSnapshot(snapshot);
 	heap_freetuple(tuple);
 }
 

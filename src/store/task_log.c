@@ -13,7 +13,6 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "store/catalog.h"
@@ -127,11 +126,7 @@ statsx_task_log(const StatsxTask *task, const char *properties)
 	if (!statsx_catalog_intact(&catalog))
 		return;
 	table = statsx_catalog_open(&catalog, RowExclusiveLock);
-
-	/* Writing a table that can be toasted needs a snapshot, and a collection leaves none. */
-	PushActiveSnapshot(GetTransactionSnapshot());
 	log_once(table, task, properties);
-	PopActiveSnapshot();
 	table_close(table, RowExclusiveLock);
 	CommandCounterIncrement();
 }
