@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
+#include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -13,6 +13,8 @@
 #include "api/collect.h"
 #include "collect/ops.h"
 #include "collect/recipe.h"
+#include "store/access.h"
+#include "store/catalog.h"
 #include "store/config.h"
 #include "worker/run.h"
 
@@ -46,10 +48,35 @@ optional_rows(FunctionCallInfo fcinfo, int n)
 	return PG_ARGISNULL(n) ? 0 : in_range("rows", PG_GETARG_INT64(n), 1, STATSX_MAX_SAMPLE_ROWS);
 }
 
+/* A call that only queues a task takes no lock on the table, so that it returns at once. */
+static Oid
+table_to_collect(FunctionCallInfo fcinfo, const char *function, bool async)
+{
+	Oid relid;
+
+	if (!async)
+		return statsx_arg_own_table(fcinfo, function);
+	statsx_require_available();
+	relid = DatumGetObjectId(statsx_arg(fcinfo, 0, "rel"));
+	PreventCommandDuringRecovery(function);
+	PreventCommandIfReadOnly(function);
+	PreventCommandIfParallelMode(function);
+	statsx_require_analyzable(relid, function);
+	return relid;
+}
+
+/* It is the last argument, except that analyze_full() has force after it. */
+static bool
+is_async(FunctionCallInfo fcinfo, StatsxMethod method)
+{
+	return DatumGetBool(statsx_arg(fcinfo, PG_NARGS() - (method == STATSX_FULL ? 2 : 1), "async"));
+}
+
 static StatsxRequest
 begin_request(FunctionCallInfo fcinfo, StatsxMethod method, const char *function)
 {
-	StatsxRequest request = {.relid = statsx_arg_own_table(fcinfo, function), .method = method};
+	StatsxRequest request = {.relid = table_to_collect(fcinfo, function, is_async(fcinfo, method)),
+							 .method = method};
 
 	if (method == STATSX_HISTOGRAM || method == STATSX_GROUP)
 		statsx_arg(fcinfo, 1, "columns");
@@ -58,9 +85,9 @@ begin_request(FunctionCallInfo fcinfo, StatsxMethod method, const char *function
 }
 
 static Datum
-run(const StatsxRequest *request, FunctionCallInfo fcinfo, int async_argument)
+run(const StatsxRequest *request, FunctionCallInfo fcinfo)
 {
-	bool async = DatumGetBool(statsx_arg(fcinfo, async_argument, "async"));
+	bool async = is_async(fcinfo, request->method);
 
 	statsx_require_unlocked(request->relid);
 	PG_RETURN_INT64(async ? statsx_run_later(request) : statsx_run_now(request));
@@ -68,13 +95,13 @@ run(const StatsxRequest *request, FunctionCallInfo fcinfo, int async_argument)
 
 /* A declaration on a column that is never read, or cannot be compared, would do nothing. */
 static void
-check_declared_column(Relation rel, AttrNumber attnum, StatsxMethod method)
+check_declared_column(Oid relid, AttrNumber attnum, StatsxMethod method)
 {
-	const char *name = get_attname(RelationGetRelid(rel), attnum, false);
-	const StatsxType type = statsx_column_type(RelationGetRelid(rel), attnum);
+	const char *name = get_attname(relid, attnum, false);
+	const StatsxType type = statsx_column_type(relid, attnum);
 	const StatsxOps *ops = statsx_ops_create(&type);
 
-	if (statsx_column_target(rel, attnum) == 0)
+	if (!statsx_column_is_collected(relid, attnum))
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("column \"%s\" is excluded from statistics", name),
 						errdetail("Its statistics target is 0, or it is a virtual column.")));
@@ -93,12 +120,10 @@ check_declared_column(Relation rel, AttrNumber attnum, StatsxMethod method)
 static void
 check_declared_columns(const StatsxRequest *request)
 {
-	Relation rel = table_open(request->relid, NoLock);
 	int attnum = -1;
 
 	while ((attnum = bms_next_member(request->attnums, attnum)) >= 0)
-		check_declared_column(rel, attnum, request->method);
-	table_close(rel, NoLock);
+		check_declared_column(request->relid, attnum, request->method);
 }
 
 static void
@@ -124,7 +149,7 @@ statsx_analyze_full(PG_FUNCTION_ARGS)
 	StatsxRequest request = begin_request(fcinfo, STATSX_FULL, "statsx.analyze_full()");
 
 	request.force = DatumGetBool(statsx_arg(fcinfo, 3, "force"));
-	return run(&request, fcinfo, 2);
+	return run(&request, fcinfo);
 }
 
 Datum
@@ -138,7 +163,7 @@ statsx_analyze_sample(PG_FUNCTION_ARGS)
 	request.rows = optional_rows(fcinfo, 2);
 	if (!PG_ARGISNULL(3))
 		request.percent = statsx_check_share("percent", PG_GETARG_FLOAT8(3), 100);
-	return run(&request, fcinfo, 4);
+	return run(&request, fcinfo);
 }
 
 Datum
@@ -156,7 +181,7 @@ statsx_analyze_histogram(PG_FUNCTION_ARGS)
 	request.max_rows = in_range("max_rows", DatumGetInt64(statsx_arg(fcinfo, 6, "max_rows")), 1,
 								STATSX_MAX_SAMPLE_ROWS);
 	check_declared_columns(&request);
-	return run(&request, fcinfo, 7);
+	return run(&request, fcinfo);
 }
 
 Datum
@@ -169,5 +194,5 @@ statsx_analyze_group(PG_FUNCTION_ARGS)
 	check_declared_columns(&request);
 	check_room_for_group(&request);
 	request.sample_large = true;
-	return run(&request, fcinfo, 2);
+	return run(&request, fcinfo);
 }

@@ -15,10 +15,10 @@
 #include "optimizer/paths.h"
 #include "pgstat.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "api/triggers.h"
+#include "collect/recipe.h"
 #include "planner/planner.h"
 #include "store/health.h"
 #include "store/settings.h"
@@ -123,23 +123,6 @@ look_at_local(StatsxCachedTable *table)
 	table_close(rel, NoLock);
 }
 
-/* False for a dropped column, and for one with SET STATISTICS 0. */
-static bool
-is_collected(Oid relid, AttrNumber attnum)
-{
-	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
-	bool isnull;
-	bool wanted;
-
-	if (tuple == NULL)
-		return false;
-	wanted = DatumGetInt16(
-				 SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull)) != 0 ||
-			 isnull;
-	ReleaseSysCache(tuple);
-	return wanted;
-}
-
 /* A query that uses no column still needs the row count, which comes with any. */
 static Bitmapset *
 used_columns(Oid relid, const RelOptInfo *rel, bool needs_one)
@@ -153,10 +136,10 @@ used_columns(Oid relid, const RelOptInfo *rel, bool needs_one)
 		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
 	for (AttrNumber attnum = 1; attnum <= rel->max_attr; attnum++)
 		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used) &&
-			is_collected(relid, attnum))
+			statsx_column_is_collected(relid, attnum))
 			attnums = bms_add_member(attnums, attnum);
 	for (AttrNumber attnum = 1; needs_one && attnums == NULL && attnum <= rel->max_attr; attnum++)
-		if (is_collected(relid, attnum))
+		if (statsx_column_is_collected(relid, attnum))
 			attnums = bms_make_singleton(attnum);
 	return attnums;
 }

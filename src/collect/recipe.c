@@ -49,6 +49,19 @@ statsx_column_target(Relation rel, AttrNumber attnum)
 	return declared_target(RelationGetRelid(rel), attnum);
 }
 
+bool
+statsx_column_is_collected(Oid relid, AttrNumber attnum)
+{
+	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
+	bool is_virtual;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	is_virtual = statsx_attribute_is_virtual((Form_pg_attribute) GETSTRUCT(tuple));
+	ReleaseSysCache(tuple);
+	return !is_virtual && declared_target(relid, attnum) > 0;
+}
+
 /* A new partition does not inherit its parent's targets, but an exclusion is meant for it too. */
 static bool
 is_excluded_above(Oid relid, AttrNumber attnum, const List *ancestors)

@@ -57,6 +57,9 @@ extern Bitmapset *statsx_recipe_group_attnums(const StatsxGroupRecipe *group);
 /* The statistics target of a table's or an index's column; 0 if it is never to be read. */
 extern int statsx_column_target(Relation rel, AttrNumber attnum);
 
+/* Is that target above 0?  This needs no lock. */
+extern bool statsx_column_is_collected(Oid relid, AttrNumber attnum);
+
 /* The column's n_distinct or n_distinct_inherited option, or 0. */
 extern double statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited);
 

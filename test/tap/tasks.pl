@@ -85,10 +85,16 @@ $session = in_background($node, 'LOCK leaf; SELECT pg_advisory_xact_lock(1); SEL
 wait_until($node, "SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory'");
 queue('locked');
 wait_for_task($node, 'locked', "status = 'PENDING' AND start_time IS NOT NULL");
+is( $node->psql(
+		'postgres', "SET lock_timeout = 1; SELECT statsx.analyze_$_('leaf', '{a,b}', async => true)"),
+	0,
+	"analyze_$_ queues a locked table at once") for qw(full sample histogram group);
 query($node, 'DELETE FROM brake');
 $session->();
 wait_for_tasks($node);
-is(tasks_of($node, 'locked', 'status'), 'SUCCESS', 'a task gives way to a lock, and tries again');
+is(tasks_of($node, 'locked', "CASE WHEN type <> 'MERGE' THEN status END"),
+	'SUCCESS', 'a task gives way to a lock, and tries again');
+is(tasks_of($node, 'leaf', 'status'), 'SUCCESS,SUCCESS,SUCCESS,SUCCESS', 'whatever its type');
 
 query($node, 'INSERT INTO brake DEFAULT VALUES');
 queue('crashed_async');
