@@ -69,14 +69,14 @@ has_changed(Oid relid)
 }
 
 static bool
-queue_changed(const List *leaves, double harm)
+queue_changed(const List *leaves, double q_error)
 {
 	bool queued = false;
 	ListCell *cell;
 
 	foreach(cell, leaves)
 		if (has_changed(lfirst_oid(cell)))
-			queued |= statsx_task_queue_feedback(lfirst_oid(cell), harm);
+			queued |= statsx_task_queue_feedback(lfirst_oid(cell), q_error);
 	return queued;
 }
 

@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include "policy/misestimate.h"
 #include "policy/schedule.h"
 
 #define HOUR 3600
@@ -11,6 +12,9 @@
 
 /* A table rests ten times as long as its collection took. */
 #define REST_FACTOR 10
+
+/* More harm than staleness and any count of uses can come to. */
+#define PROVEN_HARM 100
 
 static bool
 is_unhealthy(const StatsxRules *rules, const StatsxFacts *facts)
@@ -125,5 +129,7 @@ double
 statsx_harm(double health, double uses, double misestimation)
 {
 	/* Logarithms, so that neither one hot table nor one wild estimate outweighs all else. */
-	return (1 - health + log10(fmax(misestimation, 1))) * (1 + log10(1 + uses));
+	double harm = (1 - health + log10(fmax(misestimation, 1))) * (1 + log10(1 + uses));
+
+	return misestimation >= STATSX_LARGE_Q_ERROR ? PROVEN_HARM + harm : harm;
 }

@@ -70,7 +70,7 @@ extern int statsx_window_wait(int start, int end, int second_of_day);
 /* The rest after a merge of that duration, when that share of the leaves has changed since. */
 extern double statsx_merge_rest(double last_duration, double changed_share);
 
-/* The harm that stale statistics do; the queue serves the highest first. */
+/* The harm that stale statistics do; a large misestimate outweighs what only may do some. */
 extern double statsx_harm(double health, double uses, double misestimation);
 
 #endif

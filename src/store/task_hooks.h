@@ -27,11 +27,11 @@ extern Bitmapset *(*statsx_automatic_columns_hook)(Oid relid);
 
 /*
  * Queues a table with cause FEEDBACK, however healthy it is, unless it has not
- * changed at all.  harm is the q-error that was seen.  The time window, rests,
- * locks and jobs still apply.  It touches only shared memory, waits for nothing
- * and raises no error.  False if auto_collect is off or nothing was queued.
+ * changed at all.  The time window, rests, locks and jobs still apply.  It
+ * touches only shared memory, waits for nothing and raises no error.  False if
+ * auto_collect is off or nothing was queued.
  */
-extern bool statsx_task_queue_feedback(Oid relid, double harm);
+extern bool statsx_task_queue_feedback(Oid relid, double q_error);
 
 /* Is a task on the table pending or running?  Reads only shared memory. */
 extern bool statsx_task_is_active(Oid relid);

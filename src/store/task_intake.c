@@ -8,6 +8,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 
+#include "policy/schedule.h"
 #include "store/settings.h"
 #include "store/task_hooks.h"
 #include "store/task_table.h"
@@ -165,7 +166,7 @@ statsx_task_try_propose(const StatsxTask *task)
 }
 
 bool
-statsx_task_queue_feedback(Oid relid, double harm)
+statsx_task_queue_feedback(Oid relid, double q_error)
 {
 	StatsxTask task;
 
@@ -173,6 +174,9 @@ statsx_task_queue_feedback(Oid relid, double harm)
 		return false;
 	task = statsx_task_make(STATSX_POLICY, STATSX_BY_FEEDBACK, relid);
 	task.vouched = task.presumed = true;
-	task.misestimation = harm;
+	task.misestimation = q_error;
+
+	/* A task that waits already is not judged again before its turn, and moves up by this. */
+	task.harm = statsx_harm(1, 0, q_error);
 	return statsx_task_try_propose(&task);
 }

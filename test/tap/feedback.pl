@@ -5,6 +5,7 @@ use warnings;
 
 use PostgreSQL::Test::Utils;
 use StatsxTest qw(start_node load_helpers query wait_until wait_for_tasks);
+use StatsxWorkers qw(configure make_table make_slow_table wait_for_task);
 use Test::More;
 
 # Only feedback can set off a collection here: no check comes, and no query or load triggers one.
@@ -140,6 +141,29 @@ query(
 });
 is(run_until_collected('SELECT FROM parted WHERE n = 0', 'moved', 1), 1, 'a partition is queued');
 is(query($node, tasks('calm')), 0, 'and its sibling is not');
+
+# Behind a task that holds the only lane: a table in use, and two that are off by a factor of four.
+make_slow_table($node, 'slow');
+make_table($node, $_, 1000) for qw(idle used waiting misled);
+query($node, q{ANALYZE idle, used, waiting, misled; SELECT statsx.analyze_full('misled');
+               UPDATE misled SET b = 1 WHERE a = 2; INSERT INTO brake DEFAULT VALUES});
+configure($node, 'statsx.max_running_tasks' => 1);
+query($node, q{SELECT statsx.analyze_full('slow', async => true)});
+wait_for_task($node, 'slow', q{status = 'RUNNING'});
+run(300, 'TABLE used');
+for my $table (qw(idle used waiting))
+{
+	query($node, "SET statsx.query_trigger = on; SELECT FROM $table LIMIT 0");
+	wait_for_task($node, $table, 'id IS NOT NULL');
+}
+run(3, "SELECT FROM $_ WHERE a + random() < 85") for qw(waiting misled);
+wait_for_task($node, 'misled', 'id IS NOT NULL');
+query($node, 'DELETE FROM brake; CALL wait_for_tasks()');
+is( query(
+		$node, q{SELECT string_agg(tablename, ' ' ORDER BY start_time) FROM statsx.analyze_status
+		         WHERE cause <> 'MANUAL' AND tablename IN ('idle', 'used', 'waiting', 'misled')}),
+	'misled waiting used idle',
+	'the queue serves misestimates first, also of a table that waits already, and then use');
 
 # Learnt groups are bounded, and go when they are unhelpful or unused.
 query(

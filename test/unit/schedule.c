@@ -175,7 +175,8 @@ harm(void **state)
 	assert_true(statsx_harm(1, 0, 0) == 0);
 	assert_true(statsx_harm(0.2, 0, 0) > statsx_harm(0.7, 0, 0));
 	assert_true(statsx_harm(0.7, 1e4, 0) > statsx_harm(0.2, 0, 0));
-	assert_true(statsx_harm(0.95, 10, 100) > statsx_harm(0, 10, 1));
+	assert_true(statsx_harm(1, 0, 3) > statsx_harm(0, 1e18, 0));
+	assert_true(statsx_harm(0.95, 10, 100) > statsx_harm(0.95, 10, 3));
 }
 
 int
