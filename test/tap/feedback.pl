@@ -181,6 +181,50 @@ is(groups_after_collection('pairs'), '{a,c} {a,d} {b,c} {b,d}', 'only the four m
 query($node, 'SELECT statsx.reset_observations()');
 is(groups_after_collection('pairs'), '', 'and none that is not in use');
 
+# Restarts the server with its observations that many days older.  A record begins with its CRC-32C.
+my $file = $node->data_dir . '/pg_stat/statsx.stat';
+
+sub let_days_pass
+{
+	my ($days) = @_;
+	my $day = 86_400_000_000;
+	my $now = (time - 946_684_800) * 1_000_000;
+
+	$node->stop;
+	my $saved = slurp_file($file);
+	my $size = index($saved, substr($saved, 4, 12), 16) - 4;
+	unlink $file;
+	for my $entry (unpack "(a$size)*", $saved)
+	{
+		my (undef, $format, @words) = unpack 'L L q*', $entry;
+		my $aged = pack 'L q*', $format,
+		  map { $_ > $now - 100 * $day && $_ < $now + $day ? $_ - $days * $day : $_ } @words;
+		append_to_file($file, pack('L', crc32c($aged)) . $aged);
+	}
+	return $node->start;
+}
+
+sub crc32c
+{
+	my ($bytes) = @_;
+	my $crc = 0xFFFFFFFF;
+	for my $byte (unpack 'C*', $bytes)
+	{
+		$crc ^= $byte;
+		$crc = $crc >> 1 ^ ($crc & 1) * 0x82F63B78 for 1 .. 8;
+	}
+	return $crc ^ 0xFFFFFFFF;
+}
+
+run(1, "SELECT FROM pairs WHERE a = 1 AND $_ = 1") for qw(b free);
+groups_after_collection('pairs');
+is(groups_after_collection('pairs'), '{a,b}', 'a group is dismissed');
+let_days_pass(8);
+is(groups_after_collection('pairs'), '{a,b} {a,free}', 'and gets another trial after a week');
+run(1, 'SELECT FROM pairs WHERE c = 1 AND d = 1');
+let_days_pass(28);
+is(groups_after_collection('pairs'), '{c,d}', 'one that is not used for five weeks expires');
+
 # Of a very wide table, only the used and the indexed columns are collected.
 query($node,
 	    'CREATE TABLE wide AS SELECT '
@@ -218,7 +262,6 @@ query($node, 'SELECT statsx.reset_observations()');
 $node->restart;
 is(query($node, $digest, 'manual'), $kept, 'a restart, and a reset in another database, lose nothing');
 
-my $file = $node->data_dir . '/pg_stat/statsx.stat';
 $node->stop;
 truncate $file, (-s $file) / 2 + 1 or BAIL_OUT("cannot truncate $file: $!");
 $node->start;
