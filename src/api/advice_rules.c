@@ -25,6 +25,7 @@
 #include "utils/timestamp.h"
 
 #include "api/advice.h"
+#include "collect/indexes.h"
 #include "collect/ops.h"
 #include "collect/recipe.h"
 #include "observe/observations.h"

@@ -9,14 +9,13 @@
 
 #include <math.h>
 
-#include "catalog/pg_index.h"
 #include "utils/memutils.h"
-#include "utils/syscache.h"
 
 #include "compat.h"
 #include "collect/distribution.h"
 #include "collect/expressions.h"
 #include "collect/finish.h"
+#include "collect/indexes.h"
 #include "collect/sample.h"
 #include "store/codec.h"
 #include "store/family.h"
@@ -105,28 +104,6 @@ next_column(const Finishing *finishing, const StatsxValues *column)
 			column->isnull[row] = false;
 		}
 	}
-}
-
-static Bitmapset *
-find_unique_columns(Relation rel)
-{
-	Bitmapset *attnums = NULL;
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(rel))
-	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
-		Form_pg_index index;
-
-		if (!HeapTupleIsValid(tuple))
-			continue;
-		index = (Form_pg_index) GETSTRUCT(tuple);
-		if (index->indisunique && index->indisvalid && index->indimmediate &&
-			index->indnkeyatts == 1 && heap_attisnull(tuple, Anum_pg_index_indpred, NULL))
-			attnums = bms_add_member(attnums, index->indkey.values[0]);
-		ReleaseSysCache(tuple);
-	}
-	return attnums;
 }
 
 /* Pearson's, between two permutations; equal values keep the order of their rows, as in ANALYZE. */
@@ -385,7 +362,7 @@ statsx_finish(StatsxVersion *version, const StatsxReading *reading, const Statsx
 		.pass = pass,
 		.method = scanned->whole ? STATSX_FULL : STATSX_SAMPLE,
 		.scale = pass->rows > 0 ? Max(version->header.rows / (double) pass->rows, 1) : 1,
-		.unique_columns = find_unique_columns(reading->rel),
+		.unique_columns = statsx_unique_columns(reading->rel),
 	};
 	List *samples = NIL;
 	StatsxValues values;

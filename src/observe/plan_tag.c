@@ -38,14 +38,14 @@ static LedgerSlot ledgers[LEDGERS];
 static uint32 plans_tagged;
 static TimestampTz first_expiry = DT_NOEND;
 
-static void
-add_item(PlannedStmt *plan, int cache, uint32 value)
+void
+statsx_add_inval_item(List **items, int cache, uint32 value)
 {
 	PlanInvalItem *item = makeNode(PlanInvalItem);
 
 	item->cacheId = cache;
 	item->hashValue = value;
-	plan->invalItems = lappend(plan->invalItems, item);
+	*items = lappend(*items, item);
 }
 
 static void
@@ -56,7 +56,7 @@ add_words(PlannedStmt *plan, int cache, const void *object, Size size)
 		uint32 word;
 
 		memcpy(&word, (const char *) object + offset, sizeof(word));
-		add_item(plan, cache, word);
+		statsx_add_inval_item(&plan->invalItems, cache, word);
 	}
 }
 
@@ -90,12 +90,12 @@ statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries)
 	tag->serial = murmurhash32(++plans_tagged) | 1;
 	first_expiry = Min(first_expiry, tag->until);
 
-	add_item(plan, USE_MARK, false);
+	statsx_add_inval_item(&plan->invalItems, USE_MARK, false);
 	add_words(plan, TAG_WORD, tag, sizeof(StatsxPlanTag));
 	foreach(cell, canaries)
 		add_words(plan, CANARY_WORD, lfirst(cell), sizeof(StatsxCanary));
-	add_item(plan, PROCOID, tag->serial);
-	add_item(plan, PROCOID, EVERY_PLAN);
+	statsx_add_inval_item(&plan->invalItems, PROCOID, tag->serial);
+	statsx_add_inval_item(&plan->invalItems, PROCOID, EVERY_PLAN);
 }
 
 bool

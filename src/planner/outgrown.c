@@ -21,6 +21,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "observe/plan_tag.h"
 #include "planner/outgrown.h"
 
 #define TABLE_ITEM (-0x73780101)
@@ -37,22 +38,12 @@ dependency(Oid relid)
 	return murmurhash32(relid) | 1;
 }
 
-static void
-add_item(PlannerGlobal *plan, int cache, uint32 value)
-{
-	PlanInvalItem *item = makeNode(PlanInvalItem);
-
-	item->cacheId = cache;
-	item->hashValue = value;
-	plan->invalItems = lappend(plan->invalItems, item);
-}
-
 void
 statsx_plan_assumes_size(PlannerInfo *root, Oid relid, BlockNumber pages)
 {
-	add_item(root->glob, TABLE_ITEM, relid);
-	add_item(root->glob, PAGES_ITEM, pages);
-	add_item(root->glob, PROCOID, dependency(relid));
+	statsx_add_inval_item(&root->glob->invalItems, TABLE_ITEM, relid);
+	statsx_add_inval_item(&root->glob->invalItems, PAGES_ITEM, pages);
+	statsx_add_inval_item(&root->glob->invalItems, PROCOID, dependency(relid));
 }
 
 /* A table that the planner left out of the plan may be unlocked, or even gone. */

@@ -7,14 +7,12 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/pg_index.h"
 #include "storage/lmgr.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "collect/indexes.h"
 #include "collect/recipe.h"
 #include "observe/observations.h"
 #include "policy/misestimate.h"
@@ -54,28 +52,6 @@ statsx_used_columns(const List *usage)
 	foreach(cell, usage)
 		attnums =
 			bms_join(attnums, statsx_topic_attnums(&((StatsxObservation *) lfirst(cell))->topic));
-	return attnums;
-}
-
-Bitmapset *
-statsx_indexed_columns(Relation rel)
-{
-	Bitmapset *attnums = NULL;
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(rel))
-	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
-		Form_pg_index index;
-
-		if (!HeapTupleIsValid(tuple))
-			continue;
-		index = (Form_pg_index) GETSTRUCT(tuple);
-		for (int i = 0; i < index->indnkeyatts; i++)
-			if (index->indkey.values[i] > 0)
-				attnums = bms_add_member(attnums, index->indkey.values[i]);
-		ReleaseSysCache(tuple);
-	}
 	return attnums;
 }
 

@@ -6,14 +6,11 @@
 #define STATSX_WORKLOAD_H
 
 #include "nodes/bitmapset.h"
-#include "utils/relcache.h"
+#include "nodes/pg_list.h"
 
 extern void statsx_workload_init(void);
 
 /* The columns that a list of one table's usage entries names. */
 extern Bitmapset *statsx_used_columns(const List *usage);
-
-/* The plain key columns of the table's indexes. */
-extern Bitmapset *statsx_indexed_columns(Relation rel);
 
 #endif
