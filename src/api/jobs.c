@@ -281,7 +281,7 @@ statsx_sql_create_analyze_job(PG_FUNCTION_ARGS)
 	job.id = statsx_catalog_nextval("task_id");
 	statsx_job_insert(&job);
 	if (job.cron != NULL)
-		statsx_cron_sync();
+		statsx_cron_sync(true);
 	statsx_task_reconsider();
 	PG_RETURN_INT64(job.id);
 }
@@ -329,7 +329,7 @@ statsx_sql_drop_analyze_job(PG_FUNCTION_ARGS)
 	statsx_jobs_lock(true);
 	statsx_job_delete(job->id);
 	if (job->cron != NULL)
-		statsx_cron_sync();
+		statsx_cron_sync(false);
 	statsx_task_reconsider();
 	PG_RETURN_VOID();
 }

@@ -39,6 +39,7 @@ typedef struct Letter
 {
 	Oid cron_dbid;
 	Oid dbid;
+	bool add;
 	bool answered;
 	int sqlstate; /* 0 for success */
 	char message[512];
@@ -95,7 +96,7 @@ report_missing(const char *database)
 
 /* In pg_cron's database.  Only a superuser may schedule for another role. */
 static void
-apply(Oid dbid, const char *entries)
+apply(Oid dbid, const char *entries, bool add)
 {
 	Oid types[] = {OIDOID, TEXTOID};
 	Datum values[] = {ObjectIdGetDatum(dbid), CStringGetTextDatum(entries)};
@@ -105,7 +106,7 @@ apply(Oid dbid, const char *entries)
 
 	if (!OidIsValid(get_extension_oid("pg_cron", true)))
 	{
-		if (strcmp(entries, "[]") != 0)
+		if (add)
 			report_missing(get_database_name(MyDatabaseId));
 		return;
 	}
@@ -116,7 +117,8 @@ apply(Oid dbid, const char *entries)
 	statsx_restrict_search_path();
 	SPI_connect();
 	SPI_execute_with_args(unschedule_sql, lengthof(types), types, values, NULL, false, 0);
-	SPI_execute_with_args(schedule_sql, lengthof(types), types, values, NULL, false, 0);
+	if (add)
+		SPI_execute_with_args(schedule_sql, lengthof(types), types, values, NULL, false, 0);
 	SPI_finish();
 	AtEOXact_GUC(false, nest_level);
 	SetUserIdAndSecContext(user, security);
@@ -128,7 +130,7 @@ answer(void *arg)
 	const Letter *letter = arg;
 
 	statsx_worker_begin();
-	apply(letter->dbid, letter->entries);
+	apply(letter->dbid, letter->entries, letter->add);
 	statsx_worker_commit();
 }
 
@@ -177,12 +179,12 @@ deliver(dsm_segment *segment)
 }
 
 static void
-apply_remotely(Oid cron_dbid, const char *entries)
+apply_remotely(Oid cron_dbid, const char *entries, bool add)
 {
 	dsm_segment *segment = dsm_create(sizeof(Letter) + strlen(entries) + 1, 0);
 	Letter *letter = dsm_segment_address(segment);
 
-	*letter = (Letter){.cron_dbid = cron_dbid, .dbid = MyDatabaseId};
+	*letter = (Letter){.cron_dbid = cron_dbid, .dbid = MyDatabaseId, .add = add};
 	strlcpy(letter->entries, entries, strlen(entries) + 1);
 	deliver(segment);
 	if (!letter->answered)
@@ -257,33 +259,35 @@ wanted_entries(void)
 }
 
 static void
-sync_entries(void)
+sync_entries(bool add)
 {
 	const char *database = GetConfigOption("cron.database_name", false, false);
 	Oid cron_dbid = get_database_oid(database, true);
+	const char *entries = wanted_entries();
 
-	if (!OidIsValid(cron_dbid))
-		report_missing(database);
+	add &= strcmp(entries, "[]") != 0;
 	if (cron_dbid == MyDatabaseId)
-		apply(MyDatabaseId, wanted_entries());
-	else
-		apply_remotely(cron_dbid, wanted_entries());
+		apply(MyDatabaseId, entries, add);
+	else if (OidIsValid(cron_dbid))
+		apply_remotely(cron_dbid, entries, add);
+	else if (add)
+		report_missing(database);
 }
 
 void
-statsx_cron_sync(void)
+statsx_cron_sync(bool add)
 {
 	if (!statsx_cron_is_loaded())
 		return;
 	statsx_cron_sync_later();
-	sync_entries();
+	sync_entries(add);
 }
 
 static void
 sync_errand_run(Oid relid, int64 argument)
 {
 	if (!statsx_available() || statsx_jobs_lock(false))
-		sync_entries();
+		sync_entries(true);
 	else
 		statsx_errand_request(&sync_errand, InvalidOid, 0,
 							  TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS));

@@ -12,8 +12,11 @@ extern void statsx_cron_init(void);
 /* Is pg_cron in shared_preload_libraries? */
 extern bool statsx_cron_is_loaded(void);
 
-/* Does it now, and raises pg_cron's error for a bad schedule.  Call statsx_jobs_lock() first. */
-extern void statsx_cron_sync(void);
+/*
+ * Removes the entries that have no job, and with add makes those that are missing.  Only that can
+ * fail for want of pg_cron, or on a bad schedule.  Call statsx_jobs_lock() first.
+ */
+extern void statsx_cron_sync(bool add);
 
 /* Has a worker do it once no transaction is changing jobs. */
 extern void statsx_cron_sync_later(void);

@@ -90,4 +90,15 @@ query($node, qq{DROP DATABASE "$databases[1]"});
 wait_until($node, "SELECT ($entries) = 0");
 pass('entries go with their table, and with their database');
 
+for my $cron_database ('postgres', 'nowhere')
+{
+	query($node, 'CREATE EXTENSION IF NOT EXISTS pg_cron');
+	query($node, "SELECT statsx.create_analyze_job('t', '{$_}', cron => '0 0 1 1 *')") for qw(a b);
+	query($node, 'DROP EXTENSION pg_cron');
+	$node->append_conf('postgresql.conf', "cron.database_name = $cron_database");
+	$node->restart;
+	is(error_of('SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs', 'postgres'),
+		'', "jobs can be dropped when pg_cron is missing from $cron_database");
+}
+
 done_testing();
