@@ -344,7 +344,7 @@ Datum
 statsx_sql_run_analyze_job(PG_FUNCTION_ARGS)
 {
 	require_writable("run_analyze_job()");
-	PG_RETURN_INT32(statsx_check_tables(job_arg(fcinfo), check_for_interrupts));
+	PG_RETURN_INT32(statsx_check_job(job_arg(fcinfo), check_for_interrupts));
 }
 
 Datum

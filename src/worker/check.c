@@ -44,9 +44,11 @@ typedef struct Search
 } Search;
 
 static void visit(Oid relid, int64 last_check);
+static void resume_job(Oid relid, int64 job_id);
 
 static const StatsxErrand check_errand = {
 	.name = "health check", .run = visit, .lengthy = true, .without_extension = true};
+static const StatsxErrand resume_errand = {.name = "job", .run = resume_job, .lengthy = true};
 
 /* Did the last search find more than it could queue? */
 static bool backlog;
@@ -55,6 +57,7 @@ void
 statsx_check_init(void)
 {
 	statsx_errand_register(&check_errand);
+	statsx_errand_register(&resume_errand);
 }
 
 void
@@ -135,8 +138,9 @@ by_harm(const ListCell *a, const ListCell *b)
 	return (left->bytes > right->bytes) - (left->bytes < right->bytes);
 }
 
-int
-statsx_check_tables(const StatsxJob *only, void (*between)(void))
+/* Queues a job's due tables, or for NULL those of the periodic check.  Returns how many. */
+static int
+check_tables(const StatsxJob *only, void (*between)(void))
 {
 	Search search = {.judge = statsx_judge_begin(), .only = only};
 	int queued = 0;
@@ -161,6 +165,31 @@ statsx_check_tables(const StatsxJob *only, void (*between)(void))
 	}
 	backlog = queued < list_length(search.due);
 	return queued;
+}
+
+int
+statsx_check_job(const StatsxJob *job, void (*between)(void))
+{
+	int queued = check_tables(job, between);
+	int pause_ms = Min(statsx_settings.check_interval_ms, BACKLOG_INTERVAL_MS);
+
+	/* pg_cron may not start it again for a week. */
+	if (backlog)
+		statsx_errand_request(&resume_errand, InvalidOid, job->id,
+							  TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pause_ms));
+	return queued;
+}
+
+static void
+resume_job(Oid relid, int64 job_id)
+{
+	const StatsxJob *job;
+
+	statsx_worker_begin();
+	job = statsx_job_find(statsx_jobs(), job_id);
+	if (job != NULL)
+		statsx_check_job(job, statsx_worker_breathe);
+	statsx_worker_commit();
 }
 
 static bool
@@ -188,7 +217,7 @@ check(void)
 	statsx_errand_request_periodic();
 	statsx_cron_watch(judge.jobs);
 	backlog = false;
-	queued = statsx_check_tables(NULL, statsx_worker_breathe);
+	queued = check_tables(NULL, statsx_worker_breathe);
 	statsx_keep_house(&judge);
 	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued,
 									pg_rusage_show(&start)));

@@ -15,7 +15,7 @@ extern void statsx_check_enrol(const List *databases);
 /* Has a database, or for InvalidOid each, work out anew when its next check is due. */
 extern void statsx_check_reschedule(Oid dbid);
 
-/* Queues a job's due tables, or for NULL those of the periodic check.  Returns how many. */
-extern int statsx_check_tables(const StatsxJob *only, void (*between)(void));
+/* Queues a job's due tables, and returns how many.  Those that find no room follow later. */
+extern int statsx_check_job(const StatsxJob *job, void (*between)(void));
 
 #endif

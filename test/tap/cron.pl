@@ -4,7 +4,7 @@ use strict;
 use warnings;
 
 use StatsxTest qw(start_node query wait_until has_extension);
-use StatsxWorkers qw($BUSY_CHECKS make_table tasks_of wait_for_task);
+use StatsxWorkers qw($BUSY_CHECKS configure make_table tasks_of wait_for_task);
 use Test::More;
 
 plan skip_all => 'pg_cron is not installed' unless has_extension('pg_cron');
@@ -89,6 +89,17 @@ wait_until($node, "SELECT ($entries) = 1");
 query($node, qq{DROP DATABASE "$databases[1]"});
 wait_until($node, "SELECT ($entries) = 0");
 pass('entries go with their table, and with their database');
+
+# The queue holds 512 large tables.
+configure($node, 'statsx.small_table_size' => 0);
+query($node, <<'SQL');
+CREATE SCHEMA many;
+SELECT format('CREATE TABLE many.t%s AS SELECT 1 a', g) FROM generate_series(1, 550) g \gexec
+SELECT statsx.create_analyze_job(schema_name => 'many', cron => '0 0 30 2 *') AS id \gset
+SELECT statsx.run_analyze_job(:id);
+SQL
+wait_until($node, "SELECT count(*) = 550 FROM statsx.versions WHERE schemaname = 'many'");
+pass('one start of a job serves more tables than the queue holds');
 
 for my $cron_database ('postgres', 'nowhere')
 {
