@@ -33,7 +33,7 @@ CREATE FUNCTION statsx.run_analyze_job(id bigint)
 RETURNS integer LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_sql_run_analyze_job';
 COMMENT ON FUNCTION statsx.run_analyze_job IS 'queues the due tables of a job, and counts them';
 
-CREATE FUNCTION statsx.visible_jobs(OUT id bigint, OUT last_work_time timestamptz)
+CREATE FUNCTION statsx.visible_jobs(OUT id bigint, OUT last_work_time timestamptz, OUT obstacle text)
 RETURNS SETOF record LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_sql_visible_jobs';
 
 -- A job has the status of its running task, else of a pending one, else of its latest.
@@ -51,7 +51,7 @@ CREATE VIEW statsx.analyze_jobs AS
                AS properties,
            coalesce(latest.status, CASE WHEN v.last_work_time IS NULL THEN 'PENDING' ELSE 'SUCCESS' END)
                AS status,
-           v.last_work_time, latest.reason
+           v.last_work_time, coalesce(v.obstacle, latest.reason) AS reason
     FROM statsx.visible_jobs() v
         JOIN statsx.job j ON j.id = v.id
         LEFT JOIN statsx.collectable_tables t ON t.relid = j.rel::oid

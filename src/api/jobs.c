@@ -209,21 +209,19 @@ check_texts(const StatsxJob *job)
 static void
 read_texts(FunctionCallInfo fcinfo, StatsxJob *job)
 {
+	const char *obstacle;
+
 	job->exclude_pattern = text_arg(fcinfo, EXCLUDE_PATTERN);
 	job->cron = text_arg(fcinfo, CRON);
 	check_texts(job);
 	if (job->cron == NULL)
 		return;
-	if (!statsx_cron_is_loaded())
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("a job with cron needs pg_cron, which is not loaded"),
-			errhint("Add pg_cron to shared_preload_libraries, or use collect_interval instead."));
-	if (!OidIsValid(statsx_cron_role(job)))
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("pg_cron cannot log in as role \"%s\" or as the database's owner", job->creator),
-			errhint("Create the job as a role with LOGIN, or use collect_interval instead."));
+	obstacle = statsx_cron_obstacle(job);
+	if (obstacle != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", obstacle),
+				errhint("%s, or use collect_interval instead.",
+						statsx_cron_is_loaded() ? "Create the job as a role with LOGIN" :
+												  "Add pg_cron to shared_preload_libraries"));
 }
 
 static bool
@@ -366,6 +364,7 @@ statsx_sql_visible_jobs(PG_FUNCTION_ARGS)
 		last_work = statsx_pace_last_work(job->id);
 		statsx_row_add(&row, Int64GetDatum(job->id));
 		statsx_row_add_if(&row, last_work != 0, TimestampTzGetDatum(last_work));
+		statsx_row_add_text(&row, statsx_cron_obstacle(job));
 		statsx_row_emit(&row, fcinfo);
 	}
 	return (Datum) 0;

@@ -227,13 +227,26 @@ database_owner(void)
  * An entry finds its database by name, and the owner can give that name to
  * another.  So no role with more rights than the owner may stand in.
  */
-Oid
-statsx_cron_role(const StatsxJob *job)
+static Oid
+role_of(const StatsxJob *job)
 {
 	Oid creator = get_role_oid(job->creator, true);
 	Oid role = can_log_in(creator) ? creator : database_owner();
 
 	return can_log_in(role) ? role : InvalidOid;
+}
+
+const char *
+statsx_cron_obstacle(const StatsxJob *job)
+{
+	if (job->cron == NULL)
+		return NULL;
+	if (!statsx_cron_is_loaded())
+		return "a job with cron needs pg_cron, which is not loaded";
+	if (!OidIsValid(role_of(job)))
+		return psprintf("pg_cron cannot log in as role \"%s\" or as the database's owner",
+						job->creator);
+	return NULL;
 }
 
 static char *
@@ -246,7 +259,7 @@ wanted_entries(void)
 	foreach(cell, statsx_available() ? statsx_jobs() : NIL)
 	{
 		const StatsxJob *job = lfirst(cell);
-		Oid role = job->cron ? statsx_cron_role(job) : InvalidOid;
+		Oid role = job->cron ? role_of(job) : InvalidOid;
 
 		if (!OidIsValid(role))
 			continue;

@@ -26,7 +26,7 @@ extern void statsx_cron_watch(const List *jobs);
 
 extern PGDLLEXPORT void statsx_cron_main(Datum argument);
 
-/* The role that pg_cron is to log in as for a job; InvalidOid if there is none. */
-extern Oid statsx_cron_role(const StatsxJob *job);
+/* Why pg_cron cannot start the job; NULL if it can, or need not. */
+extern const char *statsx_cron_obstacle(const StatsxJob *job);
 
 #endif

@@ -26,6 +26,7 @@
 #include "store/state.h"
 #include "store/store.h"
 #include "store/task_hooks.h"
+#include "worker/cron.h"
 #include "worker/history.h"
 #include "worker/judge.h"
 #include "worker/pace.h"
@@ -146,8 +147,14 @@ bool
 statsx_is_tended(const StatsxJudge *judge, Oid relid)
 {
 	StatsxGovernors governors = statsx_job_governors(judge->jobs, relid);
+	ListCell *cell;
 
-	return governors.jobs != NIL || (statsx_settings.auto_collect && !governors.excluded);
+	foreach(cell, governors.jobs)
+	{
+		if (statsx_cron_obstacle(lfirst(cell)) == NULL)
+			return true;
+	}
+	return governors.jobs == NIL && statsx_settings.auto_collect && !governors.excluded;
 }
 
 static StatsxRules

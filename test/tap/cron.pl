@@ -101,6 +101,17 @@ SQL
 wait_until($node, "SELECT count(*) = 550 FROM statsx.versions WHERE schemaname = 'many'");
 pass('one start of a job serves more tables than the queue holds');
 
+query($node, "ALTER SYSTEM SET shared_preload_libraries = statsx");
+$node->restart;
+like(query($node, "SELECT reason FROM statsx.analyze_jobs WHERE schemaname = 'many'"),
+	qr/needs pg_cron/, 'a job that nothing can start says so');
+query($node, 'INSERT INTO many.t1 SELECT generate_series(1, 100)');
+configure($node, autovacuum => 'on', autovacuum_naptime => 1);
+wait_until($node, "SELECT state = 'RETIRED' FROM statsx.versions WHERE tablename = 't1'");
+pass('and keeps no stale version in force');
+query($node, 'ALTER SYSTEM RESET ALL');
+$node->restart;
+
 for my $cron_database ('postgres', 'nowhere')
 {
 	query($node, 'CREATE EXTENSION IF NOT EXISTS pg_cron');
