@@ -105,7 +105,12 @@ CREATE TABLE leaf1 PARTITION OF tree FOR VALUES FROM (0) TO (4000);
 CREATE TABLE leaf2 PARTITION OF tree FOR VALUES FROM (4000) TO (8000);
 CREATE TABLE leaf3 PARTITION OF tree DEFAULT
 SQL
+
+# A check in the middle of the load would find only the first leaf filled.
+configure($node, 'statsx.auto_collect' => 'off');
 after_check('tree', 'INSERT INTO tree SELECT generate_series(0, 7999)');
+configure($node, 'statsx.auto_collect' => 'on');
+wait_for_checks($node);
 is(tasks_of($node, $_, 'type'), 'SAMPLE', "$_ is small, but counts with its sibling")
 	for qw(leaf1 leaf2);
 is(after_check('leaf3', 'INSERT INTO tree SELECT generate_series(8000, 8999)'),
