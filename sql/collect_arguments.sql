@@ -55,8 +55,14 @@ SELECT statsx.analyze_full('T', ARRAY['A', '"b"', 'Mixed Case', '"Mixed Case"'])
 SELECT attname FROM statsx.column_statistics WHERE relid = 't'::regclass;
 
 SET statsx.auto_start_time = '10:30 PM';
+SET statsx.auto_start_time = '2am';
+SET statsx.auto_start_time = '13 PM';
 SET statsx.auto_start_time = '25:00';
 SET statsx.auto_start_time = '10:30 Europe/Paris';
+SET statsx.after_load = on;
+SHOW statsx.after_load;
+SET statsx.after_load = no;
+SHOW statsx.after_load;
 
 SET client_min_messages = warning;
 DROP SCHEMA collect_arguments CASCADE;

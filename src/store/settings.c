@@ -34,7 +34,13 @@ static const struct config_enum_entry after_load_modes[] = {
 	{"off", STATSX_AFTER_LOAD_OFF, false},
 	{"deferred", STATSX_AFTER_LOAD_DEFERRED, false},
 	{"immediate", STATSX_AFTER_LOAD_IMMEDIATE, false},
+	{"on", STATSX_AFTER_LOAD_DEFERRED, true},
+	{"true", STATSX_AFTER_LOAD_DEFERRED, true},
+	{"yes", STATSX_AFTER_LOAD_DEFERRED, true},
+	{"1", STATSX_AFTER_LOAD_DEFERRED, true},
 	{"false", STATSX_AFTER_LOAD_OFF, true},
+	{"no", STATSX_AFTER_LOAD_OFF, true},
+	{"0", STATSX_AFTER_LOAD_OFF, true},
 	{NULL, 0, false},
 };
 
@@ -57,11 +63,12 @@ REPLAN_ON_CHANGE(canary_mode, int)
 REPLAN_ON_CHANGE(canary_window_s, int)
 REPLAN_ON_CHANGE(canary_fraction, double)
 
-/* The second of the day that text names, in any spelling of type time; else -1. */
+/* The second of the day that text names, as type time spells it or as in "2am"; else -1. */
 static int
 parse_time_of_day(const char *text)
 {
 	char buffer[MAXDATELEN + 1];
+	char whole_hour[sizeof("12:00")];
 	char *fields[MAXDATEFIELDS];
 	int field_types[MAXDATEFIELDS];
 	int nfields;
@@ -77,6 +84,13 @@ parse_time_of_day(const char *text)
 			(field_types[i] == DTK_STRING && strcmp(fields[i], "am") != 0 &&
 			 strcmp(fields[i], "pm") != 0))
 			return -1;
+	if (nfields == 2 && field_types[0] == DTK_NUMBER && field_types[1] == DTK_STRING &&
+		strlen(fields[0]) <= 2)
+	{
+		snprintf(whole_hour, sizeof(whole_hour), "%s:00", fields[0]);
+		fields[0] = whole_hour;
+		field_types[0] = DTK_TIME;
+	}
 	if (statsx_decode_time(fields, field_types, nfields, &kind, &tm, &fraction))
 		return -1;
 	return tm.tm_hour * SECS_PER_HOUR + tm.tm_min * SECS_PER_MINUTE + tm.tm_sec;

@@ -82,6 +82,11 @@ for my $zone ('-5', "INTERVAL '+05:30' HOUR TO MINUTE")
 	is(after_check('zoned', 'DROP TABLE IF EXISTS zoned;' . create('zoned', 100)),
 		'FULL', "and is in the database's time zone, $zone");
 }
+configure(
+	$node,
+	'statsx.auto_start_time' => query($node, "SELECT to_char(now(), 'FMHH12am')"),
+	'statsx.auto_end_time' => query($node, "SELECT to_char(now() + interval '2h', 'HH12 AM')"));
+is(after_check('hourly', create('hourly', 100)), 'FULL', 'whole hours need no minutes');
 configure($node, 'statsx.auto_start_time' => '00:00', 'statsx.auto_end_time' => '24:00');
 
 configure(
