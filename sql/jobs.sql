@@ -8,7 +8,7 @@ CREATE TABLE t (a int, "B" int, c int);
 CREATE SCHEMA "Jobs Too";
 
 SELECT statsx.create_analyze_job('t', '{A, B}', method => 'Full', collect_ratio => 0.9,
-                                 collect_interval => '90 min', max_full_size => '20 gb') AS id \gset
+                                 collect_interval => '1 week 90 min', max_full_size => '20 gb') AS id \gset
 SELECT statsx.create_analyze_job('t', '{c}', sample_rows => 500) \g /dev/null
 SELECT statsx.create_analyze_job(schema_name => '"Jobs Too"', exclude_pattern => '_old$') \g /dev/null
 TABLE listed;
@@ -19,6 +19,8 @@ SELECT statsx.create_analyze_job();
 SELECT statsx.create_analyze_job('t', whole_database => true);
 SELECT statsx.create_analyze_job(columns => '{a}', schema_name => 'jobs');
 SELECT statsx.create_analyze_job(schema_name => 'nowhere');
+SELECT statsx.create_analyze_job(schema_name => 'pg_catalog');
+SELECT statsx.create_analyze_job(schema_name => 'statsx');
 SELECT statsx.create_analyze_job('t', method => 'fast');
 SELECT statsx.create_analyze_job('t', collect_ratio => 'NaN');
 SELECT statsx.create_analyze_job('t', collect_interval => '-1s');

@@ -45,7 +45,8 @@ CREATE VIEW statsx.analyze_jobs AS
            pg_catalog.jsonb_strip_nulls(pg_catalog.jsonb_build_object(
                'exclude_pattern', j.exclude_pattern,
                'collect_ratio', nullif(j.collect_ratio, -1),
-               'collect_interval', pg_catalog.make_interval(secs => nullif(j.interval_seconds, -1)),
+               'collect_interval', pg_catalog.justify_hours(
+                   pg_catalog.make_interval(secs => nullif(j.interval_seconds, -1))),
                'sample_rows', nullif(j.sample_rows, -1),
                'max_full_size', pg_catalog.pg_size_pretty(nullif(j.max_full_bytes, -1))))
                AS properties,

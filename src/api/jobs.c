@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
@@ -117,6 +118,9 @@ resolve_schema(const char *name)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
 				errmsg("schema \"%s\" does not exist", name));
 	require(!isAnyTempNamespace(schema), "a job cannot collect temporary tables");
+	require(!IsCatalogNamespace(schema) && !IsToastNamespace(schema) &&
+				schema != get_namespace_oid(STATSX_SCHEMA, true),
+			"a job cannot collect the tables of PostgreSQL or of statsx itself");
 	return get_namespace_name(schema);
 }
 
