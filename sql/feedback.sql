@@ -134,6 +134,13 @@ SELECT * FROM observe(
     'SELECT FROM p JOIN u ON a = x WHERE day = 1',
     'SELECT FROM p1 WHERE a = 1 AND b = 1');
 
+-- Every branch of a UNION is used, and none is to blame for the estimate of the whole.
+SELECT * FROM observe(
+    'SELECT a, b FROM t UNION SELECT x, y FROM u',
+    'SELECT DISTINCT a, b FROM (SELECT a, b FROM p UNION ALL SELECT a, b FROM t) both_tables',
+    'SELECT FROM u JOIN (SELECT a, b FROM p UNION ALL SELECT a, b FROM t) v ON a = x AND b = y',
+    'SELECT DISTINCT a, b FROM p');
+
 -- Parallel workers' rows are added up.
 SET max_parallel_workers_per_gather = 4;
 SET parallel_setup_cost = 0;

@@ -136,19 +136,46 @@ trace_output(const Trace *trace, const Plan *plan, AttrNumber position)
 		trace_entry(trace, plan, plan->targetlist, position);
 }
 
-/* The first partition speaks for all. */
-static const Plan *
-outer_input(const Plan *plan)
+static bool
+is_union(const StatsxPlanMap *map, const Bitmapset *appended)
 {
-	const List *members;
+	int varno = -1;
 
-	if (IsA(plan, Append))
-		members = ((const Append *) plan)->appendplans;
-	else if (IsA(plan, MergeAppend))
-		members = ((const MergeAppend *) plan)->mergeplans;
+	while ((varno = bms_next_member(appended, varno)) >= 0)
+		if (rt_fetch(varno, map->rtable)->rtekind == RTE_SUBQUERY)
+			return true;
+	return false;
+}
+
+/* The first partition speaks for all, but each branch of a UNION only for itself. */
+static void
+trace_members(const Trace *trace, const List *members, const Bitmapset *appended,
+			  AttrNumber position)
+{
+	bool united = is_union(trace->map, appended);
+	ListCell *cell;
+
+	trace->references->united |= united;
+	foreach(cell, members)
+	{
+		trace_output(trace, lfirst(cell), position);
+		if (!united)
+			break;
+	}
+}
+
+static void
+trace_outer_input(const Trace *trace, AttrNumber position)
+{
+	const Append *append = (const Append *) trace->plan;
+	const MergeAppend *merge = (const MergeAppend *) trace->plan;
+
+	if (IsA(trace->plan, Append))
+		trace_members(trace, append->appendplans, append->apprelids, position);
+	else if (IsA(trace->plan, MergeAppend))
+		trace_members(trace, merge->mergeplans, merge->apprelids, position);
 	else
-		return plan->lefttree;
-	return members ? linitial(members) : NULL;
+		trace_output(trace, trace->plan->lefttree, position);
 }
 
 /* What INDEX_VAR refers to. */
@@ -175,7 +202,7 @@ trace_var(const Trace *trace, const Var *var)
 
 	check_stack_depth();
 	if (var->varno == OUTER_VAR)
-		trace_output(trace, outer_input(plan), var->varattno);
+		trace_outer_input(trace, var->varattno);
 	else if (var->varno == INNER_VAR)
 		trace_output(trace, plan->righttree, var->varattno);
 	else if (var->varno == INDEX_VAR)

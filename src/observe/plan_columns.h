@@ -28,6 +28,7 @@ typedef struct StatsxReferences
 	Bitmapset *params; /* those set by other nodes of the plan */
 	bool generic;	   /* a parameter of the statement, whose value the planner did not have */
 	bool computed;	   /* something other than a plain comparison of a column */
+	bool united;	   /* the output of a UNION, which no table's statistics describe */
 } StatsxReferences;
 
 extern StatsxPlanMap statsx_plan_map(const PlannedStmt *statement);

@@ -181,7 +181,8 @@ review_columns(const Visit *visit, StatsxUse use, const StatsxReferences *refere
 			   StatsxRowCounts rows)
 {
 	double excused = statsx_excused_estimate(rows.estimated, rows.actual, visit->excuse);
-	bool blamed = is_conclusive(visit, rows) && statsx_is_misestimate(excused, rows.actual);
+	bool blamed = !references->united && is_conclusive(visit, rows) &&
+				  statsx_is_misestimate(excused, rows.actual);
 	ListCell *cell;
 
 	foreach(cell, references->tables)
