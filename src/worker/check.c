@@ -102,10 +102,17 @@ consider(Search *search, Oid relid, const StatsxJob *job)
 {
 	StatsxTask task =
 		statsx_task_make(STATSX_POLICY, job ? STATSX_BY_JOB : STATSX_BY_HEALTH, relid);
+	TimestampTz soon =
+		TimestampTzPlusMilliseconds(search->judge.now, statsx_settings.check_interval_ms);
+	StatsxRuling ruling;
 
 	task.job_id = job ? job->id : 0;
 	task.vouched = search->only != NULL;
-	if (statsx_judge(&search->judge, &task) == STATSX_DUE)
+	ruling = statsx_judge(&search->judge, &task);
+
+	/* A daily start comes a little less than a day after the last collection, and must not miss. */
+	task.dormant = search->only != NULL && ruling == STATSX_DUE_LATER && task.ready_at <= soon;
+	if (ruling == STATSX_DUE || task.dormant)
 		search->due = lappend(search->due, memcpy(palloc(sizeof(task)), &task, sizeof(task)));
 }
 

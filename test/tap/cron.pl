@@ -4,7 +4,7 @@ use strict;
 use warnings;
 
 use StatsxTest qw(start_node query wait_until has_extension);
-use StatsxWorkers qw($BUSY_CHECKS configure make_table tasks_of wait_for_task);
+use StatsxWorkers qw($BUSY_CHECKS configure change make_table tasks_of wait_for_task);
 use Test::More;
 
 plan skip_all => 'pg_cron is not installed' unless has_extension('pg_cron');
@@ -89,6 +89,24 @@ wait_until($node, "SELECT ($entries) = 1");
 query($node, qq{DROP DATABASE "$databases[1]"});
 wait_until($node, "SELECT ($entries) = 0");
 pass('entries go with their table, and with their database');
+
+configure($node, 'statsx.check_interval' => '1h');
+make_table($node, 'daily', 100);
+my $daily = query($node,
+	"SELECT statsx.create_analyze_job('daily', collect_interval => '3s', cron => '0 0 30 2 *')");
+for my $start (1, 2)
+{
+	change($node, 'INSERT INTO daily TABLE daily');
+	query($node, "SELECT statsx.run_analyze_job($daily)");
+	wait_for_task($node, 'daily', "status = 'SUCCESS'", $start);
+}
+is( query(
+		$node, "SELECT max(end_time) - min(start_time) >= '3s' FROM statsx.analyze_status
+		        WHERE tablename = 'daily'"),
+	't',
+	'a start just before the end of the interval waits for it');
+query($node, "SELECT statsx.drop_analyze_job($daily)");
+configure($node, 'statsx.check_interval' => '100ms');
 
 # The queue holds 512 large tables.
 configure($node, 'statsx.small_table_size' => 0);
