@@ -41,6 +41,12 @@ include $(PGXS)
 include test/harness/conda/flags.mk
 include test/fuzz/flags.mk
 
+# Every statement passes through many small functions, which are cheaper to call directly.
+ifeq ($(PORTNAME),linux)
+override CFLAGS += -fno-semantic-interposition -fno-plt
+SHLIB_LINK += -Wl,-Bsymbolic-functions
+endif
+
 $(BUILD)/%.o: %.c Makefile $(BUILD)/server
 	@$(MKDIR_P) $(@D)
 	$(COMPILE.c) -MMD -MP -o $@ $<

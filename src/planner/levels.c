@@ -78,6 +78,12 @@ statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visi
 	return plan;
 }
 
+bool
+statsx_levels_are_watched(void)
+{
+	return watch != NULL;
+}
+
 void
 statsx_levels_init(void)
 {

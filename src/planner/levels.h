@@ -17,4 +17,7 @@ extern void statsx_levels_init(void);
 extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text,
 									   StatsxLevelVisitor visit, void *arg);
 
+/* Is a call of statsx_plan_levels() under way? */
+extern bool statsx_levels_are_watched(void);
+
 #endif

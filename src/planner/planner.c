@@ -14,6 +14,8 @@
 
 #include "compat.h"
 #include "planner/arm.h"
+#include "planner/key_fetch.h"
+#include "planner/levels.h"
 #include "planner/planner.h"
 #include "store/catalog.h"
 #include "store/settings.h"
@@ -115,6 +117,15 @@ statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums
 	return may_read;
 }
 
+/* Such a plan still has an arm, so that a canary sees all of its table's traffic. */
+static bool
+needs_no_statistics(const Query *query)
+{
+	const StatsxSource *source = statsx_plan_source_by_oid(statsx_key_fetch_table(query), false);
+
+	return source != NULL && statsx_key_fetch_is_certain(source) && !statsx_levels_are_watched();
+}
+
 static PlannedStmt *
 plan_query(STATSX_PLANNER_PARAMS)
 {
@@ -131,6 +142,8 @@ plan_query(STATSX_PLANNER_PARAMS)
 	statsx_cache_pin();
 	PG_TRY();
 	{
+		if (takes_part && needs_no_statistics(parse))
+			statsx_planning = NULL;
 		plan = plan_next(STATSX_PLANNER_ARGS);
 		if (takes_part)
 			statsx_arm_finish(&planning, plan);

@@ -1,0 +1,18 @@
+/*
+ * key_fetch.h
+ *    Recognises the statements whose plan no statistics can change.
+ */
+#ifndef STATSX_KEY_FETCH_H
+#define STATSX_KEY_FETCH_H
+
+#include "nodes/parsenodes.h"
+
+#include "estimate/source.h"
+
+/* The table, if the statement does nothing but find one row by its primary key; or InvalidOid. */
+extern Oid statsx_key_fetch_table(const Query *query);
+
+/* Is that table so large that the row is found through an index, whatever the statistics say? */
+extern bool statsx_key_fetch_is_certain(const StatsxSource *source);
+
+#endif
