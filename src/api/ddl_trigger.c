@@ -86,7 +86,7 @@ relation_dropped(Oid relid, AttrNumber attnum)
 	}
 }
 
-static void
+static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid class_id, Oid object, int sub_id, void *arg)
 {
 	if (previous_access)
@@ -207,7 +207,7 @@ watch_utility(StatsxUtility *call)
 		database_to_check = MyDatabaseId;
 }
 
-static void
+static pg_attribute_hot void
 at_transaction_end(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_COMMIT && OidIsValid(database_to_check))

@@ -184,7 +184,7 @@ plan_note(const PlannedStmt *plan, const Format *format)
 	return pnstrdup(state->str->data, state->str->len - whole_lines);
 }
 
-static void
+static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
 	if (current != NULL && query->sourceText == current->source)

@@ -181,7 +181,7 @@ add_targets(List *relids, const List *targets)
 	return relids;
 }
 
-static void
+static pg_attribute_hot void
 executor_end(QueryDesc *query)
 {
 	List *loaded = NIL;

@@ -180,7 +180,7 @@ may_trigger(const StatsxCachedTable *table)
 }
 
 /* Only here is it known which partitions the query reads, and which columns. */
-static void
+static pg_attribute_hot void
 set_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
 {
 	StatsxSource *source;

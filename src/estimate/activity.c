@@ -104,7 +104,7 @@ announce(Oid relid, int64 rows, TimestampTz now)
  * The news must not go out before the rows are visible, and by then nothing
  * may fail.  So the list of counts, which may be allocated, is fetched earlier.
  */
-static void
+static pg_attribute_hot void
 at_transaction_event(XactEvent event, void *arg)
 {
 	static PgStat_SubXactStatus *committing;

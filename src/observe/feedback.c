@@ -143,10 +143,10 @@ find_sample(const QueryDesc *query)
 }
 
 /* A parallel worker counts if its leader does, and hands its counts over. */
-static void
+static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
-	bool sampled = pg_prng_double(&pg_global_prng_state) < statsx_settings.feedback_rate &&
+	bool sampled = pg_prng_uint32(&pg_global_prng_state) < statsx_settings.feedback_rate * 0x1p32 &&
 				   !(flags & EXEC_FLAG_EXPLAIN_ONLY) && !IsParallelWorker() &&
 				   query->plannedstmt->relationOids != NIL && statsx_available();
 
@@ -157,7 +157,7 @@ executor_start(QueryDesc *query, int flags)
 		begin_sample(query);
 }
 
-static void
+static pg_attribute_hot void
 executor_run(STATSX_RUN_PARAMS)
 {
 	Sample *sample = find_sample(query);
@@ -170,7 +170,7 @@ executor_run(STATSX_RUN_PARAMS)
 	sample->reached_end = count == 0 || query->estate->es_processed < count;
 }
 
-static void
+static pg_attribute_hot void
 executor_end(QueryDesc *query)
 {
 	const Sample *sample = find_sample(query);

@@ -199,7 +199,7 @@ find_measurement(const QueryDesc *query)
 	return NULL;
 }
 
-static void
+static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
 	ExecutorStart_hook_type start = previous_start ? previous_start : standard_ExecutorStart;
@@ -243,13 +243,13 @@ executor_start(QueryDesc *query, int flags)
 		suspend(measurement, STATSX_COMPLETED); \
 	} while (0)
 
-static void
+static pg_attribute_hot void
 executor_run(STATSX_RUN_PARAMS)
 {
 	MEASURED(query, (previous_run ? previous_run : standard_ExecutorRun)(STATSX_RUN_ARGS));
 }
 
-static void
+static pg_attribute_hot void
 executor_finish(QueryDesc *query)
 {
 	MEASURED(query, (previous_finish ? previous_finish : standard_ExecutorFinish)(query));

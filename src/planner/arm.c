@@ -83,7 +83,7 @@ note_canary(StatsxArmState *state, const StatsxInForce *in_force)
 	state->tag.until = Min(state->tag.until, in_force->canary_until);
 }
 
-StatsxVersion *
+pg_attribute_hot StatsxVersion *
 statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table)
 {
 	StatsxInForce in_force = in_force_now(table);
@@ -102,7 +102,7 @@ statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table)
 		table, planning->arm->tag.arm == STATSX_ARM_CANARY ? in_force.canary : in_force.stable);
 }
 
-void
+pg_attribute_hot void
 statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan)
 {
 	StatsxArmState *state = planning->arm;

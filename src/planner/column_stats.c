@@ -203,7 +203,7 @@ may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxSou
 	return allowed;
 }
 
-static bool
+static pg_attribute_hot bool
 relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *vardata)
 {
 	StatsxSource *source = attnum > 0 ? statsx_plan_source(rte) : NULL;
@@ -247,7 +247,7 @@ index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, VariableStatData *v
 	return true;
 }
 
-static void
+static pg_attribute_hot void
 rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
 {
 	if (statsx_planning != NULL)

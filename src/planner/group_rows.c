@@ -282,7 +282,7 @@ distinct_count_tuple(double distinct)
 	return tuple;
 }
 
-static bool
+static pg_attribute_hot bool
 relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *data)
 {
 	const StatsxGroupRows *stage = attnum > 0 ? current_stage(root) : NULL;
@@ -302,7 +302,7 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 	return previous_relation_stats && previous_relation_stats(root, rte, attnum, data);
 }
 
-static void
+static pg_attribute_hot void
 upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
 			void *extra)
 {

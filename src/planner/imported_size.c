@@ -37,7 +37,7 @@ apply_extents(StatsxVersion *version, RelOptInfo *rel)
 	}
 }
 
-static void
+static pg_attribute_hot void
 relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 {
 	StatsxSource *source = inherited ? NULL : statsx_plan_source_by_oid(relid, false);

@@ -51,7 +51,7 @@ is_whole_primary_key(Oid relid, AttrNumber attnum)
 	return is_key;
 }
 
-Oid
+pg_attribute_hot Oid
 statsx_key_fetch_table(const Query *query)
 {
 	const RangeTblEntry *rte;
@@ -68,7 +68,7 @@ statsx_key_fetch_table(const Query *query)
 }
 
 /* An import stands for pages that the table need not have. */
-bool
+pg_attribute_hot bool
 statsx_key_fetch_is_certain(const StatsxSource *source)
 {
 	return source->version != NULL && source->version->header.pages >= LARGE_PAGES &&

@@ -27,7 +27,7 @@ next_planner(STATSX_PLANNER_PARAMS)
 	return (previous_planner ? previous_planner : standard_planner)(STATSX_PLANNER_ARGS);
 }
 
-static PlannedStmt *
+static pg_attribute_hot PlannedStmt *
 count_planners(STATSX_PLANNER_PARAMS)
 {
 	Watch *current = watch;
@@ -48,7 +48,7 @@ count_planners(STATSX_PLANNER_PARAMS)
 	return plan;
 }
 
-static void
+static pg_attribute_hot void
 upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
 			void *extra)
 {
@@ -78,7 +78,7 @@ statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visi
 	return plan;
 }
 
-bool
+pg_attribute_hot bool
 statsx_levels_are_watched(void)
 {
 	return watch != NULL;

@@ -63,7 +63,7 @@ has_outgrown(Oid relid, BlockNumber pages)
 	return outgrown;
 }
 
-static void
+static pg_attribute_hot void
 executor_end(QueryDesc *query)
 {
 	const List *items = query->plannedstmt->invalItems;

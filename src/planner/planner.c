@@ -84,7 +84,7 @@ add_source(StatsxPlanning *planning, Oid relid, bool inherited)
 	return source;
 }
 
-StatsxSource *
+pg_attribute_hot StatsxSource *
 statsx_plan_source_by_oid(Oid relid, bool inherited)
 {
 	StatsxSource *source;
@@ -97,7 +97,7 @@ statsx_plan_source_by_oid(Oid relid, bool inherited)
 	return source;
 }
 
-StatsxSource *
+pg_attribute_hot StatsxSource *
 statsx_plan_source(const RangeTblEntry *rte)
 {
 	return rte->rtekind == RTE_RELATION ? statsx_plan_source_by_oid(rte->relid, rte->inh) : NULL;
@@ -126,7 +126,7 @@ needs_no_statistics(const Query *query)
 	return source != NULL && statsx_key_fetch_is_certain(source) && !statsx_levels_are_watched();
 }
 
-static PlannedStmt *
+static pg_attribute_hot PlannedStmt *
 plan_query(STATSX_PLANNER_PARAMS)
 {
 	planner_hook_type plan_next = previous_planner ? previous_planner : standard_planner;

@@ -217,7 +217,7 @@ size_table(PlannerInfo *root, Oid relid, RelOptInfo *rel)
 		size_waiting_leaves(state);
 }
 
-static void
+static pg_attribute_hot void
 relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 {
 	if (statsx_planning != NULL && !inherited)
@@ -226,7 +226,7 @@ relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 		previous_relation_info(root, relid, inherited, rel);
 }
 
-static int32
+static pg_attribute_hot int32
 average_width(Oid relid, AttrNumber attnum)
 {
 	StatsxSource *source = attnum > 0 ? statsx_plan_source_by_oid(relid, false) : NULL;

@@ -373,7 +373,7 @@ correct_relation(PlannerInfo *root, RelOptInfo *rel)
 }
 
 /* Other extensions come second, so that the paths they add are not lost. */
-static void
+static pg_attribute_hot void
 rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
 	if (statsx_planning != NULL)

@@ -131,14 +131,14 @@ measure_recent(void)
 	}
 }
 
-void
+pg_attribute_hot void
 statsx_cache_pin(void)
 {
 	if (pins++ == 0)
 		current_pin++;
 }
 
-void
+pg_attribute_hot void
 statsx_cache_unpin(void)
 {
 	if (--pins > 0)
@@ -196,7 +196,7 @@ create_entry(Oid relid, bool inherited)
 	return entry;
 }
 
-bool
+pg_attribute_hot bool
 statsx_cache_is_collectable(Oid relid, bool inherited)
 {
 	const Slot *slot = by_line ? lines_lookup(by_line, STATSX_LINE(relid, inherited)) : NULL;
@@ -204,7 +204,7 @@ statsx_cache_is_collectable(Oid relid, bool inherited)
 	return (slot != NULL && slot->entry->collectable) || statsx_is_collectable(relid);
 }
 
-StatsxCachedTable *
+pg_attribute_hot StatsxCachedTable *
 statsx_cache_lookup(Oid relid, bool inherited)
 {
 	const Slot *slot;
@@ -229,7 +229,7 @@ statsx_cache_lookup(Oid relid, bool inherited)
 	return &create_entry(relid, inherited)->table;
 }
 
-StatsxVersion *
+pg_attribute_hot StatsxVersion *
 statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header)
 {
 	StatsxVersion *version;

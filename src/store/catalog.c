@@ -92,7 +92,7 @@ statsx_catalog_invalidate(Oid relid)
 	return affects_all;
 }
 
-bool
+pg_attribute_hot bool
 statsx_available(void)
 {
 	return statsx_preloaded && IsTransactionState() && OidIsValid(MyDatabaseId) &&

@@ -125,7 +125,7 @@ follow(ObjectAccessType access, Oid relid, AttrNumber attnum)
 		table_dropped(relid);
 }
 
-static void
+static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
 {
 	bool matters =

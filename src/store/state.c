@@ -21,7 +21,7 @@ trial_end(const StatsxHeader *header, const StatsxTableConfig *config, Timestamp
 	return statsx_trial_end(&trial, statsx_config_window(config), has_traffic, now);
 }
 
-StatsxInForce
+pg_attribute_hot StatsxInForce
 statsx_in_force(const List *headers, const StatsxTableConfig *config, TimestampTz now)
 {
 	StatsxInForce in_force = {0};
