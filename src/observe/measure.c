@@ -252,7 +252,13 @@ executor_run(STATSX_RUN_PARAMS)
 static pg_attribute_hot void
 executor_finish(QueryDesc *query)
 {
-	MEASURED(query, (previous_finish ? previous_finish : standard_ExecutorFinish)(query));
+	ExecutorFinish_hook_type finish = previous_finish ? previous_finish : standard_ExecutorFinish;
+
+	/* A plan that only reads has no triggers to fire, and is spared the clock. */
+	if (query->operation == CMD_SELECT && !query->plannedstmt->hasModifyingCTE)
+		finish(query);
+	else
+		MEASURED(query, finish(query));
 }
 
 void
