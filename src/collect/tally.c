@@ -210,6 +210,8 @@ statsx_tally_distinct(const StatsxTally *tally, double counted, double total)
 	met.rows = counted / cluster;
 	met.distinct = Max(Min(statsx_counter_distinct(counter), met.rows), met.distinct);
 	met.singles = statsx_counter_single_share(counter) * met.distinct;
+	if (!statsx_counter_is_exact(counter))
+		met.doubles = Max(met.distinct - met.singles - met.common, 0);
 	return statsx_occurrences_distinct(&met, total / cluster);
 }
 

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "estimate/evidence.h"
+#include "sketch/distinct.h"
 
 /* Chance alone exceeds this many standard deviations about once in eighty times. */
 #define REFUTING_DEVIATIONS 2.5
@@ -54,12 +55,10 @@ statsx_unseen_values(const StatsxSightings *seen, double rate)
 {
 	double missed_share;
 	double duj1;
-	double chao;
 
 	if (rate >= 1 || seen->once <= 0)
 		return 0;
 	missed_share = (1 - rate) * seen->once / seen->rows;
 	duj1 = seen->values * missed_share / (1 - missed_share);
-	chao = seen->once * (seen->once - 1) / (2 * (seen->twice + 1) + seen->once * rate / (1 - rate));
-	return Max(duj1, chao);
+	return fmax(duj1, statsx_least_unseen(seen->once, seen->twice + 1, rate));
 }

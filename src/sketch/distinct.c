@@ -31,6 +31,7 @@ statsx_occurrences_add(StatsxOccurrences *met, double count)
 	met->rows += count;
 	met->distinct++;
 	met->singles += count == 1;
+	met->doubles += count == 2;
 	if (count >= COMMON_SIGHTINGS)
 	{
 		met->common++;
@@ -42,17 +43,38 @@ statsx_occurrences_add(StatsxOccurrences *met, double count)
  * This is Haas and Stokes's stabilization.  One or two singles beside common
  * values are no sign of a long tail, so a value met twice is imagined with them.
  */
-double
-statsx_occurrences_distinct(const StatsxOccurrences *met, double total)
+static double
+scale_uncommon(const StatsxOccurrences *met, double total)
 {
 	double rest = met->rows - met->common_rows;
 	double pairs = met->common > 0;
 
-	if (rest <= 0 || met->rows >= total)
+	if (rest <= 0)
 		return met->distinct;
 	return met->common - pairs +
 		   statsx_scale_distinct(met->distinct - met->common + pairs, met->singles,
 								 rest + 2 * pairs, (rest + 2 * pairs) * total / met->rows);
+}
+
+/* Chao and Lin's bound (2012). */
+double
+statsx_least_unseen(double singles, double doubles, double rate)
+{
+	if (singles <= 1)
+		return 0;
+	return singles * (singles - 1) / (2 * doubles + singles * rate / (1 - rate));
+}
+
+/* Both estimates err low under skew, so the larger wins. */
+double
+statsx_occurrences_distinct(const StatsxOccurrences *met, double total)
+{
+	double doubles = met->doubles + (met->distinct > met->singles); /* the imagined one */
+
+	if (met->rows >= total)
+		return met->distinct;
+	return fmax(scale_uncommon(met, total),
+				met->distinct + statsx_least_unseen(met->singles, doubles, met->rows / total));
 }
 
 /* The expected size of the union if each share draws its values from a pool of this size. */

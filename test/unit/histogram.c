@@ -98,6 +98,18 @@ common_values_do_not_hide_a_long_tail(void **state)
 	assert_true(statsx_scale_distinct(1100, 1000, 10000, 1000000) < 1300);
 }
 
+/* One row in a hundred of 100,000 values with 5 rows each and 1,000 with 500. */
+static void
+middling_values_do_not_hide_it_either(void **state)
+{
+	StatsxOccurrences met = {0};
+
+	for (int value = 0; value < 5900; value++)
+		statsx_occurrences_add(&met, value < 4800 ? 1 : value < 4900 ? 2 : 5);
+	assert_near(statsx_occurrences_distinct(&met, 1000000), 101000, 0.1);
+	assert_true(statsx_scale_distinct(5900, 4800, 10000, 1000000) < 12000);
+}
+
 static void
 one_stray_value_is_no_long_tail(void **state)
 {
@@ -130,6 +142,7 @@ main(void)
 		cmocka_unit_test(a_sample_lists_no_chance_sightings),
 		cmocka_unit_test(scales_a_sampled_distinct_count),
 		cmocka_unit_test(common_values_do_not_hide_a_long_tail),
+		cmocka_unit_test(middling_values_do_not_hide_it_either),
 		cmocka_unit_test(one_stray_value_is_no_long_tail),
 		cmocka_unit_test(unites_sampled_shares),
 	};

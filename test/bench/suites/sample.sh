@@ -13,25 +13,29 @@ report "ANALYZE" "${MS[analyze]}" ms
 report "sampled collection of 30,000 rows" "${MS[sample]}" ms
 report "sampled collection against ANALYZE" "${MS[sample]} / ${MS[analyze]}" x "<= 1.5"
 
-# For each column: its distinct count, and an equality and a range on the values of five rows.
+# For each column: its distinct count, and an equality and a range on the values of 20 rows.  None
+# is empty: for those a sample leaves half a sighting on purpose, where stock says one row.
 sql <<-'SQL'
 	CREATE TABLE probes AS
 	SELECT DISTINCT query, NULL::float8 AS actual
-	FROM (SELECT * FROM mixed ORDER BY hashint8(id) LIMIT 5) AS picked,
+	FROM (SELECT * FROM mixed ORDER BY hashint8(id) LIMIT 20) AS picked,
 	     jsonb_each_text(to_jsonb(picked)),
 	     unnest(ARRAY[format('SELECT DISTINCT %I FROM mixed', key),
 	                  format('SELECT FROM mixed WHERE %I = %L', key, value),
-	                  format('SELECT FROM mixed WHERE %I < %L', key, value)]) AS query;
+	                  format('SELECT FROM mixed WHERE %I <= %L', key, value)]) AS query;
 	SELECT format('UPDATE probes SET actual = (SELECT count(*) FROM (%s) AS q) WHERE query = %1$L', query)
 	FROM probes \gexec
 SQL
 mean_error='SELECT exp(avg(ln(q_error(estimate(query), actual)))) FROM probes'
 stock=()
-for _ in 1 2 3 4 5; do
+sampled=()
+for _ in 1 2 3 4 5 6 7 8 9; do
 	stock+=("$(sql -c 'ANALYZE mixed' -c "$mean_error")")
+	sql -o /dev/null -c "$sample"
+	sampled+=("$(sql -c "$mean_error")")
+	sql -o /dev/null -c "$forget"
 done
-sql -o /dev/null -c "$sample"
-ours=$(sql -c "$mean_error")
+ours=$(median "${sampled[@]}")
 report "geometric mean q-error after ANALYZE" "$(median "${stock[@]}")" ""
 report "geometric mean q-error after the sampled collection" "$ours" ""
 report "q-error against ANALYZE's" "$ours / $(median "${stock[@]}")" x "<= 1"
