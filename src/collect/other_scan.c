@@ -17,11 +17,15 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "collect/remote.h"
 #include "collect/scan.h"
 #include "store/store.h"
 
 /* A sampler returns its rows all at once, so this guess of their size limits their number. */
 #define ASSUMED_ROW_BYTES 256
+
+/* What wrappers take for the size of what they cannot measure, such as a program's output. */
+#define UNMEASURED_PAGES 10
 
 /* Rows that have no place in a heap are numbered, for their priority and their order. */
 static void
@@ -127,20 +131,32 @@ rows_to_sample(const StatsxReading *reading, const StatsxQuota *quota)
 	return rows > 0 ? (int) Min(rows, most) : STATSX_WORKING_SAMPLE_ROWS;
 }
 
+/* Notes a foreign table's size, by which file_fdw scales its rows.  Returns its sampler, if any. */
+static AcquireSampleRowsFunc
+ask_wrapper(StatsxReading *reading)
+{
+	const FdwRoutine *wrapper = GetFdwRoutineForRelation(reading->rel, false);
+	AcquireSampleRowsFunc sampler = NULL;
+
+	if (wrapper->AnalyzeForeignTable != NULL &&
+		wrapper->AnalyzeForeignTable(reading->rel, &sampler, &reading->header.pages))
+		return sampler;
+	reading->header.pages = UNMEASURED_PAGES;
+	return NULL;
+}
+
 StatsxScanned
 statsx_scan_other(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
 {
 	Relation rel = reading->rel;
 	bool wants_sample = quota->rows > 0 || (quota->page_share > 0 && quota->page_share < 1);
+	AcquireSampleRowsFunc sampler = NULL;
 
-	if (wants_sample && rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
-	{
-		const FdwRoutine *wrapper = GetFdwRoutineForRelation(rel, false);
-		AcquireSampleRowsFunc sampler = NULL;
-
-		if (wrapper->AnalyzeForeignTable != NULL &&
-			wrapper->AnalyzeForeignTable(rel, &sampler, &reading->header.pages))
-			return scan_by_sampler(reading, recipe, sampler, rows_to_sample(reading, quota));
-	}
+	/* postgres_fdw needs no size, and would ask for it in a way that not every server knows. */
+	if (rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE &&
+		(wants_sample || !statsx_is_postgres_fdw(rel)))
+		sampler = ask_wrapper(reading);
+	if (wants_sample && sampler != NULL)
+		return scan_by_sampler(reading, recipe, sampler, rows_to_sample(reading, quota));
 	return scan_by_query(reading, recipe);
 }

@@ -93,6 +93,15 @@ state_for(PlannerInfo *root)
 	return state;
 }
 
+/* file_fdw divides the rows by the pages, so both must be of the same time. */
+static bool
+is_measured_by_wrapper(const Table *table)
+{
+	const StatsxVersion *version = table->source->version;
+
+	return table->rel->fdwroutine != NULL && version != NULL && version->header.pages > 0;
+}
+
 static void
 set_size(const Table *table)
 {
@@ -103,7 +112,7 @@ set_size(const Table *table)
 
 	if (rows < 0)
 		return;
-	if (statsx_source_is_replica(source))
+	if (statsx_source_is_replica(source) || is_measured_by_wrapper(table))
 		rel->pages = source->version->header.pages;
 	else if (source->whole.drift != NULL)
 		statsx_plan_assumes_size(table->root, source->table->relid, table->pages);

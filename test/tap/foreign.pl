@@ -56,6 +56,15 @@ is(task_of(q{analyze_sample('filed')}, 'type, rows_scanned'), 'FULL|5000', 'a sa
 is(task_of(q{analyze_full('event')}, 'rows_scanned'), 25_000, 'foreign partitions are always read');
 is(column_of('event', 'Kind', 'row_count, ndv, min, max'), '25000|5|file|k3', 'and merged');
 
+query($node, "CREATE FOREIGN TABLE piped (n int) SERVER files OPTIONS (program 'seq 50000'); ANALYZE filed");
+append_to_file($file, join '', map { "2,$_,file\n" } 25_001 .. 70_000);
+cmp_ok(query($node, "SELECT stock_q_error('TABLE piped')"), '>', 10, "stock cannot size a program's output");
+for my $call ('analyze_full', 'analyze_sample')
+{
+	query($node, "SELECT statsx.$call('$_')") for qw(filed piped);
+	cmp_ok(query($node, "SELECT q_error('TABLE $_')"), '<', 1.01, "$call sizes $_") for qw(filed piped);
+}
+
 $remote->stop;
 like(
 	task_of(q{analyze_full('far', async => true)}, 'status, reason'),
