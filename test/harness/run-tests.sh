@@ -89,6 +89,8 @@ suite_tap() {
 		prove --timer -I "${modules[0]}" -I test/tap ${PROVE_FLAGS:-} "${files[@]}" || status=1
 	rm -rf "$BUILD/tap"
 	cp -R "$home/tmp_check/log" "$BUILD/tap"
+	# Some tests crash a server on purpose, with SIGKILL.
+	check_log <(grep -rhv 'terminated by signal 9' "$BUILD/tap") || status=1
 	((status == 0)) || echo "The logs are in $BUILD/tap."
 	return $status
 }

@@ -21,7 +21,7 @@ act() {
 	{
 		echo "SET seed = 0.${SEED:-1}$2; SET client_min_messages = error;"
 		echo "PREPARE lookup(int) AS SELECT count(*) FROM tree WHERE b = \$1 AND a > \$1;"
-		yes "SELECT pg_stat_file('$SANDBOX/stop', true) IS NOT NULL AS stopped \\gset
+		yes "SELECT (pg_stat_file('$SANDBOX/stop', true)).size IS NOT NULL AS stopped \\gset
 			\\if :stopped
 				\\quit
 			\\endif
