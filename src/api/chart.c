@@ -13,12 +13,14 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
 #include "store/access.h"
+#include "store/catalog.h"
 #include "store/parts.h"
 #include "store/store.h"
 
@@ -163,14 +165,21 @@ emit_column(FunctionCallInfo fcinfo, Oid relid, const StatsxColumn *column)
 		emit_bar(fcinfo, &start, false, nbars, NULL, rest / rows);
 }
 
+/* A table that is dropped while a report is being written has no bars. */
 Datum
 statsx_column_bars(PG_FUNCTION_ARGS)
 {
-	Oid relid = statsx_arg_table(fcinfo);
-	const StatsxHeader *header = statsx_store_newest(relid, statsx_main_line(relid));
+	Oid relid = DatumGetObjectId(statsx_arg(fcinfo, 0, "rel"));
+	const StatsxHeader *header;
 	StatsxVersion *version;
 
+	statsx_require_available();
 	InitMaterializedSRF(fcinfo, 0);
+	LockRelationOid(relid, AccessShareLock);
+	if (get_rel_name(relid) == NULL)
+		PG_RETURN_VOID();
+	statsx_require_table(relid);
+	header = statsx_store_newest(relid, statsx_main_line(relid));
 	if (header == NULL)
 		PG_RETURN_VOID();
 	version = statsx_version_open(header);

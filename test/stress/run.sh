@@ -69,7 +69,9 @@ stress_concurrent() {
 		"statsx.history_versions = 3" "autovacuum = on" "autovacuum_naptime = 2s" \
 		"min_parallel_table_scan_size = 256kB" "statement_timeout = 60s" "jit = off"
 	cluster_start concurrent
-	load_helpers -f test/stress/workload.sql
+	load_helpers
+	# Were a table collected while still empty, the operator might import that and lock it in.
+	sql --single-transaction -f test/stress/workload.sql
 
 	for i in "${!ACTORS[@]}"; do
 		act "${ACTORS[i]}" "$i" &
