@@ -161,6 +161,14 @@ SET statsx.canary_mode = force_canary;
 SELECT estimate('SELECT FROM trial WHERE wave > 1') AS canary;
 RESET statsx.canary_mode;
 
+-- The NULL share of a type that has no sort order is corrected too.
+CREATE TABLE shape AS SELECT point(g, g) AS center, json '{}' AS style FROM generate_series(1, 3000) g;
+ANALYZE shape;
+SELECT statsx.analyze_full('shape') \g /dev/null
+INSERT INTO shape SELECT NULL, NULL FROM generate_series(1, 400);
+SELECT * FROM verdict('SELECT FROM shape WHERE center IS NULL', 1.05);
+SELECT * FROM verdict('SELECT FROM shape WHERE style IS NULL', 1.05);
+
 -- A locked import keeps its own size, on an empty table too.  Unlocked, it is scaled.
 CREATE TABLE copy (LIKE load);
 SELECT statsx.analyze_full('load') \g /dev/null

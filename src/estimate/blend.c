@@ -304,6 +304,24 @@ blend_sorted(Blender *blender, StatsxVersion *version, AttrNumber attnum)
 	return blend;
 }
 
+/* The version's statistics, with as many NULLs as the old and the new rows have together. */
+static StatsxColumn *
+correct_nulls(const Blender *blender, const StatsxCodedColumn *coded)
+{
+	const StatsxSurvey *survey = blender->survey;
+	StatsxColumn *column = copy_result(blender, blender->old);
+	double values = Max(column->rows - column->nulls, 1);
+	int nulls = -coded->ntoasted;
+
+	for (int i = 0; i < coded->sample->nrows; i++)
+		nulls += coded->sample->codes[i] == coded->sample->nvalues;
+	column->nulls = survey->old_rows * blender->old->nulls / blender->old->rows +
+					survey->new_rows * nulls / coded->sample->nrows;
+	for (int i = 0; i < column->nfrequent; i++)
+		column->counts[i] *= Max(column->rows - column->nulls, 1) / values;
+	return column;
+}
+
 /* Without a sort order there is no telling new values from old ones. */
 static StatsxColumn *
 blend_unsorted(const Blender *blender, AttrNumber attnum)
@@ -312,9 +330,11 @@ blend_unsorted(const Blender *blender, AttrNumber attnum)
 	const StatsxCodedColumn *coded;
 	StatsxColumn *column;
 
-	if (blender->old != NULL)
+	if (sample == NULL)
 		return copy_result(blender, blender->old);
 	coded = statsx_page_sample_column(sample, attnum, blender->ops);
+	if (blender->old != NULL)
+		return correct_nulls(blender, coded);
 	column = statsx_column_from_sample(coded->sample, blender->ops, blender->survey->new_rows,
 									   default_statistics_target);
 	column->nulls = Max(column->nulls - column->rows * coded->ntoasted / coded->sample->nrows, 0);
