@@ -176,6 +176,15 @@ INSERT INTO growing SELECT generate_series(2, 2000);
 EXECUTE scan \g /dev/null
 SELECT estimate('EXECUTE scan') AS grown;
 
+-- Truncating a table of this transaction and filling it alike changes no size, file or counter.
+BEGIN;
+CREATE TEMP TABLE round AS SELECT 1 AS n FROM generate_series(1, 500);
+SELECT estimate('SELECT FROM round WHERE n = 1');
+TRUNCATE round;
+INSERT INTO round SELECT 2 FROM generate_series(1, 500);
+SELECT estimate('SELECT FROM round WHERE n = 2');
+ROLLBACK;
+
 -- A deferred trigger plans while its transaction is being committed, and so may a held cursor.
 CREATE TABLE late (n int);
 CREATE FUNCTION report_late() RETURNS trigger LANGUAGE plpgsql

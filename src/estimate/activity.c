@@ -14,6 +14,7 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/objectaccess.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
@@ -52,6 +53,8 @@ typedef struct Slot
 
 static Slot *slots;
 static int64 own_committed[NSLOTS];
+static uint32 own_truncations[NSLOTS];
+static object_access_hook_type previous_object_access;
 static TimestampTz backend_paid_until;
 
 static uint64
@@ -122,12 +125,23 @@ at_transaction_event(XactEvent event, void *arg)
 		committing = pgstat_get_xact_stack_level(1);
 }
 
+/* A table that is new in this transaction keeps its file, and its counts start again. */
+static void
+object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
+{
+	if (previous_object_access)
+		previous_object_access(access, class, object, column, arg);
+	if (access == OAT_TRUNCATE)
+		own_truncations[slot_number(object)]++;
+}
+
 StatsxActivity
 statsx_activity_read(Relation rel)
 {
 	int number = slot_number(RelationGetRelid(rel));
 	Slot *slot = &slots[number];
-	StatsxActivity activity = {.own = own_committed[number]};
+	StatsxActivity activity = {.own = own_committed[number],
+							   .truncations = own_truncations[number]};
 
 	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) && pgstat_should_count_relation(rel))
 		for (const PgStat_TableXactStatus *open = rel->pgstat_info->trans; open; open = open->upper)
@@ -204,4 +218,6 @@ statsx_activity_init(void)
 
 	statsx_shmem_register(&area);
 	RegisterXactCallback(at_transaction_event, NULL);
+	previous_object_access = object_access_hook;
+	object_access_hook = object_access;
 }

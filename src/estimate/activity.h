@@ -14,6 +14,7 @@ typedef struct StatsxActivity
 	int64 committed;		 /* by any backend; may start again from zero */
 	int64 own;				 /* by this one, committed or not; a rollback lowers it */
 	int64 recent;			 /* committed so lately that the server's counters may lack them */
+	uint32 truncations;		 /* by this backend */
 	TimestampTz last_commit; /* 0 if none is known */
 } StatsxActivity;
 

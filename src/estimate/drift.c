@@ -57,7 +57,7 @@
 typedef struct Reading
 {
 	uint32 tables; /* a hash of their OIDs */
-	uint32 files;  /* and of their file nodes */
+	uint32 files;  /* and of their file nodes and truncations */
 	int64 pages;
 	int64 counted;
 	int64 committed;
@@ -122,7 +122,7 @@ take_reading(const List *segments)
 		const StatsxCounters *counters = &segment->counters;
 
 		reading.tables += murmurhash32(segment->relid);
-		reading.files += murmurhash32(counters->filenode);
+		reading.files += murmurhash32(counters->filenode) + segment->activity.truncations;
 		if (segment->since != NULL)
 			reading.files += murmurhash32((uint32) segment->since->collected_at);
 		reading.pages += counters->pages;
