@@ -176,6 +176,13 @@ INSERT INTO growing SELECT generate_series(2, 2000);
 EXECUTE scan \g /dev/null
 SELECT estimate('EXECUTE scan') AS grown;
 
+-- The lines of an order lie together, so that no key looks rare in a sample of pages.
+CREATE TEMP TABLE line AS SELECT g / 3 AS order_id, g % 5 AS kind FROM generate_series(1, 45000) g;
+SELECT query, (verdict(query, 1.5)).* FROM (VALUES
+    ('SELECT FROM item WHERE EXISTS (SELECT FROM line WHERE order_id = clustered)'),
+    ('SELECT FROM item JOIN line ON order_id = clustered'),
+    ('SELECT DISTINCT order_id FROM line WHERE kind >= 0')) AS q(query);
+
 -- Truncating a table of this transaction and filling it alike changes no size, file or counter.
 BEGIN;
 CREATE TEMP TABLE round AS SELECT 1 AS n FROM generate_series(1, 500);

@@ -411,6 +411,8 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basi
 
 	/* A group's count may have been outgrown; the columns' counts are extrapolated. */
 	grouping.nslices = statsx_scan_slices(scan, grouping.attnums, grouping.slices);
+	if (statsx_slices_are_lumpy(grouping.slices, grouping.nslices, grouping.columns))
+		return -1;
 	if (known.by_group && grouping.nslices > 1 && scan->leaves == NIL)
 		distinct = Max(sampled_distinct(&grouping, &(Known){.distinct = -1}, tuples),
 					   known.exact && scan->rel->baserestrictinfo == NIL ? known.distinct : -1);

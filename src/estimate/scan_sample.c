@@ -315,3 +315,21 @@ statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
 	memcpy(slices, scan->slices, scan->nslices * sizeof(StatsxSlice));
 	return scan->nslices;
 }
+
+bool
+statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices, const Bitmapset *attnums)
+{
+	double output = 0;
+	double lumpy_output = 0;
+
+	for (int i = 0; i < nslices; i++)
+	{
+		bool lumpy = false;
+
+		for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
+			lumpy |= slices[i].columns[attnum]->lumpy;
+		output += statsx_slice_output(&slices[i]);
+		lumpy_output += lumpy ? statsx_slice_output(&slices[i]) : 0;
+	}
+	return lumpy_output > output / 2;
+}

@@ -23,6 +23,10 @@
 
 #define CLUSTER_BINS 16
 
+/* Past either of these, values come in lumps: a design effect, and rows of a value on its page. */
+#define LUMPY_EFFECT 2.0
+#define LUMPY_REPEATS 1.3
+
 static void
 count_values(StatsxSightings *seen, const StatsxPageSample *source)
 {
@@ -143,6 +147,29 @@ correlation(const StatsxSampleColumn *sample, const StatsxPageSample *source)
 	return n > 1 ? 1 - 6 * squares / (n * (n * n - 1)) : 0;
 }
 
+/* Do most rows have a value that was seen on one page only, beside its like? */
+static bool
+is_lumpy(const StatsxSightings *seen)
+{
+	double unit = seen->rows / seen->sample->nrows;
+	double rows = 0;
+	double lone_rows = 0;
+	double lone_values = 0;
+
+	if (seen->complete || seen->fraction >= 0.5)
+		return false;
+	for (int i = 0; i < seen->sample->nvalues; i++)
+	{
+		rows += seen->weights[i];
+		if (seen->pages[i] > 1)
+			continue;
+		lone_rows += seen->weights[i];
+		lone_values++;
+	}
+	return lone_rows > rows / 2 && (seen->noise * seen->fraction > LUMPY_EFFECT ||
+									lone_rows > LUMPY_REPEATS * lone_values * unit);
+}
+
 StatsxSightings *
 statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 {
@@ -171,6 +198,7 @@ statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 		mark_frequent(seen);
 	seen->noise = seen->complete ? 1 : design_effect(coded->sample, sample) / seen->fraction;
 	seen->correlation = correlation(coded->sample, sample);
+	coded->sample->lumpy = is_lumpy(seen);
 	return seen;
 }
 

@@ -94,6 +94,7 @@ typedef struct StatsxSampleColumn
 	AttrNumber attnum;
 	StatsxType type;
 	bool sorted; /* values ascend in the type's default order */
+	bool lumpy;	 /* of a page sample whose rows are no independent draws; never stored */
 	int nvalues;
 	Datum *values; /* distinct */
 	int nrows;
