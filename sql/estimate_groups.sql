@@ -41,6 +41,11 @@ FROM (VALUES ('SELECT 1 FROM event GROUP BY ROLLUP (city, state)'),
              ('SELECT 1 FROM event GROUP BY id, zip')) v (q);
 SELECT q_error('SELECT DISTINCT state FROM (SELECT * FROM event OFFSET 0) s') AS outside_a_subquery;
 
+-- An expression of a unique column need not be unique.
+CREATE UNIQUE INDEX event_id ON event (id);
+SELECT verdict('SELECT 1 FROM event GROUP BY id % 10');
+DROP INDEX event_id;
+
 -- Extended statistics do not get in the way.
 CREATE STATISTICS event_distinct (ndistinct) ON zip, city FROM event;
 ANALYZE event;

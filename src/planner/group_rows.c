@@ -68,7 +68,7 @@ grouping_exprs(PlannerInfo *root, UpperRelationKind stage)
 	return get_sortgrouplist_exprs(statsx_distinct_clause(root), parse->targetList);
 }
 
-/* Core asks the hook only about plain columns, and overrules it for a unique one. */
+/* Core asks the hook only about plain columns, and is right about a unique one. */
 static bool
 core_knows_better(PlannerInfo *root, Node *expr, const RelOptInfo *rel)
 {
@@ -297,6 +297,7 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 		data->statsTuple = distinct_count_tuple(
 			attnum == bms_next_member(served->attnums, -1) ? served->distinct : 1);
 		data->freefunc = heap_freetuple;
+		data->isunique = false; /* it is under an expression, which need not be unique */
 		return true;
 	}
 	return previous_relation_stats && previous_relation_stats(root, rte, attnum, data);
