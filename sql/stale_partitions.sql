@@ -73,6 +73,17 @@ SELECT q_error('SELECT FROM sale') < 1.02 AS counted_once;
 ALTER TABLE sale ADD note text;
 SELECT * FROM verdict('SELECT FROM sale WHERE note IS NULL', 1.15);
 
+-- Stock keeps a parent's statistics when all its partitions are truncated and loaded again.
+CREATE TABLE visit (part int, zip int, town int) PARTITION BY LIST (part);
+SELECT format('CREATE TABLE visit_%s PARTITION OF visit FOR VALUES IN (%1$s)', g)
+FROM generate_series(0, 6) g \gexec
+INSERT INTO visit SELECT g % 7, g % 10, g % 10 FROM generate_series(1, 700) g;
+ANALYZE visit;
+TRUNCATE visit;
+INSERT INTO visit SELECT g % 7, g % 40, g % 40 / 2 FROM generate_series(1, 2800) g;
+SELECT * FROM verdict('SELECT DISTINCT zip FROM visit', 1.1);
+SELECT * FROM verdict('SELECT FROM visit WHERE zip = 30 AND town = 15', 1.2);
+
 -- An inheritance parent has rows of its own, and a child may have more columns.
 CREATE TABLE animal (legs int);
 CREATE TABLE bird (wings int) INHERITS (animal);

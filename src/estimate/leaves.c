@@ -214,6 +214,17 @@ pool_changed(StatsxSource *parent, List *collected, List **unanalyzed)
 	return NIL;
 }
 
+static double
+total_pages(const List *sources)
+{
+	double pages = 0;
+	ListCell *cell;
+
+	foreach(cell, sources)
+		pages += ((const StatsxSource *) lfirst(cell))->pages;
+	return pages;
+}
+
 /* A leaf has one set of statistics in a plan, so the scan that prunes the most has its way. */
 void
 statsx_leaves_share_out(StatsxSource *parent, const List *scanned)
@@ -240,6 +251,11 @@ statsx_leaves_share_out(StatsxSource *parent, const List *scanned)
 			unanalyzed = lappend(unanalyzed, source);
 	}
 	parent->leaves->unanalyzed |= unanalyzed != NIL;
+
+	/* Stock keeps a parent's statistics when its partitions are truncated and loaded again. */
+	if (parent->version == NULL && list_length(unanalyzed) > FEW_LEAVES &&
+		total_pages(unanalyzed) >= MOST * total_pages(parent->leaves->sources))
+		parent->unsound = true;
 	alone = pool_changed(parent, collected, &unanalyzed);
 	alone = list_concat(alone, pool_unanalyzed(parent, unanalyzed));
 	foreach(cell, alone)
