@@ -183,6 +183,20 @@ SELECT query, (verdict(query, 1.5)).* FROM (VALUES
     ('SELECT FROM item JOIN line ON order_id = clustered'),
     ('SELECT DISTINCT order_id FROM line WHERE kind >= 0')) AS q(query);
 
+-- A filter keeps whole runs of keys, or a few rows of each.
+CREATE TEMP TABLE part AS
+SELECT g / 10 AS kit, g % 10 AS slot, g / 20000 AS batch FROM generate_series(1, 200000) g;
+SELECT query, stock_q_error(query) > 3 AS stock_misses, q_error(query) < 1.6 AS met FROM (VALUES
+    ('SELECT DISTINCT kit FROM part WHERE batch = 3'),
+    ('SELECT DISTINCT kit FROM part WHERE slot = 3'),
+    ('SELECT DISTINCT kit, batch FROM part WHERE batch < 3')) AS q(query);
+
+-- Runs of keys match where their ranges overlap.
+CREATE TEMP TABLE kit AS SELECT generate_series(18001, 218000) AS kit;
+SELECT query, stock_q_error(query) > 3 AS stock_misses, q_error(query) < 1.6 AS met FROM (VALUES
+    ('SELECT FROM part JOIN kit USING (kit)'),
+    ('SELECT FROM part WHERE kit IN (TABLE kit)')) AS q(query);
+
 -- Truncating a table of this transaction and filling it alike changes no size, file or counter.
 BEGIN;
 CREATE TEMP TABLE round AS SELECT 1 AS n FROM generate_series(1, 500);

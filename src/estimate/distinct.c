@@ -204,7 +204,7 @@ typedef struct Tally
 
 /* Credits each group to the first slice that has it. */
 static void
-tally_groups(const Members *members, int nslices, StatsxSightings *sightings)
+tally_groups(const Members *members, int nslices, StatsxRepeats *sightings)
 {
 	uint32 size = 16;
 	Tally *table;
@@ -241,7 +241,7 @@ tally_groups(const Members *members, int nslices, StatsxSightings *sightings)
 static bool
 count_groups(const Grouping *grouping, int limit, bool filtered, Count *count)
 {
-	StatsxSightings sightings[STATSX_MAX_SLICES] = {0};
+	StatsxRepeats sightings[STATSX_MAX_SLICES] = {0};
 	Members members[STATSX_MAX_SLICES];
 	int nslices = grouping->nslices;
 
@@ -359,6 +359,29 @@ sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
 	return passing > 0 ? statsx_thinned_distinct(distinct, passing, output / passing) : -1;
 }
 
+/*
+ * A value that is stored in a run is seen with its neighbours or not at all, so
+ * its repeats do not tell how many were missed.  But the values seen are a fair
+ * share of the column's, and the groups seen are the same share of all groups.
+ */
+static double
+lumpy_distinct(const Grouping *grouping)
+{
+	const StatsxSlice *slice = &grouping->slices[0];
+	double share = 1;
+	double groups;
+	Count count;
+
+	if (grouping->nslices > 1 || !count_groups(grouping, PG_INT32_MAX, true, &count) ||
+		count.seen == 0)
+		return -1;
+	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
+		if (slice->columns[attnum]->coverage > 0)
+			share = Min(share, slice->columns[attnum]->coverage);
+	groups = count.seen / share;
+	return statsx_thinned_distinct(groups, slice->rows * slice->selectivity, slice->thinning);
+}
+
 /* False if the expression cannot be run on sampled rows. */
 static bool
 add_expression(Grouping *grouping, Node *expr, bool *plain)
@@ -412,8 +435,8 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basi
 	/* A group's count may have been outgrown; the columns' counts are extrapolated. */
 	grouping.nslices = statsx_scan_slices(scan, grouping.attnums, grouping.slices);
 	if (statsx_slices_are_lumpy(grouping.slices, grouping.nslices, grouping.columns))
-		return -1;
-	if (known.by_group && grouping.nslices > 1 && scan->leaves == NIL)
+		distinct = lumpy_distinct(&grouping);
+	else if (known.by_group && grouping.nslices > 1 && scan->leaves == NIL)
 		distinct = Max(sampled_distinct(&grouping, &(Known){.distinct = -1}, tuples),
 					   known.exact && scan->rel->baserestrictinfo == NIL ? known.distinct : -1);
 	else

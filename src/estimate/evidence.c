@@ -51,7 +51,7 @@ statsx_confirm(double expected, double observed, double grain)
  * Chao and Lin's bound (2012) is not misled by a few very frequent values.
  */
 double
-statsx_unseen_values(const StatsxSightings *seen, double rate)
+statsx_unseen_values(const StatsxRepeats *seen, double rate)
 {
 	double missed_share;
 	double duj1;

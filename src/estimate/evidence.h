@@ -16,15 +16,15 @@ extern double statsx_reconcile(double expected, double observed, double grain);
 extern double statsx_confirm(double expected, double observed, double grain);
 
 /* How often the values of a sample were seen. */
-typedef struct StatsxSightings
+typedef struct StatsxRepeats
 {
 	double rows;
 	double values;
 	double once;
 	double twice;
-} StatsxSightings;
+} StatsxRepeats;
 
 /* The distinct values that a sample missed, if it holds this share of all rows. */
-extern double statsx_unseen_values(const StatsxSightings *seen, double rate);
+extern double statsx_unseen_values(const StatsxRepeats *seen, double rate);
 
 #endif

@@ -175,8 +175,6 @@ read_table(StatsxJoinGraph *graph, StatsxJoinTable *table)
 	statsx_foreach_bit(class, table->classes)
 		attnums = bms_add_member(attnums, table->attnums[class]);
 	table->nslices = statsx_scan_slices(table->scan, attnums, table->slices);
-	if (statsx_slices_are_lumpy(table->slices, table->nslices, attnums))
-		table->nslices = 0;
 	for (int i = 0; i < table->nslices; i++)
 	{
 		table->rows += statsx_slice_output(&table->slices[i]);

@@ -25,6 +25,9 @@
 #define MAX_SMOOTHED_SIGHTINGS 6
 #define MIN_SMOOTHED_KEYS 20
 
+/* Among keys that lie in runs, one with this many times the usual rows is all over the table. */
+#define WIDESPREAD_FACTOR 8
+
 /* An entry is a key's hash above a row number, or above nrows plus an index in the list. */
 #define ENTRY(hash, index) (((uint64) (hash) << 32) | (uint32) (index))
 #define ENTRY_HASH(entry) ((uint32) ((entry) >> 32))
@@ -223,7 +226,7 @@ estimate_counts(const Builder *builder)
 	double ceiling = frequent->count > 0 ? frequent->counts[frequent->count - 1] * frequent->scale :
 										   key->table_rows;
 	double keys_seen[MAX_SMOOTHED_SIGHTINGS + 2] = {0};
-	StatsxSightings seen = {0};
+	StatsxRepeats seen = {0};
 
 	for (int k = 0; k < key->nkeys; k++)
 	{
@@ -255,6 +258,45 @@ estimate_counts(const Builder *builder)
 						   frequent->ndv - key->nkeys :
 						   statsx_unseen_values(&seen, key->nrows / key->table_rows);
 	key->unseen_keys = Min(Max(key->unseen_keys, key->unseen_rows / ceiling), key->unseen_rows);
+}
+
+/* Of the columns that are stored in runs, takes the one of which least was seen. */
+static void
+find_runs(const Builder *builder)
+{
+	StatsxKey *key = builder->key;
+
+	for (int c = 0; c < builder->ncolumns; c++)
+	{
+		const StatsxSampleColumn *column = builder->columns[c];
+
+		if (column->coverage > 0 && (key->runs == NULL || column->coverage < key->runs->coverage))
+		{
+			key->runs = column;
+			key->runs_position = c;
+		}
+	}
+}
+
+/* A run is seen whole or not at all, so a key's repeats do not mean that it has more elsewhere. */
+static void
+estimate_run_counts(StatsxKey *key)
+{
+	double coverage = key->runs->coverage;
+	double weight = key->table_rows / key->nrows;
+	double usual = (double) key->first[key->nkeys] / Max(key->nkeys, 1);
+
+	for (int k = 0; k < key->nkeys; k++)
+	{
+		int n = statsx_key_sightings(key, k);
+		double rows = n * (n > WIDESPREAD_FACTOR * usual ? weight : Max(weight * coverage, 1));
+
+		key->counts[k] = (float4) rows;
+		key->unseen_rows += n * weight - rows;
+	}
+	key->unseen_keys = Min(key->nkeys * (1 / coverage - 1), key->unseen_rows);
+	if (key->unseen_keys <= 0)
+		key->unseen_rows = key->unseen_keys = 0;
 }
 
 static void
@@ -310,7 +352,11 @@ build_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
 	allocate_arrays(&builder);
 	number_keys(&builder);
 	find_null_rows(key);
-	estimate_counts(&builder);
+	find_runs(&builder);
+	if (key->runs != NULL)
+		estimate_run_counts(key);
+	else
+		estimate_counts(&builder);
 	take_fingerprint(key);
 	return key;
 }

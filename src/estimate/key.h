@@ -35,6 +35,10 @@ typedef struct StatsxKey
 	double unseen_rows;
 	double unseen_keys;
 
+	/* Of a sample of pages: a column whose values are stored in runs, or NULL, and its place. */
+	const StatsxSampleColumn *runs;
+	int runs_position;
+
 	List *links; /* for link.c */
 } StatsxKey;
 

@@ -8,12 +8,17 @@
 
 #include "utils/memutils.h"
 
+#include "collect/ops.h"
 #include "estimate/evidence.h"
 #include "estimate/link.h"
+#include "estimate/profile.h"
 #include "store/cache.h"
 
 /* Links to one table's key: for both arms and both strata.  Older ones are out of date. */
 #define MAX_LINKS_PER_TARGET 4
+
+/* About what lies between two sampled pages, and so may be missed at the end of a range. */
+#define MIN_OVERLAP 0.005
 
 /* A merge without branches, which would be mispredicted half the time. */
 static uint16 *
@@ -36,15 +41,36 @@ pair_keys(const StatsxKey *source, const StatsxKey *target)
 	return partners;
 }
 
+/* The share of one key's runs that lie between the least and the greatest of another's. */
+static double
+share_within(const StatsxKey *key, const StatsxKey *other)
+{
+	const StatsxSampleColumn *own = key->runs;
+	const StatsxSampleColumn *range = other->runs;
+	StatsxOps *ops;
+	int first;
+	int last;
+
+	if (key->runs_position != other->runs_position || own->type.typid != range->type.typid ||
+		own->type.collation != range->type.collation)
+		return 1;
+	ops = statsx_ops_create(&own->type);
+	first = statsx_seek_code(own, ops, 0, range->values[0]);
+	last = statsx_seek_code(own, ops, first, range->values[range->nvalues - 1]);
+	return Min(Max((last - first + 1.0) / own->nvalues, MIN_OVERLAP), 1);
+}
+
 /*
  * Like core, expect that the side with fewer keys finds all of them in the
- * other.  The keys that were sampled on both sides may say otherwise.
+ * other.  The keys that were sampled on both sides may say otherwise, but
+ * not if both lie in runs: evenly spread pages may then meet always, or never.
  */
 static void
 estimate_unseen_matches(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
 {
 	double unsampled = target->table_rows / target->nrows - 1;
 	double singletons = 0;
+	double matched_rows = 0;
 	double absent = 0;
 	double candidates;
 	double expected;
@@ -54,9 +80,13 @@ estimate_unseen_matches(StatsxLink *link, const StatsxKey *source, const StatsxK
 		return;
 	for (int s = 0; s < source->nkeys; s++)
 	{
-		if (link->partners[s] == STATSX_NO_KEY)
+		int t = link->partners[s];
+
+		if (t == STATSX_NO_KEY)
 			absent++;
-		else if (statsx_key_is_singleton(target, link->partners[s]))
+		else if (target->runs != NULL)
+			matched_rows += target->counts[t];
+		else if (statsx_key_is_singleton(target, t))
 			singletons++;
 	}
 	if (absent == 0)
@@ -64,7 +94,14 @@ estimate_unseen_matches(StatsxLink *link, const StatsxKey *source, const StatsxK
 
 	candidates = absent + source->unseen_keys * absent / source->nkeys;
 	expected = absent * target->unseen_rows / Max(candidates, target->unseen_keys);
-	found = statsx_confirm(expected, singletons * unsampled, unsampled);
+	if (target->runs == NULL)
+		found = statsx_confirm(expected, singletons * unsampled, unsampled);
+	else if (source->runs == NULL)
+		found = statsx_confirm(expected, matched_rows * target->unseen_keys / target->nkeys,
+							   target->unseen_rows / target->nkeys);
+	else
+		found = expected * (candidates < target->unseen_keys ? share_within(source, target) :
+															   share_within(target, source));
 	link->unseen_matches = Min(found / absent, target->unseen_rows / target->unseen_keys);
 	found = link->unseen_matches * absent / unsampled;
 	link->singleton_share = found / (found + absent);

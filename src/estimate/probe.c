@@ -245,8 +245,13 @@ guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
 	}
 	present_factor =
 		is_unfiltered(probe->target->slice) ? 1 : surprise_factor(&present, statsx_reconcile);
-	absent_factor = surprise_factor(
-		&absent, is_unfiltered(probe->target->slice) ? statsx_confirm : statsx_reconcile);
+
+	/* Where keys lie in runs, the ones seen are no rarer than the others. */
+	if (key->runs != NULL)
+		absent_factor = present_factor;
+	else
+		absent_factor = surprise_factor(
+			&absent, is_unfiltered(probe->target->slice) ? statsx_confirm : statsx_reconcile);
 
 	for (StatsxMatch *match = matches; match < matches + count; match++)
 	{

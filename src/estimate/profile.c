@@ -43,9 +43,8 @@ typedef struct Cell
 	double observed;
 } Cell;
 
-/* The first code from start on whose value is not below this one.  Fast if it is near. */
-static int
-seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start, Datum value)
+int
+statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start, Datum value)
 {
 	int end = start;
 
@@ -80,7 +79,7 @@ count_infrequent(const StatsxPoint *frequent, int nfrequent, const StatsxSampleC
 	*total = sample->nrows - counts[sample->nvalues];
 	for (int i = 0; i < nfrequent; i++)
 	{
-		code = seek_code(sample, ops, code, frequent[i].value);
+		code = statsx_seek_code(sample, ops, code, frequent[i].value);
 		if (code < sample->nvalues &&
 			ops->compare(ops, sample->values[code], frequent[i].value) == 0)
 		{
@@ -98,8 +97,8 @@ spread_from_sample(StatsxPoint *spread, const StatsxColumn *column, const Statsx
 {
 	Datum lowest = column->bounds[0];
 	Datum highest = column->bounds[column->nbounds - 1];
-	int first = seek_code(sample, ops, 0, lowest);
-	int last = seek_code(sample, ops, first, highest);
+	int first = statsx_seek_code(sample, ops, 0, lowest);
+	int last = statsx_seek_code(sample, ops, first, highest);
 	int total;
 	const uint16 *counts = count_infrequent(frequent, column->nfrequent, sample, ops, &total);
 	int pending = 0;

@@ -33,6 +33,10 @@ typedef struct StatsxPlace
 	bool novel; /* the collected rows cannot have had it */
 } StatsxPlace;
 
+/* The first code from start on whose value is not below this one.  Fast if it is near. */
+extern int statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start,
+							Datum value);
+
 /*
  * The column, which may be NULL, scaled to that many rows.  The row sample may
  * be NULL too.  The type must have a sort order.

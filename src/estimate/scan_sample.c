@@ -158,6 +158,24 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 	return true;
 }
 
+/* In a page sample, a filter on a column that follows the table's order hits whole pages. */
+static double
+hits_per_draw(const StatsxSlice *slice, const List *clauses)
+{
+	double redundancy = 0;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		const StatsxClause *clause = lfirst(cell);
+
+		for (int attnum = -1;
+			 clause->sampled && (attnum = bms_next_member(clause->attnums, attnum)) >= 0;)
+			redundancy = Max(redundancy, slice->columns[attnum]->redundancy);
+	}
+	return 1 + redundancy;
+}
+
 StatsxObservation
 statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 {
@@ -191,7 +209,8 @@ statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 
 		/* A stratum without a hit is uncertain too. */
 		mean += (hits + 0.25) * weight;
-		variance += (hits + 0.25) * weight * Max(weight - 1, 0);
+		variance += (hits + 0.25) * weight * Max(weight - 1, 0) *
+					hits_per_draw(slice, clauses != NIL ? clauses : scan->clauses);
 	}
 	seen.grain = mean > 0 ? variance / mean : 0;
 	return seen;
@@ -327,7 +346,7 @@ statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices, const Bitmapset 
 		bool lumpy = false;
 
 		for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
-			lumpy |= slices[i].columns[attnum]->lumpy;
+			lumpy |= slices[i].columns[attnum]->coverage > 0;
 		output += statsx_slice_output(&slices[i]);
 		lumpy_output += lumpy ? statsx_slice_output(&slices[i]) : 0;
 	}

@@ -198,7 +198,10 @@ statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 		mark_frequent(seen);
 	seen->noise = seen->complete ? 1 : design_effect(coded->sample, sample) / seen->fraction;
 	seen->correlation = correlation(coded->sample, sample);
-	coded->sample->lumpy = is_lumpy(seen);
+	if (is_lumpy(seen))
+		coded->sample->coverage =
+			(float4) (coded->sample->nvalues / statsx_sighted_distinct(seen, NULL));
+	coded->sample->redundancy = seen->complete ? 0 : (float4) Max(seen->noise / unit - 1, 0);
 	return seen;
 }
 

@@ -94,11 +94,14 @@ typedef struct StatsxSampleColumn
 	AttrNumber attnum;
 	StatsxType type;
 	bool sorted; /* values ascend in the type's default order */
-	bool lumpy;	 /* of a page sample whose rows are no independent draws; never stored */
 	int nvalues;
 	Datum *values; /* distinct */
 	int nrows;
 	uint16 *codes; /* per row, an index into values; nvalues stands for NULL */
+
+	/* Not stored: zero, except in a sample of pages, whose rows are no independent draws. */
+	float4 redundancy; /* the further rows that one draw brings along */
+	float4 coverage;   /* if values are stored in runs, the share of them that was seen */
 } StatsxSampleColumn;
 
 /* Joint statistics of several columns.  NULL counts as a value, as in GROUP BY. */
