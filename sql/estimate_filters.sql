@@ -58,6 +58,24 @@ FROM (VALUES ('SELECT * FROM address WHERE zip < 50 AND region >= 5'),
 SELECT round(estimate('SELECT * FROM address WHERE zip < 10 AND region = 0 AND random() < 0.5') /
              estimate('SELECT * FROM address WHERE random() < 0.5') * 100) AS percent;
 
+-- A value that the sample lacks still implies what the sampled ones do.
+CREATE TABLE street AS
+SELECT i % 2000 AS zip, i % 2000 / 4 AS town, i / 2000 AS house, 'S-' || lpad(i::text, 7, '0') AS code
+FROM generate_series(1, 40000) i;
+ANALYZE street;
+SET statsx.stored_sample_rows = 1000;
+SELECT statsx.analyze_full('street') \gset
+RESET statsx.stored_sample_rows;
+SELECT verdict(format('SELECT FROM street WHERE zip = %s AND town = %s', zip, zip / 4), 10, 2.5), count(*)
+FROM generate_series(100, 119) zip GROUP BY 1;
+SELECT max(estimate(format('SELECT FROM street WHERE zip = %s AND house = 5', zip))) < 5 AS independent
+FROM generate_series(100, 119) zip;
+
+-- A range of strings is placed within its bucket, which takes no sample.
+SET statsx.enable_row_estimates = off;
+SELECT verdict($$SELECT FROM street WHERE code BETWEEN 'S-0019110' AND 'S-0019130'$$, 2, 2);
+RESET statsx.enable_row_estimates;
+
 -- The switch.
 SET statsx.enable_row_estimates = off;
 SELECT q_error($$SELECT * FROM address WHERE zip = 8 AND city = 'city 4'$$) > 10 AS independent;

@@ -161,6 +161,43 @@ SET statsx.canary_mode = force_canary;
 SELECT estimate('SELECT FROM trial WHERE wave > 1') AS canary;
 RESET statsx.canary_mode;
 
+-- Narrow ranges of new keys that core cannot place within a bucket, or that follow a gap.
+CREATE FUNCTION tickets(low int, high int)
+RETURNS TABLE (code text, countdown varchar, token uuid, digest bytea, at timestamp)
+LANGUAGE sql AS $$
+    SELECT 'TK-' || lpad(g::text, 8, '0'), 'k' || 900000 - g, (lpad(to_hex(g), 8, '0') || repeat('0', 24))::uuid,
+           int4send(g), timestamp '2024-01-01' + (g + (g > 60000)::int * 1000000) * interval '1 min'
+    FROM generate_series(low, high) g
+$$;
+CREATE TABLE ticket AS SELECT * FROM tickets(1, 60000);
+CALL collect('ticket');
+INSERT INTO ticket SELECT * FROM tickets(60001, 80000);
+SELECT filter, (verdict('SELECT FROM ticket WHERE ' || filter, 2)).* FROM (VALUES
+    ($$code BETWEEN 'TK-00071110' AND 'TK-00071190'$$),
+    ($$code >= 'TK-00069960' AND code < 'TK-00070040'$$),
+    ($$countdown BETWEEN 'k825010' AND 'k825090'$$),
+    ($$token BETWEEN '00011100-0000-0000-0000-000000000000' AND '00011160-0000-0000-0000-000000000000'$$),
+    ($$digest > int4send(70010) AND digest < int4send(70090)$$),
+    ($$at BETWEEN '2026-01-01' AND '2026-01-06 15:00'$$)) AS q(filter);
+
+-- New orders with their lines, too many to be read whole: evenly spread pages of both hardly meet.
+CREATE FUNCTION sales(low int, high int) RETURNS TABLE (id int, open bool, tenant int)
+LANGUAGE sql AS $$
+    SELECT g, g > 50000, CASE WHEN g > 50000 AND g % 2 = 0 THEN 77 ELSE g % 20 END
+    FROM generate_series(low, high) g
+$$;
+CREATE TABLE sale AS SELECT * FROM sales(1, 50000);
+CREATE TABLE sale_line AS SELECT id, tenant FROM sale, generate_series(1, 3) ORDER BY id;
+CALL collect('sale');
+CALL collect('sale_line');
+INSERT INTO sale SELECT * FROM sales(50001, 65000);
+INSERT INTO sale_line SELECT id, tenant FROM sale, generate_series(1, 3) WHERE open ORDER BY id;
+SELECT query, q_error(stock_estimate(query), actual) > 100 AS stock_misses,
+       q_error(estimate(query), actual) < 1.5 AS met FROM (VALUES
+    ('SELECT FROM sale JOIN sale_line USING (id) WHERE open', 45000),
+    ('SELECT FROM sale JOIN sale_line USING (id, tenant) WHERE tenant = 77', 22500),
+    ('SELECT FROM sale WHERE open AND id IN (SELECT id FROM sale_line)', 15000)) AS q(query, actual);
+
 -- The NULL share of a type that has no sort order is corrected too.
 CREATE TABLE shape AS SELECT point(g, g) AS center, json '{}' AS style FROM generate_series(1, 3000) g;
 ANALYZE shape;

@@ -171,6 +171,7 @@ static void
 emit(FunctionCallInfo fcinfo, const Level *level, Estimate estimate)
 {
 	static const char *const methods[] = {[STATSX_BY_COLUMNS] = "column statistics",
+										  [STATSX_BY_HISTOGRAM] = "column statistics",
 										  [STATSX_BY_GROUP] = "column group",
 										  [STATSX_BY_SAMPLE] = "row sample"};
 	Origin origin = common_origin(level, estimate.relids);

@@ -279,6 +279,8 @@ blend_sorted(Blender *blender, StatsxVersion *version, AttrNumber attnum)
 	if (blender->new != NULL)
 	{
 		blender->places = statsx_profile_locate(blender->profile, blender->new);
+		for (int i = 0; i < blender->new->sample->nvalues; i++)
+			blend.new_values |= blender->places[i].novel;
 		blend.old_pattern =
 			blender->old != NULL && !blender->new->complete &&
 			survey->new_rows >= BLURRING_SHARE *rows &&statsx_profile_explains(

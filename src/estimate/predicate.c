@@ -214,10 +214,28 @@ statsx_predicate_shape(const StatsxPredicate *predicate)
 {
 	if (predicate->args != NIL)
 		return STATSX_COMPOUND;
-	if (predicate->negated ||
-		(predicate->kind == PREDICATE_COMPARE && predicate->strategy != BTEqualStrategyNumber))
+	if (predicate->negated || statsx_predicate_is_inequality(predicate))
 		return STATSX_RANGE;
 	return predicate->is_list ? STATSX_SOME_VALUES : STATSX_ONE_VALUE;
+}
+
+bool
+statsx_predicate_is_inequality(const StatsxPredicate *predicate)
+{
+	return predicate->kind == PREDICATE_COMPARE && predicate->strategy != BTEqualStrategyNumber;
+}
+
+bool
+statsx_predicate_limit(const StatsxPredicate *predicate, StatsxLimit *limit)
+{
+	if (!statsx_predicate_is_inequality(predicate) || !predicate->same_type ||
+		predicate->nvalues != 1)
+		return false;
+	limit->value = predicate->values[0];
+	limit->upper = predicate->strategy < BTEqualStrategyNumber;
+	limit->inclusive = predicate->strategy == BTLessEqualStrategyNumber ||
+					   predicate->strategy == BTGreaterEqualStrategyNumber;
+	return true;
 }
 
 static bool

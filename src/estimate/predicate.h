@@ -31,6 +31,20 @@ extern Var *statsx_column_of(Node *node, Index varno);
 extern StatsxPredicate *statsx_predicate_parse(Expr *clause, Index varno);
 extern StatsxPredicateShape statsx_predicate_shape(const StatsxPredicate *predicate);
 
+/* Is it one of <, <=, >= and >? */
+extern bool statsx_predicate_is_inequality(const StatsxPredicate *predicate);
+
+/* One end of a range. */
+typedef struct StatsxLimit
+{
+	Datum value;
+	bool upper;
+	bool inclusive;
+} StatsxLimit;
+
+/* False unless it is an inequality, bound to a value of the column's own type. */
+extern bool statsx_predicate_limit(const StatsxPredicate *predicate, StatsxLimit *limit);
+
 /* Finds the values to compare with; false if some are unknown while planning. */
 extern bool statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root, Oid relid);
 

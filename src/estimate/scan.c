@@ -13,9 +13,17 @@
 #include "optimizer/optimizer.h"
 
 #include "estimate/column_group.h"
+#include "estimate/dependency.h"
 #include "estimate/evidence.h"
+#include "estimate/range.h"
 #include "estimate/scan_sample.h"
 #include "store/settings.h"
+
+/* A range over a larger share of a table spans enough buckets for its ends not to matter. */
+#define NARROW_RANGE_SHARE 0.05
+
+/* A sample misses this many expected hits one time in twenty. */
+#define MAX_MISSED_HITS 3
 
 bool
 statsx_scan_is_current(const StatsxTableScan *scan)
@@ -119,6 +127,72 @@ concern_one_column(const List *clauses)
 	return true;
 }
 
+/* The column of an inequality; InvalidAttrNumber for any other clause. */
+static AttrNumber
+limited_column(const StatsxClause *clause)
+{
+	if (clause->predicate == NULL || !statsx_predicate_is_inequality(clause->predicate))
+		return InvalidAttrNumber;
+	return (AttrNumber) bms_singleton_member(clause->attnums);
+}
+
+/* The statistics of a column that range.c can read; else NULL. */
+static const StatsxColumn *
+spelled_column(const StatsxTableScan *scan, AttrNumber attnum)
+{
+	const StatsxColumn *column;
+
+	/* A parent's histogram is coarser than those of its partitions, which core has used. */
+	if (statsx_scan_is_parent(scan))
+		return NULL;
+	column = statsx_source_column(scan->source, attnum);
+	return column != NULL && column->nbounds > 1 && statsx_is_spelled(column) ? column : NULL;
+}
+
+/*
+ * Within a bucket of the histogram, core takes values to be spread evenly.  That
+ * fails for strings and the like, and for any type where new rows leave a gap.
+ */
+static bool
+is_doubtful_range(const StatsxTableScan *scan, const List *clauses, double expected)
+{
+	AttrNumber attnum = clauses != NIL ? limited_column(linitial(clauses)) : InvalidAttrNumber;
+
+	return attnum != InvalidAttrNumber && expected <= NARROW_RANGE_SHARE * scan->tuples &&
+		   (statsx_source_has_new_values(scan->source, attnum) ||
+			spelled_column(scan, attnum) != NULL);
+}
+
+/* The histogram stands, unless it puts the range far from what the sample shows. */
+static double
+range_rows(StatsxTableScan *scan, const List *clauses, double expected, StatsxBasis *basis)
+{
+	const StatsxColumn *column = spelled_column(scan, limited_column(linitial(clauses)));
+	Selectivity selectivity;
+	StatsxObservation seen;
+	double rows;
+
+	statsx_scan_bind(scan);
+	if (column != NULL && (selectivity = statsx_range_selectivity(column, clauses)) >= 0)
+	{
+		*basis = STATSX_BY_HISTOGRAM;
+		expected = selectivity * scan->tuples;
+	}
+	if ((scan->nslices == 0 && !statsx_scan_read_samples(scan, NULL)) ||
+		statsx_select_sampled(clauses, false) != NIL)
+		return expected;
+	seen = statsx_scan_observe(scan, clauses);
+
+	/* Core may have found rows in an index that are newer than the survey. */
+	if ((seen.hits == 0 && !statsx_scan_is_current(scan)) ||
+		fabs(seen.rows - expected) <= 2 * seen.grain)
+		return expected;
+	rows = statsx_confirm(expected, seen.rows, seen.grain);
+	if (rows != expected)
+		*basis = STATSX_BY_SAMPLE;
+	return rows;
+}
+
 /* The most selective clause that names values of a column which was counted in full. */
 static StatsxClause *
 find_anchor(const StatsxTableScan *scan, const List *clauses, Selectivity *least)
@@ -160,6 +234,14 @@ weigh_sample(const StatsxTableScan *scan, const List *clauses, bool whole_filter
 	StatsxObservation anchored;
 	double ceiling;
 
+	if (seen.hits == 0 && !seen.dense)
+	{
+		List *deciding = statsx_without_implied(scan, clauses);
+
+		if (list_length(deciding) < list_length(clauses))
+			return Min(statsx_core_selectivity(scan->root, deciding) * scan->tuples,
+					   Max(expected, MAX_MISSED_HITS * seen.grain));
+	}
 	if (!seen.dense && !statsx_scan_is_parent(scan) && statsx_scan_is_current(scan))
 		anchor = find_anchor(scan, clauses, &selectivity);
 	if (anchor == NULL)
@@ -200,7 +282,9 @@ passing_rows(StatsxTableScan *scan, const List *clauses, double expected, Statsx
 
 	*basis = STATSX_BY_COLUMNS;
 	if (concern_one_column(clauses))
-		return expected;
+		return is_doubtful_range(scan, clauses, expected) ?
+				   range_rows(scan, clauses, expected, basis) :
+				   expected;
 	statsx_scan_bind(scan);
 
 	if (statsx_estimate_by_groups(scan, clauses, &by_group))
@@ -233,7 +317,8 @@ statsx_scan_rows(StatsxTableScan *scan)
 	if (scan->rel->baserestrictinfo == NIL || statsx_is_unique_lookup(scan->rel))
 		return -1;
 	parse_clauses(scan);
-	if (concern_one_column(scan->clauses) || !statsx_scan_may_know(scan, filtered_columns(scan)))
+	if ((concern_one_column(scan->clauses) && !is_doubtful_range(scan, scan->clauses, expected)) ||
+		!statsx_scan_may_know(scan, filtered_columns(scan)))
 		return -1;
 
 	/* rel->rows was rounded up to one, which would hide how little core expects. */

@@ -13,7 +13,8 @@
 
 typedef enum StatsxBasis
 {
-	STATSX_BY_COLUMNS, /* core's arithmetic, on whatever column statistics it was given */
+	STATSX_BY_COLUMNS,	 /* core's arithmetic, on whatever column statistics it was given */
+	STATSX_BY_HISTOGRAM, /* the same statistics, read by range.c */
 	STATSX_BY_GROUP,
 	STATSX_BY_SAMPLE
 } StatsxBasis;

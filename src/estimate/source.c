@@ -166,6 +166,15 @@ statsx_source_column(StatsxSource *source, AttrNumber attnum)
 	return statsx_drift_column(source->changes.drift, attnum)->column;
 }
 
+bool
+statsx_source_has_new_values(const StatsxSource *source, AttrNumber attnum)
+{
+	if (source->changes.drift != NULL &&
+		statsx_drift_column(source->changes.drift, attnum)->new_values)
+		return true;
+	return source->sampled && source->whole.drift != NULL;
+}
+
 /* Every column of the select list is asked about, so this makes no statistics and reads no page. */
 int32
 statsx_source_width(StatsxSource *source, AttrNumber attnum)

@@ -63,6 +63,9 @@ extern double statsx_source_rows(StatsxSource *source, BlockNumber pages);
  */
 extern StatsxColumn *statsx_source_column(StatsxSource *source, AttrNumber attnum);
 
+/* Has a survey found values that the version knows nothing of?  It reads no further page. */
+extern bool statsx_source_has_new_values(const StatsxSource *source, AttrNumber attnum);
+
 /* The column's average width; 0 to leave stock's. */
 extern int32 statsx_source_width(StatsxSource *source, AttrNumber attnum);
 

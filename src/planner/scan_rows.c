@@ -149,6 +149,22 @@ are_unique_lookups(const List *leaves)
 	return true;
 }
 
+/* The few partitions that were surveyed alone have their samples at hand. */
+static void
+size_surveyed_leaves(StatsxQueryRows *query, const List *leaves)
+{
+	ListCell *cell;
+
+	foreach(cell, leaves)
+	{
+		StatsxTableScan *scan = query->scans[((RelOptInfo *) lfirst(cell))->relid];
+
+		if (scan != NULL &&
+			(scan->source->changes.drift != NULL || scan->source->whole.drift != NULL))
+			size_table(query, scan);
+	}
+}
+
 /* One estimate from the parent's sample corrects all partitions by the same factor. */
 static void
 size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
@@ -157,7 +173,10 @@ size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List
 	ListCell *cell;
 
 	if (rows < 0)
+	{
+		size_surveyed_leaves(query, leaves);
 		return;
+	}
 	foreach(cell, leaves)
 	{
 		RelOptInfo *leaf = lfirst(cell);

@@ -1,0 +1,113 @@
+/*
+ * dependency.c
+ *    Finds the clauses that others imply, as a postal code implies its city.
+ *
+ * A sample that lacks a postal code cannot say which city it is in.  But it
+ * shows that the other codes have one city each, and a query that names both
+ * usually names a pair that exists.  Core's functional dependencies assume that too.
+ */
+#include "postgres.h"
+
+#include "estimate/dependency.h"
+#include "estimate/derived.h"
+#include "estimate/scan_sample.h"
+
+/* Of the rows that repeat a value, this many must be seen, and this share explained. */
+#define MIN_REPEATS 30
+#define MIN_DEGREE 0.9
+
+/* Do rows with the same value in one column agree in the other, far more than any two rows do? */
+static bool
+measure_dependency(const StatsxSampleColumn *from, const StatsxSampleColumn *to)
+{
+	int nrows = Min(from->nrows, to->nrows);
+	int *last_seen = palloc0(from->nvalues * sizeof(int)); /* a code of "to", plus one */
+	int repeats = 0;
+	int conflicts = 0;
+	int by_chance = 0;
+
+	for (int row = 1; row < nrows; row++)
+	{
+		int code = from->codes[row];
+
+		if (code == from->nvalues)
+			continue;
+		if (last_seen[code] != 0)
+		{
+			repeats++;
+			conflicts += last_seen[code] != to->codes[row] + 1;
+			by_chance += to->codes[row - 1] != to->codes[row];
+		}
+		last_seen[code] = to->codes[row] + 1;
+	}
+	pfree(last_seen);
+	return repeats >= MIN_REPEATS && by_chance >= repeats / 2 &&
+		   conflicts <= (1 - MIN_DEGREE) * by_chance;
+}
+
+static bool
+determines(const StatsxSlice *slice, const StatsxClause *cause, const StatsxClause *effect)
+{
+	AttrNumber attnums[] = {bms_singleton_member(cause->attnums),
+							bms_singleton_member(effect->attnums)};
+	bool **slot = (bool **) statsx_derived(slice->version, STATSX_DERIVED_DEPENDENCY,
+										   lengthof(attnums), attnums);
+
+	if (*slot == NULL)
+	{
+		bool found = measure_dependency(slice->columns[attnums[0]], slice->columns[attnums[1]]);
+
+		*slot = MemoryContextAlloc(slice->version->context, sizeof(bool));
+		**slot = found;
+	}
+	return **slot;
+}
+
+static bool
+names_values(const StatsxClause *clause)
+{
+	return clause->predicate != NULL &&
+		   statsx_predicate_shape(clause->predicate) <= STATSX_SOME_VALUES;
+}
+
+/* The most selective clause that names values, if no sampled row has them. */
+static const StatsxClause *
+find_unsampled_values(const StatsxTableScan *scan, const List *clauses)
+{
+	StatsxClause *rarest = NULL;
+	Selectivity least = 1;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		StatsxClause *clause = lfirst(cell);
+		Selectivity selectivity =
+			names_values(clause) ? statsx_core_selectivity(scan->root, list_make1(clause)) : 1;
+
+		if (selectivity < least)
+		{
+			rarest = clause;
+			least = selectivity;
+		}
+	}
+	return rarest != NULL && statsx_scan_observe(scan, list_make1(rarest)).hits == 0 ? rarest :
+																					   NULL;
+}
+
+List *
+statsx_without_implied(const StatsxTableScan *scan, const List *clauses)
+{
+	const StatsxClause *cause = find_unsampled_values(scan, clauses);
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		StatsxClause *clause = lfirst(cell);
+
+		if (cause == NULL || !names_values(clause) || bms_equal(clause->attnums, cause->attnums) ||
+			!determines(&scan->slices[0], cause, clause))
+			kept = lappend(kept, clause);
+	}
+	return kept;
+}

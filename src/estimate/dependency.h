@@ -1,0 +1,16 @@
+/*
+ * dependency.h
+ *    Finds the clauses that others imply, as a postal code implies its city.
+ */
+#ifndef STATSX_DEPENDENCY_H
+#define STATSX_DEPENDENCY_H
+
+#include "estimate/scan.h"
+
+/*
+ * Takes StatsxClause that were evaluated on the scan's samples.  If one names
+ * values that no sampled row has, leaves out those that it presumably implies.
+ */
+extern List *statsx_without_implied(const StatsxTableScan *scan, const List *clauses);
+
+#endif
