@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "collect/ops.h"
+#include "compat.h"
 #include "estimate/range.h"
 
 /* Positions that are read after a bucket's common prefix. */
