@@ -126,7 +126,7 @@ at_transaction_event(XactEvent event, void *arg)
 }
 
 /* A table that is new in this transaction keeps its file, and its counts start again. */
-static void
+static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
 {
 	if (previous_object_access)
