@@ -67,7 +67,8 @@ stress_concurrent() {
 		"statsx.check_interval = 1s" "statsx.min_collect_interval = 0" "statsx.first_canary_window = 1s" \
 		"statsx.canary_fraction = 0.5" "statsx.feedback_rate = 0.5" "statsx.cache_size = 1MB" \
 		"statsx.history_versions = 3" "autovacuum = on" "autovacuum_naptime = 2s" \
-		"min_parallel_table_scan_size = 256kB" "statement_timeout = 60s" "jit = off"
+		"min_parallel_table_scan_size = 256kB" "statement_timeout = 60s" "jit = off" \
+		"temp_buffers = 800kB" # allocated bit by bit, which would look like a leak
 	cluster_start concurrent
 	load_helpers
 	# Were a table collected while still empty, the operator might import that and lock it in.
