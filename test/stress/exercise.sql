@@ -25,8 +25,11 @@ BEGIN
     PERFORM expect(q_error(distinct_values) < 1.1, distinct_values);
     PERFORM expect(q_error(filtered) < 3, filtered);
 
-    PERFORM statsx.show_stats(rel), statsx.show_query_stats(filtered), statsx.explain_estimates(filtered);
-    PERFORM statsx.diff_stats(rel), statsx.report(rel);
+    PERFORM statsx.show_stats(rel);
+    PERFORM statsx.show_query_stats(filtered);
+    PERFORM statsx.explain_estimates(filtered);
+    PERFORM statsx.diff_stats(rel);
+    PERFORM statsx.report(rel);
     PERFORM h, g FROM statsx.histogram_statistics AS h JOIN statsx.group_statistics AS g USING (relid)
     WHERE relid = rel;
     PERFORM statsx.import_stats(rel, statsx.export_stats(rel), lock => false);

@@ -55,7 +55,9 @@ FROM generate_series(1, 10000) AS i \gexec
 SELECT expect(sum(total_bytes) < 1.5 * pg_size_bytes(current_setting('statsx.cache_size')), 'the cache is bounded')
 FROM pg_backend_memory_contexts WHERE name ILIKE 'statsx%';
 SELECT expect(count(*) = 10000, 'every table is listed') FROM statsx.stats_meta WHERE schemaname = 'many';
-SELECT statsx.report(), statsx.advise(), statsx.drop_analyze_job((SELECT id FROM statsx.analyze_jobs));
+SELECT statsx.report();
+SELECT statsx.advise();
+SELECT statsx.drop_analyze_job((SELECT id FROM statsx.analyze_jobs));
 
 \warn other encodings
 CREATE DATABASE latin1 ENCODING LATIN1 LOCALE 'C' TEMPLATE template0;
