@@ -363,7 +363,7 @@ statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys)
 		if (deleted > 0 || raced)
 			CommandCounterIncrement();
 	} while (raced);
-	table_close(table, RowExclusiveLock);
+	table_close(table, deleted > 0 ? NoLock : RowExclusiveLock);
 	pfree(values);
 	pfree(nulls);
 	return deleted;

@@ -71,7 +71,7 @@ static void
 end_rows(Rows *rows)
 {
 	statsx_scan_end(rows->scan);
-	table_close(rows->table, rows->mode);
+	table_close(rows->table, rows->mode == AccessShareLock ? AccessShareLock : NoLock);
 	if (rows->mode != AccessShareLock)
 		CommandCounterIncrement();
 }

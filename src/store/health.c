@@ -77,7 +77,7 @@ statsx_health_remember(const StatsxHeader *header, const StatsxHealth *health)
 	statsx_catalog_delete(&catalog, 1, values);
 	table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	statsx_catalog_insert(table, values, nulls);
-	table_close(table, RowExclusiveLock);
+	table_close(table, NoLock);
 }
 
 void

@@ -127,7 +127,7 @@ statsx_task_log(const StatsxTask *task, const char *properties)
 		return;
 	table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	log_once(table, task, properties);
-	table_close(table, RowExclusiveLock);
+	table_close(table, NoLock);
 	CommandCounterIncrement();
 }
 
@@ -271,5 +271,5 @@ statsx_task_log_expire(void)
 			find_live(live, &position, DatumGetInt64(values[ID])) == NULL)
 			statsx_scan_delete(scan, false);
 	statsx_scan_end(scan);
-	table_close(table, RowExclusiveLock);
+	table_close(table, NoLock);
 }

@@ -88,7 +88,7 @@ statsx_pace_write(const StatsxPace *pace)
 
 	statsx_catalog_delete(&catalog, 2, values);
 	statsx_catalog_insert(table, values, nulls);
-	table_close(table, RowExclusiveLock);
+	table_close(table, NoLock);
 	CommandCounterIncrement();
 }
 
@@ -129,5 +129,5 @@ statsx_pace_sweep(const List *jobs)
 			statsx_scan_delete(scan, false);
 	}
 	statsx_scan_end(scan);
-	table_close(table, RowExclusiveLock);
+	table_close(table, NoLock);
 }

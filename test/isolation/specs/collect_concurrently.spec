@@ -59,6 +59,7 @@ step declared2
     SELECT (SELECT count(*) FROM statsx.group_statistics) AS groups,
            (SELECT count(*) FROM statsx.histogram_meta) AS histograms;
 }
+step rewrite2 { VACUUM FULL statsx.declaration; }
 step truncate2 { TRUNCATE t; }
 step commit2 { COMMIT; }
 step prepare2 { DEALLOCATE ALL; PREPARE q AS SELECT * FROM t WHERE a = 1; }
@@ -91,6 +92,9 @@ permutation group1 begin1 ungroup1 all2 commit1 declared2
 
 # A collection that is held up in its scan keeps what was declared and dropped meanwhile.
 permutation gate1 group1 close1 all2 ungroup1 histogram1 open1 declared2
+
+# A table of ours is not rewritten under an uncommitted change.
+permutation group1 begin1 ungroup1 rewrite2 commit1 declared2
 
 # SKIP_LOCKED holds for a leaf too.
 permutation begin1 lock_leaf1 skip2 commit1 show2
