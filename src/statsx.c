@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "api/automatic.h"
+#include "api/bypass.h"
 #include "api/explain.h"
 #include "api/statements.h"
 #include "api/window_option.h"
@@ -34,6 +35,7 @@ _PG_init(void)
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 	statsx_preloaded = true;
+	statsx_bypass_begin();
 	statsx_settings_init();
 	statsx_cache_init();
 	statsx_ddl_init();
@@ -52,4 +54,5 @@ _PG_init(void)
 	statsx_window_option_init();
 	statsx_explain_init();
 	statsx_automatic_init();
+	statsx_bypass_end();
 }

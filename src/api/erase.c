@@ -104,13 +104,14 @@ handle_statement(StatsxUtility *call)
 }
 
 /* A subscription truncates with no statement, and calls no hook for it. */
-static void
+static pg_attribute_hot void
 follow_subscription(XactEvent event, void *arg)
 {
 	List *tables;
 	ListCell *cell;
 
-	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) || !IsLogicalWorker())
+	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
+		!IsBackgroundWorker || !IsLogicalWorker())
 		return;
 	tables = statsx_truncated_in_transaction();
 	if (tables == NIL || !statsx_available() || !statsx_store_intact())

@@ -7,11 +7,13 @@
 
 #include "commands/explain.h"
 
-/* 16 moved query jumbling. */
+/* 16 moved query jumbling, and dropped its second argument. */
 #if PG_VERSION_NUM >= 160000
 #include "nodes/queryjumble.h"
+#define statsx_jumble_query(query, text) JumbleQuery(query)
 #else
 #include "utils/queryjumble.h"
+#define statsx_jumble_query(query, text) JumbleQuery(query, text)
 #endif
 
 /* 18 split explain.h, and dropped the last argument of ExecutorRun(). */

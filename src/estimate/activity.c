@@ -18,6 +18,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
+#include "utils/memutils.h"
 #include "utils/pgstat_internal.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -52,8 +53,8 @@ typedef struct Slot
 } Slot;
 
 static Slot *slots;
-static int64 own_committed[NSLOTS];
-static uint32 own_truncations[NSLOTS];
+static int64 *own_committed; /* per slot */
+static uint32 *own_truncations;
 static object_access_hook_type previous_object_access;
 static TimestampTz backend_paid_until;
 
@@ -217,6 +218,8 @@ statsx_activity_init(void)
 	static const StatsxShmemArea area = {"statsx activity", area_size, 0, attach_area};
 
 	statsx_shmem_register(&area);
+	own_committed = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(int64));
+	own_truncations = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(uint32));
 	RegisterXactCallback(at_transaction_event, NULL);
 	previous_object_access = object_access_hook;
 	object_access_hook = object_access;

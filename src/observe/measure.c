@@ -264,7 +264,7 @@ executor_finish(QueryDesc *query)
 void
 statsx_measure_init(void)
 {
-	EnableQueryId();
+	statsx_tag_init();
 	statsx_trials_init();
 	statsx_running_init();
 	statsx_judge_init();

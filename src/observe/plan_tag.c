@@ -13,6 +13,7 @@
 
 #include "common/hashfn.h"
 #include "utils/inval.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "observe/plan_tag.h"
@@ -34,9 +35,16 @@ typedef struct LedgerSlot
 	StatsxLedger ledger;
 } LedgerSlot;
 
-static LedgerSlot ledgers[LEDGERS];
+static LedgerSlot *ledgers;
 static uint32 plans_tagged;
 static TimestampTz first_expiry = DT_NOEND;
+
+/* A static array would push apart the variables that every statement reads. */
+void
+statsx_tag_init(void)
+{
+	ledgers = MemoryContextAllocZero(TopMemoryContext, LEDGERS * sizeof(LedgerSlot));
+}
 
 void
 statsx_add_inval_item(List **items, int cache, uint32 value)

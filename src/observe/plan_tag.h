@@ -31,6 +31,8 @@ typedef struct StatsxPlanTag
 	bool forced; /* by statsx.canary_mode */
 } StatsxPlanTag;
 
+extern void statsx_tag_init(void);
+
 /* Appends to a plan's invalidation items; the cache may be a made-up one. */
 extern void statsx_add_inval_item(List **items, int cache, uint32 value);
 

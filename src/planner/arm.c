@@ -47,6 +47,17 @@ in_force_now(const StatsxCachedTable *table)
 	return in_force;
 }
 
+pg_attribute_hot bool
+statsx_may_have_canary(const StatsxCachedTable *table)
+{
+	ListCell *cell;
+
+	foreach(cell, table->headers)
+		if (((StatsxHeader *) lfirst(cell))->canary_until > GetCurrentStatementStartTimestamp())
+			return true;
+	return false;
+}
+
 static StatsxArmState *
 choose_arm(const StatsxPlanning *planning, const StatsxHeader *first_canary)
 {

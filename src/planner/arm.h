@@ -17,4 +17,7 @@ extern StatsxVersion *statsx_arm_version(StatsxPlanning *planning, StatsxCachedT
 /* Called with the finished plan. */
 extern void statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan);
 
+/* False if no change of a setting can start a canary; only a change of the table can. */
+extern bool statsx_may_have_canary(const StatsxCachedTable *table);
+
 #endif

@@ -11,6 +11,7 @@
 
 #include "access/sysattr.h"
 #include "access/table.h"
+#include "common/hashfn.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -20,21 +21,58 @@
 /* Reading this many pages costs more than an index scan, however few rows they are said to hold. */
 #define LARGE_PAGES 128
 
-/* The column in "column = constant" or "column = parameter"; else InvalidAttrNumber. */
-static AttrNumber
-equated_column(const Node *condition)
+#define KNOWN_FETCHES 32
+
+/* A statement that has one table, and no condition but "column operator value". */
+typedef struct Fetch
 {
-	const OpExpr *op = (const OpExpr *) condition;
+	Oid relid;
+	Oid opno;
+	AttrNumber attnum;
+} Fetch;
+
+typedef struct KnownFetch
+{
+	Fetch fetch;
+	uint64 discards;
+} KnownFetch;
+
+static KnownFetch known[KNOWN_FETCHES];
+
+/* The column that is compared with a constant or a parameter, or NULL. */
+static inline const Var *
+compared_column(const OpExpr *op)
+{
 	const Node *column;
 
-	if (condition == NULL || !IsA(condition, OpExpr) || list_length(op->args) != 2 ||
+	if (op == NULL || !IsA(op, OpExpr) || list_length(op->args) != 2 ||
 		!(IsA(lsecond(op->args), Const) || IsA(lsecond(op->args), Param)))
-		return InvalidAttrNumber;
+		return NULL;
 	column = linitial(op->args);
 	if (IsA(column, RelabelType))
 		column = (const Node *) ((const RelabelType *) column)->arg;
-	return IsA(column, Var) && get_oprrest(op->opno) == F_EQSEL ? ((const Var *) column)->varattno :
-																  InvalidAttrNumber;
+	return IsA(column, Var) ? (const Var *) column : NULL;
+}
+
+static pg_attribute_hot bool
+read_fetch(const Query *query, Fetch *fetch)
+{
+	const RangeTblEntry *rte;
+	const OpExpr *op;
+	const Var *column;
+
+	if (list_length(query->rtable) != 1 || query->hasSubLinks || query->cteList != NIL)
+		return false;
+	rte = linitial(query->rtable);
+	if (rte->rtekind != RTE_RELATION || rte->relkind != RELKIND_RELATION ||
+		rte->securityQuals != NIL || rte->tablesample != NULL)
+		return false;
+	op = (const OpExpr *) query->jointree->quals;
+	column = compared_column(op);
+	if (column == NULL)
+		return false;
+	*fetch = (Fetch){rte->relid, op->opno, column->varattno};
+	return column->varattno > 0;
 }
 
 static bool
@@ -54,17 +92,12 @@ is_whole_primary_key(Oid relid, AttrNumber attnum)
 pg_attribute_hot Oid
 statsx_key_fetch_table(const Query *query)
 {
-	const RangeTblEntry *rte;
-	AttrNumber attnum;
+	Fetch fetch;
 
-	if (list_length(query->rtable) != 1 || query->hasSubLinks || query->cteList != NIL)
-		return InvalidOid;
-	rte = linitial(query->rtable);
-	if (rte->rtekind != RTE_RELATION || rte->relkind != RELKIND_RELATION ||
-		rte->securityQuals != NIL || rte->tablesample != NULL)
-		return InvalidOid;
-	attnum = equated_column(query->jointree->quals);
-	return attnum > 0 && is_whole_primary_key(rte->relid, attnum) ? rte->relid : InvalidOid;
+	if (read_fetch(query, &fetch) && get_oprrest(fetch.opno) == F_EQSEL &&
+		is_whole_primary_key(fetch.relid, fetch.attnum))
+		return fetch.relid;
+	return InvalidOid;
 }
 
 /* An import stands for pages that the table need not have. */
@@ -73,4 +106,32 @@ statsx_key_fetch_is_certain(const StatsxSource *source)
 {
 	return source->version != NULL && source->version->header.pages >= LARGE_PAGES &&
 		   source->version->header.method != STATSX_IMPORT;
+}
+
+static inline KnownFetch *
+slot_of(const Fetch *fetch)
+{
+	return &known[murmurhash32(fetch->relid) % KNOWN_FETCHES];
+}
+
+void
+statsx_key_fetch_remember(const Query *query, uint64 discards)
+{
+	Fetch fetch;
+
+	if (read_fetch(query, &fetch))
+		*slot_of(&fetch) = (KnownFetch){fetch, discards};
+}
+
+pg_attribute_hot bool
+statsx_key_fetch_is_known(const Query *query)
+{
+	Fetch fetch;
+	const KnownFetch *slot;
+
+	if (!read_fetch(query, &fetch))
+		return false;
+	slot = slot_of(&fetch);
+	return slot->discards == statsx_cache_discards && slot->fetch.relid == fetch.relid &&
+		   slot->fetch.opno == fetch.opno && slot->fetch.attnum == fetch.attnum;
 }

@@ -15,4 +15,13 @@ extern Oid statsx_key_fetch_table(const Query *query);
 /* Is that table so large that the row is found through an index, whatever the statistics say? */
 extern bool statsx_key_fetch_is_certain(const StatsxSource *source);
 
+/*
+ * Notes that such a statement needs nothing of us.  That holds for all of its
+ * kind for as long as statsx_cache_discards has this value.
+ */
+extern void statsx_key_fetch_remember(const Query *query, uint64 discards);
+
+/* Is the statement of a kind that was so noted?  Reads no catalog. */
+extern bool statsx_key_fetch_is_known(const Query *query);
+
 #endif

@@ -10,14 +10,15 @@
 #include "compat.h"
 #include "planner/levels.h"
 
-typedef struct Watch
+typedef struct StatsxLevelWatch
 {
 	StatsxLevelVisitor visit;
 	void *arg;
 	int depth; /* of planner calls, since folding a function may plan its queries */
-} Watch;
+} StatsxLevelWatch;
 
-static Watch *watch;
+StatsxLevelWatch *statsx_level_watch;
+
 static planner_hook_type previous_planner;
 static create_upper_paths_hook_type previous_upper_paths;
 
@@ -30,7 +31,7 @@ next_planner(STATSX_PLANNER_PARAMS)
 static pg_attribute_hot PlannedStmt *
 count_planners(STATSX_PLANNER_PARAMS)
 {
-	Watch *current = watch;
+	StatsxLevelWatch *current = statsx_level_watch;
 	PlannedStmt *plan;
 
 	if (current == NULL)
@@ -54,34 +55,28 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
 {
 	if (previous_upper_paths)
 		previous_upper_paths(root, stage, input, output, extra);
-	if (watch != NULL && watch->depth == 1 && stage == UPPERREL_FINAL)
-		watch->visit(root, watch->arg);
+	if (statsx_level_watch != NULL && statsx_level_watch->depth == 1 && stage == UPPERREL_FINAL)
+		statsx_level_watch->visit(root, statsx_level_watch->arg);
 }
 
 PlannedStmt *
 statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visit, void *arg)
 {
-	Watch *outer = watch;
-	Watch own = {visit, arg, 0};
+	StatsxLevelWatch *outer = statsx_level_watch;
+	StatsxLevelWatch own = {visit, arg, 0};
 	PlannedStmt *plan;
 
-	watch = &own;
+	statsx_level_watch = &own;
 	PG_TRY();
 	{
 		plan = pg_plan_query(copyObjectImpl(query), text, CURSOR_OPT_PARALLEL_OK, NULL);
 	}
 	PG_FINALLY();
 	{
-		watch = outer;
+		statsx_level_watch = outer;
 	}
 	PG_END_TRY();
 	return plan;
-}
-
-pg_attribute_hot bool
-statsx_levels_are_watched(void)
-{
-	return watch != NULL;
 }
 
 void

@@ -17,7 +17,7 @@ extern void statsx_levels_init(void);
 extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text,
 									   StatsxLevelVisitor visit, void *arg);
 
-/* Is a call of statsx_plan_levels() under way? */
-extern bool statsx_levels_are_watched(void);
+/* The call of statsx_plan_levels() that is under way, or NULL. */
+extern struct StatsxLevelWatch *statsx_level_watch;
 
 #endif

@@ -13,6 +13,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
+#include "observe/query_id.h"
 #include "planner/arm.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
@@ -121,9 +122,14 @@ statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums
 static bool
 needs_no_statistics(const Query *query)
 {
+	uint64 discards = statsx_cache_discards;
 	const StatsxSource *source = statsx_plan_source_by_oid(statsx_key_fetch_table(query), false);
 
-	return source != NULL && statsx_key_fetch_is_certain(source) && !statsx_levels_are_watched();
+	if (source == NULL || !statsx_key_fetch_is_certain(source) || statsx_level_watch != NULL)
+		return false;
+	if (!statsx_may_have_canary(source->table))
+		statsx_key_fetch_remember(query, discards);
+	return true;
 }
 
 static pg_attribute_hot PlannedStmt *
@@ -132,9 +138,12 @@ plan_query(STATSX_PLANNER_PARAMS)
 	planner_hook_type plan_next = previous_planner ? previous_planner : standard_planner;
 	StatsxPlanning planning = {
 		.outer = statsx_planning, .context = CurrentMemoryContext, .query = parse};
-	bool takes_part = statsx_settings.enabled && statsx_available();
+	bool available = statsx_available();
+	bool takes_part = available && statsx_settings.enabled;
 	PlannedStmt *volatile plan;
 
+	if (available)
+		statsx_identify_query(parse, query_string);
 	if (!takes_part && statsx_planning == NULL)
 		return plan_next(STATSX_PLANNER_ARGS);
 	INSTR_TIME_SET_CURRENT(planning.started);

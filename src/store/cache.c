@@ -58,6 +58,8 @@ static int pins;
 static uint64 current_pin;
 static bool grew;
 
+uint64 statsx_cache_discards;
+
 void
 statsx_cache_discard(MemoryContext context)
 {
@@ -70,6 +72,7 @@ discard(Entry *entry)
 	lines_delete(by_line, STATSX_LINE(entry->table.relid, entry->table.inherited));
 	dlist_delete(&entry->recency);
 	total_size -= entry->size;
+	statsx_cache_discards++;
 	statsx_cache_discard(entry->table.context);
 }
 

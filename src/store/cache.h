@@ -28,6 +28,9 @@ typedef struct StatsxCachedTable
 	void *schedule;		   /* for the query trigger; likewise */
 } StatsxCachedTable;
 
+/* While this count stands still, every table in the cache is as it was. */
+extern uint64 statsx_cache_discards;
+
 extern void statsx_cache_init(void);
 
 /* Pins nest.  Unpin on errors too. */
