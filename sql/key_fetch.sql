@@ -34,6 +34,15 @@ RESET plan_cache_mode;
 -- Asked outright, statsx still says what it knows.
 SELECT source FROM statsx.explain_estimates('SELECT note FROM large WHERE id = 7');
 
+-- In a small table, a stock ANALYZE could change the plan that a lock or a canary stands for.
+SELECT FROM statsx.lock_stats('small');
+SELECT uses_version('SELECT note FROM small WHERE id = 7');
+SELECT FROM statsx.unlock_stats('small');
+SELECT uses_version('SELECT note FROM small WHERE id = 7');
+SELECT FROM statsx.set_canary_window('small', '1 hour');
+SELECT FROM statsx.analyze_full('small', force => true);
+SELECT uses_version('SELECT note FROM small WHERE id = 7');
+
 -- A canary counts such statements too.
 SELECT statsx.set_canary_window('large', '1 hour');
 SELECT statsx.analyze_full('large') > 0 AS collected;

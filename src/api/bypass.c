@@ -73,10 +73,19 @@ execution_hooks(const QueryDesc *query)
 																					 &others;
 }
 
+/* Such as an INSERT of one row. */
+static inline bool
+reads_no_table(const Query *query)
+{
+	return query->jointree->fromlist == NIL && list_length(query->rtable) <= 1 &&
+		   !query->hasSubLinks && query->cteList == NIL;
+}
+
 static pg_attribute_hot PlannedStmt *
 planner_bypass(STATSX_PLANNER_PARAMS)
 {
-	const Hooks *next = statsx_key_fetch_is_known(parse) ? planning_hooks() : &ours;
+	const Hooks *next =
+		statsx_key_fetch_is_known(parse) || reads_no_table(parse) ? planning_hooks() : &ours;
 
 	return next->planner(STATSX_PLANNER_ARGS);
 }

@@ -12,7 +12,7 @@ static StatsxUtilityHandler handlers[MAX_HANDLERS];
 static int nhandlers;
 static ProcessUtility_hook_type previous_utility;
 
-void
+pg_attribute_hot void
 statsx_utility_run(StatsxUtility *call)
 {
 	ProcessUtility_hook_type run = previous_utility ? previous_utility : standard_ProcessUtility;
@@ -35,7 +35,7 @@ statsx_utility_editable(StatsxUtility *call)
 	return call->statement->utilityStmt;
 }
 
-static void
+static pg_attribute_hot void
 process_utility(PlannedStmt *statement, const char *query_string, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 				DestReceiver *destination, QueryCompletion *completion)
@@ -43,6 +43,8 @@ process_utility(PlannedStmt *statement, const char *query_string, bool read_only
 	StatsxUtility call = {statement,   query_string, read_only_tree, context, params,
 						  environment, destination,	 completion,	 0};
 
+	if (IsA(statement->utilityStmt, TransactionStmt))
+		call.next_handler = nhandlers;
 	statsx_utility_run(&call);
 }
 

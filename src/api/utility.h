@@ -21,8 +21,8 @@ typedef struct StatsxUtility
 } StatsxUtility;
 
 /*
- * A handler sees every utility statement, also where statsx_available() is
- * false, and calls statsx_utility_run() to have it executed.
+ * A handler sees every utility statement but transaction control, also where
+ * statsx_available() is false, and calls statsx_utility_run() to have it executed.
  */
 typedef void (*StatsxUtilityHandler)(StatsxUtility *call);
 

@@ -1,6 +1,6 @@
 /*
  * key_fetch.c
- *    Recognises "WHERE primary_key = value" on one large table.
+ *    Recognises "WHERE primary_key = value" on one table.
  *
  * It is the commonest statement there is, and so cheap that even finding
  * nothing to correct in its plan would take a twentieth of its time.  Unlike
@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "planner/arm.h"
 #include "planner/key_fetch.h"
 
 /* Reading this many pages costs more than an index scan, however few rows they are said to hold. */
@@ -100,12 +101,18 @@ statsx_key_fetch_table(const Query *query)
 	return InvalidOid;
 }
 
-/* An import stands for pages that the table need not have. */
+/*
+ * In a small table, stock chooses between the index and a scan of a few pages by the true size.
+ * Either is cheap, but under a canary or a lock the choice must not follow a stock ANALYZE.  An
+ * import stands for pages that the table need not have.
+ */
 pg_attribute_hot bool
-statsx_key_fetch_is_certain(const StatsxSource *source)
+statsx_key_fetch_suits_stock(const StatsxSource *source)
 {
-	return source->version != NULL && source->version->header.pages >= LARGE_PAGES &&
-		   source->version->header.method != STATSX_IMPORT;
+	if (source->version == NULL || source->version->header.method == STATSX_IMPORT)
+		return false;
+	return source->version->header.pages >= LARGE_PAGES ||
+		   (!statsx_may_have_canary(source->table) && !OidIsValid(source->table->config.locked_by));
 }
 
 static inline KnownFetch *

@@ -12,8 +12,8 @@
 /* The table, if the statement does nothing but find one row by its primary key; or InvalidOid. */
 extern Oid statsx_key_fetch_table(const Query *query);
 
-/* Is that table so large that the row is found through an index, whatever the statistics say? */
-extern bool statsx_key_fetch_is_certain(const StatsxSource *source);
+/* Does stock plan a fetch from that table as well as its version would? */
+extern bool statsx_key_fetch_suits_stock(const StatsxSource *source);
 
 /*
  * Notes that such a statement needs nothing of us.  That holds for all of its

@@ -125,7 +125,7 @@ needs_no_statistics(const Query *query)
 	uint64 discards = statsx_cache_discards;
 	const StatsxSource *source = statsx_plan_source_by_oid(statsx_key_fetch_table(query), false);
 
-	if (source == NULL || !statsx_key_fetch_is_certain(source) || statsx_level_watch != NULL)
+	if (source == NULL || !statsx_key_fetch_suits_stock(source) || statsx_level_watch != NULL)
 		return false;
 	if (!statsx_may_have_canary(source->table))
 		statsx_key_fetch_remember(query, discards);

@@ -107,7 +107,7 @@ pgbench_compare() {
 	for name in "${order[@]}"; do
 		DURATION=1 pgbench_tps "$name" "$@" >/dev/null
 	done
-	for ((round = 0; round < ${PAIRS:-10}; round++)); do
+	for ((round = 0; round < ${PAIRS:-30}; round++)); do
 		for name in "${order[@]}"; do
 			tps[$name]=$(pgbench_tps "$name" "$@")
 		done
