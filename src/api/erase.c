@@ -110,8 +110,7 @@ follow_subscription(XactEvent event, void *arg)
 	List *tables;
 	ListCell *cell;
 
-	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
-		!IsBackgroundWorker || !IsLogicalWorker())
+	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) || !IsLogicalWorker())
 		return;
 	tables = statsx_truncated_in_transaction();
 	if (tables == NIL || !statsx_available() || !statsx_store_intact())

@@ -20,11 +20,12 @@ store_statistics() {
 }
 
 compare_statistics() {
+	local failures
 	sql -f test/upgrade/state.sql | diff -u "$SANDBOX/before" - || die "the statistics have changed"
 	sql -o /dev/null -c "SELECT statsx.analyze_full('addresses')" \
 		-c "SELECT statsx.analyze_full('visits_late', async => true)" -c 'CALL wait_for_tasks()'
-	[[ -z $(sql -c "SELECT reason FROM statsx.analyze_status WHERE status = 'FAILED'" | tee /dev/stderr) ]] ||
-		die "collecting failed after the upgrade"
+	failures=$(sql -c "SELECT reason FROM statsx.analyze_status WHERE status = 'FAILED'")
+	[[ -z $failures ]] || die "collecting failed after the upgrade: $failures"
 }
 
 # The definitions of the extension's objects.  Only a dump for pg_upgrade spells them out.
