@@ -49,6 +49,22 @@ SELECT filter, verdict('SELECT * FROM address WHERE ' || filter) FROM (VALUES
     ($$(place).country = 'country 1' AND (place).zone = 5$$)
 ) AS cases (filter);
 
+-- Conditions on the same column are not independent either.
+CREATE TABLE review AS
+SELECT i % 10 AS stars, CASE WHEN i % 5 = 0 THEN i END AS reply, 'state ' || i % 20 AS state
+FROM generate_series(1, 10000) i;
+ANALYZE review;
+SET statsx.stored_sample_rows = 2000;
+SELECT statsx.analyze_full('review') \gset
+RESET statsx.stored_sample_rows;
+SELECT filter, verdict('SELECT * FROM review WHERE ' || filter, 1.5) FROM (VALUES
+    ($$stars <= 2 AND stars = 1$$),
+    ($$stars IN (1, 2) AND stars IN (1, 2, 3)$$),
+    ($$stars BETWEEN 1 AND 3 AND stars NOT IN (1, 2)$$),
+    ($$reply IS NOT NULL AND reply > 2000$$),
+    ($$state IN ('state 1', 'state 2') AND state <> 'state 1'$$)
+) AS cases (filter);
+
 -- What contradicts itself is next to nothing; what no row can pass is one row, as always.
 SELECT stock_estimate(q) > 500 AS stock_misses, estimate(q)
 FROM (VALUES ('SELECT * FROM address WHERE zip < 50 AND region >= 5'),

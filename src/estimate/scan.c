@@ -101,15 +101,31 @@ statsx_scan_bind(StatsxTableScan *scan)
 	}
 }
 
+/* The column of an inequality; InvalidAttrNumber for any other clause. */
+static AttrNumber
+limited_column(const StatsxClause *clause)
+{
+	if (clause->predicate == NULL || !statsx_predicate_is_inequality(clause->predicate))
+		return InvalidAttrNumber;
+	return (AttrNumber) bms_singleton_member(clause->attnums);
+}
+
+static bool
+limit_same_column(const StatsxClause *a, const StatsxClause *b)
+{
+	return limited_column(a) != InvalidAttrNumber && limited_column(a) == limited_column(b);
+}
+
 /*
- * Do the clauses only compare one column with constants?  Its frequent values
- * and histogram then know more than the sample.  Clauses on no column at all,
- * or on system columns, are beyond the sample anyway.
+ * Are the clauses one comparison of a column with constants, or the ends of one
+ * range?  Its frequent values and histogram then know more than the sample.
+ * Core multiplies any other clauses as if independent, even on the same column.
+ * Clauses on no column at all, or on system columns, are beyond the sample anyway.
  */
 static bool
-concern_one_column(const List *clauses)
+are_one_comparison(const List *clauses)
 {
-	const Bitmapset *column = NULL;
+	const StatsxClause *previous = NULL;
 	ListCell *cell;
 
 	foreach(cell, clauses)
@@ -120,20 +136,11 @@ concern_one_column(const List *clauses)
 			continue;
 		if (clause->predicate == NULL ||
 			statsx_predicate_shape(clause->predicate) == STATSX_COMPOUND ||
-			(column != NULL && !bms_equal(column, clause->attnums)))
+			(previous != NULL && !limit_same_column(previous, clause)))
 			return false;
-		column = clause->attnums;
+		previous = clause;
 	}
 	return true;
-}
-
-/* The column of an inequality; InvalidAttrNumber for any other clause. */
-static AttrNumber
-limited_column(const StatsxClause *clause)
-{
-	if (clause->predicate == NULL || !statsx_predicate_is_inequality(clause->predicate))
-		return InvalidAttrNumber;
-	return (AttrNumber) bms_singleton_member(clause->attnums);
 }
 
 /* The statistics of a column that range.c can read; else NULL. */
@@ -281,7 +288,7 @@ passing_rows(StatsxTableScan *scan, const List *clauses, double expected, Statsx
 	Selectivity rest;
 
 	*basis = STATSX_BY_COLUMNS;
-	if (concern_one_column(clauses))
+	if (are_one_comparison(clauses))
 		return is_doubtful_range(scan, clauses, expected) ?
 				   range_rows(scan, clauses, expected, basis) :
 				   expected;
@@ -300,7 +307,7 @@ passing_rows(StatsxTableScan *scan, const List *clauses, double expected, Statsx
 	/* An expression's result is known only together with all the other clauses. */
 	sampled = statsx_select_sampled(clauses, true);
 	whole_filter = list_length(sampled) == list_length(statsx_select_sampled(scan->clauses, true));
-	if (concern_one_column(sampled) || (!whole_filter && includes_expression(sampled)))
+	if (are_one_comparison(sampled) || (!whole_filter && includes_expression(sampled)))
 		return expected;
 
 	*basis = STATSX_BY_SAMPLE;
@@ -317,7 +324,7 @@ statsx_scan_rows(StatsxTableScan *scan)
 	if (scan->rel->baserestrictinfo == NIL || statsx_is_unique_lookup(scan->rel))
 		return -1;
 	parse_clauses(scan);
-	if ((concern_one_column(scan->clauses) && !is_doubtful_range(scan, scan->clauses, expected)) ||
+	if ((are_one_comparison(scan->clauses) && !is_doubtful_range(scan, scan->clauses, expected)) ||
 		!statsx_scan_may_know(scan, filtered_columns(scan)))
 		return -1;
 
