@@ -96,17 +96,18 @@ copy_postgres() {
 	[[ -z ${SANITIZE:-} ]] || preload_sanitizer "$stage$bindir/postgres"
 }
 
-# AddressSanitizer must be the first library of a process, so the server gets a wrapper.  Leaks
-# are not checked: PostgreSQL leaves its memory to the end of the process.
+# AddressSanitizer must be the first library of a process, so the server gets a wrapper.  It runs
+# under the wrapper's name, which "pg_ctl restart" reads back.  Leaks are not checked: PostgreSQL
+# leaves its memory to the end of the process.
 preload_sanitizer() {
 	mv "$1" "$1.real"
 	gcc -shared -fPIC -Wl,-z,initfirst -o "$1.so" test/harness/asan_first.c
 	cat >"$1" <<-WRAPPER
-		#!/bin/sh
+		#!/bin/bash
 		export LD_PRELOAD=$(quiet_make print-ASAN_LIBRARY):$1.so
 		export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0
 		export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
-		exec "$1.real" "\$@"
+		exec -a "$1" "$1.real" "\$@"
 	WRAPPER
 	chmod 755 "$1"
 }
