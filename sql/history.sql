@@ -90,6 +90,51 @@ SELECT FROM statsx.restore_stats('p', lock => false);
 SELECT FROM statsx.import_stats('p', statsx.export_stats('p'), lock => false);
 SELECT * FROM states WHERE tablename LIKE 'p_';
 
+-- A version remembers each time that it was in force, also as a canary.
+CREATE TABLE again AS SELECT 1 AS a;
+SELECT FROM statsx.analyze_full('again');
+SELECT FROM statsx.set_canary_window('again', '1h');
+SELECT FROM statsx.analyze_full('again');
+SELECT now() AS on_trial \gset
+SELECT FROM statsx.promote_canary('again');
+SELECT FROM statsx.restore_stats('again', lock => false);
+SELECT now() AS restored \gset
+SELECT FROM statsx.restore_stats('again', lock => false);
+SELECT FROM statsx.restore_stats('again', lock => false);
+SELECT statsx.restore_stats('again', as_of => :'on_trial', lock => false) = nth('again', 1) AS first;
+SELECT statsx.restore_stats('again', as_of => :'restored', lock => false) = nth('again', 1) AS first;
+
+-- A partition goes back to the version that it had then, even if that was a restored one.
+CREATE TABLE q (a int, b int) PARTITION BY LIST (a);
+CREATE TABLE q1 PARTITION OF q FOR VALUES IN (1);
+INSERT INTO q SELECT 1, g FROM generate_series(1, 200) g;
+SELECT FROM statsx.analyze_full('q');
+UPDATE q SET b = 0;
+SELECT FROM statsx.analyze_full('q', force => true);
+SELECT FROM statsx.restore_stats('q1', lock => false);
+CALL wait_until($$SELECT nth('q', 3) IS NOT NULL$$);
+SELECT FROM statsx.analyze_full('q', force => true);
+SELECT FROM statsx.restore_stats('q', lock => false);
+SELECT * FROM states WHERE tablename LIKE 'q%';
+
+-- A partition's canary takes its parent's with it.  The other partition's is merged again.
+CREATE TABLE q2 PARTITION OF q FOR VALUES IN (2);
+INSERT INTO q VALUES (2, 0);
+SELECT FROM statsx.analyze_full('q', force => true);
+SELECT FROM statsx.set_canary_window('q', '1h');
+INSERT INTO q SELECT 1 + g % 2, g FROM generate_series(1, 2000) g;
+SELECT FROM statsx.analyze_full('q', force => true);
+SELECT FROM statsx.reject_canary('q1');
+CALL wait_until($$SELECT count(*) = 1 FROM numbered WHERE tablename = 'q' AND state = 'CANARY'$$);
+SELECT state, row_count FROM numbered WHERE tablename = 'q' AND state <> 'RETIRED' ORDER BY n;
+
+-- A lock keeps a version that is in force only because canaries get no executions.
+SELECT FROM statsx.analyze_full('again');
+SET statsx.canary_fraction = 0;
+SELECT FROM statsx.lock_stats('again');
+RESET statsx.canary_fraction;
+SELECT * FROM states WHERE tablename = 'again';
+
 -- A reader compares the columns that it may read, and changes nothing.
 CREATE ROLE regress_history_reader;
 GRANT USAGE ON SCHEMA history TO regress_history_reader;

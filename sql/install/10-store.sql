@@ -34,6 +34,7 @@ CREATE TABLE statsx.stored_version (
     baseline_epoch timestamptz NOT NULL,
     checked_at timestamptz NOT NULL,
     running xid[] NOT NULL,
+    terms bigint[] NOT NULL,
     properties text,
     reason text,
     PRIMARY KEY (relid, version)

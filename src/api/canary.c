@@ -16,6 +16,7 @@
 #include "store/catalog.h"
 #include "store/config.h"
 #include "store/history.h"
+#include "store/remerge.h"
 
 PG_FUNCTION_INFO_V1(statsx_set_canary_window);
 PG_FUNCTION_INFO_V1(statsx_promote_canary);
@@ -81,6 +82,7 @@ statsx_reject_canary(PG_FUNCTION_ARGS)
 
 	foreach(cell, require_canaries(relid))
 		statsx_withdraw(lfirst(cell), STATSX_REJECTED, reason);
+	statsx_merge_parents_later(relid);
 	PG_RETURN_VOID();
 }
 

@@ -21,10 +21,10 @@
 #include "compat/worker.h"
 #include "store/catalog.h"
 #include "store/family.h"
+#include "store/remerge.h"
 #include "store/store.h"
 #include "worker/check.h"
 #include "worker/cron.h"
-#include "worker/perform.h"
 #include "worker/pool.h"
 
 static object_access_hook_type previous_access;

@@ -12,8 +12,8 @@
 #include "store/config.h"
 #include "store/family.h"
 #include "store/parts.h"
+#include "store/remerge.h"
 #include "store/store.h"
-#include "worker/run.h"
 
 PG_FUNCTION_INFO_V1(statsx_drop_stats);
 PG_FUNCTION_INFO_V1(statsx_drop_histogram);

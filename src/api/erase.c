@@ -16,8 +16,8 @@
 #include "store/catalog.h"
 #include "store/ddl.h"
 #include "store/family.h"
+#include "store/remerge.h"
 #include "store/store.h"
-#include "worker/run.h"
 
 #define TRUNCATED "the table was truncated"
 

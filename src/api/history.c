@@ -11,7 +11,7 @@
 #include "api/history.h"
 #include "store/config.h"
 #include "store/history.h"
-#include "worker/run.h"
+#include "store/remerge.h"
 
 PG_FUNCTION_INFO_V1(statsx_restore_stats);
 PG_FUNCTION_INFO_V1(statsx_lock_stats);

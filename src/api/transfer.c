@@ -25,9 +25,9 @@
 #include "compat.h"
 #include "store/access.h"
 #include "store/history.h"
+#include "store/remerge.h"
 #include "store/state.h"
 #include "store/store.h"
-#include "worker/run.h"
 
 #define FORMAT 1
 #define MAX_DOCUMENT_MB 128

@@ -18,6 +18,7 @@
 #include "store/access.h"
 #include "store/errand.h"
 #include "store/history.h"
+#include "store/remerge.h"
 #include "store/settings.h"
 #include "store/store.h"
 
@@ -99,6 +100,7 @@ reject(const StatsxTrialEntry *entry)
 		if (table == NULL || !statsx_withdraw(header, STATSX_REJECTED, reason))
 			continue;
 		rejected = true;
+		statsx_merge_parents_later(header->relid);
 		ereport(LOG, (errmsg("statsx rejected canary version %lld of table \"%s.%s\": %s",
 							 (long long) header->id,
 							 get_namespace_name(get_rel_namespace(header->relid)), table, reason),

@@ -48,6 +48,20 @@ statsx_ancestors(Oid relid)
 
 /* Without locks, find_all_inheritors() raises an error for any table that has just been dropped. */
 List *
+statsx_roots(Oid relid)
+{
+	List *roots = NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_ancestors(relid))
+	{
+		if (!has_superclass(lfirst_oid(cell)))
+			roots = list_append_unique_oid(roots, lfirst_oid(cell));
+	}
+	return roots ? roots : list_make1_oid(relid);
+}
+
+List *
 statsx_tree_of(Oid relid)
 {
 	List *tree = list_make1_oid(relid);

@@ -12,6 +12,9 @@
 /* OIDs of its parents, then theirs, and so on.  Takes no lock. */
 extern List *statsx_ancestors(Oid relid);
 
+/* The topmost ancestors of a table; the table itself if it has no parent. */
+extern List *statsx_roots(Oid relid);
+
 /* OIDs of the table and all below it, each after its parent.  Unlocked, so any may be gone. */
 extern List *statsx_tree_of(Oid relid);
 

@@ -15,6 +15,7 @@
 #include "store/access.h"
 #include "store/family.h"
 #include "store/history.h"
+#include "store/remerge.h"
 #include "store/state.h"
 #include "store/store.h"
 
@@ -28,6 +29,12 @@ typedef struct WindowEnd
 	const char *reason;
 	bool done;
 } WindowEnd;
+
+typedef struct Reign
+{
+	const StatsxHeader *header;
+	StatsxTerm term;
+} Reign;
 
 List *
 statsx_tree_tables(Oid relid)
@@ -89,8 +96,8 @@ settle(const StatsxHeader *stable)
 		statsx_promote(stable);
 }
 
-bool
-statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason)
+static bool
+withdraw_one(const StatsxHeader *canary, StatsxStatus status, const char *reason)
 {
 	WindowEnd end = {.status = status, .reason = reason};
 
@@ -98,6 +105,22 @@ statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *rea
 	if (end.done)
 		settle(statsx_store_newest(canary->relid, canary->inherited));
 	return end.done;
+}
+
+/* Parents go first, as in a walk down the tree, so that two sessions cannot deadlock. */
+bool
+statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason)
+{
+	const List *ancestors = statsx_ancestors(canary->relid);
+
+	for (int i = list_length(ancestors) - 1; i >= 0; i--)
+	{
+		const StatsxHeader *merged = statsx_in_force_now(list_nth_oid(ancestors, i), true).canary;
+
+		if (merged != NULL && merged->id > canary->id)
+			withdraw_one(merged, status, reason);
+	}
+	return withdraw_one(canary, status, reason);
 }
 
 /* Settles the tree's lines that have no canary, and with ending those without a window too. */
@@ -133,6 +156,9 @@ statsx_lock(Oid relid)
 
 	foreach(cell, statsx_tree_canaries(relid))
 		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, RETIRED_BY_LOCK);
+	if (retired > 0)
+		statsx_merge_parents_later(relid);
+	settle_tree(relid, false);
 	statsx_config_set_lock(relid, true);
 	return retired;
 }
@@ -180,67 +206,105 @@ was_withdrawn(const StatsxHeader *header)
 	return header->status == STATSX_REJECTED;
 }
 
-/* When the version last began to be stable, if that was by moment; else DT_NOBEGIN. */
-static TimestampTz
-stable_since(const StatsxHeader *header, TimestampTz moment)
+static StatsxTerm
+present_term(const StatsxHeader *header)
 {
-	/* Restoring overwrites ranked_at, so the first time is only known from the collection. */
-	TimestampTz since = header->ranked_at <= moment ? header->ranked_at : header->collected_at;
+	return (StatsxTerm){header->rank, header->ranked_at, header->canary_until};
+}
 
-	if (was_withdrawn(header) || since > moment)
-		return DT_NOBEGIN;
-	return since;
+/* Adds a Reign for each of the version's terms that began by moment. */
+static List *
+add_reigns(List *reigns, const StatsxHeader *header, TimestampTz moment)
+{
+	for (int i = 0; i < header->nterms + !was_withdrawn(header); i++)
+	{
+		Reign *reign = palloc(sizeof(Reign));
+
+		*reign = (Reign){header, i < header->nterms ? header->terms[i] : present_term(header)};
+		if (reign->term.ranked_at <= moment)
+			reigns = lappend(reigns, reign);
+	}
+	return reigns;
+}
+
+static int
+latest_first(const ListCell *a, const ListCell *b)
+{
+	int64 first = ((const Reign *) lfirst(a))->term.rank;
+	int64 second = ((const Reign *) lfirst(b))->term.rank;
+
+	return (first < second) - (first > second);
 }
 
 const StatsxHeader *
 statsx_stable_as_of(Oid relid, TimestampTz moment)
 {
-	const StatsxHeader *latest = NULL;
-	const StatsxHeader *runner_up = NULL;
+	List *reigns = NIL;
+	const Reign *latest;
 	ListCell *cell;
 
 	/* A waiting canary is not stable merely because its window will end. */
 	moment = Min(moment, GetCurrentTimestamp());
 	foreach(cell, statsx_store_headers(relid, statsx_main_line(relid)))
-	{
-		const StatsxHeader *header = lfirst(cell);
-		TimestampTz since = stable_since(header, moment);
+		reigns = add_reigns(reigns, lfirst(cell), moment);
+	if (reigns == NIL)
+		return NULL;
+	list_sort(reigns, latest_first);
+	latest = linitial(reigns);
 
-		if (since == DT_NOBEGIN)
-			continue;
-		if (latest == NULL || since > stable_since(latest, moment))
-		{
-			runner_up = latest;
-			latest = header;
-		}
-		else if (runner_up == NULL || since > stable_since(runner_up, moment))
-			runner_up = header;
-	}
 	/* The latest may have been a canary then. */
-	return runner_up != NULL && latest->canary_until > moment ? runner_up : latest;
+	if (list_length(reigns) > 1 && latest->term.canary_until > moment)
+		latest = lsecond(reigns);
+	return latest->header;
+}
+
+/* The highest rank up to limit that the version has held, or 0.  Its first was its id. */
+static int64
+rank_by(const StatsxHeader *header, int64 limit)
+{
+	if (header->rank <= limit)
+		return header->rank;
+	for (int i = 0; i < header->nterms; i++)
+		if (header->terms[i].rank <= limit)
+			return header->terms[i].rank;
+	return header->id <= limit ? header->id : 0;
 }
 
 const StatsxHeader *
 statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
 {
 	const StatsxHeader *found = NULL;
+	int64 highest = 0;
 	ListCell *cell;
 
-	/* Ids ascend in time, and a parent's version is stored after those that it merges. */
+	/* Ids and ranks ascend together, and a parent's version is stored after those that it merges. */
 	foreach(cell, statsx_store_headers(relid, inherited))
 	{
 		const StatsxHeader *header = lfirst(cell);
+		int64 rank = rank_by(header, parent->id);
 
-		if (header->id <= parent->id && (found == NULL || header->id > found->id) &&
-			(!was_withdrawn(header) || was_withdrawn(parent)))
+		if (rank > highest && (!was_withdrawn(header) || was_withdrawn(parent)))
+		{
 			found = header;
+			highest = rank;
+		}
 	}
 	return found;
 }
 
 static void
+close_term(StatsxHeader *header)
+{
+	header->nterms = Min(header->nterms + 1, STATSX_MAX_TERMS);
+	memmove(&header->terms[1], &header->terms[0], (header->nterms - 1) * sizeof(StatsxTerm));
+	header->terms[0] = present_term(header);
+}
+
+static void
 rank_first(StatsxHeader *header, void *arg)
 {
+	if (!was_withdrawn(header))
+		close_term(header);
 	header->rank = statsx_store_next_rank();
 	header->ranked_at = GetCurrentTimestamp();
 	header->status = STATSX_LIVE;

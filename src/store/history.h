@@ -14,7 +14,11 @@ extern List *statsx_tree_tables(Oid relid);
 /* StatsxHeader of the canaries that are running on those tables. */
 extern List *statsx_tree_canaries(Oid relid);
 
-/* These end a canary's window.  They return false if the version is gone or was withdrawn. */
+/*
+ * These end a canary's window.  They return false if the version is gone or was withdrawn.
+ * The parents' canaries that were merged from it are withdrawn with it; the caller has
+ * the parents merged again.
+ */
 extern bool statsx_promote(const StatsxHeader *canary);
 extern bool statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason);
 

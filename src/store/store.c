@@ -244,6 +244,7 @@ statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 	header->id = header->rank = statsx_store_next_rank();
 	header->status = STATSX_LIVE;
 	header->size_bytes = 0;
+	header->nterms = 0;
 	add_own_parts(version);
 	if (base != NULL)
 		carry_forward(version, base);

@@ -49,12 +49,14 @@
 	COLUMN(TIMESTAMPTZOID, baseline.epoch, TimestampTz) \
 	COLUMN(TIMESTAMPTZOID, checked_at, TimestampTz)
 
-/* The running transactions follow them, and two nullable texts: properties and reason. */
+/* Then come the running transactions, the terms, and two nullable texts: properties and reason. */
 #define COLUMN_TYPE(type, field, conversion) type,
-static const Oid header_types[] = {HEADER_COLUMNS(COLUMN_TYPE) XIDARRAYOID, TEXTOID, TEXTOID};
+static const Oid header_types[] = {HEADER_COLUMNS(COLUMN_TYPE) XIDARRAYOID, INT8ARRAYOID, TEXTOID,
+								   TEXTOID};
 
 #define HEADER_WIDTH ((int) lengthof(header_types))
-#define HEADER_RUNNING (HEADER_WIDTH - 3)
+#define HEADER_RUNNING (HEADER_WIDTH - 4)
+#define HEADER_TERMS (HEADER_WIDTH - 3)
 #define HEADER_PROPERTIES (HEADER_WIDTH - 2)
 #define HEADER_REASON (HEADER_WIDTH - 1)
 
@@ -108,6 +110,35 @@ array_to_running(Datum datum, StatsxHeader *header)
 	pfree(array);
 }
 
+/* A term's fields are consecutive elements. */
+#define TERM_WIDTH ((int) (sizeof(StatsxTerm) / sizeof(int64)))
+
+static Datum
+terms_to_array(const StatsxHeader *header)
+{
+	Datum fields[STATSX_MAX_TERMS * TERM_WIDTH];
+	int count = 0;
+
+	for (int i = 0; i < header->nterms; i++)
+	{
+		fields[count++] = Int64GetDatum(header->terms[i].rank);
+		fields[count++] = TimestampTzGetDatum(header->terms[i].ranked_at);
+		fields[count++] = TimestampTzGetDatum(header->terms[i].canary_until);
+	}
+	return PointerGetDatum(
+		construct_array(fields, count, INT8OID, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
+}
+
+static void
+array_to_terms(Datum datum, StatsxHeader *header)
+{
+	ArrayType *array = DatumGetArrayTypePCopy(datum);
+
+	header->nterms = Min(count_elements(array) / TERM_WIDTH, STATSX_MAX_TERMS);
+	memcpy(header->terms, ARR_DATA_PTR(array), header->nterms * sizeof(StatsxTerm));
+	pfree(array);
+}
+
 static void
 header_to_row(const StatsxHeader *header, Datum *values, bool *nulls)
 {
@@ -117,6 +148,7 @@ header_to_row(const StatsxHeader *header, Datum *values, bool *nulls)
 #define TO_DATUM(type, field, conversion) values[column++] = conversion##GetDatum(header->field);
 	HEADER_COLUMNS(TO_DATUM)
 	values[HEADER_RUNNING] = running_to_array(header);
+	values[HEADER_TERMS] = terms_to_array(header);
 	nulls[HEADER_PROPERTIES] = header->properties == NULL;
 	values[HEADER_PROPERTIES] = header->properties ? CStringGetTextDatum(header->properties) : 0;
 	nulls[HEADER_REASON] = header->reason == NULL;
@@ -132,6 +164,7 @@ row_to_header(const Datum *values, const bool *nulls)
 #define FROM_DATUM(type, field, conversion) header->field = DatumGet##conversion(values[column++]);
 	HEADER_COLUMNS(FROM_DATUM)
 	array_to_running(values[HEADER_RUNNING], header);
+	array_to_terms(values[HEADER_TERMS], header);
 	if (!nulls[HEADER_PROPERTIES])
 		header->properties = TextDatumGetCString(values[HEADER_PROPERTIES]);
 	if (!nulls[HEADER_REASON])

@@ -40,6 +40,15 @@ typedef enum StatsxStatus
 } StatsxStatus;
 
 #define STATSX_MAX_RUNNING 8
+#define STATSX_MAX_TERMS 8
+
+/* One time that a version was the newest: after its collection, or after a restore. */
+typedef struct StatsxTerm
+{
+	int64 rank;
+	TimestampTz ranked_at;
+	TimestampTz canary_until;
+} StatsxTerm;
 
 typedef struct StatsxHeader
 {
@@ -79,6 +88,10 @@ typedef struct StatsxHeader
 	int sample_rows;		  /* in the row sample; 0 if none is kept */
 	StatsxCounters baseline;  /* health counts from here */
 	TimestampTz checked_at;	  /* when baseline was read */
+
+	/* Its terms before the last restore, latest first. */
+	int nterms;
+	StatsxTerm terms[STATSX_MAX_TERMS];
 } StatsxHeader;
 
 typedef struct StatsxReader StatsxReader; /* codec.h */

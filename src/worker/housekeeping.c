@@ -18,6 +18,7 @@
 #include "store/config.h"
 #include "store/family.h"
 #include "store/health.h"
+#include "store/remerge.h"
 #include "store/settings.h"
 #include "store/store.h"
 #include "store/task_hooks.h"
@@ -25,7 +26,6 @@
 #include "worker/history.h"
 #include "worker/housekeeping.h"
 #include "worker/pace.h"
-#include "worker/perform.h"
 #include "worker/worker.h"
 
 /* What the headers tell of one table. */

@@ -88,20 +88,6 @@ statsx_judge_begin(void)
 	return judge;
 }
 
-List *
-statsx_roots(Oid relid)
-{
-	List *roots = NIL;
-	ListCell *cell;
-
-	foreach(cell, statsx_ancestors(relid))
-	{
-		if (!has_superclass(lfirst_oid(cell)))
-			roots = list_append_unique_oid(roots, lfirst_oid(cell));
-	}
-	return roots ? roots : list_make1_oid(relid);
-}
-
 static double
 own_bytes(Oid relid)
 {

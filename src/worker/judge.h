@@ -45,9 +45,6 @@ extern bool statsx_is_lengthy(const StatsxTask *task, double last_duration);
 /* The size of a table with everything below it; INFINITY if some of that is foreign. */
 extern double statsx_tree_bytes(Oid relid);
 
-/* The topmost ancestors of a table; the table itself if it has no parent. */
-extern List *statsx_roots(Oid relid);
-
 /* Seconds from then, which is 0 for never, to now. */
 extern double statsx_seconds_since(TimestampTz then, TimestampTz now);
 

@@ -12,6 +12,7 @@
 
 #include "collect/collect.h"
 #include "store/family.h"
+#include "store/remerge.h"
 #include "store/task_xact.h"
 #include "worker/history.h"
 #include "worker/judge.h"
@@ -20,9 +21,6 @@
 
 /* An idle backend reports its changes within ten seconds (PGSTAT_IDLE_INTERVAL). */
 #define RECHECK_DELAY (11 * USECS_PER_SEC)
-
-/* Lets the committing transaction send its invalidations and release its locks. */
-#define MERGE_DELAY (5 * 1000)
 
 typedef struct Performance
 {
@@ -57,23 +55,6 @@ on_progress(double fraction, int64 rows_scanned)
 	statsx_task_progress(current->slot, fraction, rows_scanned);
 	if (current->slot->killed)
 		raise_killed();
-}
-
-void
-statsx_merge_later(Oid parent, StatsxCause cause)
-{
-	ListCell *cell;
-
-	if (statsx_is_temporary(parent))
-		return;
-	foreach(cell, statsx_roots(parent))
-	{
-		StatsxTask merge = statsx_task_make(STATSX_FOLLOW_UP, cause, lfirst_oid(cell));
-
-		merge.method = STATSX_MERGE;
-		merge.ready_at = MERGE_DELAY;
-		statsx_task_adopt(&merge);
-	}
 }
 
 static void

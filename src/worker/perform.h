@@ -17,7 +17,4 @@ extern const char *statsx_perform(StatsxTask *task, StatsxTask *slot);
 /* Is this process inside statsx_perform()? */
 extern bool statsx_is_performing(void);
 
-/* Has the tree above a parent, and that parent, merged after commit. */
-extern void statsx_merge_later(Oid parent, StatsxCause cause);
-
 #endif

@@ -120,12 +120,3 @@ statsx_run_later(const StatsxRequest *request)
 	pgstat_force_next_flush();
 	return task.id;
 }
-
-void
-statsx_merge_parents_later(Oid relid)
-{
-	ListCell *cell;
-
-	foreach(cell, statsx_ancestors(relid))
-		statsx_merge_later(lfirst_oid(cell), STATSX_BY_HAND);
-}

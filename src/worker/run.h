@@ -18,7 +18,4 @@ extern int64 statsx_run_later(const StatsxRequest *request);
 /* Runs any task now, in this transaction. */
 extern void statsx_run_task_now(const StatsxTask *task);
 
-/* Has the table's parents merged again after this transaction commits. */
-extern void statsx_merge_parents_later(Oid relid);
-
 #endif
