@@ -53,6 +53,16 @@ SELECT * FROM stored('t'::regclass);
 ROLLBACK;
 SELECT estimate('SELECT * FROM t WHERE renamed = 1');
 
+-- The ANALYZE after a reload collects again.
+CREATE TABLE nightly AS SELECT i % 100 AS a, i % 100 AS b FROM generate_series(1, 10000) i;
+SELECT statsx.analyze_group('nightly', '{a,b}') > 0 AS collected;
+TRUNCATE nightly;
+INSERT INTO nightly SELECT i % 100, i % 100 FROM generate_series(1, 10000) i;
+ANALYZE nightly;
+SELECT stock_q_error(query) > 50 AS stock_misses, q_error(query) < 1.1 AS within
+FROM (VALUES ('SELECT * FROM nightly WHERE a = 1 AND b = 1')) AS q (query);
+DROP TABLE nightly;
+
 -- Planning takes no predicate locks on the store.
 SET statsx.cache_size = 0;
 BEGIN ISOLATION LEVEL SERIALIZABLE;

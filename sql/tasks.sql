@@ -33,6 +33,19 @@ SELECT statsx.kill_analyze(NULL);
 CREATE TEMP TABLE private (a int);
 SELECT statsx.analyze_full('private', async => true);
 
+-- A queued task fails, and declares nothing, if its columns have become unfit for it.
+CREATE TABLE changing (kept int, dropped int, retyped text);
+BEGIN;
+SELECT statsx.analyze_group('changing', '{kept,dropped}', async => true),
+       statsx.analyze_full('changing', '{dropped}', async => true),
+       statsx.analyze_group('changing', '{kept,retyped}', async => true) \g /dev/null
+ALTER TABLE changing DROP dropped, ALTER retyped TYPE json USING NULL;
+COMMIT;
+CALL wait_for_tasks();
+SELECT status, reason FROM statsx.analyze_status WHERE relid = 'changing'::regclass ORDER BY id;
+SELECT count(*) FROM statsx.declaration WHERE rel = 'changing'::regclass;
+DELETE FROM statsx.task_log WHERE relid = 'changing'::regclass;
+
 -- One transaction may collect more often than shared memory holds tasks.
 DO $$ BEGIN PERFORM statsx.analyze_full('private') FROM generate_series(1, 4200); END $$;
 SELECT status, count(*) FROM statsx.analyze_status WHERE relid = 'private'::regclass GROUP BY 1;

@@ -108,9 +108,14 @@ listed_columns(const VacuumRelation *target, Oid relid)
 	return attnums;
 }
 
+/* One that TRUNCATE has retired counts: the table is being analyzed after its reload. */
 static bool
 has_version(Oid relid)
 {
+	const List *own = statsx_store_headers(relid, false);
+
+	if (own != NIL && ((const StatsxHeader *) linitial(own))->status == STATSX_RETIRED)
+		return true;
 	return statsx_store_newest(relid, false) != NULL || statsx_store_newest(relid, true) != NULL;
 }
 

@@ -11,7 +11,6 @@
 #include "compat.h"
 #include "api/args.h"
 #include "api/collect.h"
-#include "collect/ops.h"
 #include "collect/recipe.h"
 #include "store/access.h"
 #include "store/catalog.h"
@@ -93,39 +92,6 @@ run(const StatsxRequest *request, FunctionCallInfo fcinfo)
 	PG_RETURN_INT64(async ? statsx_run_later(request) : statsx_run_now(request));
 }
 
-/* A declaration on a column that is never read, or cannot be compared, would do nothing. */
-static void
-check_declared_column(Oid relid, AttrNumber attnum, StatsxMethod method)
-{
-	const char *name = get_attname(relid, attnum, false);
-	const StatsxType type = statsx_column_type(relid, attnum);
-	const StatsxOps *ops = statsx_ops_create(&type);
-
-	if (!statsx_column_is_collected(relid, attnum))
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("column \"%s\" is excluded from statistics", name),
-						errdetail("Its statistics target is 0, or it is a virtual column.")));
-	if (method == STATSX_HISTOGRAM && !OidIsValid(ops->lt_op))
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_FUNCTION),
-				 errmsg("cannot build a histogram for column \"%s\"", name),
-				 errdetail("Type %s has no default sort order.", format_type_be(type.typid))));
-	if (!OidIsValid(ops->eq_op))
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_UNDEFINED_FUNCTION), errmsg("cannot group by column \"%s\"", name),
-			 errdetail("Type %s has no default equality operator.", format_type_be(type.typid))));
-}
-
-static void
-check_declared_columns(const StatsxRequest *request)
-{
-	int attnum = -1;
-
-	while ((attnum = bms_next_member(request->attnums, attnum)) >= 0)
-		check_declared_column(request->relid, attnum, request->method);
-}
-
 static void
 check_room_for_group(const StatsxRequest *request)
 {
@@ -180,7 +146,7 @@ statsx_analyze_histogram(PG_FUNCTION_ARGS)
 	request.rows = optional_rows(fcinfo, 5);
 	request.max_rows = in_range("max_rows", DatumGetInt64(statsx_arg(fcinfo, 6, "max_rows")), 1,
 								STATSX_MAX_SAMPLE_ROWS);
-	check_declared_columns(&request);
+	statsx_check_columns(&request);
 	return run(&request, fcinfo);
 }
 
@@ -191,7 +157,7 @@ statsx_analyze_group(PG_FUNCTION_ARGS)
 
 	in_range("the number of different columns in a group", bms_num_members(request.attnums), 2,
 			 STATSX_MAX_GROUP_COLUMNS);
-	check_declared_columns(&request);
+	statsx_check_columns(&request);
 	check_room_for_group(&request);
 	request.sample_large = true;
 	return run(&request, fcinfo);

@@ -301,7 +301,10 @@ statsx_collect(const StatsxRequest *request, const StatsxManner *manner)
 	statsx_collection_lock(&collection, request->relid);
 	statsx_require_table(request->relid);
 	if (!manner->automatic && request->method != STATSX_MERGE)
+	{
 		statsx_require_unlocked(request->relid);
+		statsx_check_columns(request);
+	}
 	declare(request);
 	tree = statsx_tree_of(request->relid);
 	collection.keeps_locks = list_length(tree) <= max_locks_per_xact;

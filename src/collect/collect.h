@@ -73,6 +73,9 @@ typedef struct StatsxOutcome
  */
 extern StatsxOutcome statsx_collect(const StatsxRequest *request, const StatsxManner *manner);
 
+/* Raises an error if a column is unfit, as it may have become while the request was queued. */
+extern void statsx_check_columns(const StatsxRequest *request);
+
 /* The warning for a table that skip_locked passes over. */
 extern void statsx_report_busy(const StatsxRequest *request, Oid relid);
 
