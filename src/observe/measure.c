@@ -151,7 +151,12 @@ conclude(void *arg)
 	if (measurement->since_ms != 0)
 		suspend(measurement, STATSX_CUT_SHORT);
 	if (measurement->ran)
-		ledger->barred = statsx_trial_record(execution, now);
+	{
+		StatsxStanding standing = statsx_trial_record(execution, now);
+
+		ledger->barred = standing.harmful;
+		ledger->recorded = standing.calls;
+	}
 	if (!execution->tag.forced &&
 		statsx_ledger_book(ledger, statsx_settings.canary_fraction, execution->tag.arm,
 						   execution->tag.plan_ms, execution->ms))

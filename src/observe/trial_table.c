@@ -246,11 +246,11 @@ judge(const StatsxTrialKey *key, const StatsxTimes *times, TimestampTz now)
 	return true;
 }
 
-bool
+StatsxStanding
 statsx_trial_record(const StatsxExecution *execution, TimestampTz now)
 {
 	bool timed_out = execution->ending == STATSX_CUT_SHORT;
-	bool harmful = false;
+	StatsxStanding standing = {0};
 	bool may_tip = false;
 	StatsxTimes times;
 	TrialSet *set;
@@ -261,7 +261,9 @@ statsx_trial_record(const StatsxExecution *execution, TimestampTz now)
 		int shape = find_shape(entry, execution->tag.planid);
 
 		add_to_record(entry, execution, shape, now);
-		harmful = is_harmful(entry) && !entry->closed;
+		standing.harmful = is_harmful(entry) && !entry->closed;
+		for (int arm = 0; arm < STATSX_ARMS; arm++)
+			standing.calls += entry->arms[arm].total.execution.count;
 		if (execution->counts && execution->ending != STATSX_FAILED && is_undecided(entry, now))
 		{
 			statsx_times_add(&entry->times, execution->tag.arm, shape, execution->ms, timed_out);
@@ -272,7 +274,9 @@ statsx_trial_record(const StatsxExecution *execution, TimestampTz now)
 			times = entry->times;
 	}
 	SpinLockRelease(&set->mutex);
-	return may_tip ? judge(&execution->key, &times, now) : harmful;
+	if (may_tip)
+		standing.harmful = judge(&execution->key, &times, now);
+	return standing;
 }
 
 List *

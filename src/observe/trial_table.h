@@ -90,6 +90,12 @@ typedef struct StatsxExecution
 	double ms;
 } StatsxExecution;
 
+typedef struct StatsxStanding
+{
+	bool harmful; /* the statement's canaries have been found to be */
+	uint64 calls; /* in both arms */
+} StatsxStanding;
+
 extern void statsx_trials_init(void);
 
 /*
@@ -103,10 +109,9 @@ extern void statsx_trial_open(const StatsxTrialSubject *subject);
 
 /*
  * Records an execution, and judges the statement if that may have tipped the
- * verdict.  Returns whether its canaries have been found harmful.  Safe while
- * a transaction aborts.
+ * verdict.  Safe while a transaction aborts.
  */
-extern bool statsx_trial_record(const StatsxExecution *execution, TimestampTz now);
+extern StatsxStanding statsx_trial_record(const StatsxExecution *execution, TimestampTz now);
 
 /*
  * Judges this database's trials, counting these running StatsxExecution as far

@@ -113,6 +113,12 @@ statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table)
 		table, planning->arm->tag.arm == STATSX_ARM_CANARY ? in_force.canary : in_force.stable);
 }
 
+uint64
+statsx_arm_recorded(const StatsxPlanning *planning)
+{
+	return planning->arm ? statsx_ledger(planning->arm->tag.ledger)->recorded : 0;
+}
+
 pg_attribute_hot void
 statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan)
 {

@@ -20,4 +20,7 @@ extern void statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan);
 /* False if no change of a setting can start a canary; only a change of the table can. */
 extern bool statsx_may_have_canary(const StatsxCachedTable *table);
 
+/* How many executions of the statement its trial is known to have recorded. */
+extern uint64 statsx_arm_recorded(const StatsxPlanning *planning);
+
 #endif

@@ -18,6 +18,7 @@
 
 #include "planner/arm.h"
 #include "planner/key_fetch.h"
+#include "store/settings.h"
 
 /* Reading this many pages costs more than an index scan, however few rows they are said to hold. */
 #define LARGE_PAGES 128
@@ -136,7 +137,8 @@ statsx_key_fetch_is_known(const Query *query)
 	Fetch fetch;
 	const KnownFetch *slot;
 
-	if (!read_fetch(query, &fetch))
+	/* A forced arm must show in EXPLAIN and in the views. */
+	if (!read_fetch(query, &fetch) || statsx_settings.canary_mode != STATSX_CANARY_AUTO)
 		return false;
 	slot = slot_of(&fetch);
 	return slot->discards == statsx_cache_discards && slot->fetch.relid == fetch.relid &&

@@ -24,6 +24,9 @@
 /* Up to this many sources are searched in their list; a hash table would cost more to make. */
 #define FEW_SOURCES 8
 
+/* A canary's views have seen enough of a fetch by key after this many executions. */
+#define FETCHES_TO_RECORD 50000
+
 typedef struct SourceEntry
 {
 	uint64 line;
@@ -118,7 +121,10 @@ statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums
 	return may_read;
 }
 
-/* Such a plan still has an arm, so that a canary sees all of its table's traffic. */
+/*
+ * Such a plan is the same in both arms, so no canary can harm it.  It still has an arm
+ * at first, for the views; to go on measuring would cost it a tenth of its time.
+ */
 static bool
 needs_no_statistics(const Query *query)
 {
@@ -127,7 +133,8 @@ needs_no_statistics(const Query *query)
 
 	if (source == NULL || !statsx_key_fetch_suits_stock(source) || statsx_level_watch != NULL)
 		return false;
-	if (!statsx_may_have_canary(source->table))
+	if (!statsx_may_have_canary(source->table) ||
+		statsx_arm_recorded(statsx_planning) >= FETCHES_TO_RECORD)
 		statsx_key_fetch_remember(query, discards);
 	return true;
 }

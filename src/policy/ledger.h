@@ -12,8 +12,9 @@
 typedef struct StatsxLedger
 {
 	uint64_t executions;
-	double owed; /* executions that the canary is short of its share; may be negative */
-	bool barred; /* the canary was found harmful, and its rejection is on the way */
+	double owed;	   /* executions that the canary is short of its share; may be negative */
+	bool barred;	   /* the canary was found harmful, and its rejection is on the way */
+	uint64_t recorded; /* executions in all backends, when this one last recorded one */
 
 	/* Since the statement was last planned. */
 	StatsxTally lease;

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 #
-# What a running canary costs the cheapest query there is: pgbench's lookup by key.
+# What a running canary costs the cheapest query there is: pgbench's lookup by key.  That is only
+# measured at first, so the same lookup is also spelt as a range, which always is.
 
 pgbench_servers pgbench --initialize --quiet --scale="$(scaled 10)" 2>/dev/null
 sql -o /dev/null <<-SQL
@@ -10,6 +11,10 @@ sql -o /dev/null <<-SQL
 SQL
 pgbench_compare "pgbench -S, canary running" ">= 95" --select-only
 pgbench_compare "pgbench -S -M prepared, canary running" ">= 95" --select-only --protocol=prepared
+printf '%s\n' '\set aid random(1, 100000 * :scale)' \
+	'SELECT abalance FROM pgbench_accounts WHERE aid BETWEEN :aid AND :aid' >"$SANDBOX/range.sql"
+pgbench_compare "prepared range of one key, canary running" "" \
+	--file="$SANDBOX/range.sql" --scale="$(scaled 10)" --protocol=prepared
 report "executions in the canary arm, at a fraction of 0.1" "$(sql -c "
 	SELECT 100 * sum(calls) FILTER (WHERE arm = 'CANARY') / sum(calls) FROM statsx.canary_statements
 	WHERE tablename = 'pgbench_accounts'")" %
