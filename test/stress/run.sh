@@ -15,6 +15,8 @@ ACTORS=(reader reader writer ddl collector collector operator)
 DURATION=${DURATION:-120}
 # What a process may grow by in the second half of the run, when its caches have long been full.
 GROWTH_LIMIT_KB=4096
+# Makes glibc give freed blocks back.  It would keep megabytes of them, which looks like a leak.
+export MALLOC_MMAP_THRESHOLD_=16384
 
 # act ACTOR NUMBER: one session, which runs random statements until the file "stop" appears.
 act() {
