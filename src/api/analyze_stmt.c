@@ -112,11 +112,16 @@ listed_columns(const VacuumRelation *target, Oid relid)
 static bool
 has_version(Oid relid)
 {
-	const List *own = statsx_store_headers(relid, false);
+	ListCell *cell;
 
-	if (own != NIL && ((const StatsxHeader *) linitial(own))->status == STATSX_RETIRED)
-		return true;
-	return statsx_store_newest(relid, false) != NULL || statsx_store_newest(relid, true) != NULL;
+	foreach(cell, statsx_store_headers(relid, false))
+	{
+		StatsxStatus status = ((const StatsxHeader *) lfirst(cell))->status;
+
+		if (status == STATSX_LIVE || (status == STATSX_RETIRED && foreach_current_index(cell) == 0))
+			return true;
+	}
+	return statsx_store_newest(relid, true) != NULL;
 }
 
 static bool

@@ -46,7 +46,6 @@ statsx_ancestors(Oid relid)
 	return ancestors;
 }
 
-/* Without locks, find_all_inheritors() raises an error for any table that has just been dropped. */
 List *
 statsx_roots(Oid relid)
 {
@@ -61,6 +60,7 @@ statsx_roots(Oid relid)
 	return roots ? roots : list_make1_oid(relid);
 }
 
+/* Without locks, find_all_inheritors() raises an error for any table that has just been dropped. */
 List *
 statsx_tree_of(Oid relid)
 {

@@ -212,19 +212,16 @@ present_term(const StatsxHeader *header)
 	return (StatsxTerm){header->rank, header->ranked_at, header->canary_until};
 }
 
-/* Adds a Reign for each of the version's terms that began by moment. */
 static List *
-add_reigns(List *reigns, const StatsxHeader *header, TimestampTz moment)
+add_if_begun(List *reigns, const StatsxHeader *header, StatsxTerm term, TimestampTz moment)
 {
-	for (int i = 0; i < header->nterms + !was_withdrawn(header); i++)
-	{
-		Reign *reign = palloc(sizeof(Reign));
+	Reign *reign;
 
-		*reign = (Reign){header, i < header->nterms ? header->terms[i] : present_term(header)};
-		if (reign->term.ranked_at <= moment)
-			reigns = lappend(reigns, reign);
-	}
-	return reigns;
+	if (term.ranked_at > moment)
+		return reigns;
+	reign = palloc(sizeof(Reign));
+	*reign = (Reign){header, term};
+	return lappend(reigns, reign);
 }
 
 static int
@@ -246,7 +243,14 @@ statsx_stable_as_of(Oid relid, TimestampTz moment)
 	/* A waiting canary is not stable merely because its window will end. */
 	moment = Min(moment, GetCurrentTimestamp());
 	foreach(cell, statsx_store_headers(relid, statsx_main_line(relid)))
-		reigns = add_reigns(reigns, lfirst(cell), moment);
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		for (int i = 0; i < header->nterms; i++)
+			reigns = add_if_begun(reigns, header, header->terms[i], moment);
+		if (!was_withdrawn(header))
+			reigns = add_if_begun(reigns, header, present_term(header), moment);
+	}
 	if (reigns == NIL)
 		return NULL;
 	list_sort(reigns, latest_first);
