@@ -3,16 +3,19 @@
  *    Every difference between the supported server versions, 15 to 18.
  *
  * Each shim takes the newest signature and names the release that made it
- * necessary, so that dropping a major version is a deletion.  Shims that one
- * subsystem alone needs live in compat/.
+ * necessary, so that dropping a major version is a deletion.
  */
 #ifndef STATSX_COMPAT_H
 #define STATSX_COMPAT_H
 
+#include "access/transam.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_database.h"
+#include "catalog/pg_namespace.h"
+#include "commands/explain.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
+#include "optimizer/paths.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
@@ -60,6 +63,54 @@
 #define STATSX_PENDING_TABLE(status) ((status)->t_id)
 #endif
 
+/* 16 renamed pgstat's fields, and copies the cost settings into other variables for use. */
+#if PG_VERSION_NUM >= 160000
+#define statsx_owns_schema(schema, role) object_ownercheck(NamespaceRelationId, schema, role)
+#define statsx_may_connect(dbid, role) \
+	(object_aclcheck(DatabaseRelationId, dbid, role, ACL_CONNECT) == ACLCHECK_OK)
+#define statsx_activate_cost_delay() VacuumUpdateCosts()
+#define STATSX_LAST_ANALYZE(entry) Max((entry)->last_analyze_time, (entry)->last_autoanalyze_time)
+#define STATSX_LAST_AUTOANALYZE(entry) ((entry)->last_autoanalyze_time)
+#define STATSX_MODIFIED_SINCE_ANALYZE(entry) ((entry)->mod_since_analyze)
+#else
+#define statsx_owns_schema(schema, role) pg_namespace_ownercheck(schema, role)
+#define statsx_may_connect(dbid, role) \
+	(pg_database_aclcheck(dbid, role, ACL_CONNECT) == ACLCHECK_OK)
+#define statsx_activate_cost_delay() (VacuumCostActive = VacuumCostDelay > 0)
+#define STATSX_LAST_ANALYZE(entry) \
+	Max((entry)->analyze_timestamp, (entry)->autovac_analyze_timestamp)
+#define STATSX_LAST_AUTOANALYZE(entry) ((entry)->autovac_analyze_timestamp)
+#define STATSX_MODIFIED_SINCE_ANALYZE(entry) ((entry)->changes_since_analyze)
+#endif
+
+/* 16 moved query jumbling, and dropped its second argument. */
+#if PG_VERSION_NUM >= 160000
+#include "nodes/queryjumble.h"
+#define statsx_jumble_query(query, text) JumbleQuery(query)
+#else
+#include "utils/queryjumble.h"
+#define statsx_jumble_query(query, text) JumbleQuery(query, text)
+#endif
+
+/*
+ * 16 counts a clause's base relations apart from its outer joins, shares one
+ * derived equality between both orders of a join, and lists the clauses that
+ * GROUP BY and DISTINCT really need.
+ */
+#if PG_VERSION_NUM >= 160000
+#define statsx_forget_clause_relations(rinfo) \
+	((rinfo)->clause_relids = NULL, (rinfo)->num_base_rels = 0)
+#define statsx_mirrored_equalities(root, joinrel, outer, inner) NIL
+#define statsx_group_clause(root) ((root)->processed_groupClause)
+#define statsx_distinct_clause(root) ((root)->processed_distinctClause)
+#else
+#define statsx_forget_clause_relations(rinfo) ((rinfo)->clause_relids = NULL)
+#define statsx_mirrored_equalities(root, joinrel, outer, inner) \
+	generate_join_implied_equalities(root, (joinrel)->relids, (inner)->relids, outer)
+#define statsx_group_clause(root) ((root)->parse->groupClause)
+#define statsx_distinct_clause(root) ((root)->parse->distinctClause)
+#endif
+
 /*
  * 17 added the MAINTAIN privilege, RestrictSearchPath() and SET EXPRESSION, and
  * moved attstattarget from VacAttrStats.attr into the struct itself.
@@ -84,6 +135,13 @@
 	 (stats)->attr->attstattarget = (target))
 #endif
 
+/* 17 renamed ShmemVariableCache. */
+#if PG_VERSION_NUM >= 170000
+#define statsx_completed_transactions() (TransamVariables->xactCompletionCount)
+#else
+#define statsx_completed_transactions() (ShmemVariableCache->xactCompletionCount)
+#endif
+
 /* 18 added virtual generated columns, and an argument to two functions. */
 #if PG_VERSION_NUM >= 180000
 #define statsx_attribute_is_virtual(attribute) \
@@ -94,6 +152,24 @@
 #define statsx_attribute_is_virtual(attribute) false
 #define statsx_delay_point() vacuum_delay_point()
 #define statsx_primary_key(rel) RelationGetPrimaryKeyIndex(rel)
+#endif
+
+/* 18 split explain.h, and dropped the last argument of ExecutorRun(). */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define STATSX_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
+#define STATSX_RUN_ARGS query, direction, count
+#else
+#define STATSX_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define STATSX_RUN_ARGS query, direction, count, once
+#endif
+
+/* 18 lets the caller name an operator family. */
+#if PG_VERSION_NUM >= 180000
+#define statsx_known_equal(root, a, b) exprs_known_equal(root, a, b, InvalidOid)
+#else
+#define statsx_known_equal(root, a, b) exprs_known_equal(root, a, b)
 #endif
 
 /* 19 replaces get_relation_info_hook and gives planner_hook another argument. */

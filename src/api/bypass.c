@@ -22,7 +22,6 @@
 
 #include "api/bypass.h"
 #include "compat.h"
-#include "compat/canary.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
 #include "planner/planner.h"

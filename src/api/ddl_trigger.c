@@ -18,7 +18,7 @@
 
 #include "api/triggers.h"
 #include "api/utility.h"
-#include "compat/worker.h"
+#include "compat.h"
 #include "store/catalog.h"
 #include "store/family.h"
 #include "store/remerge.h"

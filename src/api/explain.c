@@ -19,7 +19,7 @@
 
 #include "api/explain.h"
 #include "api/utility.h"
-#include "compat/canary.h"
+#include "compat.h"
 #include "observe/plan_tag.h"
 #include "store/access.h"
 #include "store/cache.h"

@@ -22,7 +22,7 @@
 #include "api/args.h"
 #include "api/jobs.h"
 #include "collect/collect.h"
-#include "compat/worker.h"
+#include "compat.h"
 #include "store/access.h"
 #include "store/catalog.h"
 #include "store/family.h"

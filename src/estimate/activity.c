@@ -23,7 +23,7 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
-#include "compat/drift.h"
+#include "compat.h"
 #include "estimate/activity.h"
 #include "store/shmem.h"
 
@@ -116,7 +116,7 @@ at_transaction_event(XactEvent event, void *arg)
 	if (event == XACT_EVENT_COMMIT && committing != NULL)
 		for (const PgStat_TableXactStatus *table = committing->first; table; table = table->next)
 		{
-			Oid relid = STATSX_PENDING_RELID(table->parent);
+			Oid relid = STATSX_PENDING_TABLE(table->parent);
 
 			if (relid >= FirstNormalObjectId && rows_written(table) > 0)
 				announce(relid, rows_written(table), GetCurrentTransactionStopTimestamp());

@@ -24,7 +24,6 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
-#include "compat/drift.h"
 #include "estimate/drift.h"
 #include "estimate/guard.h"
 #include "store/settings.h"

@@ -15,7 +15,7 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
-#include "compat/canary.h"
+#include "compat.h"
 #include "observe/feedback.h"
 #include "observe/measure.h"
 #include "observe/recollect.h"

@@ -19,7 +19,7 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
-#include "compat/canary.h"
+#include "compat.h"
 #include "observe/judge.h"
 #include "observe/measure.h"
 #include "observe/running.h"

@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "compat/canary.h"
+#include "compat.h"
 #include "observe/query_id.h"
 
 pg_attribute_hot void

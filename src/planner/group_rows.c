@@ -23,7 +23,7 @@
 #include "utils/rel.h"
 #include "utils/selfuncs.h"
 
-#include "compat/rows.h"
+#include "compat.h"
 #include "estimate/distinct.h"
 #include "planner/group_rows.h"
 #include "planner/planner.h"

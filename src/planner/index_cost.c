@@ -12,7 +12,7 @@
 #include "access/amapi.h"
 #include "optimizer/optimizer.h"
 
-#include "compat/rows.h"
+#include "compat.h"
 #include "estimate/join.h"
 #include "planner/index_cost.h"
 

@@ -14,7 +14,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "compat/rows.h"
+#include "compat.h"
 #include "estimate/join_size.h"
 #include "planner/join_rows.h"
 #include "planner/planner.h"
@@ -41,7 +41,7 @@ typedef struct JoinEntry
 #include "lib/simplehash.h"
 
 /* One call of the hook. */
-typedef struct Join
+typedef struct JoinStep
 {
 	StatsxQueryRows *query;
 	RelOptInfo *rel;
@@ -49,7 +49,7 @@ typedef struct Join
 	RelOptInfo *inner;
 	JoinType type;
 	JoinPathExtraData *extra;
-} Join;
+} JoinStep;
 
 static set_join_pathlist_hook_type previous_join_pathlist;
 
@@ -58,7 +58,7 @@ static set_join_pathlist_hook_type previous_join_pathlist;
  * cached selectivities.  Each clause takes an equal share of the correction.
  */
 static void
-correct_clauses(const Join *join, List *clauses, const StatsxJoinSize *size)
+correct_clauses(const JoinStep *join, List *clauses, const StatsxJoinSize *size)
 {
 	double share = 1.0 / list_length(clauses);
 	ListCell *cell;
@@ -77,7 +77,7 @@ correct_clauses(const Join *join, List *clauses, const StatsxJoinSize *size)
 }
 
 static List *
-mirrored_clauses(const Join *join, const List *clauses)
+mirrored_clauses(const JoinStep *join, const List *clauses)
 {
 	List *mirrored = NIL;
 	List *candidates =
@@ -94,7 +94,7 @@ mirrored_clauses(const Join *join, const List *clauses)
 }
 
 static double
-size_join(const Join *join)
+size_join(const JoinStep *join)
 {
 	StatsxJoinSize size;
 
@@ -128,7 +128,7 @@ share_of_parent(PlannerInfo *root, const RelOptInfo *child)
 
 /* A join of partitions gets its inputs' share of the parents' join, so that the parts add up. */
 static double
-size_child_join(const Join *join)
+size_child_join(const JoinStep *join)
 {
 	const JoinEntry *parent =
 		JoinIndex_lookup(join->query->join_rows, join->rel->top_parent_relids);
@@ -141,7 +141,7 @@ size_child_join(const Join *join)
 }
 
 static double
-target_rows(const Join *join)
+target_rows(const JoinStep *join)
 {
 	StatsxQueryRows *query = join->query;
 	JoinEntry *entry;
@@ -164,7 +164,7 @@ target_rows(const Join *join)
 
 /* Core skips the hook for some pairs, whose paths could not be built again from here. */
 static bool
-has_paths_of_other_inputs(const Join *join)
+has_paths_of_other_inputs(const JoinStep *join)
 {
 	ListCell *cell;
 
@@ -186,7 +186,7 @@ static void
 join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
 			  JoinType type, JoinPathExtraData *extra)
 {
-	Join join = {statsx_query_rows(root), joinrel, outer, inner, type, extra};
+	JoinStep join = {statsx_query_rows(root), joinrel, outer, inner, type, extra};
 	double rows = -1;
 
 	if (join.query != NULL && join.query->graph != NULL && joinrel->fdwroutine == NULL)

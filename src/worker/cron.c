@@ -23,7 +23,7 @@
 #include "utils/syscache.h"
 #include "utils/wait_event.h"
 
-#include "compat/worker.h"
+#include "compat.h"
 #include "store/catalog.h"
 #include "store/errand.h"
 #include "worker/cron.h"

@@ -16,7 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "compat/worker.h"
+#include "compat.h"
 #include "store/access.h"
 #include "store/catalog.h"
 #include "store/health.h"

@@ -13,7 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "compat/worker.h"
+#include "compat.h"
 #include "policy/schedule.h"
 #include "store/config.h"
 #include "store/family.h"

@@ -16,7 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "compat/worker.h"
+#include "compat.h"
 #include "policy/schedule.h"
 #include "store/access.h"
 #include "store/family.h"

@@ -19,7 +19,6 @@ declare -A MAY_INCLUDE=(
 	[planner]="sketch policy store collect estimate observe"
 	[worker]="sketch policy store collect observe"
 	[api]="sketch policy store collect estimate observe planner worker"
-	[compat]=""
 )
 
 # Whether a file in the folder $1 of src/ may include the header $2.
@@ -28,14 +27,14 @@ may_include() {
 	[[ $header != ../* ]] || return 1
 	[[ $target != "$layer" && ! -f src/$layer/$header ]] || return 0
 	[[ $layer != sketch && $layer != policy ]] || [[ $header == xxhash.h ]] || return 1
-	[[ $target == compat || ! -d src/$target || " ${MAY_INCLUDE[$layer]} " == *" $target "* ]]
+	[[ ! -d src/$target || " ${MAY_INCLUDE[$layer]} " == *" $target "* ]]
 }
 
 check_layers() {
 	local file layer line header status=0
 	for file; do
-		if [[ $file == src/* && $file != src/compat* ]] && grep -Hn PG_VERSION_NUM "$file"; then
-			echo "$file: differences between server versions belong in src/compat.h or src/compat/"
+		if [[ $file == src/* && $file != src/compat.h ]] && grep -Hn PG_VERSION_NUM "$file"; then
+			echo "$file: differences between server versions belong in src/compat.h"
 			status=1
 		fi
 		[[ $file =~ ^src/([^/]+)/ ]] || continue
