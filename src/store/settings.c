@@ -172,6 +172,8 @@ define_storage_settings(StatsxSettings *s)
 				  &s->status_retention_s, 3 * SECS_PER_DAY, 0, GUC_UNIT_S);
 	define_amount("statsx.history_retention", "How long replaced versions are kept.",
 				  &s->history_retention_s, 31 * SECS_PER_DAY, 0, GUC_UNIT_S);
+	define_amount("statsx.sample_retention", "How long a deleted row may stay in a row sample.",
+				  &s->sample_retention_s, SECS_PER_DAY, 0, GUC_UNIT_S);
 	define_amount("statsx.history_versions", "Versions kept per table.", &s->history_versions, 10,
 				  0, 0);
 }

@@ -54,6 +54,7 @@ typedef struct StatsxSettings
 	int status_retention_s;
 	int history_retention_s;
 	int history_versions;
+	int sample_retention_s;
 
 	int canary_window_s;
 	int first_canary_window_s;
