@@ -125,6 +125,17 @@ statsx_map_columns(Oid from, const Bitmapset *attnums, Oid to)
 	return mapped;
 }
 
+bool
+statsx_has_column_set(const List *sets, const Bitmapset *attnums)
+{
+	ListCell *cell;
+
+	foreach(cell, sets)
+		if (bms_equal(lfirst(cell), attnums))
+			return true;
+	return false;
+}
+
 Datum
 statsx_column_names(Oid relid, const Bitmapset *attnums)
 {

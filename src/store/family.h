@@ -27,6 +27,9 @@ extern AttrNumber statsx_map_column(Oid from, AttrNumber attnum, Oid to);
 /* The same for a set; NULL if one of the columns is missing. */
 extern Bitmapset *statsx_map_columns(Oid from, const Bitmapset *attnums, Oid to);
 
+/* Is the set of columns in this list of Bitmapset? */
+extern bool statsx_has_column_set(const List *sets, const Bitmapset *attnums);
+
 /* The names of those columns that still exist, as text[]. */
 extern Datum statsx_column_names(Oid relid, const Bitmapset *attnums);
 

@@ -147,6 +147,12 @@ extern StatsxColumn *statsx_version_column(StatsxVersion *version, AttrNumber at
 extern StatsxDetail *statsx_version_detail(StatsxVersion *version, AttrNumber attnum);
 extern StatsxSampleColumn *statsx_version_sample(StatsxVersion *version, AttrNumber attnum);
 
+static inline StatsxGroup *
+statsx_version_group(StatsxVersion *version, const Bitmapset *attnums)
+{
+	return statsx_version_get(version, &statsx_group_part, statsx_group_key(attnums));
+}
+
 /* statsx_version_put() for a part that describes one column. */
 extern void statsx_version_put_column(StatsxVersion *version, const StatsxPartKind *kind,
 									  AttrNumber attnum, void *object);
