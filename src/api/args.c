@@ -94,6 +94,39 @@ statsx_arg_columns(FunctionCallInfo fcinfo, int n, Oid relid)
 	return attnums;
 }
 
+/* pg_size_bytes() speaks only of the types that it computes with. */
+int64
+statsx_arg_size(FunctionCallInfo fcinfo, int n, const char *name)
+{
+	MemoryContext context = CurrentMemoryContext;
+	Datum size = statsx_arg(fcinfo, n, name);
+	volatile int64 bytes = 0;
+
+	PG_TRY();
+	{
+		bytes = DatumGetInt64(DirectFunctionCall1(pg_size_bytes, size));
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		FlushErrorState();
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("invalid value for %s: \"%s\"", name, TextDatumGetCString(size)),
+				 error->sqlerrcode == ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE ?
+					 errdetail("A size must be less than 8192 PB.") :
+					 errhint("Give a number, and optionally one of the units bytes, kB, MB, GB, TB "
+							 "and PB.")));
+	}
+	PG_END_TRY();
+	return bytes;
+}
+
 char *
 statsx_value_text(const StatsxType *type, Datum value)
 {

@@ -29,6 +29,9 @@ extern AttrNumber statsx_resolve_column(Oid relid, const char *name);
 /* A text[] of column names as attribute numbers; NULL if the argument is NULL. */
 extern Bitmapset *statsx_arg_columns(FunctionCallInfo fcinfo, int n, Oid relid);
 
+/* A text argument as pg_size_bytes() reads it, but any error names the argument. */
+extern int64 statsx_arg_size(FunctionCallInfo fcinfo, int n, const char *name);
+
 /* A value through its type's output function. */
 extern char *statsx_value_text(const StatsxType *type, Datum value);
 

@@ -39,6 +39,7 @@ typedef struct Export
 	const StatsxHeader *chosen; /* NULL: what is in force */
 	bool row_sample;
 	int withheld; /* tables below that the user may not read */
+	bool sample_withheld;
 } Export;
 
 typedef struct TreeImport
@@ -107,6 +108,27 @@ header_to_export(const Export *export, Oid relid, bool inherited)
 	return in_force.stable ? in_force.stable : in_force.canary;
 }
 
+static bool
+may_export(const StatsxHeader *header)
+{
+	StatsxVersion *version;
+	bool allowed;
+
+	if (header == NULL)
+		return true;
+	version = statsx_version_open(header);
+	allowed = statsx_may_see_version(version);
+	statsx_version_close(version);
+	return allowed;
+}
+
+static bool
+may_export_table(const Export *export, Oid relid)
+{
+	return may_read_all(relid) && may_export(header_to_export(export, relid, false)) &&
+		   may_export(header_to_export(export, relid, true));
+}
+
 static void
 export_line(Export *export, const StatsxHeader *header, const char *key)
 {
@@ -120,6 +142,9 @@ export_line(Export *export, const StatsxHeader *header, const char *key)
 	statsx_export_version(&export->doc, version, export->row_sample);
 	if (key != NULL)
 		statsx_doc_close(&export->doc);
+	if (export->row_sample && header->sample_rows > 0 &&
+		!statsx_may_see_sampled_rows(header->relid))
+		export->sample_withheld = true;
 	statsx_version_close(version);
 	require_fitting_size(export->doc.size);
 }
@@ -139,7 +164,7 @@ export_tree(Export *export, Oid relid)
 	statsx_doc_open_array(&export->doc, "children");
 	foreach(cell, lock_children(relid))
 	{
-		if (!may_read_all(lfirst_oid(cell)))
+		if (!may_export_table(export, lfirst_oid(cell)))
 		{
 			export->withheld++;
 			continue;
@@ -171,6 +196,11 @@ statsx_export_stats(PG_FUNCTION_ARGS)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("table \"%s\" has no statistics to export", get_rel_name(relid)),
 						errhint("Collect it with statsx.analyze_full().")));
+	if (!may_export_table(&export, relid))
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("permission denied to export the statistics of table \"%s\"",
+							   get_rel_name(relid)),
+						errdetail("They were read through another role's user mapping.")));
 
 	settings = statsx_doc_fix_settings();
 	statsx_doc_open_object(&export.doc, NULL);
@@ -184,6 +214,8 @@ statsx_export_stats(PG_FUNCTION_ARGS)
 		ereport(WARNING, (errmsg_plural("left out %d child table that you may not read",
 										"left out %d child tables that you may not read",
 										export.withheld, export.withheld)));
+	if (export.sample_withheld)
+		ereport(NOTICE, (errmsg("left out the sampled rows, which only a table's owner may read")));
 	PG_RETURN_JSONB_P(document);
 }
 

@@ -306,7 +306,7 @@ statsx_collect(const StatsxRequest *request, const StatsxManner *manner)
 		statsx_check_columns(request);
 	}
 	declare(request);
-	tree = statsx_tree_of(request->relid);
+	tree = request->only ? list_make1_oid(request->relid) : statsx_tree_of(request->relid);
 	collection.keeps_locks = list_length(tree) <= max_locks_per_xact;
 
 	pgstat_progress_start_command(PROGRESS_COMMAND_ANALYZE, request->relid);

@@ -5,6 +5,8 @@
 #ifndef STATSX_COLLECT_H
 #define STATSX_COLLECT_H
 
+#include "utils/relcache.h"
+
 #include "store/version.h"
 
 /* Limits on requests, each well above what is useful. */
@@ -21,6 +23,7 @@ typedef struct StatsxRequest
 	bool force;			 /* read unchanged leaves too */
 	bool sample_large;	 /* sample if there is more than statsx.small_table_size to read */
 	bool skip_locked;	 /* pass over a table of the tree rather than wait for its lock */
+	bool only;			 /* leave the tables below it alone */
 
 	/* STATSX_SAMPLE and STATSX_HISTOGRAM */
 	int64 rows;
@@ -75,6 +78,9 @@ extern StatsxOutcome statsx_collect(const StatsxRequest *request, const StatsxMa
 
 /* Raises an error if a column is unfit, as it may have become while the request was queued. */
 extern void statsx_check_columns(const StatsxRequest *request);
+
+/* Might another collection of the table's own rows differ from that version, which may be NULL? */
+extern bool statsx_is_outdated(Relation rel, const StatsxHeader *newest);
 
 /* The warning for a table that skip_locked passes over. */
 extern void statsx_report_busy(const StatsxRequest *request, Oid relid);

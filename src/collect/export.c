@@ -13,6 +13,7 @@
 
 #include "collect/portable.h"
 #include "collect/transfer.h"
+#include "store/access.h"
 #include "store/config.h"
 #include "store/extent.h"
 
@@ -114,13 +115,15 @@ put_column(StatsxDocument *doc, StatsxVersion *version, AttrNumber attnum, bool 
 static void
 put_group(StatsxDocument *doc, Oid relid, const StatsxGroup *group)
 {
+	int nfrequent = statsx_visible_combinations(relid, group);
+
 	statsx_doc_open_object(doc, NULL);
 	statsx_doc_open_array(doc, "columns");
 	for (int i = 0; i < group->ncolumns; i++)
 	{
 		open_field(doc, statsx_column_field(relid, group->attnums[i]));
 		statsx_doc_put_values(doc, "mcv", &group->types[i], group->frequent[i], group->isnull[i],
-							  group->nfrequent);
+							  nfrequent);
 		statsx_doc_close(doc);
 	}
 	statsx_doc_close(doc);
@@ -128,7 +131,7 @@ put_group(StatsxDocument *doc, Oid relid, const StatsxGroup *group)
 	statsx_doc_put_text(doc, "method", statsx_method_name(group->method));
 	statsx_doc_put_number(doc, "row_count", group->rows);
 	statsx_doc_put_number(doc, "ndv", group->ndv);
-	statsx_doc_put_numbers(doc, "mcv_counts", group->counts, group->nfrequent);
+	statsx_doc_put_numbers(doc, "mcv_counts", group->counts, nfrequent);
 	put_sketch(doc, &group->sketch);
 	statsx_doc_close(doc);
 }
@@ -171,9 +174,12 @@ put_index(StatsxDocument *doc, StatsxVersion *version, const StatsxIndexInfo *in
 		const StatsxField *field = lfirst(cell);
 
 		open_field(doc, field);
-		put_statistics(doc, "statistics",
-					   statsx_version_get(version, &statsx_expression_part,
-										  statsx_expression_key(info->index, field->attnum)));
+
+		/* pg_stats shows an index to its owner only: others may lack EXECUTE on its functions. */
+		if (statsx_may_see_sampled_rows(version->header.relid))
+			put_statistics(doc, "statistics",
+						   statsx_version_get(version, &statsx_expression_part,
+											  statsx_expression_key(info->index, field->attnum)));
 		statsx_doc_close(doc);
 	}
 	statsx_doc_close(doc);
@@ -193,7 +199,8 @@ statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool row_samp
 
 	statsx_doc_open_array(doc, "columns");
 	for (int attnum = 1; attnum <= RelationGetNumberOfAttributes(rel); attnum++)
-		put_column(doc, version, (AttrNumber) attnum, row_sample);
+		put_column(doc, version, (AttrNumber) attnum,
+				   row_sample && statsx_may_see_sampled_rows(RelationGetRelid(rel)));
 	statsx_doc_close(doc);
 
 	statsx_doc_open_array(doc, "groups");

@@ -26,6 +26,7 @@
 #include "collect/table.h"
 #include "store/codec.h"
 #include "store/family.h"
+#include "store/origin.h"
 #include "store/store.h"
 
 /* A merge must cover this much of the tree to displace the parent's stock statistics. */
@@ -288,6 +289,22 @@ put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
 	statsx_sample_put(version, samples, false);
 }
 
+static List *
+merge_origins(const StatsxMembers *members)
+{
+	List *origins = NIL;
+	ListCell *cell;
+
+	foreach(cell, members->headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (!OidIsValid(header->baseline.filenode))
+			origins = list_concat(origins, statsx_version_origins(statsx_version_open(header)));
+	}
+	return origins;
+}
+
 static void
 store_merged(const StatsxReading *reading, const Census *census, const StatsxRecipe *recipe)
 {
@@ -304,6 +321,7 @@ store_merged(const StatsxReading *reading, const Census *census, const StatsxRec
 								 list_length(census->members.headers), census->nmissing);
 	version = statsx_version_open(&header);
 	put_parts(version, reading->rel, &census->members, recipe);
+	statsx_version_put_origins(version, merge_origins(&census->members));
 	statsx_reading_store(reading, version, NULL);
 }
 

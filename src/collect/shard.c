@@ -14,15 +14,15 @@
 
 #include <math.h>
 
-#include "access/xact.h"
 #include "utils/builtins.h"
-#include "utils/resowner.h"
+#include "utils/lsyscache.h"
 
 #include "collect/remote.h"
 #include "collect/sample.h"
 #include "collect/shard.h"
 #include "collect/transfer.h"
 #include "compat.h"
+#include "store/attempt.h"
 
 /* Each takes a lock, and a branch of one query. */
 #define MAX_AT_ONCE 128
@@ -44,15 +44,26 @@ is_shard_with_statsx(Relation rel)
 }
 
 static char *
-column_list(Oid relid, const StatsxRecipe *recipe)
+column_list(Oid relid, const Bitmapset *attnums)
 {
 	StringInfo names = makeStringInfo();
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
+						 quote_literal_cstr(statsx_remote_column(relid, (AttrNumber) attnum)));
+	return psprintf("ARRAY[%s]::text[]", names->data);
+}
+
+static Bitmapset *
+summarized_columns(const StatsxRecipe *recipe)
+{
+	Bitmapset *attnums = NULL;
 
 	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
 		if (recipe->columns[attnum].summarized)
-			appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
-							 quote_literal_cstr(statsx_remote_column(relid, attnum)));
-	return psprintf("ARRAY[%s]::text[]", names->data);
+			attnums = bms_add_member(attnums, attnum);
+	return attnums;
 }
 
 static char *
@@ -76,10 +87,10 @@ static char *
 collect_statement(const StatsxReading *reading, const StatsxRecipe *recipe,
 				  const StatsxQuota *quota)
 {
-	return psprintf(
-		"SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
-		remote_call(reading->collection->request, quota, column_list(reading->relid, recipe)),
-		quote_literal_cstr(statsx_remote_table(reading->rel)));
+	return psprintf("SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
+					remote_call(reading->collection->request, quota,
+								column_list(reading->relid, summarized_columns(recipe))),
+					quote_literal_cstr(statsx_remote_table(reading->rel)));
 }
 
 /* The new version may be a canary there, so it is asked for by number. */
@@ -212,36 +223,6 @@ fetch(void *arg)
 	take_groups(task->version, fetched, task->recipe);
 }
 
-/* Undoes work that fails, on the shards too, and returns its error.  A cancellation passes. */
-static const ErrorData *
-attempt(void (*work)(void *arg), void *arg)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		work(arg);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
-		ReThrowError(error);
-	return error;
-}
-
 StatsxVersion *
 statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe,
 						const StatsxQuota *quota)
@@ -251,7 +232,7 @@ statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe
 
 	if (!had_head_start(reading) && !is_shard_with_statsx(reading->rel))
 		return NULL;
-	error = attempt(fetch, &task);
+	error = statsx_attempt(fetch, &task);
 	if (error == NULL)
 		return task.version;
 	ereport(NOTICE,
@@ -259,6 +240,55 @@ statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe
 					RelationGetRelationName(reading->rel)),
 			 errdetail("The reason was: %s.", error->message)));
 	return NULL;
+}
+
+typedef struct Removal
+{
+	const StatsxReading *reading;
+	StatsxMethod kind;
+	const Bitmapset *attnums;
+} Removal;
+
+static void
+undeclare(void *arg)
+{
+	const Removal *removal = arg;
+	Relation rel = removal->reading->rel;
+
+	if (is_shard_with_statsx(rel))
+		statsx_remote_query(
+			rel, psprintf("SELECT NULL::jsonb FROM statsx.%s(CAST(%s AS regclass), %s)",
+						  removal->kind == STATSX_GROUP ? "drop_group" : "drop_histogram",
+						  quote_literal_cstr(statsx_remote_table(rel)),
+						  column_list(RelationGetRelid(rel), removal->attnums)));
+}
+
+void
+statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
+{
+	StatsxCollection collection = {.request = &(StatsxRequest){.relid = relid},
+								   .manner = &(StatsxManner){0}};
+	StatsxReading reading;
+	ListCell *cell;
+
+	/* An open reading brings the owner's identity, and a snapshot. */
+	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
+		!statsx_reading_begin(&reading, &collection, relid))
+		return;
+	foreach(cell, column_sets)
+	{
+		const ErrorData *error =
+			statsx_attempt(undeclare, &(Removal){&reading, kind, lfirst(cell)});
+
+		/* A shard that was attached later, or read through the wrapper, never had it. */
+		if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_OBJECT)
+			ereport(WARNING, (errmsg("could not drop the %s on the server of \"%s\"",
+									 kind == STATSX_GROUP ? "group" : "histogram",
+									 RelationGetRelationName(reading.rel)),
+							  errdetail("The reason was: %s.", error->message),
+							  errhint("Drop it on that server.")));
+	}
+	statsx_reading_end(&reading);
 }
 
 void
@@ -299,7 +329,7 @@ statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
 		!statsx_reading_begin(&first, collection,
 							  ((const StatsxRemoteCall *) linitial(start->calls))->relid))
 		return NIL;
-	if (attempt(run_at_once, start) == NULL)
+	if (statsx_attempt(run_at_once, start) == NULL)
 		foreach(cell, start->calls)
 			collected = lappend_oid(collected, ((const StatsxRemoteCall *) lfirst(cell))->relid);
 	statsx_reading_end(&first);

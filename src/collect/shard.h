@@ -15,6 +15,12 @@
 extern StatsxVersion *statsx_collect_on_shard(const StatsxReading *reading,
 											  const StatsxRecipe *recipe, const StatsxQuota *quota);
 
+/*
+ * If the table is a shard, drops from its server what analyze_histogram() or
+ * analyze_group() declared there.  Warns if that fails.
+ */
+extern void statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets);
+
 /* The shards that are to collect at the same time.  Starts as all zeros. */
 typedef struct StatsxHeadStart
 {

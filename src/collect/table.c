@@ -15,6 +15,7 @@
 #include "collect/shard.h"
 #include "collect/table.h"
 #include "store/health.h"
+#include "store/origin.h"
 #include "store/settings.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -70,6 +71,14 @@ is_material(const StatsxManner *manner, const StatsxHeader *newest, StatsxVersio
 		   manner->is_material(statsx_version_open(newest), fresh);
 }
 
+/* What was read through another user mapping must not pass for what this one shows. */
+static bool
+has_same_origins(const StatsxHeader *earlier, StatsxVersion *fresh)
+{
+	return statsx_origins_equal(statsx_version_origins(statsx_version_open(earlier)),
+								statsx_version_origins(fresh));
+}
+
 void
 statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const StatsxHeader *base)
 {
@@ -80,7 +89,11 @@ statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const
 	/* A lock may have been set while the table was read. */
 	if (!statsx_may_replace(collection, header->relid, header->inherited))
 		return;
-	if (!is_material(collection->manner, newest, version))
+	if (!header->inherited)
+		statsx_version_put_origins(version, statsx_current_origins(header->relid, false));
+	if (newest != NULL && !has_same_origins(newest, version))
+		base = NULL;
+	else if (!is_material(collection->manner, newest, version))
 	{
 		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
 		statsx_store_update(newest, take_viewpoint, header,
@@ -95,20 +108,29 @@ statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const
 }
 
 static bool
-is_up_to_date(const StatsxReading *reading, const StatsxHeader *newest, const StatsxRecipe *recipe)
+is_current(Relation rel, const StatsxHeader *newest, const StatsxRecipe *recipe)
 {
-	Relation rel = reading->rel;
-
 	if (newest == NULL || newest->method == STATSX_IMPORT ||
 		statsx_may_have_changed(rel, &newest->baseline))
-		return false;
-	if (!newest->complete && !reading->collection->request->sample_large)
 		return false;
 	if (newest->sample_rows == 0 && newest->rows > 0 && statsx_settings.stored_sample_rows > 0)
 		return false;
 	return newest->recipe == statsx_recipe_hash(rel, recipe) ||
 		   (!recipe->whole &&
 			newest->recipe == statsx_recipe_hash(rel, statsx_recipe_create(rel, NULL, false)));
+}
+
+bool
+statsx_is_outdated(Relation rel, const StatsxHeader *newest)
+{
+	return !is_current(rel, newest, statsx_recipe_create(rel, NULL, false));
+}
+
+static bool
+is_up_to_date(const StatsxReading *reading, const StatsxHeader *newest, const StatsxRecipe *recipe)
+{
+	return is_current(reading->rel, newest, recipe) &&
+		   (newest->complete || reading->collection->request->sample_large);
 }
 
 /* A foreign table's size is known only from its last collection. */

@@ -11,7 +11,7 @@
 #include "store/document.h"
 #include "store/version.h"
 
-/* Adds the version's members to the object that is open in doc. */
+/* Adds the version's members to the object that is open in doc, less those for its owner only. */
 extern void statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool row_sample);
 
 /* The table's column that a name in a document stands for; InvalidAttrNumber passes it over. */

@@ -18,6 +18,8 @@
 #include "compat.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/origin.h"
+#include "store/store.h"
 
 static bool
 exists(Oid relid)
@@ -62,6 +64,40 @@ statsx_may_see_status(Oid relid)
 }
 
 bool
+statsx_may_see_version(StatsxVersion *version)
+{
+	return statsx_origins_admit(statsx_version_origins(version), GetUserId());
+}
+
+/* The planner asks too, so this waits for no lock. */
+static bool
+may_see_newest_version(Oid relid)
+{
+	bool inherited = statsx_main_line(relid);
+	List *headers = NIL;
+	ListCell *cell;
+
+	if (!inherited && get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE)
+		return true;
+	if (!statsx_store_try_headers(relid, inherited, &headers))
+		return false;
+	foreach(cell, headers)
+	{
+		StatsxVersion *version;
+		bool allowed;
+
+		if (((const StatsxHeader *) lfirst(cell))->status != STATSX_LIVE)
+			continue;
+		version = statsx_version_open(lfirst(cell));
+		version->cached = true;
+		allowed = statsx_may_see_version(version);
+		statsx_version_close(version);
+		return allowed;
+	}
+	return statsx_origins_admit(statsx_current_origins(relid, inherited), GetUserId());
+}
+
+bool
 statsx_may_see_column(Oid relid, AttrNumber attnum)
 {
 	bool missing = false;
@@ -71,7 +107,8 @@ statsx_may_see_column(Oid relid, AttrNumber attnum)
 	if (!may_read_table(relid) &&
 		pg_attribute_aclcheck_ext(relid, attnum, GetUserId(), ACL_SELECT, &missing) != ACLCHECK_OK)
 		return false;
-	return check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+	return check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED &&
+		   (superuser() || may_see_newest_version(relid));
 }
 
 bool
@@ -83,6 +120,23 @@ statsx_may_see_columns(Oid relid, const Bitmapset *attnums)
 		if (!statsx_may_see_column(relid, attnum))
 			return false;
 	return true;
+}
+
+bool
+statsx_may_see_sampled_rows(Oid relid)
+{
+	return exists(relid) && statsx_owns_relation(relid, GetUserId());
+}
+
+int
+statsx_visible_combinations(Oid relid, const StatsxGroup *group)
+{
+	int visible = group->nfrequent;
+
+	if (!statsx_may_see_sampled_rows(relid))
+		while (visible > 0 && group->counts[visible - 1] < 2)
+			visible--;
+	return visible;
 }
 
 /* Why statsx has no statistics for the relation; NULL if it may. */

@@ -6,8 +6,7 @@
 #ifndef STATSX_ACCESS_H
 #define STATSX_ACCESS_H
 
-#include "access/attnum.h"
-#include "nodes/bitmapset.h"
+#include "store/parts.h"
 
 /* Whoever may ANALYZE it. */
 extern bool statsx_may_analyze(Oid relid);
@@ -18,9 +17,21 @@ extern bool statsx_may_analyze_member(Oid relid);
 /* Status and health, but no values: also pg_monitor, and whoever may read a column. */
 extern bool statsx_may_see_status(Oid relid);
 
-/* The rule of pg_stats: column privilege, and no row-level security in force. */
+/*
+ * The rule of pg_stats: column privilege, and no row-level security in force.
+ * Also statsx_may_see_version() of the table's newest version.
+ */
 extern bool statsx_may_see_column(Oid relid, AttrNumber attnum);
 extern bool statsx_may_see_columns(Oid relid, const Bitmapset *attnums);
+
+/* Do the foreign tables that it was read from, if any, show the user the same rows? */
+extern bool statsx_may_see_version(StatsxVersion *version);
+
+/* Sampled rows, of which some may have been deleted since, are for the table's owner. */
+extern bool statsx_may_see_sampled_rows(Oid relid);
+
+/* How many of a group's first combinations may be shown; one that occurs once is such a row. */
+extern int statsx_visible_combinations(Oid relid, const StatsxGroup *group);
 
 /* Is it a user's table, materialized view or foreign table that this backend can read? */
 extern bool statsx_is_collectable(Oid relid);
