@@ -3,17 +3,26 @@
  *    Reads the cumulative statistics for the changes to a table.
  *
  * n_mod_since_analyze will not do: stock ANALYZE zeroes it.  The totals of
- * inserts, updates and deletes only grow, until a reset or a crash, and those
- * show in the reset times.
+ * inserts, updates and deletes only grow, until a reset or a crash.
+ *
+ * The server's reset times do not say whose counters were reset: the database's
+ * moves with that of any one table or function.  So the time is kept in an entry
+ * of our own, which shares the fate of the tables' entries: it outlasts a clean
+ * restart, and goes with a crash or pg_stat_reset().  The reset of a single table
+ * shows in that its totals fall.
  */
 #include "postgres.h"
 
+#include "catalog/pg_namespace.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/pgstat_internal.h"
 
 #include "compat.h"
 #include "store/changes.h"
+
+/* The key of that entry.  No relation has this OID, so no view shows it. */
+#define EPOCH_OID ((Oid) PG_CATALOG_NAMESPACE)
 
 /*
  * Shared entries are read in place.  The usual accessors would copy them into
@@ -30,18 +39,42 @@ lock_entry(PgStat_Kind kind, Oid object)
 }
 
 /* A crash discards all entries; it shows in the reset time of the server-wide ones. */
-static TimestampTz
-counters_epoch(void)
+TimestampTz
+statsx_counters_last_reset(void)
 {
-	TimestampTz epoch = pgStatLocal.shmem->archiver.stats.stat_reset_timestamp;
+	TimestampTz last = pgStatLocal.shmem->archiver.stats.stat_reset_timestamp;
 	PgStat_EntryRef *entry = lock_entry(PGSTAT_KIND_DATABASE, InvalidOid);
 
 	if (entry != NULL)
 	{
-		epoch =
-			Max(epoch, ((PgStatShared_Database *) entry->shared_stats)->stats.stat_reset_timestamp);
+		last =
+			Max(last, ((PgStatShared_Database *) entry->shared_stats)->stats.stat_reset_timestamp);
 		pgstat_unlock_entry(entry);
 	}
+	return last;
+}
+
+/* When the counters of all the database's tables last started afresh. */
+static TimestampTz
+counters_epoch(void)
+{
+	PgStat_EntryRef *entry =
+		pgstat_get_entry_ref(PGSTAT_KIND_RELATION, MyDatabaseId, EPOCH_OID, true, NULL);
+	int64 *kept = &((PgStatShared_Relation *) entry->shared_stats)->stats.tuples_inserted;
+	TimestampTz epoch;
+
+	pgstat_lock_entry_shared(entry, false);
+	epoch = *kept;
+	pgstat_unlock_entry(entry);
+	if (epoch != 0)
+		return epoch;
+
+	epoch = statsx_counters_last_reset();
+	pgstat_lock_entry(entry, false);
+	if (*kept == 0)
+		*kept = epoch;
+	epoch = *kept;
+	pgstat_unlock_entry(entry);
 	return epoch;
 }
 

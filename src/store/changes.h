@@ -18,7 +18,7 @@ typedef struct StatsxCounters
 	int64 inserted;
 	int64 updated;
 	int64 deleted;
-	TimestampTz epoch; /* when the counters were last reset or lost in a crash */
+	TimestampTz epoch; /* when all the database's counters were last reset or lost in a crash */
 } StatsxCounters;
 
 typedef struct StatsxChanges
@@ -40,6 +40,9 @@ extern StatsxCounters statsx_counters_read(Relation rel);
 
 /* The same with no lock on the table, for a caller that knows its file node and size. */
 extern StatsxCounters statsx_counters_read_unlocked(Oid relid, Oid filenode, BlockNumber pages);
+
+/* No counter of this database has been reset since then. */
+extern TimestampTz statsx_counters_last_reset(void);
 
 extern StatsxChanges statsx_changes_between(const StatsxCounters *then, const StatsxCounters *now);
 

@@ -86,12 +86,19 @@ statsx_health_sweep(void)
 	statsx_catalog_sweep(&catalog);
 }
 
+static TimestampTz
+time_of_loss(const StatsxHeader *header, const StatsxCounters *now)
+{
+	if (!pgstat_track_counts)
+		return header->checked_at;
+	return Max(now->epoch != header->baseline.epoch ? now->epoch : statsx_counters_last_reset(),
+			   header->checked_at);
+}
+
 static StatsxHealth
 health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
 {
 	StatsxChanges changes = statsx_changes_between(&header->baseline, now);
-	TimestampTz blind_since =
-		pgstat_track_counts ? Max(now->epoch, header->checked_at) : header->checked_at;
 	StatsxWear wear = {
 		.collected = true,
 		.rewritten = changes.rewritten,
@@ -105,9 +112,10 @@ health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
 	};
 
 	if (wear.lost)
-		wear.days_since_loss = (double) (GetCurrentTimestamp() - blind_since) / USECS_PER_DAY;
+		wear.days_since_loss =
+			(double) (GetCurrentTimestamp() - time_of_loss(header, now)) / USECS_PER_DAY;
 
-	/* A reset of another table's counters moves the epoch, but this one's count on. */
+	/* Counters that have passed the baseline again are counted from there, and not from zero. */
 	if (recall && changes.lost && changes.inserted == now->inserted)
 		wear.seen_before_loss = seen_changes(header);
 	return (StatsxHealth){
