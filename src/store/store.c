@@ -11,6 +11,7 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
+#include "miscadmin.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -116,6 +117,15 @@ statsx_store_newest(Oid relid, bool inherited)
 		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 			return lfirst(cell);
 	return NULL;
+}
+
+bool
+statsx_may_see_values(const StatsxHeader *header)
+{
+	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+
+	return (newest != NULL && newest->id == header->id) ||
+		   statsx_owns_relation(header->relid, GetUserId());
 }
 
 void

@@ -31,6 +31,13 @@ extern List *statsx_store_all_headers(void);
 extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
 
 /*
+ * May a user who can read the table's columns see their values in this version?
+ * Any but the newest may hold values that were deleted before the user was given
+ * access, so those are for the table's owner.  Counts are not secret.
+ */
+extern bool statsx_may_see_values(const StatsxHeader *header);
+
+/*
  * Stores a version that was filled with statsx_version_put(), as the newest,
  * and completes its header: id, rank, size and canary window.  With a base it
  * carries forward the base's parts that the version does not have, except the

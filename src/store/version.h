@@ -82,8 +82,10 @@ typedef struct StatsxHeader
 	StatsxStatus status;
 	char *reason;			  /* for the status, or NULL */
 	TimestampTz ranked_at;	  /* when it got that rank; its canary window starts here */
-	TimestampTz canary_until; /* 0 if it applied at once */
-	bool first_canary;		  /* the window is statsx.first_canary_window's */
+	TimestampTz canary_until; /* 0 if it applied at once; DT_NOEND while its clock is stopped */
+	int64 canary_length;	  /* of its trial, in microseconds */
+	int64 canary_left;		  /* of those, when the clock was last read; 0 once it is over */
+	bool first_canary;		  /* it is tried although the table has no window */
 	bool complete;			  /* the recipe's parts come from a full scan of the rows at baseline */
 	int sample_rows;		  /* in the row sample; 0 if none is kept */
 	StatsxCounters baseline;  /* health counts from here */
@@ -93,6 +95,9 @@ typedef struct StatsxHeader
 	int nterms;
 	StatsxTerm terms[STATSX_MAX_TERMS];
 } StatsxHeader;
+
+/* The recipe of a version that was cut down after DDL took away rows that it describes. */
+#define STATSX_ERASED_RECIPE PG_UINT64_MAX
 
 typedef struct StatsxReader StatsxReader; /* codec.h */
 
