@@ -123,9 +123,10 @@ typedef struct StatsxVersion
 	MemoryContext context; /* holds this struct and every part */
 	List *parts;		   /* StatsxPart, as put or read so far */
 	struct StatsxPartIndex_hash *index;
-	List *derived; /* for estimate/derived.c; allocate in context */
-	bool cached;   /* the planner's, so reading a part must not wait for a lock */
-	bool damaged;  /* a part could not be used, and that has been logged */
+	List *derived;			/* for estimate/derived.c; allocate in context */
+	bool cached;			/* the planner's, so reading a part must not wait for a lock */
+	bool damaged;			/* a part could not be used, and that has been logged */
+	TimestampTz sampled_at; /* of the sample parts that have been read, or 0 */
 } StatsxVersion;
 
 /*
