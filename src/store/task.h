@@ -78,6 +78,7 @@ typedef struct StatsxTask
 	bool force;
 	bool sample_large;
 	bool skip_locked;
+	bool only;
 	int buckets;
 	int mcv_size;
 	int64 rows;

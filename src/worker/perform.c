@@ -92,6 +92,7 @@ collect(StatsxTask *task, StatsxTask *slot)
 		.force = task->force,
 		.sample_large = task->sample_large,
 		.skip_locked = task->skip_locked,
+		.only = task->only,
 		.rows = task->rows,
 		.percent = task->percent,
 		.buckets = task->buckets,

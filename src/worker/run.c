@@ -29,6 +29,7 @@ task_for(const StatsxRequest *request)
 	task.force = request->force;
 	task.sample_large = request->sample_large;
 	task.skip_locked = request->skip_locked;
+	task.only = request->only;
 	task.rows = request->rows;
 	task.percent = request->percent;
 	task.buckets = request->buckets;
