@@ -25,6 +25,7 @@
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
 #include "planner/planner.h"
+#include "planner/scan_paths.h"
 
 typedef struct Hooks
 {
@@ -177,7 +178,7 @@ statsx_bypass_end(void)
 	statsx_relation_info_hook = relation_info_bypass;
 	get_relation_stats_hook = relation_stats_bypass;
 	get_attavgwidth_hook = width_bypass;
-	set_rel_pathlist_hook = rel_pathlist_bypass;
+	set_rel_pathlist_hook = statsx_rel_pathlist_entry = rel_pathlist_bypass;
 	create_upper_paths_hook = upper_paths_bypass;
 	ExecutorRun_hook = run_bypass;
 	ExecutorFinish_hook = finish_bypass;

@@ -50,7 +50,7 @@ typedef struct Level
 static Origin
 note_origin(const StatsxQueryRows *query, const RangeTblEntry *rte, int rti)
 {
-	const StatsxTableScan *scan = query != NULL && rti < query->nrels ? query->scans[rti] : NULL;
+	const StatsxTableScan *scan = query != NULL ? query->scans[rti] : NULL;
 	const StatsxSource *source = statsx_plan_source(rte);
 	Origin origin = {.source = source ? statsx_source_name(source) : "stock"};
 
@@ -71,11 +71,10 @@ note_origin(const StatsxQueryRows *query, const RangeTblEntry *rte, int rti)
 }
 
 static void
-note_level(PlannerInfo *root, void *arg)
+note_level(PlannerInfo *root, List **levels)
 {
 	const StatsxQueryRows *query = statsx_query_rows(root);
 	Level *level = palloc0(sizeof(Level));
-	List **levels = arg;
 	ListCell *cell;
 
 	level->root = root;
@@ -96,10 +95,8 @@ note_level(PlannerInfo *root, void *arg)
 }
 
 static void
-note_stock_level(PlannerInfo *root, void *arg)
+note_stock_level(PlannerInfo *root, List **roots)
 {
-	List **roots = arg;
-
 	*roots = lappend(*roots, root);
 }
 

@@ -76,12 +76,12 @@ check_privileges(PlannedStmt *plan, const char *text)
 
 void
 statsx_plan_query_text(const Query *query, const char *text, bool enabled, StatsxLevelVisitor visit,
-					   void *arg)
+					   List **results)
 {
 	int level = NewGUCNestLevel();
 
 	set_config_option("statsx.enabled", enabled ? "on" : "off", PGC_USERSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
-	check_privileges(statsx_plan_levels(query, text, visit, arg), text);
+	check_privileges(statsx_plan_levels(query, text, visit, results), text);
 	AtEOXact_GUC(true, level);
 }

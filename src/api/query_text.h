@@ -15,6 +15,6 @@ extern Query *statsx_rewrite_query(Query *query);
 
 /* Plans with statsx.enabled as given; raises an error if the user may not run the plan. */
 extern void statsx_plan_query_text(const Query *query, const char *text, bool enabled,
-								   StatsxLevelVisitor visit, void *arg);
+								   StatsxLevelVisitor visit, List **results);
 
 #endif

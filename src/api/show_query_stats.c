@@ -130,12 +130,11 @@ count_row(double rows)
 
 /* The rows are kept back until the user's privileges on the query have been checked. */
 static void
-describe_output(PlannerInfo *root, void *arg)
+describe_output(PlannerInfo *root, List **rows)
 {
 	RelOptInfo *rel = find_base_rel(root, 1);
 	StatsxTableScan *scan = IS_DUMMY_REL(rel) ? NULL : scan_of(root, 1);
 	List *leaves = remaining_leaves(root);
-	List **rows = arg;
 	ListCell *cell;
 
 	/* A parent's own statistics are the best there are while nothing is filtered. */
@@ -159,10 +158,10 @@ describe_output(PlannerInfo *root, void *arg)
 
 /* Subqueries can still come from row-level security policies. */
 static void
-describe_level(PlannerInfo *root, void *arg)
+describe_level(PlannerInfo *root, List **rows)
 {
 	if (root->parent_root == NULL)
-		describe_output(root, arg);
+		describe_output(root, rows);
 }
 
 Datum

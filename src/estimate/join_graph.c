@@ -197,6 +197,7 @@ statsx_join_graph(PlannerInfo *root, StatsxTableScan *const *scans)
 
 	graph->root = root;
 	graph->context = CurrentMemoryContext;
+	graph->nrels = root->simple_rel_array_size;
 	graph->table_numbers = memset(palloc(size), -1, size);
 	add_inner_classes(graph, scans);
 	for (int i = 1; i < root->simple_rel_array_size && root->join_info_list != NIL; i++)
@@ -223,7 +224,7 @@ statsx_graph_tables(const StatsxJoinGraph *graph, const Bitmapset *relids)
 	StatsxTableSet tables = 0;
 
 	for (int relid = -1; (relid = bms_next_member(relids, relid)) >= 0;)
-		if (graph->table_numbers[relid] >= 0)
+		if (statsx_graph_table_number(graph, relid) >= 0)
 			tables |= STATSX_BIT(graph->table_numbers[relid]);
 	return tables;
 }

@@ -66,7 +66,8 @@ typedef struct StatsxJoinGraph
 	MemoryContext context;
 	int ntables;
 	StatsxJoinTable *tables[STATSX_MASK_BITS];
-	int *table_numbers; /* by range table index; -1 for a relation that is not in the graph */
+	int nrels;
+	int *table_numbers; /* see statsx_graph_table_number() */
 
 	int nclasses;
 	const void *origins[STATSX_MASK_BITS]; /* EquivalenceClass; NULL for an outer join's clause */
@@ -78,6 +79,13 @@ typedef struct StatsxJoinGraph
 
 /* Takes a scan or NULL for each range table index.  NULL unless two sampled tables are joined. */
 extern StatsxJoinGraph *statsx_join_graph(PlannerInfo *root, StatsxTableScan *const *scans);
+
+/* -1 for a relation that is not in the graph, such as one that an extension has added since. */
+static inline int
+statsx_graph_table_number(const StatsxJoinGraph *graph, int rti)
+{
+	return graph != NULL && rti < graph->nrels ? graph->table_numbers[rti] : -1;
+}
 
 extern StatsxTableSet statsx_graph_tables(const StatsxJoinGraph *graph, const Bitmapset *relids);
 extern StatsxClassSet statsx_graph_classes(const StatsxJoinGraph *graph, StatsxTableSet tables);

@@ -26,6 +26,7 @@
 #include "estimate/leaves.h"
 #include "planner/column_stats.h"
 #include "planner/planner.h"
+#include "planner/relation_size.h"
 
 static get_relation_stats_hook_type previous_relation_stats;
 static get_index_stats_hook_type previous_index_stats;
@@ -207,8 +208,13 @@ static pg_attribute_hot bool
 relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *vardata)
 {
 	StatsxSource *source = attnum > 0 ? statsx_plan_source(rte) : NULL;
-	StatsxColumn *column = source ? statsx_source_column(source, attnum) : NULL;
+	StatsxColumn *column = NULL;
 
+	if (source != NULL)
+	{
+		statsx_size_overdue_leaves();
+		column = statsx_source_column(source, attnum);
+	}
 	if (column == NULL)
 		return previous_relation_stats && previous_relation_stats(root, rte, attnum, vardata);
 	serve(root, column, vardata);

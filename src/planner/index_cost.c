@@ -175,23 +175,28 @@ original_function(const StatsxQueryRows *query, Oid access_method)
 	return NULL;
 }
 
+/* Another extension may have expanded the table since, or copied its index to another relation. */
+static bool
+is_estimated(const StatsxQueryRows *query, const RelOptInfo *rel)
+{
+	return query->scans[rel->relid] != NULL && query->scans[rel->relid]->rel == rel;
+}
+
 static void
 estimate_index_cost(PlannerInfo *root, IndexPath *path, double loops, Cost *startup, Cost *total,
 					Selectivity *selectivity, double *correlation, double *pages)
 {
 	StatsxQueryRows *query = statsx_query_rows(root);
 	Oid access_method = path->indexinfo->relam;
-	amcostestimate_function estimate;
+	amcostestimate_function estimate = query ? original_function(query, access_method) : NULL;
 
-	if (query == NULL)
+	if (estimate == NULL)
 		estimate = GetIndexAmRoutineByAmId(access_method, false)->amcostestimate;
-	else
+	else if (path->indexclauses != NIL && is_estimated(query, path->indexinfo->rel))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(query->context);
 
-		estimate = original_function(query, access_method);
-		if (path->indexclauses != NIL)
-			path = corrected_path(query, path);
+		path = corrected_path(query, path);
 		MemoryContextSwitchTo(caller);
 	}
 	estimate(root, path, loops, startup, total, selectivity, correlation, pages);
@@ -201,6 +206,7 @@ estimate_index_cost(PlannerInfo *root, IndexPath *path, double loops, Cost *star
 void
 statsx_correct_index_costs(StatsxQueryRows *query, RelOptInfo *rel)
 {
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
 	ListCell *cell;
 
 	foreach(cell, rel->indexlist)
@@ -218,4 +224,5 @@ statsx_correct_index_costs(StatsxQueryRows *query, RelOptInfo *rel)
 		if (original_function(query, index->relam) == own)
 			index->amcostestimate = estimate_index_cost;
 	}
+	MemoryContextSwitchTo(caller);
 }

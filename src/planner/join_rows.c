@@ -10,6 +10,7 @@
 
 #include <math.h>
 
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -18,6 +19,7 @@
 #include "estimate/join_size.h"
 #include "planner/join_rows.h"
 #include "planner/planner.h"
+#include "planner/scan_paths.h"
 
 typedef struct JoinEntry
 {
@@ -55,24 +57,26 @@ static set_join_pathlist_hook_type previous_join_pathlist;
 
 /*
  * The cost of a join also counts the pairs that pass its clauses, from their
- * cached selectivities.  Each clause takes an equal share of the correction.
+ * cached selectivities.  Core reads outer_selec only for all clauses together,
+ * so each takes an equal share.  But a merge join may use just some clauses of
+ * a key, and then reads their norm_selec: a share would be false there.
  */
 static void
 correct_clauses(const JoinStep *join, List *clauses, const StatsxJoinSize *size)
 {
-	double share = 1.0 / list_length(clauses);
+	JoinType type = join->extra->sjinfo->jointype;
+
+	/* For an inner join with a unique side, core derives both from the same figure. */
+	Selectivity outer = type == JOIN_SEMI || type == JOIN_ANTI ? size->matched : size->selectivity;
 	ListCell *cell;
 
 	foreach(cell, clauses)
 	{
 		RestrictInfo *rinfo = lfirst(cell);
 
-		/* For an inner join with a unique side, core derives both from the same figure. */
-		rinfo->norm_selec = pow(size->selectivity, share);
-		rinfo->outer_selec = rinfo->norm_selec;
-		if (join->extra->sjinfo->jointype == JOIN_SEMI ||
-			join->extra->sjinfo->jointype == JOIN_ANTI)
-			rinfo->outer_selec = pow(size->matched, share);
+		rinfo->outer_selec = pow(outer, 1.0 / list_length(clauses));
+		if (list_length(clauses) == 1)
+			rinfo->norm_selec = size->selectivity;
 	}
 }
 
@@ -162,24 +166,77 @@ target_rows(const JoinStep *join)
 	return rows;
 }
 
-/* Core skips the hook for some pairs, whose paths could not be built again from here. */
+/*
+ * Only core's paths of this pair of inputs can be built again from here.  Core
+ * skips the hook for some pairs, and other extensions have paths of their own.
+ */
 static bool
-has_paths_of_other_inputs(const JoinStep *join)
+can_rebuild_paths(const JoinStep *join)
 {
 	ListCell *cell;
 
-	foreach(cell, join->rel->pathlist)
+	foreach(cell, list_concat_copy(join->rel->pathlist, join->rel->partial_pathlist))
 	{
 		const JoinPath *path = lfirst(cell);
 
-		if (IsA(path, CustomPath))
-			continue;
 		if (!(IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)) ||
 			path->outerjoinpath->parent != join->outer ||
 			path->innerjoinpath->parent != join->inner)
-			return true;
+			return false;
 	}
-	return false;
+	return true;
+}
+
+/* Returns whether the paths were built again, which has called the hook again. */
+static bool
+resize_join(const JoinStep *join, double rows)
+{
+	RelOptInfo *rel = join->rel;
+	double factor = rows / rel->rows;
+
+	rel->rows = rows;
+	if (!can_rebuild_paths(join))
+	{
+		statsx_scale_path_rows(rel, factor);
+		return false;
+	}
+	rel->pathlist = rel->partial_pathlist = rel->ppilist = NIL;
+	add_paths_to_joinrel(join->query->root, rel, join->outer, join->inner, join->type,
+						 join->extra->sjinfo, join->extra->restrictlist);
+	return true;
+}
+
+/* A join is sized once, so that an extension that does so after us has the last word. */
+static bool
+is_first_call(const JoinStep *join)
+{
+	StatsxQueryRows *query = join->query;
+
+	if (join->rel == query->newest_join || join->rel != llast(query->root->join_rel_list))
+		return false;
+	query->newest_join = join->rel;
+	return true;
+}
+
+/* False if an extension has sized it before us. */
+static bool
+has_core_size(const JoinStep *join)
+{
+	double rows = join->rel->rows;
+	bool same;
+
+	set_joinrel_size_estimates(join->query->root, join->rel, join->outer, join->inner,
+							   join->extra->sjinfo, join->extra->restrictlist);
+	same = !statsx_rows_differ(rows, join->rel->rows);
+	join->rel->rows = rows;
+	return same;
+}
+
+static bool
+is_ours_to_size(const JoinStep *join)
+{
+	return join->query->graph != NULL && join->query->may_size_joins &&
+		   join->rel->fdwroutine == NULL && is_first_call(join) && has_core_size(join);
 }
 
 static void
@@ -187,18 +244,15 @@ join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptI
 			  JoinType type, JoinPathExtraData *extra)
 {
 	JoinStep join = {statsx_query_rows(root), joinrel, outer, inner, type, extra};
-	double rows = -1;
 
-	if (join.query != NULL && join.query->graph != NULL && joinrel->fdwroutine == NULL)
-		rows = target_rows(&join);
-	if (rows >= 0 && statsx_rows_differ(rows, joinrel->rows) && !has_paths_of_other_inputs(&join))
+	if (join.query != NULL && is_ours_to_size(&join))
 	{
-		/* This calls the hook again, which then finds the size right and chains. */
-		joinrel->rows = rows;
-		joinrel->pathlist = joinrel->partial_pathlist = joinrel->ppilist = NIL;
-		add_paths_to_joinrel(root, joinrel, outer, inner, type, extra->sjinfo, extra->restrictlist);
+		double rows = target_rows(&join);
+
+		if (rows >= 0 && statsx_rows_differ(rows, joinrel->rows) && resize_join(&join, rows))
+			return;
 	}
-	else if (previous_join_pathlist)
+	if (previous_join_pathlist)
 		previous_join_pathlist(root, joinrel, outer, inner, type, extra);
 }
 

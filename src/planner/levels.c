@@ -13,7 +13,7 @@
 typedef struct StatsxLevelWatch
 {
 	StatsxLevelVisitor visit;
-	void *arg;
+	List **results;
 	int depth; /* of planner calls, since folding a function may plan its queries */
 } StatsxLevelWatch;
 
@@ -56,14 +56,14 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
 	if (previous_upper_paths)
 		previous_upper_paths(root, stage, input, output, extra);
 	if (statsx_level_watch != NULL && statsx_level_watch->depth == 1 && stage == UPPERREL_FINAL)
-		statsx_level_watch->visit(root, statsx_level_watch->arg);
+		statsx_level_watch->visit(root, statsx_level_watch->results);
 }
 
 PlannedStmt *
-statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visit, void *arg)
+statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visit, List **results)
 {
 	StatsxLevelWatch *outer = statsx_level_watch;
-	StatsxLevelWatch own = {visit, arg, 0};
+	StatsxLevelWatch own = {visit, results, 0};
 	PlannedStmt *plan;
 
 	statsx_level_watch = &own;
@@ -77,6 +77,13 @@ statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visi
 	}
 	PG_END_TRY();
 	return plan;
+}
+
+void
+statsx_forget_levels(void)
+{
+	if (statsx_level_watch != NULL && statsx_level_watch->depth == 1)
+		*statsx_level_watch->results = NIL;
 }
 
 void

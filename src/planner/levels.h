@@ -9,13 +9,16 @@
 #include "nodes/plannodes.h"
 
 /* Called once a level has all its paths; subqueries come before the query they are in. */
-typedef void (*StatsxLevelVisitor)(PlannerInfo *root, void *arg);
+typedef void (*StatsxLevelVisitor)(PlannerInfo *root, List **results);
 
 extern void statsx_levels_init(void);
 
 /* Plans a copy of a rewritten query.  Queries that are planned along the way are not shown. */
 extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text,
-									   StatsxLevelVisitor visit, void *arg);
+									   StatsxLevelVisitor visit, List **results);
+
+/* Called when the query under way is planned again: what its levels have yielded is void. */
+extern void statsx_forget_levels(void);
 
 /* The call of statsx_plan_levels() that is under way, or NULL. */
 extern struct StatsxLevelWatch *statsx_level_watch;

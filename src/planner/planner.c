@@ -14,10 +14,13 @@
 
 #include "compat.h"
 #include "observe/query_id.h"
+#include "planner/approximate.h"
 #include "planner/arm.h"
+#include "planner/join_search.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
 #include "planner/planner.h"
+#include "store/access.h"
 #include "store/catalog.h"
 #include "store/settings.h"
 
@@ -76,6 +79,10 @@ add_source(StatsxPlanning *planning, Oid relid, bool inherited)
 
 	source->table = statsx_cache_lookup(relid, inherited);
 	source->version = statsx_arm_version(planning, source->table);
+
+	/* What was read through another role's user mapping must not show in this role's estimates. */
+	if (source->version != NULL && !statsx_may_see_version(source->version))
+		source->version = NULL;
 	planning->sources = lappend(planning->sources, source);
 	if (list_length(planning->sources) > FEW_SOURCES)
 	{
@@ -93,7 +100,7 @@ statsx_plan_source_by_oid(Oid relid, bool inherited)
 {
 	StatsxSource *source;
 
-	if (statsx_planning == NULL || relid < FirstNormalObjectId)
+	if (statsx_planning == NULL || relid < FirstNormalObjectId || !statsx_settings.enabled)
 		return NULL;
 	source = find_source(statsx_planning, relid, inherited);
 	if (source == NULL && statsx_cache_is_collectable(relid, inherited))
@@ -139,14 +146,56 @@ needs_no_statistics(const Query *query)
 	return true;
 }
 
+static inline PlannedStmt *
+plan_next(STATSX_PLANNER_PARAMS)
+{
+	return (previous_planner ? previous_planner : standard_planner)(STATSX_PLANNER_ARGS);
+}
+
+void
+statsx_leave_to_stock(void)
+{
+	statsx_planning->left_to_stock = true;
+	statsx_planning = NULL;
+}
+
+static pg_attribute_hot PlannedStmt *
+plan_with_statistics(StatsxPlanning *planning, STATSX_PLANNER_PARAMS)
+{
+	PlannedStmt *plan;
+
+	statsx_join_search_prepare(planning);
+	if (needs_no_statistics(parse))
+		statsx_planning = NULL;
+	else if (statsx_may_have_approximate_index())
+	{
+		if (statsx_is_nearest_neighbor_query(parse))
+			statsx_leave_to_stock();
+		else
+			planning->unplanned = copyObjectImpl(parse);
+	}
+	plan = plan_next(STATSX_PLANNER_ARGS);
+
+	if (!planning->left_to_stock)
+		statsx_arm_finish(planning, plan);
+	else if (planning->unplanned != NULL)
+	{
+		statsx_forget_levels();
+		parse = planning->unplanned;
+		plan = plan_next(STATSX_PLANNER_ARGS);
+	}
+	return plan;
+}
+
 static pg_attribute_hot PlannedStmt *
 plan_query(STATSX_PLANNER_PARAMS)
 {
-	planner_hook_type plan_next = previous_planner ? previous_planner : standard_planner;
 	StatsxPlanning planning = {
 		.outer = statsx_planning, .context = CurrentMemoryContext, .query = parse};
 	bool available = statsx_available();
-	bool takes_part = available && statsx_settings.enabled;
+
+	/* A hint that is yet to be read may turn the setting on. */
+	bool takes_part = available && (statsx_settings.enabled || statsx_chains_join_search());
 	PlannedStmt *volatile plan;
 
 	if (available)
@@ -158,11 +207,8 @@ plan_query(STATSX_PLANNER_PARAMS)
 	statsx_cache_pin();
 	PG_TRY();
 	{
-		if (takes_part && needs_no_statistics(parse))
-			statsx_planning = NULL;
-		plan = plan_next(STATSX_PLANNER_ARGS);
-		if (takes_part)
-			statsx_arm_finish(&planning, plan);
+		plan = takes_part ? plan_with_statistics(&planning, STATSX_PLANNER_ARGS) :
+							plan_next(STATSX_PLANNER_ARGS);
 	}
 	PG_FINALLY();
 	{
@@ -178,4 +224,5 @@ statsx_planner_init(void)
 {
 	previous_planner = planner_hook;
 	planner_hook = plan_query;
+	statsx_approximate_init();
 }

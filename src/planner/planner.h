@@ -14,6 +14,8 @@ typedef struct StatsxPlanning
 	struct StatsxPlanning *outer; /* planning nests, as when a function is folded */
 	MemoryContext context;		  /* outlives GEQO's contexts; do not reset it */
 	Query *query;
+	Query *unplanned; /* a copy, if the statement may have to be planned again */
+	bool left_to_stock;
 	instr_time started;
 	List *sources;	   /* StatsxSource, in order of first use */
 	List *sized_roots; /* PlannerInfo whose filters have been estimated */
@@ -23,12 +25,16 @@ typedef struct StatsxPlanning
 	struct StatsxArmState *arm;
 	struct StatsxRowsState *rows;
 	struct StatsxSizeState *relation_size;
+	int guc_nest_level; /* join_search.c */
 } StatsxPlanning;
 
 /* The innermost planning; NULL outside the planner, or if statsx has no part in it. */
 extern StatsxPlanning *statsx_planning;
 
 extern void statsx_planner_init(void);
+
+/* Ends our part in the planning under way.  If it has begun, "unplanned" is planned instead. */
+extern void statsx_leave_to_stock(void);
 
 /* What this plan knows of a table.  NULL outside a planning, and for what is no user's table. */
 extern StatsxSource *statsx_plan_source(const RangeTblEntry *rte);

@@ -5,11 +5,15 @@
  *
  * Core reads counts and widths from the catalogs, where any VACUUM or ANALYZE
  * moves them.  The leaves of a parent are sized together, once core has added
- * the last of them, since their number decides how they are sampled.
+ * the last of them, since their number decides how they are sampled.  Which one
+ * is the last cannot always be told in time: it may be a partitioned partition
+ * whose own are all pruned, or another session's temporary table.  The leaves
+ * are then sized when their statistics are first wanted, and estimated again.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "optimizer/cost.h"
 #include "optimizer/plancat.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -46,6 +50,7 @@ typedef struct StatsxSizeState
 	/* Leaves that wait to be sized, all of one parent. */
 	StatsxSource *parent;
 	List *waiting;
+	List *late; /* Table that core may have estimated while it was waiting */
 } StatsxSizeState;
 
 typedef struct Table
@@ -86,6 +91,7 @@ state_for(PlannerInfo *root)
 	}
 	if (state->root != root)
 	{
+		statsx_size_overdue_leaves();
 		state->root = root;
 		state->lookups = statsx_find_lookups(root);
 		state->table_pages = pages_per_table(root);
@@ -135,17 +141,49 @@ set_size(const Table *table)
 static void
 size_waiting_leaves(StatsxSizeState *state)
 {
+	const List *leaves = state->waiting;
 	List *sources = NIL;
 	ListCell *cell;
 
-	if (state->waiting == NIL)
+	if (leaves == NIL)
 		return;
-	foreach(cell, state->waiting)
+	state->waiting = NIL;
+	foreach(cell, leaves)
 		sources = lappend(sources, ((Table *) lfirst(cell))->source);
 	statsx_leaves_share_out(state->parent, sources);
-	foreach(cell, state->waiting)
+	foreach(cell, leaves)
 		set_size(lfirst(cell));
-	state->waiting = NIL;
+}
+
+void
+statsx_size_overdue_leaves(void)
+{
+	StatsxSizeState *state = statsx_planning->relation_size;
+	MemoryContext caller;
+
+	if (state == NULL || state->waiting == NIL)
+		return;
+	caller = MemoryContextSwitchTo(statsx_planning->context);
+	state->late = list_concat(state->late, state->waiting);
+	size_waiting_leaves(state);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_finish_relation_sizes(PlannerInfo *root)
+{
+	const StatsxSizeState *state = statsx_planning->relation_size;
+	ListCell *cell;
+
+	statsx_size_overdue_leaves();
+	foreach(cell, state != NULL ? state->late : NIL)
+	{
+		const Table *table = lfirst(cell);
+
+		/* One without rows is excluded, or yet to be estimated. */
+		if (table->root == root && table->rel->rows > 0)
+			set_baserel_size_estimates(root, table->rel);
+	}
 }
 
 /* TRUNCATE resets the row count in pg_class, but leaves the old column statistics. */

@@ -5,6 +5,14 @@
 #ifndef STATSX_RELATION_SIZE_H
 #define STATSX_RELATION_SIZE_H
 
+#include "nodes/pathnodes.h"
+
 extern void statsx_relation_size_init(void);
+
+/* Sizes the leaves that still wait for a sibling.  Call it before using a table's statistics. */
+extern void statsx_size_overdue_leaves(void);
+
+/* Estimates such leaves again, once core has estimated the level.  Their parents are not summed. */
+extern void statsx_finish_relation_sizes(PlannerInfo *root);
 
 #endif

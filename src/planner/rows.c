@@ -12,6 +12,7 @@
 
 #include "planner/group_rows.h"
 #include "planner/join_rows.h"
+#include "planner/join_search.h"
 #include "planner/levels.h"
 #include "planner/planner.h"
 #include "planner/rows.h"
@@ -26,6 +27,66 @@ typedef struct StatsxRowsState
 	double budget;
 } StatsxRowsState;
 
+static void
+extend_arrays(StatsxQueryRows *query)
+{
+	int nrels = query->root->simple_rel_array_size;
+
+	if (query->nrels == 0)
+	{
+		query->scans = palloc(nrels * sizeof(StatsxTableScan *));
+		query->factors = palloc(nrels * sizeof(double));
+	}
+	else
+	{
+		query->scans = repalloc(query->scans, nrels * sizeof(StatsxTableScan *));
+		query->factors = repalloc(query->factors, nrels * sizeof(double));
+	}
+	for (; query->nrels < nrels; query->nrels++)
+	{
+		query->scans[query->nrels] = NULL;
+		query->factors[query->nrels] = 1;
+	}
+}
+
+/* What is known of a parent's own rows says nothing about those of its children. */
+static void
+forget_expanded_tables(StatsxQueryRows *query)
+{
+	bool joined = false;
+
+	for (int rti = 1; rti < query->nrels; rti++)
+	{
+		const StatsxTableScan *scan = query->scans[rti];
+
+		if (scan == NULL || statsx_scan_is_parent(scan) == scan->source->table->inherited)
+			continue;
+		query->scans[rti] = NULL;
+		query->factors[rti] = 1;
+		joined |= statsx_graph_table_number(query->graph, rti) >= 0;
+	}
+	if (joined)
+		query->graph = statsx_join_graph(query->root, query->scans);
+}
+
+/*
+ * An extension may add relations at any time.  TimescaleDB, for one, expands a
+ * parent while paths are being built.  Those relations keep core's row counts.
+ */
+static StatsxQueryRows *
+with_added_relations(StatsxQueryRows *query)
+{
+	if (query->nrels < query->root->simple_rel_array_size)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(query->context);
+
+		extend_arrays(query);
+		forget_expanded_tables(query);
+		MemoryContextSwitchTo(caller);
+	}
+	return query;
+}
+
 StatsxQueryRows *
 statsx_query_rows(const PlannerInfo *root)
 {
@@ -34,7 +95,7 @@ statsx_query_rows(const PlannerInfo *root)
 
 	for (int i = list_length(levels) - 1; i >= 0; i--)
 		if (((StatsxQueryRows *) list_nth(levels, i))->root == root)
-			return list_nth(levels, i);
+			return with_added_relations(list_nth(levels, i));
 	return NULL;
 }
 
@@ -52,11 +113,7 @@ statsx_begin_query_rows(PlannerInfo *root)
 	query->root = root;
 	query->context = statsx_planning->context;
 	query->budget = &statsx_planning->rows->budget;
-	query->nrels = root->simple_rel_array_size;
-	query->scans = palloc0(query->nrels * sizeof(StatsxTableScan *));
-	query->factors = palloc(query->nrels * sizeof(double));
-	for (int i = 0; i < query->nrels; i++)
-		query->factors[i] = 1;
+	extend_arrays(query);
 	statsx_planning->rows->levels = lappend(statsx_planning->rows->levels, query);
 	MemoryContextSwitchTo(caller);
 	return query;
@@ -115,6 +172,7 @@ void
 statsx_rows_init(void)
 {
 	statsx_scan_rows_init();
+	statsx_join_search_init();
 	statsx_join_rows_init();
 	statsx_group_rows_init();
 	statsx_levels_init();

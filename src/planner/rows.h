@@ -16,16 +16,18 @@ typedef struct StatsxQueryRows
 	MemoryContext context; /* outlives GEQO's */
 	double *budget;
 
-	/* By range table index. */
+	/* By range table index.  statsx_query_rows() extends them as relations are added. */
 	int nrels;
 	StatsxTableScan **scans; /* NULL for what is no table with statistics of ours */
 	double *factors;		 /* by which core's row count was changed */
 
 	StatsxJoinGraph *graph; /* NULL unless sampled tables are joined */
+	bool may_size_joins;	/* see join_search.c */
 
 	/* Private to the files of these names. */
 	List *index_cost;
 	struct JoinIndex_hash *join_rows;
+	const RelOptInfo *newest_join; /* join_rows.c */
 	struct StatsxGroupRows *group_rows[2];
 } StatsxQueryRows;
 

@@ -10,7 +10,6 @@
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -18,6 +17,8 @@
 #include "estimate/join_size.h"
 #include "planner/index_cost.h"
 #include "planner/planner.h"
+#include "planner/relation_size.h"
+#include "planner/scan_paths.h"
 #include "planner/scan_rows.h"
 
 /* A parent's sample is not trusted if it predates the versions of this share of the rows. */
@@ -108,12 +109,18 @@ static double
 sum_children(const Sizing *sizing, RelOptInfo *rel)
 {
 	double rows = 0;
+	double tuples = 0;
 	ListCell *cell;
 
 	if (!entry_of(sizing->query, rel)->inh)
 		return rel->rows;
 	foreach(cell, sizing->children[rel->relid])
+	{
 		rows += sum_children(sizing, lfirst(cell));
+		tuples += ((RelOptInfo *) lfirst(cell))->tuples;
+	}
+	if (rel->tuples != rel->rows) /* see set_rows() */
+		rel->tuples = tuples;
 	set_rows(sizing->query, rel, rows);
 	return rows;
 }
@@ -294,13 +301,26 @@ has_corrected_costs(const StatsxQueryRows *query, Index rti)
 	if (query->scans[rti] == NULL || query->root->simple_rte_array[rti]->inh)
 		return false;
 	return has_corrected_filter(query, rti) ||
-		   (query->graph != NULL && query->graph->table_numbers[rti] >= 0);
+		   statsx_graph_table_number(query->graph, (int) rti) >= 0;
 }
 
-static StatsxQueryRows *
-size_query(PlannerInfo *root)
+/* An extension that expands a parent itself may call the hook before it has sized all of it. */
+static bool
+is_sized(const Sizing *sizing, const RelOptInfo *rel)
 {
-	StatsxQueryRows *query = statsx_begin_query_rows(root);
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, sizing->children[rel->relid])
+		if (!is_sized(sizing, lfirst(cell)))
+			return false;
+	return rel->rows > 0;
+}
+
+static void
+size_query(StatsxQueryRows *query)
+{
+	PlannerInfo *root = query->root;
 	MemoryContext caller = MemoryContextSwitchTo(query->context);
 	Sizing sizing = {query, find_children(root)};
 	int ntables = 0;
@@ -309,35 +329,47 @@ size_query(PlannerInfo *root)
 	{
 		RelOptInfo *rel = root->simple_rel_array[rti];
 
-		if (rel == NULL || rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(rel))
+		if (rel == NULL || rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(rel) ||
+			!is_sized(&sizing, rel))
 			continue;
 		size_relation(&sizing, rel);
 		ntables += query->scans[rti] != NULL;
 	}
 	if (ntables > 1)
 		query->graph = statsx_join_graph(root, query->scans);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+has_outdated_paths(const StatsxQueryRows *query, const RelOptInfo *rel, double core_rows)
+{
+	if (query->scans[rel->relid] == NULL || entry_of(query, rel)->inh)
+		return false;
+	return rel->rows != core_rows || has_corrected_filter(query, rel->relid) ||
+		   (has_corrected_costs(query, rel->relid) && rel->ppilist != NIL);
+}
+
+/* "first" is the one relation that has paths. */
+static StatsxQueryRows *
+correct_query(PlannerInfo *root, RelOptInfo *first)
+{
+	StatsxQueryRows *query = statsx_begin_query_rows(root);
+	double core_rows = first->rows;
+	bool outdated;
+	bool rebuild;
+
+	statsx_finish_relation_sizes(root);
+	size_query(query);
+	outdated = has_outdated_paths(query, first, core_rows);
+	rebuild = outdated && statsx_has_core_paths(root, first, core_rows);
 	for (int rti = 1; rti < query->nrels; rti++)
 		if (has_corrected_costs(query, rti))
 			statsx_correct_index_costs(query, root->simple_rel_array[rti]);
-	MemoryContextSwitchTo(caller);
+	if (rebuild)
+		statsx_rebuild_scan_paths(root, first);
+	else if (outdated)
+		statsx_scale_path_rows(first, first->rows / core_rows);
 	return query;
-}
-
-/* The paths that core builds for a plain table. */
-static void
-rebuild_paths(PlannerInfo *root, RelOptInfo *rel)
-{
-	rel->pathlist = rel->partial_pathlist = rel->ppilist = NIL;
-	add_path(rel, create_seqscan_path(root, rel, rel->lateral_relids, 0));
-	if (rel->consider_parallel && rel->lateral_relids == NULL)
-	{
-		int workers = compute_parallel_worker(rel, rel->pages, -1, max_parallel_workers_per_gather);
-
-		if (workers > 0)
-			add_partial_path(rel, create_seqscan_path(root, rel, NULL, workers));
-	}
-	create_index_paths(root, rel);
-	create_tidscan_paths(root, rel);
 }
 
 static double
@@ -381,12 +413,7 @@ correct_relation(PlannerInfo *root, RelOptInfo *rel)
 	StatsxQueryRows *query = statsx_query_rows(root);
 
 	if (query == NULL)
-	{
-		query = size_query(root);
-		if (has_corrected_costs(query, rel->relid) &&
-			(has_corrected_filter(query, rel->relid) || rel->ppilist != NIL))
-			rebuild_paths(root, rel);
-	}
+		query = correct_query(root, rel);
 	if (query->scans[rel->relid] != NULL && !entry_of(query, rel)->inh)
 		size_parameterized_paths(query, rel);
 }

@@ -81,6 +81,8 @@ suite_tap() {
 	(($#)) || return 0
 	for name; do files+=("test/tap/$name.pl"); done
 
+	quiet_make -f Makefile -f test/modules/modules.mk install-test-modules \
+		DESTDIR="$SANDBOX/install" || return
 	owned_folder "$home"
 	tar -c --exclude=./.git --exclude=./build --exclude=./src . | as_owner tar -x -C "$home"
 	# shellcheck disable=SC2086 # PROVE_FLAGS is a list

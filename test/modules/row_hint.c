@@ -1,0 +1,84 @@
+/*
+ * row_hint.c
+ *    Takes hints as pg_hint_plan does, but from settings of its own.
+ *
+ * row_hint.rows sizes an inner join of two relations, between core's estimate
+ * and the first path.  row_hint.statsx sets statsx.enabled for the planning.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "fmgr.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+static planner_hook_type previous_planner;
+static join_search_hook_type previous_join_search;
+static int hinted_rows;
+static char *hinted_statsx;
+static bool nests_settings = true;
+
+static PlannedStmt *
+plan_with_hints(Query *query, const char *text, int options, ParamListInfo params)
+{
+	bool nests = nests_settings && (hinted_rows > 0 || *hinted_statsx != '\0');
+	int level = nests ? NewGUCNestLevel() : 0;
+	PlannedStmt *plan;
+
+	if (nests && *hinted_statsx != '\0')
+		set_config_option("statsx.enabled", hinted_statsx, PGC_USERSET, PGC_S_SESSION,
+						  GUC_ACTION_SAVE, true, 0, false);
+	plan = (previous_planner ? previous_planner : standard_planner)(query, text, options, params);
+	if (nests)
+		AtEOXact_GUC(true, level);
+	return plan;
+}
+
+static RelOptInfo *
+hinted_join(PlannerInfo *root, RelOptInfo *left, RelOptInfo *right)
+{
+	set_join_pathlist_hook_type hook = set_join_pathlist_hook;
+	RelOptInfo *join;
+
+	/* The first call is only for core's estimate, so no hook may see it. */
+	set_join_pathlist_hook = NULL;
+	join = make_join_rel(root, left, right);
+	set_join_pathlist_hook = hook;
+
+	join->rows = hinted_rows;
+	join->pathlist = join->partial_pathlist = NIL;
+	make_join_rel(root, left, right);
+	set_cheapest(join);
+	return join;
+}
+
+static RelOptInfo *
+join_search(PlannerInfo *root, int levels_needed, List *rels)
+{
+	if (hinted_rows > 0 && levels_needed == 2)
+		return hinted_join(root, linitial(rels), lsecond(rels));
+	return (previous_join_search ? previous_join_search : standard_join_search)(root, levels_needed,
+																				rels);
+}
+
+void
+_PG_init(void)
+{
+	DefineCustomIntVariable("row_hint.rows", "The rows of a join; 0 for no hint.", NULL,
+							&hinted_rows, 0, 0, INT_MAX, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomStringVariable("row_hint.statsx", "A value for statsx.enabled.", NULL,
+							   &hinted_statsx, "", PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("row_hint.nests_settings", "Opens a nesting level of settings.", NULL,
+							 &nests_settings, true, PGC_USERSET, 0, NULL, NULL, NULL);
+	previous_planner = planner_hook;
+	planner_hook = plan_with_hints;
+	previous_join_search = join_search_hook;
+	join_search_hook = join_search;
+}
