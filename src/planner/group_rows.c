@@ -6,6 +6,11 @@
  * core works on a stage, the statistics hook answers for the grouped columns:
  * one column of each table gets the distinct count from which core's formula
  * arrives at our number of groups, and the others get one.
+ *
+ * Those counts are right for no other question, and core has others meanwhile:
+ * an incremental sort asks for the groups of some leading columns.  They are
+ * told apart by the Var that is passed.  Only the question about the whole
+ * stage uses the target list's own nodes, since pathkeys hold copies.
  */
 #include "postgres.h"
 
@@ -14,6 +19,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_statistic.h"
+#include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -32,9 +38,12 @@
 typedef struct Served
 {
 	RelOptInfo *rel;
-	Bitmapset *attnums; /* the first one carries the count */
+	List *vars; /* nodes of the target list; the column of the first carries the count */
 	double distinct;
-	List *statlist; /* hidden from core meanwhile, since it would take precedence */
+
+	/* The table's extended statistics, and the same without those that would take precedence. */
+	List *statlist;
+	List *reduced_statlist;
 } Served;
 
 typedef struct StatsxGroupRows
@@ -125,12 +134,13 @@ partner_rows(const StatsxJoinGraph *graph, const RelOptInfo *rel, const List *ex
 {
 	const Var *column =
 		list_length(exprs) == 1 ? statsx_column_of(linitial(exprs), rel->relid) : NULL;
+	int number = statsx_graph_table_number(graph, (int) rel->relid);
 	const StatsxJoinTable *table;
 	double rows = rel->rows;
 
-	if (column == NULL || graph == NULL || graph->table_numbers[rel->relid] < 0)
+	if (column == NULL || number < 0)
 		return rows;
-	table = graph->tables[graph->table_numbers[rel->relid]];
+	table = graph->tables[number];
 	statsx_foreach_bit(class, table->classes & graph->inner_classes)
 		statsx_foreach_bit(t, table->attnums[class] == column->varattno ? table->neighbors : 0)
 			if (graph->tables[t]->classes & STATSX_BIT(class))
@@ -138,12 +148,36 @@ partner_rows(const StatsxJoinGraph *graph, const RelOptInfo *rel, const List *ex
 	return rows;
 }
 
+static List *
+without_distinct_counts(const List *statlist)
+{
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach(cell, statlist)
+		if (lfirst_node(StatisticExtInfo, cell)->kind != STATS_EXT_NDISTINCT)
+			others = lappend(others, lfirst(cell));
+	return others;
+}
+
+/* Core may copy a placeholder's Vars before it asks, and a system column has no statistics. */
+static bool
+are_user_columns(const List *vars)
+{
+	ListCell *cell;
+
+	foreach(cell, vars)
+		if (!IsA(lfirst(cell), Var) || ((Var *) lfirst(cell))->varattno <= 0)
+			return false;
+	return true;
+}
+
 static Served *
 estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *exprs,
 			   StatsxBasis *basis)
 {
 	RelOptInfo *rel = scan->rel;
-	Bitmapset *attnums = NULL;
+	List *vars = NIL;
 	double boolean_groups = 1;
 	Served *served;
 	double groups;
@@ -157,16 +191,19 @@ estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *
 		else if (core_knows_better(query->root, lfirst(cell), rel))
 			return NULL;
 		else
-			attnums = bms_join(attnums, statsx_columns_in(lfirst(cell), rel->relid));
+			vars = list_concat(vars, pull_var_clause(lfirst(cell), PVC_INCLUDE_AGGREGATES |
+																	   PVC_INCLUDE_WINDOWFUNCS |
+																	   PVC_INCLUDE_PLACEHOLDERS));
 	}
-	groups = attnums != NULL ? statsx_scan_distinct(scan, exprs, basis) : -1;
+	groups = vars != NIL && are_user_columns(vars) ? statsx_scan_distinct(scan, exprs, basis) : -1;
 	if (groups < 0)
 		return NULL;
 
 	served = palloc(sizeof(Served));
 	groups = Min(after_joins(query, rel, groups), partner_rows(query->graph, rel, exprs));
 	groups = Max(rint(groups / boolean_groups), 1);
-	*served = (Served){rel, attnums, before_filter(rel, groups), rel->statlist};
+	*served = (Served){rel, vars, before_filter(rel, groups), rel->statlist,
+					   without_distinct_counts(rel->statlist)};
 	return served;
 }
 
@@ -210,7 +247,6 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 	MemoryContext caller = MemoryContextSwitchTo(query->context);
 	StatsxGroupRows *state = palloc0(sizeof(StatsxGroupRows));
 	List *exprs = grouping_exprs(query->root, stage);
-	ListCell *cell;
 
 	query->group_rows[stage_index(stage)] = state;
 	for (int rti = 1; rti < query->nrels && exprs != NIL; rti++)
@@ -230,8 +266,6 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 		state->served = lappend(state->served, served);
 		state->basis = Max(state->basis, basis);
 	}
-	foreach(cell, state->served)
-		((Served *) lfirst(cell))->rel->statlist = NIL;
 	state->open = true;
 	MemoryContextSwitchTo(caller);
 }
@@ -291,11 +325,15 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 	foreach(cell, stage ? stage->served : NIL)
 	{
 		const Served *served = lfirst(cell);
+		bool asked = list_member_ptr(served->vars, data->var);
 
-		if (served->rel != data->rel || !bms_is_member(attnum, served->attnums))
+		/* Core turns to the extended statistics once it has asked about each column. */
+		if (served->rel == data->rel)
+			served->rel->statlist = asked ? served->reduced_statlist : served->statlist;
+		if (!asked)
 			continue;
 		data->statsTuple = distinct_count_tuple(
-			attnum == bms_next_member(served->attnums, -1) ? served->distinct : 1);
+			attnum == linitial_node(Var, served->vars)->varattno ? served->distinct : 1);
 		data->freefunc = heap_freetuple;
 		data->isunique = false; /* it is under an expression, which need not be unique */
 		return true;
