@@ -56,3 +56,14 @@ BEGIN
     CALL public.wait_until($q$SELECT count(*) = 0 FROM statsx.analyze_status
                               WHERE status IN ('PENDING', 'RUNNING')$q$, timeout);
 END $$;
+
+-- Runs SQL that writes statsx's own tables, which are materialized views.
+CREATE PROCEDURE tamper(command text) LANGUAGE plpgsql AS $$
+DECLARE
+    own oid[] := ARRAY(SELECT oid FROM pg_class
+                       WHERE relnamespace = 'statsx'::regnamespace AND relkind = 'm');
+BEGIN
+    UPDATE pg_class SET relkind = 'r', relhasrules = false WHERE oid = ANY (own);
+    EXECUTE command;
+    UPDATE pg_class SET relkind = 'm', relhasrules = true WHERE oid = ANY (own);
+END $$;

@@ -44,12 +44,12 @@ COMMIT;
 CALL wait_for_tasks();
 SELECT status, reason FROM statsx.analyze_status WHERE relid = 'changing'::regclass ORDER BY id;
 SELECT count(*) FROM statsx.declaration WHERE rel = 'changing'::regclass;
-DELETE FROM statsx.task_log WHERE relid = 'changing'::regclass;
+CALL tamper($$DELETE FROM statsx.task_log WHERE relid = 'changing'::regclass$$);
 
 -- One transaction may collect more often than shared memory holds tasks.
 DO $$ BEGIN PERFORM statsx.analyze_full('private') FROM generate_series(1, 4200); END $$;
 SELECT status, count(*) FROM statsx.analyze_status WHERE relid = 'private'::regclass GROUP BY 1;
-DELETE FROM statsx.task_log WHERE relid = 'private'::regclass;
+CALL tamper($$DELETE FROM statsx.task_log WHERE relid = 'private'::regclass$$);
 
 -- An error can quote a value, so its text follows the rule of pg_stats.
 CREATE TABLE secret AS SELECT 'hunter2' AS password, 1 AS id;

@@ -83,6 +83,26 @@
 #define STATSX_MODIFIED_SINCE_ANALYZE(entry) ((entry)->changes_since_analyze)
 #endif
 
+/* 16 moved what a check hook allocates into a memory context, and permissions into a list. */
+#if PG_VERSION_NUM >= 160000
+#define statsx_guc_malloc(size) guc_malloc(LOG, size)
+#define STATSX_CHECK_PERMS_PARAMS List *range_table, List *permissions, bool report
+#define STATSX_CHECK_PERMS_ARGS range_table, permissions, report
+#else
+#define statsx_guc_malloc(size) malloc(size)
+#define STATSX_CHECK_PERMS_PARAMS List *range_table, bool report
+#define STATSX_CHECK_PERMS_ARGS range_table, report
+#endif
+
+/* Since 16 a heap-only tuple may need entries in summarizing indexes. */
+#if PG_VERSION_NUM >= 160000
+#define statsx_insert_index_tuples(result, slot, estate, heap_only) \
+	ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL, heap_only)
+#else
+#define statsx_insert_index_tuples(result, slot, estate, heap_only) \
+	((heap_only) ? NIL : ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL))
+#endif
+
 /* 16 moved query jumbling, and dropped its second argument. */
 #if PG_VERSION_NUM >= 160000
 #include "nodes/queryjumble.h"

@@ -28,3 +28,12 @@ GRANT SELECT ON statsx.collectable_tables TO PUBLIC;
 
 -- Tasks and jobs draw their ids from here.
 CREATE SEQUENCE statsx.task_id;
+
+-- Our tables are materialized views, which the library writes as core writes its
+-- catalogs.  They are logged like tables, but no publication covers them, so no
+-- subscriber halts for lack of them; and pg_repack, whose triggers would miss those
+-- writes, passes them over.  Each is defined as the rows that it has, so that a
+-- script which refreshes every materialized view loses nothing.
+CREATE FUNCTION statsx.present_rows(name text)
+RETURNS SETOF record LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'statsx_present_rows';
+REVOKE ALL ON FUNCTION statsx.present_rows(text) FROM PUBLIC;

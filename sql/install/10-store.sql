@@ -4,81 +4,91 @@
 CREATE SEQUENCE statsx.version_id;
 
 -- One row per version; StatsxHeader in src/store/version.h explains the columns.
-CREATE TABLE statsx.stored_version (
+CREATE MATERIALIZED VIEW statsx.stored_version USING heap AS
+SELECT * FROM statsx.present_rows('stored_version') AS (
     relid oid,
     version bigint,
-    inherited boolean NOT NULL,
-    method "char" NOT NULL,
-    automatic boolean NOT NULL,
-    collected_at timestamptz NOT NULL,
-    row_count float8 NOT NULL,
-    pages bigint NOT NULL,
-    size_bytes bigint NOT NULL,
-    recipe bigint NOT NULL,
-    horizon xid8 NOT NULL,
-    next_xid xid8 NOT NULL,
-    own_xid xid NOT NULL,
-    own_cid cid NOT NULL,
-    rank bigint NOT NULL,
-    status "char" NOT NULL,
-    ranked_at timestamptz NOT NULL,
-    canary_until timestamptz NOT NULL,
-    first_canary boolean NOT NULL,
-    complete boolean NOT NULL,
-    sample_rows integer NOT NULL,
-    baseline_filenode oid NOT NULL,
-    baseline_pages bigint NOT NULL,
-    baseline_inserted bigint NOT NULL,
-    baseline_updated bigint NOT NULL,
-    baseline_deleted bigint NOT NULL,
-    baseline_epoch timestamptz NOT NULL,
-    checked_at timestamptz NOT NULL,
-    running xid[] NOT NULL,
-    terms bigint[] NOT NULL,
+    inherited boolean,
+    method "char",
+    automatic boolean,
+    collected_at timestamptz,
+    row_count float8,
+    pages bigint,
+    size_bytes bigint,
+    recipe bigint,
+    horizon xid8,
+    next_xid xid8,
+    own_xid xid,
+    own_cid cid,
+    rank bigint,
+    status "char",
+    ranked_at timestamptz,
+    canary_until timestamptz,
+    canary_length bigint,
+    canary_left bigint,
+    first_canary boolean,
+    complete boolean,
+    sample_rows integer,
+    baseline_filenode oid,
+    baseline_pages bigint,
+    baseline_inserted bigint,
+    baseline_updated bigint,
+    baseline_deleted bigint,
+    baseline_epoch timestamptz,
+    checked_at timestamptz,
+    running xid[],
+    terms bigint[],
     properties text,
-    reason text,
-    PRIMARY KEY (relid, version)
-) USING heap;
+    reason text);
+CREATE UNIQUE INDEX stored_version_pkey ON statsx.stored_version (relid, version);
 
-CREATE TABLE statsx.stored_part (
+CREATE MATERIALIZED VIEW statsx.stored_part USING heap WITH (toast_tuple_target = 8160) AS
+SELECT * FROM statsx.present_rows('stored_part') AS (
     relid oid,
     version bigint,
     kind "char",
     key bigint,
-    collected_at timestamptz NOT NULL,
-    attnums smallint[] NOT NULL,
-    data bytea NOT NULL,
-    PRIMARY KEY (relid, version, kind, key)
-) USING heap WITH (toast_tuple_target = 8160);
+    collected_at timestamptz,
+    attnums smallint[],
+    data bytea);
+CREATE UNIQUE INDEX stored_part_pkey ON statsx.stored_part (relid, version, kind, key);
 
--- The planner reads parts, and would pay for decompressing them.
-ALTER TABLE statsx.stored_part ALTER COLUMN data SET STORAGE EXTERNAL;
+-- The planner reads parts, and would pay for decompressing them.  pg_stats must not show them.
+ALTER MATERIALIZED VIEW statsx.stored_part
+    ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0;
 
--- A lock is not dumped either: it would pin the absence of statistics.
-CREATE TABLE statsx.table_lock (
-    rel regclass PRIMARY KEY,
-    locked_at timestamptz NOT NULL
-) USING heap;
+-- The names that a table has had, by which advise() finds the one that took its place.
+CREATE MATERIALIZED VIEW statsx.former_name USING heap AS
+SELECT * FROM statsx.present_rows('former_name') AS (
+    rel regclass,
+    schema_name text COLLATE "C",
+    table_name text COLLATE "C");
+CREATE UNIQUE INDEX former_name_pkey ON statsx.former_name (rel, schema_name, table_name);
 
 -- What users have asked for is dumped, by whatever role (80-dump.sql).  So these
--- two are public, as pg_statistic_ext is; they hold no values.
+-- three are public, as pg_statistic_ext is; they hold no values.
 
-CREATE TABLE statsx.table_window (
-    rel regclass PRIMARY KEY,
-    microseconds bigint NOT NULL CHECK (microseconds >= 0)
-) USING heap;
+CREATE MATERIALIZED VIEW statsx.table_lock USING heap AS
+SELECT * FROM statsx.present_rows('table_lock') AS (
+    rel regclass,
+    locked_at timestamptz);
+CREATE UNIQUE INDEX table_lock_pkey ON statsx.table_lock (rel);
 
-CREATE TABLE statsx.declaration (
+CREATE MATERIALIZED VIEW statsx.table_window USING heap AS
+SELECT * FROM statsx.present_rows('table_window') AS (
+    rel regclass,
+    microseconds bigint);
+CREATE UNIQUE INDEX table_window_pkey ON statsx.table_window (rel);
+
+CREATE MATERIALIZED VIEW statsx.declaration USING heap AS
+SELECT * FROM statsx.present_rows('declaration') AS (
     rel regclass,
     declared_at timestamptz,
     kind "char",
     columns text[] COLLATE "C",
-    buckets integer NOT NULL CHECK (buckets BETWEEN 0 AND 10000),
-    mcv_size integer NOT NULL CHECK (mcv_size BETWEEN 0 AND 10000),
-    properties text,
-    PRIMARY KEY (rel, declared_at, kind, columns),
-    CHECK (kind = 'h' AND pg_catalog.cardinality(columns) = 1 AND buckets > 0
-           OR kind = 'g' AND pg_catalog.cardinality(columns) BETWEEN 2 AND 16)
-) USING heap;
+    buckets integer,
+    mcv_size integer,
+    properties text);
+CREATE UNIQUE INDEX declaration_pkey ON statsx.declaration (rel, declared_at, kind, columns);
 
-GRANT SELECT ON statsx.table_window, statsx.declaration TO PUBLIC;
+GRANT SELECT ON statsx.table_lock, statsx.table_window, statsx.declaration TO PUBLIC;

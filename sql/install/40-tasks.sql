@@ -1,25 +1,26 @@
 -- Tasks.  A reason can quote a table's values, so the log itself is private.
 
 -- src/store/task_log.c explains the rows, and StatsxTask in src/store/task.h the columns.
-CREATE TABLE statsx.task_log (
+CREATE MATERIALIZED VIEW statsx.task_log USING heap AS
+SELECT * FROM statsx.present_rows('task_log') AS (
     id bigint,
     provisional boolean,
-    relid oid NOT NULL,
-    creator oid NOT NULL,
-    job_id bigint NOT NULL,
-    columns bytea NOT NULL,
-    method "char" NOT NULL,
-    cause "char" NOT NULL,
-    state "char" NOT NULL,
-    progress float4 NOT NULL,
-    rows_scanned bigint NOT NULL,
+    relid oid,
+    creator oid,
+    job_id bigint,
+    columns bytea,
+    method "char",
+    cause "char",
+    state "char",
+    progress float4,
+    rows_scanned bigint,
     start_time timestamptz,
-    logged_at timestamptz NOT NULL,
-    properties text NOT NULL,
-    sqlstate integer NOT NULL,
-    reason text NOT NULL,
-    PRIMARY KEY (id, provisional)
-) USING heap;
+    logged_at timestamptz,
+    properties text,
+    sqlstate integer,
+    reason text);
+CREATE UNIQUE INDEX task_log_pkey ON statsx.task_log (id, provisional);
+ALTER MATERIALIZED VIEW statsx.task_log ALTER reason SET STATISTICS 0;
 
 CREATE FUNCTION statsx.task_rows(
     OUT relid oid, OUT id bigint, OUT job_id bigint, OUT columns text[], OUT type text,

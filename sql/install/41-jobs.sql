@@ -1,18 +1,19 @@
 -- Jobs.  They are public, since any role may dump them.  -1 stands for a property not given.
-CREATE TABLE statsx.job (
-    id bigint PRIMARY KEY,
+CREATE MATERIALIZED VIEW statsx.job USING heap AS
+SELECT * FROM statsx.present_rows('job') AS (
+    id bigint,
     rel regclass,
     schema_name text,
-    columns text[] CHECK (pg_catalog.array_position(columns, NULL) IS NULL),
-    method "char" NOT NULL CHECK (method IN ('f', 's')),
+    columns text[],
+    method "char",
     exclude_pattern text,
     cron text,
-    creator text NOT NULL,
-    collect_ratio float8 NOT NULL,
-    interval_seconds float8 NOT NULL,
-    sample_rows bigint NOT NULL,
-    max_full_bytes bigint NOT NULL
-) USING heap;
+    creator text,
+    collect_ratio float8,
+    interval_seconds float8,
+    sample_rows bigint,
+    max_full_bytes bigint);
+CREATE UNIQUE INDEX job_pkey ON statsx.job (id);
 GRANT SELECT ON statsx.job TO PUBLIC;
 
 CREATE FUNCTION statsx.create_analyze_job(

@@ -1,28 +1,29 @@
 -- What automatic collection remembers between checks.  None of it is dumped.
 
 -- StatsxPace in src/worker/pace.h explains the columns.
-CREATE TABLE statsx.last_attempt (
+CREATE MATERIALIZED VIEW statsx.last_attempt USING heap AS
+SELECT * FROM statsx.present_rows('last_attempt') AS (
     job_id bigint,
     relid oid,
-    started_at timestamptz NOT NULL,
-    ended_at timestamptz NOT NULL,
-    failures integer NOT NULL,
-    succeeded_at timestamptz NOT NULL,
-    baseline_filenode oid NOT NULL,
-    baseline_pages bigint NOT NULL,
-    baseline_inserted bigint NOT NULL,
-    baseline_updated bigint NOT NULL,
-    baseline_deleted bigint NOT NULL,
-    baseline_epoch timestamptz NOT NULL,
-    PRIMARY KEY (job_id, relid)
-) USING heap;
+    started_at timestamptz,
+    ended_at timestamptz,
+    failures integer,
+    succeeded_at timestamptz,
+    baseline_filenode oid,
+    baseline_pages bigint,
+    baseline_inserted bigint,
+    baseline_updated bigint,
+    baseline_deleted bigint,
+    baseline_epoch timestamptz);
+CREATE UNIQUE INDEX last_attempt_pkey ON statsx.last_attempt (job_id, relid);
 
 -- The rows that had changed since a version's checked_at, for when the counters are lost.
-CREATE TABLE statsx.seen_changes (
-    relid oid PRIMARY KEY,
-    checked_at timestamptz NOT NULL,
-    changed_rows float8 NOT NULL
-) USING heap;
+CREATE MATERIALIZED VIEW statsx.seen_changes USING heap AS
+SELECT * FROM statsx.present_rows('seen_changes') AS (
+    relid oid,
+    checked_at timestamptz,
+    changed_rows float8);
+CREATE UNIQUE INDEX seen_changes_pkey ON statsx.seen_changes (relid);
 
 CREATE FUNCTION statsx.meta_of(
     relid oid,

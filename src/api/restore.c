@@ -65,21 +65,39 @@ restore_window(JsonbContainer *setting, Oid relid)
 		statsx_config_set_window(relid, window);
 }
 
+/* The statistics are not in the dump, so the lock holds the table to stock's or to an import. */
+static void
+restore_lock(Oid relid)
+{
+	if (statsx_available())
+		statsx_lock(relid);
+	else
+		statsx_config_set_lock(relid, true);
+}
+
+static Bitmapset *
+read_declared_columns(JsonbContainer *setting, Oid relid, bool is_group)
+{
+	Bitmapset *attnums = read_columns(setting, relid);
+	int ncolumns = bms_num_members(attnums);
+
+	if (is_group ? ncolumns < 2 || ncolumns > STATSX_MAX_GROUP_COLUMNS : ncolumns != 1)
+		statsx_doc_refuse("columns", "has too few or too many elements");
+	return attnums;
+}
+
 static void
 restore_declaration(JsonbContainer *setting, Oid relid, StatsxMethod kind)
 {
 	bool is_group = kind == STATSX_GROUP;
 	const StatsxDeclaration declaration = {
 		.kind = kind,
-		.attnums = read_columns(setting, relid),
+		.attnums = read_declared_columns(setting, relid, is_group),
 		.buckets = (int) statsx_doc_integer(setting, "buckets", !is_group, STATSX_MAX_BUCKETS),
 		.mcv_size = (int) statsx_doc_integer(setting, "mcv_size", 0, STATSX_MAX_MCV_SIZE),
 		.properties = optional_text(setting, "properties"),
 	};
-	int ncolumns = bms_num_members(declaration.attnums);
 
-	if (is_group ? ncolumns < 2 || ncolumns > STATSX_MAX_GROUP_COLUMNS : ncolumns != 1)
-		statsx_doc_refuse("columns", "has too few or too many elements");
 	/* A view parses them. */
 	if (declaration.properties != NULL)
 		DirectFunctionCall1(jsonb_in, CStringGetDatum(declaration.properties));
@@ -153,6 +171,10 @@ statsx_restore_setting(PG_FUNCTION_ARGS)
 		restore_job(setting, relid);
 	else if (strcmp(kind, "window") == 0)
 		restore_window(setting, relid);
+	else if (strcmp(kind, "lock") == 0)
+		restore_lock(relid);
+	else if (strcmp(kind, "dropped group") == 0)
+		statsx_declare_dropped_group(relid, read_declared_columns(setting, relid, true));
 	else if (strcmp(kind, "histogram") == 0)
 		restore_declaration(setting, relid, STATSX_HISTOGRAM);
 	else if (strcmp(kind, "group") == 0)

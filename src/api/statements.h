@@ -13,5 +13,6 @@ extern void statsx_handle_publication(StatsxUtility *call);
 extern void statsx_handle_schema(StatsxUtility *call);
 
 extern void statsx_erasure_init(void);
+extern void statsx_installation_init(void);
 
 #endif

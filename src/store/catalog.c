@@ -13,11 +13,9 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "access/xlog.h"
 #include "catalog/dependency.h"
-#include "catalog/index.h"
+#include "catalog/indexing.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_authid.h"
 #include "commands/extension.h"
 #include "executor/executor.h"
@@ -39,6 +37,8 @@ struct StatsxScan
 	Snapshot snapshot;
 	SysScanDesc rows;
 	HeapTuple current;
+	bool owns_table;
+	List *locked; /* OIDs of the relations that were locked for this scan */
 };
 
 bool statsx_preloaded;
@@ -56,19 +56,54 @@ lookup_name(const char *name)
 }
 
 /* Anyone may make a schema of that name where the extension is not, so check whose table it is. */
+static bool
+is_ours(Oid relid)
+{
+	Oid extension = get_extension_oid("statsx", true);
+
+	return OidIsValid(extension) && getExtensionOfObject(RelationRelationId, relid) == extension;
+}
+
+/* Reads only the catalogs, so that asking waits for no lock on the table. */
+static bool
+has_expected_layout(const StatsxCatalog *catalog, Oid relid)
+{
+	if (get_rel_relkind(relid) != RELKIND_MATVIEW)
+		return false;
+	for (int i = 0; i < catalog->ncolumns; i++)
+		if (get_atttype(relid, i + 1) != catalog->types[i])
+			return false;
+	return catalog->types == NULL || get_atttype(relid, catalog->ncolumns + 1) == InvalidOid;
+}
+
+static void
+report_mismatch_once(const StatsxCatalog *catalog)
+{
+	static bool reported;
+
+	if (!reported)
+		ereport(LOG, (errmsg("table statsx.%s does not match the loaded library", catalog->name),
+					  errdetail("The planner uses stock statistics."),
+					  errhint("Run ALTER EXTENSION statsx UPDATE.")));
+	reported = true;
+}
+
+/* The columns of a materialized view cannot be altered, so one check lasts as long as its OID. */
 static Oid
 lookup_table(StatsxCatalog *catalog)
 {
 	Oid relid = lookup_name(catalog->name);
 
-	if (OidIsValid(relid) && relid != catalog->verified)
+	if (!OidIsValid(relid) || relid == catalog->verified)
+		return relid;
+	if (!is_ours(relid))
+		return InvalidOid;
+	if (!has_expected_layout(catalog, relid))
 	{
-		Oid extension = get_extension_oid("statsx", true);
-
-		if (!OidIsValid(extension) || getExtensionOfObject(RelationRelationId, relid) != extension)
-			return InvalidOid;
-		catalog->verified = relid;
+		report_mismatch_once(catalog);
+		return InvalidOid;
 	}
+	catalog->verified = relid;
 	return relid;
 }
 
@@ -96,22 +131,35 @@ pg_attribute_hot bool
 statsx_available(void)
 {
 	return statsx_preloaded && IsTransactionState() && OidIsValid(MyDatabaseId) &&
-		   !IsBinaryUpgrade && !creating_extension && !HistoricSnapshotActive() && is_installed();
+		   !IsBinaryUpgrade && !creating_extension && !IgnoreSystemIndexes &&
+		   !HistoricSnapshotActive() && is_installed();
+}
+
+static void
+report_mismatch(const StatsxCatalog *catalog)
+{
+	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("table statsx.%s is missing or does not match the loaded library",
+						   catalog->name),
+					errhint("Run ALTER EXTENSION statsx UPDATE.")));
 }
 
 void
 statsx_require_available(void)
 {
+	if (statsx_available())
+		return;
 	if (!statsx_preloaded)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("statsx was not loaded at server start"),
 						errhint("Add statsx to shared_preload_libraries and restart the server.")));
-	if (!statsx_available())
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("statsx cannot be used here"),
-				 errdetail(
-					 "Its tables are missing, or an extension script or pg_upgrade is running.")));
+	if (!is_installed())
+		report_mismatch(&anchor);
+	ereport(ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("statsx cannot be used here"),
+			 IgnoreSystemIndexes ? errdetail("The session has ignore_system_indexes on.") :
+								   errdetail("An extension script or pg_upgrade is running.")));
 }
 
 Oid
@@ -120,106 +168,107 @@ statsx_anchor_relid(void)
 	return anchor.verified;
 }
 
-static bool
-has_expected_layout(const StatsxCatalog *catalog, Relation table)
-{
-	TupleDesc desc = RelationGetDescr(table);
-
-	if (table->rd_rel->relam != HEAP_TABLE_AM_OID || desc->natts != catalog->ncolumns)
-		return false;
-	for (int i = 0; i < desc->natts; i++)
-		if (TupleDescAttr(desc, i)->atttypid != catalog->types[i])
-			return false;
-	return OidIsValid(statsx_primary_key(table));
-}
-
-static Relation
-open_if_intact(StatsxCatalog *catalog, LOCKMODE mode)
-{
-	Oid relid = lookup_table(catalog);
-	Relation table = OidIsValid(relid) ? try_table_open(relid, mode) : NULL;
-
-	if (table == NULL || has_expected_layout(catalog, table))
-		return table;
-	table_close(table, mode);
-	return NULL;
-}
-
 bool
 statsx_catalog_intact(StatsxCatalog *catalog)
 {
-	Relation table = open_if_intact(catalog, AccessShareLock);
-
-	if (table != NULL)
-		table_close(table, AccessShareLock);
-	return table != NULL;
+	return OidIsValid(lookup_table(catalog));
 }
 
 Relation
 statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode)
 {
-	Relation table = open_if_intact(catalog, mode);
+	Oid relid = lookup_table(catalog);
+	Relation table = OidIsValid(relid) ? try_table_open(relid, mode) : NULL;
 
 	if (table == NULL)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("table statsx.%s is missing or does not match the loaded library",
-							   catalog->name),
-						errhint("Run ALTER EXTENSION statsx UPDATE.")));
-	if (!RelationIsPermanent(table) && RecoveryInProgress())
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot read statsx.%s on a standby", catalog->name),
-						errdetail("It is unlogged while a publication covers it.")));
+		report_mismatch(catalog);
 	return table;
 }
 
 static bool
-is_free(Oid relid)
+try_lock_one(Oid relid, LOCKMODE mode, List **locked)
 {
-	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, mode))
 		return false;
-	UnlockRelationOid(relid, AccessShareLock);
+	*locked = lappend_oid(*locked, relid);
 	return true;
 }
 
-/* REINDEX leaves the table open to readers, and locks only its index. */
+/* REINDEX leaves a table open to readers, and locks only an index, its TOAST table's included. */
 static bool
-can_read_at_once(Relation table)
+try_lock_parts(Oid relid, LOCKMODE mode, List **locked)
 {
-	return (RelationIsPermanent(table) || !RecoveryInProgress()) &&
-		   is_free(statsx_primary_key(table));
+	Relation table = try_lock_one(relid, mode, locked) ? try_table_open(relid, NoLock) : NULL;
+	List *indexes;
+	Oid toast;
+	bool all = true;
+
+	if (table == NULL)
+		return false;
+	indexes = RelationGetIndexList(table);
+	toast = table->rd_rel->reltoastrelid;
+	table_close(table, NoLock);
+	for (int i = 0; i < list_length(indexes) && all; i++)
+		all = try_lock_one(list_nth_oid(indexes, i), mode, locked);
+	list_free(indexes);
+	return all && (!OidIsValid(toast) || try_lock_parts(toast, mode, locked));
 }
 
 static void
-report_mismatch_once(const StatsxCatalog *catalog)
+unlock_all(List *locked, LOCKMODE mode)
 {
-	static bool reported;
+	ListCell *cell;
 
-	if (!reported)
-		ereport(LOG, (errmsg("table statsx.%s does not match the loaded library", catalog->name),
-					  errdetail("The planner uses stock statistics."),
-					  errhint("Run ALTER EXTENSION statsx UPDATE.")));
-	reported = true;
+	foreach(cell, locked)
+		UnlockRelationOid(lfirst_oid(cell), mode);
+	list_free(locked);
+}
+
+/* The relations that it has locked, the table first; NIL if it could not have them all. */
+static List *
+try_lock(StatsxCatalog *catalog, LOCKMODE mode)
+{
+	List *locked = NIL;
+
+	if (try_lock_parts(lookup_table(catalog), mode, &locked))
+		return locked;
+	unlock_all(locked, mode);
+	return NIL;
+}
+
+bool
+statsx_catalog_try_lock(StatsxCatalog *catalog)
+{
+	List *locked = try_lock(catalog, RowExclusiveLock);
+	bool succeeded = locked != NIL;
+
+	list_free(locked);
+	return succeeded;
 }
 
 Relation
 statsx_catalog_try_open(StatsxCatalog *catalog)
 {
-	Oid relid = lookup_table(catalog);
-	Relation table;
+	List *locked = try_lock(catalog, AccessShareLock);
+	Relation table = locked != NIL ? table_open(linitial_oid(locked), AccessShareLock) : NULL;
 
-	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, AccessShareLock))
-		return NULL;
-	/* This takes the lock a second time, for the caller's table_close() to release. */
-	table = try_table_open(relid, AccessShareLock);
-	UnlockRelationOid(relid, AccessShareLock);
-	if (table == NULL)
-		return NULL;
-	if (!has_expected_layout(catalog, table))
-		report_mismatch_once(catalog);
-	else if (can_read_at_once(table))
-		return table;
-	table_close(table, AccessShareLock);
-	return NULL;
+	unlock_all(locked, AccessShareLock);
+	return table;
+}
+
+/* REINDEX CONCURRENTLY hands the name to the new index as it makes that one valid. */
+static Relation
+open_key(Relation table)
+{
+	char name[NAMEDATALEN];
+	Oid index;
+
+	snprintf(name, sizeof(name), "%.58s_pkey", RelationGetRelationName(table));
+	index = get_relname_relid(name, RelationGetNamespace(table));
+	if (!OidIsValid(index))
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("index statsx.%s is missing", name)));
+	return index_open(index, AccessShareLock);
 }
 
 static void
@@ -239,7 +288,7 @@ statsx_scan_begin(Relation table, int nkeys, const Datum *keys)
 	ScanKeyData scan_keys[INDEX_MAX_KEYS];
 
 	scan->table = table;
-	scan->index = index_open(statsx_primary_key(table), AccessShareLock);
+	scan->index = open_key(table);
 	for (int i = 0; i < nkeys; i++)
 		init_equality_key(&scan_keys[i], scan->index, i, keys[i]);
 	scan->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table)));
@@ -247,16 +296,36 @@ statsx_scan_begin(Relation table, int nkeys, const Datum *keys)
 	return scan;
 }
 
-bool
-statsx_scan_next(StatsxScan *scan, Datum *values, bool *nulls)
+StatsxScan *
+statsx_scan_open(StatsxCatalog *catalog, bool wait, int nkeys, const Datum *keys)
+{
+	List *locked = wait ? NIL : try_lock(catalog, AccessShareLock);
+	StatsxScan *scan;
+
+	if (!wait && locked == NIL)
+		return NULL;
+	scan = statsx_scan_begin(statsx_catalog_open(catalog, AccessShareLock), nkeys, keys);
+	scan->owns_table = true;
+	scan->locked = locked;
+	return scan;
+}
+
+static bool
+next_visible(StatsxScan *scan)
 {
 	while ((scan->current = systable_getnext_ordered(scan->rows, ForwardScanDirection)) != NULL)
 		if (table_tuple_satisfies_snapshot(scan->table, scan->rows->slot, scan->snapshot))
-		{
-			heap_deform_tuple(scan->current, RelationGetDescr(scan->table), values, nulls);
 			return true;
-		}
 	return false;
+}
+
+bool
+statsx_scan_next(StatsxScan *scan, Datum *values, bool *nulls)
+{
+	if (!next_visible(scan))
+		return false;
+	heap_deform_tuple(scan->current, RelationGetDescr(scan->table), values, nulls);
+	return true;
 }
 
 void
@@ -265,22 +334,39 @@ statsx_scan_end(StatsxScan *scan)
 	systable_endscan_ordered(scan->rows);
 	UnregisterSnapshot(scan->snapshot);
 	index_close(scan->index, AccessShareLock);
+	if (scan->owns_table)
+		table_close(scan->table, AccessShareLock);
+	unlock_all(scan->locked, AccessShareLock);
 	pfree(scan);
 }
 
-static void
-insert_key(Relation table, HeapTuple tuple, const Datum *values)
+bool
+statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid)
 {
-	Relation index = index_open(statsx_primary_key(table), RowExclusiveLock);
-	IndexInfo *info = BuildIndexInfo(index);
-	Datum key[INDEX_MAX_KEYS];
-	bool nulls[INDEX_MAX_KEYS] = {0};
+	const Datum key = ObjectIdGetDatum(relid);
+	StatsxScan *scan = statsx_scan_open(catalog, false, 1, &key);
+	bool found = scan != NULL && next_visible(scan);
 
-	for (int i = 0; i < info->ii_NumIndexAttrs; i++)
-		key[i] = values[info->ii_IndexAttrNumbers[i] - 1];
-	index_insert(index, key, nulls, &tuple->t_self, table, UNIQUE_CHECK_YES, false, info);
-	index_close(index, RowExclusiveLock);
-	pfree(info);
+	if (scan != NULL)
+		statsx_scan_end(scan);
+	return found;
+}
+
+/* Into every index that is ready: during REINDEX CONCURRENTLY there are two for the key. */
+static void
+insert_index_tuples(Relation table, HeapTuple tuple)
+{
+	EState *estate = CreateExecutorState();
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsHeapTuple);
+	ResultRelInfo *result = CatalogOpenIndexes(table);
+
+	ExecStoreHeapTuple(tuple, slot, false);
+	(void) statsx_insert_index_tuples(result, slot, estate, HeapTupleIsHeapOnly(tuple));
+	CatalogCloseIndexes(result);
+	ExecDropSingleTupleTableSlot(slot);
+	MemoryContextSwitchTo(caller);
+	FreeExecutorState(estate);
 }
 
 /* A table that can be toasted is written under a snapshot, and a worker may hold none just now. */
@@ -291,7 +377,7 @@ statsx_catalog_insert(Relation table, Datum *values, bool *nulls)
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), values, nulls);
 
 	simple_heap_insert(table, tuple);
-	insert_key(table, tuple, values);
+	insert_index_tuples(table, tuple);
 	UnregisterSnapshot(snapshot);
 	heap_freetuple(tuple);
 }
@@ -323,8 +409,8 @@ statsx_scan_update(StatsxScan *scan, Datum *values, bool *nulls, bool wait)
 	tuple = heap_form_tuple(RelationGetDescr(scan->table), values, nulls);
 	result = statsx_catalog_heap_update(scan->table, &scan->current->t_self, tuple,
 										GetCurrentCommandId(true), &failure, &mode);
-	if (result == TM_Ok && !HeapTupleIsHeapOnly(tuple))
-		insert_key(scan->table, tuple, values);
+	if (result == TM_Ok)
+		insert_index_tuples(scan->table, tuple);
 	heap_freetuple(tuple);
 	return result == TM_Ok;
 }
@@ -340,8 +426,8 @@ statsx_scan_delete(StatsxScan *scan, bool wait)
 					   InvalidSnapshot, true, &failure, false) == TM_Ok;
 }
 
-int
-statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys)
+static int
+delete_rows(StatsxCatalog *catalog, int nkeys, const Datum *keys, bool wait)
 {
 	Relation table = statsx_catalog_open(catalog, RowExclusiveLock);
 	Datum *values = palloc(catalog->ncolumns * sizeof(Datum));
@@ -355,10 +441,10 @@ statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys)
 
 		raced = false;
 		while (statsx_scan_next(scan, values, nulls))
-			if (statsx_scan_delete(scan, true))
+			if (statsx_scan_delete(scan, wait))
 				deleted++;
 			else
-				raced = true;
+				raced = wait;
 		statsx_scan_end(scan);
 		if (deleted > 0 || raced)
 			CommandCounterIncrement();
@@ -367,6 +453,18 @@ statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys)
 	pfree(values);
 	pfree(nulls);
 	return deleted;
+}
+
+int
+statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys)
+{
+	return delete_rows(catalog, nkeys, keys, true);
+}
+
+void
+statsx_catalog_try_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys)
+{
+	delete_rows(catalog, nkeys, keys, false);
 }
 
 void

@@ -4,7 +4,8 @@
  *
  * Like the system catalogs, they are read with a fresh snapshot at every
  * isolation level, take no predicate locks, and know no privileges: callers
- * check those.  Each table has a primary key and no other index.
+ * check those.  Each is a materialized view (sql/install/00-schema.sql says
+ * why), whose key is the index NAME_pkey.
  */
 #ifndef STATSX_CATALOG_H
 #define STATSX_CATALOG_H
@@ -39,7 +40,8 @@ extern bool statsx_preloaded;
 
 /*
  * May hooks use the store now?  True inside a sound transaction in a database
- * that has the extension, outside pg_upgrade and extension scripts.  Cheap.
+ * that has the extension, outside pg_upgrade, extension scripts and sessions
+ * that ignore the system indexes.  Cheap.
  */
 extern bool statsx_available(void);
 
@@ -58,7 +60,10 @@ extern Relation statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode);
 /* Opens it with AccessShareLock without waiting; NULL if it is missing, locked or unreadable. */
 extern Relation statsx_catalog_try_open(StatsxCatalog *catalog);
 
-/* Would statsx_catalog_open() succeed?  Not while DROP EXTENSION is under way, for one. */
+/* Takes every lock that writing needs, until the transaction ends; false if that means waiting. */
+extern bool statsx_catalog_try_lock(StatsxCatalog *catalog);
+
+/* Is the table there, and of this release?  Not while DROP EXTENSION is under way, for one. */
 extern bool statsx_catalog_intact(StatsxCatalog *catalog);
 
 /*
@@ -71,6 +76,16 @@ extern bool statsx_scan_next(StatsxScan *scan, Datum *values, bool *nulls);
 extern void statsx_scan_end(StatsxScan *scan);
 
 /*
+ * A scan for reading, which opens and closes the table itself.  Without wait it
+ * returns NULL if the table is missing, or if it or any part of it is locked.
+ */
+extern StatsxScan *statsx_scan_open(StatsxCatalog *catalog, bool wait, int nkeys,
+									const Datum *keys);
+
+/* Is there a row whose first column names that table?  False if finding out means waiting. */
+extern bool statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid);
+
+/*
  * Changes become visible at the next CommandCounterIncrement().  Updating and
  * deleting act on the scan's current row, and return false if another
  * transaction changed it first or, without wait, is changing it.
@@ -81,6 +96,9 @@ extern bool statsx_scan_delete(StatsxScan *scan, bool wait);
 
 /* Deletes every row with that key prefix, following concurrent updates.  Returns how many. */
 extern int statsx_catalog_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys);
+
+/* The same, but leaves the rows that another transaction is changing. */
+extern void statsx_catalog_try_delete(StatsxCatalog *catalog, int nkeys, const Datum *keys);
 
 /* Deletes, without waiting, the rows whose first column names a table that no longer exists. */
 extern void statsx_catalog_sweep(StatsxCatalog *catalog);

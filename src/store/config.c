@@ -32,19 +32,16 @@ static StatsxCatalog lock_table = {"table_lock", WIDTH, lock_types, InvalidOid};
 static bool
 find_nearest(StatsxCatalog *catalog, const List *tables, bool wait, Oid *relid, int64 *value)
 {
-	Relation table =
-		wait ? statsx_catalog_open(catalog, AccessShareLock) : statsx_catalog_try_open(catalog);
-
 	*relid = InvalidOid;
-	if (table == NULL)
-		return false;
 	for (int i = 0; i < list_length(tables) && !OidIsValid(*relid); i++)
 	{
 		const Datum key = ObjectIdGetDatum(list_nth_oid(tables, i));
-		StatsxScan *scan = statsx_scan_begin(table, 1, &key);
+		StatsxScan *scan = statsx_scan_open(catalog, wait, 1, &key);
 		Datum values[WIDTH];
 		bool nulls[WIDTH];
 
+		if (scan == NULL)
+			return false;
 		if (statsx_scan_next(scan, values, nulls))
 		{
 			*relid = DatumGetObjectId(values[0]);
@@ -52,7 +49,6 @@ find_nearest(StatsxCatalog *catalog, const List *tables, bool wait, Oid *relid, 
 		}
 		statsx_scan_end(scan);
 	}
-	table_close(table, AccessShareLock);
 	return true;
 }
 
@@ -156,13 +152,27 @@ statsx_config_intact(void)
 		   statsx_declarations_intact();
 }
 
+bool
+statsx_config_exists(Oid relid)
+{
+	return statsx_catalog_try_find(&window_table, relid) ||
+		   statsx_catalog_try_find(&lock_table, relid) || statsx_declarations_exist(relid);
+}
+
+bool
+statsx_config_try_lock(void)
+{
+	return statsx_catalog_try_lock(&window_table) && statsx_catalog_try_lock(&lock_table) &&
+		   statsx_declarations_try_lock();
+}
+
 void
 statsx_config_remove(Oid relid)
 {
 	const Datum key = ObjectIdGetDatum(relid);
 
-	statsx_catalog_delete(&window_table, 1, &key);
-	statsx_catalog_delete(&lock_table, 1, &key);
+	statsx_catalog_try_delete(&window_table, 1, &key);
+	statsx_catalog_try_delete(&lock_table, 1, &key);
 	statsx_declarations_remove(relid);
 }
 

@@ -3,7 +3,7 @@
  *    What users have asked for on a table: a canary window, a lock, histogram
  *    sizes and column groups.  Each covers the partitions and children below it.
  *
- * All but the lock are dumped by pg_dump, so columns are kept by name.
+ * They are dumped by pg_dump, so columns are kept by name.
  */
 #ifndef STATSX_CONFIG_H
 #define STATSX_CONFIG_H
@@ -56,8 +56,25 @@ extern const StatsxDeclaration *statsx_find_declaration(const List *declarations
 extern void statsx_declare(Oid relid, const StatsxDeclaration *declaration);
 extern bool statsx_undeclare(Oid relid, StatsxMethod kind, const Bitmapset *attnums);
 
+/* Those made on the table itself. */
+extern List *statsx_own_declarations(Oid relid);
+
+/* The column sets, as Bitmapset, that are not to be learnt as groups again.  Declaring lifts it. */
+extern List *statsx_dropped_groups(Oid relid);
+extern void statsx_declare_dropped_group(Oid relid, const Bitmapset *attnums);
+
+/* Has the table itself any?  False if finding out means waiting. */
+extern bool statsx_config_exists(Oid relid);
+extern bool statsx_declarations_exist(Oid relid);
+
+/* See statsx_catalog_try_lock(). */
+extern bool statsx_config_try_lock(void);
+extern bool statsx_declarations_try_lock(void);
+
 /* Follow DDL.  A NULL new_name drops what involves the column. */
 extern void statsx_declarations_rename(Oid relid, const char *old_name, const char *new_name);
+
+/* These leave to the sweep what another transaction is changing. */
 extern void statsx_declarations_remove(Oid relid);
 extern void statsx_config_remove(Oid relid);
 

@@ -35,6 +35,9 @@ static const Oid types[WIDTH] = {REGCLASSOID, TIMESTAMPTZOID, CHAROID, TEXTARRAY
 								 INT4OID,	  INT4OID,		  TEXTOID};
 static StatsxCatalog declaration_table = {"declaration", WIDTH, types, InvalidOid};
 
+/* The kind of a row that declares no group, but that none is wanted. */
+#define DROPPED_GROUP 'x'
+
 /* A scan of one table's rows. */
 typedef struct Rows
 {
@@ -122,48 +125,73 @@ statsx_find_declaration(const List *declarations, StatsxMethod kind, const Bitma
 	return NULL;
 }
 
-/* Those made on "owner", for the columns of relid, latest first. */
+/* Adds those made on "owner" that are new to the list, for the columns of relid. */
 static List *
-declared_on(Oid owner, Oid relid)
+add_declared_on(List *declarations, Oid owner, Oid relid, bool dropped)
 {
-	List *declarations = NIL;
+	List *latest_first = NIL;
+	ListCell *cell;
 	Rows rows;
 
 	begin_rows(&rows, owner, AccessShareLock);
 	while (next_row(&rows))
-		declarations = lcons(row_to_declaration(&rows, relid), declarations);
+		if ((DatumGetChar(rows.values[KIND]) == DROPPED_GROUP) == dropped)
+			latest_first = lcons(row_to_declaration(&rows, relid), latest_first);
 	end_rows(&rows);
+	foreach(cell, latest_first)
+	{
+		StatsxDeclaration *declaration = lfirst(cell);
+
+		if (declaration->attnums != NULL &&
+			!statsx_find_declaration(declarations, declaration->kind, declaration->attnums))
+			declarations = lappend(declarations, declaration);
+	}
+	return declarations;
+}
+
+static List *
+declared_on_or_above(Oid relid, bool dropped)
+{
+	List *declarations = NIL;
+	ListCell *owner;
+
+	foreach(owner, lcons_oid(relid, statsx_ancestors(relid)))
+		declarations = add_declared_on(declarations, lfirst_oid(owner), relid, dropped);
 	return declarations;
 }
 
 List *
 statsx_declarations(Oid relid)
 {
-	List *declarations = NIL;
-	ListCell *owner;
+	return declared_on_or_above(relid, false);
+}
+
+List *
+statsx_own_declarations(Oid relid)
+{
+	return add_declared_on(NIL, relid, relid, false);
+}
+
+List *
+statsx_dropped_groups(Oid relid)
+{
+	List *groups = declared_on_or_above(relid, true);
 	ListCell *cell;
 
-	foreach(owner, lcons_oid(relid, statsx_ancestors(relid)))
-		foreach(cell, declared_on(lfirst_oid(owner), relid))
-		{
-			StatsxDeclaration *declaration = lfirst(cell);
-
-			if (declaration->attnums != NULL &&
-				!statsx_find_declaration(declarations, declaration->kind, declaration->attnums))
-				declarations = lappend(declarations, declaration);
-		}
-	return declarations;
+	foreach(cell, groups)
+		lfirst(cell) = ((StatsxDeclaration *) lfirst(cell))->attnums;
+	return groups;
 }
 
 static bool
-remove_matching(Oid relid, StatsxMethod kind, const Bitmapset *attnums, bool wait)
+remove_matching(Oid relid, char kind, const Bitmapset *attnums, bool wait)
 {
 	bool found = false;
 	Rows rows;
 
 	begin_rows(&rows, relid, RowExclusiveLock);
 	while (next_row(&rows))
-		if (DatumGetChar(rows.values[KIND]) == (char) kind &&
+		if (DatumGetChar(rows.values[KIND]) == kind &&
 			bms_equal(row_attnums(&rows, relid), attnums))
 			found |= statsx_scan_delete(rows.scan, wait);
 	end_rows(&rows);
@@ -192,9 +220,31 @@ statsx_declare(Oid relid, const StatsxDeclaration *declaration)
 	};
 
 	remove_matching(relid, declaration->kind, declaration->attnums, false);
+	if (declaration->kind == STATSX_GROUP)
+		remove_matching(relid, DROPPED_GROUP, declaration->attnums, false);
 	statsx_catalog_insert(table, values, nulls);
 	table_close(table, NoLock);
 	CommandCounterIncrement();
+}
+
+void
+statsx_declare_dropped_group(Oid relid, const Bitmapset *attnums)
+{
+	const StatsxDeclaration declaration = {.kind = DROPPED_GROUP, .attnums = bms_copy(attnums)};
+
+	statsx_declare(relid, &declaration);
+}
+
+bool
+statsx_declarations_exist(Oid relid)
+{
+	return statsx_catalog_try_find(&declaration_table, relid);
+}
+
+bool
+statsx_declarations_try_lock(void)
+{
+	return statsx_catalog_try_lock(&declaration_table);
 }
 
 void
@@ -202,6 +252,8 @@ statsx_declarations_rename(Oid relid, const char *old_name, const char *new_name
 {
 	Rows rows;
 
+	if (!statsx_declarations_exist(relid))
+		return;
 	begin_rows(&rows, relid, RowExclusiveLock);
 	while (next_row(&rows))
 		for (int i = 0; i < rows.nnames; i++)
@@ -227,7 +279,7 @@ statsx_declarations_remove(Oid relid)
 {
 	const Datum key = ObjectIdGetDatum(relid);
 
-	statsx_catalog_delete(&declaration_table, 1, &key);
+	statsx_catalog_try_delete(&declaration_table, 1, &key);
 }
 
 void

@@ -69,6 +69,15 @@ add_node(Node *node, void *hash)
 	return expression_tree_walker(node, add_node, hash);
 }
 
+uint64
+statsx_hash_expression_tree(Node *expression)
+{
+	uint64 hash = 0;
+
+	add_node(expression, &hash);
+	return hash;
+}
+
 Node *
 statsx_index_expression(Relation index, AttrNumber index_column)
 {

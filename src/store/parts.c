@@ -320,7 +320,12 @@ statsx_version_detail(StatsxVersion *version, AttrNumber attnum)
 StatsxSampleColumn *
 statsx_version_sample(StatsxVersion *version, AttrNumber attnum)
 {
-	return statsx_version_get(version, &statsx_sample_part, attnum);
+	StatsxSampleColumn *sample = statsx_version_get(version, &statsx_sample_part, attnum);
+
+	/* Row sets are sized by the header, which may have been read before the sample was renewed. */
+	if (sample != NULL && version->header.id != 0 && sample->nrows > version->header.sample_rows)
+		return NULL;
+	return sample;
 }
 
 void

@@ -139,6 +139,9 @@ extern Bitmapset *statsx_group_attnums(const StatsxGroup *group);
 /* Equal for equal expressions, also in different indexes. */
 extern int64 statsx_expression_key(Oid index, AttrNumber index_column);
 
+/* Of what an expression computes; it holds no OID. */
+extern uint64 statsx_hash_expression_tree(Node *expression);
+
 /* NULL for an index column that is no expression. */
 extern Node *statsx_index_expression(Relation index, AttrNumber index_column);
 

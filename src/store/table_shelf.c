@@ -38,6 +38,8 @@
 	COLUMN(CHAROID, status, Char) \
 	COLUMN(TIMESTAMPTZOID, ranked_at, TimestampTz) \
 	COLUMN(TIMESTAMPTZOID, canary_until, TimestampTz) \
+	COLUMN(INT8OID, canary_length, Int64) \
+	COLUMN(INT8OID, canary_left, Int64) \
 	COLUMN(BOOLOID, first_canary, Bool) \
 	COLUMN(BOOLOID, complete, Bool) \
 	COLUMN(INT4OID, sample_rows, Int32) \
@@ -77,12 +79,6 @@ static const Oid part_types[] = {OIDOID,		 INT8OID,	   CHAROID, INT8OID,
 
 static StatsxCatalog header_table = {"stored_version", HEADER_WIDTH, header_types, InvalidOid};
 static StatsxCatalog part_table = {"stored_part", PART_WIDTH, part_types, InvalidOid};
-
-static Relation
-open_to_read(StatsxCatalog *catalog, bool wait)
-{
-	return wait ? statsx_catalog_open(catalog, AccessShareLock) : statsx_catalog_try_open(catalog);
-}
 
 static Datum
 running_to_array(const StatsxHeader *header)
@@ -182,20 +178,17 @@ row_to_header(const Datum *values, const bool *nulls)
 static bool
 read_headers(Oid relid, bool wait, List **headers)
 {
-	Relation table = open_to_read(&header_table, wait);
 	const Datum key = ObjectIdGetDatum(relid);
+	StatsxScan *scan = statsx_scan_open(&header_table, wait, OidIsValid(relid) ? 1 : 0, &key);
 	Datum values[HEADER_WIDTH];
 	bool nulls[HEADER_WIDTH];
-	StatsxScan *scan;
 
 	*headers = NIL;
-	if (table == NULL)
+	if (scan == NULL)
 		return false;
-	scan = statsx_scan_begin(table, OidIsValid(relid) ? 1 : 0, &key);
 	while (statsx_scan_next(scan, values, nulls))
 		*headers = lappend(*headers, row_to_header(values, nulls));
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return true;
 }
 
@@ -291,48 +284,47 @@ row_to_listing(const Datum *values)
 
 /* Scans a version's parts: all, those of one kind, or with a key just one. */
 static StatsxScan *
-scan_parts(Relation table, const StatsxHeader *header, char kind, const int64 *key)
+scan_parts(const StatsxHeader *header, char kind, const int64 *key, bool wait)
 {
 	const Datum keys[] = {ObjectIdGetDatum(header->relid), Int64GetDatum(header->id),
 						  CharGetDatum(kind), Int64GetDatum(key ? *key : 0)};
 
-	return statsx_scan_begin(table, kind == STATSX_ANY_KIND ? 2 : key == NULL ? 3 : 4, keys);
+	return statsx_scan_open(&part_table, wait,
+							kind == STATSX_ANY_KIND ? 2 :
+							key == NULL				? 3 :
+													  4,
+							keys);
 }
 
 static bool
 read_part(const StatsxHeader *header, char kind, int64 key, bool wait, StatsxStoredPart *part)
 {
-	Relation table = open_to_read(&part_table, wait);
+	StatsxScan *scan = scan_parts(header, kind, &key, wait);
 	Datum values[PART_WIDTH];
 	bool nulls[PART_WIDTH];
-	StatsxScan *scan;
 
 	*part = (StatsxStoredPart){0};
-	if (table == NULL)
+	if (scan == NULL)
 		return false;
-	scan = scan_parts(table, header, kind, &key);
 	if (statsx_scan_next(scan, values, nulls))
 	{
 		*part = row_to_listing(values);
 		part->bytes = DatumGetByteaPCopy(values[PART_BYTES]);
 	}
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return true;
 }
 
 static bool
 list_parts(const StatsxHeader *header, char kind, bool wait, List **parts)
 {
-	Relation table = open_to_read(&part_table, wait);
+	StatsxScan *scan = scan_parts(header, kind, NULL, wait);
 	Datum values[PART_WIDTH];
 	bool nulls[PART_WIDTH];
-	StatsxScan *scan;
 
 	*parts = NIL;
-	if (table == NULL)
+	if (scan == NULL)
 		return false;
-	scan = scan_parts(table, header, kind, NULL);
 	while (statsx_scan_next(scan, values, nulls))
 	{
 		StatsxStoredPart *part = palloc(sizeof(StatsxStoredPart));
@@ -341,7 +333,6 @@ list_parts(const StatsxHeader *header, char kind, bool wait, List **parts)
 		*parts = lappend(*parts, part);
 	}
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return true;
 }
 
@@ -368,7 +359,7 @@ static int64
 remove_parts(const StatsxHeader *header, StatsxPartTest test, const void *arg)
 {
 	Relation table = statsx_catalog_open(&part_table, RowExclusiveLock);
-	StatsxScan *scan = scan_parts(table, header, STATSX_ANY_KIND, NULL);
+	StatsxScan *scan = scan_parts(header, STATSX_ANY_KIND, NULL, true);
 	Datum values[PART_WIDTH];
 	bool nulls[PART_WIDTH];
 	int64 freed = 0;
@@ -391,6 +382,14 @@ bool
 statsx_table_shelf_intact(void)
 {
 	return statsx_catalog_intact(&header_table) && statsx_catalog_intact(&part_table);
+}
+
+extern bool statsx_table_shelf_try_lock(void);
+
+bool
+statsx_table_shelf_try_lock(void)
+{
+	return statsx_catalog_try_lock(&header_table) && statsx_catalog_try_lock(&part_table);
 }
 
 const StatsxShelf statsx_table_shelf = {

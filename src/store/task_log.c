@@ -203,10 +203,9 @@ reconcile(StatsxTask *logged, StatsxTask *live, TimestampTz listed_at)
 }
 
 static void
-visit_logged(Relation table, const List *live, TimestampTz listed_at, StatsxTaskVisitor visit,
-			 void *arg)
+visit_logged(const List *live, TimestampTz listed_at, StatsxTaskVisitor visit, void *arg)
 {
-	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);
+	StatsxScan *scan = statsx_scan_open(&catalog, true, 0, NULL);
 	StatsxLoggedTask entry = {0};
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
@@ -231,18 +230,10 @@ statsx_task_visit(StatsxTaskVisitor visit, void *arg)
 	TimestampTz listed_at = GetCurrentTimestamp();
 	List *live = statsx_task_list();
 	StatsxLoggedTask entry;
-	Relation table;
 	ListCell *cell;
 
-	/* A standby cannot read the log while it is unlogged. */
-	table = RecoveryInProgress() ? statsx_catalog_try_open(&catalog) :
-								   statsx_catalog_open(&catalog, AccessShareLock);
 	list_sort(live, by_id);
-	if (table != NULL)
-	{
-		visit_logged(table, live, listed_at, visit, arg);
-		table_close(table, AccessShareLock);
-	}
+	visit_logged(live, listed_at, visit, arg);
 	foreach(cell, live)
 	{
 		entry.task = *(StatsxTask *) lfirst(cell);

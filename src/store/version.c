@@ -113,6 +113,17 @@ report_damage(StatsxVersion *version, const char *problem)
 				  errhint("Collect it again with statsx.analyze_full(rel, force => true).")));
 }
 
+/* The sample may be renewed while the version is open, and the rows of two do not line up. */
+static bool
+belongs_with_others(StatsxVersion *version, const StatsxStoredPart *part)
+{
+	if (!STATSX_HOLDS_ROWS(part->kind))
+		return true;
+	if (version->sampled_at == 0)
+		version->sampled_at = part->collected_at;
+	return part->collected_at == version->sampled_at;
+}
+
 /* A locked store leaves the part unknown, to be asked for again. */
 static void *
 load_part(StatsxVersion *version, const StatsxPartKind *kind, int64 key)
@@ -126,7 +137,7 @@ load_part(StatsxVersion *version, const StatsxPartKind *kind, int64 key)
 	if (statsx_shelf_of(header->relid)
 			->read_part(header, kind->code, key, !version->cached, &stored))
 	{
-		if (stored.bytes != NULL)
+		if (stored.bytes != NULL && belongs_with_others(version, &stored))
 			object =
 				statsx_part_decode(header->relid, kind, stored.attnums, stored.bytes, &problem);
 		if (problem != NULL)
