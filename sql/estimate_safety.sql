@@ -77,14 +77,60 @@ COMMIT;
 -- Rows that simpler clauses reject are not evaluated, so a guarded cast is estimated.
 SELECT q_error($$SELECT * FROM item WHERE kind = 'number' AND value::int = 20$$) AS guarded;
 
--- A timeout is not swallowed.
-CREATE FUNCTION slow(n int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
-AS $$ BEGIN PERFORM pg_sleep(60); RETURN true; END $$;
-SET statement_timeout = '50ms';
+-- No SQLSTATE lets such an error through, and exit_on_error does not take it for the session's.
+CREATE FUNCTION fail(n int, code text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+AS $$ BEGIN RAISE 'saw %', n USING ERRCODE = code; END $$;
+SET exit_on_error = on;
+SELECT code, method(format('SELECT * FROM item WHERE fail(a, %L)', code))
+FROM unnest('{22012, 57014, 57P01, 40001, 55P03}'::text[]) code;
+RESET exit_on_error;
+
+-- The progress report of a running command goes on, and no function call is counted.
+CREATE TABLE copied (query text);
+CREATE FUNCTION plan_and_report() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    used text := method(NEW.query);
+BEGIN
+    PERFORM pg_stat_clear_snapshot();
+    RAISE NOTICE '%: % rows copied', used,
+        (SELECT tuples_processed FROM pg_stat_progress_copy WHERE pid = pg_backend_pid());
+    RETURN NEW;
+END $$;
+CREATE TRIGGER report BEFORE INSERT ON copied FOR EACH ROW EXECUTE FUNCTION plan_and_report();
+COPY copied FROM stdin;
+SELECT * FROM item WHERE a + b = 4
+SELECT * FROM item WHERE 100 / a > 3
+\.
+BEGIN;
+SET LOCAL track_functions = 'all';
+SELECT method('SELECT * FROM item WHERE is_small(a)'), calls(),
+       pg_stat_get_xact_function_calls('is_small'::regproc) AS counted;
+COMMIT;
+
+-- Planning does not wait for a function that sleeps, but takes a cancellation or a timeout.
+CREATE FUNCTION slow(n int, cancel boolean) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    PERFORM pg_cancel_backend(pg_backend_pid()) WHERE cancel;
+    PERFORM pg_sleep(600);
+    RETURN true;
+END $$;
+SELECT method('SELECT * FROM item WHERE slow(a, false)');
 \set VERBOSITY terse
-EXPLAIN SELECT * FROM item WHERE slow(a);
+EXPLAIN SELECT * FROM item WHERE slow(a, true);
+BEGIN;
+SET LOCAL statement_timeout = '4ms';
+EXPLAIN SELECT * FROM item WHERE slow(a, false);
+ROLLBACK;
 \set VERBOSITY default
-RESET statement_timeout;
+
+-- A stable function of constants may read tables, which a serializable transaction would feel.
+CREATE FUNCTION lowest() RETURNS int LANGUAGE plpgsql STABLE
+AS $$ BEGIN RETURN (SELECT count(*) FROM copied); END $$;
+SELECT method('SELECT * FROM item WHERE a + lowest() < b');
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT method('SELECT * FROM item WHERE a + lowest() < b');
+SELECT count(*) FROM pg_locks WHERE relation = 'copied'::regclass;
+COMMIT;
 
 -- In parallel mode nothing that could fail is run, since no error could be undone.
 CREATE FUNCTION run_in_worker(query text) RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
@@ -128,6 +174,24 @@ SET ROLE regress_estimate_reader;
 SELECT method('SELECT * FROM barrier WHERE a = 1 AND b = 1') AS behind_the_barrier;
 RESET ROLE;
 GRANT SELECT ON item TO regress_estimate_reader;
+
+-- Code that a reader has written gets no sampled row, by whichever route.  On its own table it does.
+GRANT CREATE ON SCHEMA safety TO regress_estimate_reader;
+SET ROLE regress_estimate_reader;
+CREATE FUNCTION keep(n int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+AS $$ BEGIN PERFORM pg_advisory_lock_shared(71); RETURN n < 5; END $$;
+CREATE DOMAIN kept AS int CHECK (keep(VALUE));
+CREATE TYPE holder AS (n kept);
+SELECT clause, estimate('SELECT * FROM item WHERE ' || clause) > 0 AS planned, calls()
+FROM (VALUES ('keep(a)'),
+             ($$(jsonb_populate_record(NULL::holder, jsonb_build_object('n', a))).n = 1$$),
+             ($$(('(' || a || ')')::holder).n = 1$$)) v (clause);
+SELECT estimate('SELECT 1 FROM item GROUP BY keep(a)::int') > 0 AS planned, calls();
+SELECT low_value, high_value FROM statsx.show_query_stats('SELECT a FROM item WHERE id + 0 = 42') LIMIT 1;
+CREATE TABLE own AS SELECT a FROM item;
+SELECT statsx.analyze_full('own') \gset
+SELECT method('SELECT * FROM own WHERE keep(a)'), calls();
+RESET ROLE;
 
 ALTER TABLE item ENABLE ROW LEVEL SECURITY;
 CREATE POLICY some_rows ON item USING (a >= 50);

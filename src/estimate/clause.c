@@ -112,19 +112,20 @@ may_use_index(const StatsxClause *clause, const RelOptInfo *rel)
 }
 
 void
-statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel)
+statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel, double *budget)
 {
 	if (!clause->readable)
 		clause->predicate = NULL;
 	else if (clause->predicate != NULL)
 	{
 		if (!statsx_predicate_bind(clause->predicate, root,
-								   root->simple_rte_array[rel->relid]->relid))
+								   root->simple_rte_array[rel->relid]->relid, budget))
 			clause->predicate = NULL;
 	}
 	else
 	{
-		clause->expression = statsx_expression_prepare(root, clause->rinfo->clause, rel->relid);
+		clause->expression =
+			statsx_expression_prepare(root, clause->rinfo->clause, rel->relid, budget);
 		if (clause->expression != NULL && may_use_index(clause, rel))
 			clause->expression->limit = INDEXED_CLAUSE_BUDGET;
 	}

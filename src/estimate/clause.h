@@ -34,7 +34,8 @@ extern bool statsx_is_unique_lookup(RelOptInfo *rel);
 extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
 
 /* Finds the constants of a readable clause, or else gives up on evaluating it. */
-extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel);
+extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel,
+							   double *budget);
 
 /* Core's selectivity for a list of StatsxClause. */
 extern Selectivity statsx_core_selectivity(PlannerInfo *root, const List *clauses);

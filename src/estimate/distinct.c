@@ -398,7 +398,8 @@ add_expression(Grouping *grouping, Node *expr, bool *plain)
 	else
 	{
 		if (scan->may_read(scan->root, scan->rel->relid, attnums))
-			expression = statsx_expression_prepare(scan->root, (Expr *) expr, scan->rel->relid);
+			expression = statsx_expression_prepare(scan->root, (Expr *) expr, scan->rel->relid,
+												   scan->budget);
 		if (expression == NULL)
 			return false;
 		grouping->expressions = lappend(grouping->expressions, expression);

@@ -240,7 +240,7 @@ survey_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *
 	drift->reading = *reading;
 	drift->max_pages = max_pages;
 	drift->taken_at = drift->steady_since = GetCurrentTimestamp();
-	drift->failed = !statsx_guarded(run_survey, &work, "sample the pages", table->relid);
+	drift->failed = !statsx_guarded(run_survey, &work, NULL, "sample the pages", table->relid);
 	drift->basis = Max(extent(drift), Min(reported_updates(segments), drift->survey.old_rows));
 	drift->patience = Max(drift->basis, BULK_ROWS);
 	MemoryContextSwitchTo(caller);
@@ -308,8 +308,8 @@ statsx_drift(StatsxCachedTable *table, StatsxVersion *version, const List *segme
 	else
 		verdict = list_length(table->drift) < MAX_DRIFTS ? VOID : DUE;
 
-	/* A subtransaction, which shields the query from a damaged page, is not for parallel mode. */
-	if (verdict == STILL_GOOD || max_pages < STATSX_MIN_SURVEY_PAGES || IsInParallelMode() ||
+	/* Only the guard shields the query from a damaged page. */
+	if (verdict == STILL_GOOD || max_pages < STATSX_MIN_SURVEY_PAGES || !statsx_can_guard() ||
 		(verdict == DUE && !statsx_activity_may_resample(table->relid)))
 		return known != NULL && verdict != VOID && !known->failed ? known : NULL;
 
@@ -412,11 +412,11 @@ get_column(StatsxDrift *drift, AttrNumber attnum)
 
 	if (drift->version != NULL)
 		column.blend.column = statsx_version_column(drift->version, attnum);
-	if (IsInParallelMode())
+	if (!statsx_can_guard())
 		return memcpy(palloc(sizeof(column)), &column, sizeof(column));
 
 	caller = MemoryContextSwitchTo(drift->context);
-	statsx_guarded(blend_column, &work, "sample a column", drift->relid);
+	statsx_guarded(blend_column, &work, NULL, "sample a column", drift->relid);
 	kept = memcpy(palloc(sizeof(column)), &column, sizeof(column));
 	drift->columns = lappend(drift->columns, kept);
 	MemoryContextSwitchTo(caller);

@@ -2,32 +2,37 @@
  * expression.c
  *    Runs a query's own expressions on sampled rows, within a budget.
  *
- * Immutable functions may run, and stable ones that are written in C: those
- * read settings, while others usually read tables, which would take locks.
  * An expression over one column runs once for each distinct value.
+ *
+ * The budget counts work, so that the same query gets the same plan.  But no
+ * count foresees a pattern that backtracks, or a function that understates its
+ * COST.  Work that takes many times as long as counted is therefore stopped,
+ * and ends all evaluation for the plan.
  */
 #include "postgres.h"
 
-#include "catalog/pg_language.h"
-#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/array.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/syscache.h"
 
 #include "collect/ops.h"
+#include "estimate/cost.h"
 #include "estimate/expression.h"
 #include "estimate/guard.h"
+#include "estimate/safety.h"
 
-/* An interpreted function costs at least this, whatever it declares. */
-#define MIN_INTERPRETED_COST 20.0
+/* The CPU time for work: enough to load a language, and ten times what a unit should take. */
+#define STARTUP_US 15000
+#define US_PER_COST 1.0
 
-/* A value of this many bytes doubles the cost of an evaluation. */
-#define BYTES_PER_COST 128.0
+/* Memory is counted in blocks that double, and so overstates the results in it. */
+#define RESULT_BYTES_PER_COST (2 * STATSX_BYTES_PER_COST)
+
+/* The budget of a plan in which work was stopped. */
+#define OVERRUN (-1)
 
 /* A count of 400 has a standard error of 5%; more is not worth real work. */
 #define ENOUGH_HITS 400
@@ -37,122 +42,6 @@
 #define MIN_PREFIX_ROWS 50
 
 #define NULL_HASH 0x9E3779B9U
-
-typedef struct Inspection
-{
-	Index varno;
-	Bitmapset *attnums;
-	double cost;
-} Inspection;
-
-static bool
-is_unsafe_function(Oid function, void *arg)
-{
-	Inspection *inspection = arg;
-	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	Form_pg_proc form;
-	bool compiled;
-	bool safe;
-
-	if (!HeapTupleIsValid(tuple))
-		return true;
-	form = (Form_pg_proc) GETSTRUCT(tuple);
-	compiled = form->prolang == INTERNALlanguageId || form->prolang == ClanguageId;
-	safe = !form->proretset && (form->provolatile == PROVOLATILE_IMMUTABLE ||
-								(form->provolatile == PROVOLATILE_STABLE && compiled &&
-								 form->proparallel == PROPARALLEL_SAFE));
-	inspection->cost += Max(form->procost, compiled ? 1 : MIN_INTERPRETED_COST);
-	ReleaseSysCache(tuple);
-	return !safe;
-}
-
-/* How often the operator of an ANY or ALL runs, on average. */
-static double
-list_comparisons(const ScalarArrayOpExpr *clause)
-{
-	const Const *list = lsecond(clause->args);
-	ArrayType *array;
-
-	if (!IsA(list, Const) || list->constisnull)
-		return 10; /* core's guess at an array's length */
-	array = DatumGetArrayTypeP(list->constvalue);
-	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) / 2.0;
-}
-
-/* Whatever is not named here is refused: domain checks, for one, may call anything. */
-static bool
-is_unsafe(Node *node, void *arg)
-{
-	Inspection *inspection = arg;
-
-	if (node == NULL)
-		return false;
-	switch (nodeTag(node))
-	{
-		case T_Var:
-		{
-			const Var *var = (Var *) node;
-
-			if ((Index) var->varno != inspection->varno || var->varattno <= 0 ||
-				var->varlevelsup != 0)
-				return true;
-			inspection->attnums = bms_add_member(inspection->attnums, var->varattno);
-			return false;
-		}
-		case T_CoerceViaIO:
-			if (type_is_rowtype(exprType(node)) || type_is_array(exprType(node)))
-				return true;
-			break;
-		case T_ScalarArrayOpExpr:
-		{
-			Inspection once = {0};
-
-			check_functions_in_node(node, is_unsafe_function, &once);
-			inspection->cost += once.cost * list_comparisons((ScalarArrayOpExpr *) node);
-			break;
-		}
-		case T_ArrayCoerceExpr:
-		case T_ArrayExpr:
-		case T_BooleanTest:
-		case T_BoolExpr:
-		case T_CaseExpr:
-		case T_CaseTestExpr:
-		case T_CoalesceExpr:
-		case T_Const:
-		case T_DistinctExpr:
-		case T_FieldSelect:
-		case T_FuncExpr:
-		case T_List:
-		case T_MinMaxExpr:
-		case T_NullIfExpr:
-		case T_NullTest:
-		case T_OpExpr:
-		case T_RelabelType:
-		case T_RowCompareExpr:
-		case T_RowExpr:
-		case T_SubscriptingRef:
-			break;
-		default:
-			return true;
-	}
-	return check_functions_in_node(node, is_unsafe_function, inspection) ||
-		   expression_tree_walker(node, is_unsafe, inspection);
-}
-
-/* Is there something whose value only the executor will know? */
-static bool
-has_unknown_value(Node *node, void *arg)
-{
-	const PlannerInfo *root = arg;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Param))
-		return ((Param *) node)->paramkind != PARAM_EXTERN || root->glob->boundParams == NULL;
-	if (IsA(node, SubPlan) || IsA(node, AlternativeSubPlan) || IsA(node, PlaceHolderVar))
-		return true;
-	return expression_tree_walker(node, has_unknown_value, arg);
-}
 
 typedef struct Folding
 {
@@ -169,29 +58,34 @@ fold(void *arg)
 }
 
 Expr *
-statsx_expression_fold(PlannerInfo *root, Expr *expr, Oid relid)
+statsx_expression_fold(PlannerInfo *root, Expr *expr, Oid relid, double *budget)
 {
 	Folding folding = {root, (Node *) expr};
+	StatsxTimeLimit time = {.cpu_us = STARTUP_US};
 
-	if (has_unknown_value(folding.node, root) || contain_volatile_functions(folding.node) ||
-		!statsx_guarded(fold, &folding, "evaluate a constant in a filter", relid))
+	if (*budget < 0 || !statsx_safe_to_fold(root, folding.node))
 		return NULL;
-	return (Expr *) folding.node;
+	if (statsx_guarded(fold, &folding, &time, "evaluate a constant in a filter", relid))
+		return (Expr *) folding.node;
+	if (time.exceeded)
+		*budget = OVERRUN;
+	return NULL;
 }
 
 StatsxExpression *
-statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno)
+statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno, double *budget)
 {
-	Inspection inspection = {.varno = varno};
 	StatsxExpression *expression;
+	Bitmapset *attnums;
 
-	expr = statsx_expression_fold(root, expr, root->simple_rte_array[varno]->relid);
-	if (expr == NULL || is_unsafe((Node *) expr, &inspection) || inspection.attnums == NULL)
+	expr = statsx_expression_fold(root, expr, root->simple_rte_array[varno]->relid, budget);
+	attnums = statsx_safe_columns(root, (Node *) expr, varno);
+	if (attnums == NULL)
 		return NULL;
 	expression = palloc(sizeof(StatsxExpression));
 	*expression = (StatsxExpression){.expr = expr,
-									 .attnums = inspection.attnums,
-									 .cost = Max(inspection.cost, 1),
+									 .attnums = attnums,
+									 .cost = statsx_evaluation_cost((Node *) expr),
 									 .limit = STATSX_EXPRESSION_BUDGET};
 	return expression;
 }
@@ -205,12 +99,14 @@ typedef struct Pass
 	uint32 *hashes; /* NULL when filtering */
 	double limit;
 	double spent;
+	StatsxTimeLimit time;
 
 	int ncolumns;
 	AttrNumber *attnums;
 	ExprState *state;
 	ExprContext *context;
-	StatsxOps *ops; /* of the result, when hashing */
+	MemoryContext results; /* of one evaluation */
+	StatsxOps *ops;		   /* of the result, when hashing */
 } Pass;
 
 static void
@@ -237,6 +133,8 @@ begin_pass(Pass *pass)
 	ExecStoreAllNullTuple(slot);
 	pass->context = CreateStandaloneExprContext();
 	pass->context->ecxt_scantuple = slot;
+	pass->results =
+		AllocSetContextCreate(CurrentMemoryContext, "statsx results", ALLOCSET_SMALL_SIZES);
 	pass->state = ExecInitExpr((Expr *) expr, NULL);
 	if (pass->hashes != NULL)
 	{
@@ -264,14 +162,32 @@ load_row(Pass *pass, int row)
 		if (!isnull && column->type.len == -1)
 			bytes += (double) statsx_value_size(&column->type, column->values[code]);
 	}
-	return pass->expression->cost * (1 + bytes / BYTES_PER_COST);
+	return pass->expression->cost * (1 + bytes / STATSX_BYTES_PER_COST);
+}
+
+static void
+spend(Pass *pass, double cost)
+{
+	pass->spent += cost;
+	pass->time.cpu_us = STARTUP_US + (int) (Min(pass->spent, pass->limit) * US_PER_COST);
+}
+
+/* Large results show only afterwards, in the memory that they took beyond the first block. */
+static void
+release_results(Pass *pass)
+{
+	Size used = MemoryContextMemAllocated(pass->results, false);
+
+	if (used > ALLOCSET_SMALL_INITSIZE)
+		spend(pass, (double) (used - ALLOCSET_SMALL_INITSIZE) / RESULT_BYTES_PER_COST);
+	MemoryContextReset(pass->results);
 }
 
 /* The truth value for the loaded row, or the hash of the result. */
 static uint32
 evaluate(Pass *pass)
 {
-	MemoryContext caller = MemoryContextSwitchTo(pass->context->ecxt_per_tuple_memory);
+	MemoryContext caller = MemoryContextSwitchTo(pass->results);
 	bool isnull;
 	Datum value = ExecEvalExpr(pass->state, pass->context, &isnull);
 	uint32 result;
@@ -283,7 +199,7 @@ evaluate(Pass *pass)
 	else
 		result = (uint32) pass->ops->hash(pass->ops, statsx_unpack(&pass->ops->type, value));
 	MemoryContextSwitchTo(caller);
-	ResetExprContext(pass->context);
+	release_results(pass);
 	CHECK_FOR_INTERRUPTS();
 	return result;
 }
@@ -313,7 +229,7 @@ visit_rows(Pass *pass)
 				statsx_rowset_truncate(pass->rows, row);
 				break;
 			}
-			pass->spent += cost;
+			spend(pass, cost);
 			results[code] = evaluate(pass);
 			known[code] = pass->ncolumns == 1;
 		}
@@ -353,7 +269,8 @@ static bool
 run(const StatsxExpression *expression, const StatsxSlice *slice, StatsxRowSet *rows,
 	double *budget, uint32 *hashes)
 {
-	Pass pass = {expression, slice, .hashes = hashes, .limit = Min(*budget, expression->limit)};
+	Pass pass = {expression, slice, .hashes = hashes, .limit = Min(*budget, expression->limit),
+				 .time = {.cpu_us = STARTUP_US}};
 	MemoryContext scratch;
 	MemoryContext caller;
 	bool succeeded;
@@ -365,12 +282,12 @@ run(const StatsxExpression *expression, const StatsxSlice *slice, StatsxRowSet *
 		AllocSetContextCreate(CurrentMemoryContext, "statsx expression", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(scratch);
 	pass.rows = statsx_rowset_copy(rows);
-	succeeded =
-		statsx_guarded(run_pass, &pass, "evaluate an expression on the row sample", slice->relid) &&
-		pass.rows->nrows >= Min(rows->nrows, MIN_PREFIX_ROWS);
+	succeeded = statsx_guarded(run_pass, &pass, &pass.time,
+							   "evaluate an expression on the row sample", slice->relid) &&
+				pass.rows->nrows >= Min(rows->nrows, MIN_PREFIX_ROWS);
 	if (succeeded)
 		statsx_rowset_intersect(rows, pass.rows);
-	*budget -= pass.spent;
+	*budget = pass.time.exceeded ? OVERRUN : Max(*budget - pass.spent, 0);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return succeeded;

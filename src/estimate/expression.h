@@ -2,9 +2,9 @@
  * expression.h
  *    Runs a query's own expressions on sampled rows, within a budget.
  *
- * Work is counted in the unit of a function's COST: one cheap operator on one
- * narrow value.  When the budget runs out, the row set is cut to the prefix
- * that was evaluated.  Callers check that the role may read the columns.
+ * Work is counted in the unit of cost.h.  When the budget runs out, the row set
+ * is cut to the prefix that was evaluated.  Callers check that the role may
+ * read the columns.
  */
 #ifndef STATSX_EXPRESSION_H
 #define STATSX_EXPRESSION_H
@@ -27,10 +27,11 @@ typedef struct StatsxExpression
 } StatsxExpression;
 
 /* estimate_expression_value(), or NULL if that fails or cannot yield anything usable. */
-extern Expr *statsx_expression_fold(PlannerInfo *root, Expr *expr, Oid relid);
+extern Expr *statsx_expression_fold(PlannerInfo *root, Expr *expr, Oid relid, double *budget);
 
 /* NULL unless the expression depends on columns of this relation alone, and is safe to run. */
-extern StatsxExpression *statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno);
+extern StatsxExpression *statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno,
+												   double *budget);
 
 /*
  * Removes the rows for which the expression is not true.  On failure, or if the

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/nbtree.h"
 #include "access/transam.h"
 #include "catalog/pg_operator.h"
@@ -24,6 +25,10 @@
 
 /* Searching for the values of a longer list would cost more than the rest of planning. */
 #define MAX_LIST_VALUES 1000
+
+/* A comparison may copy or unpack all of a value. */
+#define MAX_VALUE_BYTES 2048
+#define MAX_LIST_BYTES (MAX_LIST_VALUES * 128)
 
 /* Up to here, one vectorized pass for each value beats one pass through a table of codes. */
 #define MAX_SEPARATE_VALUES 8
@@ -260,24 +265,27 @@ bind_list(StatsxPredicate *predicate, ArrayType *array)
 }
 
 bool
-statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root, Oid relid)
+statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root, Oid relid, double *budget)
 {
 	Const *value = (Const *) predicate->operand;
 	ListCell *cell;
 
 	foreach(cell, predicate->args)
-		if (!statsx_predicate_bind(lfirst(cell), root, relid))
+		if (!statsx_predicate_bind(lfirst(cell), root, relid, budget))
 			return false;
 	if (predicate->kind != PREDICATE_COMPARE)
 		return true;
 
 	if (!IsA(value, Const))
-		value = (Const *) statsx_expression_fold(root, predicate->operand, relid);
+		value = (Const *) statsx_expression_fold(root, predicate->operand, relid, budget);
 	if (value == NULL || !IsA(value, Const))
 		return false;
 	predicate->has_null = value->constisnull;
 	if (value->constisnull)
 		return true;
+	if (value->constlen == -1 && toast_raw_datum_size(value->constvalue) >
+									 (predicate->is_list ? MAX_LIST_BYTES : MAX_VALUE_BYTES))
+		return false;
 	if (predicate->is_list)
 		return bind_list(predicate, DatumGetArrayTypeP(value->constvalue));
 	predicate->nvalues = 1;

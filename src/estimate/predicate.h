@@ -45,8 +45,9 @@ typedef struct StatsxLimit
 /* False unless it is an inequality, bound to a value of the column's own type. */
 extern bool statsx_predicate_limit(const StatsxPredicate *predicate, StatsxLimit *limit);
 
-/* Finds the values to compare with; false if some are unknown while planning. */
-extern bool statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root, Oid relid);
+/* Finds the values to compare with; false if some are too large, or unknown while planning. */
+extern bool statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root, Oid relid,
+								  double *budget);
 
 /* The rows that pass a bound predicate; NULL if a dictionary is not sorted. */
 extern StatsxRowSet *statsx_predicate_rows(StatsxPredicate *predicate, const StatsxSlice *slice);

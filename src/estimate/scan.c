@@ -97,7 +97,7 @@ statsx_scan_bind(StatsxTableScan *scan)
 		clause->readable =
 			clause->attnums != NULL &&
 			(all_readable || scan->may_read(scan->root, scan->rel->relid, clause->attnums));
-		statsx_clause_bind(clause, scan->root, scan->rel);
+		statsx_clause_bind(clause, scan->root, scan->rel, scan->budget);
 	}
 }
 

@@ -4,12 +4,12 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/table.h"
 #include "utils/rel.h"
 
 #include "compat.h"
 #include "estimate/segment.h"
+#include "store/horizon.h"
 
 static void
 compare_with_version(StatsxSegment *segment, const StatsxHeader *since)
@@ -90,21 +90,6 @@ bool
 statsx_segment_row_is_new(const StatsxSegment *segment, const HeapTupleData *row,
 						  FullTransactionId next_xid)
 {
-	const StatsxHeader *since = segment->since;
-	TransactionId xmin = HeapTupleHeaderGetRawXmin(row->t_data);
-	uint64 assigned_since;
-
-	if (ItemPointerGetBlockNumber(&row->t_self) >= segment->old_pages)
-		return true;
-	if (!TransactionIdIsNormal(xmin))
-		return false;
-	if (xmin == since->own_xid)
-		return (row->t_data->t_infomask & HEAP_COMBOCID) == 0 &&
-			   HeapTupleHeaderGetRawCommandId(row->t_data) >= since->own_cid;
-	for (int i = 0; i < since->nrunning; i++)
-		if (xmin == since->running[i])
-			return true;
-
-	assigned_since = U64FromFullTransactionId(next_xid) - U64FromFullTransactionId(since->next_xid);
-	return xmin - XidFromFullTransactionId(since->next_xid) < Min(assigned_since, PG_INT32_MAX);
+	return ItemPointerGetBlockNumber(&row->t_self) >= segment->old_pages ||
+		   statsx_row_is_newer(segment->since, row, next_xid);
 }

@@ -12,6 +12,7 @@
 #include "estimate/distinct.h"
 #include "estimate/scan_sample.h"
 #include "estimate/synopsis.h"
+#include "store/access.h"
 #include "store/family.h"
 
 static const StatsxSynopsis unknown = {.data_size = -1, .distinct = -1, .nulls = -1};
@@ -135,11 +136,14 @@ add_table(StatsxSynopsis *synopsis, StatsxOps *ops, StatsxTableScan *scan, AttrN
 {
 	StatsxSlice slices[STATSX_MAX_SLICES];
 	Passing passing = {.all_pass = true};
-	int nslices;
+	int nslices = 0;
 
 	if (scan->rel->baserestrictinfo == NIL)
 		return add_counted(synopsis, ops, scan, attnum);
-	nslices = statsx_scan_slices(scan, bms_make_singleton(attnum), slices);
+
+	/* The range of a few sampled rows would spell them out. */
+	if (statsx_may_see_sampled_rows(statsx_scan_table(scan)))
+		nslices = statsx_scan_slices(scan, bms_make_singleton(attnum), slices);
 	for (int i = 0; i < nslices; i++)
 		add_slice(&passing, ops, &slices[i], attnum);
 	if (nslices > 0 && passing.all_pass)
