@@ -1,9 +1,6 @@
 /*
  * analyze_stmt.c
- *    ANALYZE (FULL), ANALYZE (SAMPLE n), and what follows a plain ANALYZE.
- *
- * A version hides stock statistics from the planner.  So that a habitual
- * ANALYZE after a load still has its effect, it refreshes the version too.
+ *    ANALYZE (FULL) and ANALYZE (SAMPLE n).  refresh.c has what follows a plain one.
  */
 #include "postgres.h"
 
@@ -17,16 +14,17 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "api/args.h"
 #include "api/collect.h"
+#include "api/refresh.h"
 #include "api/statements.h"
 #include "store/access.h"
 #include "store/catalog.h"
 #include "store/config.h"
 #include "store/family.h"
-#include "store/store.h"
 #include "worker/run.h"
 
 typedef struct Options
@@ -87,14 +85,10 @@ take_options(VacuumStmt *statement)
 }
 
 static List *
-add_request(List *requests, const StatsxRequest *pattern, Oid relid, Bitmapset *attnums)
+add_request(List *requests, StatsxRequest request, Oid relid)
 {
-	StatsxRequest *request = palloc(sizeof(StatsxRequest));
-
-	*request = *pattern;
-	request->relid = relid;
-	request->attnums = attnums;
-	return lappend(requests, request);
+	request.relid = relid;
+	return lappend(requests, memcpy(palloc(sizeof(request)), &request, sizeof(request)));
 }
 
 static Bitmapset *
@@ -108,55 +102,23 @@ listed_columns(const VacuumRelation *target, Oid relid)
 	return attnums;
 }
 
-/* One that TRUNCATE has retired counts: the table is being analyzed after its reload. */
+/* A parent brings its tree. */
 static bool
-has_version(Oid relid)
+is_topmost_to_analyze(Oid relid)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_store_headers(relid, false))
-	{
-		StatsxStatus status = ((const StatsxHeader *) lfirst(cell))->status;
-
-		if (status == STATSX_LIVE || (status == STATSX_RETIRED && foreach_current_index(cell) == 0))
-			return true;
-	}
-	return statsx_store_newest(relid, true) != NULL;
-}
-
-static bool
-any_table(Oid relid)
-{
+	if (!statsx_is_collectable(relid) || !statsx_may_analyze(relid))
+		return false;
+	foreach(cell, statsx_ancestors(relid))
+		if (statsx_may_analyze(lfirst_oid(cell)))
+			return false;
 	return true;
-}
-
-/* Those of the tables that pass the test and whose parents do not, for a parent brings its tree. */
-static List *
-topmost(const List *tables, Oid within, bool (*wanted)(Oid relid))
-{
-	List *found = NIL;
-	ListCell *cell;
-	ListCell *above;
-
-	foreach(cell, tables)
-	{
-		Oid relid = lfirst_oid(cell);
-		bool covered = false;
-
-		if (!statsx_is_collectable(relid) || !statsx_may_analyze(relid) || !wanted(relid))
-			continue;
-		foreach(above, relid == within ? NIL : statsx_ancestors(relid))
-			covered |= (!OidIsValid(within) || list_member_oid(tables, lfirst_oid(above))) &&
-					   statsx_may_analyze(lfirst_oid(above)) && wanted(lfirst_oid(above));
-		if (!covered)
-			found = lappend_oid(found, relid);
-	}
-	return found;
 }
 
 /* As in stock ANALYZE, a statement for the whole database leaves foreign tables out. */
 static List *
-database_requests(const StatsxRequest *pattern, bool (*wanted)(Oid relid))
+database_requests(const StatsxRequest *pattern)
 {
 	Relation pg_class = table_open(RelationRelationId, AccessShareLock);
 	SysScanDesc scan = systable_beginscan(pg_class, InvalidOid, false, NULL, 0, NULL);
@@ -170,22 +132,23 @@ database_requests(const StatsxRequest *pattern, bool (*wanted)(Oid relid))
 			tables = lappend_oid(tables, ((Form_pg_class) GETSTRUCT(tuple))->oid);
 	systable_endscan(scan);
 	table_close(pg_class, AccessShareLock);
-	foreach(cell, topmost(tables, InvalidOid, wanted))
-		requests = add_request(requests, pattern, lfirst_oid(cell), NULL);
+	foreach(cell, tables)
+		if (is_topmost_to_analyze(lfirst_oid(cell)))
+			requests = add_request(requests, *pattern, lfirst_oid(cell));
 	return requests;
 }
 
 static List *
 explicit_requests(const VacuumStmt *statement, const Options *options)
 {
-	const StatsxRequest pattern = {.method = options->full ? STATSX_FULL : STATSX_SAMPLE,
-								   .percent = options->percent,
-								   .skip_locked = options->skip_locked};
+	StatsxRequest pattern = {.method = options->full ? STATSX_FULL : STATSX_SAMPLE,
+							 .percent = options->percent,
+							 .skip_locked = options->skip_locked};
 	List *requests = NIL;
 	ListCell *cell;
 
 	if (statement->rels == NIL)
-		return database_requests(&pattern, any_table);
+		return database_requests(&pattern);
 	foreach(cell, statement->rels)
 	{
 		const VacuumRelation *target = lfirst(cell);
@@ -193,46 +156,11 @@ explicit_requests(const VacuumStmt *statement, const Options *options)
 
 		statsx_require_analyzable(relid, "ANALYZE");
 		statsx_require_unlocked(relid);
-		requests = add_request(requests, &pattern, relid, listed_columns(target, relid));
+		pattern.attnums = listed_columns(target, relid);
+		pattern.only = !target->relation->inh;
+		requests = add_request(requests, pattern, relid);
 	}
 	return requests;
-}
-
-static List *
-refresh_requests(const VacuumStmt *statement, const Options *options)
-{
-	const StatsxRequest pattern = {
-		.method = STATSX_FULL, .sample_large = true, .skip_locked = options->skip_locked};
-	List *requests = NIL;
-	ListCell *cell;
-	ListCell *table;
-
-	if (statement->rels == NIL)
-		return database_requests(&pattern, has_version);
-	foreach(cell, statement->rels)
-	{
-		const VacuumRelation *target = lfirst(cell);
-		Oid relid = RangeVarGetRelid(target->relation, NoLock, true);
-
-		foreach(table, OidIsValid(relid) ? topmost(statsx_tree_of(relid), relid, has_version) : NIL)
-			requests = add_request(requests, &pattern, lfirst_oid(table),
-								   listed_columns(target, lfirst_oid(table)));
-	}
-	return requests;
-}
-
-/* "vacuumdb --analyze-in-stages" lowers the target at first; a version must not get poorer. */
-static void
-refresh(const StatsxRequest *request)
-{
-	const char *usual = GetConfigOptionResetString("default_statistics_target");
-	int level = NewGUCNestLevel();
-
-	if (pg_strtoint32(usual) > default_statistics_target)
-		set_config_option("default_statistics_target", NULL, PGC_USERSET, PGC_S_SESSION,
-						  GUC_ACTION_SAVE, true, 0, false);
-	statsx_run_now(request);
-	AtEOXact_GUC(false, level);
 }
 
 static void
@@ -242,15 +170,13 @@ run_request(const StatsxRequest *request)
 		LockRelationOid(request->relid, AccessShareLock);
 	else if (!ConditionalLockRelationOid(request->relid, AccessShareLock))
 	{
-		statsx_report_busy(request, request->relid);
+		statsx_report_busy(request->relid);
 		return;
 	}
 	if (!statsx_is_collectable(request->relid))
 		return;
 	if (OidIsValid(statsx_config_read(request->relid).locked_by))
 		statsx_report_locked(request->relid);
-	else if (request->sample_large)
-		refresh(request);
 	else
 		statsx_run_now(request);
 }
@@ -300,9 +226,9 @@ statsx_handle_analyze(StatsxUtility *call)
 	MemoryContext context = CurrentMemoryContext; /* the portal's: it outlives VACUUM's commits */
 	VacuumStmt *statement;
 	Options options;
+	TimestampTz began;
 
-	if (!IsA(call->statement->utilityStmt, VacuumStmt) || !statsx_available() ||
-		!statsx_store_intact())
+	if (!IsA(call->statement->utilityStmt, VacuumStmt) || !statsx_available())
 	{
 		statsx_utility_run(call);
 		return;
@@ -315,8 +241,9 @@ statsx_handle_analyze(StatsxUtility *call)
 		run_requests(explicit_requests(statement, &options), is_top_level);
 		return;
 	}
+	began = GetCurrentTimestamp();
 	statsx_utility_run(call);
 	MemoryContextSwitchTo(context);
 	if (options.analyzes && statsx_available())
-		run_requests(refresh_requests(statement, &options), is_top_level);
+		statsx_refresh_analyzed(statement, began);
 }

@@ -17,6 +17,7 @@
 #include "api/triggers.h"
 #include "api/utility.h"
 #include "store/access.h"
+#include "store/attempt.h"
 #include "store/catalog.h"
 #include "store/family.h"
 #include "store/settings.h"
@@ -66,57 +67,46 @@ is_left_unhealthy(Oid relid)
 	return unhealthy;
 }
 
-/* Returns false if the table is not due now. */
-static bool
-collect_if_due(StatsxTask task)
+typedef struct Immediate
 {
+	StatsxTask task;
+	bool due;
+} Immediate;
+
+static void
+collect_if_due(void *arg)
+{
+	Immediate *immediate = arg;
 	StatsxJudge judge = statsx_judge_begin();
 
-	if (statsx_judge(&judge, &task) != STATSX_DUE)
-		return false;
+	immediate->due = statsx_judge(&judge, &immediate->task) == STATSX_DUE;
+	if (!immediate->due)
+		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	statsx_run_task_now(&task);
+	statsx_run_task_now(&immediate->task);
 	PopActiveSnapshot();
-	return true;
 }
 
-/* The load has succeeded, and must not fail for want of statistics. */
+/* The load has succeeded, and must not fail for want of statistics.  False if it is for later. */
 static bool
 collect_harmlessly(const StatsxTask *task)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	volatile bool attempted = true;
+	Immediate immediate = {.task = *task};
+	const ErrorData *error;
 
 	CommandCounterIncrement();
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		attempted = collect_if_due(*task);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
+	error = statsx_attempt_nowait(collect_if_due, &immediate);
+	if (error == NULL)
+		return immediate.due;
+	if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+		return false;
 
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		CurrentResourceOwner = owner;
-		if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-			ReThrowError(error);
-
-		/* Not the error's text: whoever loads a table need not be allowed to read it. */
-		ereport(WARNING,
-				errmsg("could not collect statistics of \"%s\" after the load",
-					   get_rel_name(task->relid)),
-				errhint("The reason is in statsx.analyze_status."));
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	return attempted;
+	/* Not the error's text: whoever loads a table need not be allowed to read it. */
+	ereport(
+		WARNING,
+		errmsg("could not collect statistics of \"%s\" after the load", get_rel_name(task->relid)),
+		errhint("The reason is in statsx.analyze_status."));
+	return true;
 }
 
 static void
@@ -219,11 +209,23 @@ loaded_table(Node *statement)
 	return NULL;
 }
 
+/* RangeVarGetRelid() would demand USAGE on the schema, which creating a table there does not. */
+static Oid
+find_table(const RangeVar *table, bool created)
+{
+	if (table->schemaname != NULL)
+		return get_relname_relid(table->relname, LookupNamespaceNoError(table->schemaname));
+	if (created)
+		return get_relname_relid(table->relname, RangeVarGetCreationNamespace(table));
+	return RelnameGetRelid(table->relname);
+}
+
 static void
 watch_utility(StatsxUtility *call)
 {
 	Node *statement = call->statement->utilityStmt;
 	bool is_copy = IsA(statement, CopyStmt);
+	bool creates = IsA(statement, CreateTableAsStmt);
 	const RangeVar *table = loaded_table(statement);
 	Oid relid;
 	ListCell *cell;
@@ -232,7 +234,7 @@ watch_utility(StatsxUtility *call)
 	if (table == NULL || !watches_loads())
 		return;
 	CommandCounterIncrement();
-	relid = RangeVarGetRelid(table, NoLock, true);
+	relid = find_table(table, creates);
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 	{
 		after_load(relid);

@@ -34,7 +34,6 @@ typedef struct Member
 {
 	Oid relid;
 	double pages; /* negative for a foreign table, whose size is not known here */
-	bool changed;
 	double share; /* of the tree's size */
 } Member;
 
@@ -67,13 +66,12 @@ statsx_request_properties(const StatsxRequest *request, int64 rows_read, int wor
 	return json.data;
 }
 
-/* After a plain ANALYZE, core has said so already. */
 void
-statsx_report_busy(const StatsxRequest *request, Oid relid)
+statsx_report_busy(Oid relid)
 {
 	const char *name = get_rel_name(relid);
 
-	if (name != NULL && !request->sample_large)
+	if (name != NULL)
 		ereport(WARNING, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 						  errmsg("skipping analyze of \"%s\" --- lock not available", name)));
 }
@@ -120,10 +118,6 @@ declare(const StatsxRequest *request)
 static Member
 measure_member(const StatsxCollection *collection, Oid relid)
 {
-	const StatsxRequest *request = collection->request;
-	const StatsxHeader *newest = request->sample_large && request->method == STATSX_FULL ?
-									 statsx_store_newest(relid, false) :
-									 NULL;
 	Member member = {.relid = relid};
 	Relation rel;
 
@@ -135,7 +129,6 @@ measure_member(const StatsxCollection *collection, Oid relid)
 		member.pages = RELKIND_HAS_STORAGE(rel->rd_rel->relkind) ?
 						   (double) RelationGetNumberOfBlocks(rel) :
 						   -1;
-		member.changed = newest == NULL || statsx_may_have_changed(rel, &newest->baseline);
 		table_close(rel, NoLock);
 	}
 	UnlockRelationOid(relid, AccessShareLock);
@@ -159,7 +152,7 @@ is_too_large(const StatsxRequest *request, const Member *members, int nmembers)
 	double pages = 0;
 
 	for (int i = 0; i < nmembers; i++)
-		pages += members[i].changed ? Max(members[i].pages, 0) : 0;
+		pages += Max(members[i].pages, 0);
 	return request->sample_large && pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
 }
 

@@ -83,7 +83,7 @@ extern void statsx_check_columns(const StatsxRequest *request);
 extern bool statsx_is_outdated(Relation rel, const StatsxHeader *newest);
 
 /* The warning for a table that skip_locked passes over. */
-extern void statsx_report_busy(const StatsxRequest *request, Oid relid);
+extern void statsx_report_busy(Oid relid);
 
 /*
  * Lets another subsystem name column groups worth profiling at a table's next

@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "collect/expressions.h"
 #include "collect/sample.h"
+#include "store/attempt.h"
 
 /* Evaluation stops when the results take this much. */
 #define MAX_RESULT_BYTES (8 * 1024 * 1024)
@@ -112,6 +113,51 @@ summarize(Relation index, AttrNumber attnum, Node *expression, Relation rel,
 	return column;
 }
 
+typedef struct IndexColumn
+{
+	StatsxVersion *version;
+	Relation rel;
+	const StatsxSampledRows *rows;
+	Relation index;
+	AttrNumber attnum;
+	Node *expression;
+	Bitmapset *inputs;
+} IndexColumn;
+
+static void
+put_expression(void *arg)
+{
+	const IndexColumn *column = arg;
+
+	statsx_version_put(column->version, &statsx_expression_part,
+					   statsx_expression_key(RelationGetRelid(column->index), column->attnum),
+					   column->inputs,
+					   summarize(column->index, column->attnum, column->expression, column->rel,
+								 column->rows, &column->version->header));
+}
+
+/*
+ * Before 17, an index may have been built on a function that finds its names by
+ * the session's search path.  That costs the expression's statistics, not the table's.
+ */
+static void
+try_expression(IndexColumn *column)
+{
+	ErrorData *error = statsx_attempt(put_expression, column);
+
+	if (error == NULL)
+		return;
+	if (error->sqlerrcode != ERRCODE_UNDEFINED_FUNCTION &&
+		error->sqlerrcode != ERRCODE_UNDEFINED_TABLE &&
+		error->sqlerrcode != ERRCODE_UNDEFINED_OBJECT)
+		ReThrowError(error);
+	ereport(LOG_SERVER_ONLY,
+			(errmsg("statsx leaves the statistics of index \"%s\" to ANALYZE",
+					RelationGetRelationName(column->index)),
+			 errdetail("Its expression failed with a restricted search path: %s.", error->message),
+			 errhint("Qualify the names in its functions, or set search_path on them.")));
+}
+
 static void
 put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxRecipe *recipe,
 		  const StatsxSampledRows *rows)
@@ -122,9 +168,7 @@ put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxReci
 		Bitmapset *inputs = expression ? input_columns(expression, recipe) : NULL;
 
 		if (inputs != NULL && statsx_column_target(index, attnum) > 0)
-			statsx_version_put(version, &statsx_expression_part,
-							   statsx_expression_key(RelationGetRelid(index), attnum), inputs,
-							   summarize(index, attnum, expression, rel, rows, &version->header));
+			try_expression(&(IndexColumn){version, rel, rows, index, attnum, expression, inputs});
 	}
 }
 

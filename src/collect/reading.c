@@ -82,7 +82,7 @@ open_table(StatsxReading *reading)
 {
 	if (!statsx_collection_lock(reading->collection, reading->relid))
 	{
-		statsx_report_busy(reading->collection->request, reading->relid);
+		statsx_report_busy(reading->relid);
 		return false;
 	}
 	reading->rel = try_table_open(reading->relid, NoLock);
@@ -153,7 +153,9 @@ statsx_reading_begin(StatsxReading *reading, StatsxCollection *collection, Oid r
 		return false;
 	CommandCounterIncrement();
 	header->relid = relid;
-	header->automatic = collection->manner->automatic;
+
+	/* What a worker does for a plain ANALYZE was asked for, and needs no first canary. */
+	header->automatic = collection->manner->automatic && !collection->request->only;
 	header->collected_at = header->checked_at = GetCurrentTimestamp();
 
 	/* Counters come before the snapshot, so that a change between them is not lost. */

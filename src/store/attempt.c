@@ -4,13 +4,12 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
-#include "utils/resowner.h"
 
 #include "store/attempt.h"
+#include "store/subxact.h"
 
 typedef struct Call
 {
@@ -30,32 +29,10 @@ is_interruption(int sqlstate)
 ErrorData *
 statsx_attempt(StatsxWork work, void *arg)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	bool exit_on_error = ExitOnAnyError;
-	ErrorData *volatile error = NULL;
+	ErrorData *error = statsx_subxact_run(work, arg, STATSX_SUBXACT_COMMIT);
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	ExitOnAnyError = false;
-	PG_TRY();
-	{
-		work(arg);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	ExitOnAnyError = exit_on_error;
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
 	if (error != NULL && is_interruption(error->sqlerrcode))
-		ReThrowError(error);
+		statsx_subxact_rethrow(error);
 	return error;
 }
 

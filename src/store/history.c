@@ -189,6 +189,10 @@ statsx_previous_stable(Oid relid)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
+		if (header->status == STATSX_RETIRED && header->reason != NULL &&
+			strcmp(header->reason, STATSX_RETIRED_BY_ANALYZE) == 0 &&
+			(in_force.stable == NULL || header->rank < in_force.stable->rank))
+			return header;
 		if (in_force.stable && header->status == STATSX_LIVE &&
 			header->rank < in_force.stable->rank)
 			return header;

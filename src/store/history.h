@@ -8,6 +8,9 @@
 
 #include "store/version.h"
 
+/* Why a plain ANALYZE retired a version, which may be restored like one that was replaced. */
+#define STATSX_RETIRED_BY_ANALYZE "ANALYZE made newer statistics"
+
 /* OIDs of the table and of all below it that can have statistics.  Takes no lock. */
 extern List *statsx_tree_tables(Oid relid);
 
