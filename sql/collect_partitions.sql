@@ -49,21 +49,21 @@ ALTER TABLE visit DROP nights;
 SELECT q_error(rows_read(statsx.analyze_sample('visit', rows => 18000)), 18000) < 1.05 AS as_asked;
 SELECT guests_error() < 1.15 AS ndv_is_near;
 
--- For plain ANALYZE, the changed leaves count together for size.
-UPDATE visit SET guest = guest WHERE guest < 10;
-SET statsx.small_table_size = '2MB';
-SET statsx.sample_rows = 3000;
-ANALYZE visit;
-RESET statsx.small_table_size;
-RESET statsx.sample_rows;
-SELECT type FROM statsx.versions WHERE relid = 'visit_a'::regclass AND state = 'STABLE';
-
 -- Declarations on the parent reach every leaf, whatever its column order.
 SELECT statsx.analyze_group('visit', '{room, week}') > 0,
        statsx.analyze_histogram('visit', '{guest}', buckets => 8) > 0 AS collected;
 SELECT tablename, columns, ndv FROM statsx.group_statistics WHERE schemaname = 'collect_partitions' ORDER BY 1;
 SELECT count(*) FROM statsx.histogram_statistics
 WHERE schemaname = 'collect_partitions' AND jsonb_array_length(buckets) = 8;
+-- A table that is attached with a version brings its part of the group in its row sample.
+CREATE TABLE visit_d AS SELECT 30 + g % 2 AS week, g AS guest, 'r' || g % 3 AS room FROM generate_series(1, 600) g;
+SELECT statsx.analyze_full('visit_d') > 0 AS collected;
+ALTER TABLE visit ATTACH PARTITION visit_d FOR VALUES FROM (30) TO (32);
+CALL wait_for_tasks();
+SELECT ndv, jsonb_path_query_first(mcv, '$[*] ? (@.values == "31").count') AS rows_of_one
+FROM statsx.group_statistics WHERE relid = 'visit'::regclass;
+DROP TABLE visit_d;
+CALL wait_for_tasks();
 SELECT statsx.drop_group('visit_a', '{room, week}');
 SELECT statsx.drop_group('visit', '{room, week}');
 SELECT count(*) FROM statsx.group_statistics WHERE schemaname = 'collect_partitions';

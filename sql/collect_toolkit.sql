@@ -124,7 +124,7 @@ ANALYZE line;
 RESET default_statistics_target;
 SELECT max(version) = :before AS kept FROM statsx.versions WHERE relid = 'line'::regclass;
 
--- A histogram from a few rows leaves a healthy table its larger sample, and an unhealthy one not.
+-- A histogram from a few rows leaves the table its larger sample, however much it has changed.
 CREATE TABLE reading AS SELECT g AS a, g % 7 AS b FROM generate_series(1, 20000) g;
 CREATE VIEW kept AS
 SELECT sample_rows > 1000 AS large_sample, m.row_count = 20000 AS old_count, m.health < 1 AS changed

@@ -68,6 +68,39 @@ FROM unnest('{columns, indexes}'::text[]) AS key, members(:'document', key) AS m
 SELECT DISTINCT jsonb_object_keys(members(:'document', 'columns')) ORDER BY 1;
 SELECT DISTINCT jsonb_object_keys(members(statsx.export_stats('t', row_sample => false), 'columns')) ORDER BY 1;
 
+-- Sizes and expressions stay with an index that is rebuilt under another OID.
+REINDEX TABLE CONCURRENTLY transfer_copy.t;
+VACUUM FULL transfer_copy.t;
+SELECT bool_and(same) AS same FROM comparison;
+
+-- Values from a database with another collation are sorted again.
+CREATE TABLE word (w text COLLATE "C");
+INSERT INTO word SELECT chr(97 + g % 26) || g FROM generate_series(1, 2600) g;
+SELECT FROM statsx.analyze_full('word');
+CREATE FUNCTION reversed(document jsonb, path text[]) RETURNS jsonb LANGUAGE sql
+RETURN jsonb_set(document, path, (SELECT jsonb_agg(e ORDER BY n DESC)
+                                  FROM jsonb_array_elements(document #> path) WITH ORDINALITY AS a (e, n)));
+CREATE TABLE word_copy (LIKE word);
+SELECT FROM statsx.import_stats('word_copy', jsonb_set(
+    reversed(reversed(statsx.export_stats('word'), '{columns, 0, statistics, bounds}'), '{columns, 0, sample, values}'),
+    '{columns, 0, collation}', '"backwards"'));
+SELECT q_error(estimate(format('SELECT * FROM word_copy WHERE %s', filter)), 1000) < 1.1 AS within
+FROM unnest(ARRAY[$$w < 'k'$$, $$w >= 'a' AND w < 'k' AND length(w) > 0$$]) AS filter;
+
+-- A group that is carried forward is scaled to the rows that are left.
+CREATE TABLE shrunk (a int, b int, c int) PARTITION BY RANGE (a);
+CREATE TABLE shrunk_all PARTITION OF shrunk DEFAULT;
+INSERT INTO shrunk SELECT g, g % 2, 0 FROM generate_series(1, 500) g;
+SELECT FROM statsx.analyze_full('shrunk');
+SELECT FROM statsx.analyze_group('shrunk', '{a, b}');
+DELETE FROM shrunk WHERE a > 50;
+SELECT FROM statsx.analyze_full('shrunk', '{c}');
+SELECT ndv FROM statsx.group_statistics WHERE relid = 'shrunk'::regclass;
+-- Release 1.0 did not, and its documents import too.
+SELECT FROM statsx.import_stats('shrunk', jsonb_set(statsx.export_stats('shrunk'), '{groups, 0, row_count}', '5'),
+                                lock => false);
+SELECT ndv FROM statsx.group_statistics WHERE relid = 'shrunk'::regclass;
+
 -- Partitions are matched by their bounds.
 CREATE TABLE p (a int, b int) PARTITION BY RANGE (a);
 CREATE TABLE p_low PARTITION OF p FOR VALUES FROM (0) TO (100);
@@ -106,7 +139,8 @@ BEGIN
     RETURN current_user = 'regress_transfer_reader';
 END $$;
 CREATE DOMAIN watched AS int;
-CREATE TABLE owned AS SELECT 1::watched AS a, date '2024-02-01' AS day;
+CREATE TYPE wrapped AS (n watched);
+CREATE TABLE owned AS SELECT ROW(1)::wrapped AS a, date '2024-02-01' AS day;
 ALTER TABLE owned OWNER TO regress_transfer_reader;
 SELECT FROM statsx.analyze_full('owned');
 ALTER DOMAIN watched ADD CHECK (spy(VALUE)) NOT VALID;

@@ -39,6 +39,7 @@ typedef struct Export
 	const StatsxHeader *chosen; /* NULL: what is in force */
 	bool row_sample;
 	int withheld; /* tables below that the user may not read */
+	bool values_withheld;
 	bool sample_withheld;
 } Export;
 
@@ -105,7 +106,10 @@ header_to_export(const Export *export, Oid relid, bool inherited)
 	if (export->chosen != NULL)
 		return statsx_contemporary(relid, inherited, export->chosen);
 	in_force = statsx_in_force_now(relid, inherited);
-	return in_force.stable ? in_force.stable : in_force.canary;
+	if (in_force.stable == NULL ||
+		(in_force.canary != NULL && !statsx_may_see_values(in_force.stable)))
+		return in_force.canary;
+	return in_force.stable;
 }
 
 static bool
@@ -133,18 +137,20 @@ static void
 export_line(Export *export, const StatsxHeader *header, const char *key)
 {
 	StatsxVersion *version;
+	bool with_values;
 
 	if (header == NULL)
 		return;
+	with_values = statsx_may_see_values(header);
+	export->values_withheld |= !with_values;
+	export->sample_withheld |= with_values && export->row_sample && header->sample_rows > 0 &&
+							   !statsx_may_see_sampled_rows(header->relid);
 	version = statsx_version_open(header);
 	if (key != NULL)
 		statsx_doc_open_object(&export->doc, key);
-	statsx_export_version(&export->doc, version, export->row_sample);
+	statsx_export_version(&export->doc, version, with_values, export->row_sample);
 	if (key != NULL)
 		statsx_doc_close(&export->doc);
-	if (export->row_sample && header->sample_rows > 0 &&
-		!statsx_may_see_sampled_rows(header->relid))
-		export->sample_withheld = true;
 	statsx_version_close(version);
 	require_fitting_size(export->doc.size);
 }
@@ -175,6 +181,20 @@ export_tree(Export *export, Oid relid)
 		statsx_doc_close(&export->doc);
 	}
 	statsx_doc_close(&export->doc);
+}
+
+static void
+report_withheld(const Export *export)
+{
+	if (export->withheld > 0)
+		ereport(WARNING, (errmsg_plural("left out %d child table that you may not read",
+										"left out %d child tables that you may not read",
+										export->withheld, export->withheld)));
+	if (export->sample_withheld)
+		ereport(NOTICE, (errmsg("left out the sampled rows, which only a table's owner may read")));
+	if (export->values_withheld)
+		ereport(WARNING, (errmsg("left out the values of earlier versions, which only a table's "
+								 "owner may read")));
 }
 
 Datum
@@ -210,12 +230,7 @@ statsx_export_stats(PG_FUNCTION_ARGS)
 	AtEOXact_GUC(true, settings);
 
 	require_fitting_size(VARSIZE(document));
-	if (export.withheld > 0)
-		ereport(WARNING, (errmsg_plural("left out %d child table that you may not read",
-										"left out %d child tables that you may not read",
-										export.withheld, export.withheld)));
-	if (export.sample_withheld)
-		ereport(NOTICE, (errmsg("left out the sampled rows, which only a table's owner may read")));
+	report_withheld(&export);
 	PG_RETURN_JSONB_P(document);
 }
 

@@ -89,9 +89,13 @@ put_sample(StatsxDocument *doc, const char *key, const StatsxSampleColumn *sampl
 static void
 open_field(StatsxDocument *doc, const StatsxField *field)
 {
+	const char *collation = statsx_field_collation(field);
+
 	statsx_doc_open_object(doc, NULL);
 	statsx_doc_put_text(doc, "name", field->name);
 	statsx_doc_put_text(doc, "type", field->type_name);
+	if (collation != NULL)
+		statsx_doc_put_text(doc, "collation", collation);
 }
 
 static void
@@ -141,8 +145,7 @@ static StatsxExtent
 extent_of(Relation rel, StatsxVersion *version)
 {
 	const StatsxHeader *header = &version->header;
-	const StatsxExtent *imported =
-		statsx_version_get(version, &statsx_extent_part, RelationGetRelid(rel));
+	const StatsxExtent *imported = statsx_version_extent(version, RelationGetRelid(rel));
 	StatsxExtent extent = {.height = -1};
 
 	if (imported && statsx_is_locked_import(header, statsx_config_read(header->relid).locked_by))
@@ -187,7 +190,8 @@ put_index(StatsxDocument *doc, StatsxVersion *version, const StatsxIndexInfo *in
 }
 
 void
-statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool row_sample)
+statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool with_values,
+					  bool row_sample)
 {
 	int settings = statsx_doc_fix_settings();
 	Relation rel = table_open(version->header.relid, NoLock);
@@ -198,13 +202,13 @@ statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool row_samp
 	statsx_doc_put_number(doc, "all_visible", extent_of(rel, version).all_visible);
 
 	statsx_doc_open_array(doc, "columns");
-	for (int attnum = 1; attnum <= RelationGetNumberOfAttributes(rel); attnum++)
+	for (int attnum = 1; with_values && attnum <= RelationGetNumberOfAttributes(rel); attnum++)
 		put_column(doc, version, (AttrNumber) attnum,
 				   row_sample && statsx_may_see_sampled_rows(RelationGetRelid(rel)));
 	statsx_doc_close(doc);
 
 	statsx_doc_open_array(doc, "groups");
-	foreach(cell, statsx_version_get_all(version, &statsx_group_part))
+	foreach(cell, with_values ? statsx_version_get_all(version, &statsx_group_part) : NIL)
 		put_group(doc, RelationGetRelid(rel), lfirst(cell));
 	statsx_doc_close(doc);
 

@@ -2,35 +2,26 @@
  * import.c
  *    Reads a version from JSON that anyone may have written.
  *
- * Nothing in a document is taken on trust.  Types come from the table, values
- * go through input functions, and whatever an estimator relies on is verified:
- * ranges, lengths, order and distinctness.
+ * Nothing in a document is taken on trust.  Types come from the table, and
+ * import_parts.c checks the values.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
-#include "collect/portable.h"
+#include "collect/import_parts.h"
 #include "collect/recipe.h"
 #include "collect/transfer.h"
-#include "sketch/hll.h"
+#include "store/attempt.h"
 #include "store/codec.h"
 #include "store/extent.h"
-#include "store/settings.h"
-
-/* More than a tree of thousands of full-sized tables holds, and still exact in a double. */
-#define MAX_ROWS 1e15
-
-/* The time that core takes to estimate a join grows with the square of this. */
-#define MAX_JOIN_MCV_SIZE 10000
+#include "store/value_text.h"
 
 /* Of groups, and of indexes. */
 #define MAX_PER_TABLE 10000
@@ -41,14 +32,8 @@ typedef struct Import
 	StatsxVersion *version;
 	StatsxColumnFinder finder;
 	const char *place; /* for errors; NULL at the top */
+	bool warned;	   /* of values that were left out, since the place was entered */
 } Import;
-
-/* Counts that were scaled up from samples, or merged, need not add up exactly. */
-static double
-at_most(double rows)
-{
-	return rows * 1.01 + 1;
-}
 
 static void
 name_place(void *arg)
@@ -71,15 +56,20 @@ find_by_name(Oid relid, const char *name)
 	return attnum;
 }
 
+/* Names of objects sort by their OIDs, which differ between databases. */
 static void
-require_same_type(JsonbContainer *object, const StatsxField *field)
+match_field(JsonbContainer *object, StatsxField *field)
 {
 	const char *type_name = statsx_doc_text(object, "type");
+	const char *collation = statsx_field_collation(field);
 
 	if (strcmp(type_name, field->type_name) != 0)
 		ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
 						errmsg("column \"%s\" has type %s, but the statistics are for type %s",
 							   field->name, field->type_name, type_name)));
+	field->reordered = statsx_text_may_be_refused(field->type.typid) ||
+					   (collation != NULL && statsx_doc_has(object, "collation") &&
+						strcmp(statsx_doc_text(object, "collation"), collation) != 0);
 }
 
 /* The column that the object is about, or NULL to pass it over. */
@@ -93,7 +83,7 @@ find_column(const Import *import, JsonbContainer *object)
 	if (attnum == InvalidAttrNumber || statsx_column_target(import->rel, attnum) == 0)
 		return NULL;
 	field = statsx_column_field(relid, attnum);
-	require_same_type(object, field);
+	match_field(object, field);
 	return field;
 }
 
@@ -116,164 +106,56 @@ put_part(const Import *import, const StatsxPartKind *kind, int64 key, Bitmapset 
 	statsx_version_put(import->version, kind, key, attnums, object);
 }
 
-static StatsxMethod
-read_method(JsonbContainer *object)
+static void
+enter_place(Import *import, const char *place)
 {
-	static const StatsxMethod methods[] = {STATSX_FULL,	 STATSX_SAMPLE, STATSX_HISTOGRAM,
-										   STATSX_GROUP, STATSX_MERGE,	STATSX_IMPORT};
-	const char *name = statsx_doc_text(object, "method");
-
-	for (size_t i = 0; i < lengthof(methods); i++)
-		if (pg_strcasecmp(name, statsx_method_name(methods[i])) == 0)
-			return methods[i];
-	statsx_doc_refuse("method", "is not a method of collection");
+	import->place = place;
+	import->warned = false;
 }
 
-static StatsxPackedSketch
-read_sketch(JsonbContainer *object)
+/* For types whose sound values may not be readable here.  False, with a warning, if they are not. */
+static bool
+try_reading(Import *import, StatsxWork read, void *arg)
 {
-	StatsxPackedSketch sketch = {0};
-	StatsxHll *scratch;
+	ErrorData *error = statsx_attempt(read, arg);
 
-	if (!statsx_doc_has(object, "sketch"))
-		return sketch;
-	scratch = palloc0(sizeof(StatsxHll));
-	sketch.bytes = statsx_doc_bytes(object, "sketch", &sketch.size);
-	if (!statsx_hll_merge_packed(scratch, sketch.bytes, sketch.size))
-		statsx_doc_refuse("sketch", "is not a distinct-value sketch");
-	pfree(scratch);
-	return sketch;
+	if (error == NULL)
+		return true;
+	if (error->sqlerrcode == ERRCODE_INVALID_PARAMETER_VALUE)
+		ReThrowError(error);
+	if (!import->warned)
+		ereport(WARNING, (errmsg("left out values that cannot be read in this database"),
+						  errdetail("The reason was: %s.", error->message)));
+	import->warned = true;
+	return false;
 }
 
-/* The counts of frequent values that share so many rows. */
-static double *
-read_counts(JsonbContainer *object, double rows, int *count)
+typedef struct Member
 {
-	double *counts = statsx_doc_numbers(object, "mcv_counts", 0, MAX_ROWS, count);
-	double sum = 0;
-
-	for (int i = 0; i < *count; i++)
-	{
-		if (i > 0 && counts[i] > counts[i - 1])
-			statsx_doc_refuse("mcv_counts", "is not sorted from the greatest down");
-		sum += counts[i];
-	}
-	if (sum > at_most(rows))
-		statsx_doc_refuse("mcv_counts", "adds up to more rows than there are");
-	return counts;
-}
-
-static Datum *
-read_frequent(JsonbContainer *object, const StatsxField *field, int expected, bool **isnull)
-{
-	int count;
-	Datum *values = statsx_doc_values(object, "mcv", &field->type, field->typmod, isnull, &count);
-
-	if (count != expected)
-		statsx_doc_refuse("mcv", "differs in length from \"mcv_counts\"");
-	return values;
-}
+	StatsxPartReader read;
+	JsonbContainer *object;
+	const StatsxField *field;
+	void *part;
+} Member;
 
 static void
-require_distinct(StatsxOps *ops, const Datum *values, int count)
+read_member(void *arg)
 {
-	StatsxPoint *points = palloc0(count * sizeof(StatsxPoint));
+	Member *member = arg;
 
-	if (ops->compare == NULL)
-		return;
-	for (int i = 0; i < count; i++)
-		points[i].value = values[i];
-	statsx_sort_points(ops, points, count);
-	for (int i = 1; i < count; i++)
-		if (ops->compare(ops, points[i - 1].value, points[i].value) == 0)
-			statsx_doc_refuse("mcv", "holds a value twice");
+	member->part = member->read(member->object, member->field);
 }
 
-static Datum *
-read_ascending(JsonbContainer *object, const char *key, const StatsxField *field, int *count)
+/* Without their values, statistics still have their counts; the other parts are nothing. */
+static void
+import_member(Import *import, const StatsxPartKind *kind, int64 key, Member member)
 {
-	Datum *values = statsx_doc_values(object, key, &field->type, field->typmod, NULL, count);
-
-	statsx_require_ascending(statsx_ops_create(&field->type), key, values, *count);
-	return values;
-}
-
-static void *
-read_statistics(JsonbContainer *object, const StatsxField *field)
-{
-	StatsxColumn *column = palloc0(sizeof(StatsxColumn));
-
-	column->attnum = field->attnum;
-	column->type = field->type;
-	column->method = read_method(object);
-	column->collected_at = GetCurrentStatementStartTimestamp();
-	column->rows = statsx_doc_number(object, "row_count", 0, MAX_ROWS);
-	column->nulls = statsx_doc_number(object, "null_count", 0, column->rows);
-	column->data_size = statsx_doc_number(object, "data_size", 0, 1000 * MAX_ROWS);
-	column->ndv = statsx_doc_number(object, "ndv", 0, at_most(column->rows));
-	column->stadistinct = statsx_doc_number(object, "n_distinct", -1, MAX_ROWS);
-	column->width = (int32) statsx_doc_integer(object, "avg_width", 0, MaxAllocSize);
-	column->has_correlation = statsx_doc_has(object, "correlation");
-	if (column->has_correlation)
-		column->correlation = statsx_doc_number(object, "correlation", -1, 1);
-
-	column->counts = read_counts(object, column->rows - column->nulls, &column->nfrequent);
-	column->frequent = read_frequent(object, field, column->nfrequent, NULL);
-	require_distinct(statsx_ops_create(&field->type), column->frequent, column->nfrequent);
-	column->bounds = read_ascending(object, "bounds", field, &column->nbounds);
-	column->nbrief = (int) statsx_doc_integer(object, "join_mcv_size", 0,
-											  Min(column->nfrequent, MAX_JOIN_MCV_SIZE));
-	column->brief_bounds = read_ascending(object, "join_bounds", field, &column->nbrief_bounds);
-	statsx_import_slots(object, column);
-	return column;
-}
-
-static void *
-read_detail(JsonbContainer *object, const StatsxField *field)
-{
-	StatsxDetail *detail = palloc0(sizeof(StatsxDetail));
-	int count;
-	const Datum *range = read_ascending(object, "range", field, &count);
-
-	if (count != 0 && count != 2)
-		statsx_doc_refuse("range", "must hold a minimum and a maximum, or nothing");
-	detail->type = field->type;
-	detail->has_range = count == 2;
-	if (detail->has_range)
-	{
-		detail->min = range[0];
-		detail->max = range[1];
-	}
-	detail->sketch = read_sketch(object);
-	return detail;
-}
-
-static void *
-read_sample(JsonbContainer *object, const StatsxField *field)
-{
-	StatsxSampleColumn *sample = palloc0(sizeof(StatsxSampleColumn));
-	int size;
-	const uint8 *bytes = statsx_doc_bytes(object, "codes", &size);
-
-	sample->attnum = field->attnum;
-	sample->type = field->type;
-	sample->sorted = statsx_doc_bool(object, "sorted");
-	sample->values = sample->sorted ? read_ascending(object, "values", field, &sample->nvalues) :
-									  statsx_doc_values(object, "values", &field->type,
-														field->typmod, NULL, &sample->nvalues);
-	sample->nrows = size / 2;
-	if (size % 2 != 0 || sample->nrows < Max(sample->nvalues, 1) ||
-		sample->nrows > STATSX_MAX_STORED_SAMPLE_ROWS)
-		statsx_doc_refuse("codes", "has an impossible length");
-
-	sample->codes = palloc(size);
-	for (int row = 0; row < sample->nrows; row++, bytes += 2)
-	{
-		sample->codes[row] = bytes[0] | bytes[1] << 8;
-		if (sample->codes[row] > sample->nvalues)
-			statsx_doc_refuse("codes", "is out of range: it points past the end of \"values\"");
-	}
-	return sample;
+	if (!statsx_text_may_be_refused(member.field->type.typid))
+		read_member(&member);
+	else if (!try_reading(import, read_member, &member) && member.read == statsx_read_statistics)
+		member.part = statsx_read_counts(member.object, member.field);
+	if (member.part != NULL)
+		put_part(import, kind, key, member.field->attnums, member.part);
 }
 
 static void
@@ -283,13 +165,13 @@ import_column(Import *import, JsonbContainer *object)
 	{
 		const char *key;
 		const StatsxPartKind *kind;
-		void *(*read)(JsonbContainer *object, const StatsxField *field);
+		StatsxPartReader read;
 	} members[] = {
-		{"statistics", &statsx_column_part, read_statistics},
-		{"histogram", &statsx_histogram_part, read_statistics},
-		{"detail", &statsx_detail_part, read_detail},
-		{"sample", &statsx_sample_part, read_sample},
-		{"sample_head", &statsx_sample_head_part, read_sample},
+		{"statistics", &statsx_column_part, statsx_read_statistics},
+		{"histogram", &statsx_histogram_part, statsx_read_statistics},
+		{"detail", &statsx_detail_part, statsx_read_detail},
+		{"sample", &statsx_sample_part, statsx_read_sample},
+		{"sample_head", &statsx_sample_head_part, statsx_read_sample},
 	};
 	StatsxHeader *header = &import->version->header;
 	const StatsxField *field = find_column(import, object);
@@ -297,11 +179,12 @@ import_column(Import *import, JsonbContainer *object)
 
 	if (field == NULL)
 		return;
-	import->place = psprintf("column \"%s\"", field->name);
+	enter_place(import, psprintf("column \"%s\"", field->name));
 	for (size_t i = 0; i < lengthof(members); i++)
 		if (statsx_doc_has(object, members[i].key))
-			put_part(import, members[i].kind, field->attnum, field->attnums,
-					 members[i].read(statsx_doc_object(object, members[i].key), field));
+			import_member(
+				import, members[i].kind, field->attnum,
+				(Member){members[i].read, statsx_doc_object(object, members[i].key), field, NULL});
 	if (statsx_version_column(import->version, field->attnum) == NULL)
 		statsx_doc_refuse("statistics", "is missing");
 
@@ -310,60 +193,49 @@ import_column(Import *import, JsonbContainer *object)
 		header->sample_rows = Max(header->sample_rows, sample->nrows);
 }
 
-/* The columns may have another order in this table.  False if one of them is passed over. */
-static bool
-read_group_columns(const Import *import, const List *objects, StatsxGroup *group)
+typedef struct Group
 {
+	JsonbContainer *object;
+	List *columns;
 	const StatsxField *fields[STATSX_MAX_GROUP_COLUMNS];
+	StatsxGroup *part;
+} Group;
 
-	for (int i = 0; i < list_length(objects); i++)
-		if ((fields[i] = find_column(import, list_nth(objects, i))) == NULL)
-			return false;
-	group->ncolumns = list_length(objects);
-	for (int i = 0; i < group->ncolumns; i++)
-	{
-		int position = 0;
+static void
+read_group(void *arg)
+{
+	Group *group = arg;
 
-		for (int other = 0; other < group->ncolumns; other++)
-		{
-			if (other != i && fields[other]->attnum == fields[i]->attnum)
-				statsx_doc_refuse("columns", "names a column twice");
-			position += fields[other]->attnum < fields[i]->attnum;
-		}
-		group->attnums[position] = fields[i]->attnum;
-		group->types[position] = fields[i]->type;
-		group->frequent[position] = read_frequent(list_nth(objects, i), fields[i], group->nfrequent,
-												  &group->isnull[position]);
-	}
-	return true;
+	group->part = statsx_read_group(group->object, group->columns, group->fields);
 }
 
 static void
 import_group(Import *import, JsonbContainer *object)
 {
-	StatsxGroup *group = palloc0(sizeof(StatsxGroup));
-	List *columns;
+	Group group = {.object = object};
+	bool may_be_refused = false;
 	Bitmapset *attnums;
 
-	import->place = "a group of columns";
-	columns = statsx_doc_objects(object, "columns", STATSX_MAX_GROUP_COLUMNS);
-	if (columns == NIL)
+	enter_place(import, "a group of columns");
+	group.columns = statsx_doc_objects(object, "columns", STATSX_MAX_GROUP_COLUMNS);
+	if (group.columns == NIL)
 		statsx_doc_refuse("columns", "is empty");
-	group->declared = statsx_doc_bool(object, "declared");
-	group->method = read_method(object);
-	group->collected_at = GetCurrentStatementStartTimestamp();
-	group->rows = statsx_doc_number(object, "row_count", 0, MAX_ROWS);
-	group->ndv = statsx_doc_number(object, "ndv", 0, at_most(group->rows));
-	group->counts = read_counts(object, group->rows, &group->nfrequent);
-	group->sketch = read_sketch(object);
-	if (!read_group_columns(import, columns, group))
+	for (int i = 0; i < list_length(group.columns); i++)
+	{
+		if ((group.fields[i] = find_column(import, list_nth(group.columns, i))) == NULL)
+			return;
+		may_be_refused |= statsx_text_may_be_refused(group.fields[i]->type.typid);
+	}
+	if (!may_be_refused)
+		read_group(&group);
+	else if (!try_reading(import, read_group, &group))
 		return;
-	attnums = statsx_group_attnums(group);
-	put_part(import, &statsx_group_part, statsx_group_key(attnums), attnums, group);
+	attnums = statsx_group_attnums(group.part);
+	put_part(import, &statsx_group_part, statsx_group_key(attnums), attnums, group.part);
 }
 
 static void
-import_expressions(const Import *import, const List *objects, const StatsxIndexInfo *index)
+import_expressions(Import *import, const List *objects, const StatsxIndexInfo *index)
 {
 	const ListCell *object_cell;
 	const ListCell *field_cell;
@@ -373,15 +245,16 @@ import_expressions(const Import *import, const List *objects, const StatsxIndexI
 	forboth(object_cell, objects, field_cell, index->expressions)
 	{
 		JsonbContainer *object = lfirst(object_cell);
-		const StatsxField *field = lfirst(field_cell);
+		StatsxField *field = lfirst(field_cell);
 		int64 key = statsx_expression_key(index->index, field->attnum);
 
 		/* Two indexes may have an expression in common. */
-		require_same_type(object, field);
+		match_field(object, field);
 		if (statsx_doc_has(object, "statistics") &&
 			statsx_version_get(import->version, &statsx_expression_part, key) == NULL)
-			put_part(import, &statsx_expression_part, key, field->attnums,
-					 read_statistics(statsx_doc_object(object, "statistics"), field));
+			import_member(import, &statsx_expression_part, key,
+						  (Member){statsx_read_statistics, statsx_doc_object(object, "statistics"),
+								   field, NULL});
 	}
 }
 
@@ -393,9 +266,9 @@ import_index(Import *import, JsonbContainer *object, List *indexes)
 	StatsxExtent *extent = palloc0(sizeof(StatsxExtent));
 	ListCell *cell;
 
-	import->place = psprintf("index %s", definition);
+	enter_place(import, psprintf("index %s", definition));
 	extent->pages = (BlockNumber) statsx_doc_integer(object, "pages", 0, MaxBlockNumber);
-	extent->rows = statsx_doc_number(object, "row_count", 0, MAX_ROWS);
+	extent->rows = statsx_doc_number(object, "row_count", 0, STATSX_MAX_IMPORTED_ROWS);
 	extent->height = (int) statsx_doc_integer(object, "height", -1, STATSX_MAX_TREE_HEIGHT);
 	foreach(cell, indexes)
 	{
@@ -403,7 +276,8 @@ import_index(Import *import, JsonbContainer *object, List *indexes)
 
 		if (strcmp(index->definition, definition) != 0)
 			continue;
-		put_part(import, &statsx_extent_part, index->index, NULL, extent);
+		if (statsx_version_extent(import->version, index->index) == NULL)
+			put_part(import, &statsx_extent_part, statsx_index_key(index->index), NULL, extent);
 		import_expressions(import, statsx_doc_objects(object, "expressions", INDEX_MAX_KEYS),
 						   index);
 		return list_delete_cell(indexes, cell);
@@ -442,7 +316,7 @@ read_header(JsonbContainer *object, Relation rel, bool inherited)
 						   .method = STATSX_IMPORT,
 						   .status = STATSX_LIVE};
 
-	header.rows = statsx_doc_number(object, "row_count", 0, MAX_ROWS);
+	header.rows = statsx_doc_number(object, "row_count", 0, STATSX_MAX_IMPORTED_ROWS);
 	header.pages = (BlockNumber) statsx_doc_integer(object, "pages", 0, MaxBlockNumber);
 	header.baseline = statsx_counters_read(rel);
 	header.collected_at = header.checked_at = GetCurrentTimestamp();
@@ -455,7 +329,8 @@ statsx_import_version(JsonbContainer *object, Oid relid, bool inherited, StatsxC
 	int settings = statsx_doc_fix_settings();
 	Relation rel = table_open(relid, NoLock);
 	StatsxHeader header = read_header(object, rel, inherited);
-	Import import = {rel, statsx_version_open(&header), finder ? finder : find_by_name, NULL};
+	Import import = {rel, statsx_version_open(&header), finder ? finder : find_by_name, NULL,
+					 false};
 	ErrorContextCallback context = {error_context_stack, name_place, &import};
 	MemoryContext caller = MemoryContextSwitchTo(import.version->context);
 	Oid user;

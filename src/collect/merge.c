@@ -193,6 +193,30 @@ add_range(StatsxColumnMerge *merge, const StatsxColumn *column, const StatsxDeta
 		merge->range_is_partial = true;
 }
 
+int64
+statsx_round_count(double *owed, double count)
+{
+	double rounded = rint(*owed + count);
+
+	*owed += count - rounded;
+	return (int64) rounded;
+}
+
+static void
+add_frequent(StatsxColumnMerge *merge, const StatsxColumn *column, double scale)
+{
+	double owed = 0;
+
+	for (int i = 0; i < column->nfrequent; i++)
+	{
+		int64 count = statsx_round_count(&owed, column->counts[i] * scale);
+
+		if (count > 0)
+			statsx_tally_add(&merge->tally, column->frequent[i],
+							 merge->ops->hash(merge->ops, column->frequent[i]), count);
+	}
+}
+
 void
 statsx_merge_add(StatsxColumnMerge *merge, const StatsxColumn *column, const StatsxDetail *detail,
 				 double rows)
@@ -215,9 +239,7 @@ statsx_merge_add(StatsxColumnMerge *merge, const StatsxColumn *column, const Sta
 	merge->stored_bytes += (column->rows - column->nulls) * scale * column->width;
 	merge->all_listed &= column->nfrequent >= column->ndv;
 
-	for (int i = 0; i < column->nfrequent; i++)
-		statsx_tally_add(&merge->tally, column->frequent[i], ops->hash(ops, column->frequent[i]),
-						 Max((int64) rint(column->counts[i] * scale), 1));
+	add_frequent(merge, column, scale);
 	statsx_union_add(&merge->distinct, detail ? &detail->sketch : NULL, column->ndv,
 					 column->method != STATSX_FULL, merge->context);
 	add_range(merge, column, detail);

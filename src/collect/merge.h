@@ -42,4 +42,7 @@ extern void statsx_merge_add(StatsxColumnMerge *merge, const StatsxColumn *colum
 /* The result has no correlation and no typanalyze slots.  detail may be NULL. */
 extern StatsxColumn *statsx_merge_finish(StatsxColumnMerge *merge, StatsxDetail **detail);
 
+/* Rounds a scaled count, and carries the remainder to the next, so that their sum stays right. */
+extern int64 statsx_round_count(double *owed, double count);
+
 #endif

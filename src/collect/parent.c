@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
@@ -192,71 +190,6 @@ put_merged_column(StatsxVersion *version, Relation parent, const StatsxMembers *
 	put_column(version, &statsx_histogram_part, fine, recipe);
 }
 
-/* A member's group may have its columns in another order. */
-static void
-add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group, Oid member)
-{
-	int position[STATSX_MAX_GROUP_COLUMNS] = {0};
-
-	for (int c = 0; c < group->ncolumns; c++)
-		for (int own = 0; own < group->ncolumns; own++)
-			if (group->attnums[own] == statsx_map_column(parent, tally->recipe.attnums[c], member))
-				position[c] = own;
-	for (int i = 0; i < group->nfrequent; i++)
-	{
-		Datum values[STATSX_MAX_GROUP_COLUMNS];
-		bool isnull[STATSX_MAX_GROUP_COLUMNS];
-
-		for (int c = 0; c < group->ncolumns; c++)
-		{
-			values[c] = group->frequent[position[c]][i];
-			isnull[c] = group->isnull[position[c]][i];
-		}
-		statsx_group_add(tally, values, isnull, Max((int64) rint(group->counts[i]), 1));
-	}
-}
-
-static StatsxGroup *
-merge_group(const StatsxMembers *members, const StatsxGroupRecipe *recipe)
-{
-	const Bitmapset *attnums = statsx_recipe_group_attnums(recipe);
-	StatsxGroupTally *tally = statsx_group_tally_create(
-		members->parent, recipe, (Size) maintenance_work_mem * 1024 / 4, false);
-	StatsxDistinctUnion distinct = {0};
-	StatsxMethod method = STATSX_FULL;
-	bool all_listed = true;
-	StatsxGroup *merged;
-	ListCell *cell;
-
-	foreach(cell, members->headers)
-	{
-		const StatsxHeader *header = lfirst(cell);
-		StatsxVersion *version = statsx_version_open(header);
-		const StatsxGroup *group = statsx_version_get(
-			version, &statsx_group_part,
-			statsx_group_key(statsx_map_columns(members->parent, attnums, header->relid)));
-
-		CHECK_FOR_INTERRUPTS();
-		if (group == NULL || group->ncolumns != recipe->ncolumns)
-			return NULL;
-		add_combinations(tally, members->parent, group, header->relid);
-		statsx_union_add(&distinct, &group->sketch, group->ndv, group->method != STATSX_FULL,
-						 CurrentMemoryContext);
-		all_listed &= group->nfrequent >= group->ndv;
-		method = group->method == STATSX_FULL ? method : STATSX_SAMPLE;
-		statsx_version_close(version);
-	}
-	all_listed &= statsx_counter_is_exact(tally->tally.counter);
-	merged = statsx_group_finish(
-		tally, members->rows,
-		all_listed ? statsx_counter_size(tally->tally.counter) :
-					 rint(Min(statsx_union_estimate(&distinct, true), members->rows)),
-		1, all_listed);
-	merged->method = method;
-	merged->sketch = statsx_union_sketch(&distinct);
-	return merged;
-}
-
 static void
 put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
 		  const StatsxRecipe *recipe)
@@ -274,7 +207,7 @@ put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
 	}
 	for (int i = 0; i < recipe->ngroups; i++)
 	{
-		StatsxGroup *group = merge_group(members, &recipe->groups[i]);
+		StatsxGroup *group = statsx_merge_group(members, &recipe->groups[i]);
 
 		MemoryContextSwitchTo(caller);
 		if (group != NULL)

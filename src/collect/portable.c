@@ -6,7 +6,11 @@
 
 #include "access/genam.h"
 #include "access/sysattr.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_database.h"
 #include "commands/defrem.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -14,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 
 #include "collect/portable.h"
 
@@ -110,15 +115,78 @@ statsx_portable_indexes(Relation rel)
 	return indexes;
 }
 
+static char *
+describe_collation(int cache, Oid oid, AttrNumber locale_column, AttrNumber version_column,
+				   const char *name)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(cache, ObjectIdGetDatum(oid));
+	const AttrNumber columns[] = {locale_column, version_column};
+	char *description = pstrdup(name);
+
+	for (size_t i = 0; tuple != NULL && i < lengthof(columns); i++)
+	{
+		bool isnull;
+		Datum value = SysCacheGetAttr(cache, tuple, columns[i], &isnull);
+
+		if (!isnull)
+			description = psprintf("%s %s", description, TextDatumGetCString(value));
+	}
+	return description;
+}
+
+/* Strings within jsonb and within rows sort by the default collation. */
+char *
+statsx_field_collation(const StatsxField *field)
+{
+	Oid collation = field->type.collation;
+
+	if (OidIsValid(collation) && collation != DEFAULT_COLLATION_OID)
+		return describe_collation(COLLOID, collation, Anum_pg_collation_collcollate,
+								  Anum_pg_collation_collversion, get_collation_name(collation));
+	if (field->type.len > 0 && !OidIsValid(collation))
+		return NULL;
+	return describe_collation(DATABASEOID, MyDatabaseId, Anum_pg_database_datcollate,
+							  Anum_pg_database_datcollversion, GetDatabaseEncodingName());
+}
+
+void
+statsx_sort_values(StatsxOps *ops, Datum *values, int count)
+{
+	StatsxPoint *points = palloc0(count * sizeof(StatsxPoint));
+
+	for (int i = 0; i < count; i++)
+		points[i].value = values[i];
+	statsx_sort_points(ops, points, count);
+	for (int i = 0; i < count; i++)
+		values[i] = points[i].value;
+}
+
+static int
+first_descent(StatsxOps *ops, const Datum *values, int count)
+{
+	for (int i = 1; i < count; i++)
+		if (ops->compare(ops, values[i - 1], values[i]) > 0)
+			return i;
+	return 0;
+}
+
+bool
+statsx_is_ascending(StatsxOps *ops, const Datum *values, int count)
+{
+	return ops->compare == NULL || first_descent(ops, values, count) == 0;
+}
+
 void
 statsx_require_ascending(StatsxOps *ops, const char *key, const Datum *values, int count)
 {
+	int descent;
+
 	if (count > 0 && ops->compare == NULL)
 		statsx_doc_refuse(key, psprintf("must be empty, since type %s has no sort order",
 										format_type_be(ops->type.typid)));
-	for (int i = 1; i < count; i++)
-		if (ops->compare(ops, values[i - 1], values[i]) > 0)
-			statsx_doc_refuse(key, psprintf("is not sorted: element %d is less than the one before "
-											"it, in this column's collation",
-											i));
+	descent = first_descent(ops, values, count);
+	if (descent > 0)
+		statsx_doc_refuse(key, psprintf("is not sorted: element %d is less than the one before "
+										"it, in this column's collation",
+										descent));
 }

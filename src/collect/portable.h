@@ -19,6 +19,7 @@ typedef struct StatsxField
 	int32 typmod;
 	AttrNumber attnum;	/* in the table or the index */
 	Bitmapset *attnums; /* of the table, that it depends on */
+	bool reordered;		/* in an import: its values may have had another order at the source */
 } StatsxField;
 
 typedef struct StatsxIndexInfo
@@ -32,6 +33,12 @@ extern StatsxField *statsx_column_field(Oid relid, AttrNumber attnum);
 
 /* StatsxIndexInfo of the table's valid indexes, which it locks. */
 extern List *statsx_portable_indexes(Relation rel);
+
+/* The name and version of the collation that its values sort by; NULL if they cannot need one. */
+extern char *statsx_field_collation(const StatsxField *field);
+
+extern void statsx_sort_values(StatsxOps *ops, Datum *values, int count);
+extern bool statsx_is_ascending(StatsxOps *ops, const Datum *values, int count);
 
 /* Refuses values that do not ascend. */
 extern void statsx_require_ascending(StatsxOps *ops, const char *key, const Datum *values,

@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
@@ -111,14 +113,25 @@ range_type(const StatsxType *column)
 static bool
 read_range_lengths(JsonbContainer *object, const StatsxType *column, StatsxSlot *slot)
 {
+	bool has_nan = false;
+	StatsxOps *ops;
+
 	if (!OidIsValid(range_type(column)))
 		return false;
 	read_arrays(object, slot, FLOAT8OID, InvalidOid, 1);
 	require_lengths(slot->nnumbers == 1);
+	ops = statsx_ops_create(&slot->type);
 	for (int i = 0; i < slot->nvalues; i++)
+	{
 		if (DatumGetFloat8(slot->values[i]) < 0)
 			statsx_doc_refuse("values", "is out of range: a length cannot be negative");
-	statsx_require_ascending(statsx_ops_create(&slot->type), "values", slot->values, slot->nvalues);
+		has_nan |= isnan(DatumGetFloat8(slot->values[i]));
+	}
+
+	/* Core's sort of the lengths does not cope with NaN, which a bound may be. */
+	if (has_nan)
+		statsx_sort_values(ops, slot->values, slot->nvalues);
+	statsx_require_ascending(ops, "values", slot->values, slot->nvalues);
 	slot->op = Float8LessOperator;
 	return true;
 }

@@ -14,7 +14,6 @@
 #include "collect/finish.h"
 #include "collect/shard.h"
 #include "collect/table.h"
-#include "store/health.h"
 #include "store/origin.h"
 #include "store/settings.h"
 #include "store/state.h"
@@ -183,15 +182,13 @@ is_as_collected(const StatsxReading *reading, const StatsxHeader *newest)
 	return newest->complete && !statsx_may_have_changed(reading->rel, &newest->baseline);
 }
 
-/* Would a few rows take the place of a larger sample that is still healthy? */
+/* Would a few rows take the place of a larger sample?  Extrapolation makes up for that one's age. */
 static bool
-would_impoverish(const StatsxReading *reading, const StatsxHeader *newest,
+would_impoverish(const StatsxHeader *newest, const StatsxCounters *now,
 				 const StatsxScanned *scanned)
 {
 	return !scanned->whole && scanned->pass->rows < newest->sample_rows &&
-		   newest->method != STATSX_IMPORT && RELKIND_HAS_STORAGE(reading->rel->rd_rel->relkind) &&
-		   statsx_health_from(newest, &reading->header.baseline).health >=
-			   statsx_settings.auto_collect_ratio;
+		   newest->method != STATSX_IMPORT && newest->baseline.filenode == now->filenode;
 }
 
 /* In both of those cases a histogram leaves the rest of the version as it is. */
@@ -199,10 +196,17 @@ static StatsxVersion *
 reusable_version(const StatsxReading *reading, const StatsxHeader *newest,
 				 const StatsxScanned *scanned)
 {
+	StatsxVersion *version;
+
 	if (reading->collection->request->method != STATSX_HISTOGRAM || newest == NULL ||
-		!(is_as_collected(reading, newest) || would_impoverish(reading, newest, scanned)))
+		!(is_as_collected(reading, newest) ||
+		  would_impoverish(newest, &reading->header.baseline, scanned)))
 		return NULL;
-	return statsx_version_open(newest);
+	version = statsx_version_open(newest);
+	return statsx_origins_equal(statsx_version_origins(version),
+								statsx_current_origins(reading->relid, false)) ?
+			   version :
+			   NULL;
 }
 
 static bool

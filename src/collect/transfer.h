@@ -12,7 +12,8 @@
 #include "store/version.h"
 
 /* Adds the version's members to the object that is open in doc, less those for its owner only. */
-extern void statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool row_sample);
+extern void statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool with_values,
+								  bool row_sample);
 
 /* The table's column that a name in a document stands for; InvalidAttrNumber passes it over. */
 typedef AttrNumber (*StatsxColumnFinder)(Oid relid, const char *name);

@@ -17,8 +17,7 @@ static statsx_relation_info_hook_type previous_relation_info;
 static void
 apply_extents(StatsxVersion *version, RelOptInfo *rel)
 {
-	const StatsxExtent *extent =
-		statsx_version_get(version, &statsx_extent_part, version->header.relid);
+	const StatsxExtent *extent = statsx_version_extent(version, version->header.relid);
 	ListCell *cell;
 
 	if (extent != NULL)
@@ -27,7 +26,7 @@ apply_extents(StatsxVersion *version, RelOptInfo *rel)
 	{
 		IndexOptInfo *index = lfirst(cell);
 
-		extent = statsx_version_get(version, &statsx_extent_part, index->indexoid);
+		extent = statsx_version_extent(version, index->indexoid);
 		if (extent == NULL)
 			continue;
 		index->pages = extent->pages;

@@ -10,13 +10,13 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "store/document.h"
+#include "store/value_text.h"
 
-/* No list in a version is longer: the row sample's dictionary codes have 16 bits. */
-#define MAX_ELEMENTS 65535
+/* No list in a version is longer: ten array elements per unit of the highest statistics target. */
+#define MAX_ELEMENTS (10 * 10000 + 3)
 
 static JsonbValue
 string_value(const char *string)
@@ -115,23 +115,16 @@ void
 statsx_doc_put_values(StatsxDocument *doc, const char *key, const StatsxType *type,
 					  const Datum *values, const bool *isnull, int count)
 {
-	FmgrInfo output;
-	Oid function;
-	bool is_varlena;
+	StatsxTextForm *form = count > 0 ? statsx_text_form(type, -1) : NULL;
 
 	statsx_doc_open_array(doc, key);
 	for (int i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (i == 0)
-		{
-			getTypeOutputInfo(type->typid, &function, &is_varlena);
-			fmgr_info(function, &output);
-		}
 		if (isnull != NULL && isnull[i])
 			put(doc, NULL, (JsonbValue){.type = jbvNull});
 		else
-			statsx_doc_put_text(doc, NULL, OutputFunctionCall(&output, values[i]));
+			statsx_doc_put_text(doc, NULL, statsx_value_to_text(form, values[i]));
 	}
 	statsx_doc_close(doc);
 }
@@ -275,12 +268,8 @@ statsx_doc_values(JsonbContainer *object, const char *key, const StatsxType *typ
 {
 	JsonbContainer *array = member_array(object, key, MAX_ELEMENTS, count);
 	Datum *values = palloc0(*count * sizeof(Datum));
-	FmgrInfo input;
-	Oid function;
-	Oid parameter;
+	StatsxTextForm *form = statsx_text_form(type, typmod);
 
-	getTypeInputInfo(type->typid, &function, &parameter);
-	fmgr_info(function, &input);
 	if (isnull != NULL)
 		*isnull = palloc0(*count * sizeof(bool));
 	for (int i = 0; i < *count; i++)
@@ -291,9 +280,7 @@ statsx_doc_values(JsonbContainer *object, const char *key, const StatsxType *typ
 		if (isnull != NULL && value->type == jbvNull)
 			(*isnull)[i] = true;
 		else
-			values[i] = statsx_value_copy(
-				type, InputFunctionCall(&input, as_text(require_type(value, key, "string")),
-										parameter, typmod));
+			values[i] = statsx_value_from_text(form, as_text(require_type(value, key, "string")));
 	}
 	return values;
 }

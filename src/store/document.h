@@ -30,7 +30,7 @@ extern void statsx_doc_put_bytes(StatsxDocument *doc, const char *key, const uin
 extern void statsx_doc_put_numbers(StatsxDocument *doc, const char *key, const double *numbers,
 								   int count);
 
-/* Values are written by their type's output function.  isnull may be NULL. */
+/* Values are written as text (value_text.h).  isnull may be NULL. */
 extern void statsx_doc_put_values(StatsxDocument *doc, const char *key, const StatsxType *type,
 								  const Datum *values, const bool *isnull, int count);
 
@@ -54,7 +54,7 @@ extern uint8 *statsx_doc_bytes(JsonbContainer *object, const char *key, int *siz
 extern double *statsx_doc_numbers(JsonbContainer *object, const char *key, double least,
 								  double most, int *count);
 
-/* Values go through their type's input function.  Without isnull, NULL is refused. */
+/* Values go through an input function.  Without isnull, NULL is refused. */
 extern Datum *statsx_doc_values(JsonbContainer *object, const char *key, const StatsxType *type,
 								int32 typmod, bool **isnull, int *count);
 

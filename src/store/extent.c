@@ -1,13 +1,19 @@
 /*
  * extent.c
- *    The stored form of an extent.
+ *    The stored form of an extent, and its key.
  */
 #include "postgres.h"
 
 #include <float.h>
 
+#include "access/genam.h"
+#include "commands/defrem.h"
+#include "utils/rel.h"
+
+#include "sketch/hash.h"
 #include "store/codec.h"
 #include "store/extent.h"
+#include "store/parts.h"
 
 static void
 write_extent(StringInfo out, const void *object)
@@ -33,6 +39,46 @@ read_extent(StatsxReader *in)
 }
 
 const StatsxPartKind statsx_extent_part = {'z', write_extent, read_extent};
+
+/* Only built-in operator families keep their OIDs through pg_upgrade. */
+static uint64
+hash_key_column(Relation index, int i)
+{
+	const int64 traits[] = {statsx_expression_key(RelationGetRelid(index), (AttrNumber) (i + 1)),
+							index->rd_indoption[i],
+							index->rd_opfamily[i] < FirstGenbkiObjectId ? index->rd_opfamily[i] :
+																		  InvalidOid};
+
+	return statsx_hash_bytes(traits, sizeof(traits));
+}
+
+int64
+statsx_index_key(Oid index)
+{
+	Relation rel = index_open(index, NoLock);
+	const int2vector *columns = &rel->rd_index->indkey;
+	const char *method = get_am_name(rel->rd_rel->relam);
+	uint64 hash = statsx_hash_expression_tree((Node *) RelationGetIndexPredicate(rel));
+
+	hash = statsx_hash_combine(hash, statsx_hash_bytes(method, strlen(method)));
+	hash = statsx_hash_combine(hash,
+							   statsx_hash_bytes(columns->values, columns->dim1 * sizeof(int16)));
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(rel); i++)
+		hash = statsx_hash_combine(hash, hash_key_column(rel, i));
+	index_close(rel, NoLock);
+	return (int64) (hash >> 1);
+}
+
+/* statsx 1.0 kept an index's under its OID too. */
+const StatsxExtent *
+statsx_version_extent(StatsxVersion *version, Oid relid)
+{
+	const StatsxExtent *extent = statsx_version_get(version, &statsx_extent_part, relid);
+
+	if (extent == NULL && relid != version->header.relid)
+		extent = statsx_version_get(version, &statsx_extent_part, statsx_index_key(relid));
+	return extent;
+}
 
 bool
 statsx_is_locked_import(const StatsxHeader *header, Oid locked_by)

@@ -19,8 +19,14 @@ typedef struct StatsxExtent
 	int height;			/* of a B-tree; else -1 */
 } StatsxExtent;
 
-/* The key is the OID of the table or index. */
+/* The key is the table's OID, or statsx_index_key(). */
 extern const StatsxPartKind statsx_extent_part;
+
+/* Equal for indexes of equal definition.  An OID would change at REINDEX CONCURRENTLY. */
+extern int64 statsx_index_key(Oid index);
+
+/* That of the version's table, or of one of its indexes, which is locked.  NULL if it has none. */
+extern const StatsxExtent *statsx_version_extent(StatsxVersion *version, Oid relid);
 
 /* Does the version stand for another server's table, whatever this one holds? */
 extern bool statsx_is_locked_import(const StatsxHeader *header, Oid locked_by);
