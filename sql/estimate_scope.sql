@@ -60,5 +60,17 @@ SELECT top_node(:'join') ->> 'Merge Cond' AS merged_on, q_error(:'join') < 1.1 A
        field(:'join', 'Merge Join', 'Total Cost') / stock_field(:'join', 'Merge Join', 'Total Cost')
        BETWEEN 0.9 AND 1.1 AS as_stock;
 
+RESET enable_sort;
+
+-- Commands that a folded function runs consult the planner too, but are no part of the statement.
+CREATE FUNCTION reorder() RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    CREATE INDEX part_serial ON part (serial);
+    CLUSTER part USING part_serial;
+    RETURN 1;
+END $$;
+CREATE FUNCTION folded() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN reorder(); END';
+SELECT count(*) FROM test WHERE serial = folded();
+
 SET client_min_messages = warning;
 DROP SCHEMA estimate_scope CASCADE;

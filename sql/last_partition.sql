@@ -33,6 +33,8 @@ DROP TABLE log_3_9;
 INSERT INTO query VALUES ('SELECT * FROM log');
 SELECT query, q_error(query) < 1.2 AS sized FROM query;
 
+SELECT estimate('SELECT * FROM log TABLESAMPLE BERNOULLI (10)') AS tenth;
+
 -- The scan is costed for those rows too.
 SELECT top_node('SELECT * FROM log') -> 'Plans' -> 0 ->> 'Total Cost'
        = top_node('SELECT * FROM log_1') ->> 'Total Cost' AS same_cost;

@@ -242,6 +242,10 @@ join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
 	if (!admitted || table->source->leaf->parent != leaf.parent ||
 		!statsx_source_allow_sampling(leaf.parent, &state->pages_left, state->table_pages))
 		return false;
+
+	/* Core replaces these tuples by the number sampled, so they must not be set late. */
+	if (table->root->simple_rte_array[leaf.varno]->tablesample != NULL)
+		return false;
 	state->parent = leaf.parent;
 	state->waiting = lappend(state->waiting, memcpy(palloc(sizeof(Table)), table, sizeof(Table)));
 	return true;
@@ -264,11 +268,20 @@ size_table(PlannerInfo *root, Oid relid, RelOptInfo *rel)
 		size_waiting_leaves(state);
 }
 
+/*
+ * CREATE INDEX and CLUSTER make up a query level without a join tree.  They get
+ * here if a function that runs them is folded while a statement is planned.
+ */
 static pg_attribute_hot void
 relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 {
-	if (statsx_planning != NULL && !inherited)
+	if (statsx_planning != NULL && !inherited && root->parse->jointree != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
+
 		size_table(root, relid, rel);
+		MemoryContextSwitchTo(caller);
+	}
 	if (previous_relation_info)
 		previous_relation_info(root, relid, inherited, rel);
 }
