@@ -84,6 +84,13 @@ PREPARE in_state (int) AS
     SELECT id FROM sharded WHERE state = $1 AND city < 20 AND id % 100 < 20 ORDER BY at <-> '(1,1)';
 SELECT is_stock('EXECUTE in_state (7)');
 
+-- A foreign table's indexes cannot be seen.
+CREATE EXTENSION file_fdw;
+CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+CREATE FOREIGN TABLE remote (city int, at point) SERVER files OPTIONS (filename '/dev/null');
+\set remote 'SELECT * FROM city JOIN remote USING (city) WHERE region = 7 AND coast = 7'
+SELECT is_stock(:'remote') AS unsorted, is_stock(:'remote' || $$ ORDER BY at <-> '(1,1)'$$) AS nearest;
+
 -- Neither arm of a canary differs from stock.
 ALTER TABLE place SET (sql_stats_canary_window = '1 hour');
 UPDATE place SET state = 7 WHERE city = 8;

@@ -19,6 +19,7 @@
 #include "access/transam.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_amop.h"
+#include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -29,6 +30,7 @@
 #include "utils/syscache.h"
 
 #include "planner/approximate.h"
+#include "planner/join_search.h"
 #include "planner/planner.h"
 
 static set_rel_pathlist_hook_type previous_rel_pathlist;
@@ -131,7 +133,7 @@ has_distance(const List *keys, Oid family)
 	return false;
 }
 
-/* A partial index counts whatever its predicate, for the same reason as pruned partitions below. */
+/* A partial index counts whatever its predicate, which other parameters might meet. */
 static bool
 may_scan_in_order(const IndexOptInfo *index, const List *keys)
 {
@@ -144,17 +146,25 @@ may_scan_in_order(const IndexOptInfo *index, const List *keys)
 }
 
 /*
- * Parameters may prune the partitions that have such an index.  The cost of this
- * plan still decides whether a generic one is used, for other values as well.
+ * A foreign server that is left to sort may use one.  And parameters may prune
+ * the partitions that have one, while the cost of this plan decides whether a
+ * generic one is used, for other values as well.
  */
+static bool
+may_have_unseen_index(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const RangeTblEntry *rte = root->simple_rte_array[rel->relid];
+
+	return rte->rtekind == RTE_RELATION &&
+		   (rel->fdwroutine != NULL || (rte->inh && root->glob->boundParams != NULL));
+}
+
 static bool
 may_scan_approximately(const PlannerInfo *root, const RelOptInfo *rel, const List *keys)
 {
-	const RangeTblEntry *rte = root->simple_rte_array[rel->relid];
 	ListCell *cell;
 
-	if (rte->rtekind == RTE_RELATION && rte->inh && root->glob->boundParams != NULL &&
-		has_distance(keys, InvalidOid))
+	if (may_have_unseen_index(root, rel) && has_distance(keys, InvalidOid))
 		return true;
 	foreach(cell, rel->indexlist)
 	{
@@ -240,9 +250,31 @@ finds_nearest(Node *node, void *arg)
 	return query_tree_walker(query, finds_nearest, arg, 0);
 }
 
-bool
-statsx_is_nearest_neighbor_query(Query *query)
+/* A function may be inlined, and children and foreign tables have indexes of their own. */
+static bool
+may_reach_approximate_index(Node *node, void *arg)
 {
+	const RangeTblEntry *rte = (const RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, may_reach_approximate_index, arg,
+								 QTW_EXAMINE_RTES_BEFORE);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, may_reach_approximate_index, arg);
+	if (rte->rtekind != RTE_RELATION)
+		return rte->rtekind == RTE_FUNCTION;
+	return rte->relkind == RELKIND_FOREIGN_TABLE || has_subclass(rte->relid) ||
+		   has_approximate_index(rte->relid);
+}
+
+/* Hints that were read before our hook last for one planning, so a second must not be risked. */
+bool
+statsx_expects_approximate_scan(Query *query)
+{
+	if (statsx_may_have_outer_hints())
+		return may_reach_approximate_index((Node *) query, NULL);
 	return finds_nearest((Node *) query, NULL);
 }
 

@@ -12,7 +12,7 @@ extern void statsx_approximate_init(void);
 /* Does the database have an index access method that is not known to be exact? */
 extern bool statsx_may_have_approximate_index(void);
 
-/* Does it plainly sort by such an index's operator?  Less plain cases show while it is planned. */
-extern bool statsx_is_nearest_neighbor_query(Query *query);
+/* What can be told of a statement before it is planned.  Other cases show meanwhile. */
+extern bool statsx_expects_approximate_scan(Query *query);
 
 #endif

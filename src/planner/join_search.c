@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "optimizer/geqo.h"
 #include "optimizer/paths.h"
 #include "utils/guc.h"
@@ -27,7 +28,7 @@ guc_nest_level(void)
 	int level = NewGUCNestLevel();
 
 	AtEOXact_GUC(true, level);
-	return level;
+	return level - 1;
 }
 
 bool
@@ -56,6 +57,13 @@ join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 	if (enable_geqo && levels_needed >= geqo_threshold)
 		return geqo(root, levels_needed, initial_rels);
 	return standard_join_search(root, levels_needed, initial_rels);
+}
+
+/* Each level of the transaction has a nesting level of settings. */
+bool
+statsx_may_have_outer_hints(void)
+{
+	return join_search_hook != join_search && guc_nest_level() > GetCurrentTransactionNestLevel();
 }
 
 void

@@ -169,7 +169,7 @@ plan_with_statistics(StatsxPlanning *planning, STATSX_PLANNER_PARAMS)
 		statsx_planning = NULL;
 	else if (statsx_may_have_approximate_index())
 	{
-		if (statsx_is_nearest_neighbor_query(parse))
+		if (statsx_expects_approximate_scan(parse))
 			statsx_leave_to_stock();
 		else
 			planning->unplanned = copyObjectImpl(parse);

@@ -3,7 +3,7 @@
  *    Takes hints as pg_hint_plan does, but from settings of its own.
  *
  * row_hint.rows sizes an inner join of two relations, between core's estimate
- * and the first path.  row_hint.statsx sets statsx.enabled for the planning.
+ * and the first path, once.  row_hint.statsx sets statsx.enabled for the planning.
  */
 #include "postgres.h"
 
@@ -24,6 +24,7 @@ static join_search_hook_type previous_join_search;
 static int hinted_rows;
 static char *hinted_statsx;
 static bool nests_settings = true;
+static bool hint_is_used;
 
 static PlannedStmt *
 plan_with_hints(Query *query, const char *text, int options, ParamListInfo params)
@@ -32,6 +33,7 @@ plan_with_hints(Query *query, const char *text, int options, ParamListInfo param
 	int level = nests ? NewGUCNestLevel() : 0;
 	PlannedStmt *plan;
 
+	hint_is_used = false;
 	if (nests && *hinted_statsx != '\0')
 		set_config_option("statsx.enabled", hinted_statsx, PGC_USERSET, PGC_S_SESSION,
 						  GUC_ACTION_SAVE, true, 0, false);
@@ -52,7 +54,9 @@ hinted_join(PlannerInfo *root, RelOptInfo *left, RelOptInfo *right)
 	join = make_join_rel(root, left, right);
 	set_join_pathlist_hook = hook;
 
-	join->rows = hinted_rows;
+	if (!hint_is_used)
+		join->rows = hinted_rows;
+	hint_is_used = true;
 	join->pathlist = join->partial_pathlist = NIL;
 	make_join_rel(root, left, right);
 	set_cheapest(join);

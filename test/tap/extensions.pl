@@ -74,6 +74,15 @@ sub replaced_paths
 	return;
 }
 
+# Until the session ends, and rolls it back.
+my $unknown_index = <<'SQL';
+BEGIN;
+CREATE FUNCTION handler(internal) RETURNS index_am_handler LANGUAGE internal AS 'bthandler';
+CREATE ACCESS METHOD unknown TYPE INDEX HANDLER handler;
+UPDATE pg_class SET relam = (SELECT oid FROM pg_am WHERE amname = 'unknown')
+WHERE relname = 'sensor_id_idx'
+SQL
+
 sub hints
 {
 	my ($order) = @_;
@@ -87,6 +96,8 @@ sub hints
 		$stock, "$order: also one that repeats core's estimate");
 	is(with('SET row_hint.rows = 5; SET row_hint.nests_settings = off', "estimate($join)"),
 		5, "$order: and one that leaves no other trace");
+	is(with("$unknown_index; SET row_hint.rows = 5", "estimate($join)"),
+		5, "$order: also beside an index that may be approximate");
 	is(with('SET row_hint.statsx = off', "estimate($join)"), $stock, "$order: a hint turns statsx off");
 	is( with(
 			'SET row_hint.statsx = "on"',
