@@ -35,6 +35,17 @@ SELECT FROM statsx.import_stats('copy', statsx.export_stats('person', :earlier))
 SELECT FROM statsx.import_stats('copy', statsx.export_stats('person'));
 SELECT estimate('SELECT * FROM copy WHERE pin = 97');
 
+-- A parent's sample has the rows of a child with another owner.
+SET ROLE regress_keeper;
+CREATE TABLE guest () INHERITS (person);
+INSERT INTO guest VALUES (0, 1);
+SELECT FROM statsx.analyze_full('person');
+SELECT samples FROM exported();
+RESET ROLE;
+ALTER TABLE guest OWNER TO regress_visitor;
+SET ROLE regress_keeper;
+SELECT samples FROM exported();
+
 RESET ROLE;
 DROP SCHEMA collect_readers CASCADE;
 DROP ROLE regress_keeper, regress_visitor;

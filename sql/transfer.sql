@@ -87,6 +87,13 @@ SELECT FROM statsx.import_stats('word_copy', jsonb_set(
 SELECT q_error(estimate(format('SELECT * FROM word_copy WHERE %s', filter)), 1000) < 1.1 AS within
 FROM unnest(ARRAY[$$w < 'k'$$, $$w >= 'a' AND w < 'k' AND length(w) > 0$$]) AS filter;
 
+-- Release 1.0 wrote no collations, and names of functions without their arguments.
+CREATE TABLE hook AS SELECT 'now'::regproc AS called, 'a' AS name;
+SELECT FROM statsx.analyze_full('hook');
+SELECT FROM statsx.import_stats('hook', replace(statsx.export_stats('hook')::text, 'now()', 'now')::jsonb
+                                        #- '{columns, 1, collation}', lock => false);
+SELECT attname, max FROM statsx.column_statistics WHERE relid = 'hook'::regclass;
+
 -- A group that is carried forward is scaled to the rows that are left.
 CREATE TABLE shrunk (a int, b int, c int) PARTITION BY RANGE (a);
 CREATE TABLE shrunk_all PARTITION OF shrunk DEFAULT;

@@ -211,12 +211,10 @@ loaded_table(Node *statement)
 
 /* RangeVarGetRelid() would demand USAGE on the schema, which creating a table there does not. */
 static Oid
-find_table(const RangeVar *table, bool created)
+find_table(const RangeVar *table)
 {
 	if (table->schemaname != NULL)
 		return get_relname_relid(table->relname, LookupNamespaceNoError(table->schemaname));
-	if (created)
-		return get_relname_relid(table->relname, RangeVarGetCreationNamespace(table));
 	return RelnameGetRelid(table->relname);
 }
 
@@ -225,7 +223,6 @@ watch_utility(StatsxUtility *call)
 {
 	Node *statement = call->statement->utilityStmt;
 	bool is_copy = IsA(statement, CopyStmt);
-	bool creates = IsA(statement, CreateTableAsStmt);
 	const RangeVar *table = loaded_table(statement);
 	Oid relid;
 	ListCell *cell;
@@ -234,7 +231,7 @@ watch_utility(StatsxUtility *call)
 	if (table == NULL || !watches_loads())
 		return;
 	CommandCounterIncrement();
-	relid = find_table(table, creates);
+	relid = find_table(table);
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 	{
 		after_load(relid);

@@ -197,14 +197,14 @@ statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool with_val
 	Relation rel = table_open(version->header.relid, NoLock);
 	ListCell *cell;
 
+	row_sample &= statsx_may_see_sampled_rows(RelationGetRelid(rel));
 	statsx_doc_put_number(doc, "row_count", version->header.rows);
 	statsx_doc_put_number(doc, "pages", version->header.pages);
 	statsx_doc_put_number(doc, "all_visible", extent_of(rel, version).all_visible);
 
 	statsx_doc_open_array(doc, "columns");
 	for (int attnum = 1; with_values && attnum <= RelationGetNumberOfAttributes(rel); attnum++)
-		put_column(doc, version, (AttrNumber) attnum,
-				   row_sample && statsx_may_see_sampled_rows(RelationGetRelid(rel)));
+		put_column(doc, version, (AttrNumber) attnum, row_sample);
 	statsx_doc_close(doc);
 
 	statsx_doc_open_array(doc, "groups");

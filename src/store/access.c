@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/family.h"
 #include "store/origin.h"
 #include "store/store.h"
 
@@ -125,7 +126,16 @@ statsx_may_see_columns(Oid relid, const Bitmapset *attnums)
 bool
 statsx_may_see_sampled_rows(Oid relid)
 {
-	return exists(relid) && statsx_owns_relation(relid, GetUserId());
+	ListCell *cell;
+
+	if (superuser())
+		return true;
+	if (!exists(relid) || !statsx_owns_relation(relid, GetUserId()))
+		return false;
+	foreach(cell, statsx_tree_of(relid))
+		if (exists(lfirst_oid(cell)) && !statsx_owns_relation(lfirst_oid(cell), GetUserId()))
+			return false;
+	return true;
 }
 
 int

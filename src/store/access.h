@@ -27,7 +27,7 @@ extern bool statsx_may_see_columns(Oid relid, const Bitmapset *attnums);
 /* Do the foreign tables that it was read from, if any, show the user the same rows? */
 extern bool statsx_may_see_version(StatsxVersion *version);
 
-/* Sampled rows, of which some may have been deleted since, are for the table's owner. */
+/* Sampled rows, of which some may have been deleted since, are for the owner of its whole tree. */
 extern bool statsx_may_see_sampled_rows(Oid relid);
 
 /* How many of a group's first combinations may be shown; one that occurs once is such a row. */

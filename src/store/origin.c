@@ -5,17 +5,20 @@
  * A foreign table is collected as its owner, and its server may show another
  * role fewer rows, or none.  Local privileges say nothing of that.  So a version
  * records who read each foreign table in it, and its values are only for roles
- * that would connect in the same way.  The record outlasts a change of owner or
- * mapping, and a partition's removal.
+ * that would connect in the same way.  The record outlasts a change of owner,
+ * mapping or options, and a partition's removal.
  */
 #include "postgres.h"
 
+#include "access/reloptions.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
-#include "foreign/foreign.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "sketch/hash.h"
 #include "store/codec.h"
 #include "store/family.h"
 #include "store/origin.h"
@@ -39,7 +42,7 @@ write_origins(StringInfo out, const void *object)
 
 		statsx_write_int(out, origin->relid);
 		statsx_write_int(out, origin->reader);
-		statsx_write_int(out, origin->shared);
+		statsx_write_int(out, (int64) origin->public_route);
 	}
 }
 
@@ -54,7 +57,7 @@ read_origins(StatsxReader *in)
 
 		origin->relid = (Oid) statsx_read_int(in, 0, OID_MAX);
 		origin->reader = (Oid) statsx_read_int(in, 0, OID_MAX);
-		origin->shared = statsx_read_int(in, 0, 1) == 1;
+		origin->public_route = (uint64) statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
 		origins->list = lappend(origins->list, origin);
 	}
 	return origins;
@@ -62,20 +65,30 @@ read_origins(StatsxReader *in)
 
 static const StatsxPartKind origin_part = {'o', write_origins, read_origins};
 
-static bool
-has_mapping(Oid role, Oid server)
+/* The options in a catalog row, which it releases.  It may be gone, for nothing is locked. */
+static List *
+take_options(int cache, HeapTuple tuple, AttrNumber column)
 {
-	return SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role),
-								 ObjectIdGetDatum(server));
+	List *options = NIL;
+	bool isnull;
+	Datum array;
+
+	if (!HeapTupleIsValid(tuple))
+		return NIL;
+	array = SysCacheGetAttr(cache, tuple, column, &isnull);
+	if (!isnull)
+		options = untransformRelOptions(array);
+	ReleaseSysCache(tuple);
+	return options;
 }
 
 /* A mapping without a password serves only superusers, or passes on each session's credentials. */
 static bool
-serves_everyone(const UserMapping *mapping)
+serves_everyone(const List *mapping)
 {
 	ListCell *cell;
 
-	foreach(cell, mapping->options)
+	foreach(cell, mapping)
 	{
 		DefElem *option = lfirst(cell);
 
@@ -86,19 +99,53 @@ serves_everyone(const UserMapping *mapping)
 	return false;
 }
 
-/* Through the mapping for PUBLIC, or through none, as with file_fdw. */
-static bool
-connects_as_public(Oid role, Oid relid)
+/* In any order, since a dump sorts them.  It is never 0, and tells nothing of a password. */
+static uint64
+hash_options(const List *options)
+{
+	uint64 sum = 0;
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		DefElem *option = lfirst(cell);
+		const char *value = defGetString(option);
+
+		if (strstr(option->defname, "password") == NULL)
+			sum += statsx_hash_combine(statsx_hash_bytes(option->defname, strlen(option->defname)),
+									   statsx_hash_bytes(value, strlen(value)));
+	}
+	return sum | 1;
+}
+
+/* 0 unless the role connects through the mapping for PUBLIC, or through none, as with file_fdw. */
+static uint64
+public_route(Oid role, Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(FOREIGNTABLEREL, ObjectIdGetDatum(relid));
+	List *options;
 	Oid server;
 
 	if (!HeapTupleIsValid(tuple))
-		return false;
+		return 0;
 	server = ((Form_pg_foreign_table) GETSTRUCT(tuple))->ftserver;
-	ReleaseSysCache(tuple);
-	return !has_mapping(role, server) &&
-		   (!has_mapping(ACL_ID_PUBLIC, server) || serves_everyone(GetUserMapping(role, server)));
+	options = take_options(FOREIGNTABLEREL, tuple, Anum_pg_foreign_table_ftoptions);
+	if (SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role),
+							  ObjectIdGetDatum(server)))
+		return 0;
+	tuple = SearchSysCache2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(ACL_ID_PUBLIC),
+							ObjectIdGetDatum(server));
+	if (HeapTupleIsValid(tuple))
+	{
+		List *mapping = take_options(USERMAPPINGUSERSERVER, tuple, Anum_pg_user_mapping_umoptions);
+
+		if (!serves_everyone(mapping))
+			return 0;
+		options = list_concat(options, mapping);
+	}
+	tuple = SearchSysCache1(FOREIGNSERVEROID, ObjectIdGetDatum(server));
+	return hash_options(list_concat(
+		options, take_options(FOREIGNSERVEROID, tuple, Anum_pg_foreign_server_srvoptions)));
 }
 
 static Oid
@@ -130,8 +177,7 @@ statsx_current_origins(Oid relid, bool inherited)
 		if (!OidIsValid(owner))
 			continue;
 		origin = palloc(sizeof(StatsxOrigin));
-		*origin =
-			(StatsxOrigin){lfirst_oid(cell), owner, connects_as_public(owner, lfirst_oid(cell))};
+		*origin = (StatsxOrigin){lfirst_oid(cell), owner, public_route(owner, lfirst_oid(cell))};
 		origins = lappend(origins, origin);
 	}
 	return origins;
@@ -193,7 +239,7 @@ statsx_origins_equal(const List *a, const List *b)
 		const StatsxOrigin *second = lfirst(b_cell);
 
 		if (first->relid != second->relid || first->reader != second->reader ||
-			first->shared != second->shared)
+			first->public_route != second->public_route)
 			return false;
 	}
 	return list_length(a) == list_length(b);
@@ -210,7 +256,8 @@ statsx_origins_admit(const List *origins, Oid role)
 		const StatsxOrigin *origin = lfirst(cell);
 
 		if (!has_privs_of_role(role, origin->reader) &&
-			!(origin->shared && connects_as_public(role, origin->relid)))
+			(origin->public_route == 0 ||
+			 origin->public_route != public_route(role, origin->relid)))
 			return false;
 	}
 	return true;

@@ -12,7 +12,9 @@ typedef struct StatsxOrigin
 {
 	Oid relid;
 	Oid reader;
-	bool shared; /* the reader connected as any role without a mapping of its own would */
+
+	/* If it connected as any role without a mapping would: a hash of where to and as whom; else 0. */
+	uint64 public_route;
 } StatsxOrigin;
 
 /* StatsxOrigin of the foreign tables of one line, if their owners were to read them now. */
