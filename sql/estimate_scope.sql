@@ -19,22 +19,32 @@ VACUUM ANALYZE click;
 SELECT statsx.analyze_full('click') \gset
 
 -- An incremental sort starts after the first group of its presorted columns, whichever they are.
+SET enable_sort = off;
+SET enable_hashagg = off;
 SELECT query, field(query, 'Incremental Sort', 'Startup Cost')
               / stock_field(query, 'Incremental Sort', 'Startup Cost') BETWEEN 0.9 AND 1.1 AS as_stock
 FROM (VALUES
-    ('SELECT count(*) FROM click GROUP BY session, button ORDER BY session, button LIMIT 5'),
-    ('SELECT count(*) FROM click GROUP BY session, id % 3 ORDER BY session, id % 3 LIMIT 5'),
-    ('SELECT count(*) FROM click GROUP BY day, session, button ORDER BY day, session, button LIMIT 5'),
-    ('SELECT * FROM (SELECT session, button FROM click GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 5) s ORDER BY 2'),
-    ('SELECT rank() OVER (PARTITION BY session ORDER BY button) FROM click GROUP BY session, button LIMIT 5')
+    ('SELECT count(*) FROM click GROUP BY session, button ORDER BY session, button LIMIT 1000'),
+    ('SELECT count(*) FROM click GROUP BY session, id % 3 ORDER BY session, id % 3 LIMIT 1000'),
+    ('SELECT count(*) FROM click GROUP BY day, session, button ORDER BY day, session, button LIMIT 1000'),
+    ('SELECT * FROM (SELECT session, button FROM click GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 1000) s ORDER BY 2'),
+    ('SELECT rank() OVER (PARTITION BY session ORDER BY button) FROM click GROUP BY session, button LIMIT 1000')
 ) AS cases (query);
 
 -- Before 16, DISTINCT does not sort incrementally.
-SELECT query, (top_node(query) ->> 'Total Cost')::float8
-              < 2 * stock_field(query, 'Limit', 'Total Cost') AS as_cheap
-FROM (VALUES ('SELECT DISTINCT session, button FROM click ORDER BY 1, 2 LIMIT 5'),
-             ('SELECT DISTINCT ON (session, button) id FROM click ORDER BY session, button LIMIT 5')
+SELECT query, (top_node(query) ->> 'Startup Cost')::float8
+              < 2 * stock_field(query, 'Limit', 'Startup Cost') AS as_cheap
+FROM (VALUES ('SELECT DISTINCT session, button FROM click ORDER BY 1, 2 LIMIT 1000'),
+             ('SELECT DISTINCT ON (session, button) id FROM click ORDER BY session, button LIMIT 1000')
 ) AS cases (query);
+RESET enable_sort;
+RESET enable_hashagg;
+
+-- Groups are not counted for a statement that reads only the first few, along an index.
+SELECT rest, method FROM (VALUES ('ORDER BY session, button LIMIT 5'), ('ORDER BY session, button'),
+                                 ('ORDER BY button, session LIMIT 5'), ('ORDER BY count(*) LIMIT 5')) v (rest),
+     statsx.explain_estimates('SELECT count(*) FROM click GROUP BY session, button ' || rest)
+WHERE node = 'group';
 
 -- The groups themselves are still counted.
 SELECT stock_q_error(query) > 1.5 AS stock_misses, q_error(query) < 1.1 AS counted

@@ -23,6 +23,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
@@ -33,6 +34,9 @@
 #include "estimate/distinct.h"
 #include "planner/group_rows.h"
 #include "planner/planner.h"
+
+/* Counting the groups of a sample takes as long as a tenth of a plan of this cost. */
+#define CHEAP_PLAN_COST 1000
 
 /* What is served for the columns of one table. */
 typedef struct Served
@@ -112,20 +116,31 @@ before_filter(const RelOptInfo *rel, double groups)
 	return high;
 }
 
+/* The relation that is grouped; NULL if an extension has joined the tables in its own way. */
+static const RelOptInfo *
+input_relation(PlannerInfo *root)
+{
+	int relid;
+
+	if (bms_get_singleton_member(root->all_baserels, &relid))
+		return find_base_rel(root, relid);
+	for (int i = list_length(root->join_rel_list) - 1; i >= 0; i--)
+	{
+		const RelOptInfo *join = list_nth(root->join_rel_list, i);
+
+		if (bms_is_subset(root->all_baserels, join->relids))
+			return join;
+	}
+	return NULL;
+}
+
 /* A join that returns fewer rows than a table has lost some of that table's groups. */
 static double
 after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
 {
-	const List *joins = query->root->join_rel_list;
+	const RelOptInfo *input = input_relation(query->root);
 
-	for (int i = list_length(joins) - 1; i >= 0; i--)
-	{
-		const RelOptInfo *join = list_nth(joins, i);
-
-		if (bms_is_subset(query->root->all_baserels, join->relids))
-			return statsx_thinned_distinct(groups, rel->rows, join->rows / rel->rows);
-	}
-	return groups;
+	return input ? statsx_thinned_distinct(groups, rel->rows, input->rows / rel->rows) : groups;
 }
 
 /* A column that a join equates with another table's has no more values than that has rows. */
@@ -241,6 +256,40 @@ equates_tables(PlannerInfo *root, const List *own, const List *all)
 	return false;
 }
 
+/* The order in which the stage's first groups are the first rows of the result, or NIL. */
+static List *
+limited_order(const PlannerInfo *root, UpperRelationKind stage)
+{
+	const Query *parse = root->parse;
+	List *pathkeys = stage == UPPERREL_DISTINCT ? root->distinct_pathkeys : root->group_pathkeys;
+
+	if (parse->limitCount == NULL || root->tuple_fraction < 1 || root->hasHavingQual ||
+		parse->hasWindowFuncs || (stage != UPPERREL_DISTINCT && parse->distinctClause != NIL))
+		return NIL;
+	return pathkeys_contained_in(root->sort_pathkeys, pathkeys) ? pathkeys : NIL;
+}
+
+/* However few groups there are, each value of the first key makes one. */
+static bool
+stops_early(PlannerInfo *root, UpperRelationKind stage)
+{
+	List *pathkeys = limited_order(root, stage);
+	const RelOptInfo *input = pathkeys != NIL ? input_relation(root) : NULL;
+	const EquivalenceMember *key;
+	const Path *path;
+	double share;
+
+	if (input == NULL)
+		return false;
+	key = linitial(linitial_node(PathKey, pathkeys)->pk_eclass->ec_members);
+	share = root->tuple_fraction /
+			estimate_num_groups(root, list_make1(key->em_expr), input->rows, NULL, NULL);
+	path = get_cheapest_fractional_path_for_pathkeys(input->pathlist,
+													 list_make1(linitial(pathkeys)), NULL, share);
+	return share < 1 && path != NULL &&
+		   path->startup_cost + share * (path->total_cost - path->startup_cost) < CHEAP_PLAN_COST;
+}
+
 static void
 open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 {
@@ -249,6 +298,8 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 	List *exprs = grouping_exprs(query->root, stage);
 
 	query->group_rows[stage_index(stage)] = state;
+	if (exprs != NIL && stops_early(query->root, stage))
+		exprs = NIL;
 	for (int rti = 1; rti < query->nrels && exprs != NIL; rti++)
 	{
 		StatsxTableScan *scan = query->scans[rti];
