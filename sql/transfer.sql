@@ -94,6 +94,16 @@ SELECT FROM statsx.import_stats('hook', replace(statsx.export_stats('hook')::tex
                                         #- '{columns, 1, collation}', lock => false);
 SELECT attname, max FROM statsx.column_statistics WHERE relid = 'hook'::regclass;
 
+-- Odd statistics that the server itself makes: no frequent element, negative lengths, any n_distinct.
+CREATE FUNCTION backwards(int, int) RETURNS float8 LANGUAGE sql IMMUTABLE RETURN $2 - $1;
+CREATE TYPE backwards_range AS RANGE (subtype = int, subtype_diff = backwards);
+CREATE TABLE odd AS SELECT ARRAY[g] AS tags, backwards_range(g, g + g % 9) AS span, g FROM generate_series(1, 3000) g;
+ALTER TABLE odd ALTER tags SET STATISTICS 1, ALTER g SET (n_distinct = 1e20);
+SELECT FROM statsx.analyze_full('odd');
+SELECT statsx.export_stats('odd') #> '{columns, 0, statistics, slots}' @? '$[*].values[*]' AS any_element;
+SELECT FROM statsx.import_stats('odd', statsx.export_stats('odd'), lock => false);
+SELECT estimate($$SELECT * FROM odd WHERE tags @> '{1}' AND span <@ '[1, 500)'$$) < 100 AS few;
+
 -- A group that is carried forward is scaled to the rows that are left.
 CREATE TABLE shrunk (a int, b int, c int) PARTITION BY RANGE (a);
 CREATE TABLE shrunk_all PARTITION OF shrunk DEFAULT;

@@ -8,6 +8,9 @@
  */
 #include "postgres.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "access/xact.h"
 #include "utils/memutils.h"
 
@@ -148,7 +151,8 @@ statsx_read_counts(JsonbContainer *object, const StatsxField *field)
 	column->nulls = statsx_doc_number(object, "null_count", 0, column->rows);
 	column->data_size = statsx_doc_number(object, "data_size", 0, 1000 * STATSX_MAX_IMPORTED_ROWS);
 	column->ndv = statsx_doc_number(object, "ndv", 0, at_most(column->rows));
-	column->stadistinct = statsx_doc_number(object, "n_distinct", -1, STATSX_MAX_IMPORTED_ROWS);
+	column->stadistinct =
+		fmin(statsx_doc_number(object, "n_distinct", -1, DBL_MAX), STATSX_MAX_IMPORTED_ROWS);
 	column->width = (int32) statsx_doc_integer(object, "avg_width", 0, MaxAllocSize);
 	column->has_correlation = statsx_doc_has(object, "correlation");
 	if (column->has_correlation)

@@ -63,7 +63,7 @@ compare_lexemes(StatsxOps *ops, Datum a, Datum b)
 					memcmp(VARDATA_ANY(first), VARDATA_ANY(second), VARSIZE_ANY_EXHDR(first));
 }
 
-/* The frequencies are followed by the least, the greatest and, for arrays, that of NULL. */
+/* The frequencies, if any, are followed by the least, the greatest and, for arrays, that of NULL. */
 static bool
 read_elements(JsonbContainer *object, const StatsxType *column, StatsxSlot *slot)
 {
@@ -74,7 +74,7 @@ read_elements(JsonbContainer *object, const StatsxType *column, StatsxSlot *slot
 	if (!OidIsValid(element))
 		return false;
 	read_arrays(object, slot, element, lexemes ? DEFAULT_COLLATION_OID : column->collation, 1);
-	require_lengths(slot->nvalues > 0 && slot->nnumbers == slot->nvalues + (lexemes ? 2 : 3));
+	require_lengths(slot->nnumbers == slot->nvalues + (lexemes ? 2 : 3));
 	ops = statsx_ops_create(&slot->type);
 	if (lexemes)
 		ops->compare = compare_lexemes;
@@ -122,11 +122,7 @@ read_range_lengths(JsonbContainer *object, const StatsxType *column, StatsxSlot 
 	require_lengths(slot->nnumbers == 1);
 	ops = statsx_ops_create(&slot->type);
 	for (int i = 0; i < slot->nvalues; i++)
-	{
-		if (DatumGetFloat8(slot->values[i]) < 0)
-			statsx_doc_refuse("values", "is out of range: a length cannot be negative");
 		has_nan |= isnan(DatumGetFloat8(slot->values[i]));
-	}
 
 	/* Core's sort of the lengths does not cope with NaN, which a bound may be. */
 	if (has_nan)
