@@ -46,7 +46,7 @@ SET statsx.small_table_size = '10MB';
 VACUUM (ANALYZE) p (b);
 RESET statsx.small_table_size;
 CALL wait_for_tasks();
-SELECT tablename, type FROM stable WHERE tablename <> 'p';
+SELECT tablename, type FROM stable;
 
 -- A small tree is collected and merged at once, with a partition that is new.
 TRUNCATE p;
@@ -90,6 +90,21 @@ END $$;
 CALL wait_for_tasks();
 SELECT count(*) < 20 AS few FROM statsx.analyze_status WHERE relid = 'work'::regclass;
 TABLE stable;
+
+-- An inheritance parent that is reloaded needs both a collection and a merge.
+CREATE TABLE elder (a int) WITH (fillfactor = 10);
+CREATE TABLE younger () INHERITS (elder);
+INSERT INTO younger VALUES (1);
+SELECT FROM statsx.analyze_full('elder');
+BEGIN;
+TRUNCATE ONLY elder;
+INSERT INTO elder SELECT generate_series(1, 15000);
+INSERT INTO younger VALUES (2);
+ANALYZE elder;
+COMMIT;
+CALL wait_until($$SELECT count(*) = 1 FROM plain_analyze.stable WHERE tablename = 'elder' AND row_count = 15002$$, '20s');
+CALL wait_for_tasks();
+DROP TABLE younger, elder;
 
 -- An expression that needs the session's search path costs only its own statistics.
 CREATE FUNCTION shifted(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1; END';

@@ -41,6 +41,7 @@ typedef struct Census
 	double missing_pages;
 	bool complete;
 	bool any_version;
+	bool any_automatic;
 	uint64 identity; /* of exactly these versions */
 } Census;
 
@@ -79,6 +80,7 @@ count_member(Census *census, Oid relid)
 		return;
 	}
 	census->any_version = true;
+	census->any_automatic |= header->automatic;
 	census->pages += pages;
 	census->complete &= header->complete;
 	if (header->rows > 0)
@@ -244,6 +246,8 @@ store_merged(const StatsxReading *reading, const Census *census, const StatsxRec
 	StatsxHeader header = reading->header;
 	StatsxVersion *version;
 
+	/* A line that ANALYZE or TRUNCATE retired, and whose leaves were then asked for, is no first. */
+	header.automatic &= census->any_automatic || statsx_store_headers(reading->relid, true) == NIL;
 	header.inherited = true;
 	header.method = STATSX_MERGE;
 	header.rows = census->members.rows;

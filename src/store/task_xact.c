@@ -45,7 +45,7 @@ adopt_proposal(const StatsxTask *task)
 		StatsxOwnTask *own = lfirst(cell);
 
 		if (own->task.relid == task->relid && own->task.kind == task->kind &&
-			own->task.cause == task->cause &&
+			own->task.cause == task->cause && own->task.method == task->method &&
 			memcmp(own->task.columns, task->columns, sizeof(task->columns)) == 0)
 		{
 			own->task.requests += task->requests;
