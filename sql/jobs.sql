@@ -26,6 +26,7 @@ SELECT statsx.create_analyze_job('t', collect_ratio => 'NaN');
 SELECT statsx.create_analyze_job('t', collect_interval => '-1s');
 SELECT statsx.create_analyze_job('t', sample_rows => 0);
 SELECT statsx.create_analyze_job('t', max_full_size => 'huge');
+SELECT statsx.create_analyze_job('t', max_full_size => '1e30TB');
 SELECT statsx.create_analyze_job(schema_name => 'jobs', exclude_pattern => '(');
 SELECT statsx.create_analyze_job(schema_name => 'jobs', exclude_pattern => '(.*)(.+)\2\1');
 SELECT statsx.create_analyze_job('t', cron => '0 3 * * *');

@@ -12,7 +12,8 @@ SELECT * FROM statsx.present_rows('job') AS (
     collect_ratio float8,
     interval_seconds float8,
     sample_rows bigint,
-    max_full_bytes bigint);
+    max_full_bytes bigint,
+    refusal text);
 CREATE UNIQUE INDEX job_pkey ON statsx.job (id);
 GRANT SELECT ON statsx.job TO PUBLIC;
 

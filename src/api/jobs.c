@@ -32,7 +32,6 @@
 #include "worker/pace.h"
 
 #define MAX_PATTERN_LENGTH 10000
-#define MAX_CRON_LENGTH 500
 
 /* The arguments of create_analyze_job(). */
 enum
@@ -189,8 +188,7 @@ read_amounts(FunctionCallInfo fcinfo, StatsxJob *job)
 	}
 	if (!PG_ARGISNULL(MAX_FULL_SIZE))
 	{
-		job->max_full_bytes =
-			DatumGetInt64(DirectFunctionCall1(pg_size_bytes, PG_GETARG_DATUM(MAX_FULL_SIZE)));
+		job->max_full_bytes = statsx_arg_size(fcinfo, MAX_FULL_SIZE, "max_full_size");
 		require(job->max_full_bytes >= 0, "max_full_size must not be negative");
 	}
 }
@@ -206,8 +204,8 @@ check_texts(const StatsxJob *job)
 				"exclude_pattern is longer than " CppAsString2(MAX_PATTERN_LENGTH) " bytes");
 		statsx_job_check_pattern(job->exclude_pattern);
 	}
-	require(job->cron == NULL || strlen(job->cron) <= MAX_CRON_LENGTH,
-			"cron is longer than " CppAsString2(MAX_CRON_LENGTH) " bytes");
+	require(job->cron == NULL || strlen(job->cron) <= STATSX_MAX_CRON_LENGTH,
+			"cron is longer than " CppAsString2(STATSX_MAX_CRON_LENGTH) " bytes");
 }
 
 static void
@@ -278,12 +276,12 @@ statsx_sql_create_analyze_job(PG_FUNCTION_ARGS)
 	read_amounts(fcinfo, &job);
 	read_texts(fcinfo, &job);
 
-	statsx_jobs_lock(true);
+	statsx_job_lock_scope(&job);
 	refuse_duplicate(&job);
 	job.id = statsx_catalog_nextval("task_id");
 	statsx_job_insert(&job);
 	if (job.cron != NULL)
-		statsx_cron_sync(true);
+		statsx_cron_schedule(&job);
 	statsx_task_reconsider();
 	PG_RETURN_INT64(job.id);
 }
@@ -297,14 +295,14 @@ statsx_restore_job(StatsxJob *job)
 	require_scope(job);
 	check_texts(job);
 
-	statsx_jobs_lock(true);
+	/* A dump may hold more jobs than there is room for locks, and a duplicate does no harm. */
 	refuse_duplicate(job);
 	job->id = statsx_catalog_nextval_from("task_id", job->id);
 	statsx_job_insert(job);
 	if (!statsx_available())
 		return;
 	if (job->cron != NULL)
-		statsx_cron_sync_later();
+		statsx_cron_sync_at_end();
 	statsx_task_reconsider();
 }
 
@@ -315,8 +313,12 @@ job_arg(FunctionCallInfo fcinfo)
 	StatsxJob *job = statsx_job_find(statsx_jobs(), id);
 
 	if (job == NULL)
+	{
+		/* The call may come from an entry that has outlived its job. */
+		statsx_cron_sync_later();
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("job " INT64_FORMAT " does not exist", id));
+	}
 	statsx_require_job_control(job);
 	return job;
 }
@@ -328,10 +330,9 @@ statsx_sql_drop_analyze_job(PG_FUNCTION_ARGS)
 
 	require_writable("drop_analyze_job()");
 	job = job_arg(fcinfo);
-	statsx_jobs_lock(true);
 	statsx_job_delete(job->id);
 	if (job->cron != NULL)
-		statsx_cron_sync(false);
+		statsx_cron_unschedule(job);
 	statsx_task_reconsider();
 	PG_RETURN_VOID();
 }

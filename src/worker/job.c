@@ -10,6 +10,7 @@
 #include "catalog/objectaddress.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "regex/regex.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
@@ -37,12 +38,19 @@ enum
 	INTERVAL_SECONDS,
 	SAMPLE_ROWS,
 	MAX_FULL_BYTES,
+	REFUSAL,
 	NCOLUMNS
 };
 
-static const Oid types[NCOLUMNS] = {INT8OID,   REGCLASSOID, TEXTOID, TEXTARRAYOID,
-									CHAROID,   TEXTOID,		TEXTOID, TEXTOID,
-									FLOAT8OID, FLOAT8OID,	INT8OID, INT8OID};
+enum
+{
+	SCOPE_LOCK,
+	ENTRIES_LOCK
+};
+
+static const Oid types[NCOLUMNS] = {INT8OID, REGCLASSOID, TEXTOID, TEXTARRAYOID, CHAROID,
+									TEXTOID, TEXTOID,	  TEXTOID, FLOAT8OID,	 FLOAT8OID,
+									INT8OID, INT8OID,	  TEXTOID};
 static StatsxCatalog catalog = {.name = "job", .ncolumns = NCOLUMNS, .types = types};
 
 static char *
@@ -79,6 +87,7 @@ read_job(const Datum *values, const bool *nulls)
 		.exclude_pattern = read_text(values, nulls, EXCLUDE_PATTERN),
 		.cron = read_text(values, nulls, CRON),
 		.creator = read_text(values, nulls, CREATOR),
+		.refusal = read_text(values, nulls, REFUSAL),
 		.collect_ratio = DatumGetFloat8(values[COLLECT_RATIO]),
 		.interval_seconds = DatumGetFloat8(values[INTERVAL_SECONDS]),
 		.sample_rows = DatumGetInt64(values[SAMPLE_ROWS]),
@@ -88,26 +97,25 @@ read_job(const Datum *values, const bool *nulls)
 }
 
 static List *
-all_jobs(void)
+all_jobs(bool wait)
 {
-	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
-	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);
+	StatsxScan *scan = statsx_scan_open(&catalog, wait, 0, NULL);
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
 	List *jobs = NIL;
 
+	if (scan == NULL)
+		return NIL;
 	while (statsx_scan_next(scan, values, nulls))
 		jobs = lappend(jobs, read_job(values, nulls));
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return jobs;
 }
 
-/* DDL is followed even while DROP EXTENSION takes the table away. */
-static List *
-jobs_for_ddl(void)
+List *
+statsx_jobs_for_ddl(void)
 {
-	return statsx_catalog_intact(&catalog) ? all_jobs() : NIL;
+	return all_jobs(false);
 }
 
 static bool
@@ -119,7 +127,7 @@ lost_its_table(const StatsxJob *job)
 List *
 statsx_jobs(void)
 {
-	List *jobs = all_jobs();
+	List *jobs = all_jobs(true);
 	ListCell *cell;
 
 	foreach(cell, jobs)
@@ -146,18 +154,29 @@ statsx_job_find(const List *jobs, int64 id)
 	return NULL;
 }
 
-bool
-statsx_jobs_lock(bool wait)
+/* The locks are on objects whose class is the table of jobs, so nothing else conflicts with them. */
+static bool
+lock_object(Oid object, int kind, LOCKMODE mode, bool wait)
 {
 	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
-	bool locked = true;
+	LOCKTAG tag;
 
-	if (wait)
-		LockRelation(table, ShareRowExclusiveLock);
-	else
-		locked = ConditionalLockRelation(table, ShareRowExclusiveLock);
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationGetRelid(table), object, kind);
 	table_close(table, AccessShareLock);
-	return locked;
+	return LockAcquire(&tag, mode, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+statsx_job_lock_scope(const StatsxJob *job)
+{
+	lock_object(job->schema ? get_namespace_oid(job->schema, false) : job->relid, SCOPE_LOCK,
+				ExclusiveLock, true);
+}
+
+bool
+statsx_jobs_lock_entries(bool all)
+{
+	return lock_object(InvalidOid, ENTRIES_LOCK, all ? ExclusiveLock : RowExclusiveLock, !all);
 }
 
 static void
@@ -167,27 +186,35 @@ write_text(Datum *values, bool *nulls, int column, const char *string)
 	values[column] = string ? CStringGetTextDatum(string) : 0;
 }
 
-void
-statsx_job_insert(const StatsxJob *job)
+static void
+write_job(const StatsxJob *job, Datum *values, bool *nulls)
 {
-	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
-	bool nulls[NCOLUMNS] = {[REL] = !OidIsValid(job->relid), [COLUMNS] = job->columns == NIL};
-	Datum values[NCOLUMNS] = {
-		[ID] = Int64GetDatum(job->id),
-		[REL] = ObjectIdGetDatum(job->relid),
-		[METHOD] = CharGetDatum(job->method),
-		[COLLECT_RATIO] = Float8GetDatum(job->collect_ratio),
-		[INTERVAL_SECONDS] = Float8GetDatum(job->interval_seconds),
-		[SAMPLE_ROWS] = Int64GetDatum(job->sample_rows),
-		[MAX_FULL_BYTES] = Int64GetDatum(job->max_full_bytes),
-	};
-
-	if (job->columns != NIL)
-		values[COLUMNS] = PointerGetDatum(strlist_to_textarray(job->columns));
+	memset(nulls, false, NCOLUMNS * sizeof(bool));
+	nulls[REL] = !OidIsValid(job->relid);
+	nulls[COLUMNS] = job->columns == NIL;
+	values[ID] = Int64GetDatum(job->id);
+	values[REL] = ObjectIdGetDatum(job->relid);
+	values[COLUMNS] = job->columns ? PointerGetDatum(strlist_to_textarray(job->columns)) : 0;
+	values[METHOD] = CharGetDatum(job->method);
+	values[COLLECT_RATIO] = Float8GetDatum(job->collect_ratio);
+	values[INTERVAL_SECONDS] = Float8GetDatum(job->interval_seconds);
+	values[SAMPLE_ROWS] = Int64GetDatum(job->sample_rows);
+	values[MAX_FULL_BYTES] = Int64GetDatum(job->max_full_bytes);
 	write_text(values, nulls, SCHEMA, job->schema);
 	write_text(values, nulls, EXCLUDE_PATTERN, job->exclude_pattern);
 	write_text(values, nulls, CRON, job->cron);
 	write_text(values, nulls, CREATOR, job->creator);
+	write_text(values, nulls, REFUSAL, job->refusal);
+}
+
+void
+statsx_job_insert(const StatsxJob *job)
+{
+	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+
+	write_job(job, values, nulls);
 	statsx_catalog_insert(table, values, nulls);
 	table_close(table, NoLock);
 	CommandCounterIncrement();
@@ -198,10 +225,48 @@ statsx_job_delete(int64 id)
 {
 	Datum key = Int64GetDatum(id);
 
-	/* The lock is kept, so that pg_cron is not set by what may yet be rolled back. */
-	table_close(statsx_catalog_open(&catalog, RowExclusiveLock), NoLock);
 	statsx_catalog_delete(&catalog, 1, &key);
 	CommandCounterIncrement();
+}
+
+/* Lets change() edit a job as it is stored now, or with NULL deletes it.  False if it is busy. */
+static bool
+try_change(int64 id, void (*change)(StatsxJob *job, const void *arg), const void *arg, bool wait)
+{
+	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	Datum key = Int64GetDatum(id);
+	StatsxScan *scan = statsx_scan_begin(table, 1, &key);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+	bool found = statsx_scan_next(scan, values, nulls);
+	bool done = !found;
+
+	if (found && change == NULL)
+		done = statsx_scan_delete(scan, wait);
+	else if (found)
+	{
+		StatsxJob *job = read_job(values, nulls);
+
+		change(job, arg);
+		write_job(job, values, nulls);
+		done = statsx_scan_update(scan, values, nulls, wait);
+	}
+	statsx_scan_end(scan);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+	return done;
+}
+
+static void
+set_refusal(StatsxJob *job, const void *refusal)
+{
+	job->refusal = refusal ? pstrdup(refusal) : NULL;
+}
+
+void
+statsx_job_note_refusal(int64 id, const char *refusal)
+{
+	try_change(id, set_refusal, refusal, false);
 }
 
 void
@@ -307,15 +372,26 @@ statsx_job_columns(const StatsxJob *job, Oid relid)
 	return attnums;
 }
 
-/* Stores a job that DDL has changed, or removes one that has lost its object. */
+static void
+take_names(StatsxJob *job, const void *renamed)
+{
+	job->schema = ((const StatsxJob *) renamed)->schema;
+	job->columns = ((const StatsxJob *) renamed)->columns;
+}
+
+/*
+ * Stores a job that DDL has changed, or removes one that has lost its object.  Only the former
+ * waits for a transaction that is dropping the job, since no sweep could make up for it.
+ */
 static void
 rewrite(const StatsxJob *job, bool survives)
 {
-	statsx_job_delete(job->id);
 	if (survives)
-		statsx_job_insert(job);
-	else if (job->cron != NULL)
-		statsx_cron_sync_later();
+		while (!try_change(job->id, take_names, job, true))
+			CHECK_FOR_INTERRUPTS();
+	else if (statsx_catalog_try_lock(&catalog) && try_change(job->id, NULL, NULL, false) &&
+			 job->cron != NULL)
+		statsx_cron_sync_at_end();
 }
 
 void
@@ -323,7 +399,7 @@ statsx_jobs_rename_column(Oid relid, const char *old_name, const char *new_name)
 {
 	ListCell *cell;
 
-	foreach(cell, jobs_for_ddl())
+	foreach(cell, statsx_jobs_for_ddl())
 	{
 		StatsxJob *job = lfirst(cell);
 
@@ -344,7 +420,7 @@ statsx_jobs_rename_schema(const char *old_name, const char *new_name)
 {
 	ListCell *cell;
 
-	foreach(cell, jobs_for_ddl())
+	foreach(cell, statsx_jobs_for_ddl())
 	{
 		StatsxJob *job = lfirst(cell);
 
@@ -360,7 +436,7 @@ statsx_jobs_drop_table(Oid relid)
 {
 	ListCell *cell;
 
-	foreach(cell, jobs_for_ddl())
+	foreach(cell, statsx_jobs_for_ddl())
 	{
 		if (((StatsxJob *) lfirst(cell))->relid == relid)
 			rewrite(lfirst(cell), false);
@@ -372,7 +448,7 @@ statsx_jobs_sweep(void)
 {
 	ListCell *cell;
 
-	foreach(cell, jobs_for_ddl())
+	foreach(cell, statsx_jobs_for_ddl())
 	{
 		if (lost_its_table(lfirst(cell)))
 			rewrite(lfirst(cell), false);

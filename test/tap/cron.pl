@@ -35,6 +35,62 @@ for my $database (@databases)
 }
 query($node, 'CREATE EXTENSION pg_cron');
 
+my $yearly = "SET ROLE keeper; SELECT statsx.create_analyze_job('t', cron => '0 0 1 1 *')";
+like(error_of($yearly, $_), qr/permission denied for schema cron/, "$_: so is USAGE on its schema")
+	for @databases;
+query($node, 'GRANT USAGE ON SCHEMA cron TO keeper');
+
+# A job that cannot run says why, and is in no other's way.
+for my $database (@databases)
+{
+	my $reason = "SELECT reason FROM statsx.analyze_jobs WHERE tablename = 't'";
+	my $wait_for_reason = sub { wait_until($node, "SELECT ($reason) $_[0]", $database) };
+
+	query($node, $yearly, $database);
+	query($node, <<'SQL', $database);
+CREATE TEMP TABLE dump AS SELECT * FROM statsx.settings_to_dump();
+SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs;
+INSERT INTO statsx.dumped_setting SELECT rel, kind, setting || '{"cron": "never"}' FROM dump;
+SELECT statsx.create_analyze_job('u', cron => '0 0 2 2 *');
+SQL
+	$wait_for_reason->("LIKE 'invalid schedule%'");
+	query($node, 'SELECT cron.unschedule(jobid) FROM cron.job');
+	wait_until($node, "SELECT ($entries WHERE schedule = '0 0 2 2 *') = 1");
+	pass("$database: a bad schedule from a dump stops only its own job");
+
+	query($node, "SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs; $yearly", $database);
+	query($node, 'REVOKE USAGE ON SCHEMA cron FROM keeper');
+	$wait_for_reason->("LIKE 'permission denied for schema cron%'");
+	is(query($node, $entries), 0, "$database: a job stops when its creator loses USAGE");
+	query($node, 'GRANT USAGE ON SCHEMA cron TO keeper');
+	$wait_for_reason->('IS NULL');
+	is(query($node, $entries), 1, "$database: and goes on when that is back");
+
+	query($node, 'SELECT cron.alter_job(jobid, active => false) FROM cron.job');
+	$wait_for_reason->("LIKE '%not active'");
+	query($node, 'SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs', $database);
+}
+
+my $open = $node->background_psql('postgres');
+$open->query_safe("BEGIN; $yearly");
+is( error_of(
+		"SET lock_timeout = '10s'; SELECT statsx.create_analyze_job('u', cron => '0 0 2 2 *');
+		 ALTER TABLE u RENAME a TO c; ALTER TABLE u RENAME c TO a;
+		 SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs", 'postgres'),
+	'',
+	'an open transaction with a new job holds up no other');
+$open->quit;
+wait_until($node, "SELECT ($entries) = 0");
+
+query($node, 'REVOKE EXECUTE ON FUNCTION statsx.run_analyze_job FROM PUBLIC');
+query($node, "SET ROLE keeper; SELECT statsx.create_analyze_job('t', cron => '\@reboot')");
+$node->restart;
+wait_until($node,
+	"SELECT reason LIKE 'pg_cron could not run it: %permission denied%' FROM statsx.analyze_jobs");
+pass('a job shows the failure of its last start');
+query($node, 'SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs');
+query($node, 'GRANT EXECUTE ON FUNCTION statsx.run_analyze_job TO PUBLIC');
+
 my %job;
 for my $database (@databases)
 {
