@@ -128,7 +128,7 @@ SELECT FROM statsx.reject_canary('q1');
 CALL wait_until($$SELECT count(*) = 1 FROM numbered WHERE tablename = 'q' AND state = 'CANARY'$$);
 SELECT state, row_count FROM numbered WHERE tablename = 'q' AND state <> 'RETIRED' ORDER BY n;
 
--- A lock keeps a version that is in force only because canaries get no executions.
+-- A canary that gets no executions is not in force, so a lock does not keep it.
 SELECT FROM statsx.analyze_full('again');
 SET statsx.canary_fraction = 0;
 SELECT FROM statsx.lock_stats('again');

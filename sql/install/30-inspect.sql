@@ -39,7 +39,7 @@ CREATE VIEW statsx.histogram_statistics AS
     SELECT * FROM statsx.collectable_tables t, LATERAL statsx.histogram_rows(t.relid);
 
 CREATE FUNCTION statsx.group_rows(relid oid)
-RETURNS TABLE (columns text[], ndv bigint, mcv jsonb, update_time timestamptz)
+RETURNS TABLE (columns text[], ndv bigint, mcv jsonb, update_time timestamptz, declared boolean)
 LANGUAGE c STRICT ROWS 1 AS 'MODULE_PATHNAME', 'statsx_group_rows';
 
 CREATE VIEW statsx.group_statistics AS

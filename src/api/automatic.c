@@ -11,6 +11,7 @@
 #include "worker/cron.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
+#include "worker/trial_clock.h"
 #include "worker/workload.h"
 
 void
@@ -22,6 +23,7 @@ statsx_automatic_init(void)
 	statsx_pool_init();
 	statsx_check_init();
 	statsx_cron_init();
+	statsx_trial_clock_init();
 	statsx_workload_init();
 	statsx_launcher_init();
 	statsx_query_trigger_init();

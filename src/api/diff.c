@@ -13,6 +13,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
@@ -38,7 +39,7 @@ enum
 typedef struct ColumnDiff
 {
 	FunctionCallInfo fcinfo;
-	const char *name; /* NULL for the table itself */
+	const char *name; /* of a column or group; NULL for the table itself */
 	StatsxOps *ops;
 	const StatsxColumn *columns[SIDES];
 
@@ -192,7 +193,8 @@ diff_order(ColumnDiff *diff, const StatsxDetail *old, const StatsxDetail *new)
 }
 
 static void
-diff_column(FunctionCallInfo fcinfo, StatsxVersion *const versions[SIDES], AttrNumber attnum)
+diff_column(FunctionCallInfo fcinfo, StatsxVersion *const versions[SIDES], AttrNumber attnum,
+			bool with_values)
 {
 	const StatsxColumn *old = statsx_version_column(versions[OLD], attnum);
 	const StatsxColumn *new = statsx_version_column(versions[NEW], attnum);
@@ -214,10 +216,64 @@ diff_column(FunctionCallInfo fcinfo, StatsxVersion *const versions[SIDES], AttrN
 	if (old->has_correlation && new->has_correlation)
 		emit(&diff, "correlation", psprintf("%.2f", old->correlation),
 			 psprintf("%.2f", new->correlation), fabs(new->correlation - old->correlation) / 2);
+	if (!with_values)
+		return;
 	diff_frequent(&diff);
 	if (diff.ops->compare != NULL)
 		diff_order(&diff, statsx_version_detail(versions[OLD], attnum),
 				   statsx_version_detail(versions[NEW], attnum));
+}
+
+static char *
+group_name(Oid relid, const StatsxGroup *group)
+{
+	StringInfo name = makeStringInfo();
+
+	for (int i = 0; i < group->ncolumns; i++)
+		appendStringInfo(name, "%s%s", i > 0 ? ", " : "",
+						 quote_identifier(get_attname(relid, group->attnums[i], false)));
+	return name->data;
+}
+
+static void
+diff_groups(FunctionCallInfo fcinfo, StatsxVersion *const versions[SIDES])
+{
+	Oid relid = versions[NEW]->header.relid;
+	ListCell *cell;
+
+	for (int side = OLD; side < SIDES; side++)
+		foreach(cell, statsx_version_get_all(versions[side], &statsx_group_part))
+		{
+			const Bitmapset *attnums = statsx_group_attnums(lfirst(cell));
+			const StatsxGroup *old = statsx_version_group(versions[OLD], attnums);
+			const StatsxGroup *new = statsx_version_group(versions[NEW], attnums);
+			ColumnDiff diff = {.fcinfo = fcinfo};
+
+			if ((side == NEW && old != NULL) || !statsx_may_see_columns(relid, attnums))
+				continue;
+			diff.name = group_name(relid, lfirst(cell));
+			if (old != NULL && new != NULL)
+				diff_counts(&diff, "group ndv", old->ndv, new->ndv, 0);
+			else
+				emit(&diff, "group ndv", old ? psprintf("%.0f", old->ndv) : NULL,
+					 new ? psprintf("%.0f", new->ndv) : NULL, 1);
+		}
+}
+
+static void
+diff_parts(FunctionCallInfo fcinfo, StatsxVersion *const versions[SIDES])
+{
+	Oid relid = versions[NEW]->header.relid;
+	bool with_values = statsx_may_see_values(&versions[OLD]->header) &&
+					   statsx_may_see_values(&versions[NEW]->header);
+
+	for (int attnum = 1; get_attname(relid, (AttrNumber) attnum, true) != NULL; attnum++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (statsx_may_see_column(relid, (AttrNumber) attnum))
+			diff_column(fcinfo, versions, (AttrNumber) attnum, with_values);
+	}
+	diff_groups(fcinfo, versions);
 }
 
 /* The version with the highest id below limit. */
@@ -261,12 +317,8 @@ statsx_version_differences(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	diff_counts(&table, "row_count", old->rows, new->rows, 0);
-	for (int attnum = 1; get_attname(relid, (AttrNumber) attnum, true) != NULL; attnum++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (statsx_may_see_column(relid, (AttrNumber) attnum))
-			diff_column(fcinfo, versions, (AttrNumber) attnum);
-	}
+	if (statsx_may_see_version(versions[OLD]) && statsx_may_see_version(versions[NEW]))
+		diff_parts(fcinfo, versions);
 	statsx_version_close(versions[OLD]);
 	statsx_version_close(versions[NEW]);
 	PG_RETURN_VOID();

@@ -8,11 +8,14 @@
 
 #include "compat.h"
 #include "api/args.h"
+#include "collect/learnt_groups.h"
+#include "collect/shard.h"
 #include "store/access.h"
 #include "store/config.h"
 #include "store/family.h"
 #include "store/parts.h"
 #include "store/remerge.h"
+#include "store/state.h"
 #include "store/store.h"
 
 PG_FUNCTION_INFO_V1(statsx_drop_stats);
@@ -51,6 +54,7 @@ store_without(Oid relid, bool inherited, StatsxMethod kind, const List *column_s
 	StatsxHeader *newest = statsx_store_newest(relid, inherited);
 	StatsxHeader header;
 	StatsxVersion *version;
+	StatsxUntriedGroups untried;
 	ListCell *cell;
 
 	if (newest == NULL)
@@ -63,7 +67,9 @@ store_without(Oid relid, bool inherited, StatsxMethod kind, const List *column_s
 	version = statsx_version_open(&header);
 	foreach(cell, column_sets)
 		statsx_version_put(version, part, part_key(kind, lfirst(cell)), lfirst(cell), NULL);
+	untried = statsx_withhold_groups(version, newest);
 	statsx_store_add(version, newest);
+	statsx_try_groups(&version->header, &untried);
 	statsx_version_close(version);
 }
 
@@ -87,6 +93,32 @@ drop_from_member(Oid parent, Oid member, StatsxMethod kind, const List *column_s
 	statsx_require_unlocked(member);
 	store_without(member, false, kind, dropped);
 	store_without(member, true, kind, dropped);
+	statsx_undeclare_on_shard(member, kind, dropped);
+}
+
+static bool
+holds_group(const StatsxHeader *header, const Bitmapset *attnums)
+{
+	return header != NULL && attnums != NULL &&
+		   statsx_version_group(statsx_version_open(header), attnums) != NULL;
+}
+
+/* Is the group in force on the table or below it? */
+static bool
+has_group(Oid relid, const Bitmapset *attnums)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_of(relid))
+		for (int inherited = 0; inherited <= 1; inherited++)
+		{
+			StatsxInForce in_force = statsx_in_force_now(lfirst_oid(cell), inherited);
+			const Bitmapset *own = statsx_map_columns(relid, attnums, lfirst_oid(cell));
+
+			if (holds_group(in_force.stable, own) || holds_group(in_force.canary, own))
+				return true;
+		}
+	return false;
 }
 
 static void
@@ -97,6 +129,8 @@ undeclare(Oid relid, StatsxMethod kind, const Bitmapset *attnums)
 	if (statsx_undeclare(relid, kind, attnums))
 		return;
 	from_parent = statsx_find_declaration(statsx_declarations(relid), kind, attnums) != NULL;
+	if (kind == STATSX_GROUP && !from_parent && has_group(relid, attnums))
+		return;
 	ereport(
 		ERROR,
 		(errcode(ERRCODE_UNDEFINED_OBJECT),
@@ -108,13 +142,17 @@ undeclare(Oid relid, StatsxMethod kind, const Bitmapset *attnums)
 }
 
 static void
-drop_declared(Oid relid, StatsxMethod kind, const List *column_sets)
+drop_from_tree(Oid relid, StatsxMethod kind, const List *column_sets)
 {
 	ListCell *cell;
 
 	statsx_require_unlocked(relid);
 	foreach(cell, column_sets)
+	{
 		undeclare(relid, kind, lfirst(cell));
+		if (kind == STATSX_GROUP)
+			statsx_declare_dropped_group(relid, lfirst(cell));
+	}
 	foreach(cell, statsx_tree_of(relid))
 		if (statsx_is_collectable(lfirst_oid(cell)) && statsx_may_analyze_member(lfirst_oid(cell)))
 			drop_from_member(relid, lfirst_oid(cell), kind, column_sets);
@@ -137,7 +175,7 @@ statsx_drop_histogram(PG_FUNCTION_ARGS)
 
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 		column_sets = lappend(column_sets, bms_make_singleton(attnum));
-	drop_declared(relid, STATSX_HISTOGRAM, column_sets);
+	drop_from_tree(relid, STATSX_HISTOGRAM, column_sets);
 	PG_RETURN_VOID();
 }
 
@@ -146,6 +184,6 @@ statsx_drop_group(PG_FUNCTION_ARGS)
 {
 	Oid relid = statsx_arg_own_table(fcinfo, "statsx.drop_group()");
 
-	drop_declared(relid, STATSX_GROUP, list_make1(required_columns(fcinfo, relid)));
+	drop_from_tree(relid, STATSX_GROUP, list_make1(required_columns(fcinfo, relid)));
 	PG_RETURN_VOID();
 }

@@ -67,15 +67,15 @@ typedef struct TableWindow
 static Explanation *current;
 static ExecutorStart_hook_type previous_start;
 
-/* The table's window, or else that of its first automatic version while it lasts. */
+/* The table's window, or else that of a canary which needs none, while it lasts. */
 static int64
 table_window(const StatsxCachedTable *table)
 {
-	StatsxInForce in_force = statsx_in_force(table->headers, &table->config, GetCurrentTimestamp());
+	StatsxInForce in_force = statsx_in_force(table->headers, GetCurrentTimestamp());
 	int64 window = statsx_config_window(&table->config);
 
 	if (window == 0 && in_force.canary != NULL)
-		return in_force.canary_until - in_force.canary->ranked_at;
+		return in_force.canary->canary_length;
 	return window;
 }
 

@@ -80,14 +80,12 @@ statsx_version_rows(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
 	List *headers = begin_rows(fcinfo) ? statsx_store_headers(relid, statsx_main_line(relid)) : NIL;
-	StatsxTableConfig config;
 	StatsxInForce in_force;
 	StatsxRow row = {0};
 
 	if (headers == NIL)
 		PG_RETURN_VOID();
-	config = statsx_config_read(relid);
-	in_force = statsx_in_force(headers, &config, GetCurrentTimestamp());
+	in_force = statsx_in_force(headers, GetCurrentTimestamp());
 	for (int i = list_length(headers) - 1; i >= 0; i--)
 	{
 		const StatsxHeader *header = list_nth(headers, i);
@@ -217,11 +215,12 @@ statsx_histogram_rows(PG_FUNCTION_ARGS)
 }
 
 static char *
-combinations_json(const StatsxGroup *group)
+combinations_json(Oid relid, const StatsxGroup *group)
 {
+	int count = statsx_visible_combinations(relid, group);
 	StringInfo json = makeStringInfo();
 
-	for (int i = 0; i < group->nfrequent; i++)
+	for (int i = 0; i < count; i++)
 	{
 		appendStringInfo(json, "%s{\"values\": [", i > 0 ? ", " : "");
 		for (int member = 0; member < group->ncolumns; member++)
@@ -247,12 +246,13 @@ statsx_group_rows(PG_FUNCTION_ARGS)
 		const StatsxGroup *group = lfirst(cell);
 		const Bitmapset *attnums = statsx_group_attnums(group);
 
-		if (!group->declared || !statsx_may_see_columns(version->header.relid, attnums))
+		if (!statsx_may_see_columns(version->header.relid, attnums))
 			continue;
 		statsx_row_add(&row, statsx_column_names(version->header.relid, attnums));
 		statsx_row_add_count(&row, group->ndv);
-		statsx_row_add_json(&row, combinations_json(group));
+		statsx_row_add_json(&row, combinations_json(version->header.relid, group));
 		statsx_row_add(&row, TimestampTzGetDatum(group->collected_at));
+		statsx_row_add(&row, BoolGetDatum(group->declared));
 		statsx_row_emit(&row, fcinfo);
 	}
 	PG_RETURN_VOID();

@@ -53,12 +53,23 @@ statsx_window_from_interval(const Interval *interval)
 	return (int64) window;
 }
 
+static void
+name_option(void *arg)
+{
+	errcontext("value of parameter \"%s\"", OPTION_NAME);
+}
+
 static int64
 parse_window(DefElem *option)
 {
-	Datum interval = DirectFunctionCall3(interval_in, CStringGetDatum(defGetString(option)),
-										 ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	const char *value = defGetString(option);
+	ErrorContextCallback context = {.previous = error_context_stack, .callback = name_option};
+	Datum interval;
 
+	error_context_stack = &context;
+	interval = DirectFunctionCall3(interval_in, CStringGetDatum(value),
+								   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	error_context_stack = context.previous;
 	return statsx_window_from_interval(DatumGetIntervalP(interval));
 }
 

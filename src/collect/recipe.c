@@ -149,9 +149,10 @@ add_declared(StatsxRecipe *recipe, Oid relid)
 	}
 }
 
-static void
-add_foreign_keys(StatsxRecipe *recipe, Relation rel)
+static List *
+foreign_key_groups(Relation rel)
 {
+	List *groups = NIL;
 	ListCell *cell;
 
 	foreach(cell, RelationGetFKeyList(rel))
@@ -161,40 +162,54 @@ add_foreign_keys(StatsxRecipe *recipe, Relation rel)
 
 		for (int i = 0; i < key->nkeys; i++)
 			attnums = bms_add_member(attnums, key->conkey[i]);
-		add_group(recipe, attnums, false);
+		groups = lappend(groups, attnums);
 	}
+	return groups;
 }
 
 /* Each prefix of an index is a likely join key. */
-static void
-add_index_prefixes(StatsxRecipe *recipe, Oid index)
+static List *
+index_prefixes(Oid index)
 {
 	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
 	Form_pg_index form;
 	Bitmapset *prefix = NULL;
+	List *groups = NIL;
 
 	if (!HeapTupleIsValid(tuple))
-		return;
+		return NIL;
 	form = (Form_pg_index) GETSTRUCT(tuple);
 	for (int i = 0; i < Min(form->indnkeyatts, MAX_LEARNT_COLUMNS) && form->indkey.values[i] > 0;
 		 i++)
 	{
 		prefix = bms_add_member(prefix, form->indkey.values[i]);
-		add_group(recipe, prefix, false);
+		groups = lappend(groups, bms_copy(prefix));
 	}
 	ReleaseSysCache(tuple);
+	return groups;
+}
+
+List *
+statsx_key_groups(Relation rel)
+{
+	List *groups = foreign_key_groups(rel);
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(rel))
+		groups = list_concat(groups, index_prefixes(lfirst_oid(cell)));
+	return groups;
 }
 
 static void
 add_learnt(StatsxRecipe *recipe, Relation rel)
 {
+	List *hinted = statsx_group_hint ? statsx_group_hint(RelationGetRelid(rel)) : NIL;
+	const List *dropped = statsx_dropped_groups(RelationGetRelid(rel));
 	ListCell *cell;
 
-	foreach(cell, statsx_group_hint ? statsx_group_hint(RelationGetRelid(rel)) : NIL)
-		add_group(recipe, lfirst(cell), false);
-	add_foreign_keys(recipe, rel);
-	foreach(cell, RelationGetIndexList(rel))
-		add_index_prefixes(recipe, lfirst_oid(cell));
+	foreach(cell, list_concat(hinted, statsx_key_groups(rel)))
+		if (!statsx_has_column_set(dropped, lfirst(cell)))
+			add_group(recipe, lfirst(cell), false);
 }
 
 /*

@@ -54,6 +54,9 @@ extern uint64 statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe);
 
 extern Bitmapset *statsx_recipe_group_attnums(const StatsxGroupRecipe *group);
 
+/* The sets of columns (Bitmapset) that the table's foreign keys and indexes suggest as groups. */
+extern List *statsx_key_groups(Relation rel);
+
 /* The statistics target of a table's or an index's column; 0 if it is never to be read. */
 extern int statsx_column_target(Relation rel, AttrNumber attnum);
 

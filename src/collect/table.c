@@ -12,6 +12,7 @@
 
 #include "compat.h"
 #include "collect/finish.h"
+#include "collect/learnt_groups.h"
 #include "collect/shard.h"
 #include "collect/table.h"
 #include "store/origin.h"
@@ -41,7 +42,7 @@ statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited
 			statsx_report_locked(relid);
 		return false;
 	}
-	return !automatic || statsx_in_force_now(relid, inherited).canary == NULL;
+	return !automatic || statsx_canary_holds_until(relid, inherited) == 0;
 }
 
 /* The version then stands for the table as another scan saw it, and health counts from there. */
@@ -84,6 +85,7 @@ statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const
 	StatsxCollection *collection = reading->collection;
 	StatsxHeader *header = &version->header;
 	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+	StatsxUntriedGroups untried;
 
 	/* A lock may have been set while the table was read. */
 	if (!statsx_may_replace(collection, header->relid, header->inherited))
@@ -100,9 +102,11 @@ statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const
 								MATERIAL_GROWTH * newest->pages + 1);
 		return;
 	}
+	untried = statsx_withhold_groups(version, base);
 	statsx_store_add(version, base);
 	statsx_store_note_origin(header, reading->known,
 							 !collection->keeps_locks && !header->inherited);
+	statsx_try_groups(header, &untried);
 	list_in_outcome(collection, &collection->outcome.stored, header->relid);
 }
 

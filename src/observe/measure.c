@@ -174,7 +174,9 @@ begin_measurement(QueryDesc *query, const StatsxPlanTag *tag, double start_ms, i
 	execution->key = (StatsxTrialKey){statsx_statement_id(query), tag->trial, MyDatabaseId};
 	execution->tag = *tag;
 	execution->planned = statsx_tag_first_use(query->plannedstmt);
-	execution->counts = statsx_settings.canary_auto_reject && !tag->forced && !RecoveryInProgress();
+	execution->shares = !tag->forced && statsx_settings.canary_fraction > 0;
+	execution->counts =
+		statsx_settings.canary_auto_reject && execution->shares && !RecoveryInProgress();
 	execution->ms = start_ms;
 	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY) && !statsx_trial_announce(execution))
 	{

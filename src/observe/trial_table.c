@@ -129,15 +129,37 @@ choose_victim(const TrialSet *set, TimestampTz now)
 	return victim;
 }
 
+static bool
+same_canaries(const StatsxTrialSubject *a, const StatsxTrialSubject *b)
+{
+	for (int i = 0; i < Min(a->ncanaries, STATSX_TRIAL_CANARIES); i++)
+	{
+		bool found = false;
+
+		for (int j = 0; j < Min(b->ncanaries, STATSX_TRIAL_CANARIES); j++)
+			found |= a->canaries[i].version == b->canaries[j].version;
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+/* Evidence outlasts a stop of the clock, and a change of versions within an open trial. */
 void
 statsx_trial_open(const StatsxTrialSubject *subject)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	TrialSet *set;
+	StatsxTrialEntry *entry = lock_entry(&subject->key, &set);
 
-	if (lock_entry(&subject->key, &set) == NULL)
+	if (entry != NULL && (!entry->closed || same_canaries(&entry->subject, subject)))
 	{
-		int way = choose_victim(set, now);
+		entry->subject = *subject;
+		entry->closed &= is_harmful(entry);
+	}
+	else
+	{
+		int way = entry ? (int) (entry - set->entries) : choose_victim(set, now);
 
 		set->keys[way] = subject->key;
 		set->entries[way] = (StatsxTrialEntry){
@@ -175,14 +197,15 @@ statsx_trial_announce(const StatsxExecution *execution)
 	TimestampTz now = execution->tag.arm == STATSX_ARM_CANARY ? GetCurrentTimestamp() : 0;
 	TrialSet *set;
 	StatsxTrialEntry *entry = lock_entry(&execution->key, &set);
-	bool watch = entry != NULL && entry->watched_until <= now && is_suspect(entry, execution, now);
+	bool current = entry != NULL && entry->subject.until == execution->tag.until;
+	bool watch = current && entry->watched_until <= now && is_suspect(entry, execution, now);
 
 	if (watch)
 		entry->watched_until = now + STATSX_WATCH_INTERVAL;
 	SpinLockRelease(&set->mutex);
 	if (watch)
 		statsx_judge_summon(now + STATSX_WATCH_INTERVAL);
-	return entry != NULL;
+	return current;
 }
 
 static void
@@ -223,6 +246,8 @@ add_to_record(StatsxTrialEntry *entry, const StatsxExecution *execution, int sha
 	statsx_tally_add(&record->by_shape[shape], 1, execution->ms);
 	record->errors += execution->ending != STATSX_COMPLETED;
 	entry->last_used = now;
+	if (execution->shares)
+		entry->last_tried = now;
 }
 
 /* Keeps the verdict if it finds harm, and returns whether it does. */

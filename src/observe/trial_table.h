@@ -21,7 +21,7 @@ typedef struct StatsxTrialKey
 	Oid database;
 } StatsxTrialKey;
 
-/* What is on trial.  It never changes. */
+/* What is on trial. */
 typedef struct StatsxTrialSubject
 {
 	StatsxTrialKey key;
@@ -57,7 +57,8 @@ typedef struct StatsxTrialEntry
 	StatsxTrialSubject subject;
 	TimestampTz began;
 	TimestampTz last_used;
-	int64 period; /* microseconds; doubles whenever the periods run out */
+	TimestampTz last_tried; /* by a session that gives canaries their share */
+	int64 period;			/* microseconds; doubles whenever the periods run out */
 
 	/* The last shape, with planid 0, stands for all that found no room. */
 	int nshapes;
@@ -84,6 +85,7 @@ typedef struct StatsxExecution
 	StatsxTrialKey key;
 	StatsxPlanTag tag;
 	bool planned; /* the first of its plan */
+	bool shares;  /* its session gives canaries their share */
 	bool counts;  /* for the verdict */
 	bool held_up; /* still running, but waiting for a lock or the client */
 	StatsxEnding ending;
@@ -100,11 +102,11 @@ extern void statsx_trials_init(void);
 
 /*
  * Notes that an execution begins, and has it watched if its plan is suspect.
- * False if it has no entry yet.
+ * False if it has no entry yet, or the end of the trial has moved.
  */
 extern bool statsx_trial_announce(const StatsxExecution *execution);
 
-/* Adds an entry if there is none, perhaps in place of a less useful one. */
+/* Brings the entry up to date, or adds one, perhaps in place of a less useful one. */
 extern void statsx_trial_open(const StatsxTrialSubject *subject);
 
 /*

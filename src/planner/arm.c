@@ -21,6 +21,7 @@
 #include "planner/plan_shape.h"
 #include "store/settings.h"
 #include "store/state.h"
+#include "store/trial.h"
 
 typedef struct StatsxArmState
 {
@@ -38,24 +39,18 @@ statsx_arm_init(void)
 static StatsxInForce
 in_force_now(const StatsxCachedTable *table)
 {
-	StatsxInForce in_force =
-		statsx_in_force(table->headers, &table->config, GetCurrentStatementStartTimestamp());
+	StatsxInForce in_force = statsx_in_force(table->headers, GetCurrentStatementStartTimestamp());
 
 	/* Only now is the clock worth reading: a procedure may have run past the window's end. */
 	if (in_force.canary != NULL)
-		in_force = statsx_in_force(table->headers, &table->config, GetCurrentTimestamp());
+		in_force = statsx_in_force(table->headers, GetCurrentTimestamp());
 	return in_force;
 }
 
 pg_attribute_hot bool
 statsx_may_have_canary(const StatsxCachedTable *table)
 {
-	ListCell *cell;
-
-	foreach(cell, table->headers)
-		if (((StatsxHeader *) lfirst(cell))->canary_until > GetCurrentStatementStartTimestamp())
-			return true;
-	return false;
+	return statsx_in_force(table->headers, GetCurrentStatementStartTimestamp()).canary != NULL;
 }
 
 static StatsxArmState *
@@ -78,6 +73,15 @@ choose_arm(const StatsxPlanning *planning, const StatsxHeader *first_canary)
 	return state;
 }
 
+/* Learnt groups pass from version to version while they are tried, and the evidence with them. */
+static uint64
+trial_identity(const StatsxHeader *canary)
+{
+	if (statsx_tries_groups(canary))
+		return hash_bytes_uint32_extended(canary->relid, 1 + canary->inherited);
+	return hash_bytes_uint32_extended((uint32) canary->id, 0);
+}
+
 static void
 note_canary(StatsxArmState *state, const StatsxInForce *in_force)
 {
@@ -90,7 +94,7 @@ note_canary(StatsxArmState *state, const StatsxInForce *in_force)
 	state->canaries = lappend(state->canaries, canary);
 
 	/* A sum, because the arms may meet the tables in different orders. */
-	state->tag.trial += hash_bytes_uint32_extended((uint32) header->id, in_force->canary_until);
+	state->tag.trial += trial_identity(header);
 	state->tag.until = Min(state->tag.until, in_force->canary_until);
 }
 

@@ -17,7 +17,7 @@ extern StatsxVersion *statsx_arm_version(StatsxPlanning *planning, StatsxCachedT
 /* Called with the finished plan. */
 extern void statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan);
 
-/* False if no change of a setting can start a canary; only a change of the table can. */
+/* False if it has no canary, and will have none until its entry is invalidated. */
 extern bool statsx_may_have_canary(const StatsxCachedTable *table);
 
 /* How many executions of the statement its trial is known to have recorded. */

@@ -242,17 +242,25 @@ statsx_errand_agenda(StatsxAgenda *agenda)
 	LWLockRelease(lock);
 }
 
+/* A process that began after a request fell due has the database's present settings. */
+static bool
+is_due_here(const Request *request, TimestampTz now)
+{
+	const StatsxErrand *errand = kinds[request->kind];
+
+	return request->due <= (errand->lengthy || errand->fresh_settings ? MyStartTimestamp : now);
+}
+
 bool
 statsx_errand_take(bool lengthy, StatsxErrandCall *call)
 {
-	/* A process that began after a check fell due has the database's present settings. */
-	TimestampTz now = lengthy ? MyStartTimestamp : GetCurrentTimestamp();
+	TimestampTz now = GetCurrentTimestamp();
 	Request *taken = NULL;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
-		if (request->dbid == MyDatabaseId && request->worker == 0 && request->due <= now &&
+		if (request->dbid == MyDatabaseId && request->worker == 0 && is_due_here(request, now) &&
 			kinds[request->kind]->lengthy == lengthy &&
 			(taken == NULL || request->due < taken->due))
 			taken = request;

@@ -26,6 +26,7 @@ typedef struct StatsxErrand
 
 	bool at_every_check;	/* also runs, with zeros, after start-up and each check_interval */
 	bool without_extension; /* runs even where statsx_available() is false */
+	bool fresh_settings;	/* runs only in a worker that connected after it fell due */
 	bool lengthy;			/* makes its own transactions; one such runs at a time */
 } StatsxErrand;
 

@@ -1,11 +1,6 @@
 /*
  * history.c
  *    Promotion, rejection and restoring, as edits of version headers.
- *
- * Whether a version is a canary is derived from its planned end and the table's
- * present window.  So wherever a trial ends early, the end is written down, or
- * a later rejection or a longer window would make a stable version a canary
- * again.
  */
 #include "postgres.h"
 
@@ -18,6 +13,7 @@
 #include "store/remerge.h"
 #include "store/state.h"
 #include "store/store.h"
+#include "store/trial.h"
 
 /* Why a canary was retired.  Both are stored. */
 #define RETIRED_BY_LOCK "the table was locked"
@@ -73,6 +69,7 @@ end_window(StatsxHeader *header, void *arg)
 	if (header->status != STATSX_LIVE)
 		return;
 	header->canary_until = Min(header->canary_until, GetCurrentTimestamp());
+	header->canary_left = 0;
 	header->status = end->status;
 	if (end->reason != NULL)
 		header->reason = pstrdup(end->reason);
@@ -88,11 +85,11 @@ statsx_promote(const StatsxHeader *canary)
 	return end.done;
 }
 
-/* Writes down that a stable version's trial is over. */
+/* Writes down that a stable version's trial is over, or a rejection above it would resume that. */
 static void
 settle(const StatsxHeader *stable)
 {
-	if (stable != NULL && stable->canary_until > GetCurrentTimestamp())
+	if (stable != NULL && stable->canary_left > 0)
 		statsx_promote(stable);
 }
 
@@ -123,29 +120,22 @@ statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *rea
 	return withdraw_one(canary, status, reason);
 }
 
-/* Settles the tree's lines that have no canary, and with ending those without a window too. */
-static void
-settle_tree(Oid relid, bool ending)
-{
-	ListCell *cell;
-
-	foreach(cell, statsx_tree_tables(relid))
-	{
-		Oid table = lfirst_oid(cell);
-		bool ends = ending && (table == relid || statsx_config_read(table).canary_window <= 0);
-
-		for (int inherited = 0; inherited <= 1; inherited++)
-			if (ends || statsx_in_force_now(table, inherited).canary == NULL)
-				settle(statsx_store_newest(table, inherited));
-	}
-}
-
 void
 statsx_set_window(Oid relid, int64 window)
 {
-	settle_tree(relid, false);
+	ListCell *cell;
+
 	statsx_config_set_window(relid, window);
-	settle_tree(relid, window == 0 || window == STATSX_DEFAULT_WINDOW);
+	foreach(cell, statsx_tree_canaries(relid))
+	{
+		const StatsxHeader *canary = lfirst(cell);
+		int64 own = statsx_config_read(canary->relid).canary_window;
+
+		if (window <= 0 && (canary->relid == relid || own <= 0))
+			statsx_promote(canary);
+		else if (own > 0 && own < canary->canary_length)
+			statsx_advance_trial(canary, own, canary->canary_until != DT_NOEND, true);
+	}
 }
 
 int
@@ -158,7 +148,11 @@ statsx_lock(Oid relid)
 		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, RETIRED_BY_LOCK);
 	if (retired > 0)
 		statsx_merge_parents_later(relid);
-	settle_tree(relid, false);
+
+	/* A restart must not resume a trial that has just run out. */
+	foreach(cell, statsx_tree_tables(relid))
+		for (int inherited = 0; inherited <= 1; inherited++)
+			settle(statsx_store_newest(lfirst_oid(cell), inherited));
 	statsx_config_set_lock(relid, true);
 	return retired;
 }
@@ -206,7 +200,8 @@ was_withdrawn(const StatsxHeader *header)
 {
 	if (header->status == STATSX_RETIRED && header->reason != NULL)
 		return strcmp(header->reason, RETIRED_BY_LOCK) == 0 ||
-			   strcmp(header->reason, RETIRED_BY_RESTORE) == 0;
+			   strcmp(header->reason, RETIRED_BY_RESTORE) == 0 ||
+			   strcmp(header->reason, STATSX_RETIRED_UNTRIED) == 0;
 	return header->status == STATSX_REJECTED;
 }
 
@@ -317,8 +312,17 @@ rank_first(StatsxHeader *header, void *arg)
 	header->ranked_at = GetCurrentTimestamp();
 	header->status = STATSX_LIVE;
 	header->reason = "restored";
-	header->canary_until = 0;
+	header->canary_until = header->canary_length = header->canary_left = 0;
 	header->first_canary = false;
+}
+
+/* One that is stable stays so, and needs nothing that was taken from it. */
+static bool
+was_erased(const StatsxHeader *header)
+{
+	const StatsxHeader *stable = statsx_in_force_now(header->relid, header->inherited).stable;
+
+	return header->recipe == STATSX_ERASED_RECIPE && (stable == NULL || stable->id != header->id);
 }
 
 static void
@@ -352,6 +356,11 @@ statsx_restore(const StatsxHeader *header)
 {
 	ListCell *cell;
 
+	if (was_erased(header))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("statistics version %lld of table \"%s\" was erased",
+							   (long long) header->id, get_rel_name(header->relid)),
+						errdetail("Rows that it described were truncated, dropped or detached.")));
 	if (!header->inherited)
 	{
 		restore_line(header);
@@ -365,7 +374,7 @@ statsx_restore(const StatsxHeader *header)
 		{
 			const StatsxHeader *below = statsx_contemporary(lfirst_oid(cell), inherited, header);
 
-			if (below != NULL)
+			if (below != NULL && !was_erased(below))
 				restore_line(below);
 		}
 	}

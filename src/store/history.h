@@ -27,7 +27,7 @@ extern bool statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, con
 
 /*
  * Sets the table's window, in microseconds.  Zero and STATSX_DEFAULT_WINDOW
- * also promote the canaries that it governed.
+ * also promote the canaries that it governed; a shorter one shortens their trials.
  */
 extern void statsx_set_window(Oid relid, int64 window);
 

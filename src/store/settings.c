@@ -60,8 +60,25 @@ REPLAN_ON_CHANGE(enable_dynamic_sampling, bool)
 REPLAN_ON_CHANGE(enable_extrapolation, bool)
 REPLAN_ON_CHANGE(enable_row_estimates, bool)
 REPLAN_ON_CHANGE(canary_mode, int)
-REPLAN_ON_CHANGE(canary_window_s, int)
 REPLAN_ON_CHANGE(canary_fraction, double)
+
+static bool
+check_canary_window(int *value, void **extra, GucSource source)
+{
+	bool *is_local = statsx_guc_malloc(sizeof(bool));
+
+	if (is_local == NULL)
+		return false;
+	*is_local = source > PGC_S_DATABASE;
+	*extra = is_local;
+	return true;
+}
+
+static void
+assign_canary_window(int value, void *is_local)
+{
+	statsx_settings.canary_window_is_local = *(const bool *) is_local;
+}
 
 /* The second of the day that text names, as type time spells it or as in "2am"; else -1. */
 static int
@@ -233,9 +250,10 @@ static void
 define_canary_settings(StatsxSettings *s)
 {
 	DefineCustomIntVariable("statsx.canary_window", "Canary window of tables without their own.",
-							NULL, &s->canary_window_s, 0, 0, INT_MAX, PGC_SUSET, GUC_UNIT_S, NULL,
-							assign_canary_window_s, NULL);
-	define_amount("statsx.first_canary_window", "Canary window of a first automatic version.",
+							NULL, &s->canary_window_s, 0, 0, INT_MAX, PGC_SUSET, GUC_UNIT_S,
+							check_canary_window, assign_canary_window, NULL);
+	define_amount("statsx.first_canary_window",
+				  "Canary window of a first automatic version, and of learnt groups.",
 				  &s->first_canary_window_s, SECS_PER_HOUR, 0, GUC_UNIT_S);
 	define_share("statsx.canary_fraction", "Share of plans that use a canary.", &s->canary_fraction,
 				 0.1, assign_canary_fraction);

@@ -57,6 +57,7 @@ typedef struct StatsxSettings
 	int sample_retention_s;
 
 	int canary_window_s;
+	bool canary_window_is_local; /* it was set for a role or a session */
 	int first_canary_window_s;
 	double canary_fraction;
 	int canary_mode; /* StatsxCanaryMode */

@@ -6,23 +6,12 @@
 
 #include "utils/timestamp.h"
 
-#include "policy/force.h"
-#include "store/settings.h"
 #include "store/state.h"
 #include "store/store.h"
-
-static TimestampTz
-trial_end(const StatsxHeader *header, const StatsxTableConfig *config, TimestampTz now)
-{
-	const StatsxTrial trial = {header->ranked_at, header->canary_until, header->first_canary};
-	bool has_traffic =
-		statsx_settings.canary_fraction > 0 || statsx_settings.canary_mode != STATSX_CANARY_AUTO;
-
-	return statsx_trial_end(&trial, statsx_config_window(config), has_traffic, now);
-}
+#include "store/trial.h"
 
 pg_attribute_hot StatsxInForce
-statsx_in_force(const List *headers, const StatsxTableConfig *config, TimestampTz now)
+statsx_in_force(const List *headers, TimestampTz now)
 {
 	StatsxInForce in_force = {0};
 	ListCell *cell;
@@ -34,7 +23,7 @@ statsx_in_force(const List *headers, const StatsxTableConfig *config, TimestampT
 		if (header->status != STATSX_LIVE)
 			continue;
 		if (in_force.canary == NULL &&
-			(in_force.canary_until = trial_end(header, config, now)) != 0)
+			(in_force.canary_until = statsx_canary_end(header, now)) != 0)
 			in_force.canary = header;
 		else
 		{
@@ -48,9 +37,15 @@ statsx_in_force(const List *headers, const StatsxTableConfig *config, TimestampT
 StatsxInForce
 statsx_in_force_now(Oid relid, bool inherited)
 {
-	StatsxTableConfig config = statsx_config_read(relid);
+	return statsx_in_force(statsx_store_headers(relid, inherited), GetCurrentTimestamp());
+}
 
-	return statsx_in_force(statsx_store_headers(relid, inherited), &config, GetCurrentTimestamp());
+TimestampTz
+statsx_canary_holds_until(Oid relid, bool inherited)
+{
+	StatsxInForce in_force = statsx_in_force_now(relid, inherited);
+
+	return in_force.canary && !statsx_canary_yields(in_force.canary) ? in_force.canary_until : 0;
 }
 
 const char *

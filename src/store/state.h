@@ -12,15 +12,17 @@ typedef struct StatsxInForce
 {
 	const StatsxHeader *stable; /* NULL: stock statistics */
 	const StatsxHeader *canary; /* NULL outside a window */
-	TimestampTz canary_until;
+	TimestampTz canary_until;	/* DT_NOEND while its clock is stopped */
 } StatsxInForce;
 
-/* Applies policy/force.h to headers by descending rank, under this session's settings. */
-extern StatsxInForce statsx_in_force(const List *headers, const StatsxTableConfig *config,
-									 TimestampTz now);
+/* For the headers of one line, by descending rank. */
+extern StatsxInForce statsx_in_force(const List *headers, TimestampTz now);
 
 /* The same, read from the store at this moment. */
 extern StatsxInForce statsx_in_force_now(Oid relid, bool inherited);
+
+/* Until when automatic collection must wait for a canary; 0 if it need not. */
+extern TimestampTz statsx_canary_holds_until(Oid relid, bool inherited);
 
 /* "CANARY", "STABLE", "RETIRED" or "REJECTED". */
 extern const char *statsx_state_name(const StatsxHeader *header, const StatsxInForce *in_force);

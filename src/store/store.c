@@ -19,7 +19,6 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
-#include "policy/force.h"
 #include "store/catalog.h"
 #include "store/codec.h"
 #include "store/config.h"
@@ -27,6 +26,7 @@
 #include "store/settings.h"
 #include "store/shelf.h"
 #include "store/store.h"
+#include "store/trial.h"
 
 /* No worker can reach a temporary table's history, so only this much of it is kept. */
 #define TEMPORARY_VERSIONS 2
@@ -159,24 +159,6 @@ statsx_has_stock_statistics(Oid relid, bool inherited)
 }
 
 static void
-begin_trial(StatsxHeader *header, bool has_stable)
-{
-	StatsxTableConfig config = statsx_config_read(header->relid);
-	const StatsxTrialRules rules = {
-		.window = statsx_config_window(&config),
-		.first_window = statsx_settings.first_canary_window_s * USECS_PER_SEC,
-		.has_stable = has_stable,
-		.has_stock = has_stable || statsx_has_stock_statistics(header->relid, header->inherited),
-		.automatic = header->automatic,
-	};
-	StatsxTrial trial = statsx_trial_begin(&rules, GetCurrentTimestamp());
-
-	header->ranked_at = trial.started;
-	header->canary_until = trial.planned_end;
-	header->first_canary = trial.first;
-}
-
-static void
 add_part(StatsxHeader *header, StatsxStoredPart *part)
 {
 	statsx_shelf_of(header->relid)->add_part(header, part);
@@ -258,7 +240,7 @@ statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 	add_own_parts(version);
 	if (base != NULL)
 		carry_forward(version, base);
-	begin_trial(header, newest != NULL);
+	statsx_begin_trial(header);
 	shelf->add_header(header);
 
 	if (shelf == &statsx_memory_shelf)

@@ -32,7 +32,6 @@ prune_line(Oid relid, bool inherited)
 {
 	List *headers = statsx_store_headers(relid, inherited);
 	TimestampTz now = GetCurrentTimestamp();
-	StatsxTableConfig config;
 	StatsxInForce in_force;
 	StatsxKeepsake *versions;
 	bool wants_previous = false;
@@ -40,8 +39,7 @@ prune_line(Oid relid, bool inherited)
 
 	if (headers == NIL)
 		return;
-	config = statsx_config_read(relid);
-	in_force = statsx_in_force(headers, &config, now);
+	in_force = statsx_in_force(headers, now);
 	versions = palloc0(list_length(headers) * sizeof(StatsxKeepsake));
 	foreach(cell, headers)
 	{

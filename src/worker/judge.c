@@ -119,14 +119,9 @@ statsx_is_lengthy(const StatsxTask *task, double last_duration)
 TimestampTz
 statsx_held_until(Oid relid, bool inherited)
 {
-	StatsxTableConfig config = statsx_config_read(relid);
-	StatsxInForce in_force;
-
-	if (OidIsValid(config.locked_by))
+	if (OidIsValid(statsx_config_read(relid).locked_by))
 		return DT_NOEND;
-	in_force =
-		statsx_in_force(statsx_store_headers(relid, inherited), &config, GetCurrentTimestamp());
-	return in_force.canary ? in_force.canary_until : 0;
+	return statsx_canary_holds_until(relid, inherited);
 }
 
 bool

@@ -26,6 +26,7 @@
 #include "worker/check.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
+#include "worker/trial_clock.h"
 #include "worker/yield.h"
 
 #define RESTART_SECONDS 5
@@ -235,6 +236,7 @@ statsx_launcher_main(Datum argument)
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
 			statsx_check_reschedule(InvalidOid);
+			statsx_trial_clock_reconsider();
 			next_census = 0;
 		}
 		if (now >= next_census)

@@ -19,6 +19,7 @@
 #include "store/config.h"
 #include "store/family.h"
 #include "store/settings.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "store/task_hooks.h"
 #include "worker/workload.h"
@@ -98,8 +99,7 @@ describe_workload(Oid relid)
 static bool
 proves_unhelpful(StatsxVersion *version, const Bitmapset *attnums)
 {
-	const StatsxGroup *group =
-		statsx_version_get(version, &statsx_group_part, statsx_group_key(attnums));
+	const StatsxGroup *group = statsx_version_group(version, attnums);
 	StatsxGroupFacts facts = {.ndv_product = 1, .top_product = 1};
 
 	if (group == NULL || group->rows < 1)
@@ -181,15 +181,39 @@ candidate_groups(Oid relid)
 	return list_concat(urgent, others);
 }
 
+/* The learnt groups that came with a canary which was rejected, for as long as that is kept. */
 static List *
-add_group(List *groups, Bitmapset *attnums)
+rejected_groups(Oid relid)
 {
+	bool inherited = statsx_main_line(relid);
+	const StatsxHeader *stable = statsx_in_force_now(relid, inherited).stable;
+	List *rejected = NIL;
+	ListCell *header;
 	ListCell *cell;
 
-	foreach(cell, groups)
-		if (bms_equal(lfirst(cell), attnums))
-			return groups;
-	return attnums && list_length(groups) < MAX_HINTED_GROUPS ? lappend(groups, attnums) : groups;
+	foreach(header, statsx_store_headers(relid, inherited))
+	{
+		if (((StatsxHeader *) lfirst(header))->status != STATSX_REJECTED)
+			continue;
+		foreach(cell,
+				statsx_version_get_all(statsx_version_open(lfirst(header)), &statsx_group_part))
+		{
+			Bitmapset *attnums = statsx_group_attnums(lfirst(cell));
+
+			if (stable == NULL || !statsx_version_group(statsx_version_open(stable), attnums))
+				rejected = lappend(rejected, attnums);
+		}
+	}
+	return rejected;
+}
+
+static List *
+add_group(List *groups, Bitmapset *attnums, const List *barred)
+{
+	if (attnums == NULL || list_length(groups) == MAX_HINTED_GROUPS ||
+		statsx_has_column_set(groups, attnums) || statsx_has_column_set(barred, attnums))
+		return groups;
+	return lappend(groups, attnums);
 }
 
 static int
@@ -207,13 +231,22 @@ hint_groups(Oid relid)
 	ListCell *cell;
 
 	for (int i = list_length(tables) - 1; i >= 0; i--)
-		foreach(cell, candidate_groups(list_nth_oid(tables, i)))
-		{
-			const StatsxTopic *topic = &((StatsxObservation *) lfirst(cell))->topic;
+	{
+		Oid table = list_nth_oid(tables, i);
+		const List *candidates = candidate_groups(table);
+		const List *rejected = candidates ? rejected_groups(table) : NIL;
+		const List *barred =
+			candidates ? list_concat(statsx_dropped_groups(relid), rejected_groups(relid)) : NIL;
 
-			groups = add_group(
-				groups, statsx_map_columns(topic->relid, statsx_topic_attnums(topic), relid));
+		foreach(cell, candidates)
+		{
+			const Bitmapset *attnums =
+				statsx_topic_attnums(&((StatsxObservation *) lfirst(cell))->topic);
+
+			if (!statsx_has_column_set(rejected, attnums))
+				groups = add_group(groups, statsx_map_columns(table, attnums, relid), barred);
 		}
+	}
 
 	/* A recipe must not seem new just because its groups have changed places. */
 	list_sort(groups, compare_groups);
