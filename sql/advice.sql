@@ -113,10 +113,12 @@ RESET statsx.enable_row_estimates;
 -- Custom plans, where a generic one meets skew.
 CREATE TABLE tenants AS
     SELECT CASE WHEN g <= 3000 THEN 0 ELSE g % 100 END AS tenant FROM generate_series(1, 4000) g;
+CREATE INDEX ON tenants (tenant);
 SELECT statsx.analyze_full('tenants') > 0 AS collected;
 PREPARE by_tenant (int) AS SELECT FROM tenants WHERE tenant = $1;
 CALL run('EXECUTE by_tenant(0)');
 TABLE advised;
+SELECT statsx.reset_observations();
 SET plan_cache_mode = force_generic_plan;
 CALL run('EXECUTE by_tenant(0)');
 RESET plan_cache_mode;

@@ -10,6 +10,7 @@
 #include "api/automatic.h"
 #include "api/bypass.h"
 #include "api/explain.h"
+#include "api/rename.h"
 #include "api/statements.h"
 #include "api/window_option.h"
 #include "observe/feedback.h"
@@ -49,8 +50,10 @@ _PG_init(void)
 
 	statsx_utility_register(statsx_handle_analyze);
 	statsx_erasure_init();
+	statsx_installation_init();
 	statsx_utility_register(statsx_handle_publication);
 	statsx_utility_register(statsx_handle_schema);
+	statsx_utility_register(statsx_handle_rename);
 	statsx_window_option_init();
 	statsx_explain_init();
 	statsx_automatic_init();

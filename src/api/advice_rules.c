@@ -3,8 +3,9 @@
  *    The advisor's rules.
  *
  * Each rule must hold its tongue once its command has been run, and must not
- * name a command that would be refused.  No reason quotes a value, and none
- * describes the contents of a column that pg_stats would hide.
+ * name a command that would be refused, or that the statement behind the advice
+ * could only lose by.  No reason quotes a value, and none describes the
+ * contents of a column that pg_stats would hide.
  */
 #include "postgres.h"
 
@@ -29,6 +30,7 @@
 #include "collect/ops.h"
 #include "collect/recipe.h"
 #include "observe/observations.h"
+#include "policy/misestimate.h"
 #include "store/access.h"
 #include "store/family.h"
 #include "store/settings.h"
@@ -57,9 +59,9 @@
 /* This many versions in a week show that a table's plans are often at stake. */
 #define FREQUENT_VERSIONS 3
 
-static void
-advise(StatsxDossier *dossier, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
-	   char *command)
+void
+statsx_add_advice(StatsxDossier *dossier, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
+				  char *command)
 {
 	StatsxAdvice *advice = palloc(sizeof(StatsxAdvice));
 
@@ -82,21 +84,75 @@ count_advice(const StatsxDossier *dossier, StatsxAdviceKind kind, const Bitmapse
 	return n;
 }
 
+char *
+statsx_table_literal(Oid relid)
+{
+	return quote_literal_cstr(quote_qualified_identifier(
+		get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)));
+}
+
+char *
+statsx_columns_literal(Oid relid, const Bitmapset *attnums)
+{
+	StringInfo names = makeStringInfo();
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
+						 quote_literal_cstr(get_attname(relid, attnum, false)));
+	return psprintf("ARRAY[%s]", names->data);
+}
+
 /* A call of one of our functions on the table, with the columns unless NULL, and more arguments. */
 static char *
 call(const StatsxDossier *dossier, const char *function, const Bitmapset *attnums, const char *more)
 {
-	StringInfoData command;
-	const char *separator = ", ARRAY[";
-	int attnum = -1;
+	return psprintf("SELECT statsx.%s(%s%s%s%s);", function, dossier->literal, attnums ? ", " : "",
+					attnums ? statsx_columns_literal(dossier->relid, attnums) : "", more);
+}
 
-	initStringInfo(&command);
-	appendStringInfo(&command, "SELECT statsx.%s(%s", function, dossier->literal);
-	for (; (attnum = bms_next_member(attnums, attnum)) >= 0; separator = ", ")
-		appendStringInfo(&command, "%s%s", separator,
-						 quote_literal_cstr(get_attname(dossier->relid, attnum, false)));
-	appendStringInfo(&command, "%s%s);", attnums ? "]" : "", more);
-	return command.data;
+/*
+ * Told of more rows, a statement that wants only the first may go looking for
+ * them along an index, and find them at its far end.
+ */
+static bool
+may_lose_by_truth(const StatsxObservation *entry)
+{
+	return entry->misestimate.limited && entry->misestimate.actual > entry->misestimate.estimated;
+}
+
+static bool
+needs_trial(const StatsxDossier *dossier)
+{
+	ListCell *cell;
+
+	foreach(cell, dossier->misestimates)
+		if (may_lose_by_truth(lfirst(cell)))
+			return true;
+	return false;
+}
+
+/*
+ * Advice that makes a version.  Where that may harm, it is given only as a
+ * canary, and not where the window was set to zero or a canary has just failed.
+ */
+static void
+advise_statistics(StatsxDossier *dossier, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
+				  char *command)
+{
+	if (dossier->rejected)
+		return;
+	if (needs_trial(dossier) && statsx_config_window(&dossier->config) == 0)
+	{
+		if (dossier->config.canary_window == 0)
+			return;
+		reason = psprintf("%s A statement that wants only its first rows may lose by better "
+						  "estimates, so they are tried first.",
+						  reason);
+		command =
+			psprintf("%s %s", call(dossier, "set_canary_window", NULL, ", '1 hour'"), command);
+	}
+	statsx_add_advice(dossier, kind, attnums, reason, command);
 }
 
 static char *
@@ -149,8 +205,8 @@ is_large(double pages)
 	return pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
 }
 
-static char *
-collect_command(const StatsxDossier *dossier)
+char *
+statsx_collect_command(const StatsxDossier *dossier)
 {
 	bool sample = is_foreign(dossier);
 	double pages = 0;
@@ -208,24 +264,24 @@ advise_collection(StatsxDossier *dossier)
 	if ((wanted == NULL && !misleads) || (health->rows == 0 && !is_foreign(dossier)))
 		return;
 	if (dossier->version == NULL || missing != NULL)
-		advise(dossier, STATSX_ADVISE_MISSING, missing,
-			   psprintf("%s. %s.",
-						dossier->version ? "These columns have no statistics" :
-										   "The table has not been collected",
-						why_it_matters(dossier)),
-			   collect_command(dossier));
+		advise_statistics(dossier, STATSX_ADVISE_MISSING, missing,
+						  psprintf("%s. %s.",
+								   dossier->version ? "These columns have no statistics" :
+													  "The table has not been collected",
+								   why_it_matters(dossier)),
+						  statsx_collect_command(dossier));
 	else if (health->known && health->changed &&
 			 (health->health < statsx_settings.auto_collect_ratio || misleads))
-		advise(dossier, STATSX_ADVISE_STALE, wanted,
-			   psprintf("Health is %.2f: %.0f of %.0f rows have changed since these columns were "
-						"collected. %s.",
-						health->health, health->modified_rows, health->rows,
-						why_it_matters(dossier)),
-			   collect_command(dossier));
+		advise_statistics(
+			dossier, STATSX_ADVISE_STALE, wanted,
+			psprintf("Health is %.2f: %.0f of %.0f rows have changed since these columns were "
+					 "collected. %s.",
+					 health->health, health->modified_rows, health->rows, why_it_matters(dossier)),
+			statsx_collect_command(dossier));
 }
 
-static bool
-can_be_grouped(const StatsxDossier *dossier, const Bitmapset *attnums)
+bool
+statsx_can_be_grouped(const StatsxDossier *dossier, const Bitmapset *attnums)
 {
 	int attnum = -1;
 
@@ -259,18 +315,19 @@ has_group(const StatsxDossier *dossier, const Bitmapset *attnums)
 {
 	return statsx_find_declaration(dossier->declarations, STATSX_GROUP, attnums) ||
 		   count_advice(dossier, STATSX_ADVISE_GROUP, attnums) > 0 ||
-		   (dossier->version &&
-			statsx_version_get(dossier->version, &statsx_group_part, statsx_group_key(attnums)));
+		   (dossier->version && statsx_version_group(dossier->version, attnums));
 }
 
+/* Under row-level security the planner may not use a group; and one that was dropped is unwanted. */
 static void
 advise_group(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
 {
-	if (can_be_grouped(dossier, attnums) && !has_group(dossier, attnums) &&
+	if (!entry->misestimate.secured && !statsx_has_column_set(dossier->dropped_groups, attnums) &&
+		statsx_can_be_grouped(dossier, attnums) && !has_group(dossier, attnums) &&
 		has_room_for_group(dossier))
-		advise(dossier, STATSX_ADVISE_GROUP, attnums,
-			   psprintf("%s. These columns have no joint statistics.", evidence(entry)),
-			   call(dossier, "analyze_group", attnums, ""));
+		advise_statistics(dossier, STATSX_ADVISE_GROUP, attnums,
+						  psprintf("%s. These columns have no joint statistics.", evidence(entry)),
+						  call(dossier, "analyze_group", attnums, ""));
 }
 
 /* The statistics of a column, if there are any and the user may know them. */
@@ -298,13 +355,14 @@ advise_histogram(StatsxDossier *dossier, const StatsxObservation *entry, Bitmaps
 	column = visible_column(dossier, attnum);
 	if (column == NULL || column->nbounds < 2 || column->nslots > 0)
 		return;
-	advise(dossier, STATSX_ADVISE_HISTOGRAM, attnums,
-		   psprintf("%s. The column is too skewed for its %d buckets and %d frequent values.",
-					evidence(entry), column->nbounds - 1, column->nfrequent),
-		   call(dossier, "analyze_histogram", attnums,
-				psprintf(", buckets => %d, mcv_size => %d, sample_ratio => 1",
-						 Min(FINER * Max(column->nbounds - 1, 100), STATSX_MAX_BUCKETS),
-						 STATSX_MAX_MCV_SIZE)));
+	advise_statistics(
+		dossier, STATSX_ADVISE_HISTOGRAM, attnums,
+		psprintf("%s. The column is too skewed for its %d buckets and %d frequent values.",
+				 evidence(entry), column->nbounds - 1, column->nfrequent),
+		call(dossier, "analyze_histogram", attnums,
+			 psprintf(", buckets => %d, mcv_size => %d, sample_ratio => 1",
+					  Min(FINER * Max(column->nbounds - 1, 100), STATSX_MAX_BUCKETS),
+					  STATSX_MAX_MCV_SIZE)));
 }
 
 /* The rows of the commonest value over those of the rarest that is known. */
@@ -348,26 +406,50 @@ has_plan_cache_mode(Oid role)
 	return found;
 }
 
+/* A lone scan of one table has no other plan to go to, unless an index offers one. */
+static bool
+custom_plans_pay(const StatsxDossier *dossier, const StatsxObservation *entry,
+				 const Bitmapset *attnums)
+{
+	const StatsxMisestimate *seen = &entry->misestimate;
+	const StatsxTopic topic = statsx_topic(dossier->relid, entry->topic.use, attnums);
+	StatsxObservation usage = {0};
+	StatsxReplanning facts = {.misestimated_rows =
+								  (double) entry->calls * Max(seen->estimated, seen->actual),
+							  .all_calls = (double) dossier->generic_calls,
+							  .tables = seen->ntables,
+							  .relations = seen->nrelations};
+
+	if (seen->nrelations == 1 && !bms_overlap(attnums, statsx_indexed_columns(dossier->rel)))
+		return false;
+	statsx_usage_read(&topic, &usage);
+	facts.own_calls = (double) Max(usage.generic_calls, entry->calls);
+	return statsx_replanning_pays(&facts);
+}
+
 static void
 advise_custom_plans(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
 {
 	Oid role = entry->misestimate.role;
 	const char *role_name = GetUserNameFromId(role, true);
 	double skew = 1;
-	int attnum = -1;
 
-	if (!entry->topic.generic || role_name == NULL || (role != GetUserId() && !superuser()) ||
+	if (!entry->topic.generic || role_name == NULL || may_lose_by_truth(entry) ||
+		(role != GetUserId() && !superuser()) ||
 		count_advice(dossier, STATSX_ADVISE_CUSTOM_PLAN, attnums) > 0)
 		return;
-	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
-		skew = Max(skew, skew_of(visible_column(dossier, attnum)));
-	if (skew >= HEAVY_SKEW && !has_plan_cache_mode(role))
-		advise(dossier, STATSX_ADVISE_CUSTOM_PLAN, attnums,
-			   psprintf("%s. Its plan is generic, and one value is %.0f times as common as others.",
-						evidence(entry), skew),
-			   psprintf("ALTER ROLE %s IN DATABASE %s SET plan_cache_mode = force_custom_plan;",
-						quote_identifier(role_name),
-						quote_identifier(get_database_name(MyDatabaseId))));
+	for (int i = 0; i < STATSX_MAX_GROUP_COLUMNS; i++)
+		if (entry->misestimate.parameterized & 1 << i)
+			skew = Max(skew, skew_of(visible_column(dossier, entry->topic.attnums[i])));
+	if (skew >= HEAVY_SKEW && custom_plans_pay(dossier, entry, attnums) &&
+		!has_plan_cache_mode(role))
+		statsx_add_advice(
+			dossier, STATSX_ADVISE_CUSTOM_PLAN, attnums,
+			psprintf("%s. Its plan is generic, and one value is %.0f times as common as others.",
+					 evidence(entry), skew),
+			psprintf("ALTER ROLE %s IN DATABASE %s SET plan_cache_mode = force_custom_plan;",
+					 quote_identifier(role_name),
+					 quote_identifier(get_database_name(MyDatabaseId))));
 }
 
 static void
@@ -380,7 +462,7 @@ advise_on_misestimates(StatsxDossier *dossier,
 	{
 		const StatsxObservation *entry = lfirst(cell);
 
-		if (!entry->misestimate.computed)
+		if (!entry->misestimate.computed && entry->misestimate.enabled)
 			rule(dossier, entry, statsx_topic_attnums(&entry->topic));
 	}
 }
@@ -399,15 +481,15 @@ advise_canary(StatsxDossier *dossier)
 	foreach(cell, statsx_store_headers(dossier->relid, statsx_main_line(dossier->relid)))
 		versions += ((StatsxHeader *) lfirst(cell))->collected_at > week_ago;
 	if (versions >= FREQUENT_VERSIONS)
-		advise(dossier, STATSX_ADVISE_CANARY, NULL,
-			   psprintf("The table was read in " INT64_FORMAT
-						" sampled executions, and %d versions "
-						"of its statistics took effect untried within a week.",
-						dossier->uses, versions),
-			   call(dossier, "set_canary_window", NULL, ", '1 hour'"));
+		statsx_add_advice(dossier, STATSX_ADVISE_CANARY, NULL,
+						  psprintf("The table was read in " INT64_FORMAT
+								   " sampled executions, and %d versions "
+								   "of its statistics took effect untried within a week.",
+								   dossier->uses, versions),
+						  call(dossier, "set_canary_window", NULL, ", '1 hour'"));
 }
 
-/* A sample shows as well as a full scan that a column has no frequent values. */
+/* A sample shows as well as a full scan that a column has no frequent values, but mends nothing. */
 static void
 advise_sampling(StatsxDossier *dossier)
 {
@@ -418,7 +500,7 @@ advise_sampling(StatsxDossier *dossier)
 	ListCell *cell;
 
 	if (dossier->version == NULL || !is_large(dossier->version->header.pages) ||
-		governors.jobs != NIL || governors.excluded)
+		dossier->misestimates != NIL || governors.jobs != NIL || governors.excluded)
 		return;
 	foreach(cell, statsx_version_get_all(dossier->version, &statsx_column_part))
 	{
@@ -432,11 +514,12 @@ advise_sampling(StatsxDossier *dossier)
 		unique_bytes += column->data_size;
 	}
 	if (unique_bytes > bytes / 2)
-		advise(dossier, STATSX_ADVISE_SAMPLE, unique,
-			   psprintf("The table was scanned in full, but %.0f%% of its data is in nearly unique "
-						"columns, which a sample describes as well.",
-						100 * unique_bytes / bytes),
-			   call(dossier, "create_analyze_job", NULL, ", method => 'sample'"));
+		statsx_add_advice(
+			dossier, STATSX_ADVISE_SAMPLE, unique,
+			psprintf("The table was scanned in full, but %.0f%% of its data is in nearly unique "
+					 "columns, which a sample describes as well.",
+					 100 * unique_bytes / bytes),
+			call(dossier, "create_analyze_job", NULL, ", method => 'sample'"));
 }
 
 /* A group serves any use of two of its columns. */
@@ -475,7 +558,7 @@ advise_dropping(StatsxDossier *dossier)
 		bool group = declaration->kind == STATSX_GROUP;
 
 		if (!is_used(declaration, dossier->relid))
-			advise(
+			statsx_add_advice(
 				dossier, STATSX_ADVISE_UNUSED, declaration->attnums,
 				psprintf("None of " INT64_FORMAT " sampled executions had a use for this %s.",
 						 dossier->uses, group ? "group" : "histogram"),
@@ -488,6 +571,11 @@ statsx_apply_advice_rules(StatsxDossier *dossier)
 {
 	/* Whoever locked the statistics wants them as they are. */
 	if (OidIsValid(dossier->config.locked_by))
+		return;
+	statsx_advise_moves(dossier);
+
+	/* The rest depends on the settings that are to be moved, and a lock would refuse it. */
+	if (dossier->advice != NIL)
 		return;
 	advise_collection(dossier);
 	advise_on_misestimates(dossier, advise_group);

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "api/advice.h"
 #include "api/args.h"
@@ -24,8 +25,12 @@
 #include "policy/schedule.h"
 #include "store/access.h"
 #include "store/catalog.h"
+#include "store/former_name.h"
 #include "store/store.h"
 #include "worker/job.h"
+
+/* As long as automatic collection backs off after a rejection, at most. */
+#define REJECTION_MEMORY USECS_PER_DAY
 
 PG_FUNCTION_INFO_V1(statsx_advise);
 
@@ -43,17 +48,16 @@ typedef struct Survey
 {
 	MemoryContext context; /* of the rows */
 	List *jobs;
+	List *successions; /* StatsxSuccession */
+	int64 generic_calls;
 	List *rows;
 } Survey;
 
 static const char *const kind_names[] = {
-	[STATSX_ADVISE_MISSING] = "MISSING",
-	[STATSX_ADVISE_STALE] = "STALE",
-	[STATSX_ADVISE_GROUP] = "GROUP",
-	[STATSX_ADVISE_HISTOGRAM] = "HISTOGRAM",
-	[STATSX_ADVISE_CUSTOM_PLAN] = "CUSTOM_PLAN",
-	[STATSX_ADVISE_CANARY] = "CANARY",
-	[STATSX_ADVISE_SAMPLE] = "SAMPLE",
+	[STATSX_ADVISE_RENAMED] = "RENAMED",	 [STATSX_ADVISE_MISSING] = "MISSING",
+	[STATSX_ADVISE_STALE] = "STALE",		 [STATSX_ADVISE_GROUP] = "GROUP",
+	[STATSX_ADVISE_HISTOGRAM] = "HISTOGRAM", [STATSX_ADVISE_CUSTOM_PLAN] = "CUSTOM_PLAN",
+	[STATSX_ADVISE_CANARY] = "CANARY",		 [STATSX_ADVISE_SAMPLE] = "SAMPLE",
 	[STATSX_ADVISE_UNUSED] = "UNUSED",
 };
 
@@ -111,6 +115,43 @@ open_misestimates(Oid relid, const StatsxHeader *newest)
 	return open;
 }
 
+static bool
+was_just_rejected(Oid relid)
+{
+	const List *headers = statsx_store_headers(relid, statsx_main_line(relid));
+	const StatsxHeader *latest = headers ? linitial(headers) : NULL;
+
+	return latest != NULL && latest->status == STATSX_REJECTED &&
+		   latest->canary_until > GetCurrentTimestamp() - REJECTION_MEMORY;
+}
+
+static int64
+count_generic_calls(void)
+{
+	int64 calls = 0;
+	ListCell *cell;
+
+	foreach(cell, statsx_observations(STATSX_USAGE, InvalidOid))
+		calls += ((StatsxObservation *) lfirst(cell))->generic_calls;
+	return calls;
+}
+
+static List *
+predecessors_of(const Survey *survey, Oid relid)
+{
+	List *predecessors = NIL;
+	ListCell *cell;
+
+	foreach(cell, survey->successions)
+	{
+		const StatsxSuccession *succession = lfirst(cell);
+
+		if (succession->successor == relid)
+			predecessors = list_append_unique_oid(predecessors, succession->predecessor);
+	}
+	return predecessors;
+}
+
 /* False for a partition that no statement names: the advice on its parent covers it. */
 static bool
 compile_dossier(StatsxDossier *dossier)
@@ -122,15 +163,16 @@ compile_dossier(StatsxDossier *dossier)
 	const StatsxHeader *newest;
 
 	dossier->uses = statsx_usage_read(&topic, &reads) ? reads.calls : 0;
-	if (rel->rd_rel->relispartition && dossier->uses == 0)
+	if (rel->rd_rel->relispartition && dossier->uses == 0 && dossier->predecessors == NIL)
 		return false;
 	newest = statsx_store_newest(relid, statsx_main_line(relid));
-	dossier->literal = quote_literal_cstr(quote_qualified_identifier(
-		get_namespace_name(RelationGetNamespace(rel)), RelationGetRelationName(rel)));
+	dossier->literal = statsx_table_literal(relid);
 	dossier->config = statsx_config_read(relid);
 	dossier->version = newest ? statsx_version_open(newest) : NULL;
 	dossier->health = statsx_table_health(relid);
 	dossier->declarations = statsx_declarations(relid);
+	dossier->dropped_groups = statsx_dropped_groups(relid);
+	dossier->rejected = was_just_rejected(relid);
 	dossier->usage = statsx_observations(STATSX_USAGE, relid);
 	dossier->misestimates = open_misestimates(relid, newest);
 	return true;
@@ -166,7 +208,10 @@ keep_rows(Survey *survey, const StatsxDossier *dossier)
 static void
 survey_table(Survey *survey, Oid relid)
 {
-	StatsxDossier dossier = {.relid = relid, .jobs = survey->jobs};
+	StatsxDossier dossier = {.relid = relid,
+							 .jobs = survey->jobs,
+							 .generic_calls = survey->generic_calls,
+							 .predecessors = predecessors_of(survey, relid)};
 
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return;
@@ -223,6 +268,8 @@ statsx_advise(PG_FUNCTION_ARGS)
 	statsx_require_available();
 	InitMaterializedSRF(fcinfo, 0);
 	survey.jobs = statsx_jobs();
+	survey.successions = statsx_successions();
+	survey.generic_calls = count_generic_calls();
 	scratch = AllocSetContextCreate(survey.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, tables_to_advise_on())
 	{

@@ -13,10 +13,12 @@
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
+#include "utils/rls.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
 #include "observe/feedback.h"
+#include "observe/functions.h"
 #include "observe/measure.h"
 #include "observe/recollect.h"
 #include "policy/misestimate.h"
@@ -32,8 +34,10 @@ typedef struct Sample
 	MemoryContextCallback on_release;
 	const QueryDesc *query;
 	bool ran;
+	bool running;
 	bool reached_end;
 	bool went_back;
+	bool opaque; /* it calls a function that may read data */
 } Sample;
 
 static dlist_head samples = DLIST_STATIC_INIT(samples);
@@ -54,13 +58,13 @@ record_usage(const StatsxFinding *finding, TimestampTz now)
 	{
 		const StatsxTopic topic = statsx_topic(finding->relid, finding->use, rest);
 
-		statsx_observe_usage(&topic, now);
+		statsx_observe_usage(&topic, finding->generic, now);
 		rest = bms_difference(rest, statsx_topic_attnums(&topic));
 	} while (!bms_is_empty(rest));
 }
 
 static void
-record_misestimate(const QueryDesc *query, const StatsxReview *review, const StatsxFinding *finding,
+record_misestimate(const Sample *sample, const StatsxReview *review, const StatsxFinding *finding,
 				   TimestampTz now)
 {
 	StatsxTopic topic = statsx_topic(finding->relid, finding->use, finding->attnums);
@@ -68,14 +72,23 @@ record_misestimate(const QueryDesc *query, const StatsxReview *review, const Sta
 							  .actual = finding->rows.actual,
 							  .computed = finding->computed,
 							  .stopped = finding->stopped,
+							  .limited = review->limited,
+							  .enabled = statsx_settings.enabled,
+							  .secured =
+								  check_enable_rls(finding->relid, InvalidOid, true) == RLS_ENABLED,
+							  .opaque = sample->opaque || review->foreign,
 							  .role = GetAuthenticatedUserId(),
+							  .user = GetUserId(),
+							  .nrelations = review->nrelations,
 							  .ntables = list_length(review->tables)};
 	StatsxObservation sum;
 
-	topic.queryid = statsx_statement_id(query);
+	topic.queryid = statsx_statement_id(sample->query);
 	topic.generic = finding->generic;
 	for (int i = 0; i < Min(seen.ntables, STATSX_MAX_STATEMENT_TABLES); i++)
 		seen.tables[i] = list_nth_oid(review->tables, i);
+	for (int i = 0; i < STATSX_MAX_GROUP_COLUMNS; i++)
+		seen.parameterized |= bms_is_member(topic.attnums[i], finding->parameterized) << i;
 	sum = statsx_observe_misestimate(&topic, &seen, now);
 
 	/* Fresher statistics would not have helped a plan that could not use them. */
@@ -108,7 +121,7 @@ record_sample(const Sample *sample)
 			continue;
 		record_usage(finding, now);
 		if (statsx_is_misestimate(finding->rows.estimated, finding->rows.actual))
-			record_misestimate(sample->query, &review, finding, now);
+			record_misestimate(sample, &review, finding, now);
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -120,12 +133,13 @@ forget_sample(void *arg)
 }
 
 static void
-begin_sample(const QueryDesc *query)
+begin_sample(const QueryDesc *query, bool opaque)
 {
 	MemoryContext context = query->estate->es_query_cxt;
 	Sample *sample = MemoryContextAllocZero(context, sizeof(Sample));
 
 	sample->query = query;
+	sample->opaque = opaque;
 	sample->on_release = (MemoryContextCallback){.func = forget_sample, .arg = sample};
 	MemoryContextRegisterResetCallback(context, &sample->on_release);
 	dlist_push_head(&samples, &sample->link);
@@ -142,19 +156,38 @@ find_sample(const QueryDesc *query)
 	return NULL;
 }
 
+/* Whatever a function is declared to be, a query that starts within another shows that it reads. */
+static void
+note_nested_query(void)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &samples)
+	{
+		Sample *sample = dlist_container(Sample, link, iter.cur);
+
+		sample->opaque |= sample->running;
+	}
+}
+
 /* A parallel worker counts if its leader does, and hands its counts over. */
 static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
+	ExecutorStart_hook_type start = previous_start ? previous_start : standard_ExecutorStart;
 	bool sampled = pg_prng_uint32(&pg_global_prng_state) < statsx_settings.feedback_rate * 0x1p32 &&
 				   !(flags & EXEC_FLAG_EXPLAIN_ONLY) && !IsParallelWorker() &&
 				   query->plannedstmt->relationOids != NIL && statsx_available();
 
-	if (sampled)
-		query->instrument_options |= INSTRUMENT_ROWS;
-	(previous_start ? previous_start : standard_ExecutorStart)(query, flags);
-	if (sampled)
-		begin_sample(query);
+	if (!dlist_is_empty(&samples))
+		note_nested_query();
+	if (!sampled)
+	{
+		start(query, flags);
+		return;
+	}
+	query->instrument_options |= INSTRUMENT_ROWS;
+	begin_sample(query, statsx_start_noting_functions(start, query, flags));
 }
 
 static pg_attribute_hot void
@@ -162,7 +195,11 @@ executor_run(STATSX_RUN_PARAMS)
 {
 	Sample *sample = find_sample(query);
 
+	if (sample != NULL)
+		sample->running = true;
 	(previous_run ? previous_run : standard_ExecutorRun)(STATSX_RUN_ARGS);
+	if (sample != NULL)
+		sample->running = false;
 	if (sample == NULL || ScanDirectionIsNoMovement(direction))
 		return;
 	sample->ran = true;

@@ -22,7 +22,7 @@
 #define PATH PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx.stat"
 
 /* Change it with the layout of StatsxObservation. */
-#define FORMAT 0x73780002
+#define FORMAT 0x73780003
 
 typedef struct Record
 {

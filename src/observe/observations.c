@@ -164,11 +164,12 @@ count_and_unlock(StatsxObservation *entry, Set *set, TimestampTz now)
 }
 
 void
-statsx_observe_usage(const StatsxTopic *topic, TimestampTz now)
+statsx_observe_usage(const StatsxTopic *topic, bool generic, TimestampTz now)
 {
 	Set *set;
 	StatsxObservation *entry = lock_or_add_entry(STATSX_USAGE, topic, &set);
 
+	entry->generic_calls += generic;
 	count_and_unlock(entry, set, now);
 }
 
@@ -179,9 +180,11 @@ statsx_observe_misestimate(const StatsxTopic *topic, const StatsxMisestimate *se
 	Set *set;
 	StatsxObservation *entry = lock_or_add_entry(STATSX_MISESTIMATES, topic, &set);
 	int64 large_calls = entry->misestimate.large_calls + large;
+	bool secured = entry->misestimate.secured || seen->secured;
 
 	entry->misestimate = *seen;
 	entry->misestimate.large_calls = large_calls;
+	entry->misestimate.secured = secured;
 	return count_and_unlock(entry, set, now);
 }
 
@@ -269,7 +272,8 @@ statsx_misestimate_persists(const StatsxObservation *entry, TimestampTz since)
 /*
  * A row count is a query's answer, so it is for those who could have asked: a
  * plain filter that ran to its end needs its columns, and anything else every
- * table of the statement.
+ * table of the statement.  What functions and foreign servers have read cannot
+ * be listed, so there only the role that ran the statement could have asked.
  */
 bool
 statsx_may_see_misestimate(const StatsxObservation *entry)
@@ -279,6 +283,8 @@ statsx_may_see_misestimate(const StatsxObservation *entry)
 
 	if (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
 		return true;
+	if (seen->opaque && !has_privs_of_role(GetUserId(), seen->user))
+		return false;
 	if (seen->ntables == 1 && topic->use == STATSX_USE_FILTER && !seen->computed &&
 		!seen->stopped && topic->attnums[0] != 0 &&
 		topic->attnums[STATSX_MAX_GROUP_COLUMNS - 1] == 0)

@@ -48,15 +48,22 @@ typedef struct StatsxUsage
 	int strikes;
 } StatsxUsage;
 
-/* All but large_calls is from the latest execution. */
+/* All but large_calls and secured is from the latest execution. */
 typedef struct StatsxMisestimate
 {
 	double estimated; /* per loop, over all parallel workers and partitions */
 	double actual;
 	int64 large_calls;
-	bool computed; /* not all columns were used as they are */
-	bool stopped;  /* the rest of the statement may have decided how many rows were read */
-	Oid role;	   /* of the session */
+	bool computed;	   /* not all columns were used as they are */
+	bool stopped;	   /* the rest of the statement may have decided how many rows were read */
+	bool limited;	   /* the statement wants only its first rows, as under LIMIT or for min() */
+	bool enabled;	   /* statsx.enabled */
+	bool secured;	   /* row-level security has been in force on the table */
+	bool opaque;	   /* functions or foreign servers may have read more than the tables below */
+	Oid role;		   /* of the session */
+	Oid user;		   /* with whose rights it ran */
+	int parameterized; /* a bit for each of the topic's columns that is compared with a parameter */
+	int nrelations;	   /* in the plan, partitions included */
 
 	/* The statement's tables, whose contents the row count may betray; not all may fit. */
 	int ntables;
@@ -66,7 +73,8 @@ typedef struct StatsxMisestimate
 typedef struct StatsxObservation
 {
 	StatsxTopic topic;
-	int64 calls; /* sampled executions */
+	int64 calls;		 /* sampled executions */
+	int64 generic_calls; /* for usage: those of a plan made without its parameters' values */
 	TimestampTz last_seen;
 	union
 	{
@@ -82,7 +90,7 @@ extern StatsxTopic statsx_topic(Oid relid, StatsxUse use, const Bitmapset *attnu
 extern Bitmapset *statsx_topic_attnums(const StatsxTopic *topic);
 
 /* Each counts one execution, perhaps in place of a less useful entry; one returns the sum. */
-extern void statsx_observe_usage(const StatsxTopic *topic, TimestampTz now);
+extern void statsx_observe_usage(const StatsxTopic *topic, bool generic, TimestampTz now);
 extern StatsxObservation statsx_observe_misestimate(const StatsxTopic *topic,
 													const StatsxMisestimate *seen, TimestampTz now);
 

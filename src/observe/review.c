@@ -8,10 +8,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_class.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/relcache.h"
+#include "utils/syscache.h"
 
 #include "observe/plan_columns.h"
 #include "observe/review.h"
@@ -22,6 +25,7 @@ typedef struct Walk
 	StatsxPlanMap map;
 	List *findings;
 	Bitmapset *subplans; /* those already visited; several nodes may share one */
+	bool limited;
 } Walk;
 
 /* One node on the way down. */
@@ -124,7 +128,7 @@ scan_clauses(const PlanState *node)
 
 /* Sorts a scan's clauses into its filter and the keys of joins.  True if there is such a key. */
 static bool
-sort_clauses(const Visit *visit, StatsxReferences *filter)
+sort_clauses(const Visit *visit, StatsxReferences *filter, Bitmapset **parameterized)
 {
 	const Plan *plan = visit->node->plan;
 	bool driven = false;
@@ -138,6 +142,9 @@ sort_clauses(const Visit *visit, StatsxReferences *filter)
 		statsx_refer_to_clause(&own, &visit->walk->map, plan, lfirst(cell));
 		join = driving_join(visit, own.params);
 		driven |= join != NULL;
+		if (own.generic && own.tables != NIL)
+			*parameterized = bms_add_members(
+				*parameterized, ((StatsxTableColumns *) linitial(own.tables))->attnums);
 		statsx_refer_to_clause(join ? &join->keys : filter, &visit->walk->map, plan, lfirst(cell));
 	}
 
@@ -156,13 +163,16 @@ review_scan(const Visit *visit, StatsxRowCounts rows)
 	Oid leaf = rt_fetch(scanned, walk->map.rtable)->relid;
 	StatsxFinding *finding = finding_for(walk, named, STATSX_USE_TABLE, NULL);
 	StatsxReferences filter = {0};
-	bool driven = sort_clauses(visit, &filter);
+	Bitmapset *parameterized = NULL;
+	bool driven = sort_clauses(visit, &filter, &parameterized);
 
 	if (statsx_node_loops(visit->node) > 0)
 		finding->leaves = lappend_oid(finding->leaves, leaf);
 	finding = finding_for(
 		walk, named, STATSX_USE_FILTER,
 		filter.tables ? ((StatsxTableColumns *) linitial(filter.tables))->attnums : NULL);
+	finding->generic |= filter.generic;
+	finding->parameterized = bms_join(finding->parameterized, parameterized);
 	if (driven)
 		return false;
 	if (is_conclusive(visit, rows))
@@ -239,6 +249,23 @@ review_grouping(const Visit *visit, int ncolumns, const AttrNumber *positions, S
 	review_columns(visit, STATSX_USE_GROUP, &columns, rows);
 }
 
+/* Could the planner answer it with the first row of an index, as it can min() and max()? */
+static bool
+wants_extremes(const AggState *node)
+{
+	ListCell *cell;
+
+	foreach(cell, node->aggs)
+	{
+		Oid aggregate = lfirst_node(Aggref, cell)->aggfnoid;
+
+		if (!OidIsValid(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop,
+										ObjectIdGetDatum(aggregate))))
+			return false;
+	}
+	return node->aggs != NIL;
+}
+
 /* Returns whether the node's estimate is one that the nodes above it have built on. */
 static bool
 review_node(Visit *visit, StatsxRowCounts rows)
@@ -265,7 +292,11 @@ review_node(Visit *visit, StatsxRowCounts rows)
 		case T_MergeJoin:
 			review_join(visit, rows);
 			break;
+		case T_Limit:
+			visit->walk->limited = true;
+			break;
 		case T_Agg:
+			visit->walk->limited |= agg->numCols == 0 && wants_extremes((AggState *) visit->node);
 			review_grouping(visit, agg->numCols, agg->grpColIdx, rows);
 			break;
 		case T_Group:
@@ -342,7 +373,18 @@ statsx_review(const QueryDesc *query, StatsxDemand demand)
 {
 	Walk walk = {.map = statsx_plan_map(query->plannedstmt)};
 	Visit top = {.walk = &walk, .node = query->planstate, .position.demand = demand};
+	StatsxReview review = {.tables = statsx_named_tables(&walk.map)};
+	ListCell *cell;
 
 	visit_node(&top);
-	return (StatsxReview){walk.findings, statsx_named_tables(&walk.map)};
+	review.findings = walk.findings;
+	review.limited = walk.limited;
+	foreach(cell, walk.map.rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		review.nrelations += rte->rtekind == RTE_RELATION && rte->relkind != RELKIND_VIEW;
+		review.foreign |= rte->rtekind == RTE_RELATION && rte->relkind == RELKIND_FOREIGN_TABLE;
+	}
+	return review;
 }

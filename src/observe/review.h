@@ -17,6 +17,7 @@ typedef struct StatsxFinding
 	Oid relid;
 	StatsxUse use;
 	Bitmapset *attnums;
+	Bitmapset *parameterized; /* those of a filter that are compared with a parameter */
 	bool generic;
 	bool computed;
 	bool stopped;		  /* a scan that may not have reached its end */
@@ -29,7 +30,10 @@ typedef struct StatsxFinding
 typedef struct StatsxReview
 {
 	List *findings;
-	List *tables; /* OIDs of all that the statement names */
+	List *tables;	/* OIDs of all that the statement names */
+	int nrelations; /* in the plan, partitions included */
+	bool foreign;	/* one of those is a foreign table */
+	bool limited;	/* a node wants only the first rows of its input */
 } StatsxReview;
 
 /* For a query that was started with INSTRUMENT_ROWS, has run, and has not ended yet. */
