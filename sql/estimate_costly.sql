@@ -59,8 +59,9 @@ SELECT calls('SELECT * FROM message WHERE cardinality(array_fill(seen(id), ARRAY
 CREATE FUNCTION spin(n int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE COST 1
 AS $$ BEGIN LOOP END LOOP; END $$;
 SELECT calls('SELECT * FROM message WHERE spin(seen(id)) AND spin(seen(thread))') AS endless;
-SELECT calls($$SELECT * FROM message WHERE seen(title) ~ '^(.*)(.*)(.*)(.*)(.*)(.*)(.*)\1\2\3\4\5\6\7$'$$) < 50
-       AS backtracking;
+SELECT calls(format('SELECT * FROM message WHERE seen(title) ~ %L', pattern)) AS backtracking,
+       calls(format('SELECT * FROM message WHERE seen(title) ~ (%L || thread)', pattern)) AS computed
+FROM (VALUES ('^(.*)(.*)(.*)(.*)(.*)(.*)(.*)\1\2\3\4\5\6\7$|x')) v (pattern);
 SELECT q_error('SELECT * FROM message WHERE id % 50 = thread') AS next_plan;
 
 SET client_min_messages = warning;

@@ -12,8 +12,10 @@
 #include "access/detoast.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/fmgrtab.h"
 #include "utils/syscache.h"
@@ -27,6 +29,9 @@
 /* A constant may be searched element by element, or be a program, as a pattern is. */
 #define FREE_CONSTANT_BYTES 64
 #define CONSTANT_BYTES_PER_COST 4.0
+
+/* Too much for a sample or a long list of frequent values, unless they have few distinct ones. */
+#define BACKTRACKING_COST 1000
 
 /* Core's guess at the length of an array that is no constant. */
 #define UNKNOWN_LIST_LENGTH 10
@@ -52,15 +57,20 @@ typedef struct Costing
 	bool by_core;  /* whose estimators go through a whole list, without hashing */
 } Costing;
 
+static const char *
+builtin_name(Oid function)
+{
+	if (function > fmgr_last_builtin_oid ||
+		fmgr_builtin_oid_index[function] == InvalidOidBuiltinMapping)
+		return "";
+	return fmgr_builtins[fmgr_builtin_oid_index[function]].funcName;
+}
+
 static double
 builtin_cost(Oid function)
 {
-	const char *name;
+	const char *name = builtin_name(function);
 
-	if (function > fmgr_last_builtin_oid ||
-		fmgr_builtin_oid_index[function] == InvalidOidBuiltinMapping)
-		return 1;
-	name = fmgr_builtins[fmgr_builtin_oid_index[function]].funcName;
 	for (int i = 0; i < (int) lengthof(underpriced); i++)
 		if (strstr(name, underpriced[i].name) != NULL)
 			return underpriced[i].cost;
@@ -140,6 +150,23 @@ padding_cost(const FuncExpr *call)
 	return Max(DatumGetInt32(length->constvalue), 0) / STATSX_BYTES_PER_COST;
 }
 
+/* Without back references a regular expression is matched in one pass; with them, by trial. */
+static double
+backtracking_cost(Oid function, const List *args)
+{
+	const Const *pattern = list_length(args) > 1 ? lsecond(args) : NULL;
+	const char *next;
+
+	if (pattern == NULL || !IsA(pattern, Const) || pattern->consttype != TEXTOID ||
+		pattern->constisnull || strstr(builtin_name(function), "regex") == NULL)
+		return 0;
+	next = TextDatumGetCString(pattern->constvalue);
+	for (; (next = strchr(next, '\\')) != NULL && next[1] != '\0'; next += 2)
+		if (next[1] >= '1' && next[1] <= '9')
+			return BACKTRACKING_COST;
+	return 0;
+}
+
 static bool
 add_node(Node *node, void *arg)
 {
@@ -151,7 +178,12 @@ add_node(Node *node, void *arg)
 	if (IsA(node, Const))
 		own = size_cost(constant_bytes((Const *) node));
 	else if (IsA(node, FuncExpr))
-		own = padding_cost((FuncExpr *) node);
+		own = padding_cost((FuncExpr *) node) +
+			  backtracking_cost(((FuncExpr *) node)->funcid, ((FuncExpr *) node)->args);
+	else if (IsA(node, OpExpr))
+		own = backtracking_cost(((OpExpr *) node)->opfuncid, ((OpExpr *) node)->args);
+	else if (IsA(node, BoolExpr) && list_length(((BoolExpr *) node)->args) > costing->enough)
+		return true; /* core asks again for each of its arms */
 	check_functions_in_node(node, add_function, &own);
 	if (IsA(node, ScalarArrayOpExpr))
 	{
@@ -185,17 +217,17 @@ mentions_column(Node *node, void *arg)
 }
 
 bool
-statsx_filter_affords(const PlannerInfo *root, Index varno, AttrNumber attnum, int nvalues)
+statsx_filter_affords(const RelOptInfo *rel, AttrNumber attnum, int nvalues)
 {
-	const RelOptInfo *rel = root->simple_rel_array[varno];
 	Costing costing = {.enough = FREQUENT_VALUES_BUDGET / Max(nvalues, 1), .by_core = true};
 	ListCell *cell;
 
-	foreach(cell, rel != NULL ? rel->baserestrictinfo : NIL)
+	foreach(cell, rel->baserestrictinfo)
 	{
 		Node *clause = (Node *) ((RestrictInfo *) lfirst(cell))->clause;
 
-		if (mentions_column(clause, &attnum) && add_node(clause, &costing))
+		if ((attnum == InvalidAttrNumber || mentions_column(clause, &attnum)) &&
+			add_node(clause, &costing))
 			return false;
 	}
 	return true;

@@ -18,8 +18,8 @@ extern double statsx_evaluation_cost(Node *expr);
 /*
  * Core runs a filter's operators on each frequent value of a column, once for
  * every member of an IN list.  Can the relation's filter afford this many?
+ * InvalidAttrNumber stands for an expression, which any clause may be about.
  */
-extern bool statsx_filter_affords(const PlannerInfo *root, Index varno, AttrNumber attnum,
-								  int nvalues);
+extern bool statsx_filter_affords(const RelOptInfo *rel, AttrNumber attnum, int nvalues);
 
 #endif

@@ -5,8 +5,8 @@
  * An expression over one column runs once for each distinct value.
  *
  * The budget counts work, so that the same query gets the same plan.  But no
- * count foresees a pattern that backtracks, or a function that understates its
- * COST.  Work that takes many times as long as counted is therefore stopped,
+ * count foresees a pattern that comes from a column, or a function that
+ * understates its COST.  Work that takes many times as long as counted is therefore stopped,
  * and ends all evaluation for the plan.
  */
 #include "postgres.h"
@@ -28,8 +28,8 @@
 #define STARTUP_US 15000
 #define US_PER_COST 1.0
 
-/* Memory is counted in blocks that double, and so overstates the results in it. */
-#define RESULT_BYTES_PER_COST (2 * STATSX_BYTES_PER_COST)
+/* A result is both written and read. */
+#define RESULT_BYTES_PER_COST (STATSX_BYTES_PER_COST / 2)
 
 /* The budget of a plan in which work was stopped. */
 #define OVERRUN (-1)
