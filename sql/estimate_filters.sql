@@ -130,7 +130,7 @@ SELECT max(q_error(format('SELECT * FROM thin WHERE a = %1$s AND b = %1$s', n)))
 FROM generate_series(0, 9) n;
 SELECT max(q_error(format('SELECT * FROM thin WHERE rare = %s AND half = 1', n))) < 2.1 AS rare_values
 FROM generate_series(1, 10) n;
-SELECT estimate('SELECT * FROM thin WHERE id % 20000 = 7') BETWEEN 2 AND 100 AS half_a_hit;
+SELECT estimate('SELECT * FROM thin WHERE id % 20000 < -7') BETWEEN 2 AND 100 AS half_a_hit;
 
 -- One column's clauses stay with its own statistics, which know more.
 SELECT method FROM statsx.explain_estimates('SELECT * FROM thin WHERE id BETWEEN 100 AND 900');

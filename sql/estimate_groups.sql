@@ -98,7 +98,7 @@ SELECT query, verdict(query, 1.5, 1.1) FROM (VALUES
 SELECT method FROM statsx.explain_estimates('SELECT 1 FROM car WHERE model < 30 AND make < 3 GROUP BY make, model, series');
 
 -- Unknown values are taken to be a combination that exists.
-SELECT estimate('SELECT * FROM car WHERE model = (SELECT 12) AND make = (SELECT 1) AND series = (SELECT 0)');
+SELECT verdict('SELECT * FROM car WHERE model = (SELECT 12) AND make = (SELECT 1) AND series = (SELECT 0)', 10, 1.5);
 
 -- Declared groups do not depend on the switch for row samples, and go when they are dropped.
 SET statsx.enable_row_estimates = off;

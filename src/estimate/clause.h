@@ -30,6 +30,12 @@ extern Bitmapset *statsx_columns_in(Node *node, Index varno);
 /* Is it a lookup of one row by all columns of a unique index? */
 extern bool statsx_is_unique_lookup(RelOptInfo *rel);
 
+/*
+ * Is it a query's only table, and does an index find its few rows by a clause
+ * that would have to be run on the sample?  That would outlast the query.
+ */
+extern bool statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel);
+
 /* Looks at the clause's form only. */
 extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
 

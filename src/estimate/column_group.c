@@ -43,6 +43,17 @@ statsx_group_distinct(const StatsxGroup *group, double tuples)
 	return Max(group->ndv, 1);
 }
 
+double
+statsx_column_distinct(const StatsxTableScan *scan, AttrNumber attnum, double tuples)
+{
+	const StatsxColumn *column = statsx_source_column(scan->source, attnum);
+
+	if (column == NULL || (column->stadistinct == 0 && column->nulls == 0))
+		return -1;
+	return (column->stadistinct < 0 ? -column->stadistinct * tuples : column->stadistinct) +
+		   (column->nulls > 0);
+}
+
 static StatsxSampleColumn **
 code_combinations(StatsxVersion *version, const StatsxGroup *group)
 {
@@ -207,6 +218,35 @@ rare_combination(const StatsxGroup *group, const Evaluation *found)
 	return share;
 }
 
+/*
+ * For values that are not known yet, assume a combination that exists: core's
+ * estimate, times the factor by which there are fewer of them than independent
+ * columns would form.  What core knows of the other values is thus kept.
+ */
+static bool
+estimate_unknown_combination(const StatsxTableScan *scan, const StatsxGroup *group,
+							 const List *clauses, StatsxGroupEstimate *estimate)
+{
+	double independent = 1;
+	Selectivity share;
+	ListCell *cell;
+
+	for (int c = 0; c < group->ncolumns; c++)
+	{
+		double distinct = statsx_column_distinct(scan, group->attnums[c], scan->tuples);
+
+		if (distinct < 0)
+			return false;
+		independent *= distinct;
+	}
+	share = statsx_core_selectivity(scan->root, clauses) *
+			Max(independent / statsx_group_distinct(group, scan->tuples), 1);
+	foreach(cell, clauses)
+		share = Min(share, statsx_core_selectivity(scan->root, list_make1(lfirst(cell))));
+	*estimate = (StatsxGroupEstimate){.selectivity = share};
+	return true;
+}
+
 static bool
 estimate_group(StatsxTableScan *scan, const StatsxGroup *group, const List *clauses,
 			   StatsxGroupEstimate *estimate)
@@ -214,22 +254,16 @@ estimate_group(StatsxTableScan *scan, const StatsxGroup *group, const List *clau
 	bool one_combination = fix_all_columns(group, clauses);
 	Evaluation found;
 	ListCell *cell;
-	bool known = true;
 
 	foreach(cell, clauses)
-		known &= ((StatsxClause *) lfirst(cell))->predicate != NULL ||
-				 ((StatsxClause *) lfirst(cell))->expression != NULL;
-	if (!known || !evaluate_group(scan, group, clauses, &found))
 	{
-		/* Parameters, or values that the role may not see: assume a combination that exists. */
-		estimate->exact = false;
-		estimate->selectivity = 1 / statsx_group_distinct(group, scan->tuples);
-		foreach(cell, clauses)
-			estimate->selectivity =
-				Min(estimate->selectivity,
-					statsx_core_selectivity(scan->root, list_make1(lfirst(cell))));
-		return one_combination;
+		const StatsxClause *clause = lfirst(cell);
+
+		if (clause->predicate == NULL && clause->expression == NULL)
+			return one_combination && estimate_unknown_combination(scan, group, clauses, estimate);
 	}
+	if (!evaluate_group(scan, group, clauses, &found))
+		return false;
 
 	estimate->exact = found.tail * group->rows < 0.5 || (one_combination && found.matched > 0);
 	estimate->selectivity = found.matched;
@@ -256,6 +290,7 @@ allow_for_change(const StatsxTableScan *scan, const StatsxGroup *group, const Li
 								Max(1 - group->rows / Max(scan->tuples, 1), 0);
 }
 
+/* Core knows the values that a role may not have evaluated, so its estimate is the better one. */
 static List *
 covered_clauses(const StatsxGroup *group, const List *clauses, int *ncolumns)
 {
@@ -268,7 +303,8 @@ covered_clauses(const StatsxGroup *group, const List *clauses, int *ncolumns)
 	{
 		StatsxClause *clause = lfirst(cell);
 
-		if ((clause->one_value || clause->predicate != NULL || clause->expression != NULL) &&
+		if (clause->readable &&
+			(clause->one_value || clause->predicate != NULL || clause->expression != NULL) &&
 			bms_is_subset(clause->attnums, attnums))
 		{
 			covered = lappend(covered, clause);

@@ -23,4 +23,7 @@ extern List *statsx_scan_groups(const StatsxTableScan *scan);
 /* The group's distinct combinations in a table that has this many rows today. */
 extern double statsx_group_distinct(const StatsxGroup *group, double tuples);
 
+/* The same for one column, with NULL as a value; negative if it is unknown. */
+extern double statsx_column_distinct(const StatsxTableScan *scan, AttrNumber attnum, double tuples);
+
 #endif

@@ -70,9 +70,9 @@ names_values(const StatsxClause *clause)
 		   statsx_predicate_shape(clause->predicate) <= STATSX_SOME_VALUES;
 }
 
-/* The most selective clause that names values, if no sampled row has them. */
+/* The most selective clause that names values, if no sampled row has them but those that pass. */
 static const StatsxClause *
-find_unsampled_values(const StatsxTableScan *scan, const List *clauses)
+find_rare_values(const StatsxTableScan *scan, const List *clauses, int passing)
 {
 	StatsxClause *rarest = NULL;
 	Selectivity least = 1;
@@ -90,14 +90,15 @@ find_unsampled_values(const StatsxTableScan *scan, const List *clauses)
 			least = selectivity;
 		}
 	}
-	return rarest != NULL && statsx_scan_observe(scan, list_make1(rarest)).hits == 0 ? rarest :
-																					   NULL;
+	if (rarest == NULL || statsx_scan_observe(scan, list_make1(rarest)).hits != passing)
+		return NULL;
+	return rarest;
 }
 
 List *
-statsx_without_implied(const StatsxTableScan *scan, const List *clauses)
+statsx_without_implied(const StatsxTableScan *scan, const List *clauses, int passing)
 {
-	const StatsxClause *cause = find_unsampled_values(scan, clauses);
+	const StatsxClause *cause = find_rare_values(scan, clauses, passing);
 	List *kept = NIL;
 	ListCell *cell;
 

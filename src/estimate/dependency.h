@@ -8,9 +8,10 @@
 #include "estimate/scan.h"
 
 /*
- * Takes StatsxClause that were evaluated on the scan's samples.  If one names
- * values that no sampled row has, leaves out those that it presumably implies.
+ * Takes StatsxClause that were evaluated on the scan's samples, and the few rows
+ * that passed.  If one names values that no other sampled row has, leaves out
+ * those that it presumably implies.
  */
-extern List *statsx_without_implied(const StatsxTableScan *scan, const List *clauses);
+extern List *statsx_without_implied(const StatsxTableScan *scan, const List *clauses, int passing);
 
 #endif

@@ -26,6 +26,9 @@
 /* So few groups come from a selective query, which a pass over the whole sample would slow. */
 #define MIN_CALIBRATED_GROUPS 20
 
+/* As with filters, one or two sampled rows do not overturn core's estimate. */
+#define MIN_GROUPED_ROWS 3
+
 typedef struct Grouping
 {
 	StatsxTableScan *scan;
@@ -38,6 +41,7 @@ typedef struct Grouping
 
 typedef struct Count
 {
+	double rows; /* in which the groups were counted */
 	double seen;
 	double once;
 	double unseen;
@@ -49,18 +53,6 @@ statsx_thinned_distinct(double distinct, double rows, double share)
 	if (share >= 1 || distinct <= 0)
 		return distinct;
 	return distinct * -expm1(Max(rows / distinct, 1) * log1p(-share));
-}
-
-/* Negative if it is unknown. */
-static double
-column_distinct(const StatsxTableScan *scan, AttrNumber attnum, double tuples)
-{
-	const StatsxColumn *column = statsx_source_column(scan->source, attnum);
-
-	if (column == NULL || (column->stadistinct == 0 && column->nulls == 0))
-		return -1;
-	return (column->stadistinct < 0 ? -column->stadistinct * tuples : column->stadistinct) +
-		   (column->nulls > 0);
 }
 
 /* What counts of the whole table say about the groups that some columns form in it. */
@@ -106,7 +98,7 @@ known_distinct(const StatsxTableScan *scan, const Bitmapset *attnums, double tup
 	}
 	for (int attnum = -1; (attnum = bms_next_member(remaining, attnum)) >= 0; factors++)
 	{
-		double distinct = column_distinct(scan, attnum, tuples);
+		double distinct = statsx_column_distinct(scan, attnum, tuples);
 
 		if (distinct < 0)
 			return (Known){.distinct = -1};
@@ -263,6 +255,7 @@ count_groups(const Grouping *grouping, int limit, bool filtered, Count *count)
 		const StatsxSlice *slice = &grouping->slices[s];
 		double rows = filtered ? slice->rows * slice->selectivity : slice->rows;
 
+		count->rows += members[s].count;
 		count->seen += sightings[s].values;
 		count->once += sightings[s].once;
 		if (members[s].examined < slice->rows && rows > 0)
@@ -317,7 +310,7 @@ widest_column_count(const Grouping *grouping, double tuples)
 
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
 	{
-		double distinct = column_distinct(grouping->scan, attnum, tuples);
+		double distinct = statsx_column_distinct(grouping->scan, attnum, tuples);
 
 		if (distinct > most)
 		{
@@ -331,7 +324,18 @@ widest_column_count(const Grouping *grouping, double tuples)
 	return count_filtered_groups(&single, &count) ? calibrated_count(&single, &count, most) : 0;
 }
 
-/* Negative if the sample has no row to show. */
+/* Two rows of one group do not rule out that the many they stand for are in a hundred. */
+static bool
+is_conclusive(const Grouping *grouping, const Count *count)
+{
+	double passing = 0;
+
+	for (int s = 0; s < grouping->nslices; s++)
+		passing += grouping->slices[s].rows * grouping->slices[s].selectivity;
+	return count->rows >= MIN_GROUPED_ROWS || (count->rows > 0 && 2 * count->rows >= passing);
+}
+
+/* Negative if the sample has too few rows to show. */
 static double
 sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
 {
@@ -340,7 +344,8 @@ sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
 	double distinct;
 	Count count;
 
-	if (grouping->nslices == 0 || !count_filtered_groups(grouping, &count) || count.seen == 0)
+	if (grouping->nslices == 0 || !count_filtered_groups(grouping, &count) ||
+		!is_conclusive(grouping, &count))
 		return -1;
 	distinct = count.seen + count.unseen;
 	if (known->exact)
@@ -373,7 +378,7 @@ lumpy_distinct(const Grouping *grouping)
 	Count count;
 
 	if (grouping->nslices > 1 || !count_groups(grouping, PG_INT32_MAX, true, &count) ||
-		count.seen == 0)
+		!is_conclusive(grouping, &count))
 		return -1;
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
 		if (slice->columns[attnum]->coverage > 0)
@@ -382,24 +387,23 @@ lumpy_distinct(const Grouping *grouping)
 	return statsx_thinned_distinct(groups, slice->rows * slice->selectivity, slice->thinning);
 }
 
-/* False if the expression cannot be run on sampled rows. */
+/* False if the role may not read its columns, or it cannot be run on sampled rows. */
 static bool
 add_expression(Grouping *grouping, Node *expr, bool *plain)
 {
 	StatsxTableScan *scan = grouping->scan;
 	const Var *column = statsx_column_of(expr, scan->rel->relid);
 	Bitmapset *attnums = statsx_columns_in(expr, scan->rel->relid);
-	StatsxExpression *expression = NULL;
+	StatsxExpression *expression;
 
-	if (attnums == NULL)
+	if (attnums == NULL || !scan->may_read(scan->root, scan->rel->relid, attnums))
 		return false;
 	if (column != NULL && column->varcollid == exprCollation(expr))
 		grouping->columns = bms_add_members(grouping->columns, attnums);
 	else
 	{
-		if (scan->may_read(scan->root, scan->rel->relid, attnums))
-			expression = statsx_expression_prepare(scan->root, (Expr *) expr, scan->rel->relid,
-												   scan->budget);
+		expression =
+			statsx_expression_prepare(scan->root, (Expr *) expr, scan->rel->relid, scan->budget);
 		if (expression == NULL)
 			return false;
 		grouping->expressions = lappend(grouping->expressions, expression);
@@ -419,7 +423,7 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basi
 	Known known;
 	ListCell *cell;
 
-	if (statsx_is_unique_lookup(scan->rel) ||
+	if (statsx_is_unique_lookup(scan->rel) || statsx_is_index_lookup(scan->root, scan->rel) ||
 		!statsx_scan_may_know(scan, statsx_columns_in((Node *) list_copy(exprs), scan->rel->relid)))
 		return -1;
 	foreach(cell, exprs)

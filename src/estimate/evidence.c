@@ -12,29 +12,63 @@
 /* Chance alone exceeds this many standard deviations about once in eighty times. */
 #define REFUTING_DEVIATIONS 2.5
 
+/* Up to here a count is one hit, or two, of about equal weight. */
+#define ONE_HIT 1.5
+#define TWO_HITS 2.5
+
+/* The log of the likelihood ratio, for a Poisson number of hits, against the expected number. */
+static double
+surprise(double expected, double observed, double grain)
+{
+	return ((observed > 0 ? observed * log(observed / expected) : 0) - observed + expected) / grain;
+}
+
+/*
+ * Queries mostly name values that exist, however rare, so one hit is to be
+ * expected now and then and raises no estimate.  For two to raise it, or for
+ * one or none to lower it, they must be further off than chance allows.
+ */
+static bool
+is_inconclusive(double expected, double observed, double grain)
+{
+	bool raises = observed > expected;
+
+	if (observed > (raises ? TWO_HITS : ONE_HIT) * grain)
+		return false;
+	return (raises && observed <= ONE_HIT * grain) ||
+		   surprise(expected, observed, grain) < REFUTING_DEVIATIONS * REFUTING_DEVIATIONS / 2;
+}
+
 /*
  * Either the model is right, or it is off by an unknown factor and only the
- * sample counts.  The likelihood ratio of the two, for a Poisson number of
- * hits, weights a geometric mean.  So a model survives a thin sample that
- * agrees with it, while a few hits overturn one that is far off.
+ * sample counts.  The likelihood ratio of the two weights a geometric mean.  So
+ * a model survives a thin sample that agrees with it, while a few hits overturn
+ * one that is far off.
  *
  * No hit means fewer rows than one hit stands for, not none: the model's
  * count is kept, up to half a hit.
  */
 double
-statsx_reconcile(double expected, double observed, double grain)
+statsx_shrink(double expected, double observed, double grain)
 {
-	double surprise;
 	double trust;
 
 	if (grain <= 0 || expected <= 0)
 		return observed;
 	observed = Max(observed, Min(expected, grain / 2));
-	surprise = (observed * log(observed / expected) - observed + expected) / grain;
 	if (observed <= grain / 2 && observed < expected)
 		return observed;
-	trust = 1 / (1 + exp(Min(surprise, 100)));
+	trust = 1 / (1 + exp(Min(surprise(expected, observed, grain), 100)));
 	return observed * pow(expected / observed, trust);
+}
+
+/* What remains of the observation without one hit is there in any case. */
+double
+statsx_reconcile(double expected, double observed, double grain)
+{
+	if (grain > 0 && expected > 0 && is_inconclusive(expected, observed, grain))
+		return Max(expected, observed - grain);
+	return statsx_shrink(expected, observed, grain);
 }
 
 double

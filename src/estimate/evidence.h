@@ -10,6 +10,9 @@
  * "observed".  The grain is the observation's variance over its mean: about
  * the count that one hit stands for, and zero if the observation is exact.
  */
+extern double statsx_shrink(double expected, double observed, double grain);
+
+/* The same, but the model stands against two hits or fewer that chance can explain. */
 extern double statsx_reconcile(double expected, double observed, double grain);
 
 /* The same for a model that is often exactly right: it stands unless the sample refutes it. */

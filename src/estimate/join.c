@@ -306,10 +306,8 @@ match_population(const StatsxJoinGraph *graph, const StatsxPopulation *populatio
 		if (probing.matches[0][m] == NULL)
 			continue;
 		missing = weight * miss_chance(&probing, m, share);
-		unmatched.sum += missing;
-		unmatched.squares += missing * missing;
-		matched.sum += weight - missing;
-		matched.squares += (weight - missing) * (weight - missing);
+		statsx_total_add(&unmatched, missing);
+		statsx_total_add(&matched, weight - missing);
 	}
 
 	/* Only the rarer outcome is in doubt. */
@@ -377,8 +375,7 @@ measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
 			found += statsx_probe_unfiltered(
 				&edge->probes[j * source->nslices + STATSX_ROW_SLICE(id)], STATSX_ROW_NUMBER(id));
 		probing.known_weight += rows->weights[m];
-		total.sum += rows->weights[m] * found;
-		total.squares += rows->weights[m] * found * rows->weights[m] * found;
+		statsx_total_add(&total, rows->weights[m] * found);
 	}
 	return statsx_probing_estimate(&probing, total, rows->rows * edge->mean, Max(edge->mean, 1)) /
 		   rows->rows;

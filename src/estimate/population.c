@@ -17,6 +17,8 @@
 #include "estimate/evidence.h"
 #include "estimate/population.h"
 
+#define FEW_TERMS 2
+
 static void
 add_members(StatsxPopulation *population, int slice, const uint16 *rows, int count, double total)
 {
@@ -156,8 +158,7 @@ statsx_probing_rows(const StatsxProbing *probing)
 			double rows =
 				match ? probing->population->weights[m] * match->rows * probing->scales[j] : 0;
 
-			total.sum += rows;
-			total.squares += rows * rows;
+			statsx_total_add(&total, rows);
 		}
 	return total;
 }
@@ -179,6 +180,10 @@ statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total, double 
 	/* A quarter of a hit keeps the grain honest when next to nothing was found. */
 	grain = (total.squares + one_hit * one_hit / 4) / (total.sum + one_hit / 4);
 	grain *= Max(1 - population->coverage / scale, 0);
+
+	/* Many members that each find little add up to less than a typical hit, yet are no few hits. */
+	if (total.terms > FEW_TERMS && total.sum * scale < expected)
+		return statsx_shrink(expected, total.sum * scale, grain * scale);
 	return statsx_reconcile(expected, total.sum * scale, grain * scale);
 }
 

@@ -56,7 +56,16 @@ typedef struct StatsxTotal
 {
 	double sum;
 	double squares;
+	int terms; /* that are not zero */
 } StatsxTotal;
+
+static inline void
+statsx_total_add(StatsxTotal *total, double term)
+{
+	total->sum += term;
+	total->squares += term * term;
+	total->terms += term > 0;
+}
 
 /* The rows of the join that a probing shows. */
 extern StatsxTotal statsx_probing_rows(const StatsxProbing *probing);

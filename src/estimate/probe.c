@@ -60,10 +60,10 @@ estimate_rates(StatsxProbe *probe)
 			statsx_rowset_truncate(known, slice->passing->nrows);
 			count = statsx_rowset_count(known);
 			if (count > 0)
-				rate = statsx_reconcile(rate * count,
-										statsx_rowset_count_common(known, slice->passing),
-										Max(1 - rate, 0.1)) /
-					   count;
+				rate =
+					statsx_shrink(rate * count, statsx_rowset_count_common(known, slice->passing),
+								  Max(1 - rate, 0.1)) /
+					count;
 			rate = Min(rate, 1);
 			pfree(known);
 		}

@@ -241,9 +241,9 @@ weigh_sample(const StatsxTableScan *scan, const List *clauses, bool whole_filter
 	StatsxObservation anchored;
 	double ceiling;
 
-	if (seen.hits == 0 && !seen.dense)
+	if (seen.hits <= 1 && !seen.dense)
 	{
-		List *deciding = statsx_without_implied(scan, clauses);
+		List *deciding = statsx_without_implied(scan, clauses, seen.hits);
 
 		if (list_length(deciding) < list_length(clauses))
 			return Min(statsx_core_selectivity(scan->root, deciding) * scan->tuples,
@@ -256,7 +256,7 @@ weigh_sample(const StatsxTableScan *scan, const List *clauses, bool whole_filter
 
 	ceiling = selectivity * scan->tuples;
 	anchored = statsx_scan_observe(scan, list_make1(anchor));
-	if (anchored.hits > 0)
+	if (anchored.hits > 1)
 	{
 		double scale = ceiling / anchored.rows;
 		double share = Min(seen.rows / anchored.rows, 1);
@@ -325,6 +325,7 @@ statsx_scan_rows(StatsxTableScan *scan)
 		return -1;
 	parse_clauses(scan);
 	if ((are_one_comparison(scan->clauses) && !is_doubtful_range(scan, scan->clauses, expected)) ||
+		statsx_is_index_lookup(scan->root, scan->rel) ||
 		!statsx_scan_may_know(scan, filtered_columns(scan)))
 		return -1;
 
