@@ -192,6 +192,23 @@
 #define statsx_known_equal(root, a, b) exprs_known_equal(root, a, b)
 #endif
 
+/* Some minor releases stamp a composite value with the versions of its attributes' types. */
+#ifdef ATTRIBUTE_VERSION_ATTOPTION
+#include "access/reloptions.h"
+#include "utils/syscache.h"
+
+static inline uint64
+statsx_attribute_version(HeapTuple attribute)
+{
+	bool isnull;
+	Datum options = SysCacheGetAttr(ATTNUM, attribute, Anum_pg_attribute_attoptions, &isnull);
+
+	return attoptions_get_version(options, isnull);
+}
+#else
+#define statsx_attribute_version(attribute) 0
+#endif
+
 /* 19 replaces get_relation_info_hook and gives planner_hook another argument. */
 #define statsx_relation_info_hook get_relation_info_hook
 #define statsx_relation_info_hook_type get_relation_info_hook_type

@@ -18,6 +18,7 @@
 #include "store/settings.h"
 #include "store/shelf.h"
 #include "store/store.h"
+#include "store/type.h"
 
 /* The newest live version may be a canary, and then the next is the stable one. */
 #define VERSIONS_IN_FORCE 2
@@ -95,7 +96,7 @@ discard_line(Oid relid, bool inherited)
 static void
 invalidate(Datum arg, Oid relid)
 {
-	bool affects_all = statsx_catalog_invalidate(relid);
+	bool affects_all = statsx_catalog_invalidate(relid) || statsx_type_invalidate(relid);
 
 	if (by_line == NULL)
 		return;

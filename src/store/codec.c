@@ -4,7 +4,7 @@
  *
  * Core hands statistics to a column's operators unchecked, so a part is used
  * only if its checksum holds and its columns still have the types that it was
- * made for.
+ * made for, laid out as they were.
  */
 #include "postgres.h"
 
@@ -22,9 +22,10 @@
 #include "compat.h"
 #include "sketch/hash.h"
 #include "store/codec.h"
+#include "store/parts.h"
 
 #define MAGIC 0x7873 /* "sx" */
-#define FORMAT 1
+#define FORMAT 2	 /* 1 has no layouts */
 
 typedef struct Frame
 {
@@ -185,6 +186,15 @@ statsx_write_type(StringInfo out, const StatsxType *type)
 	statsx_write_int(out, type->collation);
 	if (!has_stable_oid(type->collation))
 		write_collation_name(out, type->collation);
+	statsx_write_int(out, (int64) type->layout);
+}
+
+static bool
+has_same_layout(StatsxReader *in, const StatsxType *type)
+{
+	if (in->format == 1)
+		return !type->has_rows || in->pinned_types;
+	return (uint64) statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX) == type->layout;
 }
 
 StatsxType
@@ -192,11 +202,17 @@ statsx_read_type(StatsxReader *in)
 {
 	Oid typid = statsx_read_int(in, 1, PG_UINT32_MAX);
 	Oid collation = statsx_read_int(in, 0, PG_UINT32_MAX);
+	StatsxType type;
 
 	if (!has_stable_oid(collation))
 		collation = read_collation_name(in);
 	in->failed |= !SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(typid));
-	return in->failed ? (StatsxType){0} : statsx_type(typid, collation);
+	if (in->failed)
+		return (StatsxType){0};
+	type = statsx_type(typid, collation);
+	in->outdated = !has_same_layout(in, &type);
+	in->failed |= in->outdated;
+	return type;
 }
 
 /* Values are laid out as in a heap tuple, except that those passed by value are not aligned. */
@@ -376,10 +392,12 @@ statsx_part_decode(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnu
 		return NULL;
 	in.position = sizeof(Frame);
 	in.format = frame->format;
+	in.pinned_types = in.format == 1 && kind != &statsx_expression_part &&
+					  get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE;
 	object = kind->read(&in);
 	if (!in.failed && in.position == in.length)
 		return object;
-	*problem = "Its contents are malformed.";
+	*problem = in.outdated ? "A type in it has been altered." : "Its contents are malformed.";
 	return NULL;
 }
 

@@ -18,8 +18,10 @@ struct StatsxReader
 	Size length;
 	Size position;
 	bool failed;
-	Oid relid;	   /* the table that the part describes */
-	uint16 format; /* of the release that wrote it */
+	bool outdated;	   /* it failed on a type whose layout has changed */
+	bool pinned_types; /* core refuses to alter them, since a table's columns have them */
+	Oid relid;		   /* the table that the part describes */
+	uint16 format;	   /* of the release that wrote it */
 };
 
 extern void statsx_write_int(StringInfo out, int64 value);
