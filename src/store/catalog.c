@@ -168,16 +168,33 @@ statsx_anchor_relid(void)
 	return anchor.verified;
 }
 
+/* REINDEX CONCURRENTLY hands the name to the new index as it makes that one valid. */
+static Oid
+lookup_key(const char *table_name)
+{
+	char name[NAMEDATALEN];
+
+	snprintf(name, sizeof(name), "%.58s_pkey", table_name);
+	return lookup_name(name);
+}
+
+/* DROP EXTENSION takes the index first. */
+static Oid
+lookup_intact(StatsxCatalog *catalog)
+{
+	return OidIsValid(lookup_key(catalog->name)) ? lookup_table(catalog) : InvalidOid;
+}
+
 bool
 statsx_catalog_intact(StatsxCatalog *catalog)
 {
-	return OidIsValid(lookup_table(catalog));
+	return OidIsValid(lookup_intact(catalog));
 }
 
 Relation
 statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode)
 {
-	Oid relid = lookup_table(catalog);
+	Oid relid = lookup_intact(catalog);
 	Relation table = OidIsValid(relid) ? try_table_open(relid, mode) : NULL;
 
 	if (table == NULL)
@@ -230,7 +247,7 @@ try_lock(StatsxCatalog *catalog, LOCKMODE mode)
 {
 	List *locked = NIL;
 
-	if (try_lock_parts(lookup_table(catalog), mode, &locked))
+	if (try_lock_parts(lookup_intact(catalog), mode, &locked))
 		return locked;
 	unlock_all(locked, mode);
 	return NIL;
@@ -256,21 +273,6 @@ statsx_catalog_try_open(StatsxCatalog *catalog)
 	return table;
 }
 
-/* REINDEX CONCURRENTLY hands the name to the new index as it makes that one valid. */
-static Relation
-open_key(Relation table)
-{
-	char name[NAMEDATALEN];
-	Oid index;
-
-	snprintf(name, sizeof(name), "%.58s_pkey", RelationGetRelationName(table));
-	index = get_relname_relid(name, RelationGetNamespace(table));
-	if (!OidIsValid(index))
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("index statsx.%s is missing", name)));
-	return index_open(index, AccessShareLock);
-}
-
 static void
 init_equality_key(ScanKey key, Relation index, int column, Datum value)
 {
@@ -288,7 +290,7 @@ statsx_scan_begin(Relation table, int nkeys, const Datum *keys)
 	ScanKeyData scan_keys[INDEX_MAX_KEYS];
 
 	scan->table = table;
-	scan->index = open_key(table);
+	scan->index = index_open(lookup_key(RelationGetRelationName(table)), AccessShareLock);
 	for (int i = 0; i < nkeys; i++)
 		init_equality_key(&scan_keys[i], scan->index, i, keys[i]);
 	scan->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table)));

@@ -5,7 +5,7 @@
 
 BUILD_PACKAGES=(gcc libc6-dev libxxhash-dev postgresql-@ postgresql-server-dev-@)
 # shellcheck disable=SC2034 # used by the scripts that source this file
-TEST_PACKAGES=(libcmocka-dev libipc-run-perl postgresql-@-cron)
+TEST_PACKAGES=(libcmocka-dev libipc-run-perl postgresql-@-cron postgresql-@-repack)
 
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -38,7 +38,7 @@ sub damage
 	my $offset = -s $node->logfile;
 
 	query($node, 'DROP DATABASE IF EXISTS damaged; CREATE DATABASE damaged TEMPLATE intact');
-	query($node, $sql, 'damaged');
+	query($node, $sql =~ /^(UPDATE|DELETE)/ ? "CALL tamper(\$sql\$$sql\$sql\$)" : $sql, 'damaged');
 	return sub { slurp_file($node->logfile, $offset) };
 }
 
@@ -59,11 +59,22 @@ for my $what (sort keys %damaged_bytes)
 		100, "$what: a new collection mends it");
 }
 
+# SQL that puts another relation in the place of one of statsx's tables.
+sub replace
+{
+	my ($table, $kind, $columns) = @_;
+	return "ALTER TABLE statsx.$table RENAME TO gone;
+		CREATE $kind statsx.$table AS SELECT $columns FROM statsx.gone;
+		ALTER EXTENSION statsx ADD $kind statsx.$table";
+}
+
 my %damaged_tables = (
 	'no parts' => 'DELETE FROM statsx.stored_part',
 	'an unknown status' => q{UPDATE statsx.stored_version SET status = '?', method = '?'},
-	'an older script without a column' => 'ALTER TABLE statsx.stored_version DROP COLUMN reason',
-	'an older script with another type' => 'ALTER TABLE statsx.stored_part ALTER data TYPE int USING 0',
+	'an older script without a column' => replace('stored_version', 'MATERIALIZED VIEW', 'relid, version'),
+	'an older script with another type' =>
+	  replace('stored_part', 'MATERIALIZED VIEW', 'relid, version, kind, key, collected_at, attnums, 0 AS data'),
+	'an older script with plain tables' => replace('stored_version', 'TABLE', '*'),
 	'an older script without a table' => 'ALTER TABLE statsx.stored_part RENAME TO gone');
 for my $what (sort keys %damaged_tables)
 {
@@ -85,7 +96,7 @@ for my $rows ('NaN', 'Infinity', '-5')
 }
 
 # Whichever table a later release adds, the library must do without it until the update.
-for my $table (split /\n/, query($node, q{SELECT tablename FROM pg_tables WHERE schemaname = 'statsx'}))
+for my $table (split /\n/, query($node, q{SELECT matviewname FROM pg_matviews WHERE schemaname = 'statsx'}))
 {
 	damage("ALTER TABLE statsx.$table RENAME TO gone");
 	my (undef, $rows, $error) = $node->psql('damaged', $everyday_work);

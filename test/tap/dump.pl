@@ -1,5 +1,5 @@
 #!/usr/bin/perl
-# pg_dump keeps what a user has set up: jobs, windows, histogram sizes and groups.
+# pg_dump keeps what a user has set up: jobs, windows, locks, histogram sizes and groups.
 use strict;
 use warnings;
 
@@ -27,11 +27,12 @@ query($node, q{
 my $settings = q{
 	SELECT FROM statsx.analyze_full('addresses');
 	SELECT id, columns, type, properties FROM statsx.analyze_jobs WHERE tablename = 'addresses';
+	SELECT locked FROM statsx.stats_meta WHERE tablename = 'visits_late';
 	SELECT canary_window FROM statsx.stats_meta WHERE tablename = 'addresses';
 	SELECT attname, buckets, mcv FROM statsx.histogram_statistics WHERE tablename = 'addresses';
 	SELECT columns, ndv FROM statsx.group_statistics WHERE tablename = 'addresses'};
 my $expected = query($node, $settings, 'source');
-like($expected, qr/\{zip,city\}\|FULL.*\n01:30:00\nmoved\|.*\n\{zip,city\}\|100$/x, 'the source has all four');
+like($expected, qr/\{zip,city\}\|FULL.*\nt\n01:30:00\nmoved\|.*\n\{zip,city\}\|100$/x, 'the source has all five');
 
 sub dump_and_restore
 {

@@ -1,8 +1,10 @@
 #!/usr/bin/perl
-# A publication FOR ALL TABLES must neither halt its subscriber nor send it sampled rows.
+# A publication FOR ALL TABLES must neither halt its subscriber nor send it sampled rows, and
+# costs neither a crash nor a standby what statsx has stored.
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Cluster;
 use StatsxTest qw(start_node query wait_until wait_for_tasks);
 use Test::More;
 
@@ -15,7 +17,7 @@ query($publisher, qq{$table
 	INSERT INTO people SELECT i, 'name ' || i % 10 FROM generate_series(1, 1000) i;
 	SELECT statsx.analyze_full('people')});
 my (undef, undef, $warning) = $publisher->psql('postgres', 'CREATE PUBLICATION everything FOR ALL TABLES');
-like($warning, qr/WARNING: .*statsx/s, 'the publication warns of what is lost');
+is($warning, '', 'the publication has nothing to warn of');
 
 query($subscriber, $table);
 query($subscriber,
@@ -41,19 +43,44 @@ is(query($publisher, q{SELECT string_agg(tablename, ',') FROM pg_publication_tab
 	'people', 'none of statsx\'s tables is published');
 
 query($subscriber, 'DROP SUBSCRIPTION copy');
-query($publisher, q{
-	DROP PUBLICATION everything;
-	SELECT statsx.unlock_stats('people'), statsx.set_canary_window('people', NULL);
-	SELECT statsx.analyze_full('people')});
+my $stored = q{
+	SELECT row_count, locked, canary_window FROM statsx.stats_meta WHERE tablename = 'people';
+	SELECT columns FROM statsx.group_statistics;
+	SELECT count(*) FROM statsx.analyze_jobs};
+my $expected = "1500|t|01:00:00\n{id,name}\n1";
+query($publisher, q{SELECT statsx.create_analyze_job('people')});
 $publisher->stop('immediate');
 $publisher->start;
-is(query($publisher, q{SELECT row_count FROM statsx.stats_meta WHERE tablename = 'people'}),
-	1501, 'without the publication, versions survive a crash again');
+is(query($publisher, $stored), $expected, 'a crash loses nothing');
+
+$publisher->backup('base');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($publisher, 'base', has_streaming => 1);
+$standby->start;
+is(query($standby, $stored), $expected, 'a standby has it all');
+$standby->promote;
+is(query($standby, $stored), $expected, 'and keeps it after a failover');
+$standby->stop;
+
+my $published = q{SELECT string_agg(tablename, ',' ORDER BY tablename) FROM pg_publication_tables};
+query($publisher, 'DROP PUBLICATION everything');
+is(query($publisher, q{SELECT relpersistence FROM pg_class WHERE oid = 'statsx.dumped_setting'::regclass}),
+	'p', 'without the publication, a standby can dump the settings');
+
+# As pg_dump does.
+my $dump = $publisher->background_psql('postgres');
+$dump->query_safe('BEGIN; LOCK statsx.dumped_setting IN ACCESS SHARE MODE');
+query($publisher, q{SET lock_timeout = '10s'; CREATE PUBLICATION everything FOR ALL TABLES});
+$dump->quit;
+$publisher->append_conf('postgresql.conf', "statsx.check_interval = '100ms'");
+$publisher->restart;
+wait_until($publisher, "SELECT ($published) = 'people'");
+pass('a publication does not wait for a dump, and the worker catches up');
+query($publisher, 'DROP PUBLICATION everything');
 
 query($publisher, 'CREATE PUBLICATION by_schema FOR TABLES IN SCHEMA public');
 $publisher->psql('postgres', 'ALTER PUBLICATION by_schema ADD TABLES IN SCHEMA statsx');
-is(query($publisher, q{SELECT string_agg(tablename, ',') FROM pg_publication_tables}),
-	'people', 'nor does publishing its schema publish them');
+is(query($publisher, $published), 'people', 'nor does publishing its schema publish them');
 
 $subscriber->append_conf('postgresql.conf', "shared_preload_libraries = 'statsx'");
 $subscriber->restart;

@@ -29,7 +29,15 @@ step grow1 { INSERT INTO t VALUES (500, 500); }
 step a1 { DO $$ BEGIN PERFORM statsx.analyze_full('t', ARRAY['a']); END $$; }
 step leaves1 { DO $$ BEGIN PERFORM statsx.analyze_full('one'), statsx.analyze_full('two'); END $$; }
 step parent1 { DO $$ BEGIN PERFORM statsx.analyze_full('whole'); END $$; }
-step lock_store1 { LOCK statsx.stored_version, statsx.stored_part; }
+step lock_store1 { REFRESH MATERIALIZED VIEW statsx.stored_version; }
+step lock_key1 { REINDEX INDEX statsx.stored_part_pkey; }
+step lock_toast1
+{
+    DO $$ BEGIN
+        EXECUTE 'REINDEX TABLE ' || reltoastrelid::regclass FROM pg_class
+        WHERE oid = 'statsx.stored_part'::regclass;
+    END $$;
+}
 step read1 { SELECT count(*) FROM t; }
 step truncate1 { TRUNCATE t; }
 step group1 { DO $$ BEGIN PERFORM statsx.analyze_group('t', ARRAY['a', 'b']); END $$; }
@@ -80,8 +88,10 @@ permutation begin1 begin2 leaves1 leaves2 parent1 parent2 commit1 commit2 show2
 # A version replans another backend's cached plan at commit.
 permutation prepare2 plan2 begin1 all1 plan2 commit1 plan2
 
-# Planning does not wait for a lock on the store.
+# Planning does not wait for a lock on the store, its index or that of its TOAST table.
 permutation all1 begin1 lock_store1 prepare2 plan2 commit1 prepare2 plan2
+permutation all1 begin1 lock_key1 prepare2 plan2 commit1 prepare2 plan2
+permutation all1 begin1 lock_toast1 prepare2 plan2 commit1 prepare2 plan2
 
 # A TRUNCATE that waits for its lock holds nothing in the store.
 permutation all1 begin1 read1 truncate2 truncate1 commit1

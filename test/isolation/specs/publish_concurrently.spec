@@ -1,21 +1,32 @@
-# A publication of all tables locks statsx's own, while a restore takes them in another order.
+# A publication of all tables waits for no transaction that has written statsx's tables, or that
+# restores settings, and holds up no DDL.
 
-setup { CREATE TABLE restored (a int); }
+setup
+{
+    CREATE TABLE kept AS SELECT generate_series(1, 100) AS a;
+    CREATE TABLE other AS TABLE kept;
+    DO $$ BEGIN PERFORM statsx.analyze_full('kept'), statsx.analyze_full('other'); END $$;
+}
 teardown
 {
     DROP PUBLICATION everything;
-    DROP TABLE restored;
+    DROP TABLE kept, other;
 }
 
 session s1
 setup { BEGIN; }
-step begin_copy1 { LOCK statsx.dumped_setting IN ROW EXCLUSIVE MODE; }
-step copy1 { INSERT INTO statsx.dumped_setting VALUES ('public.restored', 'window', jsonb_build_object('microseconds', 1)); }
+step truncate1 { TRUNCATE kept; }
+step restore1 { INSERT INTO statsx.dumped_setting VALUES ('public.kept', 'window', jsonb_build_object('microseconds', 1)); }
 step commit1 { COMMIT; }
 
 session s2
-setup { SET client_min_messages = error; }
+setup { SET client_min_messages = error; BEGIN; }
 step publish2 { CREATE PUBLICATION everything FOR ALL TABLES; }
-step count2 { SELECT count(*) FROM statsx.table_window; }
+step commit2 { COMMIT; }
 
-permutation begin_copy1 publish2 copy1 commit1 count2
+session s3
+step truncate3 { TRUNCATE other; }
+step count3 { SELECT count(*) FROM statsx.table_window; }
+
+permutation truncate1 publish2 truncate3 commit1 commit2
+permutation restore1 publish2 commit1 commit2 count3
