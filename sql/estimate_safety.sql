@@ -182,8 +182,11 @@ CREATE FUNCTION keep(n int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
 AS $$ BEGIN PERFORM pg_advisory_lock_shared(71); RETURN n < 5; END $$;
 CREATE DOMAIN kept AS int CHECK (keep(VALUE));
 CREATE TYPE holder AS (n kept);
+CREATE TYPE span AS RANGE (subtype = int);
+CREATE FUNCTION span_json(span) RETURNS json LANGUAGE plpgsql AS $$ BEGIN RETURN to_json(keep(lower($1))); END $$;
+CREATE CAST (span AS json) WITH FUNCTION span_json;
 SELECT clause, estimate('SELECT * FROM item WHERE ' || clause) > 0 AS planned, calls()
-FROM (VALUES ('keep(a)'),
+FROM (VALUES ('keep(a)'), ('to_jsonb(span(a, a + 1)) IS NULL'),
              ($$(jsonb_populate_record(NULL::holder, jsonb_build_object('n', a))).n = 1$$),
              ($$(('(' || a || ')')::holder).n = 1$$)) v (clause);
 SELECT estimate('SELECT 1 FROM item GROUP BY keep(a)::int') > 0 AS planned, calls();

@@ -58,6 +58,30 @@ reads_no_table(const FormData_pg_proc *form)
 			form->proparallel == PROPARALLEL_SAFE);
 }
 
+static bool
+is_trusted(const Inspection *inspection, Oid author)
+{
+	return statsx_may_see_sampled_rows(inspection->relid) ||
+		   statsx_owns_relation(inspection->relid, author);
+}
+
+/* A type brings its owner's code along: to_json(), for one, calls its cast. */
+static bool
+is_unsafe_type(Oid type, const Inspection *inspection)
+{
+	HeapTuple tuple;
+	Oid owner;
+
+	if (type < FirstNormalObjectId)
+		return false;
+	tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for type %u", type);
+	owner = ((Form_pg_type) GETSTRUCT(tuple))->typowner;
+	ReleaseSysCache(tuple);
+	return !is_trusted(inspection, owner);
+}
+
 /* pg_input_is_valid() and its kin run the checks of any domain that they are told to. */
 static bool
 is_unsafe_function(Oid function, void *arg)
@@ -69,8 +93,7 @@ is_unsafe_function(Oid function, void *arg)
 		return true;
 	if (is_compiled(&form))
 		return strncmp(NameStr(form.proname), "pg_input_", strlen("pg_input_")) == 0;
-	return !statsx_may_see_sampled_rows(inspection->relid) &&
-		   !statsx_owns_relation(inspection->relid, form.proowner);
+	return !is_trusted(inspection, form.proowner);
 }
 
 /* Making a value of such a type from text or JSON runs the checks of the domains in it. */
@@ -145,7 +168,8 @@ is_unsafe(Node *node, void *arg)
 		default:
 			return true;
 	}
-	return check_functions_in_node(node, is_unsafe_function, inspection) ||
+	return (!IsA(node, List) && is_unsafe_type(exprType(node), inspection)) ||
+		   check_functions_in_node(node, is_unsafe_function, inspection) ||
 		   expression_tree_walker(node, is_unsafe, inspection);
 }
 
