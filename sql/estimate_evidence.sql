@@ -34,6 +34,19 @@ SELECT max(rows) <= 1.5 * min(rows) AS alike
 FROM generate_series(1, 50000, 83) i,
      estimate(format('SELECT * FROM fresh WHERE batch = %s AND side + 0 >= 0', i)) rows;
 
+-- A burst can lie between two sampled pages.  Wherever it does, it is not taken for a handful of rows.
+CREATE TABLE queue AS
+SELECT i % 2 AS side, i % 1000 AS depot, CASE WHEN i % 3000 < 200 AND i / 3000 % 7 = 3 THEN i / 3000 ELSE -1 END AS burst
+FROM generate_series(1, 200000) i;
+SELECT kind, min(estimate(format(query, burst))) >= 50 AS enough
+FROM generate_series(3, 66, 7) burst, (VALUES
+    ('one clause', 'SELECT * FROM queue WHERE burst = %s'),
+    ('two clauses', 'SELECT * FROM queue WHERE burst = %s AND side = 0'),
+    ('join', 'SELECT * FROM queue JOIN scan USING (depot) WHERE burst = %s'),
+    ('semi-join', 'SELECT * FROM parcel WHERE depot IN (SELECT depot FROM queue WHERE burst = %s)')
+) v (kind, query)
+GROUP BY kind ORDER BY kind;
+
 -- A lookup through an index is over sooner than a look at the sample.  A join deserves one.
 CREATE INDEX ON parcel USING gin (label);
 SELECT method($$SELECT * FROM parcel WHERE label @> '{"batch": -1}'$$) AS lookup,

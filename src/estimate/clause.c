@@ -174,6 +174,13 @@ statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel, dou
 	}
 }
 
+bool
+statsx_clause_names_values(const StatsxClause *clause)
+{
+	return clause->predicate != NULL &&
+		   statsx_predicate_shape(clause->predicate) <= STATSX_SOME_VALUES;
+}
+
 Selectivity
 statsx_core_selectivity(PlannerInfo *root, const List *clauses)
 {

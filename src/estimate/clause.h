@@ -43,6 +43,9 @@ extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
 extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel,
 							   double *budget);
 
+/* Is it a predicate that lets only some given values pass? */
+extern bool statsx_clause_names_values(const StatsxClause *clause);
+
 /* Core's selectivity for a list of StatsxClause. */
 extern Selectivity statsx_core_selectivity(PlannerInfo *root, const List *clauses);
 

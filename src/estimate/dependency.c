@@ -63,42 +63,10 @@ determines(const StatsxSlice *slice, const StatsxClause *cause, const StatsxClau
 	return **slot;
 }
 
-static bool
-names_values(const StatsxClause *clause)
-{
-	return clause->predicate != NULL &&
-		   statsx_predicate_shape(clause->predicate) <= STATSX_SOME_VALUES;
-}
-
-/* The most selective clause that names values, if no sampled row has them but those that pass. */
-static const StatsxClause *
-find_rare_values(const StatsxTableScan *scan, const List *clauses, int passing)
-{
-	StatsxClause *rarest = NULL;
-	Selectivity least = 1;
-	ListCell *cell;
-
-	foreach(cell, clauses)
-	{
-		StatsxClause *clause = lfirst(cell);
-		Selectivity selectivity =
-			names_values(clause) ? statsx_core_selectivity(scan->root, list_make1(clause)) : 1;
-
-		if (selectivity < least)
-		{
-			rarest = clause;
-			least = selectivity;
-		}
-	}
-	if (rarest == NULL || statsx_scan_observe(scan, list_make1(rarest)).hits != passing)
-		return NULL;
-	return rarest;
-}
-
 List *
 statsx_without_implied(const StatsxTableScan *scan, const List *clauses, int passing)
 {
-	const StatsxClause *cause = find_rare_values(scan, clauses, passing);
+	const StatsxClause *cause = statsx_find_rare_values(scan, clauses, passing);
 	List *kept = NIL;
 	ListCell *cell;
 
@@ -106,7 +74,8 @@ statsx_without_implied(const StatsxTableScan *scan, const List *clauses, int pas
 	{
 		StatsxClause *clause = lfirst(cell);
 
-		if (cause == NULL || !names_values(clause) || bms_equal(clause->attnums, cause->attnums) ||
+		if (cause == NULL || !statsx_clause_names_values(clause) ||
+			bms_equal(clause->attnums, cause->attnums) ||
 			!determines(&scan->slices[0], cause, clause))
 			kept = lappend(kept, clause);
 	}

@@ -40,6 +40,9 @@
 /* Fewer members than this with, or without, a match are worth a look at more rows. */
 #define FEW_MEMBERS 25
 
+/* A sample of less than this share of a table can well miss the rows of a filter. */
+#define THIN_RATE 0.5
+
 typedef struct PopulationEntry
 {
 	StatsxTableSet tables;
@@ -208,6 +211,13 @@ leftover_selectivity(StatsxJoinGraph *graph, const Step *step)
 	return selectivity;
 }
 
+/* The target's row count has allowed for a filter that no sampled row passes.  Probes add nothing. */
+static bool
+misses_filter(const StatsxJoinGraph *graph, const StatsxEdge *edge)
+{
+	return graph->tables[edge->to]->hits == 0 && edge->rate < THIN_RATE;
+}
+
 static StatsxPopulation *
 take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 {
@@ -222,8 +232,11 @@ take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 
 	join->tables = tables;
 	join->variance = step->variance;
-	join->rows = leftover * statsx_probing_estimate(&probing, total, base->rows * expected,
-													Max(expected, probing.scales[0]));
+	join->rows = base->rows * expected;
+	if (!misses_filter(graph, step->edge))
+		join->rows =
+			statsx_probing_estimate(&probing, total, join->rows, Max(expected, probing.scales[0]));
+	join->rows *= leftover;
 	Assert(!isnan(join->rows));
 	statsx_population_draw(graph, &probing, total, member_limit(graph), join);
 	MemoryContextSwitchTo(caller);
@@ -341,6 +354,8 @@ statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
 		from = statsx_population_source(graph, population, classes);
 	}
 	edge = statsx_graph_edge(graph, from, target, classes & graph->tables[from]->classes);
+	if (misses_filter(graph, edge))
+		return (StatsxMatching){0};
 
 	caller = MemoryContextSwitchTo(graph->scratch);
 	result = match_population(

@@ -214,8 +214,7 @@ find_anchor(const StatsxTableScan *scan, const List *clauses, Selectivity *least
 		const StatsxColumn *column;
 		Selectivity selectivity;
 
-		if (clause->predicate == NULL ||
-			statsx_predicate_shape(clause->predicate) > STATSX_SOME_VALUES)
+		if (!statsx_clause_names_values(clause))
 			continue;
 		column = statsx_source_column(scan->source, bms_singleton_member(clause->attnums));
 		selectivity = clause_selectivity(scan->root, (Node *) clause->rinfo, 0, JOIN_INNER, NULL);
@@ -248,6 +247,8 @@ weigh_sample(const StatsxTableScan *scan, const List *clauses, bool whole_filter
 		if (list_length(deciding) < list_length(clauses))
 			return Min(statsx_core_selectivity(scan->root, deciding) * scan->tuples,
 					   Max(expected, MAX_MISSED_HITS * seen.grain));
+		if (statsx_find_rare_values(scan, clauses, 0) != NULL)
+			return expected;
 	}
 	if (!seen.dense && !statsx_scan_is_parent(scan) && statsx_scan_is_current(scan))
 		anchor = find_anchor(scan, clauses, &selectivity);

@@ -216,6 +216,31 @@ statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 	return seen;
 }
 
+const StatsxClause *
+statsx_find_rare_values(const StatsxTableScan *scan, const List *clauses, int passing)
+{
+	StatsxClause *rarest = NULL;
+	Selectivity least = 1;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		StatsxClause *clause = lfirst(cell);
+		Selectivity selectivity = statsx_clause_names_values(clause) ?
+									  statsx_core_selectivity(scan->root, list_make1(clause)) :
+									  1;
+
+		if (selectivity < least)
+		{
+			rarest = clause;
+			least = selectivity;
+		}
+	}
+	if (rarest == NULL || statsx_scan_observe(scan, list_make1(rarest)).hits != passing)
+		return NULL;
+	return rarest;
+}
+
 List *
 statsx_select_sampled(const List *clauses, bool sampled)
 {
@@ -248,7 +273,9 @@ apportion(StatsxTableScan *scan)
 	{
 		StatsxObservation seen = statsx_scan_observe(scan, NIL);
 
-		rows = Max(statsx_reconcile(rows, seen.rows, seen.grain), Min(rows, 1));
+		if (seen.hits > 0 || seen.dense ||
+			statsx_find_rare_values(scan, statsx_select_sampled(scan->clauses, true), 0) == NULL)
+			rows = Max(statsx_reconcile(rows, seen.rows, seen.grain), Min(rows, 1));
 	}
 	for (int i = 0; i < scan->nslices; i++)
 	{

@@ -29,6 +29,14 @@ typedef struct StatsxObservation
 /* The rows that pass the given predicates, or with NIL all clauses that were evaluated. */
 extern StatsxObservation statsx_scan_observe(const StatsxTableScan *scan, const List *clauses);
 
+/*
+ * Of clauses that were evaluated, the most selective one that names values, if
+ * just this many sampled rows have them; else NULL.  That there are none says
+ * nothing that the column's statistics have not allowed for.
+ */
+extern const StatsxClause *statsx_find_rare_values(const StatsxTableScan *scan, const List *clauses,
+												   int passing);
+
 /* Those of a list of StatsxClause that were evaluated on the samples, or that were not. */
 extern List *statsx_select_sampled(const List *clauses, bool sampled);
 
