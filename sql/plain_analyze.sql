@@ -91,6 +91,15 @@ CALL wait_for_tasks();
 SELECT count(*) < 20 AS few FROM statsx.analyze_status WHERE relid = 'work'::regclass;
 TABLE stable;
 
+-- A change to a column's row type counts as a change to the table.
+CREATE TYPE place AS (x int);
+CREATE TABLE pin AS SELECT ROW(1)::place AS at;
+SELECT FROM statsx.analyze_full('pin');
+ALTER TYPE place ADD ATTRIBUTE y int;
+ANALYZE pin;
+SELECT count(*) FROM statsx.versions WHERE relid = 'pin'::regclass;
+DROP TABLE pin;
+
 -- An inheritance parent that is reloaded needs both a collection and a merge.
 CREATE TABLE elder (a int) WITH (fillfactor = 10);
 CREATE TABLE younger () INHERITS (elder);

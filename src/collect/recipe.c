@@ -245,6 +245,16 @@ statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited)
 	return recipe;
 }
 
+/* ALTER TYPE voids the parts that hold rows of that type, so they must be collected again. */
+static uint64
+row_layout(Oid relid, AttrNumber attnum)
+{
+	Oid typid = get_atttype(relid, attnum);
+	const StatsxType type = OidIsValid(typid) ? statsx_type(typid, InvalidOid) : (StatsxType){0};
+
+	return type.has_rows ? type.layout : 0;
+}
+
 uint64
 statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
 {
@@ -258,9 +268,10 @@ statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
 								 column->n_distinct};
 
 		if (column->summarized)
-			hash =
-				statsx_hash_combine(hash + statsx_column_fingerprint(RelationGetRelid(rel), attnum),
-									statsx_hash_bytes(detail, sizeof(detail)));
+			hash = statsx_hash_combine(
+				hash + statsx_column_fingerprint(RelationGetRelid(rel), attnum) +
+					row_layout(RelationGetRelid(rel), attnum),
+				statsx_hash_bytes(detail, sizeof(detail)));
 	}
 	for (int i = 0; i < recipe->ngroups; i++)
 		hash =
@@ -268,7 +279,8 @@ statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
 								statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
 	foreach(cell, statsx_expression_indexes(rel))
 		for (int attnum = 1; get_atttype(lfirst_oid(cell), attnum) != InvalidOid; attnum++)
-			hash = statsx_hash_combine(hash + lfirst_oid(cell),
-									   declared_target(lfirst_oid(cell), attnum));
+			hash =
+				statsx_hash_combine(hash + lfirst_oid(cell) + row_layout(lfirst_oid(cell), attnum),
+									declared_target(lfirst_oid(cell), attnum));
 	return hash;
 }

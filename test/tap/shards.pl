@@ -74,6 +74,14 @@ is(query($hub, "SELECT status FROM statsx.analyze_status WHERE id = $blocked"),
 
 is(scanned_shards(q{analyze_group('sale', '{shard, kind}')}), '', 'a group is collected there too');
 is(query($hub, q{SELECT ndv FROM statsx.group_statistics WHERE tablename = 'sale'}), 6, 'and merged');
+query($hub, q{SELECT statsx.analyze_histogram('sale', '{kind}')});
+my $declared = 'SELECT (SELECT count(*) FROM statsx.group_statistics), (SELECT count(*) FROM statsx.histogram_meta)';
+is(query($shards[1], $declared), '1|1', 'a shard has the declarations');
+query($shards[0], q{SELECT statsx.drop_group('"it''s here"', '{shard, sort}')});
+my (undef, undef, $warnings) =
+  $hub->psql('postgres', q{SELECT statsx.drop_group('sale', '{shard, kind}'), statsx.drop_histogram('sale', '{kind}')});
+is(join(' ', map { query($_, $declared) } @shards), '0|0 0|0', 'until they are dropped from the parent');
+is($warnings, '', 'even if one shard has lost its own');
 is(scanned_shards(q{analyze_sample('sale', rows => 2000)}), '', 'and so is a sample');
 is(query($shards[0], q{SELECT type FROM statsx.versions WHERE state = 'STABLE'}), 'SAMPLE', 'of the same kind');
 
