@@ -328,6 +328,17 @@ distance(const StatsxJob *job, const List *lineage)
 	return INT_MAX;
 }
 
+static bool
+can_any_run(const List *jobs)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs)
+		if (statsx_cron_obstacle(lfirst(cell)) == NULL)
+			return true;
+	return false;
+}
+
 StatsxGovernors
 statsx_job_governors(const List *jobs, Oid relid)
 {
@@ -353,6 +364,11 @@ statsx_job_governors(const List *jobs, Oid relid)
 			governors.jobs = lappend(governors.jobs, lfirst(cell));
 	}
 	governors.excluded = nearest != NIL && governors.jobs == NIL;
+
+	/* A job that cannot run must not keep a wider one from the table. */
+	if (governors.jobs != NIL && !can_any_run(governors.jobs))
+		governors.jobs = list_concat(
+			statsx_job_governors(list_difference_ptr(jobs, nearest), relid).jobs, governors.jobs);
 	return governors;
 }
 

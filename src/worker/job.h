@@ -33,7 +33,7 @@ typedef struct StatsxJob
 
 typedef struct StatsxGovernors
 {
-	List *jobs;	   /* the narrowest; several if they name different columns */
+	List *jobs;	   /* the narrowest; several if they name different columns, or cannot run */
 	bool excluded; /* the narrowest job's pattern matches, and jobs is empty */
 } StatsxGovernors;
 

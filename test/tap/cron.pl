@@ -27,7 +27,10 @@ sub error_of
 for my $database (@databases)
 {
 	make_table($node, $_, 100, $database) for qw(t u);
-	query($node, 'ALTER TABLE t OWNER TO keeper', $database);
+	query($node, 'CREATE SCHEMA own', $database);
+	make_table($node, 'own.kept', 100, $database);
+	query($node, 'GRANT USAGE ON SCHEMA own TO keeper', $database);
+	query($node, "ALTER TABLE $_ OWNER TO keeper", $database) for qw(t own.kept);
 	like(
 		error_of("SELECT statsx.create_analyze_job('t', cron => '* * * * *')", $database),
 		qr/pg_cron is not installed in database "postgres"/,
@@ -35,7 +38,7 @@ for my $database (@databases)
 }
 query($node, 'CREATE EXTENSION pg_cron');
 
-my $yearly = "SET ROLE keeper; SELECT statsx.create_analyze_job('t', cron => '0 0 1 1 *')";
+my $yearly = "SET ROLE keeper; SELECT statsx.create_analyze_job('own.kept', cron => '0 0 1 1 *')";
 like(error_of($yearly, $_), qr/permission denied for schema cron/, "$_: so is USAGE on its schema")
 	for @databases;
 query($node, 'GRANT USAGE ON SCHEMA cron TO keeper');
@@ -43,7 +46,7 @@ query($node, 'GRANT USAGE ON SCHEMA cron TO keeper');
 # A job that cannot run says why, and is in no other's way.
 for my $database (@databases)
 {
-	my $reason = "SELECT reason FROM statsx.analyze_jobs WHERE tablename = 't'";
+	my $reason = "SELECT reason FROM statsx.analyze_jobs WHERE tablename = 'kept'";
 	my $wait_for_reason = sub { wait_until($node, "SELECT ($reason) $_[0]", $database) };
 
 	query($node, $yearly, $database);
@@ -57,6 +60,9 @@ SQL
 	query($node, 'SELECT cron.unschedule(jobid) FROM cron.job');
 	wait_until($node, "SELECT ($entries WHERE schedule = '0 0 2 2 *') = 1");
 	pass("$database: a bad schedule from a dump stops only its own job");
+	query($node, "SELECT statsx.create_analyze_job(schema_name => 'own')", $database);
+	wait_until($node, "SELECT count(*) > 0 FROM statsx.versions WHERE tablename = 'kept'", $database);
+	pass("$database: and leaves its table to a wider job");
 
 	query($node, "SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs; $yearly", $database);
 	query($node, 'REVOKE USAGE ON SCHEMA cron FROM keeper');
