@@ -87,6 +87,12 @@ CALL run('EXECUTE by_flag(7)');
 SELECT columns, generic_plan FROM statsx.misestimates WHERE schemaname = 'advice_harm';
 SELECT count(*) FROM advised WHERE kind = 'CUSTOM_PLAN';
 
+-- No group tells one value of a parameter from another.
+SELECT statsx.reset_observations();
+PREPARE by_both (int) AS SELECT FROM tenants WHERE tenant = $1 AND flag = 0;
+CALL run('EXECUTE by_both(0)');
+SELECT columns, kind FROM advised;
+
 -- The setting would have the role's other statements planned anew as well.
 SELECT statsx.reset_observations();
 CREATE TABLE other AS SELECT 1 AS a;

@@ -60,7 +60,8 @@ BEGIN
                statsx.report_name(schemaname, tablename), version::text,
                format('<span class="%s">%s</span>', state, lower(state)), lower(type),
                statsx.report_time(collected_at), statsx.report_number(row_count), pg_size_pretty(size_bytes),
-               CASE WHEN state = 'CANARY' THEN 'until ' || statsx.report_time(canary_until)
+               CASE WHEN canary_until = 'infinity' THEN 'waits until it can be used'
+                    WHEN state = 'CANARY' THEN 'until ' || statsx.report_time(canary_until)
                     ELSE statsx.report_text(reason) END), '' ORDER BY version DESC),
                'Table', 'Version', 'State', 'Method', 'Collected', 'Rows', 'Size', 'Remark')
     FROM (SELECT * FROM statsx.versions WHERE tables IS NULL OR relid = ANY (tables)

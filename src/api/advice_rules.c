@@ -318,18 +318,6 @@ has_group(const StatsxDossier *dossier, const Bitmapset *attnums)
 		   (dossier->version && statsx_version_group(dossier->version, attnums));
 }
 
-/* Under row-level security the planner may not use a group; and one that was dropped is unwanted. */
-static void
-advise_group(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
-{
-	if (!entry->misestimate.secured && !statsx_has_column_set(dossier->dropped_groups, attnums) &&
-		statsx_can_be_grouped(dossier, attnums) && !has_group(dossier, attnums) &&
-		has_room_for_group(dossier))
-		advise_statistics(dossier, STATSX_ADVISE_GROUP, attnums,
-						  psprintf("%s. These columns have no joint statistics.", evidence(entry)),
-						  call(dossier, "analyze_group", attnums, ""));
-}
-
 /* The statistics of a column, if there are any and the user may know them. */
 static const StatsxColumn *
 visible_column(const StatsxDossier *dossier, int attnum)
@@ -377,6 +365,36 @@ skew_of(const StatsxColumn *column)
 	return column->counts[0] / Max(unlisted >= 1 ? statsx_column_tail_rows(column) / unlisted :
 												   column->counts[column->nfrequent - 1],
 								   1);
+}
+
+/* The same for the most skewed of the columns that were compared with a parameter. */
+static double
+parameter_skew(const StatsxDossier *dossier, const StatsxObservation *entry)
+{
+	double skew = 1;
+
+	for (int i = 0; i < STATSX_MAX_GROUP_COLUMNS; i++)
+		if (entry->misestimate.parameterized & 1 << i)
+			skew = Max(skew, skew_of(visible_column(dossier, entry->topic.attnums[i])));
+	return skew;
+}
+
+/* Under row-level security the planner may not use it, and it cannot tell a parameter's value. */
+static bool
+group_could_help(const StatsxDossier *dossier, const StatsxObservation *entry)
+{
+	return !entry->misestimate.secured && parameter_skew(dossier, entry) < HEAVY_SKEW;
+}
+
+static void
+advise_group(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
+{
+	if (group_could_help(dossier, entry) && statsx_can_be_grouped(dossier, attnums) &&
+		!statsx_has_column_set(dossier->dropped_groups, attnums) && !has_group(dossier, attnums) &&
+		has_room_for_group(dossier))
+		advise_statistics(dossier, STATSX_ADVISE_GROUP, attnums,
+						  psprintf("%s. These columns have no joint statistics.", evidence(entry)),
+						  call(dossier, "analyze_group", attnums, ""));
 }
 
 /* Has someone chosen plan_cache_mode for the role in this database? */
@@ -432,15 +450,12 @@ advise_custom_plans(StatsxDossier *dossier, const StatsxObservation *entry, Bitm
 {
 	Oid role = entry->misestimate.role;
 	const char *role_name = GetUserNameFromId(role, true);
-	double skew = 1;
+	double skew = parameter_skew(dossier, entry);
 
 	if (!entry->topic.generic || role_name == NULL || may_lose_by_truth(entry) ||
 		(role != GetUserId() && !superuser()) ||
 		count_advice(dossier, STATSX_ADVISE_CUSTOM_PLAN, attnums) > 0)
 		return;
-	for (int i = 0; i < STATSX_MAX_GROUP_COLUMNS; i++)
-		if (entry->misestimate.parameterized & 1 << i)
-			skew = Max(skew, skew_of(visible_column(dossier, entry->topic.attnums[i])));
 	if (skew >= HEAVY_SKEW && custom_plans_pay(dossier, entry, attnums) &&
 		!has_plan_cache_mode(role))
 		statsx_add_advice(

@@ -273,6 +273,14 @@ rank_by(const StatsxHeader *header, int64 limit)
 	return header->id <= limit ? header->id : 0;
 }
 
+/* Were its groups still on trial when the parent's version was made without them? */
+static bool
+was_withheld_from(const StatsxHeader *header, const StatsxHeader *parent)
+{
+	return statsx_tries_groups(header) && header->canary_until > parent->ranked_at &&
+		   parent->canary_until == 0;
+}
+
 const StatsxHeader *
 statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
 {
@@ -286,7 +294,8 @@ statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
 		const StatsxHeader *header = lfirst(cell);
 		int64 rank = rank_by(header, parent->id);
 
-		if (rank > highest && (!was_withdrawn(header) || was_withdrawn(parent)))
+		if (rank > highest && (!was_withdrawn(header) || was_withdrawn(parent)) &&
+			!was_withheld_from(header, parent))
 		{
 			found = header;
 			highest = rank;

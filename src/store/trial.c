@@ -150,7 +150,9 @@ trial_for(const StatsxHeader *header, const StatsxInForce *in_force, TimestampTz
 					   statsx_settings.canary_mode != STATSX_CANARY_AUTO,
 		.has_stable = has_stable,
 		.has_stock = has_stable || statsx_has_stock_statistics(header->relid, header->inherited),
-		.automatic = header->automatic,
+
+		/* While statsx is off, a routine ANALYZE is no wish to skip a trial that is waiting. */
+		.automatic = header->automatic || (!statsx_settings.enabled && in_force->canary != NULL),
 	};
 
 	return statsx_trial_begin(&rules, now);

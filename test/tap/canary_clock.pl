@@ -72,6 +72,15 @@ wait_until($node, "SELECT version > $waiting $newest");
 is(query($node, $in_force), $before, 'automatic collection replaces a waiting canary, untried');
 query($node, "SELECT statsx.drop_analyze_job($job); ALTER DATABASE postgres RESET ALL");
 
+# Nor does a collection by hand put a first version in force while statsx is off.
+query($node, 'CREATE DATABASE rollout; ALTER DATABASE rollout SET statsx.enabled = off');
+query($node, 'CREATE TABLE t AS SELECT 1 AS a; ANALYZE t; CREATE EXTENSION statsx', 'rollout');
+query($node, "SELECT statsx.run_analyze_job(statsx.create_analyze_job('t'))", 'rollout');
+wait_until($node, $stopped, 'rollout');
+query($node, $collect, 'rollout');
+is(query($node, "SELECT string_agg(state, ' ' ORDER BY version) FROM statsx.versions", 'rollout'),
+	'RETIRED CANARY', 'a first trial passes to the version that replaces it');
+
 # The default window.
 my $old_session = $node->background_psql('postgres');
 query($node, "SELECT statsx.set_canary_window('t', NULL)");
