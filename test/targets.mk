@@ -10,16 +10,16 @@ SUITES = test-unit test-regress test-isolation test-tap test-docs
 .PHONY: dist deb test-packages test-upgrade test-pg-upgrade test-core stress fuzz
 
 test:
-	+@test/harness/run-tests.sh all
+	@test/harness/run-tests.sh all
 
 $(SUITES): test-%:
-	+@test/harness/run-tests.sh $* $(T)
+	@test/harness/run-tests.sh $* $(T)
 
 accept:
 	@test/harness/run-tests.sh accept $(T)
 
 lint:
-	+@test/harness/lint.sh $(FILES)
+	@test/harness/lint.sh $(FILES)
 
 format:
 	@test/harness/lint.sh --fix $(FILES)
@@ -34,37 +34,37 @@ psql:
 	@test/harness/server.sh psql
 
 demo:
-	+@test/demo/run.sh $(S)
+	@test/demo/run.sh $(S)
 
 bench:
-	+@test/bench/run.sh $(B)
+	@test/bench/run.sh $(B)
 
 bench-accuracy:
-	+@test/bench/accuracy.sh $(DATA_SETS)
+	@test/bench/accuracy.sh $(DATA_SETS)
 
 cases:
-	+@test/bench/cases.sh $(CASES)
+	@test/bench/cases.sh $(CASES)
 
 dist deb:
-	+@test/package/build.sh $@
+	@test/package/build.sh $@
 
 test-packages:
-	+@test/package/check.sh $(T)
+	@test/package/check.sh $(T)
 
 test-upgrade:
-	+@test/upgrade/run.sh extension $(FROM)
+	@test/upgrade/run.sh extension $(FROM)
 
 test-pg-upgrade:
-	+@test/upgrade/run.sh server $(OLD_PG_CONFIG)
+	@test/upgrade/run.sh server $(OLD_PG_CONFIG)
 
 test-core:
-	+@test/harness/core-regress.sh $(SOURCE)
+	@test/harness/core-regress.sh $(SOURCE)
 
 stress:
-	+@test/stress/run.sh $(T)
+	@test/stress/run.sh $(T)
 
 fuzz:
-	+@SANITIZE=fuzz test/fuzz/run.sh $(T)
+	@SANITIZE=fuzz test/fuzz/run.sh $(T)
 
 # Unit tests link the folders that need no server.
 PURE_OBJS = $(filter $(BUILD)/src/sketch/% $(BUILD)/src/policy/%,$(OBJS))

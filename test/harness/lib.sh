@@ -19,6 +19,10 @@ for variable in $(compgen -e PG); do
 done
 export PGUSER=postgres PGDATABASE=postgres PGPORT=5432 PGCLIENTENCODING=UTF8
 
+# The scripts choose their own parallelism.  An outer "make -j" names descriptors for its job
+# server that may be closed here, and a make that reads whatever has taken their numbers hangs.
+MAKEFLAGS=$(sed -E 's/(^| )(-j[0-9]*|--jobserver-[^ ]*)//g' <<<"${MAKEFLAGS:-}")
+
 # shellcheck source=test/harness/packages.sh
 source test/harness/packages.sh
 
