@@ -16,6 +16,7 @@
 #include "store/catalog.h"
 #include "store/config.h"
 #include "store/family.h"
+#include "store/former_name.h"
 #include "store/settings.h"
 #include "store/store.h"
 
@@ -182,4 +183,5 @@ statsx_config_sweep(void)
 	statsx_catalog_sweep(&window_table);
 	statsx_catalog_sweep(&lock_table);
 	statsx_declarations_sweep();
+	statsx_former_names_sweep();
 }

@@ -5,6 +5,11 @@ SELECT tablename, attname, buckets, mcv FROM statsx.histogram_statistics ORDER B
 SELECT tablename, columns, ndv, mcv FROM statsx.group_statistics ORDER BY 1, 2;
 SELECT tablename, locked, canary_window FROM statsx.stats_meta ORDER BY 1;
 SELECT id, tablename, columns, type FROM statsx.analyze_jobs ORDER BY 1;
+SELECT tablename, count(*) FROM statsx.analyze_status WHERE job_id IS NULL GROUP BY 1 ORDER BY 1;
+SELECT * FROM own_report;
+-- No group has these columns, so this needs the row sample.
+SELECT estimate($$SELECT FROM addresses WHERE zip % 10 = 3 AND id % 10 = 3$$),
+       estimate($$SELECT FROM parcels WHERE size = '(1,1)'::extent$$);
 SELECT estimate($$SELECT FROM addresses WHERE zip = 8 AND city = 'city 4'$$),
        estimate($$SELECT FROM addresses WHERE city < 'city 2'$$),
        estimate($$SELECT FROM addresses WHERE tags @> '{3}'$$),

@@ -1,0 +1,292 @@
+\echo Use "ALTER EXTENSION statsx UPDATE TO '1.1'" to load this file. \quit
+
+-- The tables become materialized views, which are logged even where the tables were not.
+-- Each old one steps aside, and its successor is filled from it.
+DO $$
+DECLARE
+    name text;
+BEGIN
+    FOREACH name IN ARRAY ARRAY['stored_version', 'stored_part', 'table_lock', 'table_window',
+                                'declaration', 'task_log', 'job', 'last_attempt', 'seen_changes']
+    LOOP
+        EXECUTE pg_catalog.format('ALTER TABLE statsx.%1$s RENAME TO old_%1$s;
+                                   ALTER INDEX statsx.%1$s_pkey RENAME TO old_%1$s_pkey', name);
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION statsx.present_rows(name text)
+RETURNS SETOF record LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF name = 'stored_version' THEN
+        -- A running trial keeps its end.
+        RETURN QUERY
+            SELECT relid, version, inherited, method, automatic, collected_at, row_count, pages,
+                   size_bytes, recipe, horizon, next_xid, own_xid, own_cid, rank, status, ranked_at,
+                   canary_until, coalesce(trial.length, 0), coalesce(trial.remaining, 0),
+                   first_canary, complete, sample_rows, baseline_filenode, baseline_pages,
+                   baseline_inserted, baseline_updated, baseline_deleted, baseline_epoch,
+                   checked_at, running, terms, properties, reason
+            FROM statsx.old_stored_version LEFT JOIN LATERAL (
+                SELECT (extract(epoch FROM canary_until - ranked_at) * 1e6)::bigint,
+                       (extract(epoch FROM canary_until - now()) * 1e6)::bigint
+                WHERE status = 'l' AND canary_until > now()) AS trial (length, remaining) ON true;
+    ELSIF name = 'job' THEN
+        RETURN QUERY SELECT *, NULL::text FROM statsx.old_job;
+    ELSIF to_regclass('statsx.old_' || name) IS NOT NULL THEN
+        RETURN QUERY EXECUTE 'TABLE statsx.old_' || name;
+    END IF;
+END
+$$;
+REVOKE ALL ON FUNCTION statsx.present_rows(text) FROM PUBLIC;
+
+CREATE MATERIALIZED VIEW statsx.stored_version USING heap AS
+SELECT * FROM statsx.present_rows('stored_version') AS (
+    relid oid,
+    version bigint,
+    inherited boolean,
+    method "char",
+    automatic boolean,
+    collected_at timestamptz,
+    row_count float8,
+    pages bigint,
+    size_bytes bigint,
+    recipe bigint,
+    horizon xid8,
+    next_xid xid8,
+    own_xid xid,
+    own_cid cid,
+    rank bigint,
+    status "char",
+    ranked_at timestamptz,
+    canary_until timestamptz,
+    canary_length bigint,
+    canary_left bigint,
+    first_canary boolean,
+    complete boolean,
+    sample_rows integer,
+    baseline_filenode oid,
+    baseline_pages bigint,
+    baseline_inserted bigint,
+    baseline_updated bigint,
+    baseline_deleted bigint,
+    baseline_epoch timestamptz,
+    checked_at timestamptz,
+    running xid[],
+    terms bigint[],
+    properties text,
+    reason text);
+CREATE UNIQUE INDEX stored_version_pkey ON statsx.stored_version (relid, version);
+
+CREATE MATERIALIZED VIEW statsx.stored_part USING heap WITH (toast_tuple_target = 8160) AS
+SELECT * FROM statsx.present_rows('stored_part') AS (
+    relid oid,
+    version bigint,
+    kind "char",
+    key bigint,
+    collected_at timestamptz,
+    attnums smallint[],
+    data bytea)
+WITH NO DATA;
+ALTER MATERIALIZED VIEW statsx.stored_part
+    ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0;
+REFRESH MATERIALIZED VIEW statsx.stored_part;
+CREATE UNIQUE INDEX stored_part_pkey ON statsx.stored_part (relid, version, kind, key);
+
+CREATE MATERIALIZED VIEW statsx.former_name USING heap AS
+SELECT * FROM statsx.present_rows('former_name') AS (
+    rel regclass,
+    schema_name text COLLATE "C",
+    table_name text COLLATE "C");
+CREATE UNIQUE INDEX former_name_pkey ON statsx.former_name (rel, schema_name, table_name);
+
+CREATE MATERIALIZED VIEW statsx.table_lock USING heap AS
+SELECT * FROM statsx.present_rows('table_lock') AS (
+    rel regclass,
+    locked_at timestamptz);
+CREATE UNIQUE INDEX table_lock_pkey ON statsx.table_lock (rel);
+
+CREATE MATERIALIZED VIEW statsx.table_window USING heap AS
+SELECT * FROM statsx.present_rows('table_window') AS (
+    rel regclass,
+    microseconds bigint);
+CREATE UNIQUE INDEX table_window_pkey ON statsx.table_window (rel);
+
+CREATE MATERIALIZED VIEW statsx.declaration USING heap AS
+SELECT * FROM statsx.present_rows('declaration') AS (
+    rel regclass,
+    declared_at timestamptz,
+    kind "char",
+    columns text[] COLLATE "C",
+    buckets integer,
+    mcv_size integer,
+    properties text);
+CREATE UNIQUE INDEX declaration_pkey ON statsx.declaration (rel, declared_at, kind, columns);
+
+CREATE MATERIALIZED VIEW statsx.task_log USING heap AS
+SELECT * FROM statsx.present_rows('task_log') AS (
+    id bigint,
+    provisional boolean,
+    relid oid,
+    creator oid,
+    job_id bigint,
+    columns bytea,
+    method "char",
+    cause "char",
+    state "char",
+    progress float4,
+    rows_scanned bigint,
+    start_time timestamptz,
+    logged_at timestamptz,
+    properties text,
+    sqlstate integer,
+    reason text);
+CREATE UNIQUE INDEX task_log_pkey ON statsx.task_log (id, provisional);
+ALTER MATERIALIZED VIEW statsx.task_log ALTER reason SET STATISTICS 0;
+
+CREATE MATERIALIZED VIEW statsx.job USING heap AS
+SELECT * FROM statsx.present_rows('job') AS (
+    id bigint,
+    rel regclass,
+    schema_name text,
+    columns text[],
+    method "char",
+    exclude_pattern text,
+    cron text,
+    creator text,
+    collect_ratio float8,
+    interval_seconds float8,
+    sample_rows bigint,
+    max_full_bytes bigint,
+    refusal text);
+CREATE UNIQUE INDEX job_pkey ON statsx.job (id);
+
+CREATE MATERIALIZED VIEW statsx.last_attempt USING heap AS
+SELECT * FROM statsx.present_rows('last_attempt') AS (
+    job_id bigint,
+    relid oid,
+    started_at timestamptz,
+    ended_at timestamptz,
+    failures integer,
+    succeeded_at timestamptz,
+    baseline_filenode oid,
+    baseline_pages bigint,
+    baseline_inserted bigint,
+    baseline_updated bigint,
+    baseline_deleted bigint,
+    baseline_epoch timestamptz);
+CREATE UNIQUE INDEX last_attempt_pkey ON statsx.last_attempt (job_id, relid);
+
+CREATE MATERIALIZED VIEW statsx.seen_changes USING heap AS
+SELECT * FROM statsx.present_rows('seen_changes') AS (
+    relid oid,
+    checked_at timestamptz,
+    changed_rows float8);
+CREATE UNIQUE INDEX seen_changes_pkey ON statsx.seen_changes (relid);
+
+GRANT SELECT ON statsx.table_lock, statsx.table_window, statsx.declaration, statsx.job TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION statsx.present_rows(name text)
+RETURNS SETOF record LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'statsx_present_rows';
+
+CREATE OR REPLACE VIEW statsx.analyze_jobs AS
+    SELECT j.rel::oid AS relid, coalesce(t.schemaname, j.schema_name::name) AS schemaname,
+           t.tablename, j.id, j.columns,
+           CASE j.method WHEN 'f' THEN 'FULL' ELSE 'SAMPLE' END AS type,
+           'SCHEDULE' AS schedule, j.cron,
+           pg_catalog.jsonb_strip_nulls(pg_catalog.jsonb_build_object(
+               'exclude_pattern', j.exclude_pattern,
+               'collect_ratio', nullif(j.collect_ratio, -1),
+               'collect_interval', pg_catalog.justify_hours(
+                   pg_catalog.make_interval(secs => nullif(j.interval_seconds, -1))),
+               'sample_rows', nullif(j.sample_rows, -1),
+               'max_full_size', pg_catalog.pg_size_pretty(nullif(j.max_full_bytes, -1))))
+               AS properties,
+           coalesce(latest.status, CASE WHEN v.last_work_time IS NULL THEN 'PENDING' ELSE 'SUCCESS' END)
+               AS status,
+           v.last_work_time, coalesce(v.obstacle, latest.reason) AS reason
+    FROM statsx.visible_jobs() v
+        JOIN statsx.job j ON j.id = v.id
+        LEFT JOIN statsx.collectable_tables t ON t.relid = j.rel::oid
+        LEFT JOIN (SELECT DISTINCT ON (job_id) job_id, status, reason
+                   FROM statsx.task_rows()
+                   ORDER BY job_id, status = 'RUNNING' DESC, end_time DESC) latest
+            ON latest.job_id = j.id;
+
+DROP TABLE statsx.old_stored_version, statsx.old_stored_part, statsx.old_table_lock,
+    statsx.old_table_window, statsx.old_declaration, statsx.old_task_log, statsx.old_job,
+    statsx.old_last_attempt, statsx.old_seen_changes;
+
+-- The view is replaced in place, since users' own views may depend on it.
+ALTER FUNCTION statsx.group_rows RENAME TO old_group_rows;
+CREATE FUNCTION statsx.group_rows(relid oid)
+RETURNS TABLE (columns text[], ndv bigint, mcv jsonb, update_time timestamptz, declared boolean)
+LANGUAGE c STRICT ROWS 1 AS 'MODULE_PATHNAME', 'statsx_group_rows';
+CREATE OR REPLACE VIEW statsx.group_statistics AS
+    SELECT * FROM statsx.collectable_tables t, LATERAL statsx.group_rows(t.relid);
+DROP FUNCTION statsx.old_group_rows;
+
+CREATE OR REPLACE FUNCTION statsx.settings_to_dump()
+RETURNS TABLE (rel text, kind text, setting jsonb)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT s.rel::text, s.kind,
+           jsonb_strip_nulls(s.setting - '{rel, kind, declared_at, refusal}'::text[])
+    FROM (SELECT w.rel, 'window', to_jsonb(w), NULL::timestamptz, NULL::bigint
+          FROM statsx.table_window w
+          UNION ALL
+          SELECT l.rel, 'lock', '{}', NULL, NULL
+          FROM statsx.table_lock l
+          UNION ALL
+          SELECT d.rel,
+                 CASE d.kind WHEN 'h' THEN 'histogram' WHEN 'g' THEN 'group' ELSE 'dropped group' END,
+                 to_jsonb(d), d.declared_at, NULL
+          FROM statsx.declaration d
+          UNION ALL
+          SELECT j.rel, 'job', to_jsonb(j), NULL, j.id
+          FROM statsx.job j) AS s (rel, kind, setting, declared_at, id)
+        LEFT JOIN pg_class c ON c.oid = s.rel::oid
+    WHERE s.rel IS NULL OR (c.relpersistence <> 't' AND has_table_privilege(c.oid, 'SELECT'))
+    ORDER BY s.id, s.rel::text COLLATE "C", s.declared_at, s.kind
+$$;
+
+CREATE OR REPLACE FUNCTION statsx.restore_dumped_setting()
+RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM statsx.restore_setting(NEW.rel::regclass, NEW.kind, NEW.setting);
+    RETURN NULL;
+EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name OR wrong_object_type
+        OR insufficient_privilege OR duplicate_object OR data_exception OR feature_not_supported
+        OR program_limit_exceeded THEN
+    RAISE WARNING 'statsx does not restore a %: %', NEW.kind, SQLERRM;
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION statsx.follow_publications()
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    carrier regclass := 'statsx.dumped_setting';
+    covered boolean := EXISTS (SELECT FROM pg_publication WHERE puballtables)
+        OR EXISTS (SELECT FROM pg_publication_namespace WHERE pnnspid = 'statsx'::regnamespace);
+BEGIN
+    IF covered = (SELECT relpersistence = 'u' FROM pg_class WHERE oid = carrier)
+        OR EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = carrier)
+    THEN
+        RETURN;
+    END IF;
+    LOCK statsx.dumped_setting NOWAIT;
+    IF covered THEN
+        ALTER TABLE statsx.dumped_setting SET UNLOGGED;
+    ELSE
+        ALTER TABLE statsx.dumped_setting SET LOGGED;
+    END IF;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN;
+END
+$$;
+
+DROP FUNCTION statsx.lock_together(regclass[]);
+SELECT statsx.follow_publications();
+
+-- Any change to a schema drops all cached plans, which were made on stock statistics until now.
+GRANT USAGE ON SCHEMA statsx TO PUBLIC;
