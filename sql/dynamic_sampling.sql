@@ -33,8 +33,8 @@ SELECT query, (verdict(query, bound)).* FROM (VALUES
 
 -- A sample never says that there is no such value, and widths come from it too.
 SET statsx.enable_row_estimates = off;
-SELECT estimate($$SELECT FROM item WHERE stage = 'lost'$$) BETWEEN 2 AND 0.005 * estimate('TABLE item') AS unseen_value,
-       estimate('SELECT FROM item WHERE id IS NULL') BETWEEN 2 AND 0.005 * estimate('TABLE item') AS unseen_null,
+SELECT estimate($$SELECT FROM item WHERE stage = 'lost'$$) BETWEEN 2 AND 20 AS unseen_value,
+       estimate('SELECT FROM item WHERE id IS NULL') BETWEEN 2 AND 20 AS unseen_null,
        top_node('SELECT stage FROM item') ->> 'Plan Width' AS width;
 RESET statsx.enable_row_estimates;
 

@@ -38,7 +38,7 @@ FROM generate_series(1, 50000, 83) i,
 CREATE TABLE queue AS
 SELECT i % 2 AS side, i % 1000 AS depot, CASE WHEN i % 3000 < 200 AND i / 3000 % 7 = 3 THEN i / 3000 ELSE -1 END AS burst
 FROM generate_series(1, 200000) i;
-SELECT kind, min(estimate(format(query, burst))) >= 50 AS enough
+SELECT kind, min(estimate(format(query, burst))) >= 10 AS enough
 FROM generate_series(3, 66, 7) burst, (VALUES
     ('one clause', 'SELECT * FROM queue WHERE burst = %s'),
     ('two clauses', 'SELECT * FROM queue WHERE burst = %s AND side = 0'),

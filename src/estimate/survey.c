@@ -19,7 +19,6 @@
 #include "access/transam.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/selfuncs.h"
 #include "utils/snapmgr.h"
 
 #include "collect/pages.h"
@@ -282,9 +281,7 @@ surviving_rows(const Surveyor *surveyor, bool old_pages_read)
 /*
  * A value that a sample missed may have from one row up to as many as a
  * sampled row stands for.  The geometric mean errs by the smallest factor.
- *
- * Without a version, core's default is the estimate to beat, and a sample rules
- * out only what it could not have missed: a value may fill the pages between two draws.
+ * Without a version there is no other word on it, and it may fill all the pages between two draws.
  */
 static double
 unseen_rows(const Surveyor *surveyor, const StatsxSurvey *survey)
@@ -296,8 +293,7 @@ unseen_rows(const Surveyor *surveyor, const StatsxSurvey *survey)
 	if (survey->new_sample != NULL && !survey->new_sample->version->header.complete)
 		most = Max(most, 1 / survey->new_sample->fraction);
 	if (surveyor->collected <= 0)
-		return Max(sqrt(most),
-				   Min(Max(most, surveyor->blind_spot) / 2, DEFAULT_EQ_SEL * survey->new_rows));
+		most = Max(most, surveyor->blind_spot);
 	return sqrt(most);
 }
 
