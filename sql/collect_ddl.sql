@@ -45,7 +45,7 @@ ALTER TABLE t DROP b;
 SELECT * FROM stored('t'::regclass);
 SELECT count(*) AS groups FROM statsx.declaration WHERE rel = 't'::regclass;
 
--- TRUNCATE retires the versions and erases their rows.
+-- TRUNCATE erases the versions.
 BEGIN;
 TRUNCATE t;
 SELECT DISTINCT state, reason FROM statsx.versions WHERE relid = 't'::regclass;
@@ -72,8 +72,8 @@ COMMIT;
 RESET statsx.cache_size;
 
 -- A damaged part is passed over.
-UPDATE statsx.stored_part SET data = set_byte(data, 40, 255 - get_byte(data, 40)) WHERE relid = 't'::regclass AND key = 1;
-UPDATE statsx.stored_part SET data = substr(data, 1, 10) WHERE relid = 't'::regclass AND key = 3;
+CALL tamper($$UPDATE statsx.stored_part SET data = set_byte(data, 40, 255 - get_byte(data, 40)) WHERE relid = 't'::regclass AND key = 1$$);
+CALL tamper($$UPDATE statsx.stored_part SET data = substr(data, 1, 10) WHERE relid = 't'::regclass AND key = 3$$);
 ALTER TABLE t SET (fillfactor = 100);
 SELECT estimate('SELECT * FROM t WHERE renamed = 1') < 100 AS guessed, estimate($$SELECT * FROM t WHERE c = '1'$$) > 1 AS guessed;
 

@@ -21,6 +21,7 @@
 #include "compat.h"
 #include "store/catalog.h"
 #include "store/family.h"
+#include "store/pending.h"
 #include "store/remerge.h"
 #include "store/store.h"
 #include "worker/check.h"
@@ -33,14 +34,6 @@ static object_access_hook_type previous_access;
 static Oid database_to_check;
 static bool extension_dropped;
 
-static bool
-has_statistics(Oid relid, bool inherited)
-{
-	List *headers;
-
-	return statsx_store_try_headers(relid, inherited, &headers) && headers != NIL;
-}
-
 static void
 merge_above(const List *ancestors)
 {
@@ -48,7 +41,7 @@ merge_above(const List *ancestors)
 
 	foreach(cell, ancestors)
 	{
-		if (has_statistics(lfirst_oid(cell), true))
+		if (statsx_may_have_versions(lfirst_oid(cell), true))
 			statsx_merge_later(lfirst_oid(cell), STATSX_BY_HAND);
 	}
 }
@@ -57,7 +50,7 @@ merge_above(const List *ancestors)
 static void
 family_changed(Oid child, Oid parent)
 {
-	if (has_statistics(child, false) || has_statistics(child, true))
+	if (statsx_may_have_versions(child, false) || statsx_may_have_versions(child, true))
 		statsx_merge_later(parent, STATSX_BY_HAND);
 	else
 		merge_above(lcons_oid(parent, statsx_ancestors(parent)));
@@ -188,7 +181,7 @@ static void
 watch_utility(StatsxUtility *call)
 {
 	Node *statement = call->statement->utilityStmt;
-	NodeTag tag = nodeTag(statement); /* a ROLLBACK frees its own statement */
+	NodeTag tag = nodeTag(statement);
 	const char *database = database_to_vacate(statement);
 	Oid dbid = database ? get_database_oid(database, true) : InvalidOid;
 
@@ -205,6 +198,8 @@ watch_utility(StatsxUtility *call)
 		statsx_cron_sync_later();
 	else if (tag == T_CreateExtensionStmt)
 		database_to_check = MyDatabaseId;
+	else if (tag == T_TransactionStmt && statsx_available())
+		statsx_pending_follow_prepared();
 }
 
 static pg_attribute_hot void

@@ -15,11 +15,10 @@
 #include "store/access.h"
 #include "store/catalog.h"
 #include "store/ddl.h"
+#include "store/erasure.h"
 #include "store/family.h"
 #include "store/remerge.h"
 #include "store/store.h"
-
-#define TRUNCATED "the table was truncated"
 
 /* The table that a statement has just acted on; InvalidOid if there is nothing to do for it. */
 static Oid
@@ -34,26 +33,57 @@ affected_table(const RangeVar *name)
  * is made just to be rid of the old values; only the statement does.
  */
 static void
+column_rewritten(Oid relid, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_of(relid))
+	{
+		AttrNumber attnum = get_attnum(lfirst_oid(cell), name);
+
+		if (attnum > 0)
+			statsx_erase_column(lfirst_oid(cell), attnum);
+	}
+}
+
+static bool
+detaches_partition(const AlterTableCmd *command)
+{
+	return command->subtype == AT_DetachPartition || command->subtype == AT_DetachPartitionFinalize;
+}
+
+static bool
+removes_values(const AlterTableCmd *command)
+{
+	return statsx_rewrites_column(command->subtype) || detaches_partition(command) ||
+		   command->subtype == AT_DropInherit;
+}
+
+static void
+follow_command(Oid relid, const AlterTableCmd *command)
+{
+	if (detaches_partition(command))
+		statsx_erase_detached(relid, affected_table(castNode(PartitionCmd, command->def)->name));
+	else if (command->subtype == AT_DropInherit)
+		statsx_erase_detached(affected_table(castNode(RangeVar, command->def)), relid);
+	else
+		column_rewritten(relid, command->name);
+}
+
+static void
 run_alter_table(StatsxUtility *call, const AlterTableStmt *statement)
 {
-	List *names = NIL;
-	ListCell *table;
+	List *commands = NIL;
 	ListCell *cell;
 	Oid relid;
 
 	foreach(cell, statement->cmds)
-		if (statsx_rewrites_column(lfirst_node(AlterTableCmd, cell)->subtype))
-			names = lappend(names, pstrdup(lfirst_node(AlterTableCmd, cell)->name));
+		if (removes_values(lfirst_node(AlterTableCmd, cell)))
+			commands = lappend(commands, copyObjectImpl(lfirst(cell)));
 	statsx_utility_run(call);
-	relid = names != NIL ? affected_table(statement->relation) : InvalidOid;
-	foreach(table, OidIsValid(relid) ? statsx_tree_of(relid) : NIL)
-		foreach(cell, names)
-		{
-			AttrNumber attnum = get_attnum(lfirst_oid(table), lfirst(cell));
-
-			if (attnum > 0)
-				statsx_store_purge_column(lfirst_oid(table), attnum);
-		}
+	relid = commands != NIL ? affected_table(statement->relation) : InvalidOid;
+	foreach(cell, OidIsValid(relid) ? commands : NIL)
+		follow_command(relid, lfirst(cell));
 }
 
 static void
@@ -74,7 +104,7 @@ run_truncate(StatsxUtility *call)
 	}
 	PG_END_TRY();
 	foreach(cell, truncations.tables)
-		statsx_table_emptied(lfirst_oid(cell), TRUNCATED);
+		statsx_erase_rows(lfirst_oid(cell));
 }
 
 static void
@@ -85,7 +115,7 @@ run_refresh(StatsxUtility *call, const RefreshMatViewStmt *statement)
 	statsx_utility_run(call);
 	relid = statement->skipData ? affected_table(statement->relation) : InvalidOid;
 	if (OidIsValid(relid))
-		statsx_table_emptied(relid, "the view was refreshed with no data");
+		statsx_erase_rows(relid);
 }
 
 static void
@@ -119,7 +149,7 @@ follow_subscription(XactEvent event, void *arg)
 	foreach(cell, tables)
 		if (statsx_is_collectable(lfirst_oid(cell)))
 		{
-			statsx_table_emptied(lfirst_oid(cell), TRUNCATED);
+			statsx_erase_rows(lfirst_oid(cell));
 			statsx_merge_parents_later(lfirst_oid(cell));
 		}
 	PopActiveSnapshot();

@@ -35,6 +35,13 @@ statsx_utility_editable(StatsxUtility *call)
 	return call->statement->utilityStmt;
 }
 
+static inline bool
+controls_own_transaction(const Node *statement)
+{
+	return IsA(statement, TransactionStmt) &&
+		   ((const TransactionStmt *) statement)->kind != TRANS_STMT_COMMIT_PREPARED;
+}
+
 static pg_attribute_hot void
 process_utility(PlannedStmt *statement, const char *query_string, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
@@ -43,7 +50,7 @@ process_utility(PlannedStmt *statement, const char *query_string, bool read_only
 	StatsxUtility call = {statement,   query_string, read_only_tree, context, params,
 						  environment, destination,	 completion,	 0};
 
-	if (IsA(statement->utilityStmt, TransactionStmt))
+	if (controls_own_transaction(statement->utilityStmt))
 		call.next_handler = nhandlers;
 	statsx_utility_run(&call);
 }

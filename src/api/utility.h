@@ -21,8 +21,9 @@ typedef struct StatsxUtility
 } StatsxUtility;
 
 /*
- * A handler sees every utility statement but transaction control, also where
- * statsx_available() is false, and calls statsx_utility_run() to have it executed.
+ * A handler sees every utility statement, also where statsx_available() is false,
+ * and calls statsx_utility_run() to have it executed.  Of transaction control it
+ * sees only COMMIT PREPARED.
  */
 typedef void (*StatsxUtilityHandler)(StatsxUtility *call);
 

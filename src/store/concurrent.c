@@ -13,7 +13,8 @@
  * Under these locks it writes only its own rows, so it waits for nobody.
  *
  * A transaction that is being prepared takes no such lock, which could stay for
- * days.  It reconciles with what has been committed until then.
+ * days.  It reconciles with what has been committed until then, and a worker does
+ * the rest after COMMIT PREPARED.
  */
 #include "postgres.h"
 
@@ -26,9 +27,10 @@
 #include "compat.h"
 #include "store/catalog.h"
 #include "store/config.h"
-#include "store/ddl.h"
+#include "store/erasure.h"
 #include "store/family.h"
 #include "store/parts.h"
+#include "store/remerge.h"
 #include "store/shelf.h"
 #include "store/store.h"
 
@@ -101,6 +103,7 @@ adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz s
 		ours->size_bytes -= shelf->remove_parts(ours, same_part, part);
 		statsx_copy_part(rival, part, ours);
 	}
+	CommandCounterIncrement();
 }
 
 /* A group that was learnt from an index or the workload needs no declaration. */
@@ -149,43 +152,62 @@ is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *rival, const A
 		   OidIsValid(statsx_config_read(ours->relid).locked_by);
 }
 
-static void
-mark_overtaken(StatsxHeader *header, void *arg)
-{
-	header->status = STATSX_RETIRED;
-	header->reason = pstrdup("the table was truncated, rewritten or dropped during the collection");
-}
-
-/* Whoever erased the table could not see our version, so its rows are ours to erase. */
-static void
+/*
+ * Whoever emptied or dropped the table could not see our version, so its values are
+ * ours to erase.  False if the table is locked, as it is while that is under way.
+ */
+static bool
 check_still_there(const StatsxHeader *ours)
 {
-	bool is_free = ConditionalLockRelationOid(ours->relid, AccessShareLock);
-	Relation rel = is_free ? try_relation_open(ours->relid, NoLock) : NULL;
-	bool same = rel != NULL && statsx_counters_read(rel).filenode == ours->baseline.filenode;
+	Relation rel;
+	bool same;
 
+	if (!ConditionalLockRelationOid(ours->relid, AccessShareLock))
+		return false;
+	rel = try_relation_open(ours->relid, NoLock);
+	same = rel != NULL && statsx_counters_read(rel).filenode == ours->baseline.filenode;
 	if (rel != NULL)
 		relation_close(rel, NoLock);
-	if (is_free)
-		UnlockRelationOid(ours->relid, AccessShareLock);
-	if (same)
-		return;
-	statsx_store_try_purge_sample(ours);
-	statsx_purge_samples_above(ours->relid);
-	if (is_free)
-		statsx_store_update(ours, mark_overtaken, NULL, true);
+	UnlockRelationOid(ours->relid, AccessShareLock);
+	if (!same)
+		statsx_erase_overtaken(ours);
+	return true;
+}
+
+static void
+reconcile_later(const StatsxHeader *ours)
+{
+	statsx_pending_add(
+		&(StatsxPending){.relid = ours->relid, .kind = STATSX_RECONCILE, .argument = ours->id});
+}
+
+static void
+check_unlocked(const List *of_table)
+{
+	const Addition *first = linitial(of_table);
+	ListCell *cell;
+
+	foreach(cell, first->unlocked ? statsx_store_headers(first->relid, first->inherited) : NIL)
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (find_addition(of_table, header->id) != NULL && !check_still_there(header))
+			reconcile_later(header);
+	}
 }
 
 /* Takes this transaction's additions to one line of versions, oldest first. */
 static void
-reconcile(const List *of_table)
+reconcile(const List *of_table, bool preparing)
 {
 	const Addition *first = linitial(of_table);
 	StatsxHeader *ours = NULL;
+	List *our_earlier = NIL;
 	const StatsxHeader *rival = NULL;
 	const List *declarations;
 	ListCell *cell;
 
+	check_unlocked(of_table);
 	foreach(cell, statsx_store_headers(first->relid, first->inherited))
 	{
 		StatsxHeader *header = lfirst(cell);
@@ -195,20 +217,78 @@ reconcile(const List *of_table)
 			continue;
 		if (is_ours && ours == NULL)
 			ours = header;
-		else if (!is_ours && rival == NULL)
+		else if (is_ours)
+			our_earlier = lappend(our_earlier, header);
+		else if (rival == NULL)
 			rival = header;
 	}
-	if (ours != NULL && first->unlocked)
-		check_still_there(ours);
+	if (ours != NULL && preparing)
+		reconcile_later(ours);
 	if (ours == NULL || rival == NULL || rival->id == first->known_id ||
 		is_not_to_be_merged(ours, rival, first))
 		return;
 	declarations = statsx_declarations(ours->relid);
 	adopt_fresher_parts(ours, rival, first->known_at, declarations);
-	CommandCounterIncrement();
+
+	/* A later version of ours may have been built on the rival, and not on our earlier one. */
+	foreach(cell, our_earlier)
+		adopt_fresher_parts(ours, lfirst(cell), DT_NOEND, declarations);
 	remove_undeclared(ours, declarations);
 	ours->rank = statsx_store_next_rank();
 	statsx_store_update(ours, take_rank_and_size, ours, true);
+}
+
+/* Whichever of the two ranks higher keeps its place, and gets the other's fresher parts. */
+static bool
+try_combine(StatsxHeader *upper, const StatsxHeader *lower, TimestampTz since)
+{
+	const List *declarations = statsx_declarations(upper->relid);
+
+	if (upper->id < lower->id || upper->method == STATSX_IMPORT || lower->method == STATSX_IMPORT ||
+		OidIsValid(statsx_config_read(upper->relid).locked_by))
+		return true;
+	if (!statsx_try_revise(upper, &(StatsxRevision){0}))
+		return false;
+	adopt_fresher_parts(upper, lower, since, declarations);
+	remove_undeclared(upper, declarations);
+	return statsx_store_update(upper, take_rank_and_size, upper, true);
+}
+
+static bool
+try_combine_with_rival(StatsxHeader *ours)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_store_headers(ours->relid, ours->inherited))
+	{
+		StatsxHeader *rival = lfirst(cell);
+
+		if (rival->status != STATSX_LIVE || rival->id == ours->id)
+			continue;
+		return rival->rank > ours->rank ? try_combine(rival, ours, ours->collected_at - 1) :
+										  try_combine(ours, rival, DT_NOEND);
+	}
+	return true;
+}
+
+bool
+statsx_reconcile_committed(Oid relid, int64 id)
+{
+	ListCell *cell;
+
+	foreach(cell,
+			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true)))
+	{
+		StatsxHeader *ours = lfirst(cell);
+
+		if (ours->id != id || ours->status != STATSX_LIVE)
+			continue;
+		if (!ours->inherited && !check_still_there(ours))
+			return false;
+		statsx_merge_parents_later(relid);
+		return statsx_store_newest(relid, ours->inherited) == NULL || try_combine_with_rival(ours);
+	}
+	return true;
 }
 
 static int
@@ -243,7 +323,7 @@ lock_trees(void)
 }
 
 static void
-reconcile_all(void)
+reconcile_all(bool preparing)
 {
 	List *of_table = NIL;
 	ListCell *cell;
@@ -260,7 +340,7 @@ reconcile_all(void)
 		if (following && following->relid == addition->relid &&
 			following->inherited == addition->inherited)
 			continue;
-		reconcile(of_table);
+		reconcile(of_table, preparing);
 		of_table = NIL;
 	}
 	PopActiveSnapshot();
@@ -274,7 +354,7 @@ end_transaction(XactEvent event, void *arg)
 	{
 		if (event == XACT_EVENT_PRE_COMMIT)
 			lock_trees();
-		reconcile_all();
+		reconcile_all(event == XACT_EVENT_PRE_PREPARE);
 	}
 	additions = NIL;
 }

@@ -2,7 +2,7 @@
  * ddl.c
  *    Keeps the store in step with DDL on the tables that it describes.
  *
- * This is for promptness, above all in erasing sampled rows.  Safety does not
+ * This is for promptness, above all in erasing values.  Safety does not
  * rest on it: each part is checked against its columns when it is read, and the
  * worker sweeps up after tables that were dropped unseen.
  */
@@ -22,43 +22,21 @@
 #include "store/catalog.h"
 #include "store/config.h"
 #include "store/ddl.h"
-#include "store/family.h"
+#include "store/erasure.h"
 #include "store/store.h"
 
 StatsxTruncations *statsx_truncations;
 
 static object_access_hook_type previous_object_access;
 
-/*
- * A parent's sample holds its children's rows.  If another transaction is at
- * it, a sibling's load for one, the merge that follows replaces the sample.
- */
-void
-statsx_purge_samples_above(Oid relid)
-{
-	ListCell *ancestor;
-	ListCell *cell;
-
-	foreach(ancestor, statsx_ancestors(relid))
-		foreach(cell, statsx_store_headers(lfirst_oid(ancestor), true))
-			statsx_store_try_purge_sample(lfirst(cell));
-}
-
 static void
 table_dropped(Oid relid)
 {
-	statsx_purge_samples_above(relid);
-	statsx_store_remove_all(relid);
-	statsx_config_remove(relid);
-}
+	statsx_erase_table(relid);
 
-void
-statsx_table_emptied(Oid relid, const char *reason)
-{
-	statsx_purge_samples_above(relid);
-	statsx_store_purge_samples(relid);
-	if (!OidIsValid(statsx_config_read(relid).locked_by))
-		statsx_store_retire(relid, reason);
+	/* Housekeeping removes what this has to leave. */
+	if (statsx_config_exists(relid) && statsx_config_try_lock())
+		statsx_config_remove(relid);
 }
 
 static void
@@ -76,7 +54,7 @@ note_truncation(Oid relid)
 static void
 column_dropped(Oid relid, AttrNumber attnum)
 {
-	statsx_store_purge_column(relid, attnum);
+	statsx_erase_column(relid, attnum);
 	statsx_declarations_rename(relid, get_attname(relid, attnum, false), NULL);
 }
 
@@ -144,4 +122,5 @@ statsx_ddl_init(void)
 {
 	previous_object_access = object_access_hook;
 	object_access_hook = object_access;
+	statsx_pending_init();
 }

@@ -9,8 +9,8 @@
 
 /*
  * While this is set, the tables that TRUNCATE is about to empty are added to it.
- * Core announces them before it locks them, when writing to the store could
- * deadlock, so the statement's handler acts on them afterwards.
+ * Core announces them before it locks them, when they may still get new versions,
+ * so the statement's handler acts on them afterwards.
  */
 typedef struct StatsxTruncations
 {
@@ -21,11 +21,5 @@ typedef struct StatsxTruncations
 extern StatsxTruncations *statsx_truncations;
 
 extern void statsx_ddl_init(void);
-
-/* Erases the table's sampled rows, and retires its versions unless they are locked. */
-extern void statsx_table_emptied(Oid relid, const char *reason);
-
-/* Erases the samples of the table's parents, without waiting. */
-extern void statsx_purge_samples_above(Oid relid);
 
 #endif

@@ -43,21 +43,18 @@ static StatsxCatalog catalog = {.name = "seen_changes", .ncolumns = NCOLUMNS, .t
 static double
 seen_changes(const StatsxHeader *header)
 {
-	Relation table = statsx_catalog_try_open(&catalog);
 	Datum key = ObjectIdGetDatum(header->relid);
+	StatsxScan *scan = statsx_scan_open(&catalog, false, 1, &key);
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
-	StatsxScan *scan;
 	double seen = 0;
 
-	if (table == NULL)
+	if (scan == NULL)
 		return 0;
-	scan = statsx_scan_begin(table, 1, &key);
 	if (statsx_scan_next(scan, values, nulls) &&
 		DatumGetTimestampTz(values[CHECKED_AT]) == header->checked_at)
 		seen = DatumGetFloat8(values[CHANGED_ROWS]);
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return seen;
 }
 

@@ -14,6 +14,7 @@
 
 #include "compat.h"
 #include "store/shelf.h"
+#include "store/store.h"
 
 /* A header or a part. */
 typedef struct Record
@@ -118,6 +119,14 @@ copy_part(const StatsxStoredPart *part, bool with_bytes)
 	return copy;
 }
 
+/* No other session could finish it, so the transaction must not be prepared. */
+static void
+note_change(void)
+{
+	has_uncommitted = true;
+	MyXactFlags |= XACT_FLAGS_ACCESSEDTEMPNAMESPACE;
+}
+
 /* Adds the part or, without one, the header itself. */
 static void
 add_record(const StatsxHeader *header, const StatsxStoredPart *part)
@@ -142,7 +151,7 @@ add_record(const StatsxHeader *header, const StatsxStoredPart *part)
 	else
 		record->header = statsx_header_copy(header);
 	records = lappend(records, record);
-	has_uncommitted = true;
+	note_change();
 	MemoryContextSwitchTo(caller);
 }
 
@@ -150,7 +159,7 @@ static void
 remove_record(Record *record)
 {
 	record->removed = GetCurrentSubTransactionId();
-	has_uncommitted = true;
+	note_change();
 }
 
 static bool
@@ -160,6 +169,7 @@ is_part_of(const Record *record, const StatsxHeader *header)
 		   record->version == header->id;
 }
 
+/* InvalidOid stands for every table. */
 static bool
 read_headers(Oid relid, bool wait, List **headers)
 {
@@ -170,10 +180,26 @@ read_headers(Oid relid, bool wait, List **headers)
 	{
 		const Record *record = lfirst(cell);
 
-		if (record->removed == InvalidSubTransactionId && record->header && record->relid == relid)
+		if (record->removed == InvalidSubTransactionId && record->header &&
+			(record->relid == relid || !OidIsValid(relid)))
 			*headers = lappend(*headers, statsx_header_copy(record->header));
 	}
 	return true;
+}
+
+pg_attribute_hot bool
+statsx_has_temporary_versions(void)
+{
+	return records != NIL;
+}
+
+List *
+statsx_temporary_headers(void)
+{
+	List *headers;
+
+	read_headers(InvalidOid, false, &headers);
+	return headers;
 }
 
 static bool

@@ -55,11 +55,32 @@ extern const StatsxShelf *statsx_shelf_of(Oid relid);
 /* Are the tables there, and as this library expects them? */
 extern bool statsx_table_shelf_intact(void);
 
+/* Takes the locks that writing them needs, until the transaction ends, or none if one is busy. */
+extern bool statsx_table_shelf_try_lock(void);
+
 extern StatsxHeader *statsx_header_copy(const StatsxHeader *header);
 
 /* Copies a listed part into another version of the table, and adds to that header's size. */
 extern void statsx_copy_part(const StatsxHeader *from, const StatsxStoredPart *listed,
 							 StatsxHeader *to);
+
+/* A change to a stored version, in place.  Every field may be zero. */
+typedef struct StatsxRevision
+{
+	StatsxHeaderChange change;
+	StatsxPartTest obsolete;	/* the parts to remove */
+	void *arg;					/* for those two */
+	const StatsxVersion *added; /* has the parts to add, as of its header's collected_at */
+	bool keeps_plans;			/* no estimate changes */
+} StatsxRevision;
+
+/* False, with nothing done, if the version is gone or another transaction is changing it. */
+extern bool statsx_try_revise(const StatsxHeader *header, const StatsxRevision *revision);
+
+extern bool statsx_any_part(const StatsxStoredPart *part, const void *arg);
+
+/* For a version whose own transaction could not do it.  False if that must be tried again. */
+extern bool statsx_reconcile_committed(Oid relid, int64 id);
 
 /* Notes, for concurrent.c, a stored version and the header that it builds on or replaces. */
 extern void statsx_note_addition(const StatsxHeader *added, const StatsxHeader *known);

@@ -23,8 +23,10 @@
 #include "store/codec.h"
 #include "store/config.h"
 #include "store/family.h"
+#include "store/sample_stamp.h"
 #include "store/settings.h"
 #include "store/shelf.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
 
@@ -102,6 +104,14 @@ statsx_store_try_headers(Oid relid, bool inherited, List **headers)
 	return read_line(relid, inherited, false, headers);
 }
 
+bool
+statsx_may_have_versions(Oid relid, bool inherited)
+{
+	List *headers;
+
+	return !read_line(relid, inherited, false, &headers) || headers != NIL;
+}
+
 List *
 statsx_store_all_headers(void)
 {
@@ -117,6 +127,15 @@ statsx_store_newest(Oid relid, bool inherited)
 		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 			return lfirst(cell);
 	return NULL;
+}
+
+bool
+statsx_store_is_in_force(const StatsxHeader *header)
+{
+	const StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
+
+	return (in_force.stable && in_force.stable->id == header->id) ||
+		   (in_force.canary && in_force.canary->id == header->id);
 }
 
 bool
@@ -177,16 +196,15 @@ statsx_copy_part(const StatsxHeader *from, const StatsxStoredPart *listed, Stats
 }
 
 static void
-add_own_parts(StatsxVersion *version)
+add_parts(const StatsxVersion *version, StatsxHeader *header)
 {
-	StatsxHeader *header = &version->header;
 	ListCell *cell;
 
 	foreach(cell, version->parts)
 	{
 		const StatsxPart *part = lfirst(cell);
-		StatsxStoredPart stored = {part->kind->code, part->key, part->attnums, header->collected_at,
-								   NULL};
+		StatsxStoredPart stored = {part->kind->code, part->key, part->attnums,
+								   version->header.collected_at, NULL};
 
 		CHECK_FOR_INTERRUPTS();
 		if (part->object == NULL)
@@ -197,10 +215,16 @@ add_own_parts(StatsxVersion *version)
 }
 
 /* Columns of two row samples must never be mixed, for their rows do not line up. */
-static void
-carry_forward(StatsxVersion *version, const StatsxHeader *base)
+static bool
+takes_over_sample(const StatsxVersion *version, const StatsxHeader *base)
 {
-	bool keep_sample = version->header.sample_rows == 0 && statsx_settings.stored_sample_rows > 0;
+	return base != NULL && base->sample_rows > 0 && version->header.sample_rows == 0 &&
+		   version->header.rows > 0 && statsx_settings.stored_sample_rows > 0;
+}
+
+static void
+carry_forward(StatsxVersion *version, const StatsxHeader *base, bool keep_sample)
+{
 	List *listing;
 	ListCell *cell;
 
@@ -232,14 +256,21 @@ statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 	StatsxHeader *header = &version->header;
 	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
 	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+	bool keep_sample = takes_over_sample(version, base);
 
+	if (keep_sample)
+	{
+		const StatsxSampleStamp stamp = statsx_sample_stamp(base);
+
+		statsx_version_put_stamp(version, &stamp);
+	}
 	header->id = header->rank = statsx_store_next_rank();
 	header->status = STATSX_LIVE;
 	header->size_bytes = 0;
 	header->nterms = 0;
-	add_own_parts(version);
+	add_parts(version, header);
 	if (base != NULL)
-		carry_forward(version, base);
+		carry_forward(version, base, keep_sample);
 	statsx_begin_trial(header);
 	shelf->add_header(header);
 
@@ -262,6 +293,38 @@ statsx_store_update(const StatsxHeader *header, void (*change)(StatsxHeader *hea
 }
 
 static void
+add_growth(StatsxHeader *header, void *from)
+{
+	header->size_bytes += ((const StatsxHeader *) from)->size_bytes;
+}
+
+static void
+change_nothing(StatsxHeader *header, void *arg)
+{
+}
+
+/* Changing the header first keeps other writers away from the version's parts. */
+bool
+statsx_try_revise(const StatsxHeader *header, const StatsxRevision *revision)
+{
+	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+	StatsxHeader growth = *header;
+
+	if (!shelf->update_header(header, revision->change ? revision->change : change_nothing,
+							  revision->arg, false))
+		return false;
+	growth.size_bytes =
+		revision->obsolete ? -shelf->remove_parts(header, revision->obsolete, revision->arg) : 0;
+	if (revision->added != NULL)
+		add_parts(revision->added, &growth);
+	if (revision->added != NULL || growth.size_bytes != 0)
+		shelf->update_header(header, add_growth, &growth, true);
+	if (!revision->keeps_plans)
+		statsx_store_invalidate(header->relid);
+	return true;
+}
+
+static void
 mark_retired(StatsxHeader *header, void *reason)
 {
 	header->status = STATSX_RETIRED;
@@ -269,18 +332,28 @@ mark_retired(StatsxHeader *header, void *reason)
 		header->reason = reason;
 }
 
+/* Oldest first and no further than a busy one, so that no earlier version comes into force. */
 void
 statsx_store_retire(Oid relid, const char *reason)
 {
-	ListCell *cell;
+	const StatsxRevision revision = {.change = mark_retired, .arg = pstrdup(reason)};
 
-	foreach(cell, both_lines(relid))
-		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
-			statsx_store_update(lfirst(cell), mark_retired, pstrdup(reason), true);
+	for (int inherited = 0; inherited <= 1; inherited++)
+	{
+		const List *headers = statsx_store_headers(relid, inherited);
+
+		for (int i = list_length(headers) - 1; i >= 0; i--)
+		{
+			const StatsxHeader *header = list_nth(headers, i);
+
+			if (header->status == STATSX_LIVE && !statsx_try_revise(header, &revision))
+				break;
+		}
+	}
 }
 
-static bool
-any_part(const StatsxStoredPart *part, const void *arg)
+bool
+statsx_any_part(const StatsxStoredPart *part, const void *arg)
 {
 	return true;
 }
@@ -292,7 +365,7 @@ remove_version(const StatsxHeader *header, bool wait)
 
 	if (!shelf->remove_header(header, wait))
 		return false;
-	shelf->remove_parts(header, any_part, NULL);
+	shelf->remove_parts(header, statsx_any_part, NULL);
 	statsx_store_invalidate(header->relid);
 	return true;
 }
@@ -312,76 +385,44 @@ statsx_store_remove_all(Oid relid)
 		remove_version(lfirst(cell), true);
 }
 
-static void
-reduce_size(StatsxHeader *header, void *freed)
-{
-	header->size_bytes -= *(const int64 *) freed;
-}
-
-/* Changing the header first keeps other writers away from the version's parts. */
-static bool
-purge(const StatsxHeader *header, StatsxHeaderChange change, StatsxPartTest test, const void *arg,
-	  bool wait)
-{
-	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
-	int64 freed;
-
-	if (!shelf->update_header(header, change, NULL, wait))
-		return false;
-	freed = shelf->remove_parts(header, test, arg);
-	return statsx_store_update(header, reduce_size, &freed, true);
-}
-
-static void
-mark_unsampled(StatsxHeader *header, void *arg)
-{
-	header->sample_rows = 0;
-}
-
 static bool
 holds_rows(const StatsxStoredPart *part, const void *arg)
 {
 	return STATSX_HOLDS_ROWS(part->kind);
 }
 
-static bool
-purge_sample(const StatsxHeader *header, bool wait)
+static void
+set_sample_rows(StatsxHeader *header, void *rows)
 {
-	return header->sample_rows == 0 || purge(header, mark_unsampled, holds_rows, NULL, wait);
+	header->sample_rows = *(const int *) rows;
+}
+
+bool
+statsx_store_try_replace_sample(const StatsxHeader *header, const StatsxVersion *sample)
+{
+	int rows = sample ? sample->header.sample_rows : 0;
+	const StatsxRevision revision = {
+		.change = set_sample_rows, .obsolete = holds_rows, .arg = &rows, .added = sample};
+
+	return statsx_try_revise(header, &revision);
 }
 
 bool
 statsx_store_try_purge_sample(const StatsxHeader *header)
 {
-	return purge_sample(header, false);
-}
-
-void
-statsx_store_purge_samples(Oid relid)
-{
-	ListCell *cell;
-
-	foreach(cell, both_lines(relid))
-		purge_sample(lfirst(cell), true);
-}
-
-static void
-mark_incomplete(StatsxHeader *header, void *arg)
-{
-	header->complete = false;
+	return header->sample_rows == 0 || statsx_store_try_replace_sample(header, NULL);
 }
 
 static bool
-involves_column(const StatsxStoredPart *part, const void *attnum)
+is_stamp(const StatsxStoredPart *part, const void *arg)
 {
-	return bms_is_member(*(const AttrNumber *) attnum, part->attnums);
+	return part->kind == statsx_sample_stamp_part.code;
 }
 
-void
-statsx_store_purge_column(Oid relid, AttrNumber attnum)
+bool
+statsx_store_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp)
 {
-	ListCell *cell;
+	const StatsxRevision revision = {.obsolete = is_stamp, .added = stamp, .keeps_plans = true};
 
-	foreach(cell, both_lines(relid))
-		purge(lfirst(cell), mark_incomplete, involves_column, &attnum, true);
+	return statsx_try_revise(header, &revision);
 }

@@ -24,11 +24,21 @@ extern List *statsx_store_headers(Oid relid, bool inherited);
 /* The same without waiting for a lock or raising an error; false if the store is unreadable. */
 extern bool statsx_store_try_headers(Oid relid, bool inherited, List **headers);
 
+/* Waits for no lock, and says yes if it would have to. */
+extern bool statsx_may_have_versions(Oid relid, bool inherited);
+
 /* StatsxHeader of every permanent table, by relid; those of dropped tables included. */
 extern List *statsx_store_all_headers(void);
 
+/* The same of this session's temporary tables, in no order.  The first call is cheap. */
+extern bool statsx_has_temporary_versions(void);
+extern List *statsx_temporary_headers(void);
+
 /* The live header of highest rank, canary or not; NULL if there is none. */
 extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
+
+/* Is it the stable version of its line, or the canary? */
+extern bool statsx_store_is_in_force(const StatsxHeader *header);
 
 /*
  * May a user who can read the table's columns see their values in this version?
@@ -68,19 +78,20 @@ extern bool statsx_store_update(const StatsxHeader *header,
 								void (*change)(StatsxHeader *header, void *arg), void *arg,
 								bool replan);
 
-/* Retires every live version of both lines, so that stock statistics apply. */
+/* Retires the live versions of both lines, so that stock statistics apply.  Waits for no row. */
 extern void statsx_store_retire(Oid relid, const char *reason);
 
-/* These two skip, and return false for, a version that another transaction is changing. */
+/* These skip, and return false for, a version that another transaction is changing. */
 extern bool statsx_store_remove(const StatsxHeader *header);
 extern bool statsx_store_try_purge_sample(const StatsxHeader *header);
 
+/* So do these.  The second argument holds the new parts: a sample with its stamp, or just that. */
+extern bool statsx_store_try_replace_sample(const StatsxHeader *header,
+											const StatsxVersion *sample);
+extern bool statsx_store_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp);
+
 /* Removes every version of both lines.  The table need not exist any more. */
 extern void statsx_store_remove_all(Oid relid);
-
-/* Removes the row samples, or the parts that involve one column, from every version. */
-extern void statsx_store_purge_samples(Oid relid);
-extern void statsx_store_purge_column(Oid relid, AttrNumber attnum);
 
 /* Drops cached plans and statistics of the table, if it exists, in every backend at commit. */
 extern void statsx_store_invalidate(Oid relid);

@@ -57,7 +57,8 @@ typedef enum StatsxTaskKind
 	STATSX_ASKED,	  /* a user's request, run as given */
 	STATSX_POLICY,	  /* run as the policy decides, if it finds the table due */
 	STATSX_FOLLOW_UP, /* a merge, or a leaf that a manual collection wrongly skipped */
-	STATSX_RECHECK	  /* looks for such leaves; never listed, never run */
+	STATSX_RECHECK,	  /* looks for such leaves; never listed, never run */
+	STATSX_RENEWAL	  /* of row samples that may hold deleted rows */
 } StatsxTaskKind;
 
 typedef struct StatsxTask

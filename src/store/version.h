@@ -3,8 +3,9 @@
  *    A version: one table's statistics as one collection saw them.
  *
  * A version is a header and a set of parts: one column's statistics, one
- * column of the row sample, one group, and so on (parts.h).  Parts are
- * immutable, and a stored version reads each at its first use.
+ * column of the row sample, one group, and so on (parts.h).  A stored version
+ * reads each at its first use.  Parts change only to lose values that have left
+ * the table (erasure.c, sample_stamp.h).
  *
  * A table has up to two lines of versions, as in pg_statistic: one for its own
  * rows, and an "inherited" one for its whole tree.  A partitioned table has

@@ -28,6 +28,7 @@
 #include "worker/housekeeping.h"
 #include "worker/judge.h"
 #include "worker/pace.h"
+#include "worker/samples.h"
 #include "worker/worker.h"
 
 /* CREATE EXTENSION announces itself, so a database without it is visited only as a precaution. */
@@ -58,6 +59,7 @@ statsx_check_init(void)
 {
 	statsx_errand_register(&check_errand);
 	statsx_errand_register(&resume_errand);
+	statsx_samples_init();
 }
 
 void

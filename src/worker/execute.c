@@ -48,7 +48,16 @@ typedef struct Execution
 static bool
 keeps_pace(const StatsxTask *task)
 {
-	return task->kind == STATSX_POLICY || task->method == STATSX_MERGE;
+	return task->kind == STATSX_POLICY || task->kind == STATSX_RENEWAL ||
+		   task->method == STATSX_MERGE;
+}
+
+static int64
+pace_key(const StatsxTask *task)
+{
+	if (task->kind == STATSX_RENEWAL)
+		return STATSX_PACE_OF_RENEWALS;
+	return task->method == STATSX_MERGE ? STATSX_PACE_OF_MERGES : task->job_id;
 }
 
 /* The table may have been collected, or the window have closed, while the task waited. */
@@ -74,8 +83,7 @@ note_start(Execution *run)
 	statsx_task_log(task, NULL);
 	if (!keeps_pace(task))
 		return;
-	run->pace = statsx_pace_read(task->relid, task->method == STATSX_MERGE ? STATSX_PACE_OF_MERGES :
-																			 task->job_id);
+	run->pace = statsx_pace_read(task->relid, pace_key(task));
 	run->pace.started_at = run->pace.ended_at = task->start_time;
 	if (!task->noted)
 		run->pace.failures++;

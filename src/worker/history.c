@@ -4,21 +4,16 @@
  */
 #include "postgres.h"
 
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "policy/retention.h"
-#include "store/family.h"
-#include "store/health.h"
+#include "store/erasure.h"
 #include "store/settings.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/task_hooks.h"
 #include "worker/history.h"
 #include "worker/judge.h"
-
-/* The share of history_retention after which a sample is replaced, if anything tends its table. */
-#define REPLACE_SAMPLE_AT 0.9
 
 /* Something that can be given up for space; the lowest value goes first. */
 typedef struct Ballast
@@ -71,83 +66,12 @@ prune_line(Oid relid, bool inherited)
 void
 statsx_history_prune(Oid relid)
 {
-	prune_line(relid, false);
-	prune_line(relid, true);
-}
-
-static bool
-may_hold_deleted_rows(const StatsxHeader *header)
-{
-	StatsxCounters now;
-	StatsxChanges changes;
-
-	/* A parent that was not merged again may have lost whole partitions. */
-	if (header->inherited)
+	statsx_pending_finish(relid);
+	for (int inherited = 0; inherited <= 1; inherited++)
 	{
-		const StatsxHeader *newest = statsx_store_newest(header->relid, true);
-
-		return newest == NULL || newest->id != header->id ||
-			   statsx_held_until(header->relid, true) != 0 ||
-			   statsx_table_health(header->relid).changed;
+		statsx_remove_spared(relid, inherited);
+		prune_line(relid, inherited);
 	}
-	if (!OidIsValid(header->baseline.filenode))
-		return true;
-	now = statsx_counters_try_read(header->relid);
-	changes = statsx_changes_between(&header->baseline, &now);
-
-	/* An immaterial result has moved the baseline past changes that the sample has not seen. */
-	return changes.rewritten || changes.lost || changes.updated + changes.deleted > 0 ||
-		   header->checked_at > header->ranked_at || header->method == STATSX_IMPORT;
-}
-
-static bool
-sample_outlived(const StatsxHeader *header, TimestampTz now, double share)
-{
-	return header->sample_rows > 0 && statsx_seconds_since(header->collected_at, now) >=
-										  share * statsx_settings.history_retention_s;
-}
-
-bool
-statsx_sample_is_expiring(const StatsxHeader *header, TimestampTz now)
-{
-	return sample_outlived(header, now, REPLACE_SAMPLE_AT);
-}
-
-static void
-purge_samples(Oid relid, bool inherited)
-{
-	ListCell *cell;
-
-	foreach(cell, statsx_store_headers(relid, inherited))
-	{
-		if (((StatsxHeader *) lfirst(cell))->sample_rows > 0)
-			statsx_store_try_purge_sample(lfirst(cell));
-	}
-}
-
-void
-statsx_history_expire_samples(Oid relid)
-{
-	/* The next check would come too late. */
-	TimestampTz then =
-		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), statsx_settings.check_interval_ms);
-	bool purged_current = false;
-	ListCell *cell;
-
-	foreach(cell,
-			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true)))
-	{
-		const StatsxHeader *header = lfirst(cell);
-
-		if (sample_outlived(header, then, 1) && may_hold_deleted_rows(header))
-			purged_current |=
-				statsx_store_try_purge_sample(header) && foreach_current_index(cell) == 0;
-	}
-
-	/* However recently they were merged, the parents hold rows of that sample. */
-	if (purged_current)
-		foreach(cell, lcons_oid(relid, statsx_ancestors(relid)))
-			purge_samples(lfirst_oid(cell), true);
 }
 
 static int
@@ -168,15 +92,6 @@ add_ballast(List *list, const StatsxHeader *header, double value)
 
 	*ballast = (Ballast){header, value};
 	return lappend(list, ballast);
-}
-
-static bool
-is_in_force(const StatsxHeader *header)
-{
-	StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
-
-	return (in_force.stable && in_force.stable->id == header->id) ||
-		   (in_force.canary && in_force.canary->id == header->id);
 }
 
 /* Returns the bytes that were freed. */
@@ -220,7 +135,7 @@ statsx_history_fit(void (*between)(void))
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (!is_in_force(header))
+		if (!statsx_store_is_in_force(header))
 			history = add_ballast(history, header, (double) header->collected_at);
 		else if (header->sample_rows > 0)
 			samples =
@@ -234,7 +149,7 @@ statsx_history_fit(void (*between)(void))
 	{
 		const StatsxHeader *header = ((Ballast *) list_nth(history, i))->header;
 
-		if (!is_in_force(header) && statsx_store_remove(header))
+		if (!statsx_store_is_in_force(header) && statsx_store_remove(header))
 			excess -= header->size_bytes;
 		between();
 	}

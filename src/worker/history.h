@@ -10,12 +10,6 @@
 /* Applies policy/retention.h to both lines of a table.  Waits for no other transaction. */
 extern void statsx_history_prune(Oid relid);
 
-/* Drops the table's row samples that may have held deleted rows for history_retention. */
-extern void statsx_history_expire_samples(Oid relid);
-
-/* Is it time to replace a changed table's sample, before it has to be dropped? */
-extern bool statsx_sample_is_expiring(const StatsxHeader *header, TimestampTz now);
-
 /* By how many bytes these versions exceed max_store_size. */
 extern int64 statsx_history_excess(const List *headers);
 

@@ -1,7 +1,7 @@
 /*
  * housekeeping.c
- *    Removes what has expired or lost its table, retires versions that nothing
- *    will refresh, and makes up for merges that a crash or a full queue lost.
+ *    Removes what has expired or lost its table, has row samples renewed, retires
+ *    versions that nothing will refresh, and makes up for merges that were lost.
  *
  * All headers are read in one pass, and a table is looked at more closely only
  * if they give a reason, so that thousands of quiet tables cost little.
@@ -26,6 +26,7 @@
 #include "worker/history.h"
 #include "worker/housekeeping.h"
 #include "worker/pace.h"
+#include "worker/samples.h"
 #include "worker/worker.h"
 
 /* What the headers tell of one table. */
@@ -33,17 +34,15 @@ typedef struct Holding
 {
 	const StatsxJudge *judge;
 	Oid relid;
-	int nversions;
+	List *headers;
 	const StatsxHeader *newest[2]; /* live, by line */
-	TimestampTz oldest;
 } Holding;
 
 /* Summarises the run of headers at *position, and moves past it. */
 static Holding
 next_holding(const List *headers, int *position)
 {
-	Holding holding = {.relid = ((StatsxHeader *) list_nth(headers, *position))->relid,
-					   .oldest = DT_NOEND};
+	Holding holding = {.relid = ((StatsxHeader *) list_nth(headers, *position))->relid};
 
 	for (; *position < list_length(headers); (*position)++)
 	{
@@ -52,8 +51,7 @@ next_holding(const List *headers, int *position)
 
 		if (header->relid != holding.relid)
 			break;
-		holding.nversions++;
-		holding.oldest = Min(holding.oldest, header->collected_at);
+		holding.headers = lappend(holding.headers, list_nth(headers, *position));
 		if (header->status == STATSX_LIVE && (*newest == NULL || header->rank > (*newest)->rank))
 			*newest = header;
 	}
@@ -99,9 +97,12 @@ watch_health(const StatsxJudge *judge, const StatsxHeader *header)
 		retire_if_abandoned(judge, header);
 }
 
-/* Has the root's last merge failed or been cut off, or has none seen the leaf's version? */
+/*
+ * Has the root's last merge failed or been cut off, or has none seen this version?  It
+ * is a leaf's, or a parent's that an erasure has cut down.
+ */
 static bool
-is_owed_a_merge(const StatsxJudge *judge, Oid root, const StatsxHeader *leaf)
+is_owed_a_merge(const StatsxJudge *judge, Oid root, const StatsxHeader *below)
 {
 	StatsxPace pace = statsx_pace_read(root, STATSX_PACE_OF_MERGES);
 	const StatsxHeader *merged;
@@ -109,24 +110,51 @@ is_owed_a_merge(const StatsxJudge *judge, Oid root, const StatsxHeader *leaf)
 	if (pace.failures > 0)
 		return statsx_seconds_since(pace.ended_at, judge->now) >=
 			   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, pace.failures);
-	if (pace.started_at > leaf->ranked_at)
+	if (below->inherited)
+		return statsx_held_until(below->relid, true) == 0;
+	if (pace.started_at > below->ranked_at)
 		return false;
 	merged = statsx_store_newest(root, true);
-	return merged ? merged->ranked_at < leaf->ranked_at : statsx_is_tended(judge, root);
+	return merged ? merged->ranked_at < below->ranked_at : statsx_is_tended(judge, root);
 }
 
 static void
-make_up_merges(const StatsxJudge *judge, const StatsxHeader *leaf)
+make_up_merges(const StatsxJudge *judge, const StatsxHeader *below)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_roots(leaf->relid))
+	foreach(cell, statsx_roots(below->relid))
 	{
 		Oid root = lfirst_oid(cell);
 
-		if (root != leaf->relid && is_owed_a_merge(judge, root, leaf) &&
+		if ((root != below->relid || below->inherited) && is_owed_a_merge(judge, root, below) &&
 			!statsx_task_is_active(root))
 			statsx_merge_later(root, STATSX_BY_HEALTH);
+	}
+}
+
+static void
+remove_orphans(const Holding *holding)
+{
+	ListCell *cell;
+
+	foreach(cell, holding->headers)
+		statsx_store_remove(lfirst(cell));
+}
+
+/* A version in force may be waiting for its sample. */
+static void
+watch_samples(const List *headers, TimestampTz now)
+{
+	ListCell *cell;
+
+	foreach(cell, headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (header->sample_rows > 0 ||
+			(header->status == STATSX_LIVE && statsx_store_is_in_force(header)))
+			statsx_watch_sample(header, now);
 	}
 }
 
@@ -135,24 +163,29 @@ keep_table(Oid relid, void *arg)
 {
 	const Holding *holding = arg;
 	const StatsxJudge *judge = holding->judge;
-	double age = statsx_seconds_since(holding->oldest, judge->now) +
-				 statsx_settings.check_interval_ms / 1000.0;
-	int nlines = (holding->newest[false] != NULL) + (holding->newest[true] != NULL);
+	const StatsxHeader *merged = holding->newest[true];
+	const List *headers = holding->headers;
+	int nlines = (holding->newest[false] != NULL) + (merged != NULL);
 
 	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
 	{
-		statsx_store_remove_all(relid);
+		remove_orphans(holding);
 		return;
 	}
-	if (holding->nversions > nlines)
+	if (list_length(headers) > nlines)
+	{
 		statsx_history_prune(relid);
-	if (age >= statsx_settings.history_retention_s)
-		statsx_history_expire_samples(relid);
+		headers =
+			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true));
+	}
+	watch_samples(headers, judge->now);
 	for (int line = 0; line < 2; line++)
 		if (holding->newest[line] != NULL)
 			watch_health(judge, holding->newest[line]);
 	if (holding->newest[false] != NULL && has_superclass(relid))
 		make_up_merges(judge, holding->newest[false]);
+	if (merged != NULL && merged->recipe == STATSX_ERASED_RECIPE)
+		make_up_merges(judge, merged);
 }
 
 void

@@ -27,7 +27,6 @@
 #include "store/store.h"
 #include "store/task_hooks.h"
 #include "worker/cron.h"
-#include "worker/history.h"
 #include "worker/judge.h"
 #include "worker/pace.h"
 
@@ -209,7 +208,7 @@ autovacuum_saw_more(const StatsxHeader *header, const StatsxHealth *health)
 }
 
 static void
-learn_health(const StatsxJudge *judge, Case *c)
+learn_health(Case *c)
 {
 	const StatsxHeader *header = c->newest;
 	StatsxHealth health = statsx_leaf_health(c->task->relid, header);
@@ -219,10 +218,8 @@ learn_health(const StatsxJudge *judge, Case *c)
 	c->facts.health = health.health;
 	c->facts.changed = health.changed || (presumed && c->task->cause == STATSX_BY_LOAD);
 	c->facts.suspect = presumed || health.lost;
-	if (header == NULL || !health.changed)
-		return;
-	c->facts.autoanalyzed = autovacuum_saw_more(header, &health);
-	c->facts.suspect |= statsx_sample_is_expiring(header, judge->now);
+	c->facts.autoanalyzed =
+		header != NULL && health.changed && autovacuum_saw_more(header, &health);
 }
 
 /*
@@ -271,7 +268,7 @@ learn_staleness(const StatsxJudge *judge, Case *c)
 	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, judge->now);
 	c->facts.rows = c->newest ? c->newest->rows : 0;
 	if (!c->facts.foreign)
-		learn_health(judge, c);
+		learn_health(c);
 	else if (c->job == NULL && c->newest != NULL)
 		choose_foreign_columns(c);
 }

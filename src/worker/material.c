@@ -12,10 +12,10 @@
 #include "utils/timestamp.h"
 
 #include "collect/ops.h"
+#include "collect/resample.h"
 #include "store/parts.h"
-#include "store/settings.h"
-#include "worker/judge.h"
 #include "worker/material.h"
+#include "worker/samples.h"
 
 /* Ratios that no plan turns on, and that sampling noise stays below. */
 #define ROWS_TOLERANCE 1.05
@@ -137,17 +137,24 @@ part_differs(StatsxVersion *current, const StatsxPart *part)
 	return false;
 }
 
+/* A merge is made only when something below has changed, and may hold what was erased there. */
+static bool
+must_be_replaced(const StatsxHeader *header)
+{
+	return header->inherited || header->recipe == STATSX_ERASED_RECIPE ||
+		   (!statsx_sample_is_renewable(header) &&
+			statsx_sample_is_ageing(header, GetCurrentTimestamp()));
+}
+
 bool
 statsx_is_material(StatsxVersion *current, StatsxVersion *fresh)
 {
 	const StatsxHeader *old = &current->header;
 	ListCell *cell;
 
-	/* Rows are estimated by their density, and an old sample must be replaced in time. */
+	/* Rows are estimated by their density. */
 	if (differ(old->rows, fresh->header.rows, ROWS_TOLERANCE, 0) ||
-		old->baseline.filenode != fresh->header.baseline.filenode ||
-		statsx_seconds_since(old->collected_at, GetCurrentTimestamp()) >
-			statsx_settings.history_retention_s / 2.0)
+		old->baseline.filenode != fresh->header.baseline.filenode || must_be_replaced(old))
 		return true;
 	foreach(cell, fresh->parts)
 	{

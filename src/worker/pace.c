@@ -39,9 +39,8 @@ static StatsxCatalog catalog = {.name = "last_attempt", .ncolumns = NCOLUMNS, .t
 StatsxPace
 statsx_pace_read(Oid relid, int64 job_id)
 {
-	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
 	Datum keys[] = {Int64GetDatum(job_id), ObjectIdGetDatum(relid)};
-	StatsxScan *scan = statsx_scan_begin(table, lengthof(keys), keys);
+	StatsxScan *scan = statsx_scan_open(&catalog, true, lengthof(keys), keys);
 	StatsxPace pace = {.relid = relid, .job_id = job_id};
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
@@ -62,7 +61,6 @@ statsx_pace_read(Oid relid, int64 job_id)
 		};
 	}
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return pace;
 }
 
@@ -95,20 +93,17 @@ statsx_pace_write(const StatsxPace *pace)
 TimestampTz
 statsx_pace_last_work(int64 job_id)
 {
-	Relation table = statsx_catalog_try_open(&catalog);
 	Datum key = Int64GetDatum(job_id);
+	StatsxScan *scan = statsx_scan_open(&catalog, false, 1, &key);
 	TimestampTz last = 0;
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
-	StatsxScan *scan;
 
-	if (table == NULL)
+	if (scan == NULL)
 		return 0;
-	scan = statsx_scan_begin(table, 1, &key);
 	while (statsx_scan_next(scan, values, nulls))
 		last = Max(last, DatumGetTimestampTz(values[ENDED_AT]));
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return last;
 }
 

@@ -11,6 +11,7 @@
 
 /* In place of a job's id; 0 is the default policy. */
 #define STATSX_PACE_OF_MERGES (-1)
+#define STATSX_PACE_OF_RENEWALS (-2)
 
 typedef struct StatsxPace
 {

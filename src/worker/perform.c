@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "collect/collect.h"
+#include "collect/resample.h"
 #include "store/family.h"
 #include "store/remerge.h"
 #include "store/task_xact.h"
@@ -112,7 +113,8 @@ collect(StatsxTask *task, StatsxTask *slot)
 	current = &performance;
 	PG_TRY();
 	{
-		outcome = statsx_collect(&request, &manner);
+		outcome = task->kind == STATSX_RENEWAL ? statsx_resample(task->relid, &manner) :
+												 statsx_collect(&request, &manner);
 	}
 	PG_FINALLY();
 	{

@@ -88,7 +88,8 @@ is(samples('history') . samples('still'), 'ttt', 'a full store loses its oldest 
 configure($node, 'statsx.max_store_size' => 0);
 is(samples('history') . samples('still'), 'ff', 'then its samples, but no version in force');
 
-query($node, "UPDATE statsx.stored_version SET relid = 1 WHERE relid = 'still'::regclass");
+query($node,
+	q{CALL tamper($$UPDATE statsx.stored_version SET relid = 1 WHERE relid = 'still'::regclass$$)});
 configure($node, 'statsx.status_retention' => 0);
 wait_for_checks($node);
 is(query($node, 'SELECT count(*) FROM statsx.stored_version WHERE relid = 1'),

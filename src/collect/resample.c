@@ -1,0 +1,194 @@
+/*
+ * resample.c
+ *    Draws a version's row sample again, from the rows that are still there.
+ *
+ * A version describes the table as its scan saw it, and the estimators add what
+ * was written since.  So the new sample takes only rows that the scan saw too,
+ * and the version's exact counts, its health and its canary go on as they were.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "collect/members.h"
+#include "collect/resample.h"
+#include "collect/sample.h"
+#include "collect/scan.h"
+#include "collect/slots.h"
+#include "store/codec.h"
+#include "store/config.h"
+#include "store/family.h"
+#include "store/horizon.h"
+#include "store/sample_stamp.h"
+#include "store/settings.h"
+#include "store/store.h"
+
+/* Where fewer of the rows are that old, any of today's describe the table better. */
+#define LEAST_SURVIVING_SHARE 0.01
+
+bool
+statsx_sample_is_renewable(const StatsxHeader *header)
+{
+	return header->method != STATSX_IMPORT && !statsx_is_temporary(header->relid) &&
+		   (header->inherited || OidIsValid(header->baseline.filenode)) &&
+		   !(OidIsValid(statsx_config_read(header->relid).locked_by) &&
+			 statsx_store_is_in_force(header));
+}
+
+static List *
+due_versions(Oid relid, bool inherited)
+{
+	List *headers = statsx_store_headers(relid, inherited);
+	ListCell *cell;
+
+	foreach(cell, headers)
+		if (statsx_sample_stamp(lfirst(cell)).due_since == 0 ||
+			!statsx_sample_is_renewable(lfirst(cell)))
+			headers = foreach_delete_current(headers, cell);
+	return headers;
+}
+
+/* A version that is busy stays due, and the next check asks again. */
+static void
+store_sample(const StatsxHeader *header, const StatsxReading *reading, const List *columns,
+			 uint64 sources)
+{
+	const StatsxSampleStamp stamp = {.taken_at = reading->header.collected_at,
+									 .counters = reading->header.baseline,
+									 .sources = sources};
+	StatsxVersion *sample = statsx_version_open(&reading->header);
+
+	statsx_sample_put(sample, columns,
+					  !header->inherited && statsx_ancestors(header->relid) != NIL);
+	statsx_version_put_stamp(sample, &stamp);
+	statsx_store_try_replace_sample(header, sample);
+}
+
+/* In random order, and no more than the version has rows. */
+static List *
+rows_for(const StatsxHeader *header, const List *sampled, Relation rel)
+{
+	FullTransactionId next_xid = ReadNextFullTransactionId();
+	List *rows = NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_has_heap_pages(rel) ? sampled : NIL)
+		if (!statsx_row_is_newer(header, lfirst(cell), next_xid))
+			rows = lappend(rows, lfirst(cell));
+	if (list_length(rows) < LEAST_SURVIVING_SHARE * list_length(sampled))
+		rows = list_copy(sampled);
+	return list_truncate(rows, (int) Min(header->rows, statsx_settings.stored_sample_rows));
+}
+
+static StatsxSampleColumn *
+code_column(Relation rel, AttrNumber attnum, const List *rows)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statsx column", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	const StatsxType type = statsx_column_type(RelationGetRelid(rel), attnum);
+	const StatsxValues values = statsx_values_allocate(list_length(rows));
+	StatsxSampleColumn *column;
+
+	for (int i = 0; i < values.nrows; i++)
+		values.values[i] =
+			heap_getattr(list_nth(rows, i), attnum, RelationGetDescr(rel), &values.isnull[i]);
+	column = statsx_sample_build(attnum, statsx_ops_create(&type), values.values, values.isnull,
+								 values.nrows);
+	MemoryContextSwitchTo(caller);
+	column = statsx_part_copy(&statsx_sample_part, column);
+	MemoryContextDelete(scratch);
+	return column;
+}
+
+static List *
+code_rows(Relation rel, const StatsxRecipe *recipe, const List *rows)
+{
+	List *columns = NIL;
+
+	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns && rows != NIL; attnum++)
+		if (recipe->columns[attnum].sampled)
+			columns = lappend(columns, code_column(rel, attnum, rows));
+	return columns;
+}
+
+/* The recipe is left with nothing to count. */
+static List *
+read_rows(StatsxReading *reading, StatsxRecipe *recipe)
+{
+	const StatsxQuota quota = {.rows = Max(statsx_settings.stored_sample_rows, 1)};
+	List *rows = NIL;
+	StatsxPass *pass;
+
+	recipe->ngroups = 0;
+	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+		recipe->columns[attnum].summarized = false;
+	pass = statsx_has_heap_pages(reading->rel) ? statsx_scan_heap(reading, recipe, &quota).pass :
+												 statsx_scan_other(reading, recipe, &quota).pass;
+	statsx_reading_report(reading, 1, pass->rows);
+	statsx_reservoir_finish(&pass->sample);
+	for (int i = 0; i < pass->sample.nitems; i++)
+	{
+		HeapTuple row = (HeapTuple) pass->sample.items[i].kept.value;
+
+		if (statsx_reading_still_has(reading, row))
+			rows = lappend(rows, row);
+	}
+	return rows;
+}
+
+static void
+renew_own(StatsxReading *reading)
+{
+	StatsxRecipe *recipe = statsx_recipe_create(reading->rel, NULL, false);
+	const List *sampled = read_rows(reading, recipe);
+	ListCell *cell;
+
+	foreach(cell, due_versions(reading->relid, false))
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		store_sample(header, reading,
+					 code_rows(reading->rel, recipe, rows_for(header, sampled, reading->rel)), 0);
+	}
+}
+
+static void
+renew_merged(const StatsxReading *reading, const StatsxHeader *header)
+{
+	uint64 sources;
+	StatsxMembers members = {header->relid, statsx_sample_sources(header, &sources), 0};
+	ListCell *cell;
+
+	foreach(cell, members.headers)
+		members.rows += ((const StatsxHeader *) lfirst(cell))->rows;
+	store_sample(header, reading,
+				 statsx_merge_samples(&members, statsx_recipe_create(reading->rel, NULL, true)),
+				 sources);
+}
+
+StatsxOutcome
+statsx_resample(Oid relid, const StatsxManner *manner)
+{
+	const StatsxRequest request = {.relid = relid, .method = STATSX_SAMPLE};
+	StatsxCollection collection = {
+		.request = &request,
+		.manner = manner,
+		.outcome = {.method = STATSX_SAMPLE, .properties = pstrdup("{\"row_sample_only\": true}")},
+		.context = CurrentMemoryContext,
+		.keeps_locks = true,
+		.span = 1};
+	StatsxReading reading;
+	ListCell *cell;
+
+	if (!statsx_reading_begin(&reading, &collection, relid))
+		return collection.outcome;
+	if (due_versions(relid, false) != NIL)
+		renew_own(&reading);
+	foreach(cell, due_versions(relid, true))
+		renew_merged(&reading, lfirst(cell));
+	statsx_reading_end(&reading);
+	return collection.outcome;
+}

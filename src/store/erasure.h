@@ -1,0 +1,31 @@
+/*
+ * erasure.h
+ *    Takes out of the store the values that DDL has taken out of a table.
+ *    Nothing here waits for a lock; what cannot be done at once is left pending.
+ */
+#ifndef STATSX_ERASURE_H
+#define STATSX_ERASURE_H
+
+
+#include "store/pending.h"
+#include "store/version.h"
+
+/* These two see to the table's parents as well. */
+extern void statsx_erase_table(Oid relid);
+extern void statsx_erase_rows(Oid relid);
+
+/* The child is no longer below this parent, nor below the parent's own. */
+extern void statsx_erase_detached(Oid parent, Oid child);
+
+extern void statsx_erase_column(Oid relid, AttrNumber attnum);
+
+/* For a version that the DDL could not see, as it was committed later. */
+extern void statsx_erase_overtaken(const StatsxHeader *header);
+
+/* Carries out an erasure on the versions that have not seen its transaction.  True if on all. */
+extern bool statsx_try_erase(const StatsxPending *erasure);
+
+/* Removes the versions of one line that an erasure spared only while they were in force. */
+extern void statsx_remove_spared(Oid relid, bool inherited);
+
+#endif

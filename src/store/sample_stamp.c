@@ -1,0 +1,111 @@
+/*
+ * sample_stamp.c
+ *    The stored form of a sample's stamp, and the sources of a parent's sample.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "sketch/hash.h"
+#include "store/codec.h"
+#include "store/family.h"
+#include "store/history.h"
+#include "store/sample_stamp.h"
+#include "store/store.h"
+
+static void
+write_stamp(StringInfo out, const void *object)
+{
+	const StatsxSampleStamp *stamp = object;
+
+	statsx_write_int(out, stamp->taken_at);
+	statsx_write_int(out, stamp->counters.filenode);
+	statsx_write_int(out, stamp->counters.pages);
+	statsx_write_int(out, stamp->counters.inserted);
+	statsx_write_int(out, stamp->counters.updated);
+	statsx_write_int(out, stamp->counters.deleted);
+	statsx_write_int(out, stamp->counters.epoch);
+	statsx_write_int(out, (int64) stamp->sources);
+	statsx_write_int(out, stamp->due_since);
+}
+
+static void *
+read_stamp(StatsxReader *in)
+{
+	StatsxSampleStamp *stamp = palloc(sizeof(StatsxSampleStamp));
+
+	stamp->taken_at = statsx_read_int(in, 0, END_TIMESTAMP);
+	stamp->counters.filenode = (Oid) statsx_read_int(in, 0, OID_MAX);
+	stamp->counters.pages = (BlockNumber) statsx_read_int(in, 0, MaxBlockNumber);
+	stamp->counters.inserted = statsx_read_int(in, 0, PG_INT64_MAX);
+	stamp->counters.updated = statsx_read_int(in, 0, PG_INT64_MAX);
+	stamp->counters.deleted = statsx_read_int(in, 0, PG_INT64_MAX);
+	stamp->counters.epoch = statsx_read_int(in, 0, END_TIMESTAMP);
+	stamp->sources = (uint64) statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
+	stamp->due_since = statsx_read_int(in, 0, END_TIMESTAMP);
+	stamp->stored = true;
+	return stamp;
+}
+
+const StatsxPartKind statsx_sample_stamp_part = {'S', write_stamp, read_stamp};
+
+StatsxSampleStamp
+statsx_sample_stamp(const StatsxHeader *header)
+{
+	StatsxVersion *version = statsx_version_open(header);
+	const StatsxSampleStamp *stored = statsx_version_get(version, &statsx_sample_stamp_part, 0);
+	StatsxSampleStamp stamp = {.taken_at = header->collected_at};
+
+	/* An immaterial result moves the baseline past changes that the sample has not seen. */
+	if (stored != NULL)
+		stamp = *stored;
+	else if (header->checked_at <= header->collected_at && header->method != STATSX_IMPORT)
+		stamp.counters = header->baseline;
+	statsx_version_close(version);
+	return stamp;
+}
+
+void
+statsx_version_put_stamp(StatsxVersion *version, const StatsxSampleStamp *stamp)
+{
+	StatsxSampleStamp *copy = MemoryContextAlloc(version->context, sizeof(StatsxSampleStamp));
+
+	*copy = *stamp;
+	statsx_version_put(version, &statsx_sample_stamp_part, 0, NULL, copy);
+}
+
+/* The version that was merged or, once that has lost its sample, the newest. */
+static const StatsxHeader *
+source_in(Oid member, const StatsxHeader *parent, bool *as_merged)
+{
+	const StatsxHeader *merged = statsx_contemporary(member, false, parent);
+
+	*as_merged = merged != NULL && (merged->sample_rows > 0 || merged->rows == 0);
+	return *as_merged ? merged : statsx_store_newest(member, false);
+}
+
+List *
+statsx_sample_sources(const StatsxHeader *parent, uint64 *identity)
+{
+	List *sources = NIL;
+	ListCell *cell;
+
+	*identity = 0;
+	foreach(cell, statsx_tree_of(parent->relid))
+	{
+		const StatsxHeader *source;
+		StatsxSampleStamp stamp;
+		bool as_merged;
+
+		CHECK_FOR_INTERRUPTS();
+		source = source_in(lfirst_oid(cell), parent, &as_merged);
+		if (source == NULL)
+			continue;
+		if (source->rows > 0)
+			sources = lappend(sources, unconstify(StatsxHeader *, source));
+		stamp = statsx_sample_stamp(source);
+		if (!as_merged || stamp.taken_at > source->collected_at)
+			*identity += statsx_hash_combine(source->id, source->sample_rows ? stamp.taken_at : 0);
+	}
+	return sources;
+}
