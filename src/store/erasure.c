@@ -159,6 +159,11 @@ try_erase_version(const StatsxHeader *header, const StatsxPending *erasure, bool
 		return try_erase_column(header, erasure->argument);
 	if (erasure->kind == STATSX_ERASE_TABLE)
 		return statsx_store_remove(header);
+
+	/* Each child of a tree comes here in turn, and the worker looks again after the commit. */
+	if (erasure->kind == STATSX_ERASE_MEMBER && header->recipe == STATSX_ERASED_RECIPE &&
+		header->sample_rows == 0 && !TransactionIdIsValid(erasure->xid))
+		return true;
 	if ((locked || awaits_merge(erasure)) && statsx_store_is_in_force(header))
 		return try_cut_down(header);
 	return is_latest ? try_empty(header, reason_for(erasure)) : statsx_store_remove(header);
@@ -240,16 +245,22 @@ erase_from_parents(const List *parents, Oid child)
 }
 
 void
-statsx_erase_table(Oid relid)
+statsx_erase_above(Oid relid)
 {
 	erase_from_parents(statsx_ancestors(relid), relid);
+}
+
+void
+statsx_erase_table(Oid relid)
+{
+	statsx_erase_above(relid);
 	erase(relid, STATSX_ERASE_TABLE, InvalidAttrNumber);
 }
 
 void
 statsx_erase_rows(Oid relid)
 {
-	erase_from_parents(statsx_ancestors(relid), relid);
+	statsx_erase_above(relid);
 	erase(relid, STATSX_ERASE_ROWS, InvalidAttrNumber);
 }
 
@@ -268,7 +279,7 @@ statsx_erase_column(Oid relid, AttrNumber attnum)
 void
 statsx_erase_overtaken(const StatsxHeader *header)
 {
-	erase_from_parents(statsx_ancestors(header->relid), header->relid);
+	statsx_erase_above(header->relid);
 	try_empty(header, "the table was truncated, rewritten or dropped during the collection");
 }
 

@@ -10,6 +10,9 @@
 #include "store/pending.h"
 #include "store/version.h"
 
+/* Erases the merged versions of the table's parents. */
+extern void statsx_erase_above(Oid relid);
+
 /* These two see to the table's parents as well. */
 extern void statsx_erase_table(Oid relid);
 extern void statsx_erase_rows(Oid relid);

@@ -25,8 +25,12 @@
 #include "store/shelf.h"
 #include "store/store.h"
 
-/* A merge that read a table before the DDL may commit long after it, and is erased then. */
-#define MERGE_ALLOWANCE USECS_PER_HOUR
+/*
+ * A merge that read a table before the DDL may commit after it, so a parent's note is
+ * kept while a snapshot that old may exist, within these bounds.
+ */
+#define LEAST_MERGE_ALLOWANCE (10 * USECS_PER_SEC)
+#define MOST_MERGE_ALLOWANCE USECS_PER_HOUR
 
 /* The pause before another try grows with the wait, from this.  Each check tries too. */
 #define LEAST_PAUSE (USECS_PER_SEC / 4)
@@ -123,18 +127,35 @@ read_notes(Oid relid)
 	return notes;
 }
 
+static bool
+may_be_overtaken(const StatsxPending *change, int64 age)
+{
+	if (change->kind != STATSX_ERASE_MEMBER || age > MOST_MERGE_ALLOWANCE)
+		return false;
+	return age < LEAST_MERGE_ALLOWANCE ||
+		   !TransactionIdPrecedes(change->xid, GetOldestNonRemovableTransactionId(NULL));
+}
+
 static void
 finish(const StatsxPending *change)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	int64 age = now - change->noted_at;
+	bool keep = may_be_overtaken(change, age);
 	bool done = change->kind == STATSX_RECONCILE ?
 					statsx_reconcile_committed(change->relid, change->argument) :
 					statsx_try_erase(change);
 
 	if (!done)
+	{
 		statsx_errand_request(&errand, change->relid, 0, now + Max(age / 2, LEAST_PAUSE));
-	else if (change->kind != STATSX_ERASE_MEMBER || age > MERGE_ALLOWANCE)
+		return;
+	}
+
+	/* A merge may have taken the values up meanwhile. */
+	if (change->kind == STATSX_ERASE_ROWS || change->kind == STATSX_ERASE_COLUMN)
+		statsx_erase_above(change->relid);
+	if (!keep)
 		try_delete_note(change);
 }
 

@@ -31,7 +31,7 @@ extern void statsx_pending_init(void);
 /* Has the change made once this transaction has committed.  Waits for no lock. */
 extern void statsx_pending_add(const StatsxPending *change);
 
-/* Makes those of a table's pending changes that need not wait. */
+/* For a worker: makes those of a table's pending changes that need not wait. */
 extern void statsx_pending_finish(Oid relid);
 
 /* Call after COMMIT PREPARED.  Has a worker do what the transaction left, if anything. */

@@ -74,14 +74,23 @@ statsx_version_put_stamp(StatsxVersion *version, const StatsxSampleStamp *stamp)
 	statsx_version_put(version, &statsx_sample_stamp_part, 0, NULL, copy);
 }
 
-/* The version that was merged or, once that has lost its sample, the newest. */
+/*
+ * The version that was merged or, once that has lost its sample, the newest.  A foreign
+ * table's newest may have been read through a mapping that the parent's does not record.
+ */
 static const StatsxHeader *
 source_in(Oid member, const StatsxHeader *parent, bool *as_merged)
 {
 	const StatsxHeader *merged = statsx_contemporary(member, false, parent);
+	StatsxHeader *newest;
 
 	*as_merged = merged != NULL && (merged->sample_rows > 0 || merged->rows == 0);
-	return *as_merged ? merged : statsx_store_newest(member, false);
+	if (*as_merged)
+		return merged;
+	newest = statsx_store_newest(member, false);
+	if (newest != NULL && !OidIsValid(newest->baseline.filenode))
+		newest->sample_rows = 0;
+	return newest;
 }
 
 List *

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/timestamp.h"
 
 #include "policy/retention.h"
@@ -66,7 +67,8 @@ prune_line(Oid relid, bool inherited)
 void
 statsx_history_prune(Oid relid)
 {
-	statsx_pending_finish(relid);
+	if (IsBackgroundWorker)
+		statsx_pending_finish(relid);
 	for (int inherited = 0; inherited <= 1; inherited++)
 	{
 		statsx_remove_spared(relid, inherited);

@@ -296,6 +296,11 @@ learn_setbacks(const StatsxJudge *judge, Case *c)
 
 		if (header->status != STATSX_REJECTED)
 			break;
+
+		/* Only its learnt groups were rejected; the rest of that collection is in force. */
+		if (lnext(c->headers, cell) != NULL &&
+			((StatsxHeader *) lfirst(lnext(c->headers, cell)))->collected_at == header->collected_at)
+			break;
 		c->facts.rejections++;
 		last_rejection = Max(last_rejection, Max(header->ranked_at, header->canary_until));
 	}
