@@ -125,6 +125,7 @@ report_fatal_error(ErrorData *error)
 	if (active_guard != NULL && error->elevel >= FATAL)
 	{
 		whereToSendOutput = saved.destination;
+		log_min_messages = saved.log_min_messages;
 		error->output_to_client = saved.destination == DestRemote;
 	}
 	if (previous_log_hook != NULL)
