@@ -263,16 +263,6 @@ statsx_catalog_try_lock(StatsxCatalog *catalog)
 	return succeeded;
 }
 
-Relation
-statsx_catalog_try_open(StatsxCatalog *catalog)
-{
-	List *locked = try_lock(catalog, AccessShareLock);
-	Relation table = locked != NIL ? table_open(linitial_oid(locked), AccessShareLock) : NULL;
-
-	unlock_all(locked, AccessShareLock);
-	return table;
-}
-
 static void
 init_equality_key(ScanKey key, Relation index, int column, Datum value)
 {

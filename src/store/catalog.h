@@ -57,9 +57,6 @@ extern bool statsx_catalog_invalidate(Oid relid);
 /* Opens the table, or raises an error.  Close it with table_close(). */
 extern Relation statsx_catalog_open(StatsxCatalog *catalog, LOCKMODE mode);
 
-/* Opens it with AccessShareLock without waiting; NULL if it is missing, locked or unreadable. */
-extern Relation statsx_catalog_try_open(StatsxCatalog *catalog);
-
 /* Takes every lock that writing needs, until the transaction ends; false if that means waiting. */
 extern bool statsx_catalog_try_lock(StatsxCatalog *catalog);
 

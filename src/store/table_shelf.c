@@ -384,8 +384,6 @@ statsx_table_shelf_intact(void)
 	return statsx_catalog_intact(&header_table) && statsx_catalog_intact(&part_table);
 }
 
-extern bool statsx_table_shelf_try_lock(void);
-
 bool
 statsx_table_shelf_try_lock(void)
 {

@@ -123,6 +123,15 @@ SELECT * FROM statsx.present_rows('declaration') AS (
     properties text);
 CREATE UNIQUE INDEX declaration_pkey ON statsx.declaration (rel, declared_at, kind, columns);
 
+CREATE MATERIALIZED VIEW statsx.pending_change USING heap AS
+SELECT * FROM statsx.present_rows('pending_change') AS (
+    relid oid,
+    xid bigint,
+    kind "char",
+    argument bigint,
+    noted_at timestamptz);
+CREATE UNIQUE INDEX pending_change_pkey ON statsx.pending_change (relid, xid, kind, argument);
+
 CREATE MATERIALIZED VIEW statsx.task_log USING heap AS
 SELECT * FROM statsx.present_rows('task_log') AS (
     id bigint,
