@@ -67,7 +67,7 @@ prune_line(Oid relid, bool inherited)
 void
 statsx_history_prune(Oid relid)
 {
-	if (IsBackgroundWorker)
+	if (MyBackendType == B_BG_WORKER)
 		statsx_pending_finish(relid);
 	for (int inherited = 0; inherited <= 1; inherited++)
 	{
