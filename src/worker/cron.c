@@ -123,6 +123,17 @@ entry_for(const StatsxJob *job)
 	return entry;
 }
 
+static void
+note_refusal(const StatsxJob *job, const StatsxCronEntry *entry)
+{
+	char *problem = pstrdup(entry->problem);
+
+	/* It may come from a database with another encoding. */
+	problem[pg_encoding_verifymbstr(GetDatabaseEncoding(), problem, (int) strlen(problem))] = 0;
+	if (strcmp(problem, job->refusal ? job->refusal : "") != 0)
+		statsx_job_note_refusal(job->id, entry->sqlstate != 0 ? problem : NULL);
+}
+
 void
 statsx_cron_schedule(const StatsxJob *job)
 {
@@ -136,7 +147,15 @@ statsx_cron_schedule(const StatsxJob *job)
 				errmsg("%s", entry.problem),
 				errhint("Run CREATE EXTENSION pg_cron in the database that cron.database_name "
 						"names."));
-	if (entry.sqlstate != 0)
+
+	/* The right may be granted later, as it may be revoked: the job waits for it. */
+	if (entry.sqlstate == ERRCODE_INSUFFICIENT_PRIVILEGE)
+	{
+		note_refusal(job, &entry);
+		ereport(WARNING, errcode(entry.sqlstate), errmsg("%s", entry.problem),
+				errdetail("The job is created, but does not run until that is granted."));
+	}
+	else if (entry.sqlstate != 0)
 		ereport(ERROR, errcode(entry.sqlstate), errmsg("%s", entry.problem));
 }
 
@@ -165,16 +184,7 @@ sync_entries(const List *jobs)
 		entries[foreach_current_index(cell)] = entry_for(lfirst(cell));
 	statsx_cron_set_entries(0, entries, list_length(scheduled));
 	foreach(cell, scheduled)
-	{
-		const StatsxJob *job = lfirst(cell);
-		const StatsxCronEntry *entry = &entries[foreach_current_index(cell)];
-		char *problem = pstrdup(entry->problem);
-
-		/* It may come from a database with another encoding. */
-		problem[pg_encoding_verifymbstr(GetDatabaseEncoding(), problem, (int) strlen(problem))] = 0;
-		if (strcmp(problem, job->refusal ? job->refusal : "") != 0)
-			statsx_job_note_refusal(job->id, entry->sqlstate != 0 ? problem : NULL);
-	}
+		note_refusal(lfirst(cell), &entries[foreach_current_index(cell)]);
 }
 
 static void

@@ -12,7 +12,7 @@ extern void statsx_cron_init(void);
 /* Is pg_cron in shared_preload_libraries? */
 extern bool statsx_cron_is_loaded(void);
 
-/* Makes a new job's entry, or raises the error that says why it cannot have one. */
+/* Makes a new job's entry.  A missing privilege brings a warning, any other obstacle an error. */
 extern void statsx_cron_schedule(const StatsxJob *job);
 extern void statsx_cron_unschedule(const StatsxJob *job);
 

@@ -39,9 +39,17 @@ for my $database (@databases)
 query($node, 'CREATE EXTENSION pg_cron');
 
 my $yearly = "SET ROLE keeper; SELECT statsx.create_analyze_job('own.kept', cron => '0 0 1 1 *')";
-like(error_of($yearly, $_), qr/permission denied for schema cron/, "$_: so is USAGE on its schema")
-	for @databases;
+for my $database (@databases)
+{
+	my (undef, $shown, $warning) = $node->psql($database,
+		"BEGIN; $yearly; SELECT reason FROM statsx.analyze_jobs; COMMIT");
+	like($warning, qr/WARNING:  permission denied for schema cron/, "$database: no USAGE is a warning");
+	like($shown, qr/needs USAGE/, "$database: which the job shows at once");
+}
+is(query($node, $entries), 0, 'nothing is scheduled without USAGE');
 query($node, 'GRANT USAGE ON SCHEMA cron TO keeper');
+wait_until($node, "SELECT ($entries) = 2");
+query($node, 'SELECT statsx.drop_analyze_job(id) FROM statsx.analyze_jobs', $_) for @databases;
 
 # A job that cannot run says why, and is in no other's way.
 for my $database (@databases)
