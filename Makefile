@@ -11,7 +11,7 @@ PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 
 # Objects are kept per server version, so that changing PG_CONFIG needs no "make clean".
 BUILD := build/$(PG_MAJOR)$(if $(SANITIZE),-sanitize-$(SANITIZE))
-SOURCES := $(sort $(wildcard src/*.c src/*/*.c)) $(if $(filter fuzz,$(SANITIZE)),test/fuzz/driver.c)
+SOURCES := $(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)) $(if $(filter fuzz,$(SANITIZE)),test/fuzz/driver.c)
 OBJS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 INSTALL_PARTS := $(sort $(wildcard sql/install/[0-9][0-9]-*.sql))
@@ -52,10 +52,10 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/server
 	$(COMPILE.c) -MMD -MP -o $@ $<
 
 # The batch loops of a collection are written to be vectorized.
-VECTORIZED = collect/ops.o collect/pass.o sketch/hll.o
+VECTORIZED = datum/ops.o collect/compute/pass.o sketch/hll.o
 $(VECTORIZED:%=$(BUILD)/src/%): override CFLAGS += $(CFLAGS_VECTORIZE)
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard $(OBJS:.o=.d) $(BUILD)/test/*/*.d)
 
 # Writes $(1) to the target, which stays untouched while it already says so.
 note = $(MKDIR_P) $(@D) && echo $(1) | cmp -s - $@ || echo $(1) >$@

@@ -3,7 +3,7 @@
 
 CREATE SEQUENCE statsx.version_id;
 
--- One row per version; StatsxHeader in src/store/version.h explains the columns.
+-- One row per version; StatsxHeader in src/store/format/version.h explains the columns.
 CREATE MATERIALIZED VIEW statsx.stored_version USING heap AS
 SELECT * FROM statsx.present_rows('stored_version') AS (
     relid oid,

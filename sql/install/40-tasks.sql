@@ -1,6 +1,6 @@
 -- Tasks.  A reason can quote a table's values, so the log itself is private.
 
--- src/store/task_log.c explains the rows, and StatsxTask in src/store/task.h the columns.
+-- src/queue/task_log.c explains the rows, and StatsxTask in src/queue/task.h the columns.
 CREATE MATERIALIZED VIEW statsx.task_log USING heap AS
 SELECT * FROM statsx.present_rows('task_log') AS (
     id bigint,

@@ -13,10 +13,10 @@
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
-#include "compat.h"
 #include "api/args.h"
+#include "compat.h"
 #include "store/access.h"
-#include "store/catalog.h"
+#include "store/catalog/catalog.h"
 
 Datum
 statsx_arg(FunctionCallInfo fcinfo, int n, const char *name)

@@ -5,14 +5,14 @@
  * The functions are not strict: a NULL where a value is needed is an error
  * that names the argument, not a silent NULL result.
  */
-#ifndef STATSX_ARGS_H
-#define STATSX_ARGS_H
+#ifndef STATSX_API_ARGS_H
+#define STATSX_API_ARGS_H
 
 #include "fmgr.h"
 #include "nodes/bitmapset.h"
 
-#include "store/family.h"
-#include "store/type.h"
+#include "common/family.h"
+#include "common/type.h"
 
 /* Argument n, which must not be NULL. */
 extern Datum statsx_arg(FunctionCallInfo fcinfo, int n, const char *name);

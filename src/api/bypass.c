@@ -24,8 +24,8 @@
 #include "compat.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
+#include "planner/paths/scan_paths.h"
 #include "planner/planner.h"
-#include "planner/scan_paths.h"
 
 typedef struct Hooks
 {

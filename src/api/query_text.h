@@ -2,8 +2,8 @@
  * query_text.h
  *    Plans a query that a user passed as text, under the checks that EXPLAIN makes.
  */
-#ifndef STATSX_QUERY_TEXT_H
-#define STATSX_QUERY_TEXT_H
+#ifndef STATSX_API_QUERY_TEXT_H
+#define STATSX_API_QUERY_TEXT_H
 
 #include "planner/levels.h"
 

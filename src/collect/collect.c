@@ -14,12 +14,12 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
 #include "collect/table.h"
+#include "common/family.h"
+#include "common/settings.h"
+#include "compat.h"
 #include "store/access.h"
-#include "store/config.h"
-#include "store/family.h"
-#include "store/settings.h"
+#include "store/catalog/config.h"
 #include "store/store.h"
 
 /*

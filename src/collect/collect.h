@@ -2,12 +2,12 @@
  * collect.h
  *    Turns a relation into stored versions.
  */
-#ifndef STATSX_COLLECT_H
-#define STATSX_COLLECT_H
+#ifndef STATSX_COLLECT_COLLECT_H
+#define STATSX_COLLECT_COLLECT_H
 
 #include "utils/relcache.h"
 
-#include "store/version.h"
+#include "store/format/version.h"
 
 /* Limits on requests, each well above what is useful. */
 #define STATSX_MAX_BUCKETS 10000

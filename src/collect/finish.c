@@ -11,14 +11,14 @@
 
 #include "utils/memutils.h"
 
-#include "compat.h"
-#include "collect/distribution.h"
-#include "collect/expressions.h"
+#include "collect/compute/expressions.h"
+#include "collect/compute/indexes.h"
 #include "collect/finish.h"
-#include "collect/indexes.h"
-#include "collect/sample.h"
-#include "store/codec.h"
-#include "store/family.h"
+#include "common/family.h"
+#include "compat.h"
+#include "datum/distribution.h"
+#include "datum/sample.h"
+#include "store/format/codec.h"
 
 typedef struct Finishing
 {

@@ -2,11 +2,11 @@
  * finish.h
  *    Turns a finished pass into the parts of a version.
  */
-#ifndef STATSX_FINISH_H
-#define STATSX_FINISH_H
+#ifndef STATSX_COLLECT_FINISH_H
+#define STATSX_COLLECT_FINISH_H
 
-#include "collect/scan.h"
-#include "collect/slots.h"
+#include "collect/compute/slots.h"
+#include "collect/scan/scan.h"
 
 /* The row sample, in random order. */
 typedef struct StatsxSampledRows

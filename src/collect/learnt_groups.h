@@ -2,10 +2,10 @@
  * learnt_groups.h
  *    Has the column groups that the workload suggested tried before they apply.
  */
-#ifndef STATSX_LEARNT_GROUPS_H
-#define STATSX_LEARNT_GROUPS_H
+#ifndef STATSX_COLLECT_LEARNT_GROUPS_H
+#define STATSX_COLLECT_LEARNT_GROUPS_H
 
-#include "store/version.h"
+#include "store/format/version.h"
 
 typedef struct StatsxUntriedGroups
 {

@@ -16,15 +16,15 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
-#include "collect/members.h"
-#include "collect/merge.h"
-#include "collect/sample.h"
-#include "collect/slots.h"
+#include "collect/compute/slots.h"
+#include "collect/partition/members.h"
+#include "collect/partition/merge.h"
 #include "collect/table.h"
-#include "store/codec.h"
-#include "store/family.h"
-#include "store/origin.h"
+#include "common/family.h"
+#include "compat.h"
+#include "datum/sample.h"
+#include "store/format/codec.h"
+#include "store/format/origin.h"
 #include "store/store.h"
 
 /* A merge must cover this much of the tree to displace the parent's stock statistics. */

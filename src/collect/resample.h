@@ -2,8 +2,8 @@
  * resample.h
  *    Renews the row samples of a table's versions, to be rid of deleted rows.
  */
-#ifndef STATSX_RESAMPLE_H
-#define STATSX_RESAMPLE_H
+#ifndef STATSX_COLLECT_RESAMPLE_H
+#define STATSX_COLLECT_RESAMPLE_H
 
 #include "collect/collect.h"
 

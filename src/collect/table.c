@@ -10,13 +10,13 @@
 #include "pgstat.h"
 #include "utils/lsyscache.h"
 
-#include "compat.h"
 #include "collect/finish.h"
 #include "collect/learnt_groups.h"
-#include "collect/shard.h"
+#include "collect/partition/shard.h"
 #include "collect/table.h"
-#include "store/origin.h"
-#include "store/settings.h"
+#include "common/settings.h"
+#include "compat.h"
+#include "store/format/origin.h"
 #include "store/state.h"
 #include "store/store.h"
 

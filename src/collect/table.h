@@ -2,10 +2,10 @@
  * table.h
  *    Makes and stores one table's version, from its own rows or by merging.
  */
-#ifndef STATSX_TABLE_H
-#define STATSX_TABLE_H
+#ifndef STATSX_COLLECT_TABLE_H
+#define STATSX_COLLECT_TABLE_H
 
-#include "collect/shard.h"
+#include "collect/partition/shard.h"
 
 /* attnums are the table's own.  With may_skip, a table that seems unchanged is not read. */
 extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,

@@ -2,8 +2,8 @@
  * approximate.h
  *    Leaves to the stock planner every statement that an approximate index could serve.
  */
-#ifndef STATSX_APPROXIMATE_H
-#define STATSX_APPROXIMATE_H
+#ifndef STATSX_PLANNER_APPROXIMATE_H
+#define STATSX_PLANNER_APPROXIMATE_H
 
 #include "nodes/parsenodes.h"
 

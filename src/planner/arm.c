@@ -13,13 +13,13 @@
 #include "common/pg_prng.h"
 #include "utils/timestamp.h"
 
-#include "observe/measure.h"
-#include "observe/plan_tag.h"
-#include "observe/running.h"
+#include "common/settings.h"
+#include "observe/canary/measure.h"
+#include "observe/canary/plan_shape.h"
+#include "observe/canary/plan_tag.h"
+#include "observe/canary/running.h"
 #include "planner/arm.h"
 #include "planner/imported_size.h"
-#include "planner/plan_shape.h"
-#include "store/settings.h"
 #include "store/state.h"
 #include "store/trial.h"
 

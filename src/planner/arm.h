@@ -2,8 +2,8 @@
  * arm.h
  *    Puts each plan on one arm: all stable versions, or all canaries.
  */
-#ifndef STATSX_ARM_H
-#define STATSX_ARM_H
+#ifndef STATSX_PLANNER_ARM_H
+#define STATSX_PLANNER_ARM_H
 
 #include "nodes/plannodes.h"
 

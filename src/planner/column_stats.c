@@ -23,7 +23,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "estimate/leaves.h"
+#include "estimate/table/leaves.h"
 #include "planner/column_stats.h"
 #include "planner/planner.h"
 #include "planner/relation_size.h"

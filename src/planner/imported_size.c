@@ -10,7 +10,7 @@
 #include "compat.h"
 #include "planner/imported_size.h"
 #include "planner/planner.h"
-#include "store/extent.h"
+#include "store/format/extent.h"
 
 static statsx_relation_info_hook_type previous_relation_info;
 

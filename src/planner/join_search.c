@@ -17,7 +17,7 @@
 #include "utils/guc.h"
 
 #include "planner/join_search.h"
-#include "planner/rows.h"
+#include "planner/paths/rows.h"
 
 static join_search_hook_type previous_join_search;
 

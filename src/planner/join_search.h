@@ -2,8 +2,8 @@
  * join_search.h
  *    Tells whether another extension directs the search for a join order.
  */
-#ifndef STATSX_JOIN_SEARCH_H
-#define STATSX_JOIN_SEARCH_H
+#ifndef STATSX_PLANNER_JOIN_SEARCH_H
+#define STATSX_PLANNER_JOIN_SEARCH_H
 
 #include "planner/planner.h"
 

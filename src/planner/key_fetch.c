@@ -16,9 +16,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "common/settings.h"
 #include "planner/arm.h"
 #include "planner/key_fetch.h"
-#include "store/settings.h"
 
 /* Reading this many pages costs more than an index scan, however few rows they are said to hold. */
 #define LARGE_PAGES 128

@@ -2,12 +2,12 @@
  * key_fetch.h
  *    Recognises the statements whose plan no statistics can change.
  */
-#ifndef STATSX_KEY_FETCH_H
-#define STATSX_KEY_FETCH_H
+#ifndef STATSX_PLANNER_KEY_FETCH_H
+#define STATSX_PLANNER_KEY_FETCH_H
 
 #include "nodes/parsenodes.h"
 
-#include "estimate/source.h"
+#include "estimate/table/rel_stats.h"
 
 /* The table, if the statement does nothing but find one row by its primary key; or InvalidOid. */
 extern Oid statsx_key_fetch_table(const Query *query);

@@ -2,8 +2,8 @@
  * levels.h
  *    Plans a query, and shows each of its levels to the caller while the planner's state exists.
  */
-#ifndef STATSX_LEVELS_H
-#define STATSX_LEVELS_H
+#ifndef STATSX_PLANNER_LEVELS_H
+#define STATSX_PLANNER_LEVELS_H
 
 #include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"

@@ -20,7 +20,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "estimate/leaves.h"
+#include "estimate/table/leaves.h"
 #include "planner/lookup.h"
 
 /* "target" is fixed as soon as "value" is. */

@@ -21,7 +21,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
-#include "observe/plan_tag.h"
+#include "observe/canary/plan_tag.h"
 #include "planner/outgrown.h"
 
 #define TABLE_ITEM (-0x73780101)

@@ -2,8 +2,8 @@
  * outgrown.h
  *    Drops a cached plan once a table has outgrown the sample that it was planned on.
  */
-#ifndef STATSX_OUTGROWN_H
-#define STATSX_OUTGROWN_H
+#ifndef STATSX_PLANNER_OUTGROWN_H
+#define STATSX_PLANNER_OUTGROWN_H
 
 #include "nodes/pathnodes.h"
 

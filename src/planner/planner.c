@@ -12,8 +12,9 @@
 #include "optimizer/planner.h"
 #include "utils/selfuncs.h"
 
+#include "common/settings.h"
 #include "compat.h"
-#include "observe/query_id.h"
+#include "observe/canary/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
 #include "planner/join_search.h"
@@ -21,8 +22,7 @@
 #include "planner/levels.h"
 #include "planner/planner.h"
 #include "store/access.h"
-#include "store/catalog.h"
-#include "store/settings.h"
+#include "store/catalog/catalog.h"
 
 /* Up to this many sources are searched in their list; a hash table would cost more to make. */
 #define FEW_SOURCES 8

@@ -2,12 +2,12 @@
  * planner.h
  *    The state of one call of the planner, shared by all our planner hooks.
  */
-#ifndef STATSX_PLANNER_H
-#define STATSX_PLANNER_H
+#ifndef STATSX_PLANNER_PLANNER_H
+#define STATSX_PLANNER_PLANNER_H
 
 #include "portability/instr_time.h"
 
-#include "estimate/source.h"
+#include "estimate/table/rel_stats.h"
 
 typedef struct StatsxPlanning
 {

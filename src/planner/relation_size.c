@@ -18,14 +18,14 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "collect/pages.h"
+#include "collect/scan/pages.h"
+#include "common/settings.h"
 #include "compat.h"
-#include "estimate/leaves.h"
+#include "estimate/table/leaves.h"
 #include "planner/lookup.h"
 #include "planner/outgrown.h"
 #include "planner/planner.h"
 #include "planner/relation_size.h"
-#include "store/settings.h"
 
 /* Pages that one plan may read, and the most and least that each of its tables is offered. */
 #define PLAN_PAGES 300

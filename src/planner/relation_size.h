@@ -2,8 +2,8 @@
  * relation_size.h
  *    Gives the planner a table's row count and column widths.
  */
-#ifndef STATSX_RELATION_SIZE_H
-#define STATSX_RELATION_SIZE_H
+#ifndef STATSX_PLANNER_RELATION_SIZE_H
+#define STATSX_PLANNER_RELATION_SIZE_H
 
 #include "nodes/pathnodes.h"
 

@@ -3,8 +3,8 @@
  *    Which of a table's versions, and which of their row samples, are kept.
  *    Durations are seconds.
  */
-#ifndef STATSX_RETENTION_H
-#define STATSX_RETENTION_H
+#ifndef STATSX_POLICY_RETENTION_H
+#define STATSX_POLICY_RETENTION_H
 
 #include <stdbool.h>
 

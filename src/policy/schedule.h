@@ -3,8 +3,8 @@
  *    When and how a table is collected unasked.  Durations are seconds, and
  *    INFINITY stands for something that never happened.
  */
-#ifndef STATSX_SCHEDULE_H
-#define STATSX_SCHEDULE_H
+#ifndef STATSX_POLICY_SCHEDULE_H
+#define STATSX_POLICY_SCHEDULE_H
 
 #include <stdbool.h>
 

@@ -2,8 +2,8 @@
  * verdict.h
  *    Decides from one statement's executions whether a canary harms it.
  */
-#ifndef STATSX_VERDICT_H
-#define STATSX_VERDICT_H
+#ifndef STATSX_POLICY_VERDICT_H
+#define STATSX_POLICY_VERDICT_H
 
 #include <stdbool.h>
 #include <stdint.h>

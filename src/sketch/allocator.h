@@ -2,8 +2,8 @@
  * allocator.h
  *    Where a sketch gets its memory, so that it needs no server.
  */
-#ifndef STATSX_ALLOCATOR_H
-#define STATSX_ALLOCATOR_H
+#ifndef STATSX_SKETCH_ALLOCATOR_H
+#define STATSX_SKETCH_ALLOCATOR_H
 
 #include <stddef.h>
 

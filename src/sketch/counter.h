@@ -3,8 +3,8 @@
  *    Counts values by hash: all of them exactly while they fit, and beyond that
  *    the frequent ones, beside a sketch of how many there are.
  */
-#ifndef STATSX_COUNTER_H
-#define STATSX_COUNTER_H
+#ifndef STATSX_SKETCH_COUNTER_H
+#define STATSX_SKETCH_COUNTER_H
 
 #include "sketch/allocator.h"
 #include "sketch/hll.h"

@@ -2,8 +2,8 @@
  * distinct.h
  *    Distinct counts from samples.
  */
-#ifndef STATSX_DISTINCT_H
-#define STATSX_DISTINCT_H
+#ifndef STATSX_SKETCH_DISTINCT_H
+#define STATSX_SKETCH_DISTINCT_H
 
 /* Of total rows, given that sampled of them held distinct values, singles of these once. */
 extern double statsx_scale_distinct(double distinct, double singles, double sampled, double total);

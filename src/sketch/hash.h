@@ -3,8 +3,8 @@
  *    The 64-bit hashes that feed the sketches.  They are never zero, which
  *    marks an empty slot, and must never change, for stored sketches hold them.
  */
-#ifndef STATSX_HASH_H
-#define STATSX_HASH_H
+#ifndef STATSX_SKETCH_HASH_H
+#define STATSX_SKETCH_HASH_H
 
 #include <stddef.h>
 #include <stdint.h>

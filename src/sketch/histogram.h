@@ -2,8 +2,8 @@
  * histogram.h
  *    The arithmetic of frequent-value lists and equi-depth histograms.
  */
-#ifndef STATSX_HISTOGRAM_H
-#define STATSX_HISTOGRAM_H
+#ifndef STATSX_SKETCH_HISTOGRAM_H
+#define STATSX_SKETCH_HISTOGRAM_H
 
 #include <stdbool.h>
 

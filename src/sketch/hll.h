@@ -5,8 +5,8 @@
  * That puts an error of 2% at 3.5 standard deviations.  Merging loses nothing:
  * the union of two sketches is the sketch of the union.
  */
-#ifndef STATSX_HLL_H
-#define STATSX_HLL_H
+#ifndef STATSX_SKETCH_HLL_H
+#define STATSX_SKETCH_HLL_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -5,8 +5,8 @@
  * The result depends on the priorities alone, not on the order of arrival, so
  * two reservoirs merge by offering one's items to the other.
  */
-#ifndef STATSX_RESERVOIR_H
-#define STATSX_RESERVOIR_H
+#ifndef STATSX_SKETCH_RESERVOIR_H
+#define STATSX_SKETCH_RESERVOIR_H
 
 #include <stdbool.h>
 

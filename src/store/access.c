@@ -15,11 +15,11 @@
 #include "utils/rls.h"
 #include "utils/syscache.h"
 
+#include "common/family.h"
 #include "compat.h"
 #include "store/access.h"
-#include "store/catalog.h"
-#include "store/family.h"
-#include "store/origin.h"
+#include "store/catalog/catalog.h"
+#include "store/format/origin.h"
 #include "store/store.h"
 
 static bool

@@ -3,10 +3,10 @@
  *    Who may change and see statistics.  All are about the current user, and
  *    answer false for a table that no longer exists.
  */
-#ifndef STATSX_ACCESS_H
-#define STATSX_ACCESS_H
+#ifndef STATSX_STORE_ACCESS_H
+#define STATSX_STORE_ACCESS_H
 
-#include "store/parts.h"
+#include "store/format/parts.h"
 
 /* Whoever may ANALYZE it. */
 extern bool statsx_may_analyze(Oid relid);

@@ -12,13 +12,13 @@
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
+#include "common/settings.h"
+#include "common/type.h"
 #include "store/access.h"
 #include "store/cache.h"
-#include "store/catalog.h"
-#include "store/settings.h"
-#include "store/shelf.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/storage.h"
 #include "store/store.h"
-#include "store/type.h"
 
 /* The newest live version may be a canary, and then the next is the stable one. */
 #define VERSIONS_IN_FORCE 2

@@ -6,11 +6,11 @@
  * beyond statsx.cache_size.  Nothing is freed between statsx_cache_pin() and
  * statsx_cache_unpin(), so pointers stay good throughout a planning.
  */
-#ifndef STATSX_CACHE_H
-#define STATSX_CACHE_H
+#ifndef STATSX_STORE_CACHE_H
+#define STATSX_STORE_CACHE_H
 
-#include "store/config.h"
-#include "store/version.h"
+#include "store/catalog/config.h"
+#include "store/format/version.h"
 
 /* One number for a table and one of its two lines of versions. */
 #define STATSX_LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
@@ -24,7 +24,7 @@ typedef struct StatsxCachedTable
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
 	List *versions;		   /* private */
-	void *drift;		   /* for estimate/source.c; allocate in context */
+	void *drift;		   /* for estimate/table/rel_stats.c; allocate in context */
 	void *schedule;		   /* for the query trigger; likewise */
 } StatsxCachedTable;
 

@@ -24,14 +24,14 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "common/family.h"
 #include "compat.h"
-#include "store/catalog.h"
-#include "store/config.h"
+#include "queue/remerge.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/config.h"
+#include "store/catalog/storage.h"
 #include "store/erasure.h"
-#include "store/family.h"
-#include "store/parts.h"
-#include "store/remerge.h"
-#include "store/shelf.h"
+#include "store/format/parts.h"
 #include "store/store.h"
 
 typedef struct Addition

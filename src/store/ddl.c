@@ -19,8 +19,8 @@
 
 #include "compat.h"
 #include "store/access.h"
-#include "store/catalog.h"
-#include "store/config.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/config.h"
 #include "store/ddl.h"
 #include "store/erasure.h"
 #include "store/store.h"

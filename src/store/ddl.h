@@ -2,8 +2,8 @@
  * ddl.h
  *    Keeps the store in step with DDL on the tables that it describes.
  */
-#ifndef STATSX_DDL_H
-#define STATSX_DDL_H
+#ifndef STATSX_STORE_DDL_H
+#define STATSX_STORE_DDL_H
 
 #include "nodes/pg_list.h"
 

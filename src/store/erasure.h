@@ -3,12 +3,12 @@
  *    Takes out of the store the values that DDL has taken out of a table.
  *    Nothing here waits for a lock; what cannot be done at once is left pending.
  */
-#ifndef STATSX_ERASURE_H
-#define STATSX_ERASURE_H
+#ifndef STATSX_STORE_ERASURE_H
+#define STATSX_STORE_ERASURE_H
 
 
+#include "store/format/version.h"
 #include "store/pending.h"
-#include "store/version.h"
 
 /* Erases the merged versions of the table's parents. */
 extern void statsx_erase_above(Oid relid);

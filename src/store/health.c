@@ -20,9 +20,9 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "common/family.h"
 #include "policy/health.h"
-#include "store/catalog.h"
-#include "store/family.h"
+#include "store/catalog/catalog.h"
 #include "store/health.h"
 #include "store/store.h"
 

@@ -5,7 +5,7 @@
 #ifndef STATSX_STORE_HEALTH_H
 #define STATSX_STORE_HEALTH_H
 
-#include "store/version.h"
+#include "store/format/version.h"
 
 typedef struct StatsxHealth
 {

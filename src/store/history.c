@@ -7,10 +7,10 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "common/family.h"
+#include "queue/remerge.h"
 #include "store/access.h"
-#include "store/family.h"
 #include "store/history.h"
-#include "store/remerge.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"

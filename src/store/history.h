@@ -3,10 +3,10 @@
  *    Ends canary windows and puts earlier versions back in force.
  *    Callers check privileges.
  */
-#ifndef STATSX_HISTORY_H
-#define STATSX_HISTORY_H
+#ifndef STATSX_STORE_HISTORY_H
+#define STATSX_STORE_HISTORY_H
 
-#include "store/version.h"
+#include "store/format/version.h"
 
 /* Why a plain ANALYZE retired a version, which may be restored like one that was replaced. */
 #define STATSX_RETIRED_BY_ANALYZE "ANALYZE made newer statistics"

@@ -17,12 +17,12 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "store/catalog.h"
+#include "queue/remerge.h"
+#include "queue/work_item.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/storage.h"
 #include "store/erasure.h"
-#include "store/errand.h"
 #include "store/pending.h"
-#include "store/remerge.h"
-#include "store/shelf.h"
 #include "store/store.h"
 
 /*

@@ -2,8 +2,8 @@
  * pending.h
  *    Changes to a table's versions that a worker makes after a transaction's commit.
  */
-#ifndef STATSX_PENDING_H
-#define STATSX_PENDING_H
+#ifndef STATSX_STORE_PENDING_H
+#define STATSX_STORE_PENDING_H
 
 #include "datatype/timestamp.h"
 

@@ -6,9 +6,9 @@
 
 #include "miscadmin.h"
 
+#include "common/family.h"
 #include "sketch/hash.h"
-#include "store/codec.h"
-#include "store/family.h"
+#include "store/format/codec.h"
 #include "store/history.h"
 #include "store/sample_stamp.h"
 #include "store/store.h"

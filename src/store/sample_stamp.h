@@ -6,10 +6,10 @@
  * is carried forward is older.  Such a sample has a stamp among its parts, which
  * goes wherever the sample goes.  For any other, the header tells.
  */
-#ifndef STATSX_SAMPLE_STAMP_H
-#define STATSX_SAMPLE_STAMP_H
+#ifndef STATSX_STORE_SAMPLE_STAMP_H
+#define STATSX_STORE_SAMPLE_STAMP_H
 
-#include "store/version.h"
+#include "store/format/version.h"
 
 typedef struct StatsxSampleStamp
 {

@@ -2,11 +2,11 @@
  * state.h
  *    Which of a table's stored versions are in force.
  */
-#ifndef STATSX_STATE_H
-#define STATSX_STATE_H
+#ifndef STATSX_STORE_STATE_H
+#define STATSX_STORE_STATE_H
 
-#include "store/config.h"
-#include "store/version.h"
+#include "store/catalog/config.h"
+#include "store/format/version.h"
 
 typedef struct StatsxInForce
 {

@@ -7,10 +7,10 @@
  * temporary table's versions live in its backend's memory, behind the same
  * calls.  Callers check privileges.
  */
-#ifndef STATSX_STORE_H
-#define STATSX_STORE_H
+#ifndef STATSX_STORE_STORE_H
+#define STATSX_STORE_STORE_H
 
-#include "store/version.h"
+#include "store/format/version.h"
 
 /* Are the store's tables there, and as this library expects them?  DDL must not fail if not. */
 extern bool statsx_store_intact(void);

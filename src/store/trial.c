@@ -4,7 +4,7 @@
  *
  * A trial's end is in the header, so every session sees the same state, whatever
  * its own settings, and a trial ends on time with no worker.  Settings bear on
- * a running trial only through worker/trial_clock.c, which writes down what
+ * a running trial only through worker/schedule/trial_clock.c, which writes down what
  * they mean for it.
  */
 #include "postgres.h"
@@ -17,10 +17,10 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "store/catalog.h"
-#include "store/settings.h"
-#include "store/shelf.h"
-#include "store/shmem.h"
+#include "common/settings.h"
+#include "common/shmem.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/storage.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"

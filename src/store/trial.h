@@ -2,11 +2,11 @@
  * trial.h
  *    Keeps the clock of policy/force.h in a version's header.
  */
-#ifndef STATSX_TRIAL_H
-#define STATSX_TRIAL_H
+#ifndef STATSX_STORE_TRIAL_H
+#define STATSX_STORE_TRIAL_H
 
 #include "policy/force.h"
-#include "store/version.h"
+#include "store/format/version.h"
 
 /* Why a canary was retired in favour of a newer version.  It is stored. */
 #define STATSX_RETIRED_UNTRIED "replaced before its trial was over"

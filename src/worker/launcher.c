@@ -21,12 +21,12 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "store/settings.h"
-#include "store/task.h"
-#include "worker/check.h"
+#include "common/settings.h"
+#include "queue/task.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
-#include "worker/trial_clock.h"
+#include "worker/schedule/check.h"
+#include "worker/schedule/trial_clock.h"
 #include "worker/yield.h"
 
 #define RESTART_SECONDS 5

@@ -2,8 +2,8 @@
  * launcher.h
  *    The one permanent process, which starts a worker wherever there is work.
  */
-#ifndef STATSX_LAUNCHER_H
-#define STATSX_LAUNCHER_H
+#ifndef STATSX_WORKER_LAUNCHER_H
+#define STATSX_WORKER_LAUNCHER_H
 
 #include "postmaster/bgworker.h"
 

@@ -18,9 +18,9 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "store/errand.h"
-#include "store/settings.h"
-#include "store/shmem.h"
+#include "common/settings.h"
+#include "common/shmem.h"
+#include "queue/work_item.h"
 #include "worker/pool.h"
 
 /* By then the command holds the database's lock, which keeps workers out by itself. */

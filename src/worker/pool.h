@@ -2,10 +2,10 @@
  * pool.h
  *    The workers that exist, and the databases that they must keep out of.
  */
-#ifndef STATSX_POOL_H
-#define STATSX_POOL_H
+#ifndef STATSX_WORKER_POOL_H
+#define STATSX_WORKER_POOL_H
 
-#include "store/task.h"
+#include "queue/task.h"
 
 /* Beside those that run tasks, one each for a health check and for short chores. */
 #define STATSX_SPARE_WORKERS 2

@@ -22,11 +22,11 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "store/catalog.h"
-#include "store/task.h"
-#include "worker/chores.h"
-#include "worker/execute.h"
+#include "queue/task.h"
+#include "store/catalog/catalog.h"
 #include "worker/pool.h"
+#include "worker/run/execute.h"
+#include "worker/run/task_admission.h"
 #include "worker/worker.h"
 
 /* A process reads the settings of its database only when it connects. */

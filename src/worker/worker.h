@@ -2,8 +2,8 @@
  * worker.h
  *    A short-lived process that does one database's errands and tasks.
  */
-#ifndef STATSX_WORKER_H
-#define STATSX_WORKER_H
+#ifndef STATSX_WORKER_WORKER_H
+#define STATSX_WORKER_WORKER_H
 
 /* Start and commit a transaction that has a snapshot, and keep the current memory context. */
 extern void statsx_worker_begin(void);

@@ -2,8 +2,8 @@
  * yield.h
  *    Makes a background task give way to DDL when it cannot do so by itself.
  */
-#ifndef STATSX_YIELD_H
-#define STATSX_YIELD_H
+#ifndef STATSX_WORKER_YIELD_H
+#define STATSX_WORKER_YIELD_H
 
 #include "datatype/timestamp.h"
 

@@ -16,9 +16,9 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
-#include "store/codec.h"
-#include "store/extent.h"
-#include "store/parts.h"
+#include "store/format/codec.h"
+#include "store/format/extent.h"
+#include "store/format/parts.h"
 
 extern int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*callback)(const uint8 *, size_t));
 

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "policy/ledger.h"
+#include "policy/arm_balance.h"
 
 #define STABLE STATSX_ARM_STABLE
 #define CANARY STATSX_ARM_CANARY

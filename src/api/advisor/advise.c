@@ -1,0 +1,287 @@
+/*
+ * advise.c
+ *    advise(): compiles a dossier on each table, and ranks what the rules make of it.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_authid.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "api/advisor/advice.h"
+#include "api/args.h"
+#include "observe/feedback/observations.h"
+#include "policy/misestimate.h"
+#include "policy/schedule.h"
+#include "store/access.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/former_name.h"
+#include "store/store.h"
+#include "worker/schedule/job.h"
+
+/* As long as automatic collection backs off after a rejection, at most. */
+#define REJECTION_MEMORY USECS_PER_DAY
+
+PG_FUNCTION_INFO_V1(statsx_advise);
+
+typedef struct RankedRow
+{
+	bool mends_estimate;
+	double harm; /* of its table, so that one table's steps stay in their order */
+	int position;
+	Oid relid;
+	Datum columns; /* 0 for none */
+	StatsxAdvice advice;
+} RankedRow;
+
+typedef struct Survey
+{
+	MemoryContext context; /* of the rows */
+	List *jobs;
+	List *successions; /* StatsxSuccession */
+	int64 generic_calls;
+	List *rows;
+} Survey;
+
+static const char *const kind_names[] = {
+	[STATSX_ADVISE_RENAMED] = "RENAMED",	 [STATSX_ADVISE_MISSING] = "MISSING",
+	[STATSX_ADVISE_STALE] = "STALE",		 [STATSX_ADVISE_GROUP] = "GROUP",
+	[STATSX_ADVISE_HISTOGRAM] = "HISTOGRAM", [STATSX_ADVISE_CUSTOM_PLAN] = "CUSTOM_PLAN",
+	[STATSX_ADVISE_CANARY] = "CANARY",		 [STATSX_ADVISE_SAMPLE] = "SAMPLE",
+	[STATSX_ADVISE_UNUSED] = "UNUSED",
+};
+
+/* Those that the user could act on, or monitors. */
+static List *
+tables_to_advise_on(void)
+{
+	bool monitors = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+	Relation catalog = table_open(RelationRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	List *tables = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+		if (class->oid >= FirstNormalObjectId && class->relpersistence != RELPERSISTENCE_TEMP &&
+			statsx_is_collectable(class->oid) && (monitors || statsx_may_analyze(class->oid)))
+			tables = lappend_oid(tables, class->oid);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	list_sort(tables, list_oid_cmp);
+	return tables;
+}
+
+static double
+q_error_of(const StatsxObservation *entry)
+{
+	return statsx_q_error(entry->misestimate.estimated, entry->misestimate.actual);
+}
+
+static int
+worst_first(const ListCell *a, const ListCell *b)
+{
+	double first = q_error_of(lfirst(a));
+	double second = q_error_of(lfirst(b));
+
+	return (first < second) - (first > second);
+}
+
+/* Those from before the last collection may have been cured by it. */
+static List *
+open_misestimates(Oid relid, const StatsxHeader *newest)
+{
+	List *open = NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_observations(STATSX_MISESTIMATES, relid))
+		if (statsx_misestimate_persists(lfirst(cell), newest ? newest->checked_at : 0) &&
+			statsx_may_see_misestimate(lfirst(cell)))
+			open = lappend(open, lfirst(cell));
+	list_sort(open, worst_first);
+	return open;
+}
+
+static bool
+was_just_rejected(Oid relid)
+{
+	const List *headers = statsx_store_headers(relid, statsx_main_line(relid));
+	const StatsxHeader *latest = headers ? linitial(headers) : NULL;
+
+	return latest != NULL && latest->status == STATSX_REJECTED &&
+		   latest->canary_until > GetCurrentTimestamp() - REJECTION_MEMORY;
+}
+
+static int64
+count_generic_calls(void)
+{
+	int64 calls = 0;
+	ListCell *cell;
+
+	foreach(cell, statsx_observations(STATSX_USAGE, InvalidOid))
+		calls += ((StatsxObservation *) lfirst(cell))->generic_calls;
+	return calls;
+}
+
+static List *
+predecessors_of(const Survey *survey, Oid relid)
+{
+	List *predecessors = NIL;
+	ListCell *cell;
+
+	foreach(cell, survey->successions)
+	{
+		const StatsxSuccession *succession = lfirst(cell);
+
+		if (succession->successor == relid)
+			predecessors = list_append_unique_oid(predecessors, succession->predecessor);
+	}
+	return predecessors;
+}
+
+/* False for a partition that no statement names: the advice on its parent covers it. */
+static bool
+compile_dossier(StatsxDossier *dossier)
+{
+	Relation rel = dossier->rel;
+	Oid relid = dossier->relid;
+	const StatsxTopic topic = statsx_topic(relid, STATSX_USE_TABLE, NULL);
+	StatsxObservation reads;
+	const StatsxHeader *newest;
+
+	dossier->uses = statsx_usage_read(&topic, &reads) ? reads.calls : 0;
+	if (rel->rd_rel->relispartition && dossier->uses == 0 && dossier->predecessors == NIL)
+		return false;
+	newest = statsx_store_newest(relid, statsx_main_line(relid));
+	dossier->literal = statsx_table_literal(relid);
+	dossier->config = statsx_config_read(relid);
+	dossier->version = newest ? statsx_version_open(newest) : NULL;
+	dossier->health = statsx_table_health(relid);
+	dossier->declarations = statsx_declarations(relid);
+	dossier->dropped_groups = statsx_dropped_groups(relid);
+	dossier->rejected = was_just_rejected(relid);
+	dossier->usage = statsx_observations(STATSX_USAGE, relid);
+	dossier->misestimates = open_misestimates(relid, newest);
+	return true;
+}
+
+static void
+keep_rows(Survey *survey, const StatsxDossier *dossier)
+{
+	MemoryContext caller = MemoryContextSwitchTo(survey->context);
+	double worst = dossier->misestimates ? q_error_of(linitial(dossier->misestimates)) : 1;
+	ListCell *cell;
+
+	foreach(cell, dossier->advice)
+	{
+		const StatsxAdvice *advice = lfirst(cell);
+		RankedRow *row = palloc(sizeof(RankedRow));
+
+		*row = (RankedRow){
+			.mends_estimate = advice->kind < STATSX_ADVISE_CANARY,
+			.harm = statsx_harm(dossier->health.known ? dossier->health.health : 1,
+								(double) dossier->uses, worst),
+			.position = list_length(survey->rows),
+			.relid = dossier->relid,
+			.columns = advice->attnums ? statsx_column_names(dossier->relid, advice->attnums) : 0,
+			.advice = {advice->kind, NULL, pstrdup(advice->reason), pstrdup(advice->command)},
+		};
+		survey->rows = lappend(survey->rows, row);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* A table under DDL is passed over.  Locks are not kept, as there may be more than fit. */
+static void
+survey_table(Survey *survey, Oid relid)
+{
+	StatsxDossier dossier = {.relid = relid,
+							 .jobs = survey->jobs,
+							 .generic_calls = survey->generic_calls,
+							 .predecessors = predecessors_of(survey, relid)};
+
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+		return;
+	dossier.rel = try_table_open(relid, NoLock);
+	if (dossier.rel != NULL)
+	{
+		if (compile_dossier(&dossier))
+			statsx_apply_advice_rules(&dossier);
+		keep_rows(survey, &dossier);
+		table_close(dossier.rel, NoLock);
+	}
+	UnlockRelationOid(relid, AccessShareLock);
+}
+
+static int
+most_useful_first(const ListCell *a, const ListCell *b)
+{
+	const RankedRow *first = lfirst(a);
+	const RankedRow *second = lfirst(b);
+
+	if (first->mends_estimate != second->mends_estimate)
+		return first->mends_estimate ? -1 : 1;
+	if (first->harm != second->harm)
+		return first->harm > second->harm ? -1 : 1;
+	return first->position - second->position;
+}
+
+static void
+emit_row(FunctionCallInfo fcinfo, const RankedRow *ranked)
+{
+	const char *table = get_rel_name(ranked->relid);
+	const char *schema = get_namespace_name(get_rel_namespace(ranked->relid));
+	StatsxRow row = {0};
+
+	if (table == NULL || schema == NULL)
+		return;
+	statsx_row_add(&row, ObjectIdGetDatum(ranked->relid));
+	statsx_row_add(&row, DirectFunctionCall1(namein, CStringGetDatum(schema)));
+	statsx_row_add(&row, DirectFunctionCall1(namein, CStringGetDatum(table)));
+	statsx_row_add_if(&row, ranked->columns != 0, ranked->columns);
+	statsx_row_add_text(&row, kind_names[ranked->advice.kind]);
+	statsx_row_add_text(&row, ranked->advice.reason);
+	statsx_row_add_text(&row, ranked->advice.command);
+	statsx_row_emit(&row, fcinfo);
+}
+
+Datum
+statsx_advise(PG_FUNCTION_ARGS)
+{
+	Survey survey = {.context = CurrentMemoryContext};
+	MemoryContext scratch;
+	ListCell *cell;
+
+	statsx_require_available();
+	InitMaterializedSRF(fcinfo, 0);
+	survey.jobs = statsx_jobs();
+	survey.successions = statsx_successions();
+	survey.generic_calls = count_generic_calls();
+	scratch = AllocSetContextCreate(survey.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
+	foreach(cell, tables_to_advise_on())
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextSwitchTo(scratch);
+		survey_table(&survey, lfirst_oid(cell));
+		MemoryContextSwitchTo(survey.context);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextDelete(scratch);
+	list_sort(survey.rows, most_useful_first);
+	foreach(cell, survey.rows)
+		emit_row(fcinfo, lfirst(cell));
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,209 @@
+/*
+ * query_trigger.c
+ *    Queues a table when a query is planned on missing or unhealthy statistics.
+ *
+ * A backend looks at a table's health once a second at most, and only proposes
+ * a task: a worker applies the jobs, the time window and the rests.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "pgstat.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "api/auto/triggers.h"
+#include "collect/compute/spec.h"
+#include "common/settings.h"
+#include "planner/planner.h"
+#include "queue/task_xact.h"
+#include "store/health.h"
+#include "store/store.h"
+#include "worker/run/perform.h"
+
+#define LOOK_INTERVAL USECS_PER_SEC
+
+/* In StatsxCachedTable.schedule. */
+typedef struct LastLook
+{
+	TimestampTz time;
+	BlockNumber pages;
+} LastLook;
+
+static set_rel_pathlist_hook_type previous_pathlist;
+
+static const StatsxHeader *
+newest_cached(const StatsxCachedTable *table)
+{
+	return table->headers ? linitial(table->headers) : NULL;
+}
+
+/* An immaterial result moves a version's baseline without telling anybody's cache. */
+static const StatsxHeader *
+newest_stored(const StatsxCachedTable *table)
+{
+	const StatsxHeader *cached = newest_cached(table);
+	List *headers;
+	ListCell *cell;
+
+	if (cached == NULL || !statsx_store_try_headers(table->relid, false, &headers))
+		return cached;
+	foreach(cell, headers)
+	{
+		if (((StatsxHeader *) lfirst(cell))->id == cached->id)
+			return lfirst(cell);
+	}
+	return cached;
+}
+
+static bool
+is_unhealthy(const StatsxHeader *header, const StatsxCounters *now)
+{
+	StatsxHealth health = statsx_health_from(header, now);
+
+	return health.changed && health.health < statsx_settings.auto_collect_ratio;
+}
+
+bool
+statsx_looks_unhealthy(const StatsxCachedTable *table, Relation rel)
+{
+	StatsxCounters now = statsx_counters_read(rel);
+
+	return is_unhealthy(newest_cached(table), &now) && is_unhealthy(newest_stored(table), &now);
+}
+
+/* A table that has grown by a tenth deserves a look before its time. */
+static bool
+is_time_to_look(StatsxCachedTable *table, const RelOptInfo *rel)
+{
+	TimestampTz now = GetCurrentStatementStartTimestamp();
+	LastLook *last = table->schedule;
+
+	if (last == NULL)
+		last = table->schedule = MemoryContextAlloc(table->context, sizeof(LastLook));
+	else if (now < last->time + LOOK_INTERVAL && rel->pages <= last->pages + last->pages / 10)
+		return false;
+	*last = (LastLook){now, rel->pages};
+	return true;
+}
+
+static void
+propose(Oid relid, const Bitmapset *attnums)
+{
+	StatsxTask task = statsx_task_make(STATSX_POLICY, STATSX_BY_QUERY, relid);
+
+	statsx_task_set_columns(&task, attnums);
+	task.vouched = true;
+	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);
+
+	/* A worker would not yet see what this transaction has made or changed. */
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		statsx_task_adopt(&task);
+	else
+	{
+		task.ready_at += task.queued_at;
+		if (!statsx_task_try_propose(&task))
+			return;
+	}
+	pgstat_force_next_flush();
+}
+
+static void
+look_at_local(StatsxCachedTable *table)
+{
+	Relation rel = table_open(table->relid, NoLock);
+
+	if (!RelationUsesLocalBuffers(rel) && statsx_looks_unhealthy(table, rel))
+		propose(table->relid, NULL);
+	table_close(rel, NoLock);
+}
+
+/* A query that uses no column still needs the row count, which comes with any. */
+static Bitmapset *
+used_columns(Oid relid, const RelOptInfo *rel, bool needs_one)
+{
+	Bitmapset *used = NULL;
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &used);
+	foreach(cell, rel->baserestrictinfo)
+		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
+	for (AttrNumber attnum = 1; attnum <= rel->max_attr; attnum++)
+		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used) &&
+			statsx_column_is_collected(relid, attnum))
+			attnums = bms_add_member(attnums, attnum);
+	for (AttrNumber attnum = 1; needs_one && attnums == NULL && attnum <= rel->max_attr; attnum++)
+		if (statsx_column_is_collected(relid, attnum))
+			attnums = bms_make_singleton(attnum);
+	return attnums;
+}
+
+static bool
+foreign_is_stale(const StatsxHeader *header)
+{
+	int seconds = header->rows <= statsx_settings.foreign_small_table_rows ?
+					  statsx_settings.foreign_small_table_interval_s :
+					  statsx_settings.large_table_interval_s;
+
+	return GetCurrentStatementStartTimestamp() >= header->checked_at + seconds * USECS_PER_SEC;
+}
+
+/* Each query may use other columns, and beside a remote call this costs nothing. */
+static void
+look_at_foreign(StatsxCachedTable *table, const RelOptInfo *rel)
+{
+	const StatsxHeader *header = newest_cached(table);
+	bool stale =
+		header == NULL || (foreign_is_stale(header) && foreign_is_stale(newest_stored(table)));
+	Bitmapset *used = used_columns(table->relid, rel, stale);
+	Bitmapset *wanted = NULL;
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(used, attnum)) >= 0)
+		if (stale || !statsx_version_column(statsx_cache_version(table, header), attnum))
+			wanted = bms_add_member(wanted, attnum);
+	if (wanted != NULL)
+		propose(table->relid, wanted);
+}
+
+static bool
+may_trigger(const StatsxCachedTable *table)
+{
+	return table->readable && !OidIsValid(table->config.locked_by) && !RecoveryInProgress() &&
+		   !IsInParallelMode() && !statsx_is_performing();
+}
+
+/* Only here is it known which partitions the query reads, and which columns. */
+static pg_attribute_hot void
+set_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
+{
+	StatsxSource *source;
+
+	if (previous_pathlist)
+		previous_pathlist(root, rel, varno, rte);
+	if (!statsx_settings.auto_collect || !statsx_settings.query_trigger || rte->inh)
+		return;
+	source = statsx_plan_source(rte);
+	if (source == NULL || rte->relkind == RELKIND_PARTITIONED_TABLE)
+		return;
+	if (rte->relkind == RELKIND_FOREIGN_TABLE)
+	{
+		if (may_trigger(source->table) && !IS_DUMMY_REL(rel))
+			look_at_foreign(source->table, rel);
+	}
+	else if (is_time_to_look(source->table, rel) && may_trigger(source->table))
+		look_at_local(source->table);
+}
+
+void
+statsx_query_trigger_init(void)
+{
+	previous_pathlist = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = set_pathlist;
+}

@@ -1,0 +1,14 @@
+/*
+ * refresh.h
+ *    What follows a plain ANALYZE.
+ */
+#ifndef STATSX_API_COMMANDS_REFRESH_H
+#define STATSX_API_COMMANDS_REFRESH_H
+
+#include "datatype/timestamp.h"
+#include "nodes/parsenodes.h"
+
+/* For a statement that began then, and has succeeded.  Only an interruption raises an error. */
+extern void statsx_refresh_analyzed(const VacuumStmt *statement, TimestampTz began);
+
+#endif

@@ -1,0 +1,194 @@
+/*
+ * canary.c
+ *    SQL functions that set and end canary windows, and show what was measured.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "api/args.h"
+#include "api/commands/window_option.h"
+#include "observe/canary/trial_table.h"
+#include "queue/remerge.h"
+#include "store/access.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/config.h"
+#include "store/history.h"
+
+PG_FUNCTION_INFO_V1(statsx_set_canary_window);
+PG_FUNCTION_INFO_V1(statsx_promote_canary);
+PG_FUNCTION_INFO_V1(statsx_reject_canary);
+PG_FUNCTION_INFO_V1(statsx_canary_totals);
+PG_FUNCTION_INFO_V1(statsx_canary_shapes);
+PG_FUNCTION_INFO_V1(statsx_canary_periods);
+
+/* One arm of one statement, as seen from one of its tables. */
+typedef struct ArmView
+{
+	FunctionCallInfo fcinfo;
+	const StatsxTrialEntry *entry;
+	const StatsxArmRecord *record;
+	StatsxRow start; /* relid, queryid, arm */
+} ArmView;
+
+Datum
+statsx_set_canary_window(PG_FUNCTION_ARGS)
+{
+	Oid relid = statsx_arg_own_table(fcinfo, "set_canary_window");
+
+	statsx_set_window(relid, PG_ARGISNULL(1) ?
+								 STATSX_DEFAULT_WINDOW :
+								 statsx_window_from_interval(PG_GETARG_INTERVAL_P(1)));
+	PG_RETURN_VOID();
+}
+
+static List *
+require_canaries(Oid relid)
+{
+	List *canaries = statsx_tree_canaries(relid);
+
+	if (canaries == NIL)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("table \"%s\" has no canary", get_rel_name(relid)),
+				 errhint("statsx.restore_stats() undoes a version that is stable already.")));
+	return canaries;
+}
+
+Datum
+statsx_promote_canary(PG_FUNCTION_ARGS)
+{
+	Oid relid = statsx_arg_own_table(fcinfo, "promote_canary");
+	ListCell *cell;
+
+	statsx_require_unlocked(relid);
+	foreach(cell, require_canaries(relid))
+		if (!statsx_promote(lfirst(cell)))
+			ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+							errmsg("a canary of table \"%s\" was withdrawn concurrently",
+								   get_rel_name(relid))));
+	PG_RETURN_VOID();
+}
+
+Datum
+statsx_reject_canary(PG_FUNCTION_ARGS)
+{
+	Oid relid = statsx_arg_own_table(fcinfo, "reject_canary");
+	const char *reason = psprintf("rejected by %s", GetUserNameFromId(GetUserId(), false));
+	ListCell *cell;
+
+	foreach(cell, require_canaries(relid))
+		statsx_withdraw(lfirst(cell), STATSX_REJECTED, reason);
+	statsx_merge_parents_later(relid);
+	PG_RETURN_VOID();
+}
+
+static void
+view_arms(FunctionCallInfo fcinfo, const StatsxTrialEntry *entry, Oid relid,
+		  void (*emit)(const ArmView *view))
+{
+	for (int arm = 0; arm < STATSX_ARMS; arm++)
+	{
+		ArmView view = {.fcinfo = fcinfo, .entry = entry, .record = &entry->arms[arm]};
+
+		statsx_row_add(&view.start, ObjectIdGetDatum(relid));
+		statsx_row_add(&view.start, UInt64GetDatum(entry->subject.key.queryid));
+		statsx_row_add_text(&view.start, arm == STATSX_ARM_CANARY ? "CANARY" : "STABLE");
+		if (view.record->total.execution.count > 0)
+			emit(&view);
+	}
+}
+
+/* Returns the rows that emit() makes for each table whose status the user may see. */
+static Datum
+view_trials(FunctionCallInfo fcinfo, void (*emit)(const ArmView *view))
+{
+	ListCell *cell;
+
+	statsx_require_available();
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, statsx_trials())
+	{
+		const StatsxTrialEntry *entry = lfirst(cell);
+
+		for (int i = 0; i < entry->subject.ntables; i++)
+			if (statsx_is_collectable(entry->subject.tables[i]) &&
+				statsx_may_see_status(entry->subject.tables[i]))
+				view_arms(fcinfo, entry, entry->subject.tables[i], emit);
+	}
+	PG_RETURN_VOID();
+}
+
+static void
+add_tally(StatsxRow *row, const StatsxTally *tally)
+{
+	statsx_row_add(row, UInt64GetDatum(tally->count));
+	statsx_row_add(row, Float8GetDatum(tally->ms));
+}
+
+static void
+emit_total(const ArmView *view)
+{
+	StatsxRow row = view->start;
+
+	add_tally(&row, &view->record->total.planning);
+	add_tally(&row, &view->record->total.execution);
+	statsx_row_add(&row, UInt64GetDatum(view->record->errors));
+	statsx_row_add_text(&row, superuser() ? view->entry->subject.text : NULL);
+	statsx_row_emit(&row, view->fcinfo);
+}
+
+static void
+emit_shapes(const ArmView *view)
+{
+	for (int shape = 0; shape < view->entry->nshapes; shape++)
+	{
+		uint64 planid = view->entry->planids[shape];
+		StatsxRow row = view->start;
+
+		if (view->record->by_shape[shape].count == 0)
+			continue;
+		statsx_row_add_if(&row, planid != 0, UInt64GetDatum(planid));
+		add_tally(&row, &view->record->by_shape[shape]);
+		statsx_row_emit(&row, view->fcinfo);
+	}
+}
+
+static void
+emit_periods(const ArmView *view)
+{
+	for (int period = 0; period < STATSX_TRIAL_PERIODS; period++)
+	{
+		const StatsxEffort *effort = &view->record->by_period[period];
+		StatsxRow row = view->start;
+
+		if (effort->execution.count == 0)
+			continue;
+		statsx_row_add(&row,
+					   TimestampTzGetDatum(view->entry->began + period * view->entry->period));
+		add_tally(&row, &effort->planning);
+		add_tally(&row, &effort->execution);
+		statsx_row_emit(&row, view->fcinfo);
+	}
+}
+
+Datum
+statsx_canary_totals(PG_FUNCTION_ARGS)
+{
+	return view_trials(fcinfo, emit_total);
+}
+
+Datum
+statsx_canary_shapes(PG_FUNCTION_ARGS)
+{
+	return view_trials(fcinfo, emit_shapes);
+}
+
+Datum
+statsx_canary_periods(PG_FUNCTION_ARGS)
+{
+	return view_trials(fcinfo, emit_periods);
+}

@@ -1,0 +1,243 @@
+/*
+ * pass.c
+ *    Feeds batches of rows to the summaries, the groups and the row sample.
+ *
+ * Memory is shared out in advance, so that it does not depend on the table's
+ * size.  The row sample gets three eighths and the tallies share half.  If there
+ * are fine histograms, they take half and the other two a quarter each.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "collect/compute/pass.h"
+#include "common/settings.h"
+#include "compat.h"
+#include "store/format/codec.h"
+
+/* What palloc and the reservoir add to a sampled tuple, about. */
+#define TUPLE_OVERHEAD 64
+
+/* The row sample travels in this many pieces, so that no message is large. */
+#define SAMPLE_PIECES 16
+
+static Size
+work_memory(void)
+{
+	return (Size) maintenance_work_mem * 1024;
+}
+
+static void
+create_summaries(StatsxPass *pass, Oid relid, Size memory, bool of_sample)
+{
+	const StatsxRecipe *recipe = pass->recipe;
+	int tallies = recipe->ngroups;
+	int spreads = 0;
+	Size per_tally;
+
+	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+		if (recipe->columns[attnum].summarized)
+		{
+			tallies++;
+			spreads += statsx_spread_rows(&recipe->columns[attnum]) > 0;
+			pass->last_attnum = attnum;
+		}
+	pass->has_spreads = spreads > 0;
+	per_tally = memory / (spreads > 0 ? 4 : 2) / Max(tallies, 1);
+	for (int attnum = 1; attnum <= pass->last_attnum; attnum++)
+		if (recipe->columns[attnum].summarized)
+		{
+			const StatsxType type = statsx_column_type(relid, attnum);
+
+			pass->columns[attnum] =
+				statsx_summary_create(attnum, statsx_ops_create(&type), &recipe->columns[attnum],
+									  per_tally, memory / 2 / Max(spreads, 1), of_sample);
+		}
+	for (int i = 0; i < recipe->ngroups; i++)
+		pass->groups[i] =
+			statsx_group_tally_create(relid, &recipe->groups[i], per_tally, of_sample);
+}
+
+/* Shares are never quite even, so a part of the table gets a tenth more than its due. */
+void
+statsx_pass_expect(StatsxPass *pass, double share)
+{
+	int rows = Max(STATSX_WORKING_SAMPLE_ROWS, statsx_settings.stored_sample_rows);
+
+	share = Min(share * 1.1, 1);
+	pass->sample.capacity = (int) (rows * share);
+	pass->sample.max_bytes =
+		(Size) ((double) work_memory() * (pass->has_spreads ? 2 : 3) / 8 * share);
+}
+
+/* From the name: the same at each collection, but not in two tables whose samples are joined. */
+uint64
+statsx_table_seed(Relation rel)
+{
+	return statsx_hash_bytes(RelationGetRelationName(rel), strlen(RelationGetRelationName(rel)));
+}
+
+StatsxPass *
+statsx_pass_create(Relation rel, const StatsxRecipe *recipe, int nprocesses, bool of_sample)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "statsx pass", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	const StatsxAllocator allocator = statsx_allocator(context);
+	StatsxPass *pass = palloc0(sizeof(StatsxPass));
+
+	pass->recipe = recipe;
+	pass->desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
+	pass->context = context;
+	pass->scratch = AllocSetContextCreate(context, "statsx batch", ALLOCSET_DEFAULT_SIZES);
+	pass->seed = statsx_table_seed(rel);
+	pass->batch = statsx_batch_create(pass->desc);
+	pass->columns = palloc0((recipe->ncolumns + 1) * sizeof(StatsxSummary *));
+	pass->groups = palloc0(recipe->ngroups * sizeof(StatsxGroupTally *));
+	pass->group_sums = palloc(recipe->ngroups * sizeof(*pass->group_sums));
+	create_summaries(pass, RelationGetRelid(rel), work_memory() / nprocesses, of_sample);
+	statsx_reservoir_init(&pass->sample, &allocator, 1, 0);
+	statsx_pass_expect(pass, 1);
+	MemoryContextSwitchTo(caller);
+	return pass;
+}
+
+static void
+sample_row(StatsxPass *pass, HeapTuple tuple, uint64 priority)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pass->context);
+	HeapTuple copy = heap_copytuple(tuple);
+
+	statsx_reservoir_add(&pass->sample, priority,
+						 (StatsxKept){PointerGetDatum(copy), tuple->t_len + TUPLE_OVERHEAD});
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+add_group_terms(StatsxPass *pass, const StatsxBatch *batch, const uint64 *hashes)
+{
+	for (int g = 0; g < pass->recipe->ngroups; g++)
+	{
+		const StatsxGroupTally *group = pass->groups[g];
+		uint64 *sums = pass->group_sums[g];
+
+		for (int member = 0; member < group->recipe.ncolumns; member++)
+			if (group->recipe.attnums[member] == batch->attnum)
+				for (int i = 0; i < batch->nvalues; i++)
+					sums[batch->rows[i]] += statsx_group_term(group, member, hashes[i]);
+	}
+}
+
+void
+statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pass->scratch);
+	StatsxBatch *batch = pass->batch;
+	uint64 priorities[STATSX_BATCH_ROWS];
+	uint64 hashes[STATSX_BATCH_ROWS];
+
+	pass->rows += n;
+	for (int i = 0; i < n; i++)
+	{
+		priorities[i] = statsx_row_priority(pass, &tuples[i].t_self);
+		if (unlikely(statsx_reservoir_wants(&pass->sample, priorities[i])))
+			sample_row(pass, &tuples[i], priorities[i]);
+	}
+	for (int g = 0; g < pass->recipe->ngroups; g++)
+		memset(pass->group_sums[g], 0, n * sizeof(uint64));
+
+	statsx_batch_load(batch, tuples, n);
+	while (batch->attnum < pass->last_attnum)
+	{
+		statsx_batch_next_column(batch);
+		if (pass->columns[batch->attnum] == NULL)
+			continue;
+		statsx_summary_add(pass->columns[batch->attnum], batch, priorities, hashes);
+		add_group_terms(pass, batch, hashes);
+		if (pass->by_page)
+			statsx_tally_count_page(&pass->columns[batch->attnum]->tally, hashes, batch->nvalues);
+	}
+	for (int g = 0; g < pass->recipe->ngroups; g++)
+	{
+		statsx_group_count(pass->groups[g], pass->desc, tuples, pass->group_sums[g], n);
+		if (pass->by_page)
+			statsx_tally_count_page(&pass->groups[g]->tally, pass->group_sums[g], n);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(pass->scratch);
+}
+
+static void
+write_sample_piece(const StatsxPass *pass, int piece, StringInfo out)
+{
+	statsx_write_int(out, piece == 0 ? pass->rows : 0);
+	statsx_write_int(out, (int64) pass->sample.threshold);
+	for (int i = piece; i < pass->sample.nitems; i += SAMPLE_PIECES)
+	{
+		const HeapTupleData *tuple = (const HeapTupleData *) pass->sample.items[i].kept.value;
+
+		statsx_write_array(out, &tuple->t_self, 1, sizeof(ItemPointerData));
+		statsx_write_array(out, tuple->t_data, tuple->t_len, 1);
+	}
+}
+
+static void
+absorb_sample_piece(StatsxPass *pass, StatsxReader *in)
+{
+	pass->rows += statsx_read_int(in, 0, PG_INT64_MAX);
+	statsx_reservoir_limit(&pass->sample, statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX));
+	while (in->position < in->length && !in->failed)
+	{
+		HeapTupleData tuple = {0};
+		int length;
+		uint64 priority;
+
+		tuple.t_self =
+			*(const ItemPointerData *) statsx_read_array(in, &length, sizeof(ItemPointerData));
+		tuple.t_data = statsx_read_array(in, &length, 1);
+		tuple.t_len = length;
+		priority = statsx_row_priority(pass, &tuple.t_self);
+		if (statsx_reservoir_wants(&pass->sample, priority))
+			sample_row(pass, &tuple, priority);
+	}
+}
+
+/* The pieces are those of the sample, then one per group, then one per column. */
+int
+statsx_pass_pieces(const StatsxPass *pass)
+{
+	return SAMPLE_PIECES + pass->recipe->ngroups + pass->last_attnum;
+}
+
+void
+statsx_pass_write(const StatsxPass *pass, int piece, StringInfo out)
+{
+	int group = piece - SAMPLE_PIECES;
+	int attnum = group - pass->recipe->ngroups + 1;
+
+	if (group < 0)
+		write_sample_piece(pass, piece, out);
+	else if (attnum < 1)
+		statsx_tally_write(&pass->groups[group]->tally, out);
+	else if (pass->columns[attnum] != NULL)
+		statsx_summary_write(pass->columns[attnum], out);
+}
+
+void
+statsx_pass_absorb(StatsxPass *pass, int piece, StatsxReader *in)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pass->scratch);
+	int group = piece - SAMPLE_PIECES;
+	int attnum = group - pass->recipe->ngroups + 1;
+
+	if (group < 0)
+		absorb_sample_piece(pass, in);
+	else if (attnum < 1)
+		statsx_tally_absorb(&pass->groups[group]->tally, in);
+	else if (pass->columns[attnum] != NULL)
+		statsx_summary_absorb(pass->columns[attnum], in);
+	if (in->failed)
+		elog(ERROR, "malformed summary from a parallel worker");
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(pass->scratch);
+}

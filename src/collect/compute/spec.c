@@ -1,0 +1,286 @@
+/*
+ * spec.c
+ *    Decides from the catalogs what a collection of one table is to make.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_index.h"
+#include "utils/attoptcache.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "collect/compute/expressions.h"
+#include "collect/compute/spec.h"
+#include "common/family.h"
+#include "common/settings.h"
+#include "compat.h"
+#include "sketch/hash.h"
+#include "store/catalog/config.h"
+#include "store/format/codec.h"
+
+/* Joins on more columns of an index than this are rare, and nearly unique before that. */
+#define MAX_LEARNT_COLUMNS 4
+
+StatsxGroupHint statsx_group_hint;
+
+static int
+declared_target(Oid relid, AttrNumber attnum)
+{
+	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
+	Datum target;
+	bool isnull;
+
+	if (!HeapTupleIsValid(tuple))
+		return default_statistics_target;
+	/* The column is an int4 up to 15 and an int2 since; its values fit either. */
+	target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
+	ReleaseSysCache(tuple);
+	return isnull || DatumGetInt16(target) < 0 ? default_statistics_target : DatumGetInt16(target);
+}
+
+int
+statsx_column_target(Relation rel, AttrNumber attnum)
+{
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
+
+	if (attribute->attisdropped || statsx_attribute_is_virtual(attribute))
+		return 0;
+	return declared_target(RelationGetRelid(rel), attnum);
+}
+
+bool
+statsx_column_is_collected(Oid relid, AttrNumber attnum)
+{
+	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
+	bool is_virtual;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	is_virtual = statsx_attribute_is_virtual((Form_pg_attribute) GETSTRUCT(tuple));
+	ReleaseSysCache(tuple);
+	return !is_virtual && declared_target(relid, attnum) > 0;
+}
+
+/* A new partition does not inherit its parent's targets, but an exclusion is meant for it too. */
+static bool
+is_excluded_above(Oid relid, AttrNumber attnum, const List *ancestors)
+{
+	ListCell *cell;
+
+	foreach(cell, ancestors)
+		if (declared_target(lfirst_oid(cell), statsx_map_column(relid, attnum, lfirst_oid(cell))) ==
+			0)
+			return true;
+	return false;
+}
+
+double
+statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited)
+{
+	const AttributeOpts *options = get_attribute_options(relid, attnum);
+
+	if (options == NULL)
+		return 0;
+	return inherited ? options->n_distinct_inherited : options->n_distinct;
+}
+
+Bitmapset *
+statsx_recipe_group_attnums(const StatsxGroupRecipe *group)
+{
+	Bitmapset *attnums = NULL;
+
+	for (int i = 0; i < group->ncolumns; i++)
+		attnums = bms_add_member(attnums, group->attnums[i]);
+	return attnums;
+}
+
+static int
+count_groups(const StatsxRecipe *recipe, bool declared)
+{
+	int n = 0;
+
+	for (int i = 0; i < recipe->ngroups; i++)
+		n += recipe->groups[i].declared == declared;
+	return n;
+}
+
+/* A group is refreshed if all of its columns are. */
+static void
+add_group(StatsxRecipe *recipe, const Bitmapset *attnums, bool declared)
+{
+	StatsxGroupRecipe group = {.declared = declared};
+	int attnum = -1;
+
+	if (count_groups(recipe, declared) ==
+		(declared ? STATSX_MAX_DECLARED_GROUPS : STATSX_MAX_LEARNT_GROUPS))
+		return;
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+	{
+		if (attnum > recipe->ncolumns || !recipe->columns[attnum].summarized ||
+			group.ncolumns == STATSX_MAX_GROUP_COLUMNS)
+			return;
+		group.attnums[group.ncolumns++] = attnum;
+	}
+	for (int i = 0; i < recipe->ngroups; i++)
+		if (memcmp(recipe->groups[i].attnums, group.attnums, sizeof(group.attnums)) == 0)
+			return;
+	if (group.ncolumns > 1)
+		recipe->groups[recipe->ngroups++] = group;
+}
+
+static void
+add_declared(StatsxRecipe *recipe, Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_declarations(relid))
+	{
+		const StatsxDeclaration *declaration = lfirst(cell);
+		int attnum = bms_next_member(declaration->attnums, -1);
+
+		if (declaration->kind == STATSX_GROUP)
+			add_group(recipe, declaration->attnums, true);
+		else if (attnum <= recipe->ncolumns)
+		{
+			recipe->columns[attnum].buckets = declaration->buckets;
+			recipe->columns[attnum].mcv_size = declaration->mcv_size;
+		}
+	}
+}
+
+static List *
+foreign_key_groups(Relation rel)
+{
+	List *groups = NIL;
+	ListCell *cell;
+
+	foreach(cell, RelationGetFKeyList(rel))
+	{
+		const ForeignKeyCacheInfo *key = lfirst(cell);
+		Bitmapset *attnums = NULL;
+
+		for (int i = 0; i < key->nkeys; i++)
+			attnums = bms_add_member(attnums, key->conkey[i]);
+		groups = lappend(groups, attnums);
+	}
+	return groups;
+}
+
+/* Each prefix of an index is a likely join key. */
+static List *
+index_prefixes(Oid index)
+{
+	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
+	Form_pg_index form;
+	Bitmapset *prefix = NULL;
+	List *groups = NIL;
+
+	if (!HeapTupleIsValid(tuple))
+		return NIL;
+	form = (Form_pg_index) GETSTRUCT(tuple);
+	for (int i = 0; i < Min(form->indnkeyatts, MAX_LEARNT_COLUMNS) && form->indkey.values[i] > 0;
+		 i++)
+	{
+		prefix = bms_add_member(prefix, form->indkey.values[i]);
+		groups = lappend(groups, bms_copy(prefix));
+	}
+	ReleaseSysCache(tuple);
+	return groups;
+}
+
+List *
+statsx_key_groups(Relation rel)
+{
+	List *groups = foreign_key_groups(rel);
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(rel))
+		groups = list_concat(groups, index_prefixes(lfirst_oid(cell)));
+	return groups;
+}
+
+static void
+add_learnt(StatsxRecipe *recipe, Relation rel)
+{
+	List *hinted = statsx_group_hint ? statsx_group_hint(RelationGetRelid(rel)) : NIL;
+	const List *dropped = statsx_dropped_groups(RelationGetRelid(rel));
+	ListCell *cell;
+
+	foreach(cell, list_concat(hinted, statsx_key_groups(rel)))
+		if (!statsx_has_column_set(dropped, lfirst(cell)))
+			add_group(recipe, lfirst(cell), false);
+}
+
+/*
+ * A local table's sample has every column, even if only some are asked for: the
+ * rows are at hand, and their columns must line up.  A foreign table's would
+ * have to be fetched.
+ */
+StatsxRecipe *
+statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited)
+{
+	int ncolumns = RelationGetNumberOfAttributes(rel);
+	StatsxRecipe *recipe = palloc0(STATSX_RECIPE_SIZE(ncolumns));
+	const List *ancestors = statsx_ancestors(RelationGetRelid(rel));
+	bool is_foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+
+	recipe->whole = true;
+	recipe->ncolumns = ncolumns;
+	for (int attnum = 1; attnum <= ncolumns; attnum++)
+	{
+		StatsxColumnRecipe *column = &recipe->columns[attnum];
+
+		if (!is_excluded_above(RelationGetRelid(rel), attnum, ancestors))
+			column->target = statsx_column_target(rel, attnum);
+		if (column->target == 0)
+			continue;
+		column->summarized = attnums == NULL || bms_is_member(attnum, attnums);
+		column->sampled = column->summarized || !is_foreign;
+		column->n_distinct = statsx_distinct_option(RelationGetRelid(rel), attnum, inherited);
+		recipe->whole &= column->summarized;
+	}
+	add_declared(recipe, RelationGetRelid(rel));
+	add_learnt(recipe, rel);
+	return recipe;
+}
+
+/* ALTER TYPE voids the parts that hold rows of that type, so they must be collected again. */
+static uint64
+row_layout(Oid relid, AttrNumber attnum)
+{
+	Oid typid = get_atttype(relid, attnum);
+	const StatsxType type = OidIsValid(typid) ? statsx_type(typid, InvalidOid) : (StatsxType){0};
+
+	return type.has_rows ? type.layout : 0;
+}
+
+uint64
+statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
+{
+	uint64 hash = statsx_settings.stored_sample_rows;
+	ListCell *cell;
+
+	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	{
+		const StatsxColumnRecipe *column = &recipe->columns[attnum];
+		const double detail[] = {attnum, column->target, column->buckets, column->mcv_size,
+								 column->n_distinct};
+
+		if (column->summarized)
+			hash = statsx_hash_combine(
+				hash + statsx_column_fingerprint(RelationGetRelid(rel), attnum) +
+					row_layout(RelationGetRelid(rel), attnum),
+				statsx_hash_bytes(detail, sizeof(detail)));
+	}
+	for (int i = 0; i < recipe->ngroups; i++)
+		hash =
+			statsx_hash_combine(hash + recipe->groups[i].declared,
+								statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
+	foreach(cell, statsx_expression_indexes(rel))
+		for (int attnum = 1; get_atttype(lfirst_oid(cell), attnum) != InvalidOid; attnum++)
+			hash =
+				statsx_hash_combine(hash + lfirst_oid(cell) + row_layout(lfirst_oid(cell), attnum),
+									declared_target(lfirst_oid(cell), attnum));
+	return hash;
+}

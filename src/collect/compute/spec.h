@@ -1,0 +1,69 @@
+/*
+ * spec.h
+ *    What a collection of one table is to make: which columns, in how much
+ *    detail, and which groups.  It is flat, so that parallel workers get a copy.
+ */
+#ifndef STATSX_COLLECT_COMPUTE_SPEC_H
+#define STATSX_COLLECT_COMPUTE_SPEC_H
+
+#include "utils/relcache.h"
+
+#include "collect/collect.h"
+#include "store/format/parts.h"
+
+/* Histograms, correlations and typanalyze slots come from this many rows, as in ANALYZE. */
+#define STATSX_WORKING_SAMPLE_ROWS 30000
+
+#define STATSX_MAX_DECLARED_GROUPS 32
+#define STATSX_MAX_LEARNT_GROUPS 8
+
+typedef struct StatsxColumnRecipe
+{
+	int target;		 /* the statistics target; 0 for a column that is never read */
+	bool summarized; /* gets statistics of its own */
+	bool sampled;	 /* is in the row sample */
+	int buckets;	 /* of a declared histogram, or 0 */
+	int mcv_size;
+	double n_distinct; /* the column's option, or 0 */
+} StatsxColumnRecipe;
+
+typedef struct StatsxGroupRecipe
+{
+	bool declared;
+	int ncolumns;
+	AttrNumber attnums[STATSX_MAX_GROUP_COLUMNS];
+} StatsxGroupRecipe;
+
+typedef struct StatsxRecipe
+{
+	bool whole; /* no column was left out on request */
+	int ngroups;
+	StatsxGroupRecipe groups[STATSX_MAX_DECLARED_GROUPS + STATSX_MAX_LEARNT_GROUPS];
+	int ncolumns;
+	StatsxColumnRecipe columns[FLEXIBLE_ARRAY_MEMBER]; /* by attribute number, from 1 */
+} StatsxRecipe;
+
+#define STATSX_RECIPE_SIZE(ncolumns) \
+	(offsetof(StatsxRecipe, columns) + ((ncolumns) + 1) * sizeof(StatsxColumnRecipe))
+
+/* For these columns of the table, or for all if NULL, and one of its two lines of versions. */
+extern StatsxRecipe *statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited);
+
+/* Equal for recipes that make the same parts. */
+extern uint64 statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe);
+
+extern Bitmapset *statsx_recipe_group_attnums(const StatsxGroupRecipe *group);
+
+/* The sets of columns (Bitmapset) that the table's foreign keys and indexes suggest as groups. */
+extern List *statsx_key_groups(Relation rel);
+
+/* The statistics target of a table's or an index's column; 0 if it is never to be read. */
+extern int statsx_column_target(Relation rel, AttrNumber attnum);
+
+/* Is that target above 0?  This needs no lock. */
+extern bool statsx_column_is_collected(Oid relid, AttrNumber attnum);
+
+/* The column's n_distinct or n_distinct_inherited option, or 0. */
+extern double statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited);
+
+#endif

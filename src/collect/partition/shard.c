@@ -1,0 +1,337 @@
+/*
+ * shard.c
+ *    Has a postgres_fdw partition collected by its own server.
+ *
+ * The shard runs the same request on its table, and sends the resulting version
+ * in the export format, whose sketches merge like any leaf's.  The document is
+ * checked as any import is.  If the shard lacks statsx, refuses, or sends what
+ * does not fit the foreign table, its rows are read through the wrapper.
+ *
+ * The shards of a tree get a head start: they all collect at once, and are then
+ * only asked for the result.  If that fails, each is tried again by itself.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "collect/partition/shard.h"
+#include "collect/scan/remote.h"
+#include "collect/transfer/transfer.h"
+#include "common/attempt.h"
+#include "compat.h"
+#include "datum/sample.h"
+
+/* Each takes a lock, and a branch of one query. */
+#define MAX_AT_ONCE 128
+
+typedef struct Fetch
+{
+	const StatsxReading *reading;
+	const StatsxRecipe *recipe;
+	const StatsxQuota *quota;
+	StatsxVersion *version;
+} Fetch;
+
+static bool
+is_shard_with_statsx(Relation rel)
+{
+	return rel->rd_rel->relispartition && statsx_is_postgres_fdw(rel) &&
+		   statsx_remote_query(
+			   rel, "SELECT '{}'::jsonb FROM pg_extension WHERE extname = 'statsx'") != NULL;
+}
+
+static char *
+column_list(Oid relid, const Bitmapset *attnums)
+{
+	StringInfo names = makeStringInfo();
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
+						 quote_literal_cstr(statsx_remote_column(relid, (AttrNumber) attnum)));
+	return psprintf("ARRAY[%s]::text[]", names->data);
+}
+
+static Bitmapset *
+summarized_columns(const StatsxRecipe *recipe)
+{
+	Bitmapset *attnums = NULL;
+
+	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+		if (recipe->columns[attnum].summarized)
+			attnums = bms_add_member(attnums, attnum);
+	return attnums;
+}
+
+static char *
+remote_call(const StatsxRequest *request, const StatsxQuota *quota, const char *columns)
+{
+	if (request->method == STATSX_GROUP)
+		return psprintf("analyze_group(rel, %s)", columns);
+	if (request->method == STATSX_HISTOGRAM)
+		return psprintf("analyze_histogram(rel, %s, %d, %d, %g, %.0f, %.0f)", columns,
+						request->buckets, request->mcv_size, request->sample_ratio,
+						ceil(quota->rows), ceil(quota->max_rows));
+	if (quota->rows > 0)
+		return psprintf("analyze_sample(rel, %s, rows => %.0f)", columns, ceil(quota->rows));
+	if (quota->page_share > 0)
+		return psprintf("analyze_sample(rel, %s, percent => %g)", columns, request->percent);
+	return psprintf("analyze_full(rel, %s, force => %s)", columns,
+					request->force ? "true" : "false");
+}
+
+static char *
+collect_statement(const StatsxReading *reading, const StatsxRecipe *recipe,
+				  const StatsxQuota *quota)
+{
+	return psprintf("SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
+					remote_call(reading->collection->request, quota,
+								column_list(reading->relid, summarized_columns(recipe))),
+					quote_literal_cstr(statsx_remote_table(reading->rel)));
+}
+
+/* The new version may be a canary there, so it is asked for by number. */
+static char *
+export_statement(Relation rel)
+{
+	return psprintf(
+		"SELECT statsx.export_stats(rel, (SELECT max(version) FROM statsx.version_rows(rel)))"
+		" - 'children' - 'own_rows' FROM CAST(%s AS regclass) AS rel",
+		quote_literal_cstr(statsx_remote_table(rel)));
+}
+
+static AttrNumber
+find_local_column(Oid relid, const char *remote_name)
+{
+	Relation rel = RelationIdGetRelation(relid);
+	AttrNumber found = InvalidAttrNumber;
+
+	for (AttrNumber attnum = 1; attnum <= RelationGetNumberOfAttributes(rel); attnum++)
+		if (statsx_column_target(rel, attnum) > 0 &&
+			strcmp(statsx_remote_column(relid, attnum), remote_name) == 0)
+			found = attnum;
+	RelationClose(rel);
+	return found;
+}
+
+static void *
+require_part(StatsxVersion *fetched, const StatsxPartKind *kind, int64 key)
+{
+	void *object = statsx_version_get(fetched, kind, key);
+
+	if (object == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_FDW_INCONSISTENT_DESCRIPTOR_INFORMATION),
+				 errmsg("its statistics lack a column, histogram or group that is wanted here")));
+	return object;
+}
+
+static void
+take_statistics(StatsxVersion *version, StatsxVersion *fetched, const StatsxPartKind *kind,
+				AttrNumber attnum, const StatsxColumnRecipe *recipe)
+{
+	StatsxColumn *column = require_part(fetched, kind, attnum);
+
+	column->collected_at = version->header.collected_at;
+	if (recipe->n_distinct != 0)
+		column->stadistinct = recipe->n_distinct;
+	if (kind == &statsx_column_part)
+		version->header.complete &= column->method == STATSX_FULL;
+	statsx_version_put_column(version, kind, attnum, column);
+}
+
+static void
+take_columns(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *recipe)
+{
+	List *samples = NIL;
+
+	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	{
+		const StatsxColumnRecipe *column = &recipe->columns[attnum];
+
+		if (statsx_version_sample(fetched, attnum) != NULL)
+			samples = lappend(samples, statsx_version_sample(fetched, attnum));
+		if (!column->summarized)
+			continue;
+		take_statistics(version, fetched, &statsx_column_part, attnum, column);
+		statsx_version_put_column(version, &statsx_detail_part, attnum,
+								  require_part(fetched, &statsx_detail_part, attnum));
+		if (column->buckets > 0)
+			take_statistics(version, fetched, &statsx_histogram_part, attnum, column);
+		else
+			statsx_version_put_column(version, &statsx_histogram_part, attnum, NULL);
+	}
+	statsx_sample_put(version, samples, true);
+}
+
+/* The shard's other groups are kept as learnt ones: its indexes are unknown here. */
+static void
+take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *recipe)
+{
+	List *groups = statsx_version_get_all(fetched, &statsx_group_part);
+	ListCell *cell;
+
+	foreach(cell, groups)
+	{
+		StatsxGroup *group = lfirst(cell);
+
+		group->declared = false;
+		if (recipe->whole)
+			statsx_version_put_group(version, group);
+	}
+	for (int i = 0; i < recipe->ngroups; i++)
+		if (recipe->groups[i].declared)
+		{
+			StatsxGroup *group =
+				require_part(fetched, &statsx_group_part,
+							 statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
+
+			group->declared = true;
+			statsx_version_put_group(version, group);
+		}
+}
+
+static bool
+had_head_start(const StatsxReading *reading)
+{
+	return list_member_oid(reading->collection->collected_shards, reading->relid);
+}
+
+static void
+fetch(void *arg)
+{
+	Fetch *task = arg;
+	const StatsxReading *reading = task->reading;
+	Jsonb *document;
+	StatsxVersion *fetched;
+
+	if (!had_head_start(reading) &&
+		!statsx_remote_query(reading->rel, collect_statement(reading, task->recipe, task->quota)))
+		return;
+	document = statsx_remote_query(reading->rel, export_statement(reading->rel));
+	if (document == NULL || !JB_ROOT_IS_OBJECT(document))
+		return;
+	fetched = statsx_import_version(&document->root, reading->relid, false, find_local_column);
+	task->version = statsx_version_open(&reading->header);
+	task->version->header.rows = fetched->header.rows;
+	task->version->header.pages = fetched->header.pages;
+	task->version->header.complete = true;
+	take_columns(task->version, fetched, task->recipe);
+	take_groups(task->version, fetched, task->recipe);
+}
+
+StatsxVersion *
+statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe,
+						const StatsxQuota *quota)
+{
+	Fetch task = {reading, recipe, quota, NULL};
+	const ErrorData *error;
+
+	if (!had_head_start(reading) && !is_shard_with_statsx(reading->rel))
+		return NULL;
+	error = statsx_attempt(fetch, &task);
+	if (error == NULL)
+		return task.version;
+	ereport(NOTICE,
+			(errmsg("reading \"%s\" through the wrapper, because its server could not collect it",
+					RelationGetRelationName(reading->rel)),
+			 errdetail("The reason was: %s.", error->message)));
+	return NULL;
+}
+
+typedef struct Removal
+{
+	const StatsxReading *reading;
+	StatsxMethod kind;
+	const Bitmapset *attnums;
+} Removal;
+
+static void
+undeclare(void *arg)
+{
+	const Removal *removal = arg;
+	Relation rel = removal->reading->rel;
+
+	if (is_shard_with_statsx(rel))
+		statsx_remote_query(
+			rel, psprintf("SELECT NULL::jsonb FROM statsx.%s(CAST(%s AS regclass), %s)",
+						  removal->kind == STATSX_GROUP ? "drop_group" : "drop_histogram",
+						  quote_literal_cstr(statsx_remote_table(rel)),
+						  column_list(RelationGetRelid(rel), removal->attnums)));
+}
+
+void
+statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
+{
+	StatsxCollection collection = {.request = &(StatsxRequest){.relid = relid},
+								   .manner = &(StatsxManner){0}};
+	StatsxReading reading;
+	ListCell *cell;
+
+	/* An open reading brings the owner's identity, and a snapshot. */
+	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
+		!statsx_reading_begin(&reading, &collection, relid))
+		return;
+	foreach(cell, column_sets)
+	{
+		const ErrorData *error =
+			statsx_attempt(undeclare, &(Removal){&reading, kind, lfirst(cell)});
+
+		/* A shard that was attached later, or read through the wrapper, never had it. */
+		if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_OBJECT)
+			ereport(WARNING, (errmsg("could not drop the %s on the server of \"%s\"",
+									 kind == STATSX_GROUP ? "group" : "histogram",
+									 RelationGetRelationName(reading.rel)),
+							  errdetail("The reason was: %s.", error->message),
+							  errhint("Drop it on that server.")));
+	}
+	statsx_reading_end(&reading);
+}
+
+void
+statsx_enlist_shard(StatsxHeadStart *start, const StatsxReading *reading,
+					const StatsxRecipe *recipe, const StatsxQuota *quota)
+{
+	Oid owner = reading->rel->rd_rel->relowner;
+	StatsxRemoteCall *call;
+
+	/* One query runs as one role. */
+	if ((start->calls != NIL && owner != start->owner) ||
+		list_length(start->calls) == MAX_AT_ONCE || !is_shard_with_statsx(reading->rel))
+		return;
+	call = palloc(sizeof(StatsxRemoteCall));
+	*call = (StatsxRemoteCall){reading->relid, collect_statement(reading, recipe, quota)};
+	start->calls = lappend(start->calls, call);
+	start->owner = owner;
+}
+
+static void
+run_at_once(void *arg)
+{
+	StatsxHeadStart *start = arg;
+
+	if (!statsx_remote_run_at_once(start->calls))
+		start->calls = NIL;
+}
+
+List *
+statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
+{
+	List *collected = NIL;
+	StatsxReading first;
+	ListCell *cell;
+
+	/* An open reading brings the owner's identity, and a snapshot. */
+	if (list_length(start->calls) < 2 ||
+		!statsx_reading_begin(&first, collection,
+							  ((const StatsxRemoteCall *) linitial(start->calls))->relid))
+		return NIL;
+	if (statsx_attempt(run_at_once, start) == NULL)
+		foreach(cell, start->calls)
+			collected = lappend_oid(collected, ((const StatsxRemoteCall *) lfirst(cell))->relid);
+	statsx_reading_end(&first);
+	return collected;
+}

@@ -1,0 +1,242 @@
+/*
+ * heap_scan.c
+ *    Reads a heap table in one process, in full or by sample.
+ *
+ * A sample takes few rows from each of many pages, for the rows of one page
+ * resemble each other.  Every row has the same chance, fixed in advance from a
+ * pilot's count of rows per page, so the sample streams through the pass like a
+ * full scan and may be of any size.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "commands/progress.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+
+#include "collect/scan/scan.h"
+#include "compat.h"
+
+#define PILOT_PAGES 256
+#define RETRY_GROWTH 4
+
+/* The pilot's count is not exact, so a quota that comes this near to it gets the whole table. */
+#define NEARLY_ALL 0.97
+
+/* How far ahead of a sampled page the kernel is told of the next ones. */
+#define READ_AHEAD 16
+
+/* Which pages and rows a sample takes. */
+typedef struct Design
+{
+	uint64 seed;
+	BlockNumber table_pages;
+	BlockNumber pages;
+	double row_chance;
+} Design;
+
+double
+statsx_quota_rows(const StatsxQuota *quota, double table_rows)
+{
+	double rows = Max(quota->rows, Max(quota->row_share, quota->page_share) * table_rows);
+
+	if (rows == 0)
+		return table_rows;
+	return quota->max_rows > 0 ? Min(rows, quota->max_rows) : rows;
+}
+
+static StatsxPage *
+begin_pages(const StatsxReading *reading)
+{
+	StatsxPage *page = palloc0(sizeof(StatsxPage));
+
+	page->rel = reading->rel;
+	page->snapshot = reading->snapshot;
+	/* As in a sequential scan, a ring keeps a big table from flushing the buffer cache. */
+	if (reading->collection->manner->background ||
+		reading->header.pages > (BlockNumber) NBuffers / 4)
+		page->strategy = GetAccessStrategy(BAS_BULKREAD);
+	return page;
+}
+
+/* Returns the pages that the table still has. */
+static BlockNumber
+take_breath(StatsxReading *reading, StatsxPage *page, BlockNumber done, BlockNumber of, int64 rows)
+{
+	statsx_page_release(page);
+	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_TOTAL, of);
+	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_DONE, done);
+	statsx_reading_report(reading, (double) done / of, rows);
+	statsx_reading_checkpoint(reading);
+	page->rel = reading->rel;
+	page->snapshot = reading->snapshot;
+	if (!reading->interrupted)
+		return reading->header.pages;
+	return Min(reading->header.pages, RelationGetNumberOfBlocks(reading->rel));
+}
+
+void
+statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber first, BlockNumber pages)
+{
+	for (BlockNumber block = first; block < pages && block - first < STATSX_RUN_PAGES; block++)
+	{
+		statsx_page_read(page, block);
+		statsx_pass_add(pass, page->rows, page->nrows);
+	}
+	statsx_page_release(page);
+}
+
+static StatsxScanned
+scan_everything(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page)
+{
+	StatsxPass *pass = statsx_scan_in_parallel(reading, recipe);
+	BlockNumber pages = reading->header.pages;
+
+	if (pass == NULL)
+	{
+		pass = statsx_pass_create(reading->rel, recipe, 1, false);
+		for (uint64 first = 0; first < pages; first += STATSX_RUN_PAGES)
+		{
+			statsx_scan_run(pass, page, first, pages);
+			pages =
+				take_breath(reading, page, Min(first + STATSX_RUN_PAGES, pages), pages, pass->rows);
+		}
+	}
+	return (StatsxScanned){pass, true, (double) pass->rows};
+}
+
+/* The table is cut into equal stretches, and each gives one page at random. */
+static BlockNumber
+sampled_block(const Design *design, BlockNumber nth)
+{
+	BlockNumber first = (uint64) nth * design->table_pages / design->pages;
+	BlockNumber end = ((uint64) nth + 1) * design->table_pages / design->pages;
+
+	return first + statsx_hash_combine(design->seed, nth) % Max(end - first, 1);
+}
+
+static double
+pilot_rows_per_page(StatsxPage *page, const Design *design)
+{
+	const Design pilot = {~design->seed, design->table_pages, Min(design->table_pages, PILOT_PAGES),
+						  1};
+	double rows = 0;
+
+	for (BlockNumber nth = 0; nth < pilot.pages; nth++)
+	{
+		statsx_page_read(page, sampled_block(&pilot, nth));
+		rows += page->nrows;
+	}
+	statsx_page_release(page);
+	return pilot.pages > 0 ? rows / pilot.pages : 0;
+}
+
+static Design
+design_sample(const StatsxReading *reading, StatsxPage *page, const StatsxQuota *quota)
+{
+	BlockNumber table_pages = reading->header.pages;
+	Design design = {statsx_table_seed(reading->rel), table_pages, table_pages, 1};
+	double per_page;
+	double wanted;
+
+	if (quota->page_share > 0)
+		design.pages = (BlockNumber) ceil(quota->page_share * table_pages);
+	if (quota->rows == 0)
+		return design;
+	per_page = pilot_rows_per_page(page, &design);
+	wanted = statsx_quota_rows(quota, per_page * table_pages);
+	if (wanted >= per_page * table_pages * (table_pages > PILOT_PAGES ? NEARLY_ALL : 1))
+		return design;
+	design.pages = (BlockNumber) Min(table_pages, ceil(wanted / Min(per_page, 1)));
+	design.row_chance = Min(wanted / (per_page * design.pages), 1);
+	return design;
+}
+
+/* The pass has a row or two from each page, so they are copied until they make a batch. */
+typedef struct Picked
+{
+	MemoryContext context;
+	int nrows;
+	HeapTupleData rows[STATSX_BATCH_ROWS];
+} Picked;
+
+static void
+flush_picked(Picked *picked, StatsxPass *pass)
+{
+	statsx_pass_add(pass, picked->rows, picked->nrows);
+	picked->nrows = 0;
+	MemoryContextReset(picked->context);
+}
+
+static void
+pick_rows(Picked *picked, StatsxPass *pass, const StatsxPage *page, double chance)
+{
+	for (int i = 0; i < page->nrows; i++)
+	{
+		HeapTupleData row = page->rows[i];
+
+		if (statsx_hash_fraction(statsx_row_priority(pass, &row.t_self)) >= chance)
+			continue;
+		if (picked->nrows == STATSX_BATCH_ROWS)
+			flush_picked(picked, pass);
+		row.t_data = memcpy(MemoryContextAlloc(picked->context, row.t_len), row.t_data, row.t_len);
+		picked->rows[picked->nrows++] = row;
+	}
+}
+
+static StatsxScanned
+scan_sample(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page,
+			const Design *design)
+{
+	StatsxPass *pass = statsx_pass_create(reading->rel, recipe, 1, true);
+	Picked *picked = palloc0(sizeof(Picked));
+	BlockNumber pages = design->table_pages;
+	bool scattered = design->pages < design->table_pages / 2;
+	double seen = 0;
+
+	pass->by_page = design->row_chance == 1;
+	picked->context = AllocSetContextCreate(pass->context, "statsx picked", ALLOCSET_DEFAULT_SIZES);
+	for (BlockNumber nth = 0; nth < design->pages && sampled_block(design, nth) < pages; nth++)
+	{
+		if (scattered && nth + READ_AHEAD < design->pages &&
+			sampled_block(design, nth + READ_AHEAD) < pages)
+			PrefetchBuffer(page->rel, MAIN_FORKNUM, sampled_block(design, nth + READ_AHEAD));
+		statsx_page_read(page, sampled_block(design, nth));
+		seen += page->nrows;
+		if (pass->by_page)
+			statsx_pass_add(pass, page->rows, page->nrows);
+		else
+			pick_rows(picked, pass, page, design->row_chance);
+		if ((nth + 1) % STATSX_RUN_PAGES == 0)
+		{
+			flush_picked(picked, pass);
+			pages = take_breath(reading, page, nth + 1, design->pages, pass->rows);
+		}
+	}
+	statsx_page_release(page);
+	flush_picked(picked, pass);
+	return (StatsxScanned){pass, false, rint(seen * design->table_pages / design->pages)};
+}
+
+StatsxScanned
+statsx_scan_heap(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+{
+	StatsxPage *page = begin_pages(reading);
+	Design design = design_sample(reading, page, quota);
+
+	/* A sample that has met no row cannot tell an empty table from a sparse one, so it grows. */
+	while (design.pages < design.table_pages || design.row_chance < 1)
+	{
+		StatsxScanned sampled = scan_sample(reading, recipe, page, &design);
+
+		if (sampled.pass->rows > 0)
+			return sampled;
+		MemoryContextDelete(sampled.pass->context);
+		if (design.row_chance < 1)
+			design.row_chance = Min(design.row_chance * RETRY_GROWTH, 1);
+		else
+			design.pages = Min((uint64) design.pages * RETRY_GROWTH, design.table_pages);
+	}
+	return scan_everything(reading, recipe, page);
+}

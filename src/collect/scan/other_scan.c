@@ -1,0 +1,162 @@
+/*
+ * other_scan.c
+ *    Reads foreign tables, and tables of access methods other than heap.
+ *
+ * A full scan is a plain query, which every wrapper supports.  A sample of a
+ * foreign table comes from the wrapper's own sampler, as in ANALYZE; without
+ * one there is nothing cheaper than reading it all.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "executor/spi.h"
+#include "foreign/fdwapi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "collect/scan/remote.h"
+#include "collect/scan/scan.h"
+#include "compat.h"
+#include "store/store.h"
+
+/* A sampler returns its rows all at once, so this guess of their size limits their number. */
+#define ASSUMED_ROW_BYTES 256
+
+/* What wrappers take for the size of what they cannot measure, such as a program's output. */
+#define UNMEASURED_PAGES 10
+
+/* Rows that have no place in a heap are numbered, for their priority and their order. */
+static void
+add_numbered(StatsxPass *pass, HeapTuple *tuples, int n)
+{
+	HeapTupleData rows[STATSX_BATCH_ROWS];
+
+	for (int i = 0; i < n; i++)
+	{
+		int64 number = pass->rows + i;
+
+		rows[i] = *tuples[i];
+		ItemPointerSet(&rows[i].t_self, number / MaxOffsetNumber, number % MaxOffsetNumber + 1);
+	}
+	statsx_pass_add(pass, rows, n);
+}
+
+/* NULLs stand in for the columns that are not wanted, so that rows have the table's layout. */
+static char *
+select_statement(Relation rel, const StatsxRecipe *recipe)
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, "SELECT ");
+	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	{
+		const char *name = NameStr(TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attname);
+
+		appendStringInfo(&sql, "%s%s", attnum > 1 ? ", " : "",
+						 recipe->columns[attnum].sampled ? quote_identifier(name) : "NULL");
+	}
+	appendStringInfo(&sql, " FROM ONLY %s",
+					 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
+												RelationGetRelationName(rel)));
+	return sql.data;
+}
+
+static double
+expected_rows(const StatsxReading *reading)
+{
+	const StatsxHeader *newest = statsx_store_newest(reading->relid, false);
+
+	return newest ? newest->rows : Max(reading->rel->rd_rel->reltuples, 0);
+}
+
+static StatsxScanned
+scan_by_query(StatsxReading *reading, const StatsxRecipe *recipe)
+{
+	StatsxPass *pass = statsx_pass_create(reading->rel, recipe, 1, false);
+	const char *sql = select_statement(reading->rel, recipe);
+	double expected = expected_rows(reading);
+	Portal cursor;
+
+	SPI_connect();
+	cursor = SPI_cursor_open_with_args(NULL, sql, 0, NULL, NULL, NULL, true, CURSOR_OPT_NO_SCROLL);
+	for (uint64 fetched = STATSX_BATCH_ROWS; fetched == STATSX_BATCH_ROWS;)
+	{
+		SPITupleTable *batch;
+
+		SPI_cursor_fetch(cursor, true, STATSX_BATCH_ROWS);
+		batch = SPI_tuptable;
+		fetched = SPI_processed;
+		add_numbered(pass, batch->vals, (int) fetched);
+		SPI_freetuptable(batch);
+		statsx_reading_report(reading, expected > 0 ? Min((double) pass->rows / expected, 0.99) : 0,
+							  pass->rows);
+	}
+	SPI_cursor_close(cursor);
+	SPI_finish();
+	return (StatsxScanned){pass, true, (double) pass->rows};
+}
+
+static StatsxScanned
+scan_by_sampler(StatsxReading *reading, const StatsxRecipe *recipe, AcquireSampleRowsFunc sampler,
+				int wanted)
+{
+	StatsxPass *pass = statsx_pass_create(reading->rel, recipe, 1, true);
+	MemoryContext caller = MemoryContextSwitchTo(pass->context);
+	HeapTuple *rows = palloc(wanted * sizeof(HeapTuple));
+	double total = 0;
+	double dead = 0;
+	int n = sampler(reading->rel, DEBUG2, rows, wanted, &total, &dead);
+
+	MemoryContextSwitchTo(caller);
+	for (int first = 0; first < n; first += STATSX_BATCH_ROWS)
+	{
+		add_numbered(pass, rows + first, Min(n - first, STATSX_BATCH_ROWS));
+		statsx_reading_report(reading, (double) pass->rows / n, pass->rows);
+	}
+	return (StatsxScanned){pass, n >= total, Max(rint(total), n)};
+}
+
+/* A share of a table of unknown size is taken as ANALYZE's usual number of rows. */
+static int
+rows_to_sample(const StatsxReading *reading, const StatsxQuota *quota)
+{
+	double most =
+		Max(maintenance_work_mem * 1024.0 / ASSUMED_ROW_BYTES, STATSX_WORKING_SAMPLE_ROWS);
+	double rows = ceil(statsx_quota_rows(quota, expected_rows(reading)));
+
+	most = Min(most, (double) MaxAllocSize / sizeof(HeapTuple) - 1);
+	return rows > 0 ? (int) Min(rows, most) : STATSX_WORKING_SAMPLE_ROWS;
+}
+
+/* Notes a foreign table's size, by which file_fdw scales its rows.  Returns its sampler, if any. */
+static AcquireSampleRowsFunc
+ask_wrapper(StatsxReading *reading)
+{
+	const FdwRoutine *wrapper = GetFdwRoutineForRelation(reading->rel, false);
+	AcquireSampleRowsFunc sampler = NULL;
+
+	if (wrapper->AnalyzeForeignTable != NULL &&
+		wrapper->AnalyzeForeignTable(reading->rel, &sampler, &reading->header.pages))
+		return sampler;
+	reading->header.pages = UNMEASURED_PAGES;
+	return NULL;
+}
+
+StatsxScanned
+statsx_scan_other(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+{
+	Relation rel = reading->rel;
+	bool wants_sample = quota->rows > 0 || (quota->page_share > 0 && quota->page_share < 1);
+	AcquireSampleRowsFunc sampler = NULL;
+
+	/* postgres_fdw needs no size, and would ask for it in a way that not every server knows. */
+	if (rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE &&
+		(wants_sample || !statsx_is_postgres_fdw(rel)))
+		sampler = ask_wrapper(reading);
+	if (wants_sample && sampler != NULL)
+		return scan_by_sampler(reading, recipe, sampler, rows_to_sample(reading, quota));
+	return scan_by_query(reading, recipe);
+}

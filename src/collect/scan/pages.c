@@ -1,0 +1,99 @@
+/*
+ * pages.c
+ *    Reads the visible rows of one heap page.
+ *
+ * As in a page-at-a-time heap scan, visibility is judged under the buffer lock,
+ * and the pin alone then keeps the rows in place.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/tableam.h"
+
+#include "collect/scan/pages.h"
+#include "compat.h"
+
+bool
+statsx_has_heap_pages(Relation rel)
+{
+	return rel->rd_tableam == GetHeapamTableAmRoutine();
+}
+
+void
+statsx_page_release(StatsxPage *page)
+{
+	if (BufferIsValid(page->buffer))
+		ReleaseBuffer(page->buffer);
+	page->buffer = InvalidBuffer;
+	page->nrows = 0;
+}
+
+/*
+ * The rows of a page mostly come from one transaction, and nobody has deleted
+ * them.  Once the hint bits say that it committed, they share one verdict.
+ */
+static inline bool
+is_settled(HeapTupleHeader row)
+{
+	const uint16 settled = HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID;
+
+	return (row->t_infomask & (settled | HEAP_XMIN_INVALID | HEAP_MOVED)) == settled;
+}
+
+static int
+keep_visible(StatsxPage *page, int nrows)
+{
+	TransactionId seen_xmin = InvalidTransactionId;
+	int nvisible = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		HeapTuple row = &page->rows[i];
+
+		if (!is_settled(row->t_data) || HeapTupleHeaderGetRawXmin(row->t_data) != seen_xmin)
+		{
+			if (!HeapTupleSatisfiesVisibility(row, page->snapshot, page->buffer))
+				continue;
+			if (is_settled(row->t_data))
+				seen_xmin = HeapTupleHeaderGetRawXmin(row->t_data);
+		}
+		page->rows[nvisible++] = *row;
+	}
+	return nvisible;
+}
+
+void
+statsx_page_read(StatsxPage *page, BlockNumber block)
+{
+	Oid relid = RelationGetRelid(page->rel);
+	Page contents;
+	OffsetNumber last;
+	int nrows = 0;
+
+	statsx_page_release(page);
+	CHECK_FOR_INTERRUPTS();
+	page->buffer = ReadBufferExtended(page->rel, MAIN_FORKNUM, block, RBM_NORMAL, page->strategy);
+	LockBuffer(page->buffer, BUFFER_LOCK_SHARE);
+	contents = BufferGetPage(page->buffer);
+	last = PageGetMaxOffsetNumber(contents);
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= last && nrows < MaxHeapTuplesPerPage;
+		 offset++)
+	{
+		ItemId item = PageGetItemId(contents, offset);
+		HeapTuple row = &page->rows[nrows];
+
+		if (!ItemIdIsNormal(item))
+			continue;
+		row->t_data = (HeapTupleHeader) PageGetItem(contents, item);
+		row->t_len = ItemIdGetLength(item);
+		row->t_tableOid = relid;
+		ItemPointerSet(&row->t_self, block, offset);
+		__builtin_prefetch(row->t_data);
+		nrows++;
+	}
+	/* A standby's all-visible flag may be ahead of its snapshots. */
+	if (!PageIsAllVisible(contents) || page->snapshot->takenDuringRecovery)
+		nrows = keep_visible(page, nrows);
+	page->nrows = nrows;
+	LockBuffer(page->buffer, BUFFER_LOCK_UNLOCK);
+}

@@ -1,0 +1,69 @@
+/*
+ * relation_state.h
+ *    A table that is open for collection: locked, read as its owner under a
+ *    fresh snapshot and, in the background, let go of about once a second.
+ */
+#ifndef STATSX_COLLECT_SCAN_RELATION_STATE_H
+#define STATSX_COLLECT_SCAN_RELATION_STATE_H
+
+#include "access/htup.h"
+#include "utils/snapshot.h"
+
+#include "collect/collect.h"
+
+/* One call of statsx_collect(), over however many tables. */
+typedef struct StatsxCollection
+{
+	const StatsxRequest *request;
+	const StatsxManner *manner;
+	StatsxOutcome outcome;
+	MemoryContext context;	/* for the outcome */
+	bool keeps_locks;		/* false for a tree whose locks might not fit the lock table */
+	bool sampled;			/* some table was not read in full */
+	int workers;			/* the most parallel workers that a table had */
+	List *collected_shards; /* OIDs of the foreign tables whose servers have done their part */
+
+	/* Progress: the current table accounts for "span", after "done". */
+	double done;
+	double span;
+} StatsxCollection;
+
+typedef struct StatsxReading
+{
+	StatsxCollection *collection;
+	Oid relid;
+	Relation rel; /* a checkpoint may replace these two */
+	Snapshot snapshot;
+	StatsxHeader header;	   /* of the version to be: its time, baseline and horizon */
+	const StatsxHeader *known; /* the newest version before this one was begun, or NULL */
+	int64 rows_before;		   /* that the collection had scanned before this table */
+	bool interrupted;		   /* it has gone on in a later transaction */
+	int workers;			   /* parallel workers that took part */
+
+	/* private */
+	TimestampTz resumed_at;
+	Oid caller;
+	int caller_context;
+	int guc_level;
+} StatsxReading;
+
+/* False if the table no longer exists, or is skipped because of its lock. */
+extern bool statsx_reading_begin(StatsxReading *reading, StatsxCollection *collection, Oid relid);
+extern void statsx_reading_end(StatsxReading *reading);
+
+/* Reports how much of this table is done, and pays the cost delay. */
+extern void statsx_reading_report(StatsxReading *reading, double fraction, int64 rows);
+
+/* May commit and go on in a new transaction, so no buffer may be pinned. */
+extern void statsx_reading_checkpoint(StatsxReading *reading);
+
+/* Are a sampled row's toast pointers still good?  After a checkpoint it may have been vacuumed. */
+extern bool statsx_reading_still_has(const StatsxReading *reading, HeapTuple row);
+
+/* In the background, commits what is done so far. */
+extern void statsx_collection_commit(const StatsxCollection *collection);
+
+/* Takes AccessShareLock, or false for skip_locked.  In the background, fails if that takes long. */
+extern bool statsx_collection_lock(const StatsxCollection *collection, Oid relid);
+
+#endif

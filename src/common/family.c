@@ -1,0 +1,156 @@
+/*
+ * family.c
+ *    A table's place in a tree of partitions or inheritance children.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "common/family.h"
+
+static List *
+append_parents(List *tables, Relation pg_inherits, Oid child)
+{
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(child));
+	scan = systable_beginscan(pg_inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		tables = list_append_unique_oid(tables, ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
+	systable_endscan(scan);
+	return tables;
+}
+
+List *
+statsx_ancestors(Oid relid)
+{
+	Relation pg_inherits = table_open(InheritsRelationId, AccessShareLock);
+	List *ancestors = append_parents(NIL, pg_inherits, relid);
+
+	for (int i = 0; i < list_length(ancestors); i++)
+		ancestors = append_parents(ancestors, pg_inherits, list_nth_oid(ancestors, i));
+	table_close(pg_inherits, AccessShareLock);
+	return ancestors;
+}
+
+List *
+statsx_roots(Oid relid)
+{
+	List *roots = NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_ancestors(relid))
+	{
+		if (!has_superclass(lfirst_oid(cell)))
+			roots = list_append_unique_oid(roots, lfirst_oid(cell));
+	}
+	return roots ? roots : list_make1_oid(relid);
+}
+
+/* Without locks, find_all_inheritors() raises an error for any table that has just been dropped. */
+List *
+statsx_tree_of(Oid relid)
+{
+	List *tree = list_make1_oid(relid);
+
+	for (int i = 0; i < list_length(tree); i++)
+	{
+		Oid parent = list_nth_oid(tree, i);
+		char kind = get_rel_relkind(parent);
+
+		if (kind == RELKIND_PARTITIONED_TABLE)
+			tree = list_concat(tree, find_inheritance_children(parent, NoLock));
+		else if (kind != '\0')
+			tree = list_concat_unique_oid(tree, find_inheritance_children(parent, NoLock));
+	}
+	return tree;
+}
+
+bool
+statsx_is_temporary(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	bool temporary;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	temporary = ((Form_pg_class) GETSTRUCT(tuple))->relpersistence == RELPERSISTENCE_TEMP;
+	ReleaseSysCache(tuple);
+	return temporary;
+}
+
+AttrNumber
+statsx_map_column(Oid from, AttrNumber attnum, Oid to)
+{
+	char *name;
+	AttrNumber mapped;
+
+	if (from == to)
+		return attnum;
+	name = get_attname(from, attnum, true);
+	if (name == NULL)
+		return InvalidAttrNumber;
+	mapped = get_attnum(to, name);
+	pfree(name);
+	return mapped;
+}
+
+Bitmapset *
+statsx_map_columns(Oid from, const Bitmapset *attnums, Oid to)
+{
+	Bitmapset *mapped = NULL;
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+	{
+		AttrNumber column = statsx_map_column(from, attnum, to);
+
+		if (column <= 0)
+			return NULL;
+		mapped = bms_add_member(mapped, column);
+	}
+	return mapped;
+}
+
+bool
+statsx_has_column_set(const List *sets, const Bitmapset *attnums)
+{
+	ListCell *cell;
+
+	foreach(cell, sets)
+		if (bms_equal(lfirst(cell), attnums))
+			return true;
+	return false;
+}
+
+Datum
+statsx_column_names(Oid relid, const Bitmapset *attnums)
+{
+	Datum *names = palloc(bms_num_members(attnums) * sizeof(Datum));
+	int n = 0;
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+	{
+		HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
+
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		names[n++] = CStringGetTextDatum(NameStr(((Form_pg_attribute) GETSTRUCT(tuple))->attname));
+		ReleaseSysCache(tuple);
+	}
+	return PointerGetDatum(construct_array(names, n, TEXTOID, -1, false, TYPALIGN_INT));
+}

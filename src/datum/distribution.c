@@ -1,0 +1,203 @@
+/*
+ * distribution.c
+ *    Chooses a column's frequent values and histogram bounds.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "collect/collect.h"
+#include "datum/distribution.h"
+#include "sketch/histogram.h"
+
+/* The planner copies and unpacks a list at every use, so its bytes are limited too. */
+#define MAX_FREQUENT_BYTES (256 * 1024)
+
+/* A thousand entries cost core's join estimator 30 ms; this many, 3 ms. */
+#define MAX_BRIEF 300
+
+/* As in ANALYZE, a distinct count above this share of the rows is taken to grow with them. */
+#define GROWING_SHARE 0.1
+
+StatsxShape
+statsx_shape_for_target(int target)
+{
+	return (StatsxShape){
+		.buckets = target,
+		.max_frequent = Min(100 * target, STATSX_MAX_MCV_SIZE),
+		.keep_all_below = Min(10 * target, STATSX_MAX_MCV_SIZE),
+		.max_brief = Min(target, MAX_BRIEF),
+	};
+}
+
+StatsxShape
+statsx_shape_for_histogram(int buckets, int mcv_size)
+{
+	return (StatsxShape){
+		.buckets = buckets,
+		.max_frequent = mcv_size,
+		.keep_all_below = mcv_size,
+		.max_brief = Min(mcv_size, MAX_BRIEF),
+	};
+}
+
+#define ST_SORT sort_heaviest_first
+#define ST_ELEMENT_TYPE StatsxPoint
+#define ST_COMPARE(a, b) (((a)->weight < (b)->weight) - ((a)->weight > (b)->weight))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static int
+count_within_bytes(const StatsxType *type, const StatsxPoint *points, int n)
+{
+	Size bytes = 0;
+
+	for (int i = 0; i < n; i++)
+		if ((bytes += statsx_value_size(type, points[i].value)) > MAX_FREQUENT_BYTES)
+			return i;
+	return n;
+}
+
+int
+statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape, StatsxEvidence *evidence,
+					   double rows, double ndv, double **counts)
+{
+	StatsxFrequencies values = {
+		NULL, evidence->ncandidates, evidence->exhaustive, evidence->noise, rows, Max(ndv, 1)};
+	double sum = 0;
+	int n;
+
+	sort_heaviest_first(evidence->candidates, evidence->ncandidates);
+	values.counts = *counts = palloc(evidence->ncandidates * sizeof(double));
+	for (int i = 0; i < evidence->ncandidates; i++)
+		(*counts)[i] = evidence->candidates[i].weight;
+	n = statsx_count_frequent(&values, shape->keep_all_below, shape->max_brief,
+							  shape->max_frequent);
+	n = count_within_bytes(type, evidence->candidates, n);
+
+	/* A sample cannot rule other values out, so it leaves them half a sighting. */
+	for (int i = 0; i < n; i++)
+		sum += (*counts)[i];
+	rows = Max(rows - evidence->noise / 2, rows / 2);
+	for (int i = 0; i < n && sum > rows; i++)
+		(*counts)[i] *= rows / sum;
+	return n;
+}
+
+static void
+set_frequent(StatsxColumn *column, const StatsxShape *shape, StatsxEvidence *evidence)
+{
+	column->nfrequent = statsx_choose_frequent(
+		&column->type, shape, evidence, column->rows - column->nulls, column->ndv, &column->counts);
+	column->nbrief = Min(column->nfrequent, shape->max_brief);
+	column->frequent = palloc(column->nfrequent * sizeof(Datum));
+	for (int i = 0; i < column->nfrequent; i++)
+		column->frequent[i] = evidence->candidates[i].value;
+}
+
+/* For each point of the spread, its position in the frequent list; nfrequent if it has none. */
+static int *
+rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxEvidence *evidence)
+{
+	int *ranks = palloc(evidence->nspread * sizeof(int));
+
+	for (int i = 0; i < evidence->nspread; i++)
+		ranks[i] = column->nfrequent;
+	for (int rank = 0; rank < column->nfrequent; rank++)
+	{
+		Datum value = column->frequent[rank];
+		int low = 0;
+		int high = evidence->nspread;
+
+		while (low < high)
+		{
+			int middle = low + (high - low) / 2;
+
+			if (ops->compare(ops, evidence->spread[middle].value, value) < 0)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		while (low < evidence->nspread &&
+			   ops->compare(ops, evidence->spread[low].value, value) == 0)
+			ranks[low++] = rank;
+	}
+	return ranks;
+}
+
+/* Bounds for the values that are not among the first "listed" frequent ones. */
+static Datum *
+choose_bounds(const StatsxType *type, const StatsxEvidence *evidence, const int *ranks, int listed,
+			  int buckets, int *nbounds)
+{
+	Datum *values = palloc(evidence->nspread * sizeof(Datum));
+	double *weights = palloc(evidence->nspread * sizeof(double));
+	int *picks = palloc((buckets + 1) * sizeof(int));
+	Datum *bounds = palloc((buckets + 1) * sizeof(Datum));
+	int n = 0;
+
+	for (int i = 0; i < evidence->nspread; i++)
+	{
+		const StatsxPoint *point = &evidence->spread[i];
+
+		if (ranks[i] < listed ||
+			(type->len == -1 && statsx_value_size(type, point->value) > STATSX_MAX_BOUND_BYTES))
+			continue;
+		values[n] = point->value;
+		weights[n++] = point->weight;
+	}
+	*nbounds = statsx_equi_depth(weights, n, buckets, picks);
+	for (int i = 0; i < *nbounds; i++)
+		bounds[i] = values[picks[i]];
+	pfree(values);
+	pfree(weights);
+	pfree(picks);
+	return bounds;
+}
+
+static void
+set_bounds(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
+		   const StatsxEvidence *evidence)
+{
+	int *ranks = rank_spread(column, ops, evidence);
+
+	column->bounds = choose_bounds(&column->type, evidence, ranks, column->nfrequent,
+								   shape->buckets, &column->nbounds);
+	if (column->nbrief < column->nfrequent)
+		column->brief_bounds = choose_bounds(&column->type, evidence, ranks, column->nbrief,
+											 shape->buckets, &column->nbrief_bounds);
+	pfree(ranks);
+}
+
+void
+statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
+						 StatsxEvidence *evidence)
+{
+	bool grows = column->ndv > GROWING_SHARE * column->rows;
+
+	column->stadistinct = grows ? -Min(column->ndv / column->rows, 1) : rint(column->ndv);
+	column->nfrequent = column->nbrief = column->nbounds = column->nbrief_bounds = 0;
+	if (OidIsValid(ops->eq_op))
+		set_frequent(column, shape, evidence);
+	if (OidIsValid(ops->lt_op))
+		set_bounds(column, ops, shape, evidence);
+}
+
+StatsxPoint *
+statsx_spread_with_range(const StatsxPoint *points, int *npoints, const StatsxDetail *detail,
+						 StatsxOps *ops)
+{
+	StatsxPoint *spread = palloc((*npoints + 2) * sizeof(StatsxPoint));
+	bool extends = detail->has_range && *npoints > 0;
+	int n = 0;
+
+	if (extends && ops->compare(ops, detail->min, points[0].value) < 0)
+		spread[n++] = (StatsxPoint){detail->min, 0};
+	for (int i = 0; i < *npoints; i++)
+		spread[n++] = points[i];
+	if (extends && ops->compare(ops, detail->max, spread[n - 1].value) > 0)
+		spread[n++] = (StatsxPoint){detail->max, 0};
+	*npoints = n;
+	return spread;
+}

@@ -1,0 +1,60 @@
+/*
+ * distribution.h
+ *    Chooses a column's frequent values and histogram bounds.
+ */
+#ifndef STATSX_DATUM_DISTRIBUTION_H
+#define STATSX_DATUM_DISTRIBUTION_H
+
+#include "datum/ops.h"
+#include "store/format/parts.h"
+
+/* Values wider than this are counted, but not listed as frequent. */
+#define STATSX_MAX_KEPT_BYTES 8192
+
+/* As in ANALYZE, a wider value is no bound. */
+#define STATSX_MAX_BOUND_BYTES 1024
+
+/* How much detail to keep. */
+typedef struct StatsxShape
+{
+	int buckets;
+	int max_frequent;
+	int keep_all_below; /* list every value of a column that has no more than this */
+	int max_brief;
+} StatsxShape;
+
+extern StatsxShape statsx_shape_for_target(int target);
+extern StatsxShape statsx_shape_for_histogram(int buckets, int mcv_size);
+
+/* What is known of a column's non-NULL values.  Weights are in rows of the table. */
+typedef struct StatsxEvidence
+{
+	/* Distinct values that may be frequent, in any order. */
+	StatsxPoint *candidates;
+	int ncandidates;
+	bool exhaustive; /* the candidates are all the values there are */
+	double noise;	 /* the rows that one sighting stands for; 0 if weights are exact */
+
+	/* All values, ascending; only relative weights matter.  Frequent ones are passed over. */
+	const StatsxPoint *spread;
+	int nspread;
+} StatsxEvidence;
+
+/*
+ * Sets the frequent values, both histograms and stadistinct of a column whose
+ * rows, nulls and ndv are set.  It shares the evidence's values, and reorders
+ * the candidates.
+ */
+extern void statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
+									 StatsxEvidence *evidence);
+
+/* Sorts the candidates heaviest first, and returns how many to list, with their counts. */
+extern int statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
+								  StatsxEvidence *evidence, double rows, double ndv,
+								  double **counts);
+
+/* A copy of ascending points that reaches the true extremes, which a sample usually misses. */
+extern StatsxPoint *statsx_spread_with_range(const StatsxPoint *points, int *npoints,
+											 const StatsxDetail *detail, StatsxOps *ops);
+
+#endif

@@ -1,0 +1,50 @@
+/*
+ * sample.h
+ *    Dictionary-codes sampled values, and makes column statistics from them.
+ */
+#ifndef STATSX_DATUM_SAMPLE_H
+#define STATSX_DATUM_SAMPLE_H
+
+#include "datum/ops.h"
+#include "sketch/distinct.h"
+#include "store/format/parts.h"
+
+/* The head of a sample is enough for a parent of sixty equal partitions or more. */
+#define STATSX_SAMPLE_HEAD_ROWS 512
+
+/*
+ * Codes at most STATSX_MAX_STORED_SAMPLE_ROWS values, which may be toasted, in
+ * the order given.  The dictionary holds copies, sorted if the type allows.  If
+ * it would outgrow a few megabytes, the result has only the first rows.
+ */
+extern StatsxSampleColumn *statsx_sample_build(AttrNumber attnum, StatsxOps *ops,
+											   const Datum *values, const bool *isnull, int nrows);
+
+/* The first nrows rows, with a dictionary of just their values, which it shares. */
+extern StatsxSampleColumn *statsx_sample_prefix(const StatsxSampleColumn *sample, int nrows);
+
+/*
+ * Statistics for a table of table_rows rows from a uniform sample of it: null
+ * count, width, distinct count, frequent values and histogram, at the given
+ * statistics target.  They share the sample's values.
+ */
+extern StatsxColumn *statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops,
+											   double table_rows, int target);
+
+/* The distinct values in the dictionary's order, each weighing scale per row that has it. */
+extern StatsxPoint *statsx_sample_points(const StatsxSampleColumn *sample, double scale);
+
+/* How often the sample has each of its values. */
+extern StatsxOccurrences statsx_sample_occurrences(const StatsxSampleColumn *sample);
+
+/* The NULLs among table_rows rows, given that many among the sampled ones. */
+extern double statsx_sample_null_rows(double nulls, double sampled, double table_rows);
+
+/*
+ * Puts sampled columns into a version within the size that a row sample may
+ * take, and at most statsx.stored_sample_rows of their rows.  A table that has
+ * parents also gets the head that their merges read.
+ */
+extern void statsx_sample_put(StatsxVersion *version, const List *samples, bool has_parents);
+
+#endif

@@ -1,0 +1,226 @@
+/*
+ * activity.c
+ *    Prompt news of writes to a table, and the pace at which it is resampled.
+ *
+ * A backend reports its writes to the cumulative statistics up to ten seconds
+ * after they commit, and the first queries on a burst of rows come sooner.  So
+ * each commit also adds its counts to a fixed array in shared memory.
+ *
+ * The array takes no locks, and tables that hash alike displace each other.
+ * All that a race or a collision can cost is one sample too many, or the wait
+ * for the server's own counters.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "catalog/objectaccess.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/shmem.h"
+#include "utils/memutils.h"
+#include "utils/pgstat_internal.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "common/shmem.h"
+#include "compat.h"
+#include "estimate/dynamic/activity.h"
+
+#define NSLOTS 4096
+
+/* Writes stay "recent" for one to two of these; an idle backend reports within ten seconds. */
+#define REPORT_DELAY (15 * USECS_PER_SEC)
+
+/*
+ * A sample takes about 2 ms, so these paces hold resampling to 1% of one core
+ * per table and 0.2% per backend, after a burst that a script will not notice.
+ */
+#define TABLE_PACE (USECS_PER_SEC / 5)
+#define TABLE_BURST 25
+#define BACKEND_PACE USECS_PER_SEC
+#define BACKEND_BURST 100
+
+typedef struct Slot
+{
+	pg_atomic_uint64 table; /* its last writer's table_key() */
+	pg_atomic_uint64 committed;
+	pg_atomic_uint64 last_commit;
+	pg_atomic_uint64 period_start;
+	pg_atomic_uint64 before_period;		 /* "committed" as this period began */
+	pg_atomic_uint64 before_last_period; /* and as the one before it did */
+	pg_atomic_uint64 paid_until;		 /* see pace() */
+} Slot;
+
+static Slot *slots;
+static int64 *own_committed; /* per slot */
+static uint32 *own_truncations;
+static object_access_hook_type previous_object_access;
+static TimestampTz backend_paid_until;
+
+static uint64
+table_key(Oid relid)
+{
+	return (uint64) MyDatabaseId << 32 | relid;
+}
+
+static int
+slot_number(Oid relid)
+{
+	return (int) (hash_combine(murmurhash32(MyDatabaseId), murmurhash32(relid)) % NSLOTS);
+}
+
+static int64
+rows_written(const PgStat_TableXactStatus *status)
+{
+	return status->tuples_inserted + status->tuples_updated + status->tuples_deleted;
+}
+
+static void
+announce(Oid relid, int64 rows, TimestampTz now)
+{
+	int number = slot_number(relid);
+	Slot *slot = &slots[number];
+
+	if (pg_atomic_read_u64(&slot->table) != table_key(relid))
+	{
+		pg_atomic_write_u64(&slot->table, table_key(relid));
+		pg_atomic_write_u64(&slot->committed, 0);
+		pg_atomic_write_u64(&slot->last_commit, 0);
+		pg_atomic_write_u64(&slot->period_start, 0);
+	}
+	if (now - (TimestampTz) pg_atomic_read_u64(&slot->period_start) > REPORT_DELAY)
+	{
+		uint64 committed = pg_atomic_read_u64(&slot->committed);
+		bool paused = now - (TimestampTz) pg_atomic_read_u64(&slot->last_commit) > REPORT_DELAY;
+
+		pg_atomic_write_u64(&slot->before_last_period,
+							paused ? committed : pg_atomic_read_u64(&slot->before_period));
+		pg_atomic_write_u64(&slot->before_period, committed);
+		pg_atomic_write_u64(&slot->period_start, now);
+	}
+	pg_atomic_fetch_add_u64(&slot->committed, rows);
+	pg_atomic_write_u64(&slot->last_commit, now);
+	own_committed[number] += rows;
+}
+
+/*
+ * The news must not go out before the rows are visible, and by then nothing
+ * may fail.  So the list of counts, which may be allocated, is fetched earlier.
+ */
+static pg_attribute_hot void
+at_transaction_event(XactEvent event, void *arg)
+{
+	static PgStat_SubXactStatus *committing;
+
+	if (event == XACT_EVENT_COMMIT && committing != NULL)
+		for (const PgStat_TableXactStatus *table = committing->first; table; table = table->next)
+		{
+			Oid relid = STATSX_PENDING_TABLE(table->parent);
+
+			if (relid >= FirstNormalObjectId && rows_written(table) > 0)
+				announce(relid, rows_written(table), GetCurrentTransactionStopTimestamp());
+		}
+	committing = NULL;
+	if (event == XACT_EVENT_PRE_COMMIT && TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		committing = pgstat_get_xact_stack_level(1);
+}
+
+/* A table that is new in this transaction keeps its file, and its counts start again. */
+static pg_attribute_hot void
+object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
+{
+	if (previous_object_access)
+		previous_object_access(access, class, object, column, arg);
+	if (access == OAT_TRUNCATE)
+		own_truncations[slot_number(object)]++;
+}
+
+StatsxActivity
+statsx_activity_read(Relation rel)
+{
+	int number = slot_number(RelationGetRelid(rel));
+	Slot *slot = &slots[number];
+	StatsxActivity activity = {.own = own_committed[number],
+							   .truncations = own_truncations[number]};
+
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) && pgstat_should_count_relation(rel))
+		for (const PgStat_TableXactStatus *open = rel->pgstat_info->trans; open; open = open->upper)
+			activity.own += rows_written(open);
+
+	if (pg_atomic_read_u64(&slot->table) == table_key(RelationGetRelid(rel)))
+	{
+		int64 reported = (int64) pg_atomic_read_u64(&slot->before_last_period);
+
+		activity.committed = (int64) pg_atomic_read_u64(&slot->committed);
+		activity.last_commit = (TimestampTz) pg_atomic_read_u64(&slot->last_commit);
+		if (GetCurrentStatementStartTimestamp() - activity.last_commit < 4 * REPORT_DELAY)
+			activity.recent = Max(activity.committed - reported, 0);
+	}
+	return activity;
+}
+
+bool
+statsx_activity_is_counted(void)
+{
+	return pgstat_track_counts && !RecoveryInProgress();
+}
+
+/* A token bucket in one number: each grant spends an interval of the time that has passed. */
+static TimestampTz
+pace(TimestampTz paid_until, TimestampTz now, int64 interval, int burst)
+{
+	return Max(Min(paid_until, now), now - burst * interval) + interval;
+}
+
+bool
+statsx_activity_may_resample(Oid relid)
+{
+	pg_atomic_uint64 *shared = &slots[slot_number(relid)].paid_until;
+	uint64 seen = pg_atomic_read_u64(shared);
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz table = pace((TimestampTz) seen, now, TABLE_PACE, TABLE_BURST);
+	TimestampTz backend = pace(backend_paid_until, now, BACKEND_PACE, BACKEND_BURST);
+
+	if (table > now || backend > now || !pg_atomic_compare_exchange_u64(shared, &seen, table))
+		return false;
+	backend_paid_until = backend;
+	return true;
+}
+
+static Size
+area_size(void)
+{
+	return NSLOTS * sizeof(Slot);
+}
+
+static void
+attach_area(LWLockPadded *locks)
+{
+	bool found;
+
+	slots = ShmemInitStruct("statsx activity", area_size(), &found);
+	for (int i = 0; i < NSLOTS && !found; i++)
+	{
+		pg_atomic_init_u64(&slots[i].table, 0);
+		pg_atomic_init_u64(&slots[i].committed, 0);
+		pg_atomic_init_u64(&slots[i].last_commit, 0);
+		pg_atomic_init_u64(&slots[i].period_start, 0);
+		pg_atomic_init_u64(&slots[i].before_period, 0);
+		pg_atomic_init_u64(&slots[i].before_last_period, 0);
+		pg_atomic_init_u64(&slots[i].paid_until, 0);
+	}
+}
+
+void
+statsx_activity_init(void)
+{
+	static const StatsxShmemArea area = {"statsx activity", area_size, 0, attach_area};
+
+	statsx_shmem_register(&area);
+	own_committed = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(int64));
+	own_truncations = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(uint32));
+	RegisterXactCallback(at_transaction_event, NULL);
+	previous_object_access = object_access_hook;
+	object_access_hook = object_access;
+}

@@ -1,0 +1,30 @@
+/*
+ * activity.h
+ *    Prompt news of writes to a table, and the pace at which it is resampled.
+ */
+#ifndef STATSX_ESTIMATE_DYNAMIC_ACTIVITY_H
+#define STATSX_ESTIMATE_DYNAMIC_ACTIVITY_H
+
+#include "datatype/timestamp.h"
+#include "utils/relcache.h"
+
+/* Counts are of rows inserted, updated or deleted.  Only their differences mean anything. */
+typedef struct StatsxActivity
+{
+	int64 committed;		 /* by any backend; may start again from zero */
+	int64 own;				 /* by this one, committed or not; a rollback lowers it */
+	int64 recent;			 /* committed so lately that the server's counters may lack them */
+	uint32 truncations;		 /* by this backend */
+	TimestampTz last_commit; /* 0 if none is known */
+} StatsxActivity;
+
+extern void statsx_activity_init(void);
+extern StatsxActivity statsx_activity_read(Relation rel);
+
+/* False on a standby and with track_counts off, where writes go uncounted. */
+extern bool statsx_activity_is_counted(void);
+
+/* Grants one optional resampling, unless the table or this backend has had many of late. */
+extern bool statsx_activity_may_resample(Oid relid);
+
+#endif

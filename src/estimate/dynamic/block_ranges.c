@@ -1,0 +1,151 @@
+/*
+ * block_ranges.c
+ *    Draws pages from ranges of blocks, or from the blocks that the visibility
+ *    map marks or leaves unmarked.
+ *
+ * A region is cut into as many equal slices as pages are wanted, and one page
+ * is drawn from each.  That follows a trend, such as an ascending key, as well
+ * as a fixed stride would, and cannot fall in step with a periodic pattern.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/visibilitymap.h"
+#include "common/hashfn.h"
+#include "port/pg_bitutils.h"
+#include "storage/bufmgr.h"
+
+#include "estimate/dynamic/block_ranges.h"
+
+/* The layout of a map page.  Going through the accessor would cost 0.3 ms for each. */
+#define MAP_BYTES (BLCKSZ - MAXALIGN(SizeOfPageHeaderData))
+#define BLOCKS_PER_BYTE (BITS_PER_BYTE / BITS_PER_HEAPBLOCK)
+#define BLOCKS_PER_MAP ((BlockNumber) (MAP_BYTES * BLOCKS_PER_BYTE))
+#define ALL_VISIBLE_BITS 0x55
+
+typedef struct Stretch
+{
+	const StatsxSegment *segment;
+	BlockNumber start;
+	BlockNumber members;
+	double weight;	  /* above 1 if it stands for stretches that were not looked at */
+	const uint8 *map; /* NULL if every block is a member */
+	uint8 inversion;  /* 0xFF if the unmarked blocks are the members */
+} Stretch;
+
+static void
+add_stretch(StatsxRegion *region, Stretch stretch)
+{
+	if (stretch.members == 0)
+		return;
+	region->stretches =
+		lappend(region->stretches, memcpy(palloc(sizeof(Stretch)), &stretch, sizeof(Stretch)));
+	region->pages += stretch.members;
+}
+
+void
+statsx_region_add(StatsxRegion *region, const StatsxSegment *segment, BlockNumber start,
+				  BlockNumber end)
+{
+	add_stretch(region, (Stretch){segment, start, end - start, 1, NULL, 0});
+}
+
+/* The all-visible bits of nblocks blocks from the start of a map page; zeros if it is missing. */
+static uint8 *
+copy_map(Relation rel, BlockNumber start, BlockNumber nblocks)
+{
+	Size nbytes = (nblocks + BLOCKS_PER_BYTE - 1) / BLOCKS_PER_BYTE;
+	uint8 *map = palloc0(MAP_BYTES);
+	Buffer buffer = InvalidBuffer;
+
+	visibilitymap_get_status(rel, start, &buffer);
+	if (!BufferIsValid(buffer))
+		return map;
+	memcpy(map, PageGetContents(BufferGetPage(buffer)), nbytes);
+	ReleaseBuffer(buffer);
+	for (Size i = 0; i < nbytes; i++)
+		map[i] &= ALL_VISIBLE_BITS;
+	if (nblocks % BLOCKS_PER_BYTE != 0)
+		map[nbytes - 1] &= (1 << (nblocks % BLOCKS_PER_BYTE * BITS_PER_HEAPBLOCK)) - 1;
+	return map;
+}
+
+int
+statsx_region_split(StatsxRegion *all_visible, StatsxRegion *others, const StatsxSegment *segment,
+					BlockNumber end, int limit)
+{
+	Relation rel = table_open(segment->relid, NoLock);
+	int64 nmaps = ((int64) end + BLOCKS_PER_MAP - 1) / BLOCKS_PER_MAP;
+	int nread = (int) Min(nmaps, limit);
+
+	for (int i = 0; i < nread; i++)
+	{
+		BlockNumber start = (BlockNumber) (i * nmaps / nread * BLOCKS_PER_MAP);
+		int64 next = Min((i + 1) * nmaps / nread * BLOCKS_PER_MAP, end);
+		BlockNumber nblocks = Min(end - start, BLOCKS_PER_MAP);
+		double weight = (double) (next - start) / nblocks;
+		uint8 *map = copy_map(rel, start, nblocks);
+		BlockNumber marked = (BlockNumber) pg_popcount((const char *) map, MAP_BYTES);
+
+		add_stretch(all_visible, (Stretch){segment, start, marked, weight, map, 0});
+		add_stretch(others, (Stretch){segment, start, nblocks - marked, weight, map, 0xFF});
+	}
+	table_close(rel, NoLock);
+	return nread;
+}
+
+static BlockNumber
+nth_member(const Stretch *stretch, BlockNumber n)
+{
+	if (stretch->map == NULL)
+		return stretch->start + n;
+	for (BlockNumber byte = 0;; byte++)
+	{
+		uint32 members = (stretch->map[byte] ^ stretch->inversion) & ALL_VISIBLE_BITS;
+
+		if (n < pg_number_of_ones[members])
+		{
+			for (; n > 0; n--)
+				members &= members - 1;
+			return stretch->start + byte * BLOCKS_PER_BYTE +
+				   pg_rightmost_one_pos32(members) / BITS_PER_HEAPBLOCK;
+		}
+		n -= pg_number_of_ones[members];
+	}
+}
+
+StatsxDraw *
+statsx_region_draw(const StatsxRegion *region, int ndraws, bool between)
+{
+	StatsxDraw *draws = palloc(ndraws * sizeof(StatsxDraw));
+	const ListCell *cell = list_head(region->stretches);
+	const Stretch *stretch = lfirst(cell);
+	int64 passed = 0;
+	int64 previous = -1;
+
+	for (int i = 0; i < ndraws; i++)
+	{
+		int64 first = i * region->pages / ndraws;
+		int64 width = (i + 1) * region->pages / ndraws - first;
+		int64 member = first + hash_bytes_uint32(i) % width;
+		int64 gap = member - previous;
+
+		previous = member;
+		if (between)
+		{
+			member -= gap / 2;
+			width = gap / 2;
+		}
+
+		while (member - passed >= stretch->members)
+		{
+			passed += stretch->members;
+			cell = lnext(region->stretches, cell);
+			stretch = lfirst(cell);
+		}
+		draws[i].segment = stretch->segment;
+		draws[i].block = nth_member(stretch, (BlockNumber) (member - passed));
+		draws[i].weight = (double) width * stretch->weight;
+	}
+	return draws;
+}

@@ -1,0 +1,428 @@
+/*
+ * cdf.c
+ *    A collected column laid out in ascending order, to be held against page samples.
+ *
+ * A version knows far more than a few pages can, so it is overruled only where
+ * a sample differs from it by more than chance.  The comparison is by cells:
+ * runs of neighbouring points that should have enough sightings to judge.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "estimate/dynamic/cdf.h"
+
+/* Several to each bucket of the finest histogram that is made from them. */
+#define MAX_SPREAD_POINTS 2000
+
+/* A cell should have this many independent observations; none has a chance of e^-12. */
+#define CELL_OBSERVATIONS 12
+
+/* Evenly spread pages of a column in physical order miscount by a page or two, not by chance. */
+#define ORDERED_CORRELATION 0.95
+#define ORDERED_OBSERVATIONS 4
+
+#define CHANCE 3.5 /* standard errors */
+
+/* A profile beside a sample's rows for each of its points. */
+typedef struct Comparison
+{
+	const StatsxProfile *profile;
+	double *observed;
+	bool *settled; /* these points are out of the comparison */
+	double scale;  /* from collected rows to those expected in the sample */
+	double noise;
+	bool ordered;
+} Comparison;
+
+typedef struct Cell
+{
+	int start;
+	int end;
+	double expected;
+	double observed;
+} Cell;
+
+int
+statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start, Datum value)
+{
+	int end = start;
+
+	for (int step = 1; end < sample->nvalues && ops->compare(ops, sample->values[end], value) < 0;
+		 step *= 2)
+	{
+		start = end + 1;
+		end = Min(end + step, sample->nvalues);
+	}
+	while (start < end)
+	{
+		int middle = start + (end - start) / 2;
+
+		if (ops->compare(ops, sample->values[middle], value) < 0)
+			start = middle + 1;
+		else
+			end = middle;
+	}
+	return start;
+}
+
+/* Sampled rows per value, but for the frequent ones, which ascend; and in *total their sum. */
+static uint16 *
+count_infrequent(const StatsxPoint *frequent, int nfrequent, const StatsxSampleColumn *sample,
+				 StatsxOps *ops, int *total)
+{
+	uint16 *counts = palloc0((sample->nvalues + 1) * sizeof(uint16));
+	int code = 0;
+
+	for (int i = 0; i < sample->nrows; i++)
+		counts[sample->codes[i]]++;
+	*total = sample->nrows - counts[sample->nvalues];
+	for (int i = 0; i < nfrequent; i++)
+	{
+		code = statsx_seek_code(sample, ops, code, frequent[i].value);
+		if (code < sample->nvalues &&
+			ops->compare(ops, sample->values[code], frequent[i].value) == 0)
+		{
+			*total -= counts[code];
+			counts[code++] = 0;
+		}
+	}
+	return counts;
+}
+
+/* The infrequent values with their shares, from the row sample; 0 if the histogram says more. */
+static int
+spread_from_sample(StatsxPoint *spread, const StatsxColumn *column, const StatsxPoint *frequent,
+				   const StatsxSampleColumn *sample, StatsxOps *ops)
+{
+	Datum lowest = column->bounds[0];
+	Datum highest = column->bounds[column->nbounds - 1];
+	int first = statsx_seek_code(sample, ops, 0, lowest);
+	int last = statsx_seek_code(sample, ops, first, highest);
+	int total;
+	const uint16 *counts = count_infrequent(frequent, column->nfrequent, sample, ops, &total);
+	int pending = 0;
+	int n = 0;
+
+	if (total < 4 * column->nbounds)
+		return 0;
+	spread[n++] = (StatsxPoint){lowest, 0};
+	for (int code = 0; code < sample->nvalues; code++)
+	{
+		pending += counts[code];
+		if (pending * MAX_SPREAD_POINTS < total || code <= first || code >= last ||
+			counts[code] == 0)
+			continue;
+		spread[n++] = (StatsxPoint){sample->values[code], (double) pending / total};
+		pending = 0;
+	}
+	spread[n++] = (StatsxPoint){highest, (double) pending / total};
+	return n;
+}
+
+static int
+spread_from_bounds(StatsxPoint *spread, const StatsxColumn *column)
+{
+	for (int i = 0; i < column->nbounds; i++)
+		spread[i] = (StatsxPoint){column->bounds[i], i > 0 ? 1.0 / (column->nbounds - 1) : 0};
+	return column->nbounds;
+}
+
+static void
+add_point(StatsxProfile *profile, Datum value, bool frequent, double rows)
+{
+	profile->points[profile->npoints++] = (StatsxProfilePoint){value, frequent, rows, rows};
+}
+
+static void
+lay_out(StatsxProfile *profile, const StatsxColumn *column, const StatsxSampleColumn *sample,
+		double scale)
+{
+	StatsxOps *ops = profile->ops;
+	double tail = statsx_column_tail_rows(column) * scale;
+	StatsxPoint *frequent = palloc((column->nfrequent + 1) * sizeof(StatsxPoint));
+	StatsxPoint *spread = palloc(Max(column->nbounds, MAX_SPREAD_POINTS + 2) * sizeof(StatsxPoint));
+	int nspread = 0;
+	int next = 0;
+
+	for (int i = 0; i < column->nfrequent; i++)
+		frequent[i] = (StatsxPoint){column->frequent[i], column->counts[i] * scale};
+	statsx_sort_points(ops, frequent, column->nfrequent);
+	if (column->nbounds > 1 && sample != NULL && sample->sorted)
+		nspread = spread_from_sample(spread, column, frequent, sample, ops);
+	profile->fine = nspread > 0;
+	if (nspread == 0)
+		nspread = spread_from_bounds(spread, column);
+
+	profile->points = palloc((column->nfrequent + nspread + 1) * sizeof(StatsxProfilePoint));
+	for (int i = 0; i < nspread; i++)
+	{
+		for (; next < column->nfrequent &&
+			   ops->compare(ops, frequent[next].value, spread[i].value) <= 0;
+			 next++)
+			add_point(profile, frequent[next].value, true, frequent[next].weight);
+		add_point(profile, spread[i].value, false, spread[i].weight * tail);
+	}
+	for (; next < column->nfrequent; next++)
+		add_point(profile, frequent[next].value, true, frequent[next].weight);
+}
+
+StatsxProfile *
+statsx_profile(const StatsxColumn *column, const StatsxSampleColumn *sample, StatsxOps *ops,
+			   double rows)
+{
+	StatsxProfile *profile = palloc0(sizeof(StatsxProfile));
+	double scale;
+	double tail;
+
+	profile->ops = ops;
+	profile->exhaustive = true;
+	if (column == NULL || column->rows <= 0)
+	{
+		profile->points = palloc0(sizeof(StatsxProfilePoint));
+		return profile;
+	}
+	scale = rows / column->rows;
+	tail = statsx_column_tail_rows(column);
+	lay_out(profile, column, sample, scale);
+	profile->points[profile->npoints] =
+		(StatsxProfilePoint){0, false, column->nulls * scale, column->nulls * scale};
+	profile->exhaustive = tail < 0.5;
+	if (!profile->exhaustive)
+		profile->rows_per_value = Max(tail / Max(column->ndv - column->nfrequent, 1) *
+										  (column->stadistinct < 0 ? 1 : scale),
+									  1);
+	return profile;
+}
+
+StatsxPlace *
+statsx_profile_locate(const StatsxProfile *profile, const StatsxSightings *seen)
+{
+	StatsxPlace *places = palloc((seen->sample->nvalues + 1) * sizeof(StatsxPlace));
+	int point = 0;
+
+	for (int i = 0; i < seen->sample->nvalues; i++)
+	{
+		int order = -1;
+
+		for (; point < profile->npoints; point++)
+		{
+			order = profile->ops->compare(profile->ops, profile->points[point].value,
+										  seen->sample->values[i]);
+			if (order >= 0)
+				break;
+		}
+		places[i].point = point;
+		places[i].equal = order == 0;
+		places[i].novel = order < 0 || (order > 0 && (point == 0 || profile->exhaustive));
+	}
+	return places;
+}
+
+static Comparison
+compare(const StatsxProfile *profile, const StatsxSightings *seen, const StatsxPlace *places)
+{
+	Comparison comparison = {.profile = profile,
+							 .observed = palloc0((profile->npoints + 1) * sizeof(double)),
+							 .settled = palloc0((profile->npoints + 1) * sizeof(bool)),
+							 .noise = seen->noise,
+							 .ordered = fabs(seen->correlation) > ORDERED_CORRELATION};
+
+	for (int i = 0; i < seen->sample->nvalues; i++)
+		if (!places[i].novel)
+			comparison.observed[places[i].point] += seen->weights[i];
+	comparison.observed[profile->npoints] = seen->weights[seen->sample->nvalues];
+	return comparison;
+}
+
+/* Sets the scale at which the unsettled points add up to the rows not yet accounted for. */
+static void
+rescale(Comparison *comparison, double rows)
+{
+	const StatsxProfile *profile = comparison->profile;
+	double collected = 0;
+
+	for (int i = 0; i <= profile->npoints; i++)
+	{
+		if (comparison->settled[i])
+			rows -= profile->points[i].rows;
+		else
+			collected += profile->points[i].collected;
+	}
+	comparison->scale = collected > 0 ? Max(rows, 0) / collected : 0;
+}
+
+static double
+least_cell_rows(const Comparison *comparison)
+{
+	return comparison->noise * (comparison->ordered ? ORDERED_OBSERVATIONS : CELL_OBSERVATIONS);
+}
+
+static double
+expected_at(const Comparison *comparison, int point)
+{
+	return comparison->settled[point] ?
+			   0 :
+			   comparison->profile->points[point].collected * comparison->scale;
+}
+
+/* Moves to the next cell.  NULL, and any value that can be judged alone, has one of its own. */
+static bool
+next_cell(const Comparison *comparison, Cell *cell)
+{
+	int null_point = comparison->profile->npoints;
+	double least = least_cell_rows(comparison);
+
+	*cell = (Cell){.start = cell->end, .end = cell->end};
+	for (; cell->end <= null_point && cell->expected < least; cell->end++)
+	{
+		double expected = expected_at(comparison, cell->end);
+
+		if (cell->end > cell->start && (cell->end == null_point || expected >= least))
+			break;
+		cell->expected += expected;
+		cell->observed += comparison->observed[cell->end];
+	}
+	return cell->end > cell->start;
+}
+
+/* Moves to the next run of points at which the sample has nothing. */
+static bool
+next_gap(const Comparison *comparison, Cell *cell)
+{
+	int npoints = comparison->profile->npoints;
+	int start = cell->end;
+
+	while (start < npoints && comparison->observed[start] > 0)
+		start++;
+	*cell = (Cell){.start = start, .end = start};
+	for (; cell->end < npoints && comparison->observed[cell->end] == 0; cell->end++)
+		cell->expected += expected_at(comparison, cell->end);
+	return cell->end > cell->start;
+}
+
+static double
+margin(const Comparison *comparison, const Cell *cell)
+{
+	double by_chance = CHANCE * sqrt(Max(cell->expected, comparison->noise) * comparison->noise);
+
+	return comparison->ordered ? Min(by_chance, 3 * comparison->noise) : by_chance;
+}
+
+/* Leaves a cell with what the sample saw, or less than one sighting: a sample never says zero. */
+static void
+settle(Comparison *comparison, StatsxProfile *profile, const Cell *cell, double *removable)
+{
+	double collected = cell->expected / comparison->scale;
+	double left = Max(cell->observed, Min(sqrt(comparison->noise), collected));
+
+	left = Max(left, collected - *removable);
+	*removable -= collected - left;
+	for (int i = cell->start; i < cell->end; i++)
+	{
+		if (!comparison->settled[i])
+			profile->points[i].rows = profile->points[i].collected * left / collected;
+		comparison->settled[i] = true;
+	}
+}
+
+static bool
+settle_losses(Comparison *comparison, StatsxProfile *profile, double rows, double removable)
+{
+	bool uneven = false;
+
+	for (Cell gap = {0}; next_gap(comparison, &gap);)
+		if (gap.expected >= least_cell_rows(comparison))
+		{
+			settle(comparison, profile, &gap, &removable);
+			uneven = true;
+		}
+	rescale(comparison, rows);
+	for (Cell cell = {0}; next_cell(comparison, &cell);)
+		if (cell.observed < cell.expected - margin(comparison, &cell))
+		{
+			settle(comparison, profile, &cell, &removable);
+			uneven = true;
+		}
+	rescale(comparison, rows);
+	return uneven;
+}
+
+static double
+collected_rows(const StatsxProfile *profile)
+{
+	double rows = 0;
+
+	for (int i = 0; i <= profile->npoints; i++)
+		rows += profile->points[i].collected;
+	return rows;
+}
+
+bool
+statsx_profile_thin(StatsxProfile *profile, double rows, const StatsxSightings *survivors)
+{
+	Comparison comparison = {.profile = profile};
+	bool uneven = false;
+
+	if (survivors != NULL)
+		comparison = compare(profile, survivors, statsx_profile_locate(profile, survivors));
+	else
+		comparison.settled = palloc0((profile->npoints + 1) * sizeof(bool));
+	rescale(&comparison, rows);
+	if (survivors != NULL && survivors->toasted == 0 && comparison.scale < 1)
+		uneven = settle_losses(&comparison, profile, rows, collected_rows(profile) - rows);
+	for (int i = 0; i <= profile->npoints; i++)
+		if (!comparison.settled[i])
+			profile->points[i].rows = expected_at(&comparison, i);
+	return uneven;
+}
+
+bool
+statsx_profile_explains(const StatsxProfile *profile, const StatsxSightings *seen,
+						const StatsxPlace *places)
+{
+	Comparison comparison = compare(profile, seen, places);
+	int strays = 0;
+
+	for (int i = 0; i < seen->sample->nvalues; i++)
+	{
+		bool listed = places[i].equal && profile->points[places[i].point].frequent;
+
+		/* The ends of a histogram may come from a sample, so a few values may lie beyond. */
+		strays += places[i].novel;
+		if (strays > (profile->exhaustive ? 0 : 2) ||
+			(!listed && seen->frequent[i] && seen->weights[i] > 4 * profile->rows_per_value))
+			return false;
+	}
+	rescale(&comparison, seen->rows - seen->toasted);
+	for (Cell cell = {0}; next_cell(&comparison, &cell);)
+		if (fabs(cell.observed - cell.expected) > 1.5 * margin(&comparison, &cell))
+			return false;
+	return true;
+}
+
+/* A value is left unless every one of its rows has gone. */
+double
+statsx_profile_distinct(const StatsxProfile *profile)
+{
+	double distinct = 0;
+	double share = -1;
+	double infrequent_left = 0;
+
+	for (int i = 0; i < profile->npoints; i++)
+	{
+		const StatsxProfilePoint *point = &profile->points[i];
+		double gone = point->collected > 0 ? Max(1 - point->rows / point->collected, 0) : 1;
+
+		if (point->frequent)
+			distinct += 1 - pow(gone, point->collected);
+		else if (point->collected > 0 && !profile->exhaustive)
+		{
+			if (fabs(gone - share) > 1e-9)
+				infrequent_left = 1 - pow(gone, profile->rows_per_value);
+			share = gone;
+			distinct += point->collected / profile->rows_per_value * infrequent_left;
+		}
+	}
+	return distinct;
+}

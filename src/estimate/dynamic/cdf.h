@@ -1,0 +1,65 @@
+/*
+ * cdf.h
+ *    A collected column laid out in ascending order, to be held against page samples.
+ */
+#ifndef STATSX_ESTIMATE_DYNAMIC_CDF_H
+#define STATSX_ESTIMATE_DYNAMIC_CDF_H
+
+#include "estimate/dynamic/sample_counts.h"
+
+typedef struct StatsxProfilePoint
+{
+	Datum value;
+	bool frequent;	  /* else it stands for the infrequent values since the point before */
+	double collected; /* rows, when the column was collected */
+	double rows;	  /* of those, the ones that are left */
+} StatsxProfilePoint;
+
+typedef struct StatsxProfile
+{
+	StatsxOps *ops;
+	int npoints;
+	StatsxProfilePoint *points; /* and after them one for NULL */
+	bool exhaustive;			/* every value is frequent */
+	bool fine;					/* it has more detail than the column's histogram */
+	double rows_per_value;		/* of an infrequent one */
+} StatsxProfile;
+
+/* Where a value lies in a profile. */
+typedef struct StatsxPlace
+{
+	int point;	/* the first that is not below it; npoints if all are */
+	bool equal; /* to that point's value */
+	bool novel; /* the collected rows cannot have had it */
+} StatsxPlace;
+
+/* The first code from start on whose value is not below this one.  Fast if it is near. */
+extern int statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start,
+							Datum value);
+
+/*
+ * The column, which may be NULL, scaled to that many rows.  The row sample may
+ * be NULL too.  The type must have a sort order.
+ */
+extern StatsxProfile *statsx_profile(const StatsxColumn *column, const StatsxSampleColumn *sample,
+									 StatsxOps *ops, double rows);
+
+/* The place of each value in the sightings' dictionary. */
+extern StatsxPlace *statsx_profile_locate(const StatsxProfile *profile,
+										  const StatsxSightings *seen);
+
+/*
+ * Leaves that many rows.  They go evenly, except where the survivors, which
+ * may be NULL, show otherwise; the result says whether they did.
+ */
+extern bool statsx_profile_thin(StatsxProfile *profile, double rows,
+								const StatsxSightings *survivors);
+
+/* Could these be sightings of the rows as they were collected? */
+extern bool statsx_profile_explains(const StatsxProfile *profile, const StatsxSightings *seen,
+									const StatsxPlace *places);
+
+/* The distinct values in the rows that are left. */
+extern double statsx_profile_distinct(const StatsxProfile *profile);
+
+#endif

@@ -1,0 +1,277 @@
+/*
+ * page_sample.c
+ *    A uniform row sample made from pages that were drawn with unequal chances.
+ *
+ * Each page gives rows in proportion to those it stands for.  They are
+ * neighbours, so that values which are stored together show up together and
+ * can be counted as one sighting (see sample_counts.c).
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/detoast.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/tupconvert.h"
+#include "common/hashfn.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "compat.h"
+#include "datum/sample.h"
+#include "estimate/dynamic/page_sample.h"
+
+#define WIDTH_ROWS 32
+
+typedef struct HarvestedPage
+{
+	Oid relid;
+	double rows; /* that it stands for */
+	bool newest; /* the table's last page */
+	int wrap;	 /* the copy at which the run goes on from the top of the page */
+	int ncopies;
+	HeapTuple copies[FLEXIBLE_ARRAY_MEMBER];
+} HarvestedPage;
+
+/* Brings rows of a partition or child into the row type of the sampled table. */
+typedef struct Converter
+{
+	Relation target;
+	Relation source;
+	TupleConversionMap *map;
+} Converter;
+
+void
+statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws, HeapTuple *rows,
+				   int nrows)
+{
+	int ncopies = nrows;
+	HarvestedPage *page;
+	uint32 first;
+
+	if (nrows == 0)
+		return;
+	harvest->partial |= draw->weight > 1;
+	harvest->seen += nrows;
+	harvest->rows += nrows * draw->weight;
+
+	/* With more rows than the sample holds, twice a page's even share will do. */
+	if (harvest->seen > STATSX_PAGE_SAMPLE_ROWS ||
+		(harvest->partial && nrows * ndraws > 2 * STATSX_PAGE_SAMPLE_ROWS))
+		ncopies = Min(nrows, 2 * STATSX_PAGE_SAMPLE_ROWS / ndraws + 1);
+	page = palloc(offsetof(HarvestedPage, copies) + ncopies * sizeof(HeapTuple));
+	page->relid = draw->segment->relid;
+	page->rows = nrows * draw->weight;
+	page->ncopies = ncopies;
+	first = hash_bytes_uint32(draw->block + list_length(harvest->pages)) % nrows;
+	page->newest = !harvest->has_newest && harvest->partial &&
+				   draw->block == draw->segment->counters.pages - 1;
+	harvest->has_newest |= page->newest;
+	page->wrap = page->newest ? 0 : nrows - (int) first;
+	for (int i = 0; i < ncopies; i++)
+		page->copies[i] =
+			heap_copytuple(rows[page->newest ? nrows - 1 - i : (int) ((first + i) % nrows)]);
+	harvest->pages = lappend(harvest->pages, page);
+}
+
+static void
+close_source(const Converter *converter)
+{
+	if (converter->map != NULL)
+		free_conversion_map(converter->map);
+	if (converter->source != NULL)
+		table_close(converter->source, NoLock);
+}
+
+static void
+convert_from(Converter *converter, Oid relid)
+{
+	if (converter->source != NULL && RelationGetRelid(converter->source) == relid)
+		return;
+	close_source(converter);
+	converter->source = table_open(relid, NoLock);
+	converter->map = relid == RelationGetRelid(converter->target) ?
+						 NULL :
+						 convert_tuples_by_name(RelationGetDescr(converter->source),
+												RelationGetDescr(converter->target));
+}
+
+static HeapTuple
+convert(const Converter *converter, HeapTuple row)
+{
+	TupleDesc descriptor = RelationGetDescr(converter->source);
+
+	if (converter->map != NULL)
+		return execute_attr_map_tuple(row, converter->map);
+	/* The default of a column that was added later is known only to the row's own table. */
+	if (converter->source != converter->target &&
+		HeapTupleHeaderGetNatts(row->t_data) < descriptor->natts)
+		return heap_expand_tuple(row, descriptor);
+	return heap_copytuple(row);
+}
+
+/*
+ * Fills in nrows rows, and returns how many of them are distinct.  The table's
+ * last row is always one: queries on an ascending key ask for what lies near it.
+ */
+static int
+take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid relid)
+{
+	Converter converter = {.target = table_open(relid, NoLock)};
+	double passed = 0;
+	int taken = 0;
+	int distinct = 0;
+	int reserved = 0;
+	ListCell *cell;
+
+	foreach(cell, harvest->pages)
+	{
+		const HarvestedPage *page = lfirst(cell);
+		int until;
+
+		passed += page->rows;
+		reserved += page->newest;
+		until = (int) rint(passed / harvest->rows * (nrows - harvest->has_newest)) + reserved;
+		convert_from(&converter, page->relid);
+		for (int i = 0; taken < until; i++, taken++)
+		{
+			StatsxSampledRow *row = &rows[taken];
+			bool repeat = i >= page->ncopies; /* to make up for the page's low chance */
+
+			row->page = (uint16) foreach_current_index(cell);
+			row->follows = i > 0 && i != page->wrap && !repeat;
+			row->tuple =
+				repeat ? rows[taken - page->ncopies].tuple : convert(&converter, page->copies[i]);
+			distinct += !repeat;
+		}
+	}
+	close_source(&converter);
+	table_close(converter.target, NoLock);
+	return distinct;
+}
+
+static void
+shuffle(StatsxSampledRow *rows, int nrows)
+{
+	for (int i = 0; i < nrows; i++)
+	{
+		uint32 other = hash_bytes_uint32(i) % (i + 1);
+
+		rows[i].place = rows[other].place;
+		rows[other].place = (uint16) i;
+	}
+}
+
+StatsxPageSample *
+statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows, int max_rows)
+{
+	bool complete = !harvest->partial && harvest->seen <= STATSX_PAGE_SAMPLE_ROWS;
+	int nrows = complete ? harvest->seen : Min(harvest->seen, max_rows);
+	StatsxHeader header = {.relid = relid,
+						   .method = STATSX_SAMPLE,
+						   .collected_at = GetCurrentTimestamp(),
+						   .rows = rows,
+						   .status = STATSX_LIVE,
+						   .complete = complete,
+						   .sample_rows = nrows};
+	StatsxPageSample *sample;
+	int distinct;
+
+	if (nrows == 0)
+		return NULL;
+	sample = palloc0(sizeof(StatsxPageSample));
+	sample->version = statsx_version_open(&header);
+	sample->rows = palloc0(nrows * sizeof(StatsxSampledRow));
+	distinct = take_rows(sample->rows, nrows, harvest, relid);
+	sample->fraction = Min(distinct / rows, 1);
+	shuffle(sample->rows, nrows);
+	return sample;
+}
+
+static bool
+is_toasted(const StatsxType *type, Datum value)
+{
+	return type->len == -1 && (VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
+							   VARATT_IS_COMPRESSED(DatumGetPointer(value)));
+}
+
+/*
+ * A value that is stored out of line may have been vacuumed away since its row
+ * was copied, and neither it nor a compressed one has a bounded cost.
+ */
+static StatsxCodedColumn *
+code_column(const StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
+{
+	int nrows = sample->version->header.sample_rows;
+	Relation rel = table_open(sample->version->header.relid, NoLock);
+	StatsxCodedColumn *column = palloc0(sizeof(StatsxCodedColumn));
+	Datum *values = palloc(nrows * sizeof(Datum));
+	bool *isnull = palloc(nrows * sizeof(bool));
+
+	for (int i = 0; i < nrows; i++)
+	{
+		int place = sample->rows[i].place;
+
+		values[place] =
+			heap_getattr(sample->rows[i].tuple, attnum, RelationGetDescr(rel), &isnull[place]);
+		if (!isnull[place] && is_toasted(&ops->type, values[place]))
+		{
+			isnull[place] = true;
+			column->ntoasted++;
+		}
+	}
+	column->sample = statsx_sample_build(attnum, ops, values, isnull, nrows);
+	if (column->sample->nrows != nrows)
+		elog(ERROR, "sampled values are too wide to be coded");
+	table_close(rel, NoLock);
+	pfree(values);
+	pfree(isnull);
+	return column;
+}
+
+const StatsxCodedColumn *
+statsx_page_sample_column(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
+{
+	StatsxCodedColumn *column;
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach(cell, sample->columns)
+	{
+		column = lfirst(cell);
+		if (column->sample->attnum == attnum)
+			return column;
+	}
+	caller = MemoryContextSwitchTo(sample->version->context);
+	column = code_column(sample, attnum, ops);
+	if (column->ntoasted == 0)
+		statsx_version_put_column(sample->version, &statsx_sample_part, attnum, column->sample);
+	sample->columns = lappend(sample->columns, column);
+	MemoryContextSwitchTo(caller);
+	return column;
+}
+
+int32
+statsx_page_sample_width(const StatsxPageSample *sample, AttrNumber attnum)
+{
+	int nrows = sample->version->header.sample_rows;
+	Relation rel = table_open(sample->version->header.relid, NoLock);
+	int16 length = TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attlen;
+	Size bytes = 0;
+	int nvalues = 0;
+
+	for (int i = 0; i < nrows && length == -1; i += nrows / WIDTH_ROWS + 1)
+	{
+		bool isnull;
+		Datum value = heap_getattr(sample->rows[i].tuple, attnum, RelationGetDescr(rel), &isnull);
+
+		if (isnull)
+			continue;
+		bytes += VARSIZE_ANY(DatumGetPointer(value));
+		nvalues++;
+	}
+	table_close(rel, NoLock);
+	return nvalues > 0 ? (int32) (bytes / nvalues) : Max(length, 0);
+}

@@ -1,0 +1,66 @@
+/*
+ * page_sample.h
+ *    A uniform row sample made from pages that were drawn with unequal chances.
+ */
+#ifndef STATSX_ESTIMATE_DYNAMIC_PAGE_SAMPLE_H
+#define STATSX_ESTIMATE_DYNAMIC_PAGE_SAMPLE_H
+
+#include "datum/ops.h"
+#include "estimate/dynamic/block_ranges.h"
+#include "store/format/parts.h"
+
+/* Enough to see a value that 0.1% of the rows have, and to be sorted in under a millisecond. */
+#define STATSX_PAGE_SAMPLE_ROWS 3000
+
+/* The rows of one kind on the pages read so far.  Start with zeros. */
+typedef struct StatsxHarvest
+{
+	List *pages;
+	int seen;		 /* rows on those pages */
+	double rows;	 /* that they stand for */
+	bool has_newest; /* the table's last page is among them */
+	bool partial;	 /* there are more such rows, on pages that went unread */
+} StatsxHarvest;
+
+typedef struct StatsxSampledRow
+{
+	HeapTuple tuple;
+	uint16 page;  /* ascends; equal for rows of one page */
+	uint16 place; /* its row number in the sample's columns, which are shuffled */
+	bool follows; /* it is the neighbour in the table of the row before it */
+} StatsxSampledRow;
+
+typedef struct StatsxPageSample
+{
+	StatsxVersion *version; /* holds the columns coded so far; the header has the counts */
+	StatsxSampledRow *rows; /* in the table's order */
+	double fraction;		/* distinct rows sampled, over rows stood for */
+	List *columns;			/* private */
+} StatsxPageSample;
+
+/* A coded column.  Toasted values are never fetched, and are coded as NULL. */
+typedef struct StatsxCodedColumn
+{
+	StatsxSampleColumn *sample;
+	int ntoasted;
+} StatsxCodedColumn;
+
+/* Adds a page's rows, of which it copies what it may need.  ndraws is that of the page's region. */
+extern void statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws,
+							   HeapTuple *rows, int nrows);
+
+/*
+ * The sample, in the row type of relid and standing for that many rows; NULL if
+ * it is empty.  It has max_rows at most, unless it can be complete.
+ */
+extern StatsxPageSample *statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows,
+											int max_rows);
+
+/* Codes a column at its first use, and adds it to the version unless it has toasted values. */
+extern const StatsxCodedColumn *statsx_page_sample_column(StatsxPageSample *sample,
+														  AttrNumber attnum, StatsxOps *ops);
+
+/* A column's average stored width, from a few rows; 0 if they are all NULL. */
+extern int32 statsx_page_sample_width(const StatsxPageSample *sample, AttrNumber attnum);
+
+#endif

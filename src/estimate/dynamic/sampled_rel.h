@@ -1,0 +1,45 @@
+/*
+ * sampled_rel.h
+ *    One heap table as a survey meets it: what was known of it, and what the
+ *    counters say has happened since.
+ */
+#ifndef STATSX_ESTIMATE_DYNAMIC_SAMPLED_REL_H
+#define STATSX_ESTIMATE_DYNAMIC_SAMPLED_REL_H
+
+#include "access/htup.h"
+
+#include "estimate/dynamic/activity.h"
+#include "store/format/version.h"
+
+typedef struct StatsxSegment
+{
+	Oid relid;
+	StatsxCounters counters; /* today's, with the table's size */
+	StatsxActivity activity;
+
+	const StatsxHeader *since; /* the collection that saw the old rows; NULL if all are new */
+	BlockNumber old_pages;	   /* every row beyond these is new */
+	double old_rows;		   /* that it saw in this table; negative if unknown */
+	StatsxChanges changes;	   /* they include aborted work */
+	int64 unreported;		   /* further changes that the counters may not have yet */
+	bool uncounted;			   /* any number of rows may have changed */
+} StatsxSegment;
+
+/* A table of that size, which the caller has locked.  "since" is its own header, or NULL. */
+extern StatsxSegment *statsx_segment(Oid relid, BlockNumber pages, const StatsxHeader *since);
+
+/* A copy in which every row is new. */
+extern StatsxSegment *statsx_segment_afresh(const StatsxSegment *segment);
+
+/* A copy whose new rows are those written after a parent's version was merged. */
+extern StatsxSegment *statsx_segment_since_merge(const StatsxSegment *segment,
+												 const StatsxHeader *merge);
+
+/* About how many rows have changed; 0 only if there is no sign of any change. */
+extern double statsx_segment_changed_rows(const StatsxSegment *segment);
+
+/* Was this visible row written after the collection?  next_xid is that of today. */
+extern bool statsx_segment_row_is_new(const StatsxSegment *segment, const HeapTupleData *row,
+									  FullTransactionId next_xid);
+
+#endif

@@ -1,0 +1,196 @@
+/*
+ * clause.c
+ *    One clause of a scan's filter, classified by how it can be evaluated on stored rows.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+
+#include "estimate/filter/clause.h"
+
+/*
+ * A clause that an index may serve can belong to a query that runs in
+ * microseconds.  This much work still uncovers a gross error.
+ */
+#define INDEXED_CLAUSE_BUDGET 1000.0
+
+/* Up to here, core has tried the clause on the column's statistics and found next to no match. */
+#define MAX_LOOKUP_SELECTIVITY 0.001
+
+Bitmapset *
+statsx_columns_in(Node *node, Index varno)
+{
+	Bitmapset *offset = NULL;
+	Bitmapset *attnums = NULL;
+	int member = -1;
+
+	pull_varattnos(node, varno, &offset);
+	while ((member = bms_next_member(offset, member)) >= 0)
+	{
+		if (member + FirstLowInvalidHeapAttributeNumber <= 0)
+			return NULL;
+		attnums = bms_add_member(attnums, member + FirstLowInvalidHeapAttributeNumber);
+	}
+	return attnums;
+}
+
+/* The side of "something = value" that belongs to the relation; else NULL. */
+static Node *
+equated_operand(const RestrictInfo *rinfo)
+{
+	if (rinfo->mergeopfamilies == NIL || !is_opclause(rinfo->clause))
+		return NULL;
+	if (!contain_var_clause(get_rightop(rinfo->clause)))
+		return get_leftop(rinfo->clause);
+	return contain_var_clause(get_leftop(rinfo->clause)) ? NULL : get_rightop(rinfo->clause);
+}
+
+static bool
+is_equated(RelOptInfo *rel, IndexOptInfo *index, int column)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		Node *operand = equated_operand(lfirst(cell));
+
+		if (operand != NULL && match_index_to_operand(operand, column, index))
+			return true;
+	}
+	return false;
+}
+
+bool
+statsx_is_unique_lookup(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *index = lfirst(cell);
+		int column = 0;
+
+		if (!index->unique || (index->indpred != NIL && !index->predOK))
+			continue;
+		while (column < index->nkeycolumns && is_equated(rel, index, column))
+			column++;
+		if (column == index->nkeycolumns)
+			return true;
+	}
+	return false;
+}
+
+StatsxClause *
+statsx_clause_parse(RestrictInfo *rinfo, Index varno)
+{
+	StatsxClause *clause = palloc0(sizeof(StatsxClause));
+
+	clause->rinfo = rinfo;
+	clause->attnums = statsx_columns_in((Node *) rinfo->clause, varno);
+	if (clause->attnums != NULL)
+		clause->predicate = statsx_predicate_parse(rinfo->clause, varno);
+	clause->one_value =
+		clause->predicate != NULL && statsx_predicate_shape(clause->predicate) == STATSX_ONE_VALUE;
+	return clause;
+}
+
+static bool
+may_use_index(const StatsxClause *clause, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *index = lfirst(cell);
+		Node *operand =
+			is_opclause(clause->rinfo->clause) ? get_leftop(clause->rinfo->clause) : NULL;
+
+		if (operand != NULL && match_index_to_operand(operand, 0, index))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_index_condition(const OpExpr *clause, IndexOptInfo *index)
+{
+	int ncolumns = index->sortopfamily != NULL ? 1 : index->nkeycolumns;
+
+	if (list_length(clause->args) != 2 || (index->indpred != NIL && !index->predOK))
+		return false;
+	for (int column = 0; column < ncolumns; column++)
+		if ((match_index_to_operand(linitial(clause->args), column, index) &&
+			 op_in_opfamily(clause->opno, index->opfamily[column])) ||
+			(match_index_to_operand(lsecond(clause->args), column, index) &&
+			 op_in_opfamily(get_commutator(clause->opno), index->opfamily[column])))
+			return true;
+	return false;
+}
+
+bool
+statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+	ListCell *index;
+
+	if (root->parent_root != NULL || bms_membership(root->all_baserels) != BMS_SINGLETON)
+		return false;
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		if (!is_opclause(rinfo->clause) ||
+			clause_selectivity(root, (Node *) rinfo, 0, JOIN_INNER, NULL) > MAX_LOOKUP_SELECTIVITY)
+			continue;
+		foreach(index, rel->indexlist)
+			if (is_index_condition((OpExpr *) rinfo->clause, lfirst(index)) &&
+				statsx_predicate_parse(rinfo->clause, rel->relid) == NULL)
+				return true;
+	}
+	return false;
+}
+
+void
+statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel, double *budget)
+{
+	if (!clause->readable)
+		clause->predicate = NULL;
+	else if (clause->predicate != NULL)
+	{
+		if (!statsx_predicate_bind(clause->predicate, root,
+								   root->simple_rte_array[rel->relid]->relid, budget))
+			clause->predicate = NULL;
+	}
+	else
+	{
+		clause->expression =
+			statsx_expression_prepare(root, clause->rinfo->clause, rel->relid, budget);
+		if (clause->expression != NULL && may_use_index(clause, rel))
+			clause->expression->limit = INDEXED_CLAUSE_BUDGET;
+	}
+}
+
+bool
+statsx_clause_names_values(const StatsxClause *clause)
+{
+	return clause->predicate != NULL &&
+		   statsx_predicate_shape(clause->predicate) <= STATSX_SOME_VALUES;
+}
+
+Selectivity
+statsx_core_selectivity(PlannerInfo *root, const List *clauses)
+{
+	List *rinfos = NIL;
+	Selectivity selectivity;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+		rinfos = lappend(rinfos, ((StatsxClause *) lfirst(cell))->rinfo);
+	selectivity = clauselist_selectivity(root, rinfos, 0, JOIN_INNER, NULL);
+	list_free(rinfos);
+	return selectivity;
+}

@@ -1,0 +1,52 @@
+/*
+ * clause.h
+ *    One clause of a scan's filter, classified by how it can be evaluated on stored rows.
+ */
+#ifndef STATSX_ESTIMATE_FILTER_CLAUSE_H
+#define STATSX_ESTIMATE_FILTER_CLAUSE_H
+
+#include "estimate/filter/expression.h"
+#include "estimate/filter/predicate.h"
+#include "estimate/table/rel_stats.h"
+
+typedef struct StatsxClause
+{
+	RestrictInfo *rinfo;
+	Bitmapset *attnums;
+	bool readable; /* the role may read every row of those columns */
+
+	/* Both are NULL if the clause can only be left to core's estimate. */
+	StatsxPredicate *predicate;
+	StatsxExpression *expression;
+	bool one_value; /* it fixes its column to one value, which may be unknown yet */
+
+	bool sampled;							  /* it was evaluated on the scan's row samples */
+	StatsxRowSet *passing[STATSX_MAX_STRATA]; /* for a predicate, its own result on each */
+} StatsxClause;
+
+/* The columns of one relation in an expression; NULL if it has a system or whole-row column. */
+extern Bitmapset *statsx_columns_in(Node *node, Index varno);
+
+/* Is it a lookup of one row by all columns of a unique index? */
+extern bool statsx_is_unique_lookup(RelOptInfo *rel);
+
+/*
+ * Is it a query's only table, and does an index find its few rows by a clause
+ * that would have to be run on the sample?  That would outlast the query.
+ */
+extern bool statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel);
+
+/* Looks at the clause's form only. */
+extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
+
+/* Finds the constants of a readable clause, or else gives up on evaluating it. */
+extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel,
+							   double *budget);
+
+/* Is it a predicate that lets only some given values pass? */
+extern bool statsx_clause_names_values(const StatsxClause *clause);
+
+/* Core's selectivity for a list of StatsxClause. */
+extern Selectivity statsx_core_selectivity(PlannerInfo *root, const List *clauses);
+
+#endif

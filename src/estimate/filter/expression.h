@@ -1,0 +1,47 @@
+/*
+ * expression.h
+ *    Runs a query's own expressions on sampled rows, within a budget.
+ *
+ * Work is counted in the unit of eval_cost.h.  When the budget runs out, the row set
+ * is cut to the prefix that was evaluated.  Callers check that the role may
+ * read the columns.
+ */
+#ifndef STATSX_ESTIMATE_FILTER_EXPRESSION_H
+#define STATSX_ESTIMATE_FILTER_EXPRESSION_H
+
+#include "nodes/pathnodes.h"
+
+#include "estimate/table/rel_sample.h"
+
+/* What one plan may spend, and one expression of it. */
+#define STATSX_PLAN_BUDGET 150000.0
+#define STATSX_EXPRESSION_BUDGET 40000.0
+
+typedef struct StatsxExpression
+{
+	Expr *expr;			/* with stable functions of constants folded */
+	Bitmapset *attnums; /* not empty */
+	double cost;		/* of one evaluation */
+	double limit;		/* on the work of one pass over a sample */
+	bool exhaustive;	/* go on after enough hits for an estimate */
+} StatsxExpression;
+
+/* estimate_expression_value(), or NULL if that fails or cannot yield anything usable. */
+extern Expr *statsx_expression_fold(PlannerInfo *root, Expr *expr, Oid relid, double *budget);
+
+/* NULL unless the expression depends on columns of this relation alone, and is safe to run. */
+extern StatsxExpression *statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno,
+												   double *budget);
+
+/*
+ * Removes the rows for which the expression is not true.  On failure, or if the
+ * budget covers too few rows, it returns false and leaves the set as it was.
+ */
+extern bool statsx_expression_filter(const StatsxExpression *expression, const StatsxSlice *slice,
+									 StatsxRowSet *rows, double *budget);
+
+/* The same, but keeps the rows and sets hashes[row] to the hash of each one's result. */
+extern bool statsx_expression_hash(const StatsxExpression *expression, const StatsxSlice *slice,
+								   StatsxRowSet *rows, double *budget, uint32 *hashes);
+
+#endif

@@ -1,0 +1,75 @@
+/*
+ * scan.h
+ *    Estimates how many rows of one table pass its filter.
+ */
+#ifndef STATSX_ESTIMATE_FILTER_SCAN_H
+#define STATSX_ESTIMATE_FILTER_SCAN_H
+
+#include "estimate/filter/clause.h"
+
+/* A scan of at most this many partitions uses their samples; of more, the parent's. */
+#define STATSX_MAX_SAMPLED_LEAVES 4
+#define STATSX_MAX_SLICES (STATSX_MAX_SAMPLED_LEAVES * STATSX_MAX_STRATA)
+
+typedef enum StatsxBasis
+{
+	STATSX_BY_COLUMNS,	 /* core's arithmetic, on whatever column statistics it was given */
+	STATSX_BY_HISTOGRAM, /* the same statistics, read by range.c */
+	STATSX_BY_GROUP,
+	STATSX_BY_SAMPLE
+} StatsxBasis;
+
+/* One relation of one query.  It allocates in the current memory context throughout. */
+typedef struct StatsxTableScan
+{
+	/* The planner sets these, and zeroes the rest. */
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	StatsxSource *source;
+	bool (*may_read)(PlannerInfo *root, Index varno, const Bitmapset *attnums);
+	double *budget;			 /* the plan's, for expression.h */
+	double tuples;			 /* before the filter; for a parent, in the partitions that remain */
+	double collected_tuples; /* what their versions counted; 0 if one has none */
+	List *leaves; /* StatsxTableScan of the partitions, if they stand in for the parent */
+
+	StatsxBasis basis; /* of the row count */
+
+	/* Made on demand. */
+	bool parsed;
+	bool bound;
+	List *clauses; /* StatsxClause */
+	int nslices;
+	StatsxSlice slices[STATSX_MAX_STRATA];
+} StatsxTableScan;
+
+/* Improves on rel->rows, which must still be core's.  Negative if it cannot. */
+extern double statsx_scan_rows(StatsxTableScan *scan);
+
+/* The joint selectivity of some members of rel->baserestrictinfo. */
+extern Selectivity statsx_scan_selectivity(StatsxTableScan *scan, const List *rinfos);
+
+/* Fills in scan->clauses, with their constants and the role's rights. */
+extern void statsx_scan_bind(StatsxTableScan *scan);
+
+/* Cheaply rules out a table that has nothing but stock statistics for these columns. */
+extern bool statsx_scan_may_know(const StatsxTableScan *scan, const Bitmapset *attnums);
+
+/* Does the version still describe every row, so that its exact counts hold? */
+extern bool statsx_scan_is_current(const StatsxTableScan *scan);
+
+static inline Oid
+statsx_scan_table(const StatsxTableScan *scan)
+{
+	return scan->root->simple_rte_array[scan->rel->relid]->relid;
+}
+
+static inline bool
+statsx_scan_is_parent(const StatsxTableScan *scan)
+{
+	return scan->root->simple_rte_array[scan->rel->relid]->inh;
+}
+
+/* The rows that the source's counts refer to: for a parent, those of pruned partitions too. */
+extern double statsx_scan_counted_rows(const StatsxTableScan *scan);
+
+#endif

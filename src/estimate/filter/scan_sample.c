@@ -1,0 +1,381 @@
+/*
+ * scan_sample.c
+ *    Gets the row samples of a scan, and applies its filter to them.
+ */
+#include "postgres.h"
+
+#include "common/family.h"
+#include "common/settings.h"
+#include "estimate/filter/scan_sample.h"
+#include "estimate/table/shrinkage.h"
+
+/* A selectivity to divide by. */
+#define MIN_SELECTIVITY 1e-30
+
+static bool
+load_columns(StatsxSlice *slice, const Bitmapset *attnums)
+{
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+	{
+		if (slice->columns[attnum] == NULL)
+			slice->columns[attnum] = statsx_version_sample(slice->version, attnum);
+		if (slice->columns[attnum] == NULL || slice->columns[attnum]->nrows == 0)
+			return false;
+	}
+	return true;
+}
+
+static bool
+apply_predicate(StatsxTableScan *scan, StatsxClause *clause)
+{
+	for (int i = 0; i < scan->nslices; i++)
+	{
+		clause->passing[i] = statsx_predicate_rows(clause->predicate, &scan->slices[i]);
+		if (clause->passing[i] == NULL)
+			return false;
+	}
+	for (int i = 0; i < scan->nslices; i++)
+		statsx_rowset_intersect(scan->slices[i].passing, clause->passing[i]);
+	return true;
+}
+
+static bool
+apply_expression(StatsxTableScan *scan, StatsxClause *clause)
+{
+	StatsxRowSet *passing[STATSX_MAX_STRATA];
+	int nslices = scan->nslices;
+
+	for (int i = 0; i < nslices; i++)
+	{
+		passing[i] = statsx_rowset_copy(scan->slices[i].passing);
+		if (!statsx_expression_filter(clause->expression, &scan->slices[i], passing[i],
+									  scan->budget))
+		{
+			clause->expression = NULL;
+			return false;
+		}
+	}
+	for (int i = 0; i < nslices; i++)
+		scan->slices[i].passing = passing[i];
+	return true;
+}
+
+static int
+compare_costs(const ListCell *a, const ListCell *b)
+{
+	double first = ((StatsxClause *) lfirst(a))->expression->cost;
+	double second = ((StatsxClause *) lfirst(b))->expression->cost;
+
+	return (first > second) - (first < second);
+}
+
+/* As in the executor, an expression sees only the rows that passed the cheaper clauses. */
+static void
+apply_clauses(StatsxTableScan *scan)
+{
+	List *expressions = NIL;
+	ListCell *cell;
+
+	foreach(cell, scan->clauses)
+	{
+		StatsxClause *clause = lfirst(cell);
+
+		clause->sampled = clause->predicate != NULL && apply_predicate(scan, clause);
+		if (clause->expression != NULL)
+			expressions = lappend(expressions, clause);
+	}
+	list_sort(expressions, compare_costs);
+	foreach(cell, expressions)
+		((StatsxClause *) lfirst(cell))->sampled = apply_expression(scan, lfirst(cell));
+	for (int i = 0; i < scan->nslices; i++)
+		scan->slices[i].hits = statsx_rowset_count(scan->slices[i].passing);
+}
+
+static Bitmapset *
+evaluable_columns(const StatsxTableScan *scan)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, scan->clauses)
+	{
+		const StatsxClause *clause = lfirst(cell);
+
+		if (clause->predicate != NULL || clause->expression != NULL)
+			attnums = bms_add_members(attnums, clause->attnums);
+	}
+	return attnums;
+}
+
+static bool
+has_strata(const StatsxTableScan *scan, const StatsxStratum *strata, int nstrata)
+{
+	for (int i = 0; i < nstrata && i < scan->nslices; i++)
+		if (scan->slices[i].version != strata[i].version)
+			return false;
+	return nstrata == scan->nslices;
+}
+
+bool
+statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
+{
+	StatsxStratum strata[STATSX_MAX_STRATA];
+	Bitmapset *attnums = bms_add_members(evaluable_columns(scan), more_attnums);
+	int nstrata = 0;
+	bool filtered;
+
+	if (statsx_settings.enable_row_estimates && attnums != NULL)
+		nstrata = statsx_source_strata(scan->source, attnums, strata);
+	if (nstrata == 0)
+		return false;
+
+	/* A version that is not extrapolated, as under a lock, is still scaled to the table's size. */
+	if (nstrata == 1 && strata[0].version == scan->source->version &&
+		strata[0].rows == strata[0].version->header.rows && scan->collected_tuples > 0)
+		strata[0].rows *= scan->tuples / scan->collected_tuples;
+
+	filtered = has_strata(scan, strata, nstrata);
+	scan->nslices = 0;
+	for (int i = 0; i < nstrata; i++)
+	{
+		StatsxSlice *slice = &scan->slices[i];
+
+		if (!filtered)
+			*slice = (StatsxSlice){
+				.relid = statsx_scan_table(scan),
+				.version = strata[i].version,
+				.rows = strata[i].rows,
+				.columns = palloc0((scan->rel->max_attr + 1) * sizeof(StatsxSampleColumn *)),
+				.passing = statsx_rowset_full(strata[i].version->header.sample_rows)};
+		if (!load_columns(slice, attnums) || slice->passing->nrows == 0)
+			return false;
+	}
+	scan->nslices = nstrata;
+	if (!filtered)
+		apply_clauses(scan);
+	return true;
+}
+
+/* In a page sample, a filter on a column that follows the table's order hits whole pages. */
+static double
+hits_per_draw(const StatsxSlice *slice, const List *clauses)
+{
+	double redundancy = 0;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		const StatsxClause *clause = lfirst(cell);
+
+		for (int attnum = -1;
+			 clause->sampled && (attnum = bms_next_member(clause->attnums, attnum)) >= 0;)
+			redundancy = Max(redundancy, slice->columns[attnum]->redundancy);
+	}
+	return 1 + redundancy;
+}
+
+StatsxObservation
+statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
+{
+	StatsxObservation seen = {.dense = true};
+	double variance = 0;
+	double mean = 0;
+
+	for (int i = 0; i < scan->nslices; i++)
+	{
+		const StatsxSlice *slice = &scan->slices[i];
+		int hits = slice->hits;
+		int nrows = slice->passing->nrows;
+		double weight;
+
+		if (clauses != NIL)
+		{
+			StatsxRowSet *rows =
+				statsx_rowset_copy(((StatsxClause *) linitial(clauses))->passing[i]);
+			ListCell *cell;
+
+			for_each_from(cell, clauses, 1)
+				statsx_rowset_intersect(rows, ((StatsxClause *) lfirst(cell))->passing[i]);
+			hits = statsx_rowset_count(rows);
+			nrows = rows->nrows;
+			pfree(rows);
+		}
+		weight = slice->rows / nrows;
+		seen.rows += hits * weight;
+		seen.hits += hits;
+		seen.dense &= weight < 2;
+
+		/* A stratum without a hit is uncertain too. */
+		mean += (hits + 0.25) * weight;
+		variance += (hits + 0.25) * weight * Max(weight - 1, 0) *
+					hits_per_draw(slice, clauses != NIL ? clauses : scan->clauses);
+	}
+	seen.grain = mean > 0 ? variance / mean : 0;
+	return seen;
+}
+
+const StatsxClause *
+statsx_find_rare_values(const StatsxTableScan *scan, const List *clauses, int passing)
+{
+	StatsxClause *rarest = NULL;
+	Selectivity least = 1;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		StatsxClause *clause = lfirst(cell);
+		Selectivity selectivity = statsx_clause_names_values(clause) ?
+									  statsx_core_selectivity(scan->root, list_make1(clause)) :
+									  1;
+
+		if (selectivity < least)
+		{
+			rarest = clause;
+			least = selectivity;
+		}
+	}
+	if (rarest == NULL || statsx_scan_observe(scan, list_make1(rarest)).hits != passing)
+		return NULL;
+	return rarest;
+}
+
+List *
+statsx_select_sampled(const List *clauses, bool sampled)
+{
+	List *selected = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+		if (((StatsxClause *) lfirst(cell))->sampled == sampled)
+			selected = lappend(selected, lfirst(cell));
+	return selected;
+}
+
+Selectivity
+statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses)
+{
+	return Max(statsx_core_selectivity(scan->root, statsx_select_sampled(clauses, false)),
+			   MIN_SELECTIVITY);
+}
+
+/* Spreads the scan's row count over its slices, in proportion to their hits. */
+static void
+apportion(StatsxTableScan *scan)
+{
+	Selectivity thinning = statsx_unsampled_selectivity(scan, scan->clauses);
+	double shares[STATSX_MAX_STRATA];
+	double rows = scan->rel->rows / thinning;
+	double total = 0;
+
+	if (scan->basis != STATSX_BY_SAMPLE)
+	{
+		StatsxObservation seen = statsx_scan_observe(scan, NIL);
+
+		if (seen.hits > 0 || seen.dense ||
+			statsx_find_rare_values(scan, statsx_select_sampled(scan->clauses, true), 0) == NULL)
+			rows = Max(statsx_reconcile(rows, seen.rows, seen.grain), Min(rows, 1));
+	}
+	for (int i = 0; i < scan->nslices; i++)
+	{
+		const StatsxSlice *slice = &scan->slices[i];
+
+		shares[i] = (slice->hits + 0.01) * slice->rows / slice->passing->nrows;
+		total += shares[i];
+	}
+	for (int i = 0; i < scan->nslices; i++)
+	{
+		StatsxSlice *slice = &scan->slices[i];
+
+		slice->selectivity =
+			total > 0 && slice->rows > 0 ? rows * shares[i] / total / slice->rows : 1;
+		slice->selectivity = Min(slice->selectivity, 1);
+		slice->thinning = thinning;
+	}
+}
+
+/* Appends a partition's slices, with their columns under the parent's numbers. */
+static int
+add_leaf_slices(const StatsxTableScan *scan, StatsxTableScan *leaf, const Bitmapset *attnums,
+				StatsxSlice *slices)
+{
+	AttrNumber *map = palloc0((scan->rel->max_attr + 1) * sizeof(AttrNumber));
+	StatsxSlice own[STATSX_MAX_SLICES];
+	Bitmapset *leaf_attnums = NULL;
+	int attnum = -1;
+	int count;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+	{
+		map[attnum] = statsx_map_column(statsx_scan_table(scan), attnum, statsx_scan_table(leaf));
+		if (map[attnum] == InvalidAttrNumber)
+			return 0;
+		leaf_attnums = bms_add_member(leaf_attnums, map[attnum]);
+	}
+	count = statsx_scan_slices(leaf, leaf_attnums, own);
+	for (int i = 0; i < count; i++)
+	{
+		slices[i] = own[i];
+		slices[i].columns = palloc0((scan->rel->max_attr + 1) * sizeof(StatsxSampleColumn *));
+		for (attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
+			slices[i].columns[attnum] = own[i].columns[map[attnum]];
+	}
+	return count;
+}
+
+/* None unless every partition that has rows has a sample. */
+static int
+leaf_slices(const StatsxTableScan *scan, const Bitmapset *attnums, StatsxSlice *slices)
+{
+	int total = 0;
+	ListCell *cell;
+
+	foreach(cell, scan->leaves)
+	{
+		StatsxTableScan *leaf = lfirst(cell);
+		int count = add_leaf_slices(scan, leaf, attnums, slices + total);
+
+		if (count == 0 && leaf->tuples > 0)
+			return 0;
+		total += count;
+	}
+	return total;
+}
+
+int
+statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
+				   StatsxSlice slices[STATSX_MAX_SLICES])
+{
+	int count = leaf_slices(scan, attnums, slices);
+
+	if (count > 0)
+		return count;
+	if (!statsx_settings.enable_row_estimates || !statsx_scan_may_know(scan, attnums) ||
+		!scan->may_read(scan->root, scan->rel->relid, attnums))
+		return 0;
+	statsx_scan_bind(scan);
+	if (!statsx_scan_read_samples(scan, attnums))
+		return 0;
+	apportion(scan);
+	memcpy(slices, scan->slices, scan->nslices * sizeof(StatsxSlice));
+	return scan->nslices;
+}
+
+bool
+statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices, const Bitmapset *attnums)
+{
+	double output = 0;
+	double lumpy_output = 0;
+
+	for (int i = 0; i < nslices; i++)
+	{
+		bool lumpy = false;
+
+		for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
+			lumpy |= slices[i].columns[attnum]->coverage > 0;
+		output += statsx_slice_output(&slices[i]);
+		lumpy_output += lumpy ? statsx_slice_output(&slices[i]) : 0;
+	}
+	return lumpy_output > output / 2;
+}

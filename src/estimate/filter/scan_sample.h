@@ -1,0 +1,54 @@
+/*
+ * scan_sample.h
+ *    Gets the row samples of a scan, and applies its filter to them.
+ */
+#ifndef STATSX_ESTIMATE_FILTER_SCAN_SAMPLE_H
+#define STATSX_ESTIMATE_FILTER_SCAN_SAMPLE_H
+
+#include "estimate/filter/scan.h"
+
+/*
+ * Filtered samples that cover the relation and hold these columns, once
+ * rel->rows is final.  Returns how many; none if the role may not read them.
+ */
+extern int statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
+							  StatsxSlice slices[STATSX_MAX_SLICES]);
+
+/* Fills in a bound scan's own slices, with its filter's columns and these.  False if it has none. */
+extern bool statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums);
+
+/* What the samples say about the number of rows that pass some clauses. */
+typedef struct StatsxObservation
+{
+	double rows;
+	double grain;
+	int hits;
+	bool dense; /* most of the table is in the sample */
+} StatsxObservation;
+
+/* The rows that pass the given predicates, or with NIL all clauses that were evaluated. */
+extern StatsxObservation statsx_scan_observe(const StatsxTableScan *scan, const List *clauses);
+
+/*
+ * Of clauses that were evaluated, the most selective one that names values, if
+ * just this many sampled rows have them; else NULL.  That there are none says
+ * nothing that the column's statistics have not allowed for.
+ */
+extern const StatsxClause *statsx_find_rare_values(const StatsxTableScan *scan, const List *clauses,
+												   int passing);
+
+/* Those of a list of StatsxClause that were evaluated on the samples, or that were not. */
+extern List *statsx_select_sampled(const List *clauses, bool sampled);
+
+/* Core's selectivity for the latter; never zero. */
+extern Selectivity statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses);
+
+/*
+ * Do most of the rows come from page samples in which one of these columns is
+ * stored in runs?  How often a value recurs in such a sample, or in two, says
+ * little about the values that were missed.  The column statistics allow for that.
+ */
+extern bool statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices,
+									const Bitmapset *attnums);
+
+#endif

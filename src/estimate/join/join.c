@@ -1,0 +1,417 @@
+/*
+ * join.c
+ *    Estimates joins of sampled tables.
+ *
+ * The population of a set of tables is grown from that of a smaller set, so
+ * each join that the planner considers costs one step of bounded work.  Of the
+ * ways to take that step, the one that promises the least noise is chosen.
+ * That usually starts from selective filters and from the "many" side of a
+ * key, whose rows are already sampled in proportion to what they contribute.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "estimate/join/join.h"
+#include "estimate/join/join_sample.h"
+
+/*
+ * The members of a population.  Wide joins get fewer, since the planner
+ * considers so many of them and spends little on each.
+ */
+#define MAX_MEMBERS 512
+#define MIN_MEMBERS 128
+#define NARROW_JOIN_TABLES 4
+
+/* A first step takes more rows if the matches vary much, aiming at an error of 7%. */
+#define FIRST_STEP_PRECISION 200
+#define FIRST_STEP_GROWTH 6
+
+/* The share of the noise from skew that goes by taking rows in the order of their keys. */
+#define SKEW_REMOVED 0.75
+
+/* For the cost of an index scan a rough figure will do. */
+#define FANOUT_MEMBERS 64
+
+/* Fewer members than this with, or without, a match are worth a look at more rows. */
+#define FEW_MEMBERS 25
+
+/* A sample of less than this share of a table can well miss the rows of a filter. */
+#define THIN_RATE 0.5
+
+typedef struct PopulationEntry
+{
+	StatsxTableSet tables;
+	StatsxPopulation *population;
+	char status;
+} PopulationEntry;
+
+#define SH_PREFIX PopulationIndex
+#define SH_ELEMENT_TYPE PopulationEntry
+#define SH_KEY_TYPE StatsxTableSet
+#define SH_KEY tables
+#define SH_HASH_KEY(table, key) murmurhash32((uint32) (key) ^ murmurhash32((uint32) ((key) >> 32)))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+/* One way to get the population of a set of tables. */
+typedef struct Step
+{
+	const StatsxPopulation *base; /* NULL if that is the edge's source alone */
+	StatsxEdge *edge;
+	StatsxClassSet leftover; /* classes that close a cycle */
+	int count;				 /* members of the base */
+	double variance;
+} Step;
+
+static StatsxPopulation *population_of(StatsxJoinGraph *graph, StatsxTableSet tables);
+
+static bool
+is_single(StatsxTableSet tables)
+{
+	return (tables & (tables - 1)) == 0;
+}
+
+static int
+member_limit(const StatsxJoinGraph *graph)
+{
+	double narrowness = Min((double) NARROW_JOIN_TABLES / graph->ntables, 1);
+
+	return Max((int) (MAX_MEMBERS * narrowness * narrowness), MIN_MEMBERS);
+}
+
+static void
+prepare_graph(StatsxJoinGraph *graph)
+{
+	if (graph->populations != NULL)
+		return;
+	graph->populations = PopulationIndex_create(graph->context, 16, NULL);
+
+	/* One block holds a usual step, and is kept from one to the next. */
+	graph->scratch = AllocSetContextCreate(graph->context, "statsx join step", 64 * 1024, 64 * 1024,
+										   ALLOCSET_DEFAULT_MAXSIZE);
+}
+
+/* The squared coefficient of variation of the filtered matches that a row finds. */
+static double
+match_variation(const StatsxJoinGraph *graph, const StatsxEdge *edge)
+{
+	const StatsxJoinTable *target = graph->tables[edge->to];
+	double selectivity = Min(target->rows / target->tuples, 1);
+
+	return edge->skew - 1 + (1 - selectivity) / (selectivity * Min(edge->mean, 1));
+}
+
+/* Noise comes from the base, from its being a sample, and from the target's being one. */
+static Step
+plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxPopulation *base, int to)
+{
+	const StatsxJoinTable *target = graph->tables[to];
+	StatsxClassSet shared =
+		statsx_graph_classes(graph, rest) & target->classes & graph->inner_classes;
+	int from = base ? statsx_population_source(graph, base, shared) : statsx_next_bit(rest, -1);
+	const StatsxJoinTable *source = graph->tables[from];
+	Step step = {.base = base,
+				 .edge = statsx_graph_edge(graph, from, to, shared & source->classes)};
+	double variation = match_variation(graph, step.edge);
+	double coverage;
+	double hits;
+
+	step.leftover = shared & ~step.edge->classes;
+	if (base != NULL)
+	{
+		step.count = base->count;
+		step.variance = base->variance;
+		coverage = base->coverage;
+	}
+	else
+	{
+		int limit = member_limit(graph);
+		double noise = variation - (step.edge->skew - 1) * SKEW_REMOVED;
+
+		step.count =
+			(int) Min(Max(noise * FIRST_STEP_PRECISION, graph->ntables > 2 ? limit : limit / 2),
+					  limit * FIRST_STEP_GROWTH);
+		step.count = Min(step.count, source->hits);
+		coverage = Min(step.count / source->rows, 1);
+	}
+	hits = step.count * step.edge->mean * target->hits / target->tuples;
+	step.variance += (1 - coverage) * (variation + 0.1) / (step.count + 0.1) +
+					 (1 - step.edge->rate) / (Min(hits, target->hits) + 1) + (step.leftover != 0);
+	return step;
+}
+
+static Step
+choose_step(StatsxJoinGraph *graph, StatsxTableSet tables)
+{
+	Step best = {0};
+
+	statsx_foreach_bit(t, tables)
+	{
+		StatsxTableSet rest = tables & ~STATSX_BIT(t);
+		const PopulationEntry *entry = PopulationIndex_lookup(graph->populations, rest);
+		Step step;
+
+		if (entry == NULL && !is_single(rest))
+			continue;
+		step = plan_step(graph, rest, entry ? entry->population : NULL, t);
+		if (best.edge == NULL || step.variance < best.variance)
+			best = step;
+	}
+
+	/* The planner joined two joins, and never built a set with just one table less. */
+	statsx_foreach_bit(t, best.edge == NULL ? tables : 0)
+	{
+		StatsxTableSet rest = tables & ~STATSX_BIT(t);
+
+		if (statsx_graph_component(graph, rest, statsx_next_bit(rest, -1)) == rest)
+			return plan_step(graph, rest, population_of(graph, rest), t);
+	}
+	return best;
+}
+
+/* The filtered matches for a row of the source, knowing nothing of the other tables. */
+static double
+expected_matches(StatsxJoinGraph *graph, const Step *step)
+{
+	const StatsxEdge *edge = step->edge;
+	const StatsxJoinTable *target = graph->tables[edge->to];
+
+	if (step->base == NULL)
+		return edge->mean * target->rows / target->tuples;
+	return population_of(graph, STATSX_BIT(edge->from) | STATSX_BIT(edge->to))->rows /
+		   graph->tables[edge->from]->rows;
+}
+
+/* Equalities that close a cycle are taken to be independent of the rest. */
+static Selectivity
+leftover_selectivity(StatsxJoinGraph *graph, const Step *step)
+{
+	StatsxClassSet leftover = step->leftover;
+	int to = step->edge->to;
+	Selectivity selectivity = 1;
+
+	while (leftover != 0)
+	{
+		int from =
+			step->base ? statsx_population_source(graph, step->base, leftover) : step->edge->from;
+		const StatsxEdge *edge =
+			statsx_graph_edge(graph, from, to, leftover & graph->tables[from]->classes);
+
+		selectivity *= Min(edge->mean / graph->tables[to]->tuples, 1);
+		leftover &= ~edge->classes;
+	}
+	return selectivity;
+}
+
+/* The target's row count has allowed for a filter that no sampled row passes.  Probes add nothing. */
+static bool
+misses_filter(const StatsxJoinGraph *graph, const StatsxEdge *edge)
+{
+	return graph->tables[edge->to]->hits == 0 && edge->rate < THIN_RATE;
+}
+
+static StatsxPopulation *
+take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
+{
+	StatsxPopulation *join = MemoryContextAllocZero(graph->context, sizeof(StatsxPopulation));
+	double expected = expected_matches(graph, step);
+	Selectivity leftover = leftover_selectivity(graph, step);
+	MemoryContext caller = MemoryContextSwitchTo(graph->scratch);
+	const StatsxPopulation *base =
+		step->base ? step->base : statsx_population_of_table(graph, step->edge, step->count);
+	StatsxProbing probing = statsx_population_probe(graph, base, step->edge);
+	StatsxTotal total = statsx_probing_rows(&probing);
+
+	join->tables = tables;
+	join->variance = step->variance;
+	join->rows = base->rows * expected;
+	if (!misses_filter(graph, step->edge))
+		join->rows =
+			statsx_probing_estimate(&probing, total, join->rows, Max(expected, probing.scales[0]));
+	join->rows *= leftover;
+	Assert(!isnan(join->rows));
+	statsx_population_draw(graph, &probing, total, member_limit(graph), join);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(graph->scratch);
+	return join;
+}
+
+/* Of two or more connected tables. */
+static StatsxPopulation *
+population_of(StatsxJoinGraph *graph, StatsxTableSet tables)
+{
+	const PopulationEntry *entry = PopulationIndex_lookup(graph->populations, tables);
+	StatsxPopulation *population;
+	bool found;
+	Step step;
+
+	if (entry != NULL)
+		return entry->population;
+	CHECK_FOR_INTERRUPTS();
+	step = choose_step(graph, tables);
+	population = take_step(graph, tables, &step);
+	PopulationIndex_insert(graph->populations, tables, &found)->population = population;
+	return population;
+}
+
+/* Each part is floored at one row like the planner's own counts, which these are compared to. */
+double
+statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables)
+{
+	double rows = 1;
+
+	prepare_graph(graph);
+	while (tables != 0)
+	{
+		int first = statsx_next_bit(tables, -1);
+		StatsxTableSet component = statsx_graph_component(graph, tables, first);
+
+		rows *= is_single(component) ? graph->tables[first]->scan->rel->rows :
+									   Max(rint(population_of(graph, component)->rows), 1);
+		tables &= ~component;
+	}
+	return rows;
+}
+
+/* The chance that a member finds nothing. */
+static double
+miss_chance(const StatsxProbing *probing, int member, double share)
+{
+	int source = STATSX_ROW_SLICE(probing->row_ids[member]);
+	double chance = 1;
+
+	for (int j = 0; j < probing->target->nslices; j++)
+		chance *= 1 - statsx_match_chance(&probing->edge->probes[j * probing->nsources + source],
+										  probing->matches[j][member],
+										  Min(share * probing->scales[j], 1));
+	return chance;
+}
+
+static StatsxMatching
+match_population(const StatsxJoinGraph *graph, const StatsxPopulation *population, StatsxEdge *edge,
+				 double share, double expected)
+{
+	StatsxProbing probing = statsx_population_probe(graph, population, edge);
+	const StatsxJoinTable *target = probing.target;
+	double mean = edge->mean * target->rows / target->tuples;
+	double rows = population->rows;
+	double keyed = rows - population->keyless;
+	double found;
+	StatsxTotal matched = {0};
+	StatsxTotal unmatched = {0};
+	StatsxMatching result = {.classes = edge->classes};
+
+	if (probing.known_weight <= 0 || rows <= 0)
+		return (StatsxMatching){0};
+	for (int m = 0; m < population->count; m++)
+	{
+		double weight = population->weights[m];
+		double missing;
+
+		if (probing.matches[0][m] == NULL)
+			continue;
+		missing = weight * miss_chance(&probing, m, share);
+		statsx_total_add(&unmatched, missing);
+		statsx_total_add(&matched, weight - missing);
+	}
+
+	/* Only the rarer outcome is in doubt. */
+	if (matched.sum < unmatched.sum)
+		found = statsx_probing_estimate(&probing, matched, rows * expected, 1);
+	else
+		found = keyed - statsx_probing_estimate(&probing, unmatched,
+												expected < 0 ? 0 : keyed - rows * expected, 1);
+	result.matched = Min(Max(found / rows, 0), 1);
+	result.matches = statsx_probing_estimate(&probing, statsx_probing_rows(&probing), rows * mean,
+											 Max(mean, 1)) /
+					 rows;
+	return result;
+}
+
+StatsxMatching
+statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
+					 StatsxClassSet classes, double share, double expected)
+{
+	const StatsxPopulation *population = NULL;
+	int from = statsx_next_bit(tables, -1);
+	int count = member_limit(graph) * 2;
+	StatsxMatching result;
+	MemoryContext caller;
+	StatsxEdge *edge;
+
+	prepare_graph(graph);
+	if (!is_single(tables))
+	{
+		population = population_of(graph, tables);
+		from = statsx_population_source(graph, population, classes);
+	}
+	edge = statsx_graph_edge(graph, from, target, classes & graph->tables[from]->classes);
+	if (misses_filter(graph, edge))
+		return (StatsxMatching){0};
+
+	caller = MemoryContextSwitchTo(graph->scratch);
+	result = match_population(
+		graph, population ? population : statsx_population_of_table(graph, edge, count), edge,
+		share, expected);
+	if (population == NULL && count < graph->tables[from]->hits &&
+		(Min(result.matched, 1 - result.matched) * count < FEW_MEMBERS ||
+		 edge->skew * FEW_MEMBERS > count))
+		result = match_population(
+			graph, statsx_population_of_table(graph, edge, count * FIRST_STEP_GROWTH), edge, share,
+			expected);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(graph->scratch);
+	return result;
+}
+
+static double
+measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
+{
+	const StatsxPopulation *rows = statsx_population_of_table(graph, edge, FANOUT_MEMBERS);
+	const StatsxJoinTable *source = graph->tables[edge->from];
+	const StatsxJoinTable *target = graph->tables[edge->to];
+	StatsxProbing probing = {.population = rows};
+	StatsxTotal total = {0};
+
+	for (int m = 0; m < rows->count; m++)
+	{
+		StatsxRowId id = rows->row_ids[0][m];
+		double found = 0;
+
+		for (int j = 0; j < target->nslices; j++)
+			found += statsx_probe_unfiltered(
+				&edge->probes[j * source->nslices + STATSX_ROW_SLICE(id)], STATSX_ROW_NUMBER(id));
+		probing.known_weight += rows->weights[m];
+		statsx_total_add(&total, rows->weights[m] * found);
+	}
+	return statsx_probing_estimate(&probing, total, rows->rows * edge->mean, Max(edge->mean, 1)) /
+		   rows->rows;
+}
+
+double
+statsx_join_fanout(StatsxJoinGraph *graph, int from, int to, StatsxClassSet classes)
+{
+	StatsxEdge *edge = statsx_graph_edge(graph, from, to, classes);
+
+	if (edge->filtered_mean < 0 && graph->tables[from]->scan->rel->baserestrictinfo == NIL)
+		edge->filtered_mean = edge->mean;
+	if (edge->filtered_mean < 0)
+	{
+		MemoryContext caller;
+
+		prepare_graph(graph);
+		caller = MemoryContextSwitchTo(graph->scratch);
+		edge->filtered_mean = measure_fanout(graph, edge);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(graph->scratch);
+	}
+	return edge->filtered_mean;
+}

@@ -1,0 +1,105 @@
+/*
+ * join_graph.h
+ *    The sampled tables of one query, and the equalities that join them.
+ *
+ * Columns that the query equates form a class.  All classes that two tables
+ * share make up their key, so composite keys need no declaration.
+ */
+#ifndef STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
+#define STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
+
+#include "estimate/filter/scan.h"
+#include "estimate/join/probe.h"
+
+/* Sets of tables and of classes are bit masks.  What does not fit is left to core. */
+#define STATSX_MASK_BITS 64
+
+typedef uint64 StatsxTableSet;
+typedef uint64 StatsxClassSet;
+
+#define STATSX_BIT(n) (UINT64CONST(1) << (n))
+#define statsx_foreach_bit(n, mask) \
+	for (int(n) = statsx_next_bit(mask, -1); (n) >= 0; (n) = statsx_next_bit(mask, n))
+
+static inline int
+statsx_next_bit(uint64 mask, int previous)
+{
+	if (previous >= 0)
+		mask &= ~UINT64CONST(1) << previous;
+	return mask == 0 ? -1 : pg_rightmost_one_pos64(mask);
+}
+
+typedef struct StatsxJoinTable
+{
+	StatsxTableScan *scan;
+	StatsxClassSet classes;
+	AttrNumber attnums[STATSX_MASK_BITS]; /* by class */
+	StatsxTableSet neighbors;			  /* through inner joins */
+	int nslices;
+	StatsxSlice slices[STATSX_MAX_SLICES];
+	double rows;   /* that pass its filter */
+	double tuples; /* that the slices stand for */
+	int hits;
+
+	List *edges; /* private */
+	List *lookups;
+} StatsxJoinTable;
+
+typedef struct StatsxEdge
+{
+	int from;
+	int to;
+	StatsxClassSet classes;
+	StatsxProbe *probes; /* one for each pair of slices; the source's varies fastest */
+
+	/* Before filters.  See StatsxLink. */
+	double mean;
+	double skew;
+	double rate; /* the share of the target that is sampled */
+
+	double filtered_mean; /* for join.c; negative until it is known */
+} StatsxEdge;
+
+typedef struct StatsxJoinGraph
+{
+	PlannerInfo *root;
+	MemoryContext context;
+	int ntables;
+	StatsxJoinTable *tables[STATSX_MASK_BITS];
+	int nrels;
+	int *table_numbers; /* see statsx_graph_table_number() */
+
+	int nclasses;
+	const void *origins[STATSX_MASK_BITS]; /* EquivalenceClass; NULL for an outer join's clause */
+	StatsxClassSet inner_classes;
+
+	struct PopulationIndex_hash *populations; /* for join.c */
+	MemoryContext scratch;
+} StatsxJoinGraph;
+
+/* Takes a scan or NULL for each range table index.  NULL unless two sampled tables are joined. */
+extern StatsxJoinGraph *statsx_join_graph(PlannerInfo *root, StatsxTableScan *const *scans);
+
+/* -1 for a relation that is not in the graph, such as one that an extension has added since. */
+static inline int
+statsx_graph_table_number(const StatsxJoinGraph *graph, int rti)
+{
+	return graph != NULL && rti < graph->nrels ? graph->table_numbers[rti] : -1;
+}
+
+extern StatsxTableSet statsx_graph_tables(const StatsxJoinGraph *graph, const Bitmapset *relids);
+extern StatsxClassSet statsx_graph_classes(const StatsxJoinGraph *graph, StatsxTableSet tables);
+
+/* The class whose equality a join clause states, as a set; empty if there is none. */
+extern StatsxClassSet statsx_graph_class_of(const StatsxJoinGraph *graph,
+											const RestrictInfo *rinfo);
+
+/* The tables of a set that inner joins within it connect with one of them. */
+extern StatsxTableSet statsx_graph_component(const StatsxJoinGraph *graph, StatsxTableSet tables,
+											 int table);
+
+/* Both tables must have these classes.  The edge may use fewer, if they are very many. */
+extern StatsxEdge *statsx_graph_edge(StatsxJoinGraph *graph, int from, int to,
+									 StatsxClassSet classes);
+
+#endif

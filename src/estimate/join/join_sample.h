@@ -1,0 +1,84 @@
+/*
+ * join_sample.h
+ *    A weighted sample of the rows of a join, grown by one table at a time.
+ */
+#ifndef STATSX_ESTIMATE_JOIN_JOIN_SAMPLE_H
+#define STATSX_ESTIMATE_JOIN_JOIN_SAMPLE_H
+
+#include "estimate/join/join_graph.h"
+
+typedef struct StatsxPopulation
+{
+	StatsxTableSet tables;
+	double rows;
+	double keyless;	 /* of those, rows that have no member because their key is NULL */
+	double variance; /* of rows, relative and roughly; to choose between ways of getting here */
+	double coverage; /* the share of the join's rows that are members */
+
+	int count;
+	double *weights; /* the rows that each member stands for */
+
+	/* The members' rows in those tables that later joins need, best known first. */
+	int nkept;
+	int *kept;
+	StatsxRowId **row_ids;
+} StatsxPopulation;
+
+/* What the members of a population find at the other end of an edge. */
+typedef struct StatsxProbing
+{
+	const StatsxPopulation *population;
+	const StatsxEdge *edge;
+	const StatsxJoinTable *target;
+	const StatsxRowId *row_ids; /* in the edge's source */
+	int nsources;
+
+	/* Per slice of the target, then per member; NULL if the member's key is unknown. */
+	const StatsxMatch **matches[STATSX_MAX_SLICES];
+	double scales[STATSX_MAX_SLICES]; /* from a match's rows to those of today's scan */
+	double known_weight;			  /* of the members whose key is known */
+} StatsxProbing;
+
+/* About this many of the filtered rows of an edge's source, or all that are sampled. */
+extern StatsxPopulation *statsx_population_of_table(const StatsxJoinGraph *graph,
+													const StatsxEdge *edge, int count);
+
+/* The kept table that has most of these classes; -1 if none has any. */
+extern int statsx_population_source(const StatsxJoinGraph *graph,
+									const StatsxPopulation *population, StatsxClassSet classes);
+
+/* The edge must start at a kept table. */
+extern StatsxProbing statsx_population_probe(const StatsxJoinGraph *graph,
+											 const StatsxPopulation *population, StatsxEdge *edge);
+
+/* A total over the population, as statsx_reconcile() takes it. */
+typedef struct StatsxTotal
+{
+	double sum;
+	double squares;
+	int terms; /* that are not zero */
+} StatsxTotal;
+
+static inline void
+statsx_total_add(StatsxTotal *total, double term)
+{
+	total->sum += term;
+	total->squares += term * term;
+	total->terms += term > 0;
+}
+
+/* The rows of the join that a probing shows. */
+extern StatsxTotal statsx_probing_rows(const StatsxProbing *probing);
+
+/*
+ * Weighs a total over the members with known keys against an expectation for
+ * all of them.  One member that counts is taken to add about its weight times "typical".
+ */
+extern double statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total,
+									  double expected, double typical);
+
+/* Fills in about "count" members of the join, whose tables and rows are set. */
+extern void statsx_population_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
+								   StatsxTotal total, int count, StatsxPopulation *join);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * key_map.h
+ *    Matches the join keys of two row samples.  The result is cached with the source's.
+ */
+#ifndef STATSX_ESTIMATE_JOIN_KEY_MAP_H
+#define STATSX_ESTIMATE_JOIN_KEY_MAP_H
+
+#include "estimate/join/sample_index.h"
+
+/* Keys fall in classes by the rows they contribute to a join, in powers of four. */
+#define STATSX_KEY_CLASSES 12
+
+/* How the rows of one table find rows of another. */
+typedef struct StatsxLink
+{
+	/* These three take room, and exist only after statsx_link_complete(). */
+	uint16 *partners; /* per key of the source: the target's key, or STATSX_NO_KEY */
+	uint8 *classes;	  /* per key of the source */
+
+	/* The sampled rows of the target that have a partner, by class; NULL for none. */
+	StatsxRowSet *class_rows[STATSX_KEY_CLASSES];
+
+	/*
+	 * A source key without a partner may still have rows in the target.  Keys
+	 * whose partner was sampled just once show how likely that is: they are
+	 * this share of both kinds together.
+	 */
+	double unseen_matches; /* for each key without a partner */
+	double singleton_share;
+
+	double mean; /* matches for each row of the source */
+	double skew; /* their mean square over the squared mean */
+
+	/* private */
+	MemoryContext context;
+	uint64 target_fingerprint;
+	uint32 target_name;
+	int target_keys;
+} StatsxLink;
+
+/* Valid for as long as the source is, or until the transaction ends if that is sooner. */
+extern StatsxLink *statsx_link(StatsxKey *source, const StatsxKey *target);
+extern void statsx_link_complete(StatsxLink *link, const StatsxKey *source,
+								 const StatsxKey *target);
+
+#endif

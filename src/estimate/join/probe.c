@@ -1,0 +1,391 @@
+/*
+ * probe.c
+ *    Looks up sampled rows of one table among the filtered rows of another.
+ *
+ * A key's sampled rows are counted.  How many more it has is known from sample_index.c;
+ * what remains is to guess which share of those passes the filter.  Three
+ * levels of evidence refine that guess, each where it has enough to say:
+ *
+ * 1. Keys that are as heavy as this one.  Filters often favor heavy keys.
+ * 2. All keys that this probe asks for.  They may be special, because of the
+ *    filters and joins that selected them.
+ * 3. The key's own sampled rows.
+ *
+ * So the result is exact for a complete sample, and tends to the product of
+ * counted frequencies and the filter's selectivity for a very thin one.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "estimate/join/probe.h"
+#include "estimate/table/shrinkage.h"
+
+/* Levels 1 and 2 together weigh as much as this many of a key's own rows. */
+#define PRIOR_ROWS 2.0
+
+/* With this many keys that were sampled on both sides, they get half of the guessed rows. */
+#define HALF_TRUSTED_HITS 10.0
+#define LIGHT_KEY_ROWS 4
+
+/* Sorting this many rows into their keys takes about as long as going through one key. */
+#define ROWS_PER_PROBE 4
+
+#define NOT_PROBED (-1)
+
+static const StatsxMatch no_match = {.partner = STATSX_NO_KEY};
+
+static bool
+is_unfiltered(const StatsxSlice *slice)
+{
+	return slice->hits == slice->passing->nrows;
+}
+
+/* Each class starts from the rate of the next lighter one. */
+static void
+estimate_rates(StatsxProbe *probe)
+{
+	const StatsxSlice *slice = probe->target->slice;
+	double rate = is_unfiltered(slice) ? 1 : slice->selectivity;
+
+	for (int class = 0; class < STATSX_KEY_CLASSES; class ++)
+	{
+		const StatsxRowSet *rows = probe->link->class_rows[class];
+
+		if (rows != NULL && !is_unfiltered(slice))
+		{
+			StatsxRowSet *known = statsx_rowset_copy(rows);
+			int count;
+
+			statsx_rowset_truncate(known, slice->passing->nrows);
+			count = statsx_rowset_count(known);
+			if (count > 0)
+				rate =
+					statsx_shrink(rate * count, statsx_rowset_count_common(known, slice->passing),
+								  Max(1 - rate, 0.1)) /
+					count;
+			rate = Min(rate, 1);
+			pfree(known);
+		}
+		probe->rates[class] = rate;
+	}
+	probe->has_rates = true;
+}
+
+/* Few passing rows are sorted into their keys at once; of many, each key finds its own. */
+static void
+prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
+{
+	const StatsxKey *key = lookup->key;
+	const StatsxSlice *slice = lookup->slice;
+	uint16 *rows;
+	int count;
+
+	lookup->npassing = MemoryContextAllocZero(context, key->nkeys * sizeof(uint16));
+	lookup->passing = MemoryContextAlloc(context, key->nrows * sizeof(uint16));
+	lookup->complete = slice->hits <= ROWS_PER_PROBE * nprobes;
+	if (!lookup->complete)
+		return;
+
+	rows = palloc(slice->hits * sizeof(uint16));
+	count = statsx_rowset_list(slice->passing, slice->hits, rows);
+	for (int i = 0; i < count && rows[i] < key->nrows; i++)
+	{
+		int k = key->row_keys[rows[i]];
+
+		if (k != STATSX_NO_KEY)
+			lookup->passing[key->first[k] + lookup->npassing[k]++] = rows[i];
+	}
+	pfree(rows);
+}
+
+/* Finds the sampled rows of the match's key, which ascend, and those that pass. */
+static void
+look_up(StatsxLookup *lookup, StatsxMatch *match)
+{
+	const StatsxKey *key = lookup->key;
+	const StatsxRowSet *passing = lookup->slice->passing;
+	int k = match->partner;
+	const uint16 *rows = key->rows + key->first[k];
+	int known = statsx_key_sightings(key, k);
+
+	if (passing->nrows < key->nrows)
+		while (known > 0 && rows[known - 1] >= passing->nrows)
+			known--;
+	match->known = match->nsampled = known;
+	match->sampled = rows;
+	if (lookup->npassing != NULL)
+	{
+		uint16 *kept = lookup->passing + key->first[k];
+
+		if (!lookup->complete && lookup->npassing[k] == 0)
+		{
+			int count = 0;
+
+			for (int i = 0; i < known; i++)
+			{
+				kept[count] = rows[i];
+				count += statsx_rowset_has(passing, rows[i]);
+			}
+			lookup->npassing[k] = count + 1;
+		}
+		match->nsampled = lookup->npassing[k] - !lookup->complete;
+		match->sampled = kept;
+	}
+	match->passed = match->nsampled;
+}
+
+/* What the link knows of one row of the source. */
+typedef struct Member
+{
+	int key; /* NOT_PROBED for a row that is unknown, or of another slice */
+	uint16 partner;
+	uint8 class;
+} Member;
+
+/* These reads miss the processor's caches.  In loops of their own, many are under way at once. */
+static Member *
+gather_members(const StatsxProbe *probe, int slice, int count, const StatsxRowId *rows)
+{
+	const StatsxKey *source = probe->source->key;
+	Member *members = palloc0(count * sizeof(Member));
+
+	for (int i = 0; i < count; i++)
+	{
+		uint32 row = (uint32) (rows[i] - STATSX_ROW_ID(slice, 0));
+
+		members[i].key = row < (uint32) source->nrows ? source->row_keys[row] : NOT_PROBED;
+	}
+	for (int i = 0; i < count && source->nkeys > 0; i++)
+	{
+		int k = (uint32) members[i].key < (uint32) source->nkeys ? members[i].key : 0;
+
+		members[i].partner = probe->link->partners[k];
+		members[i].class = probe->link->classes[k];
+	}
+	return members;
+}
+
+static void
+begin_match(StatsxProbe *probe, StatsxMatch *match, const Member *member, int source_row,
+			double weight)
+{
+	StatsxLookup *target = probe->target;
+
+	*match = (StatsxMatch){.partner = member->partner,
+						   .rate = probe->rates[member->class],
+						   .weight = weight,
+						   .unfiltered = probe->link->unseen_matches};
+	if (match->partner == STATSX_NO_KEY)
+		return;
+	match->unfiltered = target->key->counts[match->partner];
+	look_up(target, match);
+
+	/* In a self-join a row finds itself, which says nothing about its siblings. */
+	if (probe->source->key == target->key && source_row < target->slice->passing->nrows)
+	{
+		match->known--;
+		match->passed -= statsx_rowset_has(target->slice->passing, source_row);
+	}
+}
+
+/* Level 2: how many more or fewer sampled rows passed than level 1 expects. */
+typedef struct Surprise
+{
+	double expected;
+	double observed;
+	double squares; /* of the terms of observed */
+	double weight;
+	double keys;
+} Surprise;
+
+static inline void
+add_evidence(Surprise *surprise, double weight, double expected, double observed)
+{
+	surprise->expected += weight * expected;
+	surprise->observed += weight * observed;
+	surprise->squares += weight * observed * weight * observed;
+	surprise->weight += weight;
+	surprise->keys++;
+}
+
+static double
+surprise_factor(const Surprise *surprise, double (*weigh)(double, double, double))
+{
+	double grain;
+
+	if (surprise->expected <= 0)
+		return 1;
+	grain = surprise->observed > 0 ? surprise->squares / surprise->observed :
+									 surprise->weight / surprise->keys;
+	return weigh(surprise->expected, surprise->observed, grain) / surprise->expected;
+}
+
+/* Each key counts once: a heavy one that happens to pass says little about the others. */
+static void
+guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
+{
+	const StatsxKey *key = probe->target->key;
+	const StatsxLink *link = probe->link;
+	double known_share = Min((double) probe->target->slice->passing->nrows / key->nrows, 1);
+	double most_unseen = key->unseen_keys > 0 ? key->unseen_rows / key->unseen_keys : 0;
+	Surprise present = {0};
+	Surprise absent = {0};
+	double present_factor;
+	double absent_factor;
+
+	for (const StatsxMatch *match = matches; match < matches + count; match++)
+	{
+		if (match->partner == STATSX_NO_KEY || statsx_key_is_singleton(key, match->partner))
+			add_evidence(&absent, match->weight, link->singleton_share * known_share * match->rate,
+						 match->passed);
+		if (match->known > 0)
+			add_evidence(&present, match->weight, match->rate,
+						 (double) match->passed / match->known);
+	}
+	present_factor =
+		is_unfiltered(probe->target->slice) ? 1 : surprise_factor(&present, statsx_reconcile);
+
+	/* Where keys lie in runs, the ones seen are no rarer than the others. */
+	if (key->runs != NULL)
+		absent_factor = present_factor;
+	else
+		absent_factor = surprise_factor(
+			&absent, is_unfiltered(probe->target->slice) ? statsx_confirm : statsx_reconcile);
+
+	for (StatsxMatch *match = matches; match < matches + count; match++)
+	{
+		double unsampled = match->unfiltered - (match->known + match->nsampled - match->passed);
+
+		if (match->partner == STATSX_NO_KEY)
+			match->rows = Min(unsampled * match->rate * absent_factor, most_unseen);
+		else
+			match->rows = match->nsampled +
+						  unsampled *
+							  (match->passed + PRIOR_ROWS * Min(match->rate * present_factor, 1)) /
+							  (match->known + PRIOR_ROWS);
+		match->share = match->rows;
+	}
+}
+
+/* Is it a key of few rows on both sides, which any other such key could stand in for? */
+static inline bool
+is_light(const StatsxMatch *match)
+{
+	return match->total_weight <= LIGHT_KEY_ROWS * match->weight && match->known <= LIGHT_KEY_ROWS;
+}
+
+/*
+ * Keys that were sampled on both sides show which source rows really have
+ * matches, and later joins may depend on that.  The more of them there are, the
+ * more they stand in for keys whose matches were only guessed.  The total stays.
+ */
+static void
+favor_sampled_matches(StatsxMatch *matches, int count)
+{
+	double guessed = 0;
+	double found = 0;
+	double hits = 0;
+	double trust;
+
+	for (const StatsxMatch *match = matches; match < matches + count; match++)
+	{
+		if (!is_light(match))
+			continue;
+		guessed += match->total_weight * (match->rows - match->nsampled);
+		found += match->total_weight * match->nsampled;
+		hits += match->nsampled > 0;
+	}
+	if (found <= 0)
+		return;
+	trust = hits / (hits + HALF_TRUSTED_HITS);
+	for (StatsxMatch *match = matches; match < matches + count; match++)
+		if (is_light(match))
+			match->share = match->nsampled * (1 + trust * guessed / found) +
+						   (1 - trust) * (match->rows - match->nsampled);
+}
+
+void
+statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
+			 const StatsxRowId *rows, const double *weights, const StatsxMatch **matches)
+{
+	const StatsxKey *source = probe->source->key;
+	StatsxLookup *target = probe->target;
+	StatsxMatch *distinct = palloc(Min(count, source->nkeys) * sizeof(StatsxMatch));
+	uint16 *positions = palloc0(source->nkeys * sizeof(uint16)); /* in distinct, plus one */
+	Member *members;
+	int ndistinct = 0;
+
+	if (!probe->has_rates)
+	{
+		statsx_link_complete(probe->link, source, target->key);
+		estimate_rates(probe);
+	}
+	if (target->npassing == NULL && !is_unfiltered(target->slice))
+		prepare_lookup(target, context, count);
+
+	members = gather_members(probe, slice, count, rows);
+	for (int i = 0; i < count; i++)
+	{
+		int k = members[i].key;
+
+		if (k == STATSX_NO_KEY)
+			matches[i] = &no_match;
+		if (k == STATSX_NO_KEY || k == NOT_PROBED)
+			continue;
+		if (positions[k] == 0)
+		{
+			begin_match(probe, &distinct[ndistinct], &members[i], STATSX_ROW_NUMBER(rows[i]),
+						weights[i]);
+			positions[k] = ++ndistinct;
+		}
+		distinct[positions[k] - 1].total_weight += weights[i];
+		matches[i] = &distinct[positions[k] - 1];
+	}
+	guess_unsampled_rows(probe, distinct, ndistinct);
+	if (target->key->table_rows > target->slice->passing->nrows)
+		favor_sampled_matches(distinct, ndistinct);
+	pfree(positions);
+	pfree(members);
+}
+
+double
+statsx_probe_unfiltered(const StatsxProbe *probe, int row)
+{
+	const StatsxKey *source = probe->source->key;
+	const StatsxKey *target = probe->target->key;
+	double scale = probe->target->slice->rows / target->table_rows;
+	int partner;
+
+	if (row >= source->nrows)
+		return scale * probe->link->mean;
+	if (source->row_keys[row] == STATSX_NO_KEY)
+		return 0;
+	if (probe->link->partners != NULL)
+		partner = probe->link->partners[source->row_keys[row]];
+	else
+		partner = statsx_key_find(target, source->hashes[source->row_keys[row]]);
+	return scale *
+		   (partner == STATSX_NO_KEY ? probe->link->unseen_matches : target->counts[partner]);
+}
+
+double
+statsx_match_chance(const StatsxProbe *probe, const StatsxMatch *match, double share)
+{
+	const StatsxKey *key = probe->target->key;
+	double guessed = match->rows - match->nsampled;
+	double candidates = match->unfiltered - match->known;
+	double exists = 1;
+
+	if (match->rows <= 0)
+		return 0;
+	if (match->partner == STATSX_NO_KEY)
+	{
+		candidates = key->unseen_rows / key->unseen_keys;
+		exists = Min(Max(match->unfiltered, guessed) / candidates, 1);
+		guessed /= exists;
+	}
+	candidates = Max(Max(candidates, guessed), 1);
+	return exists * (1 - pow(1 - share, match->nsampled) *
+							 pow(1 - share * Max(guessed, 0) / candidates, candidates));
+}

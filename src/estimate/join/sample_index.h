@@ -1,0 +1,64 @@
+/*
+ * sample_index.h
+ *    Indexes a row sample by a join key.
+ *
+ * The index is independent of any query, and is cached with the version.  Counts
+ * are in rows of the table as the version saw it.
+ */
+#ifndef STATSX_ESTIMATE_JOIN_SAMPLE_INDEX_H
+#define STATSX_ESTIMATE_JOIN_SAMPLE_INDEX_H
+
+#include "estimate/table/rel_sample.h"
+
+#define STATSX_MAX_KEY_COLUMNS 8
+#define STATSX_NO_KEY PG_UINT16_MAX
+
+/* The values of a key that are in the sample or in the list of frequent values. */
+typedef struct StatsxKey
+{
+	uint64 fingerprint; /* of the contents, so the same if the key is built again */
+	uint32 name;		/* a hash of its table and columns */
+	MemoryContext context;
+	double table_rows;
+	int nrows;
+	StatsxRowSet *null_rows; /* NULL if there are none */
+	uint16 *row_keys;		 /* per sampled row; STATSX_NO_KEY if a column is NULL */
+
+	int nkeys;
+	uint32 *hashes; /* ascending */
+	float4 *counts; /* rows in the table: counted if listed, else estimated */
+	bool *listed;
+	uint16 *first; /* key k has the sampled rows rows[first[k]] up to rows[first[k + 1]] */
+	uint16 *rows;
+
+	/* About the values that are in neither. */
+	double unseen_rows;
+	double unseen_keys;
+
+	/* Of a sample of pages: a column whose values are stored in runs, or NULL, and its place. */
+	const StatsxSampleColumn *runs;
+	int runs_position;
+
+	List *links; /* for key_map.c */
+} StatsxKey;
+
+/* The columns must be loaded in the slice.  Their order must correspond between tables. */
+extern StatsxKey *statsx_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums);
+
+/* The key with this hash, or STATSX_NO_KEY. */
+extern int statsx_key_find(const StatsxKey *key, uint32 hash);
+
+static inline int
+statsx_key_sightings(const StatsxKey *key, int k)
+{
+	return key->first[k + 1] - key->first[k];
+}
+
+/* Was the key seen once, and is nothing else known of it? */
+static inline bool
+statsx_key_is_singleton(const StatsxKey *key, int k)
+{
+	return !key->listed[k] && statsx_key_sightings(key, k) == 1;
+}
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * derived.c
+ *    Keeps what estimators compute from a version for as long as the version is cached.
+ */
+#include "postgres.h"
+
+#include "estimate/table/derived.h"
+#include "store/cache.h"
+
+typedef struct Derived
+{
+	StatsxDerivedKind kind;
+	void *object;
+	int ncolumns;
+	AttrNumber attnums[FLEXIBLE_ARRAY_MEMBER];
+} Derived;
+
+static bool
+describes(const Derived *entry, StatsxDerivedKind kind, int ncolumns, const AttrNumber *attnums)
+{
+	if (entry->kind != kind || entry->ncolumns != ncolumns)
+		return false;
+	for (int i = 0; i < ncolumns; i++)
+		if (entry->attnums[i] != attnums[i])
+			return false;
+	return true;
+}
+
+void **
+statsx_derived(StatsxVersion *version, StatsxDerivedKind kind, int ncolumns,
+			   const AttrNumber *attnums)
+{
+	MemoryContext caller;
+	Derived *entry;
+	ListCell *cell;
+
+	foreach(cell, version->derived)
+	{
+		entry = lfirst(cell);
+		if (describes(entry, kind, ncolumns, attnums))
+			return &entry->object;
+	}
+
+	caller = MemoryContextSwitchTo(version->context);
+	entry = palloc0(sizeof(Derived) + ncolumns * sizeof(AttrNumber));
+	entry->kind = kind;
+	entry->ncolumns = ncolumns;
+	for (int i = 0; i < ncolumns; i++)
+		entry->attnums[i] = attnums[i];
+	version->derived = lappend(version->derived, entry);
+	MemoryContextSwitchTo(caller);
+	statsx_cache_grew();
+	return &entry->object;
+}

@@ -1,0 +1,24 @@
+/*
+ * derived.h
+ *    Keeps what estimators compute from a version for as long as the version is cached.
+ */
+#ifndef STATSX_ESTIMATE_TABLE_DERIVED_H
+#define STATSX_ESTIMATE_TABLE_DERIVED_H
+
+#include "store/format/parts.h"
+
+typedef enum StatsxDerivedKind
+{
+	STATSX_DERIVED_KEY,			/* StatsxKey */
+	STATSX_DERIVED_DEPENDENCY,	/* bool: the first column determines the second */
+	STATSX_DERIVED_COMBINATIONS /* a group's frequent combinations, coded like a sample */
+} StatsxDerivedKind;
+
+/*
+ * The slot of one object, which holds NULL until the caller fills it with
+ * something allocated in version->context.  The order of the columns matters.
+ */
+extern void **statsx_derived(StatsxVersion *version, StatsxDerivedKind kind, int ncolumns,
+							 const AttrNumber *attnums);
+
+#endif

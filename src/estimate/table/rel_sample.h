@@ -1,0 +1,31 @@
+/*
+ * rel_sample.h
+ *    A row sample as one scan sees it: its columns, and the rows that pass the filter.
+ */
+#ifndef STATSX_ESTIMATE_TABLE_REL_SAMPLE_H
+#define STATSX_ESTIMATE_TABLE_REL_SAMPLE_H
+
+#include "estimate/table/rowset.h"
+
+typedef struct StatsxSlice
+{
+	StatsxVersion *version;
+	double rows;				  /* that the sample stands for */
+	StatsxSampleColumn **columns; /* by the scanned relation's attribute numbers */
+
+	StatsxRowSet *passing; /* the clauses that could be evaluated */
+	double selectivity;	   /* of those clauses; above zero even without a hit */
+	double thinning;	   /* selectivity of the other clauses */
+	int hits;			   /* members of passing */
+
+	Oid relid;
+} StatsxSlice;
+
+/* The rows that are expected to pass the whole filter. */
+static inline double
+statsx_slice_output(const StatsxSlice *slice)
+{
+	return slice->rows * slice->selectivity * slice->thinning;
+}
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * rel_stats.h
+ *    What one plan knows about one table.  Every estimate starts here.
+ */
+#ifndef STATSX_ESTIMATE_TABLE_REL_STATS_H
+#define STATSX_ESTIMATE_TABLE_REL_STATS_H
+
+#include "nodes/pathnodes.h"
+
+#include "store/cache.h"
+#include "store/format/parts.h"
+
+#define STATSX_MAX_STRATA 2
+
+/* A uniform row sample (statsx_version_sample()) of one share of the table's rows. */
+typedef struct StatsxStratum
+{
+	StatsxVersion *version;
+	double rows; /* that it stands for today */
+} StatsxStratum;
+
+/* A survey that is fetched at its first use. */
+typedef struct StatsxLazyDrift
+{
+	bool fetched;
+	struct StatsxDrift *drift; /* NULL if there is none to be had */
+	bool confirms;			   /* there was one, and it found the table as the version did */
+} StatsxLazyDrift;
+
+/* Made by the planner for each table and line; lives as long as the planning. */
+typedef struct StatsxSource
+{
+	StatsxCachedTable *table;
+	StatsxVersion *version; /* of the plan's arm; NULL if that is stock's statistics */
+
+	/* The rest starts as zeros, with which no page is ever read. */
+	int *pages_left; /* that the plan may still read; set by statsx_source_allow_sampling() */
+	int max_pages;	 /* for one survey */
+	BlockNumber pages;
+	bool unsound; /* stock's statistics describe other contents, or none */
+	struct StatsxSegment *segment;
+	StatsxLazyDrift changes; /* since the version */
+	StatsxLazyDrift whole;	 /* of all rows */
+	bool sampled;			 /* an estimate has come from a dynamic sample */
+	bool extrapolated;
+
+	struct StatsxLeaves *leaves; /* of a parent; see leaves.h */
+	struct StatsxLeaf *leaf;	 /* of a partition or child that is read through its parent */
+} StatsxSource;
+
+/* Lets the source read pages, if the settings, its arm and its lock allow; says whether they do. */
+extern bool statsx_source_allow_sampling(StatsxSource *source, int *pages_left, int max_pages);
+
+/* Is it a locked import, which keeps its own row and page counts? */
+extern bool statsx_source_is_replica(const StatsxSource *source);
+
+/* The table's rows, given its size today; negative to leave stock's estimate. */
+extern double statsx_source_rows(StatsxSource *source, BlockNumber pages);
+
+/*
+ * The column's statistics as they are today; NULL to leave stock's.  After
+ * extrapolation the last frequent value may not be the rarest (see extrapolate.c).
+ */
+extern StatsxColumn *statsx_source_column(StatsxSource *source, AttrNumber attnum);
+
+/* Has a survey found values that the version knows nothing of?  It reads no further page. */
+extern bool statsx_source_has_new_values(const StatsxSource *source, AttrNumber attnum);
+
+/* The column's average width; 0 to leave stock's. */
+extern int32 statsx_source_width(StatsxSource *source, AttrNumber attnum);
+
+/*
+ * Fills in row samples that hold these columns and together cover the table, or
+ * at least the partitions that the plan has not pruned.  Returns how many.
+ */
+extern int statsx_source_strata(StatsxSource *source, const Bitmapset *attnums,
+								StatsxStratum strata[STATSX_MAX_STRATA]);
+
+/* For explain_estimates(): "stock", "version", "extrapolated" or "dynamic sample". */
+extern const char *statsx_source_name(const StatsxSource *source);
+
+#endif

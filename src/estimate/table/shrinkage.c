@@ -1,0 +1,98 @@
+/*
+ * shrinkage.c
+ *    Weighs what a sample shows against what was expected without it.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "estimate/table/shrinkage.h"
+#include "sketch/distinct.h"
+
+/* Chance alone exceeds this many standard deviations about once in eighty times. */
+#define REFUTING_DEVIATIONS 2.5
+
+/* Up to here a count is one hit, or two, of about equal weight. */
+#define ONE_HIT 1.5
+#define TWO_HITS 2.5
+
+/* The log of the likelihood ratio, for a Poisson number of hits, against the expected number. */
+static double
+surprise(double expected, double observed, double grain)
+{
+	return ((observed > 0 ? observed * log(observed / expected) : 0) - observed + expected) / grain;
+}
+
+/*
+ * Queries mostly name values that exist, however rare, so one hit is to be
+ * expected now and then and raises no estimate.  For two to raise it, or for
+ * one or none to lower it, they must be further off than chance allows.
+ */
+static bool
+is_inconclusive(double expected, double observed, double grain)
+{
+	bool raises = observed > expected;
+
+	if (observed > (raises ? TWO_HITS : ONE_HIT) * grain)
+		return false;
+	return (raises && observed <= ONE_HIT * grain) ||
+		   surprise(expected, observed, grain) < REFUTING_DEVIATIONS * REFUTING_DEVIATIONS / 2;
+}
+
+/*
+ * Either the model is right, or it is off by an unknown factor and only the
+ * sample counts.  The likelihood ratio of the two weights a geometric mean.  So
+ * a model survives a thin sample that agrees with it, while a few hits overturn
+ * one that is far off.
+ *
+ * No hit means fewer rows than one hit stands for, not none: the model's
+ * count is kept, up to half a hit.
+ */
+double
+statsx_shrink(double expected, double observed, double grain)
+{
+	double trust;
+
+	if (grain <= 0 || expected <= 0)
+		return observed;
+	observed = Max(observed, Min(expected, grain / 2));
+	if (observed <= grain / 2 && observed < expected)
+		return observed;
+	trust = 1 / (1 + exp(Min(surprise(expected, observed, grain), 100)));
+	return observed * pow(expected / observed, trust);
+}
+
+/* What remains of the observation without one hit is there in any case. */
+double
+statsx_reconcile(double expected, double observed, double grain)
+{
+	if (grain > 0 && expected > 0 && is_inconclusive(expected, observed, grain))
+		return Max(expected, observed - grain);
+	return statsx_shrink(expected, observed, grain);
+}
+
+double
+statsx_confirm(double expected, double observed, double grain)
+{
+	if (fabs(observed - expected) <= REFUTING_DEVIATIONS * sqrt(expected * Max(grain, 0)))
+		return expected;
+	return statsx_reconcile(expected, observed, grain);
+}
+
+/*
+ * Two estimators that both err on the low side under skew, so the larger wins.
+ * Haas and Stokes's Duj1 (1998) is right when nearly every value is seen once;
+ * Chao and Lin's bound (2012) is not misled by a few very frequent values.
+ */
+double
+statsx_unseen_values(const StatsxRepeats *seen, double rate)
+{
+	double missed_share;
+	double duj1;
+
+	if (rate >= 1 || seen->once <= 0)
+		return 0;
+	missed_share = (1 - rate) * seen->once / seen->rows;
+	duj1 = seen->values * missed_share / (1 - missed_share);
+	return fmax(duj1, statsx_least_unseen(seen->once, seen->twice + 1, rate));
+}

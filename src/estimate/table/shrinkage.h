@@ -1,0 +1,33 @@
+/*
+ * shrinkage.h
+ *    Weighs what a sample shows against what was expected without it.
+ */
+#ifndef STATSX_ESTIMATE_TABLE_SHRINKAGE_H
+#define STATSX_ESTIMATE_TABLE_SHRINKAGE_H
+
+/*
+ * The best guess at a count that a model puts at "expected" and a sample at
+ * "observed".  The grain is the observation's variance over its mean: about
+ * the count that one hit stands for, and zero if the observation is exact.
+ */
+extern double statsx_shrink(double expected, double observed, double grain);
+
+/* The same, but the model stands against two hits or fewer that chance can explain. */
+extern double statsx_reconcile(double expected, double observed, double grain);
+
+/* The same for a model that is often exactly right: it stands unless the sample refutes it. */
+extern double statsx_confirm(double expected, double observed, double grain);
+
+/* How often the values of a sample were seen. */
+typedef struct StatsxRepeats
+{
+	double rows;
+	double values;
+	double once;
+	double twice;
+} StatsxRepeats;
+
+/* The distinct values that a sample missed, if it holds this share of all rows. */
+extern double statsx_unseen_values(const StatsxRepeats *seen, double rate);
+
+#endif

@@ -1,0 +1,149 @@
+/*
+ * apply_verdicts.c
+ *    Rejects harmful canaries, and ends the plans of windows that are over.
+ *
+ * A backend reaches most verdicts itself, but may be read-only or aborting, so
+ * it leaves the writing to this errand.  The errand is also summoned while a
+ * plan of the canary's own is running, to count executions that never end, and
+ * for the end of each window, since time alone invalidates no cached plan.
+ * Where canaries change no plan, that last visit is the only one.
+ */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "common/settings.h"
+#include "observe/canary/apply_verdicts.h"
+#include "observe/canary/running.h"
+#include "queue/remerge.h"
+#include "queue/work_item.h"
+#include "store/access.h"
+#include "store/history.h"
+#include "store/store.h"
+
+static void hold_court(Oid relid, int64 argument);
+
+static const StatsxErrand errand = {.name = "canary verdict", .run = hold_court};
+
+void
+statsx_judge_init(void)
+{
+	statsx_errand_register(&errand);
+}
+
+void
+statsx_judge_summon(TimestampTz when)
+{
+	statsx_errand_request(&errand, InvalidOid, 0, when);
+}
+
+static char *
+describe(const StatsxTrialEntry *entry)
+{
+	const StatsxVerdict *verdict = &entry->verdict;
+	const StatsxTally *canary = &verdict->executions[STATSX_ARM_CANARY];
+	const StatsxTally *stable = &verdict->executions[STATSX_ARM_STABLE];
+	long long queryid = (long long) entry->subject.key.queryid;
+
+	if (verdict->harm == STATSX_TIMES_OUT)
+		return psprintf("statement %lld timed out in %llu of %llu canary executions, "
+						"against %llu of %llu stable ones (mean %.2f ms against %.2f ms)",
+						queryid, (unsigned long long) verdict->timeouts[STATSX_ARM_CANARY],
+						(unsigned long long) canary->count,
+						(unsigned long long) verdict->timeouts[STATSX_ARM_STABLE],
+						(unsigned long long) stable->count, statsx_tally_mean(canary),
+						statsx_tally_mean(stable));
+	return psprintf("statement %lld ran %.1f times slower: mean %.2f ms in %llu canary executions, "
+					"against %.2f ms in %llu stable ones",
+					queryid, statsx_tally_mean(canary) / statsx_tally_mean(stable),
+					statsx_tally_mean(canary), (unsigned long long) canary->count,
+					statsx_tally_mean(stable), (unsigned long long) stable->count);
+}
+
+/* StatsxHeader of the entry's canaries, unless they were promoted or replaced before the verdict. */
+static List *
+culprits(const StatsxTrialEntry *entry)
+{
+	const StatsxTrialSubject *subject = &entry->subject;
+	List *headers = NIL;
+
+	for (int i = 0; i < Min(subject->ncanaries, STATSX_TRIAL_CANARIES); i++)
+	{
+		const StatsxCanary *canary = &subject->canaries[i];
+		StatsxHeader *newest = statsx_store_newest(canary->relid, canary->inherited);
+
+		if (newest != NULL && newest->id == canary->version &&
+			newest->canary_until > entry->judged_at)
+			headers = lappend(headers, newest);
+	}
+	if (headers != NIL && subject->ncanaries > STATSX_TRIAL_CANARIES)
+		for (int i = 0; i < subject->ntables; i++)
+			if (statsx_is_collectable(subject->tables[i]))
+				headers = list_concat(headers, statsx_tree_canaries(subject->tables[i]));
+	return headers;
+}
+
+/* Returns whether there was anything left to reject. */
+static bool
+reject(const StatsxTrialEntry *entry)
+{
+	const char *reason = describe(entry);
+	bool rejected = false;
+	ListCell *cell;
+
+	foreach(cell, culprits(entry))
+	{
+		const StatsxHeader *header = lfirst(cell);
+		const char *table = get_rel_name(header->relid);
+
+		if (table == NULL || !statsx_withdraw(header, STATSX_REJECTED, reason))
+			continue;
+		rejected = true;
+		statsx_merge_parents_later(header->relid);
+		ereport(LOG, (errmsg("statsx rejected canary version %lld of table \"%s.%s\": %s",
+							 (long long) header->id,
+							 get_namespace_name(get_rel_namespace(header->relid)), table, reason),
+					  errdetail_log("The statement begins: %s", entry->subject.text)));
+	}
+	return rejected;
+}
+
+static void
+end_plans(const StatsxTrialSubject *subject)
+{
+	for (int i = 0; i < subject->ntables; i++)
+		statsx_store_invalidate(subject->tables[i]);
+	for (int i = 0; i < Min(subject->ncanaries, STATSX_TRIAL_CANARIES); i++)
+		statsx_store_invalidate(subject->canaries[i].relid);
+}
+
+static void
+hold_court(Oid relid, int64 argument)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz next = DT_NOEND;
+	ListCell *cell;
+
+	if (statsx_trials_judge(statsx_running(), now))
+		next = now + STATSX_WATCH_INTERVAL;
+	foreach(cell, statsx_trials())
+	{
+		const StatsxTrialEntry *entry = lfirst(cell);
+		bool harmful = entry->verdict.harm != STATSX_NO_HARM;
+
+		if (entry->closed)
+			continue;
+		if (!harmful && now < entry->subject.until)
+			next = Min(next, entry->subject.until);
+		else if (harmful && statsx_settings.canary_auto_reject && reject(entry))
+			next = Min(next, now + STATSX_WATCH_INTERVAL); /* close it once that has committed */
+		else
+		{
+			end_plans(&entry->subject);
+			statsx_trial_close(&entry->subject.key);
+		}
+	}
+	if (next != DT_NOEND)
+		statsx_judge_summon(next);
+}

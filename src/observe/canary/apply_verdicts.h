@@ -1,0 +1,18 @@
+/*
+ * apply_verdicts.h
+ *    Acts on verdicts, in a background worker.
+ */
+#ifndef STATSX_OBSERVE_CANARY_APPLY_VERDICTS_H
+#define STATSX_OBSERVE_CANARY_APPLY_VERDICTS_H
+
+#include "datatype/timestamp.h"
+
+/* How long after a suspect plan starts the judge looks whether it is still running. */
+#define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
+
+extern void statsx_judge_init(void);
+
+/* Has the judge look at this database's trials by then.  Safe while a transaction aborts. */
+extern void statsx_judge_summon(TimestampTz when);
+
+#endif

@@ -1,0 +1,13 @@
+/*
+ * plan_shape.h
+ *    Tells plans apart by how they work, whatever their estimates and constants.
+ */
+#ifndef STATSX_OBSERVE_CANARY_PLAN_SHAPE_H
+#define STATSX_OBSERVE_CANARY_PLAN_SHAPE_H
+
+#include "nodes/plannodes.h"
+
+/* Never zero. */
+extern uint64 statsx_plan_shape(const PlannedStmt *plan);
+
+#endif

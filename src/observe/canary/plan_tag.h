@@ -1,0 +1,58 @@
+/*
+ * plan_tag.h
+ *    What a plan remembers of the canaries that were running when it was made.
+ *    Other plans carry no tag.
+ */
+#ifndef STATSX_OBSERVE_CANARY_PLAN_TAG_H
+#define STATSX_OBSERVE_CANARY_PLAN_TAG_H
+
+#include "datatype/timestamp.h"
+#include "nodes/plannodes.h"
+
+#include "policy/arm_balance.h"
+
+/* A version on trial. */
+typedef struct StatsxCanary
+{
+	int64 version;
+	Oid relid;
+	bool inherited;
+} StatsxCanary;
+
+typedef struct StatsxPlanTag
+{
+	uint64 planid;	   /* a hash of the plan's shape */
+	uint64 trial;	   /* a hash of the canaries, which the plan used or passed over */
+	TimestampTz until; /* when the first of their windows ends */
+	double plan_ms;
+	uint32 ledger; /* for statsx_ledger() */
+	uint32 serial; /* tells this backend's plans apart; set by statsx_tag_attach() */
+	StatsxArm arm;
+	bool forced; /* by statsx.canary_mode */
+} StatsxPlanTag;
+
+extern void statsx_tag_init(void);
+
+/* Appends to a plan's invalidation items; the cache may be a made-up one. */
+extern void statsx_add_inval_item(List **items, int cache, uint32 value);
+
+/* canaries is a list of StatsxCanary. */
+extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries);
+
+/* False if the plan has no tag. */
+extern bool statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag);
+extern List *statsx_tag_canaries(const PlannedStmt *plan);
+
+/* True only the first time that it is asked of a tagged plan. */
+extern bool statsx_tag_first_use(PlannedStmt *plan);
+
+/* Has the plan made anew at its next use, if this backend has cached it. */
+extern void statsx_tag_drop_plan(const StatsxPlanTag *tag);
+
+/* The same for tagged plans, if a window has ended by now.  Cheap. */
+extern void statsx_tag_drop_expired(TimestampTz now);
+
+/* This backend's ledger of that key.  Good until the next call. */
+extern StatsxLedger *statsx_ledger(uint32 key);
+
+#endif

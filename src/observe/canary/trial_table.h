@@ -1,0 +1,132 @@
+/*
+ * trial_table.h
+ *    What was measured of each statement under each set of canaries, in
+ *    shared memory of fixed size.
+ */
+#ifndef STATSX_OBSERVE_CANARY_TRIAL_TABLE_H
+#define STATSX_OBSERVE_CANARY_TRIAL_TABLE_H
+
+#include "observe/canary/plan_tag.h"
+
+#define STATSX_TRIAL_SLOTS 1024
+#define STATSX_TRIAL_TABLES 8
+#define STATSX_TRIAL_CANARIES 16
+#define STATSX_TRIAL_PERIODS 32
+#define STATSX_TRIAL_TEXT 200
+
+typedef struct StatsxTrialKey
+{
+	uint64 queryid;
+	uint64 trial;
+	Oid database;
+} StatsxTrialKey;
+
+/* What is on trial. */
+typedef struct StatsxTrialSubject
+{
+	StatsxTrialKey key;
+	TimestampTz until;
+
+	/* As the statement names them: a parent stands for its partitions. */
+	int ntables;
+	Oid tables[STATSX_TRIAL_TABLES];
+
+	/* If there are more than fit, all canaries at and below the tables stand for the rest. */
+	int ncanaries;
+	StatsxCanary canaries[STATSX_TRIAL_CANARIES];
+
+	char text[STATSX_TRIAL_TEXT]; /* may hold values: for the log and superusers only */
+} StatsxTrialSubject;
+
+typedef struct StatsxEffort
+{
+	StatsxTally planning;
+	StatsxTally execution;
+} StatsxEffort;
+
+typedef struct StatsxArmRecord
+{
+	StatsxEffort total;
+	uint64 errors;
+	StatsxTally by_shape[STATSX_MAX_SHAPES];
+	StatsxEffort by_period[STATSX_TRIAL_PERIODS];
+} StatsxArmRecord;
+
+typedef struct StatsxTrialEntry
+{
+	StatsxTrialSubject subject;
+	TimestampTz began;
+	TimestampTz last_used;
+	TimestampTz last_tried; /* by a session that gives canaries their share */
+	int64 period;			/* microseconds; doubles whenever the periods run out */
+
+	/* The last shape, with planid 0, stands for all that found no room. */
+	int nshapes;
+	uint64 planids[STATSX_MAX_SHAPES];
+
+	StatsxArmRecord arms[STATSX_ARMS]; /* every execution */
+	StatsxTimes times;				   /* those that count for the verdict */
+
+	StatsxVerdict verdict; /* the first that found harm */
+	TimestampTz judged_at;
+	TimestampTz watched_until; /* the judge has been summoned for then */
+	bool closed;			   /* the verdict, or the end of the window, has been acted on */
+} StatsxTrialEntry;
+
+typedef enum StatsxEnding
+{
+	STATSX_COMPLETED,
+	STATSX_FAILED,
+	STATSX_CUT_SHORT /* by a timeout, a cancellation or a limit on resources */
+} StatsxEnding;
+
+typedef struct StatsxExecution
+{
+	StatsxTrialKey key;
+	StatsxPlanTag tag;
+	bool planned; /* the first of its plan */
+	bool shares;  /* its session gives canaries their share */
+	bool counts;  /* for the verdict */
+	bool held_up; /* still running, but waiting for a lock or the client */
+	StatsxEnding ending;
+	double ms;
+} StatsxExecution;
+
+typedef struct StatsxStanding
+{
+	bool harmful; /* the statement's canaries have been found to be */
+	uint64 calls; /* in both arms */
+} StatsxStanding;
+
+extern void statsx_trials_init(void);
+
+/*
+ * Notes that an execution begins, and has it watched if its plan is suspect.
+ * False if it has no entry yet, or the end of the trial has moved.
+ */
+extern bool statsx_trial_announce(const StatsxExecution *execution);
+
+/* Brings the entry up to date, or adds one, perhaps in place of a less useful one. */
+extern void statsx_trial_open(const StatsxTrialSubject *subject);
+
+/*
+ * Records an execution, and judges the statement if that may have tipped the
+ * verdict.  Safe while a transaction aborts.
+ */
+extern StatsxStanding statsx_trial_record(const StatsxExecution *execution, TimestampTz now);
+
+/*
+ * Judges this database's trials, counting these running StatsxExecution as far
+ * as they have come.  Returns whether one of them needs watching still.
+ */
+extern bool statsx_trials_judge(const List *running, TimestampTz now);
+
+/* Copies of this database's entries. */
+extern List *statsx_trials(void);
+
+extern void statsx_trial_close(const StatsxTrialKey *key);
+
+/* Forgets this database's entries. */
+extern void statsx_trials_reset(void);
+
+#endif

@@ -1,0 +1,425 @@
+/*
+ * group_rows.c
+ *    Gives the planner the number of groups for GROUP BY and DISTINCT.
+ *
+ * The hook for these stages runs only after their paths are costed.  So while
+ * core works on a stage, the statistics hook answers for the grouped columns:
+ * one column of each table gets the distinct count from which core's formula
+ * arrives at our number of groups, and the others get one.
+ *
+ * Those counts are right for no other question, and core has others meanwhile:
+ * an incremental sort asks for the groups of some leading columns.  They are
+ * told apart by the Var that is passed.  Only the question about the whole
+ * stage uses the target list's own nodes, since pathkeys hold copies.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "optimizer/tlist.h"
+#include "utils/rel.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "estimate/group/distinct.h"
+#include "planner/paths/group_rows.h"
+#include "planner/planner.h"
+
+/* Counting the groups of a sample takes as long as a tenth of a plan of this cost. */
+#define CHEAP_PLAN_COST 1000
+
+/* What is served for the columns of one table. */
+typedef struct Served
+{
+	RelOptInfo *rel;
+	List *vars; /* nodes of the target list; the column of the first carries the count */
+	double distinct;
+
+	/* The table's extended statistics, and the same without those that would take precedence. */
+	List *statlist;
+	List *reduced_statlist;
+} Served;
+
+typedef struct StatsxGroupRows
+{
+	bool open; /* false while the counts are being estimated, and once the stage is over */
+	List *served;
+	StatsxBasis basis;
+} StatsxGroupRows;
+
+static get_relation_stats_hook_type previous_relation_stats;
+static create_upper_paths_hook_type previous_upper_paths;
+
+static int
+stage_index(UpperRelationKind stage)
+{
+	return stage == UPPERREL_DISTINCT;
+}
+
+/* NIL if core does not estimate the stage from a list of expressions. */
+static List *
+grouping_exprs(PlannerInfo *root, UpperRelationKind stage)
+{
+	const Query *parse = root->parse;
+
+	if (parse->groupingSets != NIL)
+		return NIL;
+	if (stage == UPPERREL_GROUP_AGG)
+		return get_sortgrouplist_exprs(statsx_group_clause(root), parse->targetList);
+	if (parse->groupClause != NIL || parse->hasAggs || root->hasHavingQual)
+		return NIL;
+	return get_sortgrouplist_exprs(statsx_distinct_clause(root), parse->targetList);
+}
+
+/* Core asks the hook only about plain columns, and is right about a unique one. */
+static bool
+core_knows_better(PlannerInfo *root, Node *expr, const RelOptInfo *rel)
+{
+	VariableStatData data;
+	bool known;
+
+	examine_variable(root, expr, 0, &data);
+	known =
+		data.isunique || (HeapTupleIsValid(data.statsTuple) && !statsx_column_of(expr, rel->relid));
+	ReleaseVariableStats(data);
+	return known;
+}
+
+/* The distinct count in the whole table of which core's formula leaves this many groups. */
+static double
+before_filter(const RelOptInfo *rel, double groups)
+{
+	double low = groups;
+	double high = rel->tuples;
+
+	if (rel->rows >= rel->tuples || low >= high)
+		return groups;
+	for (int i = 0; i < 24; i++)
+	{
+		double middle = sqrt(low * high);
+
+		if (statsx_thinned_distinct(middle, rel->tuples, rel->rows / rel->tuples) < groups)
+			low = middle;
+		else
+			high = middle;
+	}
+	return high;
+}
+
+/* The relation that is grouped; NULL if an extension has joined the tables in its own way. */
+static const RelOptInfo *
+input_relation(PlannerInfo *root)
+{
+	int relid;
+
+	if (bms_get_singleton_member(root->all_baserels, &relid))
+		return find_base_rel(root, relid);
+	for (int i = list_length(root->join_rel_list) - 1; i >= 0; i--)
+	{
+		const RelOptInfo *join = list_nth(root->join_rel_list, i);
+
+		if (bms_is_subset(root->all_baserels, join->relids))
+			return join;
+	}
+	return NULL;
+}
+
+/* A join that returns fewer rows than a table has lost some of that table's groups. */
+static double
+after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
+{
+	const RelOptInfo *input = input_relation(query->root);
+
+	return input ? statsx_thinned_distinct(groups, rel->rows, input->rows / rel->rows) : groups;
+}
+
+/* A column that a join equates with another table's has no more values than that has rows. */
+static double
+partner_rows(const StatsxJoinGraph *graph, const RelOptInfo *rel, const List *exprs)
+{
+	const Var *column =
+		list_length(exprs) == 1 ? statsx_column_of(linitial(exprs), rel->relid) : NULL;
+	int number = statsx_graph_table_number(graph, (int) rel->relid);
+	const StatsxJoinTable *table;
+	double rows = rel->rows;
+
+	if (column == NULL || number < 0)
+		return rows;
+	table = graph->tables[number];
+	statsx_foreach_bit(class, table->classes & graph->inner_classes)
+		statsx_foreach_bit(t, table->attnums[class] == column->varattno ? table->neighbors : 0)
+			if (graph->tables[t]->classes & STATSX_BIT(class))
+				rows = Min(rows, graph->tables[t]->scan->rel->rows);
+	return rows;
+}
+
+static List *
+without_distinct_counts(const List *statlist)
+{
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach(cell, statlist)
+		if (lfirst_node(StatisticExtInfo, cell)->kind != STATS_EXT_NDISTINCT)
+			others = lappend(others, lfirst(cell));
+	return others;
+}
+
+/* Core may copy a placeholder's Vars before it asks, and a system column has no statistics. */
+static bool
+are_user_columns(const List *vars)
+{
+	ListCell *cell;
+
+	foreach(cell, vars)
+		if (!IsA(lfirst(cell), Var) || ((Var *) lfirst(cell))->varattno <= 0)
+			return false;
+	return true;
+}
+
+static Served *
+estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *exprs,
+			   StatsxBasis *basis)
+{
+	RelOptInfo *rel = scan->rel;
+	List *vars = NIL;
+	double boolean_groups = 1;
+	Served *served;
+	double groups;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		/* Core counts two groups for each of these without asking. */
+		if (exprType(lfirst(cell)) == BOOLOID)
+			boolean_groups *= 2;
+		else if (core_knows_better(query->root, lfirst(cell), rel))
+			return NULL;
+		else
+			vars = list_concat(vars, pull_var_clause(lfirst(cell), PVC_INCLUDE_AGGREGATES |
+																	   PVC_INCLUDE_WINDOWFUNCS |
+																	   PVC_INCLUDE_PLACEHOLDERS));
+	}
+	groups = vars != NIL && are_user_columns(vars) ? statsx_scan_distinct(scan, exprs, basis) : -1;
+	if (groups < 0)
+		return NULL;
+
+	served = palloc(sizeof(Served));
+	groups = Min(after_joins(query, rel, groups), partner_rows(query->graph, rel, exprs));
+	groups = Max(rint(groups / boolean_groups), 1);
+	*served = (Served){rel, vars, before_filter(rel, groups), rel->statlist,
+					   without_distinct_counts(rel->statlist)};
+	return served;
+}
+
+/* The expressions of one table; NIL if some mix its columns with others. */
+static List *
+expressions_of(PlannerInfo *root, const List *exprs, const RelOptInfo *rel)
+{
+	List *own = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		Relids relids = bms_int_members(pull_varnos(root, lfirst(cell)), root->all_baserels);
+
+		if (bms_equal(relids, rel->relids))
+			own = lappend(own, lfirst(cell));
+		else if (bms_overlap(relids, rel->relids))
+			return NIL;
+	}
+	return own;
+}
+
+/* Of two columns that a join equates, core keeps the one with fewer values: one of our ones. */
+static bool
+equates_tables(PlannerInfo *root, const List *own, const List *all)
+{
+	List *others = list_difference_ptr(all, own);
+	ListCell *cell;
+	ListCell *other;
+
+	foreach(cell, own)
+		foreach(other, others)
+			if (statsx_known_equal(root, lfirst(cell), lfirst(other)))
+				return true;
+	return false;
+}
+
+/* The order in which the stage's first groups are the first rows of the result, or NIL. */
+static List *
+limited_order(const PlannerInfo *root, UpperRelationKind stage)
+{
+	const Query *parse = root->parse;
+	List *pathkeys = stage == UPPERREL_DISTINCT ? root->distinct_pathkeys : root->group_pathkeys;
+
+	if (parse->limitCount == NULL || root->tuple_fraction < 1 || root->hasHavingQual ||
+		parse->hasWindowFuncs || (stage != UPPERREL_DISTINCT && parse->distinctClause != NIL))
+		return NIL;
+	return pathkeys_contained_in(root->sort_pathkeys, pathkeys) ? pathkeys : NIL;
+}
+
+/* However few groups there are, each value of the first key makes one. */
+static bool
+stops_early(PlannerInfo *root, UpperRelationKind stage)
+{
+	List *pathkeys = limited_order(root, stage);
+	const RelOptInfo *input = pathkeys != NIL ? input_relation(root) : NULL;
+	const EquivalenceMember *key;
+	const Path *path;
+	double share;
+
+	if (input == NULL)
+		return false;
+	key = linitial(linitial_node(PathKey, pathkeys)->pk_eclass->ec_members);
+	share = root->tuple_fraction /
+			estimate_num_groups(root, list_make1(key->em_expr), input->rows, NULL, NULL);
+	path = get_cheapest_fractional_path_for_pathkeys(input->pathlist,
+													 list_make1(linitial(pathkeys)), NULL, share);
+	return share < 1 && path != NULL &&
+		   path->startup_cost + share * (path->total_cost - path->startup_cost) < CHEAP_PLAN_COST;
+}
+
+static void
+open_stage(StatsxQueryRows *query, UpperRelationKind stage)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
+	StatsxGroupRows *state = palloc0(sizeof(StatsxGroupRows));
+	List *exprs = grouping_exprs(query->root, stage);
+
+	query->group_rows[stage_index(stage)] = state;
+	if (exprs != NIL && stops_early(query->root, stage))
+		exprs = NIL;
+	for (int rti = 1; rti < query->nrels && exprs != NIL; rti++)
+	{
+		StatsxTableScan *scan = query->scans[rti];
+		StatsxBasis basis = STATSX_BY_COLUMNS;
+		Served *served;
+		List *own;
+
+		if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
+			continue;
+		own = expressions_of(query->root, exprs, scan->rel);
+		served = equates_tables(query->root, own, exprs) ? NULL :
+														   estimate_table(query, scan, own, &basis);
+		if (served == NULL)
+			continue;
+		state->served = lappend(state->served, served);
+		state->basis = Max(state->basis, basis);
+	}
+	state->open = true;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+close_stage(StatsxQueryRows *query, UpperRelationKind stage)
+{
+	StatsxGroupRows **state = &query->group_rows[stage_index(stage)];
+	ListCell *cell;
+
+	if (*state == NULL)
+		*state = MemoryContextAllocZero(query->context, sizeof(StatsxGroupRows));
+	(*state)->open = false;
+	foreach(cell, (*state)->served)
+		((Served *) lfirst(cell))->rel->statlist = ((Served *) lfirst(cell))->statlist;
+}
+
+/* A stage is under way from when its relation exists until its hook has run. */
+static const StatsxGroupRows *
+current_stage(PlannerInfo *root)
+{
+	UpperRelationKind stage =
+		root->upper_rels[UPPERREL_DISTINCT] != NIL ? UPPERREL_DISTINCT : UPPERREL_GROUP_AGG;
+	StatsxQueryRows *query = root->upper_rels[stage] != NIL ? statsx_query_rows(root) : NULL;
+
+	if (query == NULL)
+		return NULL;
+	if (query->group_rows[stage_index(stage)] == NULL)
+		open_stage(query, stage);
+	return query->group_rows[stage_index(stage)]->open ? query->group_rows[stage_index(stage)] :
+														 NULL;
+}
+
+/* A row of pg_statistic that holds no values, so that anyone may see it. */
+static HeapTuple
+distinct_count_tuple(double distinct)
+{
+	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
+	Datum values[Natts_pg_statistic] = {0};
+	bool nulls[Natts_pg_statistic] = {0};
+	HeapTuple tuple;
+
+	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
+		nulls[i] = true;
+	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) distinct);
+	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
+	table_close(catalog, AccessShareLock);
+	return tuple;
+}
+
+static pg_attribute_hot bool
+relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *data)
+{
+	const StatsxGroupRows *stage = attnum > 0 ? current_stage(root) : NULL;
+	ListCell *cell;
+
+	foreach(cell, stage ? stage->served : NIL)
+	{
+		const Served *served = lfirst(cell);
+		bool asked = list_member_ptr(served->vars, data->var);
+
+		/* Core turns to the extended statistics once it has asked about each column. */
+		if (served->rel == data->rel)
+			served->rel->statlist = asked ? served->reduced_statlist : served->statlist;
+		if (!asked)
+			continue;
+		data->statsTuple = distinct_count_tuple(
+			attnum == linitial_node(Var, served->vars)->varattno ? served->distinct : 1);
+		data->freefunc = heap_freetuple;
+		data->isunique = false; /* it is under an expression, which need not be unique */
+		return true;
+	}
+	return previous_relation_stats && previous_relation_stats(root, rte, attnum, data);
+}
+
+static pg_attribute_hot void
+upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+			void *extra)
+{
+	if ((stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) && !IS_OTHER_REL(output))
+	{
+		StatsxQueryRows *query = statsx_query_rows(root);
+
+		if (query != NULL)
+			close_stage(query, stage);
+	}
+	if (previous_upper_paths)
+		previous_upper_paths(root, stage, input, output, extra);
+}
+
+StatsxBasis
+statsx_grouping_basis(const StatsxQueryRows *query, UpperRelationKind stage)
+{
+	const StatsxGroupRows *state = query->group_rows[stage_index(stage)];
+
+	return state != NULL ? state->basis : STATSX_BY_COLUMNS;
+}
+
+void
+statsx_group_rows_init(void)
+{
+	previous_relation_stats = get_relation_stats_hook;
+	get_relation_stats_hook = relation_stats;
+	previous_upper_paths = create_upper_paths_hook;
+	create_upper_paths_hook = upper_paths;
+}

@@ -1,0 +1,179 @@
+/*
+ * rows.c
+ *    Replaces the planner's row counts for scans, joins and groupings.
+ *
+ * Core has no hook between sizing a relation and building its paths.  So each
+ * override corrects the size in the first hook that follows, and builds again
+ * the few paths that exist by then.  Costs thus agree with the new counts.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "planner/join_search.h"
+#include "planner/levels.h"
+#include "planner/paths/group_rows.h"
+#include "planner/paths/join_rows.h"
+#include "planner/paths/rows.h"
+#include "planner/paths/scan_rows.h"
+#include "planner/planner.h"
+#include "store/access.h"
+
+#define NEGLIGIBLE_DIFFERENCE 0.001
+
+typedef struct StatsxRowsState
+{
+	List *levels; /* StatsxQueryRows */
+	double budget;
+} StatsxRowsState;
+
+static void
+extend_arrays(StatsxQueryRows *query)
+{
+	int nrels = query->root->simple_rel_array_size;
+
+	if (query->nrels == 0)
+	{
+		query->scans = palloc(nrels * sizeof(StatsxTableScan *));
+		query->factors = palloc(nrels * sizeof(double));
+	}
+	else
+	{
+		query->scans = repalloc(query->scans, nrels * sizeof(StatsxTableScan *));
+		query->factors = repalloc(query->factors, nrels * sizeof(double));
+	}
+	for (; query->nrels < nrels; query->nrels++)
+	{
+		query->scans[query->nrels] = NULL;
+		query->factors[query->nrels] = 1;
+	}
+}
+
+/* What is known of a parent's own rows says nothing about those of its children. */
+static void
+forget_expanded_tables(StatsxQueryRows *query)
+{
+	bool joined = false;
+
+	for (int rti = 1; rti < query->nrels; rti++)
+	{
+		const StatsxTableScan *scan = query->scans[rti];
+
+		if (scan == NULL || statsx_scan_is_parent(scan) == scan->source->table->inherited)
+			continue;
+		query->scans[rti] = NULL;
+		query->factors[rti] = 1;
+		joined |= statsx_graph_table_number(query->graph, rti) >= 0;
+	}
+	if (joined)
+		query->graph = statsx_join_graph(query->root, query->scans);
+}
+
+/*
+ * An extension may add relations at any time.  TimescaleDB, for one, expands a
+ * parent while paths are being built.  Those relations keep core's row counts.
+ */
+static StatsxQueryRows *
+with_added_relations(StatsxQueryRows *query)
+{
+	if (query->nrels < query->root->simple_rel_array_size)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(query->context);
+
+		extend_arrays(query);
+		forget_expanded_tables(query);
+		MemoryContextSwitchTo(caller);
+	}
+	return query;
+}
+
+StatsxQueryRows *
+statsx_query_rows(const PlannerInfo *root)
+{
+	const List *levels =
+		statsx_planning && statsx_planning->rows ? statsx_planning->rows->levels : NIL;
+
+	for (int i = list_length(levels) - 1; i >= 0; i--)
+		if (((StatsxQueryRows *) list_nth(levels, i))->root == root)
+			return with_added_relations(list_nth(levels, i));
+	return NULL;
+}
+
+StatsxQueryRows *
+statsx_begin_query_rows(PlannerInfo *root)
+{
+	MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
+	StatsxQueryRows *query = palloc0(sizeof(StatsxQueryRows));
+
+	if (statsx_planning->rows == NULL)
+	{
+		statsx_planning->rows = palloc0(sizeof(StatsxRowsState));
+		statsx_planning->rows->budget = STATSX_PLAN_BUDGET;
+	}
+	query->root = root;
+	query->context = statsx_planning->context;
+	query->budget = &statsx_planning->rows->budget;
+	extend_arrays(query);
+	statsx_planning->rows->levels = lappend(statsx_planning->rows->levels, query);
+	MemoryContextSwitchTo(caller);
+	return query;
+}
+
+static bool
+may_be_behind_barrier(const PlannerInfo *root)
+{
+	for (root = root->parent_root; root != NULL; root = root->parent_root)
+	{
+		ListCell *cell;
+
+		foreach(cell, root->parse->rtable)
+			if (((RangeTblEntry *) lfirst(cell))->security_barrier)
+				return true;
+	}
+	return false;
+}
+
+/*
+ * Inside a view, core's rule goes by the owner's rights.  But a user's clauses
+ * are pushed below a security barrier too, where their joint estimates would
+ * tell about the rows that it hides.
+ */
+static bool
+may_read_rows(PlannerInfo *root, Index varno, const Bitmapset *attnums)
+{
+	return statsx_may_read_columns(root, varno, attnums) &&
+		   (!may_be_behind_barrier(root) ||
+			statsx_may_see_columns(root->simple_rte_array[varno]->relid, attnums));
+}
+
+StatsxTableScan *
+statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxSource *source)
+{
+	StatsxTableScan *scan = palloc(sizeof(StatsxTableScan));
+
+	*scan = (StatsxTableScan){.root = query->root,
+							  .rel = rel,
+							  .source = source,
+							  .may_read = may_read_rows,
+							  .budget = query->budget,
+							  .tuples = rel->tuples};
+	if (source->version != NULL)
+		scan->collected_tuples = source->version->header.rows;
+	return scan;
+}
+
+bool
+statsx_rows_differ(double a, double b)
+{
+	return fabs(a - b) > NEGLIGIBLE_DIFFERENCE * Max(a, b);
+}
+
+void
+statsx_rows_init(void)
+{
+	statsx_scan_rows_init();
+	statsx_join_search_init();
+	statsx_join_rows_init();
+	statsx_group_rows_init();
+	statsx_levels_init();
+}

@@ -1,0 +1,436 @@
+/*
+ * scan_rows.c
+ *    Gives the planner the row counts of filtered tables.
+ *
+ * All relations of a query level are corrected at its first set_rel_pathlist
+ * hook, because the paths of one depend on the rows of others.  Only the
+ * relation of that first call has paths yet, and only those are built twice.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "estimate/join/join_size.h"
+#include "planner/paths/index_cost.h"
+#include "planner/paths/scan_paths.h"
+#include "planner/paths/scan_rows.h"
+#include "planner/planner.h"
+#include "planner/relation_size.h"
+
+/* A parent's sample is not trusted if it predates the versions of this share of the rows. */
+#define MAX_UNMERGED_SHARE 0.1
+
+static set_rel_pathlist_hook_type previous_rel_pathlist;
+
+/* The state of correcting one query level. */
+typedef struct Sizing
+{
+	StatsxQueryRows *query;
+	List **children; /* RelOptInfo that were not pruned, by the parent's range table index */
+} Sizing;
+
+static RangeTblEntry *
+entry_of(const StatsxQueryRows *query, const RelOptInfo *rel)
+{
+	return query->root->simple_rte_array[rel->relid];
+}
+
+static bool
+is_current_of(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+		if (IsA(((RestrictInfo *) lfirst(cell))->clause, CurrentOfExpr))
+			return true;
+	return false;
+}
+
+/* Wrappers and sampling methods size their own scans. */
+static StatsxTableScan *
+make_scan(StatsxQueryRows *query, RelOptInfo *rel)
+{
+	const RangeTblEntry *rte = entry_of(query, rel);
+	StatsxSource *source;
+
+	if (rte->rtekind != RTE_RELATION || rte->tablesample != NULL || is_current_of(rel))
+		return NULL;
+	source = statsx_plan_source(rte);
+	if (source == NULL || (rel->fdwroutine != NULL && !rte->inh))
+		return NULL;
+	query->scans[rel->relid] = statsx_new_scan(query, rel, source);
+	return query->scans[rel->relid];
+}
+
+static void
+set_rows(StatsxQueryRows *query, RelOptInfo *rel, double rows)
+{
+	rows = clamp_row_est(rows);
+	if (!statsx_rows_differ(rows, rel->rows))
+		return;
+
+	/* Before 18, a parent's "tuples" are the rows that pass its filter. */
+	if (entry_of(query, rel)->inh && (rel->tuples == rel->rows || rel->tuples < rows))
+		rel->tuples = rows;
+	query->factors[rel->relid] *= rows / rel->rows;
+	rel->rows = rows;
+}
+
+static void
+size_table(StatsxQueryRows *query, StatsxTableScan *scan)
+{
+	double rows;
+
+	if (scan == NULL)
+		return;
+	rows = statsx_scan_rows(scan);
+	if (rows >= 0)
+		set_rows(query, scan->rel, rows);
+}
+
+static List *
+add_leaves(const Sizing *sizing, RelOptInfo *rel, List *leaves)
+{
+	ListCell *cell;
+
+	if (!entry_of(sizing->query, rel)->inh)
+		return lappend(leaves, rel);
+	check_stack_depth();
+	foreach(cell, sizing->children[rel->relid])
+		leaves = add_leaves(sizing, lfirst(cell), leaves);
+	return leaves;
+}
+
+static double
+sum_children(const Sizing *sizing, RelOptInfo *rel)
+{
+	double rows = 0;
+	double tuples = 0;
+	ListCell *cell;
+
+	if (!entry_of(sizing->query, rel)->inh)
+		return rel->rows;
+	foreach(cell, sizing->children[rel->relid])
+	{
+		rows += sum_children(sizing, lfirst(cell));
+		tuples += ((RelOptInfo *) lfirst(cell))->tuples;
+	}
+	if (rel->tuples != rel->rows) /* see set_rows() */
+		rel->tuples = tuples;
+	set_rows(sizing->query, rel, rows);
+	return rows;
+}
+
+/* Parents are merged some time after their partitions are collected. */
+static bool
+parent_is_behind(const StatsxQueryRows *query, const StatsxTableScan *parent, const List *leaves)
+{
+	double unmerged = 0;
+	ListCell *cell;
+
+	if (parent->source->version == NULL)
+		return false;
+	foreach(cell, leaves)
+	{
+		const StatsxTableScan *leaf = query->scans[((RelOptInfo *) lfirst(cell))->relid];
+
+		if (leaf != NULL && leaf->source->version != NULL &&
+			leaf->source->version->header.rank > parent->source->version->header.rank)
+			unmerged += leaf->tuples;
+	}
+	return unmerged > MAX_UNMERGED_SHARE * parent->tuples;
+}
+
+static bool
+are_unique_lookups(const List *leaves)
+{
+	ListCell *cell;
+
+	foreach(cell, leaves)
+		if (!statsx_is_unique_lookup(lfirst(cell)))
+			return false;
+	return true;
+}
+
+/* The few partitions that were surveyed alone have their samples at hand. */
+static void
+size_surveyed_leaves(StatsxQueryRows *query, const List *leaves)
+{
+	ListCell *cell;
+
+	foreach(cell, leaves)
+	{
+		StatsxTableScan *scan = query->scans[((RelOptInfo *) lfirst(cell))->relid];
+
+		if (scan != NULL &&
+			(scan->source->changes.drift != NULL || scan->source->whole.drift != NULL))
+			size_table(query, scan);
+	}
+}
+
+/* One estimate from the parent's sample corrects all partitions by the same factor. */
+static void
+size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
+{
+	double rows = statsx_scan_rows(parent);
+	ListCell *cell;
+
+	if (rows < 0)
+	{
+		size_surveyed_leaves(query, leaves);
+		return;
+	}
+	foreach(cell, leaves)
+	{
+		RelOptInfo *leaf = lfirst(cell);
+		StatsxTableScan *scan = query->scans[leaf->relid];
+
+		if (scan != NULL)
+			set_rows(query, leaf, Min(leaf->rows * rows / parent->rel->rows, leaf->tuples));
+	}
+}
+
+static void
+size_leaves_apart(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
+{
+	List *scans = NIL;
+	ListCell *cell;
+
+	foreach(cell, leaves)
+	{
+		StatsxTableScan *scan = query->scans[((RelOptInfo *) lfirst(cell))->relid];
+
+		size_table(query, scan);
+		if (scan != NULL)
+			scans = lappend(scans, scan);
+	}
+	if (list_length(scans) == list_length(leaves))
+		parent->leaves = scans;
+}
+
+static void
+scan_leaves(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
+{
+	bool all_collected = true;
+	ListCell *cell;
+
+	parent->tuples = parent->collected_tuples = 0;
+	foreach(cell, leaves)
+	{
+		const StatsxTableScan *leaf = make_scan(query, lfirst(cell));
+
+		parent->tuples += Max(((RelOptInfo *) lfirst(cell))->tuples, 0);
+		if (leaf != NULL && leaf->source->version != NULL)
+			parent->collected_tuples += leaf->collected_tuples;
+		else
+			all_collected = false;
+	}
+	if (!all_collected)
+		parent->collected_tuples = 0;
+}
+
+static void
+size_partitions(const Sizing *sizing, RelOptInfo *rel)
+{
+	StatsxQueryRows *query = sizing->query;
+	List *leaves = add_leaves(sizing, rel, NIL);
+	StatsxTableScan *parent = make_scan(query, rel);
+	bool few = list_length(leaves) <= STATSX_MAX_SAMPLED_LEAVES;
+
+	if (parent == NULL)
+		return;
+	scan_leaves(query, parent, leaves);
+	if (are_unique_lookups(leaves) || (!few && parent_is_behind(query, parent, leaves)))
+		query->scans[rel->relid] = NULL;
+	else if (few)
+		size_leaves_apart(query, parent, leaves);
+	else
+		size_leaves_together(query, parent, leaves);
+}
+
+static void
+size_relation(const Sizing *sizing, RelOptInfo *rel)
+{
+	const RangeTblEntry *rte = entry_of(sizing->query, rel);
+	ListCell *cell;
+
+	if (!rte->inh)
+	{
+		size_table(sizing->query, make_scan(sizing->query, rel));
+		return;
+	}
+	check_stack_depth();
+	if (rte->rtekind == RTE_RELATION)
+		size_partitions(sizing, rel);
+	else
+		foreach(cell, sizing->children[rel->relid]) /* the branches of a UNION ALL */
+			size_relation(sizing, lfirst(cell));
+	sum_children(sizing, rel);
+}
+
+static List **
+find_children(const PlannerInfo *root)
+{
+	List **children = palloc0(root->simple_rel_array_size * sizeof(List *));
+	ListCell *cell;
+
+	foreach(cell, root->append_rel_list)
+	{
+		const AppendRelInfo *link = lfirst(cell);
+		RelOptInfo *child = root->simple_rel_array[link->child_relid];
+
+		if (child != NULL && !IS_DUMMY_REL(child))
+			children[link->parent_relid] = lappend(children[link->parent_relid], child);
+	}
+	return children;
+}
+
+static bool
+has_corrected_filter(const StatsxQueryRows *query, Index rti)
+{
+	return query->factors[rti] != 1 || query->scans[rti]->basis != STATSX_BY_COLUMNS;
+}
+
+static bool
+has_corrected_costs(const StatsxQueryRows *query, Index rti)
+{
+	if (query->scans[rti] == NULL || query->root->simple_rte_array[rti]->inh)
+		return false;
+	return has_corrected_filter(query, rti) ||
+		   statsx_graph_table_number(query->graph, (int) rti) >= 0;
+}
+
+/* An extension that expands a parent itself may call the hook before it has sized all of it. */
+static bool
+is_sized(const Sizing *sizing, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, sizing->children[rel->relid])
+		if (!is_sized(sizing, lfirst(cell)))
+			return false;
+	return rel->rows > 0;
+}
+
+static void
+size_query(StatsxQueryRows *query)
+{
+	PlannerInfo *root = query->root;
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
+	Sizing sizing = {query, find_children(root)};
+	int ntables = 0;
+
+	for (int rti = 1; rti < query->nrels; rti++)
+	{
+		RelOptInfo *rel = root->simple_rel_array[rti];
+
+		if (rel == NULL || rel->reloptkind != RELOPT_BASEREL || IS_DUMMY_REL(rel) ||
+			!is_sized(&sizing, rel))
+			continue;
+		size_relation(&sizing, rel);
+		ntables += query->scans[rti] != NULL;
+	}
+	if (ntables > 1)
+		query->graph = statsx_join_graph(root, query->scans);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+has_outdated_paths(const StatsxQueryRows *query, const RelOptInfo *rel, double core_rows)
+{
+	if (query->scans[rel->relid] == NULL || entry_of(query, rel)->inh)
+		return false;
+	return rel->rows != core_rows || has_corrected_filter(query, rel->relid) ||
+		   (has_corrected_costs(query, rel->relid) && rel->ppilist != NIL);
+}
+
+/* "first" is the one relation that has paths. */
+static StatsxQueryRows *
+correct_query(PlannerInfo *root, RelOptInfo *first)
+{
+	StatsxQueryRows *query = statsx_begin_query_rows(root);
+	double core_rows = first->rows;
+	bool outdated;
+	bool rebuild;
+
+	statsx_finish_relation_sizes(root);
+	size_query(query);
+	outdated = has_outdated_paths(query, first, core_rows);
+	rebuild = outdated && statsx_has_core_paths(root, first, core_rows);
+	for (int rti = 1; rti < query->nrels; rti++)
+		if (has_corrected_costs(query, rti))
+			statsx_correct_index_costs(query, root->simple_rel_array[rti]);
+	if (rebuild)
+		statsx_rebuild_scan_paths(root, first);
+	else if (outdated)
+		statsx_scale_path_rows(first, first->rows / core_rows);
+	return query;
+}
+
+static double
+parameterized_rows(StatsxQueryRows *query, RelOptInfo *rel, const ParamPathInfo *parameters)
+{
+	double rows = query->graph ? statsx_parameterized_rows(query->graph, rel, parameters) : -1;
+
+	if (rows >= 0)
+		return rows;
+	if (query->factors[rel->relid] == 1)
+		return parameters->ppi_rows;
+	return rel->rows * clauselist_selectivity(query->root, parameters->ppi_clauses,
+											  (int) rel->relid, JOIN_INNER, NULL);
+}
+
+/* Core sized these from the filter's own selectivity.  Their cost hardly depends on it. */
+static void
+size_parameterized_paths(StatsxQueryRows *query, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->ppilist)
+	{
+		ParamPathInfo *parameters = lfirst(cell);
+
+		parameters->ppi_rows =
+			Min(clamp_row_est(parameterized_rows(query, rel, parameters)), rel->rows);
+	}
+	foreach(cell, rel->pathlist)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info != NULL)
+			path->rows = path->param_info->ppi_rows;
+	}
+}
+
+static void
+correct_relation(PlannerInfo *root, RelOptInfo *rel)
+{
+	StatsxQueryRows *query = statsx_query_rows(root);
+
+	if (query == NULL)
+		query = correct_query(root, rel);
+	if (query->scans[rel->relid] != NULL && !entry_of(query, rel)->inh)
+		size_parameterized_paths(query, rel);
+}
+
+/* Other extensions come second, so that the paths they add are not lost. */
+static pg_attribute_hot void
+rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
+{
+	if (statsx_planning != NULL)
+		correct_relation(root, rel);
+	if (previous_rel_pathlist)
+		previous_rel_pathlist(root, rel, rti, rte);
+}
+
+void
+statsx_scan_rows_init(void)
+{
+	previous_rel_pathlist = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = rel_pathlist;
+}

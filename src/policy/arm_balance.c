@@ -1,0 +1,68 @@
+/*
+ * arm_balance.c
+ *    Chooses arms at random, and corrects the share when it strays.
+ *
+ * A cached plan keeps its arm, so chance alone would need a new plan every few
+ * executions to come near the share.  Instead the plan stays until its arm has
+ * had more than its due.  The slack grows with use: arms alternate quickly when
+ * a trial begins, which yields an early verdict, and seldom later on.
+ */
+#include <math.h>
+
+#include "policy/arm_balance.h"
+
+/* The share stays within about a percentage point of the fraction. */
+#define SLACK_PER_EXECUTION 0.01
+
+/* At this slack a cached plan lasts at least 100 executions. */
+#define MAX_SLACK 50
+
+/*
+ * A plan is also dropped once it has run for this many times its planning time.
+ * That costs 2%, and keeps a slow plan, or a slow moment, from lasting in one arm.
+ */
+#define LEASE_PER_PLANNING 50
+
+/* The arm that must come next, or STATSX_ARMS if either may. */
+static StatsxArm
+arm_due(const StatsxLedger *ledger, double fraction)
+{
+	double slack = fmin(1 + SLACK_PER_EXECUTION * (double) ledger->executions, MAX_SLACK);
+
+	if (ledger->barred || fraction <= 0)
+		return STATSX_ARM_STABLE;
+	if (fraction >= 1 || ledger->owed >= slack)
+		return STATSX_ARM_CANARY;
+	return ledger->owed <= -slack ? STATSX_ARM_STABLE : STATSX_ARMS;
+}
+
+StatsxArm
+statsx_ledger_choose(StatsxLedger *ledger, double fraction, double roll)
+{
+	StatsxArm due = arm_due(ledger, fraction);
+
+	ledger->lease = (StatsxTally){0};
+	if (due != STATSX_ARMS)
+		return due;
+	return roll < fraction ? STATSX_ARM_CANARY : STATSX_ARM_STABLE;
+}
+
+bool
+statsx_ledger_book(StatsxLedger *ledger, double fraction, StatsxArm arm, double plan_ms,
+				   double execution_ms)
+{
+	StatsxArm due;
+
+	ledger->executions++;
+	statsx_tally_add(&ledger->lease, 1, execution_ms);
+	if (ledger->barred)
+		return arm == STATSX_ARM_CANARY;
+
+	ledger->owed += fraction - (arm == STATSX_ARM_CANARY);
+	if (ledger->lease.ms >= LEASE_PER_PLANNING * plan_ms)
+		return true;
+
+	/* Most plans run only once, and dropping one means a search of the plan cache. */
+	due = arm_due(ledger, fraction);
+	return ledger->lease.count > 1 && due != STATSX_ARMS && due != arm;
+}

@@ -1,0 +1,30 @@
+/*
+ * arm_balance.h
+ *    Gives the canary its share of one statement's executions in one backend,
+ *    whether the statement is planned every time or its plan is cached.
+ */
+#ifndef STATSX_POLICY_ARM_BALANCE_H
+#define STATSX_POLICY_ARM_BALANCE_H
+
+#include "policy/verdict.h"
+
+/* Starts as all zeros. */
+typedef struct StatsxLedger
+{
+	uint64_t executions;
+	double owed;	   /* executions that the canary is short of its share; may be negative */
+	bool barred;	   /* the canary was found harmful, and its rejection is on the way */
+	uint64_t recorded; /* executions in all backends, when this one last recorded one */
+
+	/* Since the statement was last planned. */
+	StatsxTally lease;
+} StatsxLedger;
+
+/* The arm of a new plan.  roll is uniform in [0, 1). */
+extern StatsxArm statsx_ledger_choose(StatsxLedger *ledger, double fraction, double roll);
+
+/* Books an execution, and returns whether its plan, if cached, should now be dropped. */
+extern bool statsx_ledger_book(StatsxLedger *ledger, double fraction, StatsxArm arm, double plan_ms,
+							   double execution_ms);
+
+#endif

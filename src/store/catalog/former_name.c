@@ -1,0 +1,93 @@
+/*
+ * former_name.c
+ *    Reads and writes statsx.former_name.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "store/access.h"
+#include "store/catalog/catalog.h"
+#include "store/catalog/former_name.h"
+
+enum
+{
+	REL,
+	SCHEMA_NAME,
+	TABLE_NAME,
+	WIDTH
+};
+
+static const Oid types[WIDTH] = {REGCLASSOID, TEXTOID, TEXTOID};
+static StatsxCatalog catalog = {.name = "former_name", .ncolumns = WIDTH, .types = types};
+
+static bool
+is_noted(Relation table, const Datum *row)
+{
+	StatsxScan *scan = statsx_scan_begin(table, 1, row);
+	Datum values[WIDTH];
+	bool nulls[WIDTH];
+	bool found = false;
+
+	while (!found && statsx_scan_next(scan, values, nulls))
+		found = strcmp(TextDatumGetCString(values[SCHEMA_NAME]),
+					   TextDatumGetCString(row[SCHEMA_NAME])) == 0 &&
+				strcmp(TextDatumGetCString(values[TABLE_NAME]),
+					   TextDatumGetCString(row[TABLE_NAME])) == 0;
+	statsx_scan_end(scan);
+	return found;
+}
+
+void
+statsx_note_former_name(Oid relid, const char *schema, const char *name)
+{
+	Datum values[WIDTH] = {ObjectIdGetDatum(relid), CStringGetTextDatum(schema),
+						   CStringGetTextDatum(name)};
+	bool nulls[WIDTH] = {0};
+	Relation table;
+
+	if (!statsx_catalog_try_lock(&catalog))
+		return;
+	table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	if (!is_noted(table, values))
+		statsx_catalog_insert(table, values, nulls);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+}
+
+List *
+statsx_successions(void)
+{
+	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
+	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);
+	Datum values[WIDTH];
+	bool nulls[WIDTH];
+	List *successions = NIL;
+
+	while (statsx_scan_next(scan, values, nulls))
+	{
+		Oid schema = get_namespace_oid(TextDatumGetCString(values[SCHEMA_NAME]), true);
+		StatsxSuccession *succession = palloc(sizeof(StatsxSuccession));
+
+		succession->predecessor = DatumGetObjectId(values[REL]);
+		succession->successor = get_relname_relid(TextDatumGetCString(values[TABLE_NAME]), schema);
+		if (succession->successor != succession->predecessor &&
+			statsx_is_collectable(succession->successor) &&
+			statsx_is_collectable(succession->predecessor))
+			successions = lappend(successions, succession);
+	}
+	statsx_scan_end(scan);
+	table_close(table, AccessShareLock);
+	return successions;
+}
+
+void
+statsx_former_names_sweep(void)
+{
+	statsx_catalog_sweep(&catalog);
+}

@@ -1,0 +1,367 @@
+/*
+ * parts.c
+ *    The stored form of each kind of part.
+ *
+ * Each reader mirrors its writer field by field.  To change a layout, raise
+ * FORMAT in codec.c and keep reading the old one, by in->format.
+ */
+#include "postgres.h"
+
+#include <float.h>
+
+#include "access/htup_details.h"
+
+#include "common/settings.h"
+#include "sketch/hash.h"
+#include "store/format/codec.h"
+#include "store/format/parts.h"
+
+static double
+read_amount(StatsxReader *in)
+{
+	return statsx_read_double(in, 0, DBL_MAX);
+}
+
+static AttrNumber
+read_attnum(StatsxReader *in)
+{
+	return statsx_read_int(in, 1, MaxHeapAttributeNumber);
+}
+
+/* An array that must have one item for each of count things. */
+static void *
+read_parallel_array(StatsxReader *in, int count, Size item_size)
+{
+	int found;
+	void *items = statsx_read_array(in, &found, item_size);
+
+	in->failed |= found != count;
+	return items;
+}
+
+static void
+write_slot(StringInfo out, const StatsxSlot *slot)
+{
+	statsx_write_int(out, slot->kind);
+	statsx_write_int(out, slot->op);
+	statsx_write_array(out, slot->numbers, slot->nnumbers, sizeof(float4));
+	statsx_write_type(out, &slot->type);
+	statsx_write_values(out, &slot->type, slot->values, slot->nvalues);
+}
+
+static void
+read_slot(StatsxReader *in, StatsxSlot *slot)
+{
+	slot->kind = statsx_read_int(in, 1, PG_INT16_MAX);
+	slot->op = statsx_read_int(in, 0, PG_UINT32_MAX);
+	slot->numbers = statsx_read_array(in, &slot->nnumbers, sizeof(float4));
+	slot->type = statsx_read_type(in);
+	slot->values = statsx_read_values(in, &slot->type, &slot->nvalues);
+}
+
+static void
+write_column(StringInfo out, const void *object)
+{
+	const StatsxColumn *column = object;
+
+	statsx_write_int(out, column->attnum);
+	statsx_write_type(out, &column->type);
+	statsx_write_int(out, column->method);
+	statsx_write_int(out, column->collected_at);
+	statsx_write_double(out, column->rows);
+	statsx_write_double(out, column->nulls);
+	statsx_write_double(out, column->data_size);
+	statsx_write_double(out, column->ndv);
+	statsx_write_double(out, column->stadistinct);
+	statsx_write_int(out, column->width);
+	statsx_write_values(out, &column->type, column->frequent, column->nfrequent);
+	statsx_write_array(out, column->counts, column->nfrequent, sizeof(double));
+	statsx_write_values(out, &column->type, column->bounds, column->nbounds);
+	statsx_write_int(out, column->nbrief);
+	statsx_write_values(out, &column->type, column->brief_bounds, column->nbrief_bounds);
+	statsx_write_int(out, column->has_correlation);
+	statsx_write_double(out, column->correlation);
+	statsx_write_int(out, column->nslots);
+	for (int i = 0; i < column->nslots; i++)
+		write_slot(out, &column->slots[i]);
+}
+
+static void *
+read_column(StatsxReader *in)
+{
+	StatsxColumn *column = palloc0(sizeof(StatsxColumn));
+
+	column->attnum = read_attnum(in);
+	column->type = statsx_read_type(in);
+	column->method = statsx_read_int(in, 'a', 'z');
+	column->collected_at = statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
+	column->rows = read_amount(in);
+	column->nulls = statsx_read_double(in, 0, column->rows);
+	column->data_size = read_amount(in);
+	column->ndv = read_amount(in);
+	column->stadistinct = statsx_read_double(in, -1, DBL_MAX);
+	column->width = statsx_read_int(in, 0, PG_INT32_MAX);
+	column->frequent = statsx_read_values(in, &column->type, &column->nfrequent);
+	column->counts = read_parallel_array(in, column->nfrequent, sizeof(double));
+	column->bounds = statsx_read_values(in, &column->type, &column->nbounds);
+	column->nbrief = statsx_read_int(in, 0, column->nfrequent);
+	column->brief_bounds = statsx_read_values(in, &column->type, &column->nbrief_bounds);
+	column->has_correlation = statsx_read_int(in, 0, 1);
+	column->correlation = statsx_read_double(in, -1, 1);
+	column->nslots = statsx_read_int(in, 0, STATISTIC_NUM_SLOTS);
+	for (int i = 0; i < column->nslots; i++)
+		read_slot(in, &column->slots[i]);
+	return column;
+}
+
+static void
+write_detail(StringInfo out, const void *object)
+{
+	const StatsxDetail *detail = object;
+	const Datum range[] = {detail->min, detail->max};
+
+	statsx_write_type(out, &detail->type);
+	statsx_write_values(out, &detail->type, range, detail->has_range ? 2 : 0);
+	statsx_write_array(out, detail->sketch.bytes, detail->sketch.size, 1);
+}
+
+static void *
+read_detail(StatsxReader *in)
+{
+	StatsxDetail *detail = palloc0(sizeof(StatsxDetail));
+	const Datum *range;
+	int nvalues;
+
+	detail->type = statsx_read_type(in);
+	range = statsx_read_values(in, &detail->type, &nvalues);
+	detail->has_range = nvalues == 2;
+	if (detail->has_range)
+	{
+		detail->min = range[0];
+		detail->max = range[1];
+	}
+	detail->sketch.bytes = statsx_read_array(in, &detail->sketch.size, 1);
+	return detail;
+}
+
+int
+statsx_sample_code_size(int nvalues)
+{
+	return nvalues <= PG_UINT8_MAX ? sizeof(uint8) : sizeof(uint16);
+}
+
+static void
+write_sample(StringInfo out, const void *object)
+{
+	const StatsxSampleColumn *sample = object;
+	uint8 *narrow;
+
+	statsx_write_int(out, sample->attnum);
+	statsx_write_type(out, &sample->type);
+	statsx_write_int(out, sample->sorted);
+	statsx_write_values(out, &sample->type, sample->values, sample->nvalues);
+	if (statsx_sample_code_size(sample->nvalues) == sizeof(uint16))
+	{
+		statsx_write_array(out, sample->codes, sample->nrows, sizeof(uint16));
+		return;
+	}
+	narrow = palloc(sample->nrows);
+	for (int i = 0; i < sample->nrows; i++)
+		narrow[i] = sample->codes[i];
+	statsx_write_array(out, narrow, sample->nrows, sizeof(uint8));
+	pfree(narrow);
+}
+
+static void *
+read_sample(StatsxReader *in)
+{
+	StatsxSampleColumn *sample = palloc0(sizeof(StatsxSampleColumn));
+	uint16 highest = 0;
+
+	sample->attnum = read_attnum(in);
+	sample->type = statsx_read_type(in);
+	sample->sorted = statsx_read_int(in, 0, 1);
+	sample->values = statsx_read_values(in, &sample->type, &sample->nvalues);
+	if (statsx_sample_code_size(sample->nvalues) == sizeof(uint16))
+		sample->codes = statsx_read_array(in, &sample->nrows, sizeof(uint16));
+	else
+	{
+		const uint8 *narrow = statsx_read_array(in, &sample->nrows, sizeof(uint8));
+
+		sample->codes = palloc(sample->nrows * sizeof(uint16));
+		for (int i = 0; i < sample->nrows; i++)
+			sample->codes[i] = narrow[i];
+	}
+	for (int i = 0; i < sample->nrows; i++)
+		highest = Max(highest, sample->codes[i]);
+	in->failed |= highest > sample->nvalues || sample->nvalues > STATSX_MAX_STORED_SAMPLE_ROWS ||
+				  sample->nrows > STATSX_MAX_STORED_SAMPLE_ROWS;
+	return sample;
+}
+
+/* The NULL flags, and then only the values that are not NULL. */
+static void
+write_group_member(StringInfo out, const StatsxGroup *group, int member)
+{
+	Datum *present = palloc(group->nfrequent * sizeof(Datum));
+	int npresent = 0;
+
+	for (int i = 0; i < group->nfrequent; i++)
+		if (!group->isnull[member][i])
+			present[npresent++] = group->frequent[member][i];
+	statsx_write_int(out, group->attnums[member]);
+	statsx_write_type(out, &group->types[member]);
+	statsx_write_array(out, group->isnull[member], group->nfrequent, sizeof(bool));
+	statsx_write_values(out, &group->types[member], present, npresent);
+	pfree(present);
+}
+
+static void
+read_group_member(StatsxReader *in, StatsxGroup *group, int member)
+{
+	const uint8 *flags;
+	const Datum *present;
+	int npresent;
+	int next = 0;
+
+	group->attnums[member] = read_attnum(in);
+	group->types[member] = statsx_read_type(in);
+	flags = read_parallel_array(in, group->nfrequent, sizeof(bool));
+	present = statsx_read_values(in, &group->types[member], &npresent);
+	group->frequent[member] = palloc0(group->nfrequent * sizeof(Datum));
+	group->isnull[member] = palloc(group->nfrequent * sizeof(bool));
+	for (int i = 0; i < group->nfrequent && !in->failed; i++)
+	{
+		group->isnull[member][i] = flags[i] != 0;
+		if (flags[i] == 0 && next++ < npresent)
+			group->frequent[member][i] = present[next - 1];
+	}
+	in->failed |= next != npresent;
+}
+
+static void
+write_group(StringInfo out, const void *object)
+{
+	const StatsxGroup *group = object;
+
+	statsx_write_int(out, group->declared);
+	statsx_write_int(out, group->method);
+	statsx_write_int(out, group->collected_at);
+	statsx_write_double(out, group->rows);
+	statsx_write_double(out, group->ndv);
+	statsx_write_array(out, group->counts, group->nfrequent, sizeof(double));
+	statsx_write_int(out, group->ncolumns);
+	for (int member = 0; member < group->ncolumns; member++)
+		write_group_member(out, group, member);
+	statsx_write_array(out, group->sketch.bytes, group->sketch.size, 1);
+}
+
+static void *
+read_group(StatsxReader *in)
+{
+	StatsxGroup *group = palloc0(sizeof(StatsxGroup));
+
+	group->declared = statsx_read_int(in, 0, 1);
+	group->method = statsx_read_int(in, 'a', 'z');
+	group->collected_at = statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
+	group->rows = read_amount(in);
+	group->ndv = read_amount(in);
+	group->counts = statsx_read_array(in, &group->nfrequent, sizeof(double));
+	group->ncolumns = statsx_read_int(in, 1, STATSX_MAX_GROUP_COLUMNS);
+	for (int member = 0; member < group->ncolumns; member++)
+		read_group_member(in, group, member);
+	group->sketch.bytes = statsx_read_array(in, &group->sketch.size, 1);
+	return group;
+}
+
+const StatsxPartKind statsx_column_part = {'c', write_column, read_column};
+const StatsxPartKind statsx_histogram_part = {'h', write_column, read_column};
+const StatsxPartKind statsx_expression_part = {'x', write_column, read_column};
+const StatsxPartKind statsx_detail_part = {'d', write_detail, read_detail};
+const StatsxPartKind statsx_group_part = {'g', write_group, read_group};
+const StatsxPartKind statsx_sample_part = {'R', write_sample, read_sample};
+const StatsxPartKind statsx_sample_head_part = {'P', write_sample, read_sample};
+
+int64
+statsx_group_key(const Bitmapset *attnums)
+{
+	uint64 hash = 0;
+	int attnum = -1;
+
+	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
+		hash = statsx_hash_combine(hash, attnum);
+	return (int64) (hash >> 1);
+}
+
+Bitmapset *
+statsx_group_attnums(const StatsxGroup *group)
+{
+	Bitmapset *attnums = NULL;
+
+	for (int member = 0; member < group->ncolumns; member++)
+		attnums = bms_add_member(attnums, group->attnums[member]);
+	return attnums;
+}
+
+StatsxColumn *
+statsx_version_column(StatsxVersion *version, AttrNumber attnum)
+{
+	StatsxColumn *declared = statsx_version_get(version, &statsx_histogram_part, attnum);
+
+	return declared ? declared : statsx_version_get(version, &statsx_column_part, attnum);
+}
+
+StatsxDetail *
+statsx_version_detail(StatsxVersion *version, AttrNumber attnum)
+{
+	return statsx_version_get(version, &statsx_detail_part, attnum);
+}
+
+StatsxSampleColumn *
+statsx_version_sample(StatsxVersion *version, AttrNumber attnum)
+{
+	StatsxSampleColumn *sample = statsx_version_get(version, &statsx_sample_part, attnum);
+
+	/* Row sets are sized by the header, which may have been read before the sample was renewed. */
+	if (sample != NULL && version->header.id != 0 && sample->nrows > version->header.sample_rows)
+		return NULL;
+	return sample;
+}
+
+void
+statsx_version_put_column(StatsxVersion *version, const StatsxPartKind *kind, AttrNumber attnum,
+						  void *object)
+{
+	Bitmapset *attnums = bms_make_singleton(attnum);
+
+	statsx_version_put(version, kind, attnum, attnums, object);
+	bms_free(attnums);
+}
+
+void
+statsx_version_put_copy(StatsxVersion *version, const StatsxPartKind *kind, AttrNumber attnum,
+						const void *object)
+{
+	MemoryContext caller = MemoryContextSwitchTo(version->context);
+
+	statsx_version_put_column(version, kind, attnum, statsx_part_copy(kind, object));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_version_put_group(StatsxVersion *version, StatsxGroup *group)
+{
+	Bitmapset *attnums = statsx_group_attnums(group);
+
+	statsx_version_put(version, &statsx_group_part, statsx_group_key(attnums), attnums, group);
+}
+
+double
+statsx_column_tail_rows(const StatsxColumn *column)
+{
+	double rows = column->rows - column->nulls;
+
+	for (int i = 0; i < column->nfrequent; i++)
+		rows -= column->counts[i];
+	return Max(rows, 0);
+}

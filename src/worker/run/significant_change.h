@@ -1,0 +1,13 @@
+/*
+ * significant_change.h
+ *    Would a fresh collection change any estimate enough to matter?
+ */
+#ifndef STATSX_WORKER_RUN_SIGNIFICANT_CHANGE_H
+#define STATSX_WORKER_RUN_SIGNIFICANT_CHANGE_H
+
+#include "store/format/version.h"
+
+/* For StatsxManner.is_material.  In doubt, it says yes. */
+extern bool statsx_is_material(StatsxVersion *current, StatsxVersion *fresh);
+
+#endif

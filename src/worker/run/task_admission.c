@@ -1,0 +1,237 @@
+/*
+ * task_admission.c
+ *    Does what a hook or an aborting transaction could not do for a task.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "common/family.h"
+#include "common/settings.h"
+#include "policy/schedule.h"
+#include "queue/task_log.h"
+#include "queue/task_xact.h"
+#include "store/access.h"
+#include "store/catalog/catalog.h"
+#include "store/health.h"
+#include "store/store.h"
+#include "worker/run/task_admission.h"
+#include "worker/schedule/last_attempt.h"
+#include "worker/worker.h"
+
+/* Errands wait no longer than this for a batch of chores. */
+#define BATCH_MS 200
+
+#define RETRY_MS 1000
+#define MAX_ATTEMPTS 600
+
+/* How long triggers are turned away after one found its table healthy, or barred. */
+#define HEALTHY_MUTE_MS 1000
+#define BARRED_MUTE_MS 60000
+
+/* A merge goes before other unasked tasks: its parent's estimates are wrong until it has run. */
+#define MERGE_HARM 1000
+
+typedef struct Chore
+{
+	StatsxJudge *judge; /* made at first need */
+	StatsxTask task;
+	bool keep;
+} Chore;
+
+static void
+sleep_until(StatsxTask *task, TimestampTz when)
+{
+	task->state = STATSX_TASK_PROPOSED;
+	task->dormant = true;
+	task->ready_at = when;
+
+	/* A start by pg_cron holds until it has been acted on; auto_collect may go off meanwhile. */
+	task->vouched &= task->job_id != 0;
+}
+
+static void
+make_pending(StatsxTask *task)
+{
+	task->state = STATSX_TASK_PENDING;
+	task->dormant = false;
+	if (task->id == 0)
+		task->id = statsx_catalog_nextval("task_id");
+}
+
+static TimestampTz
+next_check(const StatsxJudge *judge)
+{
+	return TimestampTzPlusMilliseconds(judge->now, statsx_settings.check_interval_ms);
+}
+
+static bool
+admit_by_policy(StatsxJudge *judge, StatsxTask *task)
+{
+	StatsxRuling ruling = statsx_judge(judge, task);
+	bool firm = ruling != STATSX_HEALTHY;
+
+	/* Queries know only the default ratio, and would have a worker started every second. */
+	bool for_long = firm || (task->cause == STATSX_BY_QUERY &&
+							 statsx_job_governors(judge->jobs, task->relid).jobs != NIL);
+	TimestampTz mute_until =
+		TimestampTzPlusMilliseconds(judge->now, for_long ? BARRED_MUTE_MS : HEALTHY_MUTE_MS);
+
+	if (ruling == STATSX_DUE)
+		make_pending(task);
+
+	/* No check would find a foreign table, or a misestimated one, again. */
+	else if (ruling == STATSX_DUE_LATER && task->ready_at <= Max(next_check(judge), mute_until))
+		sleep_until(task, task->ready_at);
+	else
+	{
+		statsx_task_mute(task->relid, Min(mute_until, next_check(judge)), firm);
+		return false;
+	}
+	return true;
+}
+
+static bool
+any_has_statistics(const List *tree)
+{
+	ListCell *cell;
+
+	foreach(cell, tree)
+	{
+		if (statsx_store_newest(lfirst_oid(cell), false) ||
+			statsx_store_newest(lfirst_oid(cell), true))
+			return true;
+	}
+	return false;
+}
+
+static bool
+admit_merge(const StatsxJudge *judge, StatsxTask *task)
+{
+	List *tree = statsx_tree_of(task->relid);
+	TimestampTz held_until = statsx_held_until(task->relid, true);
+	StatsxPace pace = statsx_pace_read(task->relid, STATSX_PACE_OF_MERGES);
+	double share = (double) task->requests / Max(list_length(tree) - 1, 1);
+
+	if (held_until == DT_NOEND || !any_has_statistics(tree))
+		return false;
+	if (held_until != 0)
+	{
+		/* The canary may be promoted or rejected before its time. */
+		sleep_until(task, Min(held_until, next_check(judge)));
+		return true;
+	}
+	make_pending(task);
+	task->harm = MERGE_HARM;
+	task->lengthy =
+		statsx_is_lengthy(task, (double) (pace.ended_at - pace.started_at) / USECS_PER_SEC);
+	task->ready_at = pace.ended_at +
+					 (int64) statsx_merge_rest((double) (pace.ended_at - pace.started_at), share);
+	return true;
+}
+
+/* Queues the leaves that a collection skipped, and whose changes have been reported since. */
+static void
+recheck_leaves(const StatsxTask *recheck)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_of(recheck->relid))
+	{
+		Oid leaf = lfirst_oid(cell);
+		const StatsxHeader *header = statsx_store_newest(leaf, false);
+		StatsxTask task = statsx_task_make(STATSX_FOLLOW_UP, STATSX_BY_HEALTH, leaf);
+
+		if (header == NULL || header->checked_at >= recheck->queued_at ||
+			get_rel_relkind(leaf) != RELKIND_RELATION || !statsx_leaf_health(leaf, header).changed)
+			continue;
+		task.bytes = statsx_tree_bytes(leaf);
+		task.lengthy = statsx_is_lengthy(&task, 0);
+		statsx_task_propose(&task);
+	}
+}
+
+bool
+statsx_admit(StatsxJudge *judge, StatsxTask *task)
+{
+	if (!statsx_is_collectable(task->relid))
+		return false;
+	if (task->kind == STATSX_POLICY)
+		return admit_by_policy(judge, task);
+	if (task->method == STATSX_MERGE)
+		return admit_merge(judge, task);
+	if (task->kind == STATSX_RECHECK)
+		recheck_leaves(task);
+	else
+		make_pending(task);
+	return task->kind != STATSX_RECHECK;
+}
+
+static void
+do_chore(void *arg)
+{
+	Chore *chore = arg;
+	StatsxTask *task = &chore->task;
+
+	statsx_worker_begin();
+	if (!statsx_available() || task->anchor != statsx_anchor_relid())
+		chore->keep = false;
+	else if (task->state == STATSX_TASK_PROPOSED)
+	{
+		if (chore->judge->now == 0)
+			*chore->judge = statsx_judge_begin();
+		chore->judge->now = GetCurrentTimestamp();
+		chore->keep = statsx_admit(chore->judge, task);
+	}
+	else
+	{
+		if (task->id == 0)
+			task->id = statsx_catalog_nextval("task_id");
+		statsx_task_log(task, NULL);
+	}
+	statsx_worker_commit();
+}
+
+static void
+attend_to(StatsxTask *slot, StatsxJudge *judge)
+{
+	Chore chore = {.judge = judge, .task = *slot};
+	const ErrorData *error = statsx_worker_try(do_chore, &chore);
+
+	/* A proposal will come again, but a task's end must outlast a full disk. */
+	if (error != NULL)
+	{
+		if (slot->attempts == 0)
+			ereport(LOG, errmsg("statsx could not attend to a task on table %u: %s", slot->relid,
+								error->message));
+		chore.task = *slot;
+		chore.task.ready_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
+		chore.keep = ++chore.task.attempts < MAX_ATTEMPTS &&
+					 (statsx_task_is_over(slot) || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE);
+	}
+	chore.task.owner = 0;
+	if (chore.keep)
+		statsx_task_update(slot, &chore.task);
+	else
+		statsx_task_remove(slot);
+}
+
+bool
+statsx_do_chores(void)
+{
+	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), BATCH_MS);
+	StatsxJudge judge = {0};
+	Chore note = {0};
+	StatsxTask *slot;
+	bool any = false;
+
+	for (; statsx_task_take_unnoted(&note.task); any = true)
+		statsx_worker_try(do_chore, &note);
+	for (; GetCurrentTimestamp() < deadline && (slot = statsx_task_take_chore()); any = true)
+		attend_to(slot, &judge);
+	return any;
+}

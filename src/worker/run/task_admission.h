@@ -1,0 +1,19 @@
+/*
+ * task_admission.h
+ *    A worker's short duties: to admit proposed tasks, and to log those of others.
+ */
+#ifndef STATSX_WORKER_RUN_TASK_ADMISSION_H
+#define STATSX_WORKER_RUN_TASK_ADMISSION_H
+
+#include "worker/schedule/needs_analyze.h"
+
+/* Does some of this database's chores.  False if there were none. */
+extern bool statsx_do_chores(void);
+
+/*
+ * Judges an unasked task of any kind, and makes it PENDING or dormant.  Returns
+ * false if it is to be dropped instead.
+ */
+extern bool statsx_admit(StatsxJudge *judge, StatsxTask *task);
+
+#endif

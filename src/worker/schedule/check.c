@@ -1,0 +1,263 @@
+/*
+ * check.c
+ *    Looks at every table of a database, once per check_interval.
+ *
+ * The check is an errand that requests itself again, with the time at which it
+ * last ran as its argument: only a process that is connected to a database
+ * knows the check_interval that is set there.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/pg_rusage.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "common/settings.h"
+#include "store/access.h"
+#include "store/catalog/catalog.h"
+#include "store/health.h"
+#include "store/store.h"
+#include "worker/schedule/check.h"
+#include "worker/schedule/cron.h"
+#include "worker/schedule/housekeeping.h"
+#include "worker/schedule/last_attempt.h"
+#include "worker/schedule/needs_analyze.h"
+#include "worker/schedule/samples.h"
+#include "worker/worker.h"
+
+/* CREATE EXTENSION announces itself, so a database without it is visited only as a precaution. */
+#define ABSENT_INTERVAL_MS (10 * SECS_PER_MINUTE * 1000)
+
+/* The next check comes this soon if the queue had no room for every due table. */
+#define BACKLOG_INTERVAL_MS 15000
+
+typedef struct Search
+{
+	StatsxJudge judge;
+	const StatsxJob *only;
+	List *due; /* StatsxTask */
+} Search;
+
+static void visit(Oid relid, int64 last_check);
+static void resume_job(Oid relid, int64 job_id);
+
+static const StatsxErrand check_errand = {
+	.name = "health check", .run = visit, .lengthy = true, .without_extension = true};
+static const StatsxErrand resume_errand = {.name = "job", .run = resume_job, .lengthy = true};
+
+/* Did the last search find more than it could queue? */
+static bool backlog;
+
+void
+statsx_check_init(void)
+{
+	statsx_errand_register(&check_errand);
+	statsx_errand_register(&resume_errand);
+	statsx_samples_init();
+}
+
+void
+statsx_check_enrol(const List *databases)
+{
+	statsx_errand_seed(&check_errand, databases, 0);
+}
+
+void
+statsx_check_reschedule(Oid dbid)
+{
+	if (OidIsValid(dbid))
+		statsx_errand_seed(&check_errand, list_make1_oid(dbid), GetCurrentTimestamp());
+	statsx_errand_hasten(&check_errand, dbid);
+	statsx_task_reconsider();
+}
+
+static List *
+list_tables(void)
+{
+	Relation classes = table_open(RelationRelationId, AccessShareLock);
+	TableScanDesc scan = table_beginscan_catalog(classes, 0, NULL);
+	List *tables = NIL;
+	HeapTuple tuple;
+
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+	{
+		Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
+		char kind = form->relkind;
+
+		if (form->oid >= FirstNormalObjectId && form->relpersistence != RELPERSISTENCE_TEMP &&
+			(kind == RELKIND_RELATION || kind == RELKIND_MATVIEW || kind == RELKIND_FOREIGN_TABLE))
+			tables = lappend_oid(tables, form->oid);
+	}
+	table_endscan(scan);
+	table_close(classes, AccessShareLock);
+	return tables;
+}
+
+static void
+consider(Search *search, Oid relid, const StatsxJob *job)
+{
+	StatsxTask task =
+		statsx_task_make(STATSX_POLICY, job ? STATSX_BY_JOB : STATSX_BY_HEALTH, relid);
+	TimestampTz soon =
+		TimestampTzPlusMilliseconds(search->judge.now, statsx_settings.check_interval_ms);
+	StatsxRuling ruling;
+
+	task.job_id = job ? job->id : 0;
+	task.vouched = search->only != NULL;
+	ruling = statsx_judge(&search->judge, &task);
+
+	/* A daily start comes a little less than a day after the last collection, and must not miss. */
+	task.dormant = search->only != NULL && ruling == STATSX_DUE_LATER && task.ready_at <= soon;
+	if (ruling == STATSX_DUE || task.dormant)
+		search->due = lappend(search->due, memcpy(palloc(sizeof(task)), &task, sizeof(task)));
+}
+
+static void
+search_table(Oid relid, void *arg)
+{
+	Search *search = arg;
+	StatsxGovernors governors = statsx_job_governors(search->judge.jobs, relid);
+	ListCell *cell;
+
+	if (governors.jobs == NIL && search->only == NULL && statsx_settings.auto_collect)
+		consider(search, relid, NULL);
+	foreach(cell, governors.jobs)
+	{
+		const StatsxJob *job = lfirst(cell);
+
+		if (search->only ? job->id == search->only->id : job->cron == NULL)
+			consider(search, relid, job);
+	}
+}
+
+static int
+by_harm(const ListCell *a, const ListCell *b)
+{
+	const StatsxTask *left = lfirst(a);
+	const StatsxTask *right = lfirst(b);
+
+	if (left->harm != right->harm)
+		return left->harm > right->harm ? -1 : 1;
+	return (left->bytes > right->bytes) - (left->bytes < right->bytes);
+}
+
+/* Queues a job's due tables, or for NULL those of the periodic check.  Returns how many. */
+static int
+check_tables(const StatsxJob *only, void (*between)(void))
+{
+	Search search = {.judge = statsx_judge_begin(), .only = only};
+	int queued = 0;
+	ListCell *cell;
+
+	if (search.judge.jobs == NIL && !statsx_settings.auto_collect)
+		return 0;
+	foreach(cell, list_tables())
+	{
+		statsx_worker_look_at(lfirst_oid(cell), search_table, &search);
+		between();
+	}
+
+	/* Each is judged again, and given its id, by the worker that takes it. */
+	list_sort(search.due, by_harm);
+	foreach(cell, search.due)
+	{
+		StatsxTask *task = lfirst(cell);
+
+		task->queued_at = GetCurrentTimestamp();
+		queued += statsx_task_propose(task);
+	}
+	backlog = queued < list_length(search.due);
+	return queued;
+}
+
+int
+statsx_check_job(const StatsxJob *job, void (*between)(void))
+{
+	int queued = check_tables(job, between);
+	int pause_ms = Min(statsx_settings.check_interval_ms, BACKLOG_INTERVAL_MS);
+
+	/* pg_cron may not start it again for a week. */
+	if (backlog)
+		statsx_errand_request(&resume_errand, InvalidOid, job->id,
+							  TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pause_ms));
+	return queued;
+}
+
+static void
+resume_job(Oid relid, int64 job_id)
+{
+	const StatsxJob *job;
+
+	statsx_worker_begin();
+	job = statsx_job_find(statsx_jobs(), job_id);
+	if (job != NULL)
+		statsx_check_job(job, statsx_worker_breathe);
+	statsx_worker_commit();
+}
+
+static bool
+gets_checks(void)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+	bool open = tuple != NULL && ((Form_pg_database) GETSTRUCT(tuple))->datallowconn &&
+				!((Form_pg_database) GETSTRUCT(tuple))->datistemplate;
+
+	if (tuple != NULL)
+		ReleaseSysCache(tuple);
+	return open && statsx_available();
+}
+
+/* Returns the time until the next check. */
+static int64
+check(void)
+{
+	PGRUsage start;
+	int64 interval_ms = statsx_settings.check_interval_ms;
+	StatsxJudge judge = statsx_judge_begin();
+	int queued;
+
+	pg_rusage_init(&start);
+	statsx_errand_request_periodic();
+	statsx_cron_watch(judge.jobs);
+	backlog = false;
+	queued = check_tables(NULL, statsx_worker_breathe);
+	statsx_keep_house(&judge);
+	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued,
+									pg_rusage_show(&start)));
+	if (backlog)
+		interval_ms = Min(interval_ms, BACKLOG_INTERVAL_MS);
+
+	/* A window that is shorter than the interval must not be slept through. */
+	if (judge.window_wait > 0)
+		interval_ms = Min(interval_ms, judge.window_wait * INT64CONST(1000));
+	return interval_ms;
+}
+
+static void
+visit(Oid relid, int64 last_check)
+{
+	int64 interval = statsx_settings.check_interval_ms * INT64CONST(1000);
+	TimestampTz now = GetCurrentTimestamp();
+
+	statsx_worker_begin();
+	if (!gets_checks())
+		statsx_errand_request(&check_errand, InvalidOid, now,
+							  TimestampTzPlusMilliseconds(now, ABSENT_INTERVAL_MS));
+	else if (now < last_check + interval && last_check <= now)
+		statsx_errand_request(&check_errand, InvalidOid, last_check, last_check + interval);
+	else
+	{
+		int64 wait = check() * 1000;
+
+		/* An early check is made to look as if its interval had passed. */
+		now = GetCurrentTimestamp();
+		statsx_errand_request(&check_errand, InvalidOid, now + wait - interval, now + wait);
+	}
+	statsx_worker_commit();
+}

@@ -1,0 +1,163 @@
+/*
+ * history.c
+ *    Prunes a table's history, and keeps the store within its size.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+
+#include "common/settings.h"
+#include "policy/retention.h"
+#include "queue/task_hooks.h"
+#include "store/erasure.h"
+#include "store/state.h"
+#include "store/store.h"
+#include "worker/schedule/history.h"
+#include "worker/schedule/needs_analyze.h"
+
+/* Something that can be given up for space; the lowest value goes first. */
+typedef struct Ballast
+{
+	const StatsxHeader *header;
+	double value;
+} Ballast;
+
+static void
+prune_line(Oid relid, bool inherited)
+{
+	List *headers = statsx_store_headers(relid, inherited);
+	TimestampTz now = GetCurrentTimestamp();
+	StatsxInForce in_force;
+	StatsxKeepsake *versions;
+	bool wants_previous = false;
+	ListCell *cell;
+
+	if (headers == NIL)
+		return;
+	in_force = statsx_in_force(headers, now);
+	versions = palloc0(list_length(headers) * sizeof(StatsxKeepsake));
+	foreach(cell, headers)
+	{
+		int i = foreach_current_index(cell);
+		const StatsxHeader *header = lfirst(cell);
+		const StatsxHeader *successor = list_nth(headers, Max(i - 1, 0));
+
+		versions[i].age = statsx_seconds_since(header->collected_at, now);
+		versions[i].replaced = statsx_seconds_since(successor->ranked_at, now);
+		versions[i].in_force = header == in_force.stable || header == in_force.canary;
+		versions[i].previous_stable = wants_previous && header->status == STATSX_LIVE;
+		wants_previous =
+			header == in_force.stable || (wants_previous && !versions[i].previous_stable);
+	}
+	statsx_retain(versions, list_length(headers), statsx_settings.history_versions,
+				  statsx_settings.history_retention_s);
+	foreach(cell, headers)
+	{
+		const StatsxKeepsake *version = &versions[foreach_current_index(cell)];
+		const StatsxHeader *header = lfirst(cell);
+
+		if (!version->keep)
+			statsx_store_remove(header);
+		else if (!version->keep_sample && header->sample_rows > 0)
+			statsx_store_try_purge_sample(header);
+	}
+}
+
+void
+statsx_history_prune(Oid relid)
+{
+	if (MyBackendType == B_BG_WORKER)
+		statsx_pending_finish(relid);
+	for (int inherited = 0; inherited <= 1; inherited++)
+	{
+		statsx_remove_spared(relid, inherited);
+		prune_line(relid, inherited);
+	}
+}
+
+static int
+by_value(const ListCell *a, const ListCell *b)
+{
+	const Ballast *left = lfirst(a);
+	const Ballast *right = lfirst(b);
+
+	if (left->value != right->value)
+		return left->value < right->value ? -1 : 1;
+	return (left->header->id > right->header->id) - (left->header->id < right->header->id);
+}
+
+static List *
+add_ballast(List *list, const StatsxHeader *header, double value)
+{
+	Ballast *ballast = palloc(sizeof(Ballast));
+
+	*ballast = (Ballast){header, value};
+	return lappend(list, ballast);
+}
+
+/* Returns the bytes that were freed. */
+static int64
+shed_sample(const StatsxHeader *header)
+{
+	ListCell *cell;
+
+	statsx_store_try_purge_sample(header);
+	foreach(cell, statsx_store_headers(header->relid, header->inherited))
+	{
+		const StatsxHeader *after = lfirst(cell);
+
+		if (after->id == header->id)
+			return header->size_bytes - after->size_bytes;
+	}
+	return header->size_bytes;
+}
+
+int64
+statsx_history_excess(const List *headers)
+{
+	int64 excess = -(int64) statsx_settings.max_store_size_kb * 1024;
+	ListCell *cell;
+
+	foreach(cell, headers)
+		excess += ((StatsxHeader *) lfirst(cell))->size_bytes;
+	return excess;
+}
+
+void
+statsx_history_fit(void (*between)(void))
+{
+	List *headers = statsx_store_all_headers();
+	int64 excess = statsx_history_excess(headers);
+	List *history = NIL;
+	List *samples = NIL;
+	ListCell *cell;
+
+	foreach(cell, headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (!statsx_store_is_in_force(header))
+			history = add_ballast(history, header, (double) header->collected_at);
+		else if (header->sample_rows > 0)
+			samples =
+				add_ballast(samples, header,
+							statsx_workload_hook ? statsx_workload_hook(header->relid).uses : 0);
+		between();
+	}
+	list_sort(history, by_value);
+	list_sort(samples, by_value);
+	for (int i = 0; excess > 0 && i < list_length(history); i++)
+	{
+		const StatsxHeader *header = ((Ballast *) list_nth(history, i))->header;
+
+		if (!statsx_store_is_in_force(header) && statsx_store_remove(header))
+			excess -= header->size_bytes;
+		between();
+	}
+	for (int i = 0; excess > 0 && i < list_length(samples); i++)
+	{
+		excess -= shed_sample(((Ballast *) list_nth(samples, i))->header);
+		between();
+	}
+}

@@ -1,0 +1,19 @@
+/*
+ * history.h
+ *    Removes the versions and row samples that are no longer to be kept.
+ */
+#ifndef STATSX_WORKER_SCHEDULE_HISTORY_H
+#define STATSX_WORKER_SCHEDULE_HISTORY_H
+
+#include "store/format/version.h"
+
+/* Applies policy/retention.h to both lines of a table.  Waits for no other transaction. */
+extern void statsx_history_prune(Oid relid);
+
+/* By how many bytes these versions exceed max_store_size. */
+extern int64 statsx_history_excess(const List *headers);
+
+/* Brings the store within that size.  It calls between() after each step, which may commit. */
+extern void statsx_history_fit(void (*between)(void));
+
+#endif

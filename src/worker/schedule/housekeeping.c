@@ -1,0 +1,211 @@
+/*
+ * housekeeping.c
+ *    Removes what has expired or lost its table, has row samples renewed, retires
+ *    versions that nothing will refresh, and makes up for merges that were lost.
+ *
+ * All headers are read in one pass, and a table is looked at more closely only
+ * if they give a reason, so that thousands of quiet tables cost little.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "pgstat.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "common/family.h"
+#include "common/settings.h"
+#include "compat.h"
+#include "policy/schedule.h"
+#include "queue/remerge.h"
+#include "queue/task_hooks.h"
+#include "queue/task_log.h"
+#include "store/catalog/config.h"
+#include "store/health.h"
+#include "store/store.h"
+#include "worker/schedule/history.h"
+#include "worker/schedule/housekeeping.h"
+#include "worker/schedule/last_attempt.h"
+#include "worker/schedule/samples.h"
+#include "worker/worker.h"
+
+/* What the headers tell of one table. */
+typedef struct Holding
+{
+	const StatsxJudge *judge;
+	Oid relid;
+	List *headers;
+	const StatsxHeader *newest[2]; /* live, by line */
+} Holding;
+
+/* Summarises the run of headers at *position, and moves past it. */
+static Holding
+next_holding(const List *headers, int *position)
+{
+	Holding holding = {.relid = ((StatsxHeader *) list_nth(headers, *position))->relid};
+
+	for (; *position < list_length(headers); (*position)++)
+	{
+		const StatsxHeader *header = list_nth(headers, *position);
+		const StatsxHeader **newest = &holding.newest[header->inherited];
+
+		if (header->relid != holding.relid)
+			break;
+		holding.headers = lappend(holding.headers, list_nth(headers, *position));
+		if (header->status == STATSX_LIVE && (*newest == NULL || header->rank > (*newest)->rank))
+			*newest = header;
+	}
+	return holding;
+}
+
+static bool
+stock_is_newer(const StatsxHeader *header)
+{
+	const PgStat_StatTabEntry *stock = pgstat_fetch_stat_tabentry(header->relid);
+
+	return stock != NULL && STATSX_LAST_ANALYZE(stock) > header->checked_at;
+}
+
+static void
+retire_if_abandoned(const StatsxJudge *judge, const StatsxHeader *header)
+{
+	StatsxTableConfig config;
+	ListCell *cell;
+
+	if (!stock_is_newer(header) || statsx_is_tended(judge, header->relid))
+		return;
+	config = statsx_config_read(header->relid);
+	if (OidIsValid(config.locked_by) || statsx_config_window(&config) > 0)
+		return;
+	statsx_store_retire(header->relid, "unhealthy, and older than PostgreSQL's own statistics");
+	foreach(cell, statsx_ancestors(header->relid))
+		statsx_merge_later(lfirst_oid(cell), STATSX_BY_HEALTH);
+}
+
+static void
+watch_health(const StatsxJudge *judge, const StatsxHeader *header)
+{
+	StatsxHealth health;
+
+	if (header->inherited ? !stock_is_newer(header) : !OidIsValid(header->baseline.filenode))
+		return;
+	health = header->inherited ? statsx_table_health(header->relid) :
+								 statsx_leaf_health(header->relid, header);
+	if (!header->inherited)
+		statsx_health_remember(header, &health);
+	if (health.health < statsx_settings.auto_collect_ratio)
+		retire_if_abandoned(judge, header);
+}
+
+/*
+ * Has the root's last merge failed or been cut off, or has none seen this version?  It
+ * is a leaf's, or a parent's that an erasure has cut down.
+ */
+static bool
+is_owed_a_merge(const StatsxJudge *judge, Oid root, const StatsxHeader *below)
+{
+	StatsxPace pace = statsx_pace_read(root, STATSX_PACE_OF_MERGES);
+	const StatsxHeader *merged;
+
+	if (pace.failures > 0)
+		return statsx_seconds_since(pace.ended_at, judge->now) >=
+			   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, pace.failures);
+	if (below->inherited)
+		return statsx_held_until(below->relid, true) == 0;
+	if (pace.started_at > below->ranked_at)
+		return false;
+	merged = statsx_store_newest(root, true);
+	return merged ? merged->ranked_at < below->ranked_at : statsx_is_tended(judge, root);
+}
+
+static void
+make_up_merges(const StatsxJudge *judge, const StatsxHeader *below)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_roots(below->relid))
+	{
+		Oid root = lfirst_oid(cell);
+
+		if ((root != below->relid || below->inherited) && is_owed_a_merge(judge, root, below) &&
+			!statsx_task_is_active(root))
+			statsx_merge_later(root, STATSX_BY_HEALTH);
+	}
+}
+
+static void
+remove_orphans(const Holding *holding)
+{
+	ListCell *cell;
+
+	foreach(cell, holding->headers)
+		statsx_store_remove(lfirst(cell));
+}
+
+/* A version in force may be waiting for its sample. */
+static void
+watch_samples(const List *headers, TimestampTz now)
+{
+	ListCell *cell;
+
+	foreach(cell, headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (header->sample_rows > 0 ||
+			(header->status == STATSX_LIVE && statsx_store_is_in_force(header)))
+			statsx_watch_sample(header, now);
+	}
+}
+
+static void
+keep_table(Oid relid, void *arg)
+{
+	const Holding *holding = arg;
+	const StatsxJudge *judge = holding->judge;
+	const StatsxHeader *merged = holding->newest[true];
+	const List *headers = holding->headers;
+	int nlines = (holding->newest[false] != NULL) + (merged != NULL);
+
+	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
+	{
+		remove_orphans(holding);
+		return;
+	}
+	if (list_length(headers) > nlines)
+	{
+		statsx_history_prune(relid);
+		headers =
+			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true));
+	}
+	watch_samples(headers, judge->now);
+	for (int line = 0; line < 2; line++)
+		if (holding->newest[line] != NULL)
+			watch_health(judge, holding->newest[line]);
+	if (holding->newest[false] != NULL && has_superclass(relid))
+		make_up_merges(judge, holding->newest[false]);
+	if (merged != NULL && merged->recipe == STATSX_ERASED_RECIPE)
+		make_up_merges(judge, merged);
+}
+
+void
+statsx_keep_house(const StatsxJudge *judge)
+{
+	List *headers = statsx_store_all_headers();
+
+	for (int position = 0; position < list_length(headers);)
+	{
+		Holding holding = next_holding(headers, &position);
+
+		holding.judge = judge;
+		statsx_worker_look_at(holding.relid, keep_table, &holding);
+		statsx_worker_breathe();
+	}
+	if (statsx_history_excess(headers) > 0)
+		statsx_history_fit(statsx_worker_breathe);
+	statsx_task_log_expire();
+	statsx_config_sweep();
+	statsx_health_sweep();
+	statsx_pace_sweep(statsx_jobs());
+	statsx_jobs_sweep();
+}

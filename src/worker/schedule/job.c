@@ -1,0 +1,472 @@
+/*
+ * job.c
+ *    Reads and writes statsx.job.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "regex/regex.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "common/family.h"
+#include "store/catalog/catalog.h"
+#include "worker/schedule/cron.h"
+#include "worker/schedule/job.h"
+
+enum
+{
+	ID,
+	REL,
+	SCHEMA,
+	COLUMNS,
+	METHOD,
+	EXCLUDE_PATTERN,
+	CRON,
+	CREATOR,
+	COLLECT_RATIO,
+	INTERVAL_SECONDS,
+	SAMPLE_ROWS,
+	MAX_FULL_BYTES,
+	REFUSAL,
+	NCOLUMNS
+};
+
+enum
+{
+	SCOPE_LOCK,
+	ENTRIES_LOCK
+};
+
+static const Oid types[NCOLUMNS] = {INT8OID, REGCLASSOID, TEXTOID, TEXTARRAYOID, CHAROID,
+									TEXTOID, TEXTOID,	  TEXTOID, FLOAT8OID,	 FLOAT8OID,
+									INT8OID, INT8OID,	  TEXTOID};
+static StatsxCatalog catalog = {.name = "job", .ncolumns = NCOLUMNS, .types = types};
+
+static char *
+read_text(const Datum *values, const bool *nulls, int column)
+{
+	return nulls[column] ? NULL : TextDatumGetCString(values[column]);
+}
+
+static List *
+read_names(Datum array)
+{
+	List *names = NIL;
+	Datum *elements;
+	int count;
+
+	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements, NULL,
+					  &count);
+	for (int i = 0; i < count; i++)
+		names = lappend(names, TextDatumGetCString(elements[i]));
+	return names;
+}
+
+static StatsxJob *
+read_job(const Datum *values, const bool *nulls)
+{
+	StatsxJob *job = palloc(sizeof(StatsxJob));
+
+	*job = (StatsxJob){
+		.id = DatumGetInt64(values[ID]),
+		.relid = nulls[REL] ? InvalidOid : DatumGetObjectId(values[REL]),
+		.schema = read_text(values, nulls, SCHEMA),
+		.columns = nulls[COLUMNS] ? NIL : read_names(values[COLUMNS]),
+		.method = DatumGetChar(values[METHOD]),
+		.exclude_pattern = read_text(values, nulls, EXCLUDE_PATTERN),
+		.cron = read_text(values, nulls, CRON),
+		.creator = read_text(values, nulls, CREATOR),
+		.refusal = read_text(values, nulls, REFUSAL),
+		.collect_ratio = DatumGetFloat8(values[COLLECT_RATIO]),
+		.interval_seconds = DatumGetFloat8(values[INTERVAL_SECONDS]),
+		.sample_rows = DatumGetInt64(values[SAMPLE_ROWS]),
+		.max_full_bytes = DatumGetInt64(values[MAX_FULL_BYTES]),
+	};
+	return job;
+}
+
+static List *
+all_jobs(bool wait)
+{
+	StatsxScan *scan = statsx_scan_open(&catalog, wait, 0, NULL);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+	List *jobs = NIL;
+
+	if (scan == NULL)
+		return NIL;
+	while (statsx_scan_next(scan, values, nulls))
+		jobs = lappend(jobs, read_job(values, nulls));
+	statsx_scan_end(scan);
+	return jobs;
+}
+
+List *
+statsx_jobs_for_ddl(void)
+{
+	return all_jobs(false);
+}
+
+static bool
+lost_its_table(const StatsxJob *job)
+{
+	return OidIsValid(job->relid) && !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(job->relid));
+}
+
+List *
+statsx_jobs(void)
+{
+	List *jobs = all_jobs(true);
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		const StatsxJob *job = lfirst(cell);
+
+		if (lost_its_table(job) ||
+			(job->schema && !OidIsValid(get_namespace_oid(job->schema, true))))
+			jobs = foreach_delete_current(jobs, cell);
+	}
+	return jobs;
+}
+
+StatsxJob *
+statsx_job_find(const List *jobs, int64 id)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		if (((StatsxJob *) lfirst(cell))->id == id)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* The locks are on objects whose class is the table of jobs, so nothing else conflicts with them. */
+static bool
+lock_object(Oid object, int kind, LOCKMODE mode, bool wait)
+{
+	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationGetRelid(table), object, kind);
+	table_close(table, AccessShareLock);
+	return LockAcquire(&tag, mode, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+statsx_job_lock_scope(const StatsxJob *job)
+{
+	lock_object(job->schema ? get_namespace_oid(job->schema, false) : job->relid, SCOPE_LOCK,
+				ExclusiveLock, true);
+}
+
+bool
+statsx_jobs_lock_entries(bool all)
+{
+	return lock_object(InvalidOid, ENTRIES_LOCK, all ? ExclusiveLock : RowExclusiveLock, !all);
+}
+
+static void
+write_text(Datum *values, bool *nulls, int column, const char *string)
+{
+	nulls[column] = string == NULL;
+	values[column] = string ? CStringGetTextDatum(string) : 0;
+}
+
+static void
+write_job(const StatsxJob *job, Datum *values, bool *nulls)
+{
+	memset(nulls, false, NCOLUMNS * sizeof(bool));
+	nulls[REL] = !OidIsValid(job->relid);
+	nulls[COLUMNS] = job->columns == NIL;
+	values[ID] = Int64GetDatum(job->id);
+	values[REL] = ObjectIdGetDatum(job->relid);
+	values[COLUMNS] = job->columns ? PointerGetDatum(strlist_to_textarray(job->columns)) : 0;
+	values[METHOD] = CharGetDatum(job->method);
+	values[COLLECT_RATIO] = Float8GetDatum(job->collect_ratio);
+	values[INTERVAL_SECONDS] = Float8GetDatum(job->interval_seconds);
+	values[SAMPLE_ROWS] = Int64GetDatum(job->sample_rows);
+	values[MAX_FULL_BYTES] = Int64GetDatum(job->max_full_bytes);
+	write_text(values, nulls, SCHEMA, job->schema);
+	write_text(values, nulls, EXCLUDE_PATTERN, job->exclude_pattern);
+	write_text(values, nulls, CRON, job->cron);
+	write_text(values, nulls, CREATOR, job->creator);
+	write_text(values, nulls, REFUSAL, job->refusal);
+}
+
+void
+statsx_job_insert(const StatsxJob *job)
+{
+	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+
+	write_job(job, values, nulls);
+	statsx_catalog_insert(table, values, nulls);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+statsx_job_delete(int64 id)
+{
+	Datum key = Int64GetDatum(id);
+
+	statsx_catalog_delete(&catalog, 1, &key);
+	CommandCounterIncrement();
+}
+
+/* Lets change() edit a job as it is stored now, or with NULL deletes it.  False if it is busy. */
+static bool
+try_change(int64 id, void (*change)(StatsxJob *job, const void *arg), const void *arg, bool wait)
+{
+	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
+	Datum key = Int64GetDatum(id);
+	StatsxScan *scan = statsx_scan_begin(table, 1, &key);
+	Datum values[NCOLUMNS];
+	bool nulls[NCOLUMNS];
+	bool found = statsx_scan_next(scan, values, nulls);
+	bool done = !found;
+
+	if (found && change == NULL)
+		done = statsx_scan_delete(scan, wait);
+	else if (found)
+	{
+		StatsxJob *job = read_job(values, nulls);
+
+		change(job, arg);
+		write_job(job, values, nulls);
+		done = statsx_scan_update(scan, values, nulls, wait);
+	}
+	statsx_scan_end(scan);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+	return done;
+}
+
+static void
+set_refusal(StatsxJob *job, const void *refusal)
+{
+	job->refusal = refusal ? pstrdup(refusal) : NULL;
+}
+
+void
+statsx_job_note_refusal(int64 id, const char *refusal)
+{
+	try_change(id, set_refusal, refusal, false);
+}
+
+void
+statsx_job_check_pattern(const char *pattern)
+{
+	const regex_t *compiled =
+		RE_compile_and_cache(cstring_to_text(pattern), REG_ADVANCED, C_COLLATION_OID);
+
+	/* Matching them can take hours, and all databases wait for one check. */
+	if (compiled->re_info & REG_UBACKREF)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("exclude_pattern must not contain back references"));
+}
+
+static bool
+excludes(const StatsxJob *job, const char *qualified_name)
+{
+	return RE_compile_and_execute(cstring_to_text(job->exclude_pattern), pstrdup(qualified_name),
+								  (int) strlen(qualified_name), REG_ADVANCED, C_COLLATION_OID, 0,
+								  NULL);
+}
+
+/* To exclude a parent is to exclude its partitions. */
+static bool
+excludes_any(const StatsxJob *job, const List *lineage)
+{
+	ListCell *cell;
+
+	if (job->exclude_pattern == NULL)
+		return false;
+	foreach(cell, lineage)
+	{
+		const char *table = get_rel_name(lfirst_oid(cell));
+		const char *schema = get_namespace_name(get_rel_namespace(lfirst_oid(cell)));
+
+		if (table && schema && excludes(job, psprintf("%s.%s", schema, table)))
+			return true;
+	}
+	return false;
+}
+
+/* How far the job's scope is from the first table of the lineage; INT_MAX if it is outside. */
+static int
+distance(const StatsxJob *job, const List *lineage)
+{
+	Oid schema = job->schema ? get_namespace_oid(job->schema, true) : InvalidOid;
+	int depth = list_length(lineage);
+	ListCell *cell;
+
+	if (!OidIsValid(job->relid) && job->schema == NULL)
+		return 2 * depth;
+	foreach(cell, lineage)
+	{
+		if (lfirst_oid(cell) == job->relid)
+			return foreach_current_index(cell);
+		if (OidIsValid(schema) && get_rel_namespace(lfirst_oid(cell)) == schema)
+			return depth + foreach_current_index(cell);
+	}
+	return INT_MAX;
+}
+
+static bool
+can_any_run(const List *jobs)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs)
+		if (statsx_cron_obstacle(lfirst(cell)) == NULL)
+			return true;
+	return false;
+}
+
+StatsxGovernors
+statsx_job_governors(const List *jobs, Oid relid)
+{
+	StatsxGovernors governors = {0};
+	List *lineage = jobs ? lcons_oid(relid, statsx_ancestors(relid)) : NIL;
+	List *nearest = NIL;
+	int least = INT_MAX;
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		int far = distance(lfirst(cell), lineage);
+
+		if (far < least)
+			nearest = list_make1(lfirst(cell));
+		else if (far == least && nearest != NIL)
+			nearest = lappend(nearest, lfirst(cell));
+		least = Min(least, far);
+	}
+	foreach(cell, nearest)
+	{
+		if (!excludes_any(lfirst(cell), lineage))
+			governors.jobs = lappend(governors.jobs, lfirst(cell));
+	}
+	governors.excluded = nearest != NIL && governors.jobs == NIL;
+
+	/* A job that cannot run must not keep a wider one from the table. */
+	if (governors.jobs != NIL && !can_any_run(governors.jobs))
+		governors.jobs = list_concat(
+			statsx_job_governors(list_difference_ptr(jobs, nearest), relid).jobs, governors.jobs);
+	return governors;
+}
+
+Bitmapset *
+statsx_job_columns(const StatsxJob *job, Oid relid)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, job->columns)
+	{
+		AttrNumber attnum = get_attnum(relid, lfirst(cell));
+
+		if (attnum > 0)
+			attnums = bms_add_member(attnums, attnum);
+	}
+	return attnums;
+}
+
+static void
+take_names(StatsxJob *job, const void *renamed)
+{
+	job->schema = ((const StatsxJob *) renamed)->schema;
+	job->columns = ((const StatsxJob *) renamed)->columns;
+}
+
+/*
+ * Stores a job that DDL has changed, or removes one that has lost its object.  Only the former
+ * waits for a transaction that is dropping the job, since no sweep could make up for it.
+ */
+static void
+rewrite(const StatsxJob *job, bool survives)
+{
+	if (survives)
+		while (!try_change(job->id, take_names, job, true))
+			CHECK_FOR_INTERRUPTS();
+	else if (statsx_catalog_try_lock(&catalog) && try_change(job->id, NULL, NULL, false) &&
+			 job->cron != NULL)
+		statsx_cron_sync_at_end();
+}
+
+void
+statsx_jobs_rename_column(Oid relid, const char *old_name, const char *new_name)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		StatsxJob *job = lfirst(cell);
+
+		for (int i = 0; job->relid == relid && i < list_length(job->columns); i++)
+		{
+			if (strcmp(list_nth(job->columns, i), old_name) != 0)
+				continue;
+			job->columns = list_delete_nth_cell(job->columns, i);
+			if (new_name != NULL)
+				job->columns = list_insert_nth(job->columns, i, pstrdup(new_name));
+			rewrite(job, job->columns != NIL);
+		}
+	}
+}
+
+void
+statsx_jobs_rename_schema(const char *old_name, const char *new_name)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		StatsxJob *job = lfirst(cell);
+
+		if (job->schema == NULL || strcmp(job->schema, old_name) != 0)
+			continue;
+		job->schema = new_name ? pstrdup(new_name) : NULL;
+		rewrite(job, new_name != NULL);
+	}
+}
+
+void
+statsx_jobs_drop_table(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		if (((StatsxJob *) lfirst(cell))->relid == relid)
+			rewrite(lfirst(cell), false);
+	}
+}
+
+void
+statsx_jobs_sweep(void)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		if (lost_its_table(lfirst(cell)))
+			rewrite(lfirst(cell), false);
+	}
+}

@@ -1,0 +1,38 @@
+/*
+ * last_attempt.h
+ *    The table statsx.last_attempt: how the last unasked task on each table went.
+ */
+#ifndef STATSX_WORKER_SCHEDULE_LAST_ATTEMPT_H
+#define STATSX_WORKER_SCHEDULE_LAST_ATTEMPT_H
+
+#include "nodes/pg_list.h"
+
+#include "common/changes.h"
+
+/* In place of a job's id; 0 is the default policy. */
+#define STATSX_PACE_OF_MERGES (-1)
+#define STATSX_PACE_OF_RENEWALS (-2)
+
+typedef struct StatsxPace
+{
+	Oid relid;
+	int64 job_id;
+	TimestampTz started_at; /* 0 if there was no attempt */
+	TimestampTz ended_at;
+	int failures; /* in a row */
+
+	/* The table at the last success, for a job that reads only some columns. */
+	TimestampTz succeeded_at;
+	StatsxCounters baseline;
+} StatsxPace;
+
+extern StatsxPace statsx_pace_read(Oid relid, int64 job_id);
+extern void statsx_pace_write(const StatsxPace *pace);
+
+/* When a task of the job last ended; 0 if none did. */
+extern TimestampTz statsx_pace_last_work(int64 job_id);
+
+/* Forgets dropped tables, and jobs other than these. */
+extern void statsx_pace_sweep(const List *jobs);
+
+#endif

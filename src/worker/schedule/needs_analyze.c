@@ -1,0 +1,400 @@
+/*
+ * needs_analyze.c
+ *    Gathers the facts and the rules for a table, and lets the policy decide.
+ *
+ * Every unasked collection passes through here, whatever triggered it: once
+ * when it is queued, and again when its turn has come.  No lock is waited for.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_inherits.h"
+#include "pgstat.h"
+#include "utils/datetime.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "common/family.h"
+#include "common/settings.h"
+#include "compat.h"
+#include "policy/schedule.h"
+#include "queue/task_hooks.h"
+#include "store/access.h"
+#include "store/format/parts.h"
+#include "store/health.h"
+#include "store/state.h"
+#include "store/store.h"
+#include "worker/schedule/cron.h"
+#include "worker/schedule/last_attempt.h"
+#include "worker/schedule/needs_analyze.h"
+
+/* Either is about a few seconds' work at autovacuum's pace. */
+#define LENGTHY_BYTES (64.0 * 1024 * 1024)
+#define LENGTHY_SECONDS 5
+
+/* One table before the judge. */
+typedef struct Case
+{
+	StatsxTask *task;
+	const StatsxJob *job; /* NULL under the default policy */
+	List *headers;
+	const StatsxHeader *newest; /* or NULL */
+	StatsxRules rules;
+	StatsxFacts facts;
+} Case;
+
+typedef struct Family
+{
+	Oid root;
+	double stale_bytes;
+} Family;
+
+double
+statsx_seconds_since(TimestampTz then, TimestampTz now)
+{
+	return then == 0 ? INFINITY : (double) Max(now - then, 0) / USECS_PER_SEC;
+}
+
+/*
+ * SET TIME ZONE must not move the window.  pg_tzset() would not do: the setting
+ * may also be a number of hours or an interval, which only its own hook reads.
+ */
+static const pg_tz *
+default_time_zone(void)
+{
+	int nest_level = NewGUCNestLevel();
+	const pg_tz *zone;
+
+	set_config_option("timezone", NULL, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+					  false);
+	zone = session_timezone;
+	AtEOXact_GUC(true, nest_level);
+	return zone;
+}
+
+StatsxJudge
+statsx_judge_begin(void)
+{
+	StatsxJudge judge = {.now = GetCurrentTimestamp(), .jobs = statsx_jobs()};
+	pg_time_t clock = timestamptz_to_time_t(judge.now);
+	const struct pg_tm *local = pg_localtime(&clock, default_time_zone());
+
+	judge.window_wait = statsx_window_wait(
+		statsx_settings.auto_start_second, statsx_settings.auto_end_second,
+		local->tm_hour * SECS_PER_HOUR + local->tm_min * SECS_PER_MINUTE + local->tm_sec);
+	return judge;
+}
+
+static double
+own_bytes(Oid relid)
+{
+	return (double) statsx_counters_try_read(relid).pages * BLCKSZ;
+}
+
+double
+statsx_tree_bytes(Oid relid)
+{
+	double bytes = 0;
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_of(relid))
+	{
+		Oid member = lfirst_oid(cell);
+
+		bytes += get_rel_relkind(member) == RELKIND_FOREIGN_TABLE ? INFINITY : own_bytes(member);
+	}
+	return bytes;
+}
+
+bool
+statsx_is_lengthy(const StatsxTask *task, double last_duration)
+{
+	return last_duration > LENGTHY_SECONDS ||
+		   task->bytes > Min(LENGTHY_BYTES, statsx_settings.small_table_size_kb * 1024.0);
+}
+
+TimestampTz
+statsx_held_until(Oid relid, bool inherited)
+{
+	if (OidIsValid(statsx_config_read(relid).locked_by))
+		return DT_NOEND;
+	return statsx_canary_holds_until(relid, inherited);
+}
+
+bool
+statsx_is_tended(const StatsxJudge *judge, Oid relid)
+{
+	StatsxGovernors governors = statsx_job_governors(judge->jobs, relid);
+	ListCell *cell;
+
+	foreach(cell, governors.jobs)
+	{
+		if (statsx_cron_obstacle(lfirst(cell)) == NULL)
+			return true;
+	}
+	return governors.jobs == NIL && statsx_settings.auto_collect && !governors.excluded;
+}
+
+static StatsxRules
+rules_of(const StatsxJob *job)
+{
+	const StatsxSettings *s = &statsx_settings;
+	StatsxRules rules = {
+		.preference = s->auto_collect_full ? STATSX_BY_SIZE : STATSX_ALWAYS_SAMPLE,
+		.follows_autovacuum = job == NULL,
+		.ratio = s->auto_collect_ratio,
+		.sample_threshold = s->auto_sample_threshold,
+		.small_bytes = s->small_table_size_kb * 1024.0,
+		.max_full_bytes = s->max_full_size_kb * 1024.0,
+		.small_interval = s->small_table_interval_s,
+		.large_interval = s->large_table_interval_s,
+		.foreign_small_rows = s->foreign_small_table_rows,
+		.foreign_small_interval = s->foreign_small_table_interval_s,
+		.min_interval = s->min_collect_interval_ms / 1000.0,
+	};
+
+	if (job == NULL)
+		return rules;
+	rules.preference = job->method == STATSX_FULL ? STATSX_PREFER_FULL : STATSX_ALWAYS_SAMPLE;
+	if (job->collect_ratio != STATSX_UNSET)
+		rules.ratio = job->collect_ratio;
+	if (job->max_full_bytes != STATSX_UNSET)
+		rules.max_full_bytes = (double) job->max_full_bytes;
+	if (job->interval_seconds != STATSX_UNSET)
+		rules.small_interval = rules.large_interval = rules.foreign_small_interval =
+			job->interval_seconds;
+	return rules;
+}
+
+/* Finds the job that the task is to run under.  False if nothing lets it run. */
+static bool
+find_authority(const StatsxJudge *judge, Case *c)
+{
+	const StatsxTask *task = c->task;
+	StatsxGovernors governors = statsx_job_governors(judge->jobs, task->relid);
+
+	const StatsxJob *job = governors.jobs ? linitial(governors.jobs) : NULL;
+
+	if (task->job_id != 0)
+		job = statsx_job_find(governors.jobs, task->job_id);
+	if (governors.excluded || (job == NULL && task->job_id != 0))
+		return false;
+
+	/* A job covers a foreign table only by naming it. */
+	if (job != NULL && c->facts.foreign && !OidIsValid(job->relid))
+		job = NULL;
+	c->job = job;
+	if (job != NULL)
+		return job->cron ? task->job_id != 0 && task->vouched : judge->window_wait == 0;
+	return (statsx_settings.auto_collect || task->vouched) && judge->window_wait == 0 &&
+		   (statsx_task_is_triggered(task) || !c->facts.foreign);
+}
+
+static bool
+has_own_baseline(const Case *c)
+{
+	return c->job != NULL && c->job->columns != NIL;
+}
+
+static bool
+autovacuum_saw_more(const StatsxHeader *header, const StatsxHealth *health)
+{
+	const PgStat_StatTabEntry *stock = pgstat_fetch_stat_tabentry(header->relid);
+
+	return stock != NULL && STATSX_LAST_AUTOANALYZE(stock) > header->checked_at &&
+		   health->modified_rows > (double) STATSX_MODIFIED_SINCE_ANALYZE(stock);
+}
+
+static void
+learn_health(Case *c)
+{
+	const StatsxHeader *header = c->newest;
+	StatsxHealth health = statsx_leaf_health(c->task->relid, header);
+	bool presumed = c->task->presumed && c->job == NULL &&
+					(header == NULL || header->checked_at < c->task->queued_at);
+
+	c->facts.health = health.health;
+	c->facts.changed = health.changed || (presumed && c->task->cause == STATSX_BY_LOAD);
+	c->facts.suspect = presumed || health.lost;
+	c->facts.autoanalyzed =
+		header != NULL && health.changed && autovacuum_saw_more(header, &health);
+}
+
+/*
+ * A query asks for the columns that it uses.  Those that have no statistics
+ * are due at once; when time is up, so are all that were collected before.
+ */
+static void
+choose_foreign_columns(Case *c)
+{
+	Bitmapset *asked = statsx_task_columns(c->task);
+	Bitmapset *collected = NULL;
+	StatsxVersion *version = statsx_version_open(c->newest);
+	ListCell *cell;
+
+	foreach(cell, statsx_version_get_all(version, &statsx_column_part))
+		collected = bms_add_member(collected, ((StatsxColumn *) lfirst(cell))->attnum);
+	statsx_version_close(version);
+	if (statsx_is_stale(&c->rules, &c->facts))
+		statsx_task_set_columns(c->task, bms_union(asked, collected));
+	else if (!bms_is_subset(asked, collected))
+		c->rules.foreign_small_interval = c->rules.large_interval = 0;
+}
+
+static void
+learn_staleness(const StatsxJudge *judge, Case *c)
+{
+	ListCell *cell;
+
+	foreach(cell, c->headers)
+	{
+		if (c->newest == NULL && ((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
+			c->newest = lfirst(cell);
+	}
+
+	/* The version's baseline moves whichever columns were read. */
+	if (has_own_baseline(c) && c->newest != NULL)
+	{
+		StatsxHeader *own = palloc(sizeof(StatsxHeader));
+		StatsxPace pace = statsx_pace_read(c->task->relid, c->job->id);
+
+		*own = *c->newest;
+		own->baseline = pace.baseline;
+		own->checked_at = pace.succeeded_at;
+		c->newest = pace.succeeded_at != 0 ? own : NULL;
+	}
+	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, judge->now);
+	c->facts.rows = c->newest ? c->newest->rows : 0;
+	if (!c->facts.foreign)
+		learn_health(c);
+	else if (c->job == NULL && c->newest != NULL)
+		choose_foreign_columns(c);
+}
+
+static void
+learn_setbacks(const StatsxJudge *judge, Case *c)
+{
+	StatsxPace pace = statsx_pace_read(c->task->relid, c->job ? c->job->id : 0);
+	TimestampTz last_attempt = pace.ended_at;
+	TimestampTz last_rejection = 0;
+	ListCell *cell;
+
+	/* A collection at the end of a load leaves no trace but its version. */
+	if (c->newest != NULL && c->newest->automatic)
+		last_attempt = Max(last_attempt, c->newest->checked_at);
+	c->facts.since_attempt = statsx_seconds_since(last_attempt, judge->now);
+	c->facts.last_duration = (double) (pace.ended_at - pace.started_at) / USECS_PER_SEC;
+
+	/* A collection by hand shows that the trouble is over. */
+	if (c->newest == NULL || c->newest->checked_at < pace.ended_at)
+		c->facts.failures = pace.failures;
+	foreach(cell, c->headers)
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		if (header->status != STATSX_REJECTED)
+			break;
+
+		/* Only its learnt groups were rejected; the rest of that collection is in force. */
+		if (lnext(c->headers, cell) != NULL &&
+			((StatsxHeader *) lfirst(lnext(c->headers, cell)))->collected_at == header->collected_at)
+			break;
+		c->facts.rejections++;
+		last_rejection = Max(last_rejection, Max(header->ranked_at, header->canary_until));
+	}
+	c->facts.since_rejection = statsx_seconds_since(last_rejection, judge->now);
+}
+
+/* The size of a tree's unhealthy leaves, found once per judge. */
+static double
+stale_bytes_below(StatsxJudge *judge, Oid root, double ratio)
+{
+	Family *family;
+	ListCell *cell;
+
+	foreach(cell, judge->families)
+	{
+		if (((Family *) lfirst(cell))->root == root)
+			return ((Family *) lfirst(cell))->stale_bytes;
+	}
+	family = palloc0(sizeof(Family));
+	family->root = root;
+	foreach(cell, statsx_tree_of(root))
+	{
+		Oid leaf = lfirst_oid(cell);
+
+		if (get_rel_relkind(leaf) == RELKIND_RELATION &&
+			statsx_leaf_health(leaf, statsx_store_newest(leaf, false)).health < ratio)
+			family->stale_bytes += own_bytes(leaf);
+	}
+	judge->families = lappend(judge->families, family);
+	return family->stale_bytes;
+}
+
+static void
+learn_size(StatsxJudge *judge, Case *c)
+{
+	StatsxTask *task = c->task;
+	Oid root = linitial_oid(statsx_roots(task->relid));
+
+	task->bytes = statsx_tree_bytes(task->relid);
+	if (c->facts.foreign || isinf(task->bytes))
+		return;
+
+	/* The siblings that went before it in the queue are healthy by now, but still count. */
+	if (root != task->relid && task->family_bytes == 0)
+		task->family_bytes = stale_bytes_below(judge, root, c->rules.ratio);
+	c->facts.bytes = Max(task->bytes, task->family_bytes);
+}
+
+static void
+prescribe(const Case *c, bool sample)
+{
+	StatsxTask *task = c->task;
+	StatsxWorkload workload = {0};
+
+	if (statsx_workload_hook != NULL)
+		workload = statsx_workload_hook(task->relid);
+	task->harm = statsx_harm(c->facts.health, workload.uses,
+							 Max(workload.misestimation, task->misestimation));
+	task->method = sample ? STATSX_SAMPLE : STATSX_FULL;
+	task->lengthy = statsx_is_lengthy(task, c->facts.last_duration);
+	task->rows = sample && c->job && c->job->sample_rows != STATSX_UNSET ? c->job->sample_rows : 0;
+	if (c->job != NULL)
+	{
+		task->job_id = c->job->id;
+		task->cause = STATSX_BY_JOB;
+		statsx_task_set_columns(task, statsx_job_columns(c->job, task->relid));
+	}
+	else if (!c->facts.foreign && statsx_automatic_columns_hook != NULL)
+		statsx_task_set_columns(task, statsx_automatic_columns_hook(task->relid));
+}
+
+StatsxRuling
+statsx_judge(StatsxJudge *judge, StatsxTask *task)
+{
+	Case c = {.task = task, .facts.foreign = get_rel_relkind(task->relid) == RELKIND_FOREIGN_TABLE};
+	StatsxDecision decision;
+	TimestampTz held_until;
+
+	if (!statsx_is_collectable(task->relid) || !find_authority(judge, &c))
+		return STATSX_BARRED;
+	c.rules = rules_of(c.job);
+	c.headers = statsx_store_headers(task->relid, false);
+
+	learn_staleness(judge, &c);
+	if (!statsx_is_stale(&c.rules, &c.facts))
+		return STATSX_HEALTHY;
+
+	held_until = statsx_held_until(task->relid, false);
+	if (held_until == DT_NOEND)
+		return STATSX_BARRED;
+	learn_setbacks(judge, &c);
+	learn_size(judge, &c);
+	decision = statsx_decide(&c.rules, &c.facts);
+	prescribe(&c, decision.sample);
+	task->ready_at = Max(held_until, judge->now + (int64) (decision.wait * USECS_PER_SEC));
+	return task->ready_at > judge->now ? STATSX_DUE_LATER : STATSX_DUE;
+}

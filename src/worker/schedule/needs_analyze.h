@@ -1,0 +1,51 @@
+/*
+ * needs_analyze.h
+ *    Applies policy/schedule.h to a table: is an unasked task on it due, and how?
+ */
+#ifndef STATSX_WORKER_SCHEDULE_NEEDS_ANALYZE_H
+#define STATSX_WORKER_SCHEDULE_NEEDS_ANALYZE_H
+
+#include "queue/task.h"
+#include "worker/schedule/job.h"
+
+/* What the judgements of one moment share.  It lives in the memory context it was made in. */
+typedef struct StatsxJudge
+{
+	TimestampTz now;
+	List *jobs;
+	int window_wait; /* seconds until the daily window opens */
+	List *families;	 /* private */
+} StatsxJudge;
+
+typedef enum StatsxRuling
+{
+	STATSX_DUE,
+	STATSX_DUE_LATER, /* at the task's ready_at */
+	STATSX_HEALTHY,
+	STATSX_BARRED /* by a lock, a job, a setting or the time of day */
+} StatsxRuling;
+
+extern StatsxJudge statsx_judge_begin(void);
+
+/*
+ * Judges a task of kind STATSX_POLICY.  If it is due, now or later, this fills
+ * in its job, method, columns, size and harm.
+ */
+extern StatsxRuling statsx_judge(StatsxJudge *judge, StatsxTask *task);
+
+/* Will the periodic check or pg_cron ever collect the table? */
+extern bool statsx_is_tended(const StatsxJudge *judge, Oid relid);
+
+/* When a lock (DT_NOEND) or a canary window stops holding back new versions; 0 if none does. */
+extern TimestampTz statsx_held_until(Oid relid, bool inherited);
+
+/* Would the task keep small tables waiting?  Its bytes must be set. */
+extern bool statsx_is_lengthy(const StatsxTask *task, double last_duration);
+
+/* The size of a table with everything below it; INFINITY if some of that is foreign. */
+extern double statsx_tree_bytes(Oid relid);
+
+/* Seconds from then, which is 0 for never, to now. */
+extern double statsx_seconds_since(TimestampTz then, TimestampTz now);
+
+#endif
