@@ -1,6 +1,6 @@
 -- What automatic collection remembers between checks.  None of it is dumped.
 
--- StatsxPace in src/worker/schedule/last_attempt.h explains the columns.
+-- StatsxLastAttempt in src/worker/schedule/last_attempt.h explains the columns.
 CREATE MATERIALIZED VIEW statsx.last_attempt USING heap AS
 SELECT * FROM statsx.present_rows('last_attempt') AS (
     job_id bigint,

@@ -141,7 +141,7 @@ is_to_be_read(const StatsxCollection *collection, Oid relid)
 {
 	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE || !statsx_is_collectable(relid))
 		return false;
-	return collection->manner->automatic || relid == collection->request->relid ||
+	return collection->options->automatic || relid == collection->request->relid ||
 		   statsx_may_analyze_member(relid);
 }
 
@@ -282,10 +282,10 @@ temporary_ancestors(Oid relid)
 }
 
 StatsxOutcome
-statsx_collect(const StatsxRequest *request, const StatsxManner *manner)
+statsx_collect(const StatsxRequest *request, const StatsxCollectOptions *options)
 {
 	StatsxCollection collection = {
-		.request = request, .manner = manner, .context = CurrentMemoryContext};
+		.request = request, .options = options, .context = CurrentMemoryContext};
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx collection", ALLOCSET_DEFAULT_SIZES);
 	StatsxOutcome *outcome = &collection.outcome;
@@ -293,7 +293,7 @@ statsx_collect(const StatsxRequest *request, const StatsxManner *manner)
 
 	statsx_collection_lock(&collection, request->relid);
 	statsx_require_table(request->relid);
-	if (!manner->automatic && request->method != STATSX_MERGE)
+	if (!options->automatic && request->method != STATSX_MERGE)
 	{
 		statsx_require_unlocked(request->relid);
 		statsx_check_columns(request);

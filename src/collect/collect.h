@@ -37,7 +37,7 @@ typedef struct StatsxRequest
 } StatsxRequest;
 
 /* How to go about it.  Every field may be zero. */
-typedef struct StatsxManner
+typedef struct StatsxCollectOptions
 {
 	/* Unasked: passes over locked tables and running canary windows without an error. */
 	bool automatic;
@@ -56,8 +56,8 @@ typedef struct StatsxManner
 	void (*on_progress)(double fraction, int64 rows_scanned);
 
 	/* If this says no, the result only resets the health of the current version. */
-	bool (*is_material)(StatsxVersion *current, StatsxVersion *fresh);
-} StatsxManner;
+	bool (*is_significant)(StatsxVersion *current, StatsxVersion *fresh);
+} StatsxCollectOptions;
 
 typedef struct StatsxOutcome
 {
@@ -74,7 +74,8 @@ typedef struct StatsxOutcome
  * to it that the parents above request->relid are merged later.  It reports to
  * pg_stat_progress_analyze, and honours the vacuum cost delay if that is active.
  */
-extern StatsxOutcome statsx_collect(const StatsxRequest *request, const StatsxManner *manner);
+extern StatsxOutcome statsx_collect(const StatsxRequest *request,
+									const StatsxCollectOptions *options);
 
 /* Raises an error if a column is unfit, as it may have become while the request was queued. */
 extern void statsx_check_columns(const StatsxRequest *request);

@@ -62,7 +62,7 @@ order_by_place(const HeapTupleData *tuples, int nrows)
 }
 
 static void
-load_rows(Finishing *finishing, const StatsxReading *reading, StatsxPass *pass)
+load_rows(Finishing *finishing, const StatsxRelationState *relstate, StatsxPass *pass)
 {
 	StatsxSampledRows *rows = &finishing->rows;
 
@@ -72,7 +72,7 @@ load_rows(Finishing *finishing, const StatsxReading *reading, StatsxPass *pass)
 	{
 		HeapTuple row = (HeapTuple) pass->sample.items[i].kept.value;
 
-		if (statsx_reading_still_has(reading, row))
+		if (statsx_relation_state_still_has(relstate, row))
 			rows->tuples[rows->nrows++] = *row;
 	}
 	rows->table_order = order_by_place(rows->tuples, rows->nrows);
@@ -152,27 +152,30 @@ drop_wide_points(const StatsxType *type, StatsxPoint *points, int n)
 /* A row sample that holds every row of the pass is exact, even where the tally overflowed. */
 static double
 weigh_candidates(const Finishing *finishing, const StatsxSummary *summary,
-				 const StatsxSampleColumn *sample, StatsxEvidence *evidence)
+				 const StatsxSampleColumn *sample, StatsxValueCounts *value_counts)
 {
 	const StatsxCounter *counter = summary->tally.counter;
 	double present = (double) summary->present;
 	double scale = finishing->scale;
 	StatsxOccurrences met;
 
-	evidence->noise = scale > 1 ? scale * statsx_tally_cluster_rows(&summary->tally, present) : 0;
+	value_counts->noise =
+		scale > 1 ? scale * statsx_tally_cluster_rows(&summary->tally, present) : 0;
 	if (sample->nrows < finishing->pass->rows || finishing->pass->by_page)
 	{
-		evidence->candidates = statsx_tally_points(&summary->tally, scale, &evidence->ncandidates);
-		evidence->exhaustive = statsx_counter_is_exact(counter) &&
-							   evidence->ncandidates == statsx_counter_size(counter) &&
-							   (scale == 1 || statsx_tally_is_saturated(&summary->tally));
+		value_counts->candidates =
+			statsx_tally_points(&summary->tally, scale, &value_counts->ncandidates);
+		value_counts->exhaustive = statsx_counter_is_exact(counter) &&
+								   value_counts->ncandidates == statsx_counter_size(counter) &&
+								   (scale == 1 || statsx_tally_is_saturated(&summary->tally));
 		return statsx_tally_distinct(&summary->tally, present, present * scale);
 	}
-	evidence->candidates = statsx_sample_points(sample, scale);
+	value_counts->candidates = statsx_sample_points(sample, scale);
 	met = statsx_sample_occurrences(sample);
-	evidence->ncandidates = drop_wide_points(&sample->type, evidence->candidates, sample->nvalues);
-	evidence->exhaustive =
-		evidence->ncandidates == sample->nvalues && (scale == 1 || met.singles == 0);
+	value_counts->ncandidates =
+		drop_wide_points(&sample->type, value_counts->candidates, sample->nvalues);
+	value_counts->exhaustive =
+		value_counts->ncandidates == sample->nvalues && (scale == 1 || met.singles == 0);
 	return statsx_occurrences_distinct(&met, present * scale);
 }
 
@@ -225,11 +228,12 @@ count_column(const Finishing *finishing, const StatsxSummary *summary, double nd
 
 static void
 put_distributed(StatsxVersion *version, const StatsxPartKind *kind, const StatsxColumn *counts,
-				StatsxOps *ops, StatsxShape shape, StatsxEvidence *evidence, double n_distinct)
+				StatsxOps *ops, StatsxShape shape, StatsxValueCounts *value_counts,
+				double n_distinct)
 {
 	StatsxColumn column = *counts;
 
-	statsx_column_distribute(&column, ops, &shape, evidence);
+	statsx_column_distribute(&column, ops, &shape, value_counts);
 	if (n_distinct != 0)
 		column.stadistinct = n_distinct;
 	statsx_version_put_copy(version, kind, column.attnum, &column);
@@ -254,15 +258,15 @@ put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampl
 		   const StatsxValues *values)
 {
 	AttrNumber attnum = summary->attnum;
-	const StatsxColumnRecipe *recipe = &finishing->pass->recipe->columns[attnum];
+	const StatsxColumnSpec *spec = &finishing->pass->spec->columns[attnum];
 	StatsxVersion *version = finishing->version;
 	StatsxVersion *unchanged = finishing->unchanged;
 	StatsxColumn *column =
 		unchanged ? statsx_version_get(unchanged, &statsx_column_part, attnum) : NULL;
 	StatsxDetail *detail = column ? statsx_version_detail(unchanged, attnum) : NULL;
 	bool is_known = detail != NULL;
-	StatsxEvidence evidence = {0};
-	double ndv = weigh_candidates(finishing, summary, sample, &evidence);
+	StatsxValueCounts value_counts = {0};
+	double ndv = weigh_candidates(finishing, summary, sample, &value_counts);
 	const StatsxSampleColumn *ordered = sample->nrows < values->nrows && sample->sorted ?
 											sample_of_narrow(summary, values) :
 											sample;
@@ -272,27 +276,29 @@ put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampl
 		column = count_column(finishing, summary, ndv);
 		statsx_column_correlate(column, ordered, &finishing->rows);
 		statsx_column_add_slots(column, TupleDescAttr(finishing->pass->desc, attnum - 1),
-								recipe->target, values);
+								spec->target, values);
 		detail = statsx_range_detail(&summary->range, &column->type);
 		detail->sketch = statsx_tally_sketch(&summary->tally);
 	}
 	if (sample->sorted)
 	{
-		const StatsxPoint *points = spread_values(finishing, summary, ordered, &evidence.nspread);
+		const StatsxPoint *points =
+			spread_values(finishing, summary, ordered, &value_counts.nspread);
 
-		evidence.spread = statsx_spread_with_range(points, &evidence.nspread, detail, summary->ops);
+		value_counts.spread =
+			statsx_spread_with_range(points, &value_counts.nspread, detail, summary->ops);
 	}
 	if (!is_known)
 	{
 		statsx_version_put_copy(version, &statsx_detail_part, attnum, detail);
 		put_distributed(version, &statsx_column_part, column, summary->ops,
-						statsx_shape_for_target(recipe->target), &evidence, recipe->n_distinct);
+						statsx_shape_for_target(spec->target), &value_counts, spec->n_distinct);
 	}
 	column->collected_at = version->header.collected_at;
-	if (recipe->buckets > 0)
+	if (spec->buckets > 0)
 		put_distributed(version, &statsx_histogram_part, column, summary->ops,
-						statsx_shape_for_histogram(recipe->buckets, recipe->mcv_size), &evidence,
-						recipe->n_distinct);
+						statsx_shape_for_histogram(spec->buckets, spec->mcv_size), &value_counts,
+						spec->n_distinct);
 	else
 		statsx_version_put_column(version, &statsx_histogram_part, attnum, NULL);
 }
@@ -323,7 +329,7 @@ put_groups(const Finishing *finishing)
 {
 	const StatsxHeader *header = &finishing->version->header;
 
-	for (int i = 0; i < finishing->pass->recipe->ngroups; i++)
+	for (int i = 0; i < finishing->pass->spec->ngroups; i++)
 	{
 		const StatsxGroupTally *tally = finishing->pass->groups[i];
 		const StatsxCounter *counter = tally->tally.counter;
@@ -351,37 +357,37 @@ leave_out(StatsxVersion *version, AttrNumber attnum)
 }
 
 void
-statsx_finish(StatsxVersion *version, const StatsxReading *reading, const StatsxScanned *scanned,
-			  StatsxVersion *unchanged)
+statsx_finish(StatsxVersion *version, const StatsxRelationState *relstate,
+			  const StatsxScanned *scanned, StatsxVersion *unchanged)
 {
 	const StatsxPass *pass = scanned->pass;
 	Finishing finishing = {
 		.version = version,
 		.unchanged = unchanged,
-		.rel = reading->rel,
+		.rel = relstate->rel,
 		.pass = pass,
 		.method = scanned->whole ? STATSX_FULL : STATSX_SAMPLE,
 		.scale = pass->rows > 0 ? Max(version->header.rows / (double) pass->rows, 1) : 1,
-		.unique_columns = statsx_unique_columns(reading->rel),
+		.unique_columns = statsx_unique_columns(relstate->rel),
 	};
 	List *samples = NIL;
 	StatsxValues values;
 
-	load_rows(&finishing, reading, scanned->pass);
+	load_rows(&finishing, relstate, scanned->pass);
 	values = statsx_values_allocate(finishing.rows.nrows);
-	for (AttrNumber attnum = 1; attnum <= pass->recipe->ncolumns; attnum++)
+	for (AttrNumber attnum = 1; attnum <= pass->spec->ncolumns; attnum++)
 	{
-		const StatsxColumnRecipe *recipe = &pass->recipe->columns[attnum];
+		const StatsxColumnSpec *spec = &pass->spec->columns[attnum];
 
 		next_column(&finishing, &values);
-		if (recipe->target == 0)
+		if (spec->target == 0)
 			leave_out(version, attnum);
-		if (unchanged ? recipe->summarized : recipe->sampled)
+		if (unchanged ? spec->summarized : spec->sampled)
 			samples = lappend(samples, finish_column(&finishing, attnum, &values));
 	}
 	if (unchanged != NULL)
 		return;
-	statsx_sample_put(version, samples, statsx_ancestors(reading->relid) != NIL);
+	statsx_sample_put(version, samples, statsx_ancestors(relstate->relid) != NIL);
 	put_groups(&finishing);
-	statsx_put_expressions(version, reading->rel, pass->recipe, &finishing.rows);
+	statsx_put_expressions(version, relstate->rel, pass->spec, &finishing.rows);
 }

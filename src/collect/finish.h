@@ -21,7 +21,7 @@ typedef struct StatsxSampledRows
  * a version of the same rows or nearly, it adds only declared histograms, and those
  * keep that version's counts.
  */
-extern void statsx_finish(StatsxVersion *version, const StatsxReading *reading,
+extern void statsx_finish(StatsxVersion *version, const StatsxRelationState *relstate,
 						  const StatsxScanned *scanned, StatsxVersion *unchanged);
 
 /* Sets the correlation between the order of the values and that of their rows. */

@@ -92,11 +92,11 @@ count_member(Census *census, Oid relid)
 
 /* A temporary child's rows must not reach a version that other sessions read. */
 static Census
-take_census(Relation parent, const StatsxRecipe *recipe)
+take_census(Relation parent, const StatsxSpec *spec)
 {
 	Census census = {.members.parent = RelationGetRelid(parent),
 					 .complete = true,
-					 .identity = statsx_recipe_hash(parent, recipe)};
+					 .identity = statsx_spec_hash(parent, spec)};
 	ListCell *cell;
 
 	foreach(cell, statsx_tree_of(RelationGetRelid(parent)))
@@ -159,57 +159,57 @@ add_slots(StatsxColumn *column, Relation parent, int target, const List *samples
 
 static void
 put_column(StatsxVersion *version, const StatsxPartKind *kind, StatsxColumn *column,
-		   const StatsxColumnRecipe *recipe)
+		   const StatsxColumnSpec *spec)
 {
 	column->collected_at = version->header.collected_at;
-	if (recipe->n_distinct != 0)
-		column->stadistinct = recipe->n_distinct;
+	if (spec->n_distinct != 0)
+		column->stadistinct = spec->n_distinct;
 	statsx_version_put_copy(version, kind, column->attnum, column);
 }
 
 static void
 put_merged_column(StatsxVersion *version, Relation parent, const StatsxMembers *members,
-				  AttrNumber attnum, const StatsxColumnRecipe *recipe, const List *samples)
+				  AttrNumber attnum, const StatsxColumnSpec *spec, const List *samples)
 {
 	StatsxDetail *detail;
 	StatsxColumn *column =
-		merge_column(members, attnum, statsx_shape_for_target(recipe->target), false, &detail);
+		merge_column(members, attnum, statsx_shape_for_target(spec->target), false, &detail);
 	StatsxColumn *fine;
 
 	if (column == NULL)
 		return;
-	add_slots(column, parent, recipe->target, samples);
-	put_column(version, &statsx_column_part, column, recipe);
+	add_slots(column, parent, spec->target, samples);
+	put_column(version, &statsx_column_part, column, spec);
 	statsx_version_put_copy(version, &statsx_detail_part, attnum, detail);
-	if (recipe->buckets == 0)
+	if (spec->buckets == 0)
 		return;
-	fine = merge_column(members, attnum,
-						statsx_shape_for_histogram(recipe->buckets, recipe->mcv_size), true, NULL);
+	fine = merge_column(members, attnum, statsx_shape_for_histogram(spec->buckets, spec->mcv_size),
+						true, NULL);
 	if (fine == NULL)
 		return;
 	fine->nslots = column->nslots;
 	memcpy(fine->slots, column->slots, sizeof(column->slots));
-	put_column(version, &statsx_histogram_part, fine, recipe);
+	put_column(version, &statsx_histogram_part, fine, spec);
 }
 
 static void
 put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
-		  const StatsxRecipe *recipe)
+		  const StatsxSpec *spec)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx merge", ALLOCSET_DEFAULT_SIZES);
-	List *samples = statsx_merge_samples(members, recipe);
+	List *samples = statsx_merge_samples(members, spec);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	for (AttrNumber attnum = 1; attnum <= spec->ncolumns; attnum++)
 	{
-		if (recipe->columns[attnum].summarized)
-			put_merged_column(version, parent, members, attnum, &recipe->columns[attnum], samples);
+		if (spec->columns[attnum].summarized)
+			put_merged_column(version, parent, members, attnum, &spec->columns[attnum], samples);
 		MemoryContextReset(scratch);
 	}
-	for (int i = 0; i < recipe->ngroups; i++)
+	for (int i = 0; i < spec->ngroups; i++)
 	{
-		StatsxGroup *group = statsx_merge_group(members, &recipe->groups[i]);
+		StatsxGroup *group = statsx_merge_group(members, &spec->groups[i]);
 
 		MemoryContextSwitchTo(caller);
 		if (group != NULL)
@@ -241,25 +241,25 @@ merge_origins(const StatsxMembers *members)
 }
 
 static void
-store_merged(const StatsxReading *reading, const Census *census, const StatsxRecipe *recipe)
+store_merged(const StatsxRelationState *relstate, const Census *census, const StatsxSpec *spec)
 {
-	StatsxHeader header = reading->header;
+	StatsxHeader header = relstate->header;
 	StatsxVersion *version;
 
 	/* A line that ANALYZE or TRUNCATE retired, and whose leaves were then asked for, is no first. */
-	header.automatic &= census->any_automatic || statsx_store_headers(reading->relid, true) == NIL;
+	header.automatic &= census->any_automatic || statsx_store_headers(relstate->relid, true) == NIL;
 	header.inherited = true;
 	header.method = STATSX_MERGE;
 	header.rows = census->members.rows;
 	header.pages = (BlockNumber) Min(census->pages, MaxBlockNumber);
 	header.complete = census->complete;
-	header.recipe = census->identity;
+	header.spec = census->identity;
 	header.properties = psprintf("{\"merged_tables\": %d, \"tables_without_statistics\": %d}",
 								 list_length(census->members.headers), census->nmissing);
 	version = statsx_version_open(&header);
-	put_parts(version, reading->rel, &census->members, recipe);
+	put_parts(version, relstate->rel, &census->members, spec);
 	statsx_version_put_origins(version, merge_origins(&census->members));
-	statsx_reading_store(reading, version, NULL);
+	statsx_relation_state_store(relstate, version, NULL);
 }
 
 static void
@@ -279,34 +279,34 @@ is_worth_having(const Census *census, bool asked)
 }
 
 static void
-merge_open_parent(const StatsxReading *reading)
+merge_open_parent(const StatsxRelationState *relstate)
 {
-	const StatsxRequest *request = reading->collection->request;
-	const StatsxRecipe *recipe = statsx_recipe_create(reading->rel, NULL, true);
-	const StatsxHeader *newest = reading->known;
-	Census census = take_census(reading->rel, recipe);
+	const StatsxRequest *request = relstate->collection->request;
+	const StatsxSpec *spec = statsx_spec_create(relstate->rel, NULL, true);
+	const StatsxHeader *newest = relstate->known;
+	Census census = take_census(relstate->rel, spec);
 	ListCell *cell;
 
 	if (!is_worth_having(&census, request->method != STATSX_MERGE))
 	{
-		foreach(cell, statsx_store_headers(reading->relid, true))
+		foreach(cell, statsx_store_headers(relstate->relid, true))
 			if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 				statsx_store_update(lfirst(cell), retire_line, NULL, true);
 	}
-	else if (newest == NULL || newest->recipe != census.identity || request->force ||
+	else if (newest == NULL || newest->spec != census.identity || request->force ||
 			 (newest->sample_rows == 0 && request->method != STATSX_MERGE))
-		store_merged(reading, &census, recipe);
+		store_merged(relstate, &census, spec);
 }
 
 void
 statsx_merge_parent(StatsxCollection *collection, Oid relid)
 {
-	StatsxReading reading;
+	StatsxRelationState relstate;
 
-	if (!statsx_reading_begin(&reading, collection, relid))
+	if (!statsx_relation_state_begin(&relstate, collection, relid))
 		return;
-	reading.known = statsx_store_newest(relid, true);
+	relstate.known = statsx_store_newest(relid, true);
 	if (statsx_may_replace(collection, relid, true))
-		merge_open_parent(&reading);
-	statsx_reading_end(&reading);
+		merge_open_parent(&relstate);
+	statsx_relation_state_end(&relstate);
 }

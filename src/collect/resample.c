@@ -52,13 +52,13 @@ due_versions(Oid relid, bool inherited)
 
 /* A version that is busy stays due, and the next check asks again. */
 static void
-store_sample(const StatsxHeader *header, const StatsxReading *reading, const List *columns,
+store_sample(const StatsxHeader *header, const StatsxRelationState *relstate, const List *columns,
 			 uint64 sources)
 {
-	const StatsxSampleStamp stamp = {.taken_at = reading->header.collected_at,
-									 .counters = reading->header.baseline,
+	const StatsxSampleStamp stamp = {.taken_at = relstate->header.collected_at,
+									 .counters = relstate->header.baseline,
 									 .sources = sources};
-	StatsxVersion *sample = statsx_version_open(&reading->header);
+	StatsxVersion *sample = statsx_version_open(&relstate->header);
 
 	statsx_sample_put(sample, columns,
 					  !header->inherited && statsx_ancestors(header->relid) != NIL);
@@ -104,59 +104,59 @@ code_column(Relation rel, AttrNumber attnum, const List *rows)
 }
 
 static List *
-code_rows(Relation rel, const StatsxRecipe *recipe, const List *rows)
+code_rows(Relation rel, const StatsxSpec *spec, const List *rows)
 {
 	List *columns = NIL;
 
-	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns && rows != NIL; attnum++)
-		if (recipe->columns[attnum].sampled)
+	for (AttrNumber attnum = 1; attnum <= spec->ncolumns && rows != NIL; attnum++)
+		if (spec->columns[attnum].sampled)
 			columns = lappend(columns, code_column(rel, attnum, rows));
 	return columns;
 }
 
-/* The recipe is left with nothing to count. */
+/* The spec is left with nothing to count. */
 static List *
-read_rows(StatsxReading *reading, StatsxRecipe *recipe)
+read_rows(StatsxRelationState *relstate, StatsxSpec *spec)
 {
 	const StatsxQuota quota = {.rows = Max(statsx_settings.stored_sample_rows, 1)};
 	List *rows = NIL;
 	StatsxPass *pass;
 
-	recipe->ngroups = 0;
-	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
-		recipe->columns[attnum].summarized = false;
-	pass = statsx_has_heap_pages(reading->rel) ? statsx_scan_heap(reading, recipe, &quota).pass :
-												 statsx_scan_other(reading, recipe, &quota).pass;
-	statsx_reading_report(reading, 1, pass->rows);
+	spec->ngroups = 0;
+	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
+		spec->columns[attnum].summarized = false;
+	pass = statsx_has_heap_pages(relstate->rel) ? statsx_scan_heap(relstate, spec, &quota).pass :
+												  statsx_scan_other(relstate, spec, &quota).pass;
+	statsx_relation_state_report(relstate, 1, pass->rows);
 	statsx_reservoir_finish(&pass->sample);
 	for (int i = 0; i < pass->sample.nitems; i++)
 	{
 		HeapTuple row = (HeapTuple) pass->sample.items[i].kept.value;
 
-		if (statsx_reading_still_has(reading, row))
+		if (statsx_relation_state_still_has(relstate, row))
 			rows = lappend(rows, row);
 	}
 	return rows;
 }
 
 static void
-renew_own(StatsxReading *reading)
+renew_own(StatsxRelationState *relstate)
 {
-	StatsxRecipe *recipe = statsx_recipe_create(reading->rel, NULL, false);
-	const List *sampled = read_rows(reading, recipe);
+	StatsxSpec *spec = statsx_spec_create(relstate->rel, NULL, false);
+	const List *sampled = read_rows(relstate, spec);
 	ListCell *cell;
 
-	foreach(cell, due_versions(reading->relid, false))
+	foreach(cell, due_versions(relstate->relid, false))
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		store_sample(header, reading,
-					 code_rows(reading->rel, recipe, rows_for(header, sampled, reading->rel)), 0);
+		store_sample(header, relstate,
+					 code_rows(relstate->rel, spec, rows_for(header, sampled, relstate->rel)), 0);
 	}
 }
 
 static void
-renew_merged(const StatsxReading *reading, const StatsxHeader *header)
+renew_merged(const StatsxRelationState *relstate, const StatsxHeader *header)
 {
 	uint64 sources;
 	StatsxMembers members = {header->relid, statsx_sample_sources(header, &sources), 0};
@@ -164,31 +164,31 @@ renew_merged(const StatsxReading *reading, const StatsxHeader *header)
 
 	foreach(cell, members.headers)
 		members.rows += ((const StatsxHeader *) lfirst(cell))->rows;
-	store_sample(header, reading,
-				 statsx_merge_samples(&members, statsx_recipe_create(reading->rel, NULL, true)),
+	store_sample(header, relstate,
+				 statsx_merge_samples(&members, statsx_spec_create(relstate->rel, NULL, true)),
 				 sources);
 }
 
 StatsxOutcome
-statsx_resample(Oid relid, const StatsxManner *manner)
+statsx_resample(Oid relid, const StatsxCollectOptions *options)
 {
 	const StatsxRequest request = {.relid = relid, .method = STATSX_SAMPLE};
 	StatsxCollection collection = {
 		.request = &request,
-		.manner = manner,
+		.options = options,
 		.outcome = {.method = STATSX_SAMPLE, .properties = pstrdup("{\"row_sample_only\": true}")},
 		.context = CurrentMemoryContext,
 		.keeps_locks = true,
 		.span = 1};
-	StatsxReading reading;
+	StatsxRelationState relstate;
 	ListCell *cell;
 
-	if (!statsx_reading_begin(&reading, &collection, relid))
+	if (!statsx_relation_state_begin(&relstate, &collection, relid))
 		return collection.outcome;
 	if (due_versions(relid, false) != NIL)
-		renew_own(&reading);
+		renew_own(&relstate);
 	foreach(cell, due_versions(relid, true))
-		renew_merged(&reading, lfirst(cell));
-	statsx_reading_end(&reading);
+		renew_merged(&relstate, lfirst(cell));
+	statsx_relation_state_end(&relstate);
 	return collection.outcome;
 }

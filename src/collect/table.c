@@ -20,7 +20,7 @@
 #include "store/state.h"
 #include "store/store.h"
 
-#define MATERIAL_GROWTH 0.2
+#define SIGNIFICANT_GROWTH 0.2
 
 static void
 list_in_outcome(const StatsxCollection *collection, List **tables, Oid relid)
@@ -34,7 +34,7 @@ list_in_outcome(const StatsxCollection *collection, List **tables, Oid relid)
 bool
 statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited)
 {
-	bool automatic = collection->manner->automatic;
+	bool automatic = collection->options->automatic;
 
 	if (OidIsValid(statsx_config_read(relid).locked_by))
 	{
@@ -65,10 +65,11 @@ take_viewpoint(StatsxHeader *header, void *arg)
 }
 
 static bool
-is_material(const StatsxManner *manner, const StatsxHeader *newest, StatsxVersion *fresh)
+is_significant(const StatsxCollectOptions *options, const StatsxHeader *newest,
+			   StatsxVersion *fresh)
 {
-	return manner->is_material == NULL || newest == NULL ||
-		   manner->is_material(statsx_version_open(newest), fresh);
+	return options->is_significant == NULL || newest == NULL ||
+		   options->is_significant(statsx_version_open(newest), fresh);
 }
 
 /* What was read through another user mapping must not pass for what this one shows. */
@@ -80,9 +81,10 @@ has_same_origins(const StatsxHeader *earlier, StatsxVersion *fresh)
 }
 
 void
-statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const StatsxHeader *base)
+statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *version,
+							const StatsxHeader *base)
 {
-	StatsxCollection *collection = reading->collection;
+	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
 	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
 	StatsxUntriedGroups untried;
@@ -94,96 +96,97 @@ statsx_reading_store(const StatsxReading *reading, StatsxVersion *version, const
 		statsx_version_put_origins(version, statsx_current_origins(header->relid, false));
 	if (newest != NULL && !has_same_origins(newest, version))
 		base = NULL;
-	else if (!is_material(collection->manner, newest, version))
+	else if (!is_significant(collection->options, newest, version))
 	{
 		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
 		statsx_store_update(newest, take_viewpoint, header,
 							fabs((double) header->pages - newest->pages) >
-								MATERIAL_GROWTH * newest->pages + 1);
+								SIGNIFICANT_GROWTH * newest->pages + 1);
 		return;
 	}
 	untried = statsx_withhold_groups(version, base);
 	statsx_store_add(version, base);
-	statsx_store_note_origin(header, reading->known,
+	statsx_store_note_origin(header, relstate->known,
 							 !collection->keeps_locks && !header->inherited);
 	statsx_try_groups(header, &untried);
 	list_in_outcome(collection, &collection->outcome.stored, header->relid);
 }
 
 static bool
-is_current(Relation rel, const StatsxHeader *newest, const StatsxRecipe *recipe)
+is_current(Relation rel, const StatsxHeader *newest, const StatsxSpec *spec)
 {
 	if (newest == NULL || newest->method == STATSX_IMPORT ||
 		statsx_may_have_changed(rel, &newest->baseline))
 		return false;
 	if (newest->sample_rows == 0 && newest->rows > 0 && statsx_settings.stored_sample_rows > 0)
 		return false;
-	return newest->recipe == statsx_recipe_hash(rel, recipe) ||
-		   (!recipe->whole &&
-			newest->recipe == statsx_recipe_hash(rel, statsx_recipe_create(rel, NULL, false)));
+	return newest->spec == statsx_spec_hash(rel, spec) ||
+		   (!spec->whole &&
+			newest->spec == statsx_spec_hash(rel, statsx_spec_create(rel, NULL, false)));
 }
 
 bool
 statsx_is_outdated(Relation rel, const StatsxHeader *newest)
 {
-	return !is_current(rel, newest, statsx_recipe_create(rel, NULL, false));
+	return !is_current(rel, newest, statsx_spec_create(rel, NULL, false));
 }
 
 static bool
-is_up_to_date(const StatsxReading *reading, const StatsxHeader *newest, const StatsxRecipe *recipe)
+is_up_to_date(const StatsxRelationState *relstate, const StatsxHeader *newest,
+			  const StatsxSpec *spec)
 {
-	return is_current(reading->rel, newest, recipe) &&
-		   (newest->complete || reading->collection->request->sample_large);
+	return is_current(relstate->rel, newest, spec) &&
+		   (newest->complete || relstate->collection->request->sample_large);
 }
 
 /* A foreign table's size is known only from its last collection. */
 static StatsxQuota
-fitted_quota(const StatsxReading *reading, StatsxQuota quota)
+fitted_quota(const StatsxRelationState *relstate, StatsxQuota quota)
 {
-	if (reading->collection->request->sample_large &&
-		reading->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE && reading->known != NULL &&
-		reading->known->rows > statsx_settings.foreign_small_table_rows)
+	if (relstate->collection->request->sample_large &&
+		relstate->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE && relstate->known != NULL &&
+		relstate->known->rows > statsx_settings.foreign_small_table_rows)
 		quota.rows = statsx_settings.sample_rows;
 	return quota;
 }
 
 static StatsxScanned
-scan(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+scan(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
 {
 	StatsxScanned scanned;
 
-	if (statsx_has_heap_pages(reading->rel))
-		scanned = statsx_scan_heap(reading, recipe, quota);
+	if (statsx_has_heap_pages(relstate->rel))
+		scanned = statsx_scan_heap(relstate, spec, quota);
 	else
-		scanned = statsx_scan_other(reading, recipe, quota);
-	statsx_reading_report(reading, 1, scanned.pass->rows);
+		scanned = statsx_scan_other(relstate, spec, quota);
+	statsx_relation_state_report(relstate, 1, scanned.pass->rows);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_COMPUTE_STATS);
 	return scanned;
 }
 
 /* For a version that holds the result of reading that many rows, in full if it is "complete". */
 static void
-describe(StatsxVersion *version, const StatsxReading *reading, const StatsxRecipe *recipe,
+describe(StatsxVersion *version, const StatsxRelationState *relstate, const StatsxSpec *spec,
 		 int64 rows_read)
 {
-	StatsxCollection *collection = reading->collection;
+	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
 
 	header->method = collection->request->method;
 	if (header->method == STATSX_FULL || header->method == STATSX_SAMPLE)
 		header->method = header->complete ? STATSX_FULL : STATSX_SAMPLE;
-	header->recipe = statsx_recipe_hash(reading->rel, recipe);
+	header->spec = statsx_spec_hash(relstate->rel, spec);
 	header->properties =
-		statsx_request_properties(collection->request, rows_read, reading->workers);
+		statsx_request_properties(collection->request, rows_read, relstate->workers);
 	collection->sampled |= !header->complete;
-	collection->workers = Max(collection->workers, reading->workers);
+	collection->workers = Max(collection->workers, relstate->workers);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_FINALIZE_ANALYZE);
 }
 
 static bool
-is_as_collected(const StatsxReading *reading, const StatsxHeader *newest)
+is_as_collected(const StatsxRelationState *relstate, const StatsxHeader *newest)
 {
-	return newest->complete && !statsx_may_have_changed(reading->rel, &newest->baseline);
+	return newest->complete && !statsx_may_have_changed(relstate->rel, &newest->baseline);
 }
 
 /* Would a few rows take the place of a larger sample?  Extrapolation makes up for that one's age. */
@@ -197,29 +200,29 @@ would_impoverish(const StatsxHeader *newest, const StatsxCounters *now,
 
 /* In both of those cases a histogram leaves the rest of the version as it is. */
 static StatsxVersion *
-reusable_version(const StatsxReading *reading, const StatsxHeader *newest,
+reusable_version(const StatsxRelationState *relstate, const StatsxHeader *newest,
 				 const StatsxScanned *scanned)
 {
 	StatsxVersion *version;
 
-	if (reading->collection->request->method != STATSX_HISTOGRAM || newest == NULL ||
-		!(is_as_collected(reading, newest) ||
-		  would_impoverish(newest, &reading->header.baseline, scanned)))
+	if (relstate->collection->request->method != STATSX_HISTOGRAM || newest == NULL ||
+		!(is_as_collected(relstate, newest) ||
+		  would_impoverish(newest, &relstate->header.baseline, scanned)))
 		return NULL;
 	version = statsx_version_open(newest);
 	return statsx_origins_equal(statsx_version_origins(version),
-								statsx_current_origins(reading->relid, false)) ?
+								statsx_current_origins(relstate->relid, false)) ?
 			   version :
 			   NULL;
 }
 
 static bool
-has_other_columns(const StatsxHeader *base, const StatsxRecipe *recipe)
+has_other_columns(const StatsxHeader *base, const StatsxSpec *spec)
 {
 	StatsxVersion *version = statsx_version_open(base);
 
-	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
-		if (recipe->columns[attnum].target > 0 && !recipe->columns[attnum].summarized &&
+	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
+		if (spec->columns[attnum].target > 0 && !spec->columns[attnum].summarized &&
 			statsx_version_column(version, attnum) != NULL)
 			return true;
 	return false;
@@ -231,14 +234,14 @@ has_other_columns(const StatsxHeader *base, const StatsxRecipe *recipe)
  * is all that the table is going to get, and would otherwise repeat for ever.
  */
 static void
-inherit_staleness(StatsxHeader *header, const StatsxHeader *base, const StatsxReading *reading,
-				  const StatsxRecipe *recipe)
+inherit_staleness(StatsxHeader *header, const StatsxHeader *base,
+				  const StatsxRelationState *relstate, const StatsxSpec *spec)
 {
 	StatsxChanges changes = statsx_changes_between(&base->baseline, &header->baseline);
 
-	if (recipe->whole || !has_other_columns(base, recipe))
+	if (spec->whole || !has_other_columns(base, spec))
 		return;
-	header->complete &= is_as_collected(reading, base);
+	header->complete &= is_as_collected(relstate, base);
 	if (header->automatic || changes.rewritten || changes.lost)
 		return;
 	header->baseline.inserted = base->baseline.inserted;
@@ -247,87 +250,87 @@ inherit_staleness(StatsxHeader *header, const StatsxHeader *base, const StatsxRe
 }
 
 static void
-collect_here(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+collect_here(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
 {
-	StatsxScanned scanned = scan(reading, recipe, quota);
-	const StatsxHeader *newest = statsx_store_newest(reading->relid, false);
-	StatsxVersion *unchanged = reusable_version(reading, newest, &scanned);
-	StatsxVersion *version = statsx_version_open(&reading->header);
+	StatsxScanned scanned = scan(relstate, spec, quota);
+	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
+	StatsxVersion *unchanged = reusable_version(relstate, newest, &scanned);
+	StatsxVersion *version = statsx_version_open(&relstate->header);
 
 	version->header.rows = unchanged ? newest->rows : scanned.table_rows;
 	version->header.complete = unchanged || scanned.whole;
-	statsx_finish(version, reading, &scanned, unchanged);
-	describe(version, reading, recipe, scanned.pass->rows);
-	if (unchanged != NULL && !is_as_collected(reading, newest))
+	statsx_finish(version, relstate, &scanned, unchanged);
+	describe(version, relstate, spec, scanned.pass->rows);
+	if (unchanged != NULL && !is_as_collected(relstate, newest))
 	{
 		/* It has the older sample, whose age and horizon must stay on record. */
 		take_viewpoint(&version->header, &unchanged->header);
 		version->header.collected_at = newest->collected_at;
 	}
 	else if (newest != NULL)
-		inherit_staleness(&version->header, newest, reading, recipe);
-	statsx_reading_store(reading, version, recipe->whole && !unchanged ? NULL : newest);
+		inherit_staleness(&version->header, newest, relstate, spec);
+	statsx_relation_state_store(relstate, version, spec->whole && !unchanged ? NULL : newest);
 }
 
 static void
-collect_rows(StatsxReading *reading, const StatsxRecipe *recipe, StatsxQuota quota)
+collect_rows(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxQuota quota)
 {
 	StatsxVersion *fetched;
 	int64 rows_read;
 
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
 								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);
-	fetched = statsx_collect_on_shard(reading, recipe, &quota);
+	fetched = statsx_collect_on_shard(relstate, spec, &quota);
 	if (fetched == NULL)
 	{
-		collect_here(reading, recipe, &quota);
+		collect_here(relstate, spec, &quota);
 		return;
 	}
 	/* The shard does not say how many rows its sample came to. */
 	rows_read = (int64) Min(statsx_quota_rows(&quota, fetched->header.rows), fetched->header.rows);
-	statsx_reading_report(reading, 1, rows_read);
-	describe(fetched, reading, recipe, rows_read);
-	statsx_reading_store(reading, fetched, recipe->whole ? NULL : reading->known);
+	statsx_relation_state_report(relstate, 1, rows_read);
+	describe(fetched, relstate, spec, rows_read);
+	statsx_relation_state_store(relstate, fetched, spec->whole ? NULL : relstate->known);
 }
 
 void
 statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,
 					 const StatsxQuota *quota, bool may_skip)
 {
-	StatsxReading reading;
+	StatsxRelationState relstate;
 
-	if (!statsx_reading_begin(&reading, collection, relid))
+	if (!statsx_relation_state_begin(&relstate, collection, relid))
 		return;
 	if (statsx_may_replace(collection, relid, false))
 	{
-		const StatsxRecipe *recipe;
+		const StatsxSpec *spec;
 
 		/* In this order, whoever has changed the declarations has also left a newer version. */
-		reading.known = statsx_store_newest(relid, false);
-		recipe = statsx_recipe_create(reading.rel, attnums, false);
-		if (may_skip && is_up_to_date(&reading, reading.known, recipe))
+		relstate.known = statsx_store_newest(relid, false);
+		spec = statsx_spec_create(relstate.rel, attnums, false);
+		if (may_skip && is_up_to_date(&relstate, relstate.known, spec))
 			list_in_outcome(collection, &collection->outcome.skipped, relid);
 		else
-			collect_rows(&reading, recipe, fitted_quota(&reading, *quota));
+			collect_rows(&relstate, spec, fitted_quota(&relstate, *quota));
 	}
-	statsx_reading_end(&reading);
+	statsx_relation_state_end(&relstate);
 }
 
 void
 statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
 						const Bitmapset *attnums, const StatsxQuota *quota)
 {
-	StatsxReading reading;
+	StatsxRelationState relstate;
 	StatsxQuota fitted;
 
 	/* Under skip_locked the shards take turns, or a busy one would be reported twice. */
 	if (collection->request->skip_locked || OidIsValid(statsx_config_read(relid).locked_by) ||
 		!statsx_may_replace(collection, relid, false) ||
-		!statsx_reading_begin(&reading, collection, relid))
+		!statsx_relation_state_begin(&relstate, collection, relid))
 		return;
-	reading.known = statsx_store_newest(relid, false);
-	fitted = fitted_quota(&reading, *quota);
-	statsx_enlist_shard(start, &reading, statsx_recipe_create(reading.rel, attnums, false),
+	relstate.known = statsx_store_newest(relid, false);
+	fitted = fitted_quota(&relstate, *quota);
+	statsx_enlist_shard(start, &relstate, statsx_spec_create(relstate.rel, attnums, false),
 						&fitted);
-	statsx_reading_end(&reading);
+	statsx_relation_state_end(&relstate);
 }

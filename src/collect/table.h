@@ -25,7 +25,7 @@ extern char *statsx_request_properties(const StatsxRequest *request, int64 rows_
 extern bool statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited);
 
 /* Stores the version, on top of base if there is one, unless it is no different. */
-extern void statsx_reading_store(const StatsxReading *reading, StatsxVersion *version,
-								 const StatsxHeader *base);
+extern void statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *version,
+										const StatsxHeader *base);
 
 #endif

@@ -14,7 +14,7 @@
 #define MAX_FREQUENT_BYTES (256 * 1024)
 
 /* A thousand entries cost core's join estimator 30 ms; this many, 3 ms. */
-#define MAX_BRIEF 300
+#define MAX_JOIN_MCV 300
 
 /* As in ANALYZE, a distinct count above this share of the rows is taken to grow with them. */
 #define GROWING_SHARE 0.1
@@ -26,7 +26,7 @@ statsx_shape_for_target(int target)
 		.buckets = target,
 		.max_frequent = Min(100 * target, STATSX_MAX_MCV_SIZE),
 		.keep_all_below = Min(10 * target, STATSX_MAX_MCV_SIZE),
-		.max_brief = Min(target, MAX_BRIEF),
+		.max_join_mcv = Min(target, MAX_JOIN_MCV),
 	};
 }
 
@@ -37,7 +37,7 @@ statsx_shape_for_histogram(int buckets, int mcv_size)
 		.buckets = buckets,
 		.max_frequent = mcv_size,
 		.keep_all_below = mcv_size,
-		.max_brief = Min(mcv_size, MAX_BRIEF),
+		.max_join_mcv = Min(mcv_size, MAX_JOIN_MCV),
 	};
 }
 
@@ -60,67 +60,69 @@ count_within_bytes(const StatsxType *type, const StatsxPoint *points, int n)
 }
 
 int
-statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape, StatsxEvidence *evidence,
-					   double rows, double ndv, double **counts)
+statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
+					   StatsxValueCounts *value_counts, double rows, double ndv, double **counts)
 {
 	StatsxFrequencies values = {
-		NULL, evidence->ncandidates, evidence->exhaustive, evidence->noise, rows, Max(ndv, 1)};
+		NULL,		value_counts->ncandidates, value_counts->exhaustive, value_counts->noise, rows,
+		Max(ndv, 1)};
 	double sum = 0;
 	int n;
 
-	sort_heaviest_first(evidence->candidates, evidence->ncandidates);
-	values.counts = *counts = palloc(evidence->ncandidates * sizeof(double));
-	for (int i = 0; i < evidence->ncandidates; i++)
-		(*counts)[i] = evidence->candidates[i].weight;
-	n = statsx_count_frequent(&values, shape->keep_all_below, shape->max_brief,
+	sort_heaviest_first(value_counts->candidates, value_counts->ncandidates);
+	values.counts = *counts = palloc(value_counts->ncandidates * sizeof(double));
+	for (int i = 0; i < value_counts->ncandidates; i++)
+		(*counts)[i] = value_counts->candidates[i].weight;
+	n = statsx_count_frequent(&values, shape->keep_all_below, shape->max_join_mcv,
 							  shape->max_frequent);
-	n = count_within_bytes(type, evidence->candidates, n);
+	n = count_within_bytes(type, value_counts->candidates, n);
 
 	/* A sample cannot rule other values out, so it leaves them half a sighting. */
 	for (int i = 0; i < n; i++)
 		sum += (*counts)[i];
-	rows = Max(rows - evidence->noise / 2, rows / 2);
+	rows = Max(rows - value_counts->noise / 2, rows / 2);
 	for (int i = 0; i < n && sum > rows; i++)
 		(*counts)[i] *= rows / sum;
 	return n;
 }
 
 static void
-set_frequent(StatsxColumn *column, const StatsxShape *shape, StatsxEvidence *evidence)
+set_frequent(StatsxColumn *column, const StatsxShape *shape, StatsxValueCounts *value_counts)
 {
-	column->nfrequent = statsx_choose_frequent(
-		&column->type, shape, evidence, column->rows - column->nulls, column->ndv, &column->counts);
-	column->nbrief = Min(column->nfrequent, shape->max_brief);
+	column->nfrequent =
+		statsx_choose_frequent(&column->type, shape, value_counts, column->rows - column->nulls,
+							   column->ndv, &column->counts);
+	column->nbrief = Min(column->nfrequent, shape->max_join_mcv);
 	column->frequent = palloc(column->nfrequent * sizeof(Datum));
 	for (int i = 0; i < column->nfrequent; i++)
-		column->frequent[i] = evidence->candidates[i].value;
+		column->frequent[i] = value_counts->candidates[i].value;
 }
 
 /* For each point of the spread, its position in the frequent list; nfrequent if it has none. */
 static int *
-rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxEvidence *evidence)
+rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxValueCounts *value_counts)
 {
-	int *ranks = palloc(evidence->nspread * sizeof(int));
+	int *ranks = palloc(value_counts->nspread * sizeof(int));
 
-	for (int i = 0; i < evidence->nspread; i++)
+	for (int i = 0; i < value_counts->nspread; i++)
 		ranks[i] = column->nfrequent;
 	for (int rank = 0; rank < column->nfrequent; rank++)
 	{
 		Datum value = column->frequent[rank];
 		int low = 0;
-		int high = evidence->nspread;
+		int high = value_counts->nspread;
 
 		while (low < high)
 		{
 			int middle = low + (high - low) / 2;
 
-			if (ops->compare(ops, evidence->spread[middle].value, value) < 0)
+			if (ops->compare(ops, value_counts->spread[middle].value, value) < 0)
 				low = middle + 1;
 			else
 				high = middle;
 		}
-		while (low < evidence->nspread &&
-			   ops->compare(ops, evidence->spread[low].value, value) == 0)
+		while (low < value_counts->nspread &&
+			   ops->compare(ops, value_counts->spread[low].value, value) == 0)
 			ranks[low++] = rank;
 	}
 	return ranks;
@@ -128,18 +130,18 @@ rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxEvidence *ev
 
 /* Bounds for the values that are not among the first "listed" frequent ones. */
 static Datum *
-choose_bounds(const StatsxType *type, const StatsxEvidence *evidence, const int *ranks, int listed,
-			  int buckets, int *nbounds)
+choose_bounds(const StatsxType *type, const StatsxValueCounts *value_counts, const int *ranks,
+			  int listed, int buckets, int *nbounds)
 {
-	Datum *values = palloc(evidence->nspread * sizeof(Datum));
-	double *weights = palloc(evidence->nspread * sizeof(double));
+	Datum *values = palloc(value_counts->nspread * sizeof(Datum));
+	double *weights = palloc(value_counts->nspread * sizeof(double));
 	int *picks = palloc((buckets + 1) * sizeof(int));
 	Datum *bounds = palloc((buckets + 1) * sizeof(Datum));
 	int n = 0;
 
-	for (int i = 0; i < evidence->nspread; i++)
+	for (int i = 0; i < value_counts->nspread; i++)
 	{
-		const StatsxPoint *point = &evidence->spread[i];
+		const StatsxPoint *point = &value_counts->spread[i];
 
 		if (ranks[i] < listed ||
 			(type->len == -1 && statsx_value_size(type, point->value) > STATSX_MAX_BOUND_BYTES))
@@ -158,30 +160,30 @@ choose_bounds(const StatsxType *type, const StatsxEvidence *evidence, const int 
 
 static void
 set_bounds(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
-		   const StatsxEvidence *evidence)
+		   const StatsxValueCounts *value_counts)
 {
-	int *ranks = rank_spread(column, ops, evidence);
+	int *ranks = rank_spread(column, ops, value_counts);
 
-	column->bounds = choose_bounds(&column->type, evidence, ranks, column->nfrequent,
+	column->bounds = choose_bounds(&column->type, value_counts, ranks, column->nfrequent,
 								   shape->buckets, &column->nbounds);
 	if (column->nbrief < column->nfrequent)
-		column->brief_bounds = choose_bounds(&column->type, evidence, ranks, column->nbrief,
-											 shape->buckets, &column->nbrief_bounds);
+		column->join_bounds = choose_bounds(&column->type, value_counts, ranks, column->nbrief,
+											shape->buckets, &column->nbrief_bounds);
 	pfree(ranks);
 }
 
 void
 statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
-						 StatsxEvidence *evidence)
+						 StatsxValueCounts *value_counts)
 {
 	bool grows = column->ndv > GROWING_SHARE * column->rows;
 
 	column->stadistinct = grows ? -Min(column->ndv / column->rows, 1) : rint(column->ndv);
 	column->nfrequent = column->nbrief = column->nbounds = column->nbrief_bounds = 0;
 	if (OidIsValid(ops->eq_op))
-		set_frequent(column, shape, evidence);
+		set_frequent(column, shape, value_counts);
 	if (OidIsValid(ops->lt_op))
-		set_bounds(column, ops, shape, evidence);
+		set_bounds(column, ops, shape, value_counts);
 }
 
 StatsxPoint *

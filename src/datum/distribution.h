@@ -20,14 +20,14 @@ typedef struct StatsxShape
 	int buckets;
 	int max_frequent;
 	int keep_all_below; /* list every value of a column that has no more than this */
-	int max_brief;
+	int max_join_mcv;
 } StatsxShape;
 
 extern StatsxShape statsx_shape_for_target(int target);
 extern StatsxShape statsx_shape_for_histogram(int buckets, int mcv_size);
 
 /* What is known of a column's non-NULL values.  Weights are in rows of the table. */
-typedef struct StatsxEvidence
+typedef struct StatsxValueCounts
 {
 	/* Distinct values that may be frequent, in any order. */
 	StatsxPoint *candidates;
@@ -38,7 +38,7 @@ typedef struct StatsxEvidence
 	/* All values, ascending; only relative weights matter.  Frequent ones are passed over. */
 	const StatsxPoint *spread;
 	int nspread;
-} StatsxEvidence;
+} StatsxValueCounts;
 
 /*
  * Sets the frequent values, both histograms and stadistinct of a column whose
@@ -46,11 +46,11 @@ typedef struct StatsxEvidence
  * the candidates.
  */
 extern void statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
-									 StatsxEvidence *evidence);
+									 StatsxValueCounts *value_counts);
 
 /* Sorts the candidates heaviest first, and returns how many to list, with their counts. */
 extern int statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
-								  StatsxEvidence *evidence, double rows, double ndv,
+								  StatsxValueCounts *value_counts, double rows, double ndv,
 								  double **counts);
 
 /* A copy of ascending points that reaches the true extremes, which a sample usually misses. */

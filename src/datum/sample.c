@@ -177,7 +177,7 @@ statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops, doub
 	StatsxColumn *column = palloc0(sizeof(StatsxColumn));
 	StatsxShape shape = statsx_shape_for_target(target);
 	double scale = sample->nrows > 0 ? Max(table_rows / sample->nrows, 1) : 1;
-	StatsxEvidence evidence = {
+	StatsxValueCounts value_counts = {
 		.candidates = statsx_sample_points(sample, scale),
 		.ncandidates = sample->nvalues,
 		.noise = scale > 1 ? scale : 0,
@@ -190,7 +190,7 @@ statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops, doub
 
 	for (int code = 0; code < sample->nvalues; code++)
 	{
-		const StatsxPoint *point = &evidence.spread[code];
+		const StatsxPoint *point = &value_counts.spread[code];
 
 		bytes +=
 			point->weight * (double) datumGetSize(point->value, ops->type.byval, ops->type.len);
@@ -203,8 +203,8 @@ statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops, doub
 	column->data_size = bytes * scale;
 	column->width = present > 0 ? (int32) (bytes / present) : Max(ops->type.len, 0);
 	column->ndv = statsx_occurrences_distinct(&met, present * scale);
-	evidence.exhaustive = scale == 1 || met.singles == 0;
-	statsx_column_distribute(column, ops, &shape, &evidence);
+	value_counts.exhaustive = scale == 1 || met.singles == 0;
+	statsx_column_distribute(column, ops, &shape, &value_counts);
 	return column;
 }
 

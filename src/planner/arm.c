@@ -60,12 +60,13 @@ choose_arm(const StatsxPlanning *planning, const StatsxHeader *first_canary)
 	StatsxPlanTag *tag = &state->tag;
 
 	tag->until = DT_NOEND;
-	tag->ledger = (uint32) hash_bytes_uint32_extended((uint32) first_canary->id,
-													  (uint64) planning->query->queryId);
+	tag->balance = (uint32) hash_bytes_uint32_extended((uint32) first_canary->id,
+													   (uint64) planning->query->queryId);
 	tag->forced = statsx_settings.canary_mode != STATSX_CANARY_AUTO;
 	if (!tag->forced)
-		tag->arm = statsx_ledger_choose(statsx_ledger(tag->ledger), statsx_settings.canary_fraction,
-										pg_prng_double(&pg_global_prng_state));
+		tag->arm = statsx_arm_balance_choose(statsx_arm_balance(tag->balance),
+											 statsx_settings.canary_fraction,
+											 pg_prng_double(&pg_global_prng_state));
 	else if (statsx_settings.canary_mode == STATSX_FORCE_CANARY)
 		tag->arm = STATSX_ARM_CANARY;
 	else
@@ -120,7 +121,7 @@ statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table)
 uint64
 statsx_arm_recorded(const StatsxPlanning *planning)
 {
-	return planning->arm ? statsx_ledger(planning->arm->tag.ledger)->recorded : 0;
+	return planning->arm ? statsx_arm_balance(planning->arm->tag.balance)->recorded : 0;
 }
 
 pg_attribute_hot void

@@ -102,10 +102,10 @@ add_frequent(StatisticRow *row, const StatsxColumn *column, int n, Oid equals)
 }
 
 static void
-add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool brief)
+add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
 {
-	int nfrequent = brief ? column->nbrief : column->nfrequent;
-	int nbounds = brief ? column->nbrief_bounds : column->nbounds;
+	int nfrequent = join_mcv ? column->nbrief : column->nfrequent;
+	int nbounds = join_mcv ? column->nbrief_bounds : column->nbounds;
 	float4 correlation = (float4) column->correlation;
 	Oid less;
 	Oid equals;
@@ -115,14 +115,14 @@ add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool brief)
 		add_frequent(row, column, nfrequent, equals);
 	if (nbounds > 1 && OidIsValid(less))
 		add_slot(row, &(StatsxSlot){STATISTIC_KIND_HISTOGRAM, less, 0, NULL, column->type, nbounds,
-									brief ? column->brief_bounds : column->bounds});
+									join_mcv ? column->join_bounds : column->bounds});
 	if (column->has_correlation && OidIsValid(less))
 		add_slot(row, &(StatsxSlot){STATISTIC_KIND_CORRELATION, less, 1, &correlation, column->type,
 									0, NULL});
 }
 
 static void
-fill_row(StatisticRow *row, const StatsxColumn *column, bool brief)
+fill_row(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
 {
 	row->values[Anum_pg_statistic_staattnum - 1] = Int16GetDatum(column->attnum);
 	row->values[Anum_pg_statistic_stanullfrac - 1] =
@@ -134,32 +134,33 @@ fill_row(StatisticRow *row, const StatsxColumn *column, bool brief)
 			row->nulls[Anum_pg_statistic_stavalues1 - 1 + i] = true;
 	for (int i = 0; i < column->nslots; i++)
 		add_slot(row, &column->slots[i]);
-	add_standard_slots(row, column, brief);
+	add_standard_slots(row, column, join_mcv);
 }
 
 /* Core asks for a column dozens of times a plan, so the row is kept with the column. */
 static HeapTuple
-statistic_tuple(StatsxColumn *column, bool brief)
+statistic_tuple(StatsxColumn *column, bool join_mcv)
 {
 	MemoryContext scratch;
 	MemoryContext caller;
 	StatisticRow row = {0};
 	Relation pg_statistic;
 
-	brief &= column->nbrief < column->nfrequent;
-	if (column->served[brief] != NULL)
-		return column->served[brief];
+	join_mcv &= column->nbrief < column->nfrequent;
+	if (column->served[join_mcv] != NULL)
+		return column->served[join_mcv];
 	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(scratch);
-	fill_row(&row, column, brief);
+	fill_row(&row, column, join_mcv);
 	pg_statistic = table_open(StatisticRelationId, AccessShareLock);
 	MemoryContextSwitchTo(GetMemoryChunkContext(column));
-	column->served[brief] = heap_form_tuple(RelationGetDescr(pg_statistic), row.values, row.nulls);
+	column->served[join_mcv] =
+		heap_form_tuple(RelationGetDescr(pg_statistic), row.values, row.nulls);
 	table_close(pg_statistic, AccessShareLock);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	statsx_cache_grew();
-	return column->served[brief];
+	return column->served[join_mcv];
 }
 
 static void
@@ -192,13 +193,13 @@ find_varno(const PlannerInfo *root, const RangeTblEntry *rte)
 }
 
 static bool
-may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxSource *source,
+may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxRelStats *rel_stats,
 					AttrNumber attnum)
 {
 	Index varno = find_varno(root, rte);
 	Bitmapset *attnums = bms_make_singleton(attnum);
 	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums) &&
-				   statsx_leaf_may_show(source, root, varno);
+				   statsx_leaf_may_show(rel_stats, root, varno);
 
 	bms_free(attnums);
 	return allowed;
@@ -207,18 +208,18 @@ may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxSou
 static pg_attribute_hot bool
 relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *vardata)
 {
-	StatsxSource *source = attnum > 0 ? statsx_plan_source(rte) : NULL;
+	StatsxRelStats *rel_stats = attnum > 0 ? statsx_plan_rel_stats(rte) : NULL;
 	StatsxColumn *column = NULL;
 
-	if (source != NULL)
+	if (rel_stats != NULL)
 	{
 		statsx_size_overdue_leaves();
-		column = statsx_source_column(source, attnum);
+		column = statsx_rel_stats_column(rel_stats, attnum);
 	}
 	if (column == NULL)
 		return previous_relation_stats && previous_relation_stats(root, rte, attnum, vardata);
 	serve(root, column, vardata);
-	vardata->acl_ok = may_apply_operators(root, rte, source, attnum);
+	vardata->acl_ok = may_apply_operators(root, rte, rel_stats, attnum);
 	return true;
 }
 
@@ -239,17 +240,17 @@ may_read_table(PlannerInfo *root, Oid relid)
 static bool
 index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, VariableStatData *vardata)
 {
-	StatsxSource *source =
-		statsx_planning ? statsx_plan_source_by_oid(IndexGetRelation(index, true), false) : NULL;
+	StatsxRelStats *rel_stats =
+		statsx_planning ? statsx_plan_rel_stats_by_oid(IndexGetRelation(index, true), false) : NULL;
 	StatsxColumn *column = NULL;
 
-	if (source != NULL && source->version != NULL)
-		column = statsx_version_get(source->version, &statsx_expression_part,
+	if (rel_stats != NULL && rel_stats->version != NULL)
+		column = statsx_version_get(rel_stats->version, &statsx_expression_part,
 									statsx_expression_key(index, attnum));
 	if (column == NULL)
 		return previous_index_stats && previous_index_stats(root, index, attnum, vardata);
 	serve(root, column, vardata);
-	vardata->acl_ok = may_read_table(root, source->table->relid);
+	vardata->acl_ok = may_read_table(root, rel_stats->table->relid);
 	return true;
 }
 

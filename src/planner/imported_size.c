@@ -39,11 +39,11 @@ apply_extents(StatsxVersion *version, RelOptInfo *rel)
 static pg_attribute_hot void
 relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 {
-	StatsxSource *source = inherited ? NULL : statsx_plan_source_by_oid(relid, false);
+	StatsxRelStats *rel_stats = inherited ? NULL : statsx_plan_rel_stats_by_oid(relid, false);
 
-	if (source != NULL && source->version != NULL &&
-		statsx_is_locked_import(&source->version->header, source->table->config.locked_by))
-		apply_extents(source->version, rel);
+	if (rel_stats != NULL && rel_stats->version != NULL &&
+		statsx_is_locked_import(&rel_stats->version->header, rel_stats->table->config.locked_by))
+		apply_extents(rel_stats->version, rel);
 	if (previous_relation_info)
 		previous_relation_info(root, relid, inherited, rel);
 }

@@ -108,12 +108,13 @@ statsx_key_fetch_table(const Query *query)
  * import stands for pages that the table need not have.
  */
 pg_attribute_hot bool
-statsx_key_fetch_suits_stock(const StatsxSource *source)
+statsx_key_fetch_suits_stock(const StatsxRelStats *rel_stats)
 {
-	if (source->version == NULL || source->version->header.method == STATSX_IMPORT)
+	if (rel_stats->version == NULL || rel_stats->version->header.method == STATSX_IMPORT)
 		return false;
-	return source->version->header.pages >= LARGE_PAGES ||
-		   (!statsx_may_have_canary(source->table) && !OidIsValid(source->table->config.locked_by));
+	return rel_stats->version->header.pages >= LARGE_PAGES ||
+		   (!statsx_may_have_canary(rel_stats->table) &&
+			!OidIsValid(rel_stats->table->config.locked_by));
 }
 
 static inline KnownFetch *

@@ -13,7 +13,7 @@
 extern Oid statsx_key_fetch_table(const Query *query);
 
 /* Does stock plan a fetch from that table as well as its version would? */
-extern bool statsx_key_fetch_suits_stock(const StatsxSource *source);
+extern bool statsx_key_fetch_suits_stock(const StatsxRelStats *rel_stats);
 
 /*
  * Notes that such a statement needs nothing of us.  That holds for all of its

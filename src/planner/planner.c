@@ -25,20 +25,20 @@
 #include "store/catalog/catalog.h"
 
 /* Up to this many sources are searched in their list; a hash table would cost more to make. */
-#define FEW_SOURCES 8
+#define FEW_RELS 8
 
 /* A canary's views have seen enough of a fetch by key after this many executions. */
 #define FETCHES_TO_RECORD 50000
 
-typedef struct SourceEntry
+typedef struct RelStatsEntry
 {
 	uint64 line;
-	StatsxSource *source;
+	StatsxRelStats *rel_stats;
 	char status;
-} SourceEntry;
+} RelStatsEntry;
 
-#define SH_PREFIX SourceIndex
-#define SH_ELEMENT_TYPE SourceEntry
+#define SH_PREFIX RelStatsIndex
+#define SH_ELEMENT_TYPE RelStatsEntry
 #define SH_KEY_TYPE uint64
 #define SH_KEY line
 #define SH_HASH_KEY(table, line) murmurhash32((uint32) (line))
@@ -52,66 +52,66 @@ StatsxPlanning *statsx_planning;
 
 static planner_hook_type previous_planner;
 
-static StatsxSource *
-find_source(const StatsxPlanning *planning, Oid relid, bool inherited)
+static StatsxRelStats *
+find_rel_stats(const StatsxPlanning *planning, Oid relid, bool inherited)
 {
-	const SourceEntry *entry;
+	const RelStatsEntry *entry;
 
-	for (int i = 0; i < Min(list_length(planning->sources), FEW_SOURCES); i++)
+	for (int i = 0; i < Min(list_length(planning->all_rel_stats), FEW_RELS); i++)
 	{
-		StatsxSource *source = list_nth(planning->sources, i);
+		StatsxRelStats *rel_stats = list_nth(planning->all_rel_stats, i);
 
-		if (source->table->relid == relid && source->table->inherited == inherited)
-			return source;
+		if (rel_stats->table->relid == relid && rel_stats->table->inherited == inherited)
+			return rel_stats;
 	}
-	entry = planning->source_index ?
-				SourceIndex_lookup(planning->source_index, STATSX_LINE(relid, inherited)) :
+	entry = planning->rel_stats_index ?
+				RelStatsIndex_lookup(planning->rel_stats_index, STATSX_LINE(relid, inherited)) :
 				NULL;
-	return entry ? entry->source : NULL;
+	return entry ? entry->rel_stats : NULL;
 }
 
-static StatsxSource *
-add_source(StatsxPlanning *planning, Oid relid, bool inherited)
+static StatsxRelStats *
+add_rel_stats(StatsxPlanning *planning, Oid relid, bool inherited)
 {
 	MemoryContext caller = MemoryContextSwitchTo(planning->context);
-	StatsxSource *source = palloc0(sizeof(StatsxSource));
+	StatsxRelStats *rel_stats = palloc0(sizeof(StatsxRelStats));
 	bool found;
 
-	source->table = statsx_cache_lookup(relid, inherited);
-	source->version = statsx_arm_version(planning, source->table);
+	rel_stats->table = statsx_cache_lookup(relid, inherited);
+	rel_stats->version = statsx_arm_version(planning, rel_stats->table);
 
 	/* What was read through another role's user mapping must not show in this role's estimates. */
-	if (source->version != NULL && !statsx_may_see_version(source->version))
-		source->version = NULL;
-	planning->sources = lappend(planning->sources, source);
-	if (list_length(planning->sources) > FEW_SOURCES)
+	if (rel_stats->version != NULL && !statsx_may_see_version(rel_stats->version))
+		rel_stats->version = NULL;
+	planning->all_rel_stats = lappend(planning->all_rel_stats, rel_stats);
+	if (list_length(planning->all_rel_stats) > FEW_RELS)
 	{
-		if (planning->source_index == NULL)
-			planning->source_index = SourceIndex_create(planning->context, 64, NULL);
-		SourceIndex_insert(planning->source_index, STATSX_LINE(relid, inherited), &found)->source =
-			source;
+		if (planning->rel_stats_index == NULL)
+			planning->rel_stats_index = RelStatsIndex_create(planning->context, 64, NULL);
+		RelStatsIndex_insert(planning->rel_stats_index, STATSX_LINE(relid, inherited), &found)
+			->rel_stats = rel_stats;
 	}
 	MemoryContextSwitchTo(caller);
-	return source;
+	return rel_stats;
 }
 
-pg_attribute_hot StatsxSource *
-statsx_plan_source_by_oid(Oid relid, bool inherited)
+pg_attribute_hot StatsxRelStats *
+statsx_plan_rel_stats_by_oid(Oid relid, bool inherited)
 {
-	StatsxSource *source;
+	StatsxRelStats *rel_stats;
 
 	if (statsx_planning == NULL || relid < FirstNormalObjectId || !statsx_settings.enabled)
 		return NULL;
-	source = find_source(statsx_planning, relid, inherited);
-	if (source == NULL && statsx_cache_is_collectable(relid, inherited))
-		source = add_source(statsx_planning, relid, inherited);
-	return source;
+	rel_stats = find_rel_stats(statsx_planning, relid, inherited);
+	if (rel_stats == NULL && statsx_cache_is_collectable(relid, inherited))
+		rel_stats = add_rel_stats(statsx_planning, relid, inherited);
+	return rel_stats;
 }
 
-pg_attribute_hot StatsxSource *
-statsx_plan_source(const RangeTblEntry *rte)
+pg_attribute_hot StatsxRelStats *
+statsx_plan_rel_stats(const RangeTblEntry *rte)
 {
-	return rte->rtekind == RTE_RELATION ? statsx_plan_source_by_oid(rte->relid, rte->inh) : NULL;
+	return rte->rtekind == RTE_RELATION ? statsx_plan_rel_stats_by_oid(rte->relid, rte->inh) : NULL;
 }
 
 bool
@@ -136,11 +136,12 @@ static bool
 needs_no_statistics(const Query *query)
 {
 	uint64 discards = statsx_cache_discards;
-	const StatsxSource *source = statsx_plan_source_by_oid(statsx_key_fetch_table(query), false);
+	const StatsxRelStats *rel_stats =
+		statsx_plan_rel_stats_by_oid(statsx_key_fetch_table(query), false);
 
-	if (source == NULL || !statsx_key_fetch_suits_stock(source) || statsx_level_watch != NULL)
+	if (rel_stats == NULL || !statsx_key_fetch_suits_stock(rel_stats) || statsx_level_watch != NULL)
 		return false;
-	if (!statsx_may_have_canary(source->table) ||
+	if (!statsx_may_have_canary(rel_stats->table) ||
 		statsx_arm_recorded(statsx_planning) >= FETCHES_TO_RECORD)
 		statsx_key_fetch_remember(query, discards);
 	return true;

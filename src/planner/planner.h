@@ -17,9 +17,9 @@ typedef struct StatsxPlanning
 	Query *unplanned; /* a copy, if the statement may have to be planned again */
 	bool left_to_stock;
 	instr_time started;
-	List *sources;	   /* StatsxSource, in order of first use */
-	List *sized_roots; /* PlannerInfo whose filters have been estimated */
-	struct SourceIndex_hash *source_index;
+	List *all_rel_stats; /* StatsxRelStats, in order of first use */
+	List *sized_roots;	 /* PlannerInfo whose filters have been estimated */
+	struct RelStatsIndex_hash *rel_stats_index;
 
 	/* Private to the modules of these names; NULL at first. */
 	struct StatsxArmState *arm;
@@ -37,8 +37,8 @@ extern void statsx_planner_init(void);
 extern void statsx_leave_to_stock(void);
 
 /* What this plan knows of a table.  NULL outside a planning, and for what is no user's table. */
-extern StatsxSource *statsx_plan_source(const RangeTblEntry *rte);
-extern StatsxSource *statsx_plan_source_by_oid(Oid relid, bool inherited);
+extern StatsxRelStats *statsx_plan_rel_stats(const RangeTblEntry *rte);
+extern StatsxRelStats *statsx_plan_rel_stats_by_oid(Oid relid, bool inherited);
 
 /* May the querying role read every row of these columns (plain attribute numbers)? */
 extern bool statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums);

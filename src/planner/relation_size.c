@@ -48,7 +48,7 @@ typedef struct StatsxSizeState
 	int table_pages;
 
 	/* Leaves that wait to be sized, all of one parent. */
-	StatsxSource *parent;
+	StatsxRelStats *parent;
 	List *waiting;
 	List *late; /* Table that core may have estimated while it was waiting */
 } StatsxSizeState;
@@ -57,7 +57,7 @@ typedef struct Table
 {
 	PlannerInfo *root;
 	RelOptInfo *rel;
-	StatsxSource *source;
+	StatsxRelStats *rel_stats;
 	BlockNumber pages; /* as it really is */
 } Table;
 
@@ -103,7 +103,7 @@ state_for(PlannerInfo *root)
 static bool
 is_measured_by_wrapper(const Table *table)
 {
-	const StatsxVersion *version = table->source->version;
+	const StatsxVersion *version = table->rel_stats->version;
 
 	return table->rel->fdwroutine != NULL && version != NULL && version->header.pages > 0;
 }
@@ -111,18 +111,18 @@ is_measured_by_wrapper(const Table *table)
 static void
 set_size(const Table *table)
 {
-	StatsxSource *source = table->source;
+	StatsxRelStats *rel_stats = table->rel_stats;
 	RelOptInfo *rel = table->rel;
-	double rows = statsx_source_rows(source, table->pages);
+	double rows = statsx_rel_stats_rows(rel_stats, table->pages);
 	ListCell *cell;
 
 	if (rows < 0)
 		return;
-	if (statsx_source_is_replica(source) || is_measured_by_wrapper(table))
-		rel->pages = source->version->header.pages;
-	else if (source->whole.drift != NULL)
-		statsx_plan_assumes_size(table->root, source->table->relid, table->pages);
-	else if (source->version != NULL && source->version->header.rows > 0)
+	if (statsx_rel_stats_is_replica(rel_stats) || is_measured_by_wrapper(table))
+		rel->pages = rel_stats->version->header.pages;
+	else if (rel_stats->whole.cached != NULL)
+		statsx_plan_assumes_size(table->root, rel_stats->table->relid, table->pages);
+	else if (rel_stats->version != NULL && rel_stats->version->header.rows > 0)
 		rel->pages = table->pages;
 
 	foreach(cell, rel->indexlist)
@@ -134,7 +134,7 @@ set_size(const Table *table)
 	rel->tuples = rows;
 
 	/* Core has already guessed the widths from the types, and would not ask again. */
-	for (int attnum = 1; attnum <= rel->max_attr && source->sampled; attnum++)
+	for (int attnum = 1; attnum <= rel->max_attr && rel_stats->sampled; attnum++)
 		rel->attr_widths[attnum - rel->min_attr] = 0;
 }
 
@@ -142,15 +142,15 @@ static void
 size_waiting_leaves(StatsxSizeState *state)
 {
 	const List *leaves = state->waiting;
-	List *sources = NIL;
+	List *all_rel_stats = NIL;
 	ListCell *cell;
 
 	if (leaves == NIL)
 		return;
 	state->waiting = NIL;
 	foreach(cell, leaves)
-		sources = lappend(sources, ((Table *) lfirst(cell))->source);
-	statsx_leaves_share_out(state->parent, sources);
+		all_rel_stats = lappend(all_rel_stats, ((Table *) lfirst(cell))->rel_stats);
+	statsx_leaves_share_out(state->parent, all_rel_stats);
 	foreach(cell, leaves)
 		set_size(lfirst(cell));
 }
@@ -200,26 +200,26 @@ stock_is_unsound(Relation relation, BlockNumber pages)
 static bool
 admit(StatsxSizeState *state, Table *table)
 {
-	StatsxSource *source = table->source;
-	bool known = source->pages_left != NULL;
+	StatsxRelStats *rel_stats = table->rel_stats;
+	bool known = rel_stats->pages_left != NULL;
 	bool wanted =
 		(statsx_settings.enable_dynamic_sampling || statsx_settings.enable_extrapolation) &&
 		!statsx_is_lookup(state->lookups, table->rel);
 	Relation relation;
 
-	if (!wanted && (source->version == NULL || table->pages != ASSUMED_PAGES))
+	if (!wanted && (rel_stats->version == NULL || table->pages != ASSUMED_PAGES))
 		return false;
-	relation = table_open(source->table->relid, NoLock);
+	relation = table_open(rel_stats->table->relid, NoLock);
 	if (RELKIND_HAS_TABLE_AM(relation->rd_rel->relkind) && table->pages == ASSUMED_PAGES)
 		table->pages = RelationGetNumberOfBlocks(relation);
 	wanted = wanted && RELKIND_HAS_TABLE_AM(relation->rd_rel->relkind) &&
 			 statsx_has_heap_pages(relation) && !RELATION_IS_OTHER_TEMP(relation) &&
 			 !HistoricSnapshotActive() &&
-			 statsx_source_allow_sampling(source, &state->pages_left, state->table_pages);
+			 statsx_rel_stats_allow_sampling(rel_stats, &state->pages_left, state->table_pages);
 	if (wanted && !known)
 	{
-		source->pages = table->pages;
-		source->unsound = stock_is_unsound(relation, table->pages);
+		rel_stats->pages = table->pages;
+		rel_stats->unsound = stock_is_unsound(relation, table->pages);
 	}
 	table_close(relation, NoLock);
 	return wanted;
@@ -233,14 +233,14 @@ join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
 
 	leaf.parent_varno = statsx_named_ancestor(table->root, leaf.varno);
 	if (leaf.parent_varno != 0)
-		leaf.parent = statsx_plan_source(table->root->simple_rte_array[leaf.parent_varno]);
+		leaf.parent = statsx_plan_rel_stats(table->root->simple_rte_array[leaf.parent_varno]);
 	if (leaf.parent == NULL)
 		return false;
 	if (leaf.parent != state->parent)
 		size_waiting_leaves(state);
-	statsx_leaves_add(leaf.parent, admitted ? table->source : NULL, &leaf);
-	if (!admitted || table->source->leaf->parent != leaf.parent ||
-		!statsx_source_allow_sampling(leaf.parent, &state->pages_left, state->table_pages))
+	statsx_leaves_add(leaf.parent, admitted ? table->rel_stats : NULL, &leaf);
+	if (!admitted || table->rel_stats->leaf->parent != leaf.parent ||
+		!statsx_rel_stats_allow_sampling(leaf.parent, &state->pages_left, state->table_pages))
 		return false;
 
 	/* Core replaces these tuples by the number sampled, so they must not be set late. */
@@ -254,10 +254,10 @@ join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
 static void
 size_table(PlannerInfo *root, Oid relid, RelOptInfo *rel)
 {
-	Table table = {root, rel, statsx_plan_source_by_oid(relid, false), rel->pages};
+	Table table = {root, rel, statsx_plan_rel_stats_by_oid(relid, false), rel->pages};
 	StatsxSizeState *state;
 
-	if (table.source == NULL)
+	if (table.rel_stats == NULL)
 		return;
 	state = state_for(root);
 	if (!join_siblings(state, &table, admit(state, &table)))
@@ -289,8 +289,8 @@ relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
 static pg_attribute_hot int32
 average_width(Oid relid, AttrNumber attnum)
 {
-	StatsxSource *source = attnum > 0 ? statsx_plan_source_by_oid(relid, false) : NULL;
-	int32 width = source ? statsx_source_width(source, attnum) : 0;
+	StatsxRelStats *rel_stats = attnum > 0 ? statsx_plan_rel_stats_by_oid(relid, false) : NULL;
+	int32 width = rel_stats ? statsx_rel_stats_width(rel_stats, attnum) : 0;
 
 	if (width > 0)
 		return width;

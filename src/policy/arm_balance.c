@@ -25,44 +25,44 @@
 
 /* The arm that must come next, or STATSX_ARMS if either may. */
 static StatsxArm
-arm_due(const StatsxLedger *ledger, double fraction)
+arm_due(const StatsxArmBalance *balance, double fraction)
 {
-	double slack = fmin(1 + SLACK_PER_EXECUTION * (double) ledger->executions, MAX_SLACK);
+	double slack = fmin(1 + SLACK_PER_EXECUTION * (double) balance->executions, MAX_SLACK);
 
-	if (ledger->barred || fraction <= 0)
+	if (balance->barred || fraction <= 0)
 		return STATSX_ARM_STABLE;
-	if (fraction >= 1 || ledger->owed >= slack)
+	if (fraction >= 1 || balance->owed >= slack)
 		return STATSX_ARM_CANARY;
-	return ledger->owed <= -slack ? STATSX_ARM_STABLE : STATSX_ARMS;
+	return balance->owed <= -slack ? STATSX_ARM_STABLE : STATSX_ARMS;
 }
 
 StatsxArm
-statsx_ledger_choose(StatsxLedger *ledger, double fraction, double roll)
+statsx_arm_balance_choose(StatsxArmBalance *balance, double fraction, double roll)
 {
-	StatsxArm due = arm_due(ledger, fraction);
+	StatsxArm due = arm_due(balance, fraction);
 
-	ledger->lease = (StatsxTally){0};
+	balance->lease = (StatsxTimeSum){0};
 	if (due != STATSX_ARMS)
 		return due;
 	return roll < fraction ? STATSX_ARM_CANARY : STATSX_ARM_STABLE;
 }
 
 bool
-statsx_ledger_book(StatsxLedger *ledger, double fraction, StatsxArm arm, double plan_ms,
-				   double execution_ms)
+statsx_arm_balance_book(StatsxArmBalance *balance, double fraction, StatsxArm arm, double plan_ms,
+						double execution_ms)
 {
 	StatsxArm due;
 
-	ledger->executions++;
-	statsx_tally_add(&ledger->lease, 1, execution_ms);
-	if (ledger->barred)
+	balance->executions++;
+	statsx_time_sum_add(&balance->lease, 1, execution_ms);
+	if (balance->barred)
 		return arm == STATSX_ARM_CANARY;
 
-	ledger->owed += fraction - (arm == STATSX_ARM_CANARY);
-	if (ledger->lease.ms >= LEASE_PER_PLANNING * plan_ms)
+	balance->owed += fraction - (arm == STATSX_ARM_CANARY);
+	if (balance->lease.ms >= LEASE_PER_PLANNING * plan_ms)
 		return true;
 
 	/* Most plans run only once, and dropping one means a search of the plan cache. */
-	due = arm_due(ledger, fraction);
-	return ledger->lease.count > 1 && due != STATSX_ARMS && due != arm;
+	due = arm_due(balance, fraction);
+	return balance->lease.count > 1 && due != STATSX_ARMS && due != arm;
 }

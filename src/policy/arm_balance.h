@@ -9,7 +9,7 @@
 #include "policy/verdict.h"
 
 /* Starts as all zeros. */
-typedef struct StatsxLedger
+typedef struct StatsxArmBalance
 {
 	uint64_t executions;
 	double owed;	   /* executions that the canary is short of its share; may be negative */
@@ -17,14 +17,14 @@ typedef struct StatsxLedger
 	uint64_t recorded; /* executions in all backends, when this one last recorded one */
 
 	/* Since the statement was last planned. */
-	StatsxTally lease;
-} StatsxLedger;
+	StatsxTimeSum lease;
+} StatsxArmBalance;
 
 /* The arm of a new plan.  roll is uniform in [0, 1). */
-extern StatsxArm statsx_ledger_choose(StatsxLedger *ledger, double fraction, double roll);
+extern StatsxArm statsx_arm_balance_choose(StatsxArmBalance *balance, double fraction, double roll);
 
 /* Books an execution, and returns whether its plan, if cached, should now be dropped. */
-extern bool statsx_ledger_book(StatsxLedger *ledger, double fraction, StatsxArm arm, double plan_ms,
-							   double execution_ms);
+extern bool statsx_arm_balance_book(StatsxArmBalance *balance, double fraction, StatsxArm arm,
+									double plan_ms, double execution_ms);
 
 #endif

@@ -24,8 +24,8 @@
 #define SQRT_2 1.4142135623730951
 
 /* A loss matters from here on, per execution.  Less is within the effect of cold caches. */
-#define MATERIAL_RATIO 1.5
-#define MATERIAL_MS 0.05
+#define SIGNIFICANT_RATIO 1.5
+#define SIGNIFICANT_MS 0.05
 
 /* So many of the stable arm's slowest executions may be accidents, which must not hide a loss. */
 #define STABLE_OUTLIERS 2
@@ -79,8 +79,8 @@ statsx_times_add(StatsxTimes *times, StatsxArm arm, int shape, double ms, bool t
 {
 	StatsxArmTimes *side = &times->arms[arm];
 
-	statsx_tally_add(&side->all, 1, ms);
-	statsx_tally_add(&side->by_shape[shape], 1, ms);
+	statsx_time_sum_add(&side->all, 1, ms);
+	statsx_time_sum_add(&side->by_shape[shape], 1, ms);
 	side->by_time[time_class(ms)]++;
 	side->timeouts += timed_out;
 }
@@ -119,15 +119,16 @@ plans_are_to_blame(const StatsxTimes *times)
 {
 	const StatsxArmTimes *canary = &times->arms[STATSX_ARM_CANARY];
 	const StatsxArmTimes *stable = &times->arms[STATSX_ARM_STABLE];
-	double extra_ms = canary->all.ms - (double) canary->all.count * statsx_tally_mean(&stable->all);
-	StatsxTally favoured = {0};
+	double extra_ms =
+		canary->all.ms - (double) canary->all.count * statsx_time_sum_mean(&stable->all);
+	StatsxTimeSum favoured = {0};
 
 	for (int shape = 0; shape < STATSX_MAX_SHAPES; shape++)
 	{
-		const StatsxTally *used = &canary->by_shape[shape];
+		const StatsxTimeSum *used = &canary->by_shape[shape];
 
 		if (evidence(times, used->count, stable->by_shape[shape].count) >= SHAPE_EVIDENCE)
-			statsx_tally_add(&favoured, used->count, used->ms);
+			statsx_time_sum_add(&favoured, used->count, used->ms);
 	}
 	return favoured.count > 0 && favoured.ms >= extra_ms / 2;
 }
@@ -158,7 +159,7 @@ loss_matters(const StatsxTimes *times, int proven, const uint64_t *stable_beyond
 		cap++;
 	canary = capped_mean(&times->arms[STATSX_ARM_CANARY], cap);
 	stable = capped_mean(&times->arms[STATSX_ARM_STABLE], cap);
-	return canary >= MATERIAL_RATIO * stable && canary - stable >= MATERIAL_MS;
+	return canary >= SIGNIFICANT_RATIO * stable && canary - stable >= SIGNIFICANT_MS;
 }
 
 static bool
@@ -198,7 +199,7 @@ statsx_may_tip_verdict(const StatsxTimes *times, int shape, double ms, bool time
 {
 	return statsx_canary_favours(times, shape) &&
 		   (timed_out ||
-			ms >= statsx_tally_mean(&times->arms[STATSX_ARM_STABLE].all) + MATERIAL_MS);
+			ms >= statsx_time_sum_mean(&times->arms[STATSX_ARM_STABLE].all) + SIGNIFICANT_MS);
 }
 
 StatsxVerdict

@@ -21,17 +21,17 @@ typedef enum StatsxArm
 	STATSX_ARMS
 } StatsxArm;
 
-typedef struct StatsxTally
+typedef struct StatsxTimeSum
 {
 	uint64_t count;
 	double ms;
-} StatsxTally;
+} StatsxTimeSum;
 
 typedef struct StatsxArmTimes
 {
-	StatsxTally all;
+	StatsxTimeSum all;
 	uint64_t timeouts;
-	StatsxTally by_shape[STATSX_MAX_SHAPES];
+	StatsxTimeSum by_shape[STATSX_MAX_SHAPES];
 	uint64_t by_time[STATSX_TIME_CLASSES];
 } StatsxArmTimes;
 
@@ -50,19 +50,19 @@ typedef enum StatsxHarm
 typedef struct StatsxVerdict
 {
 	StatsxHarm harm;
-	StatsxTally executions[STATSX_ARMS];
+	StatsxTimeSum executions[STATSX_ARMS];
 	uint64_t timeouts[STATSX_ARMS];
 } StatsxVerdict;
 
 static inline void
-statsx_tally_add(StatsxTally *tally, uint64_t count, double ms)
+statsx_time_sum_add(StatsxTimeSum *tally, uint64_t count, double ms)
 {
 	tally->count += count;
 	tally->ms += ms;
 }
 
 static inline double
-statsx_tally_mean(const StatsxTally *tally)
+statsx_time_sum_mean(const StatsxTimeSum *tally)
 {
 	return tally->count > 0 ? tally->ms / (double) tally->count : 0;
 }

@@ -158,7 +158,7 @@ extern List *statsx_task_list(void);
 extern int statsx_task_count(void);
 
 /* For the launcher and its workers. */
-extern void statsx_task_agenda(StatsxAgenda *agenda);
+extern void statsx_task_find_due(StatsxDueWork *due_work);
 extern void statsx_task_forget_database(Oid dbid);
 extern void statsx_task_postpone_database(Oid dbid, TimestampTz until);
 

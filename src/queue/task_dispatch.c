@@ -134,19 +134,19 @@ first_runnable(TimestampTz now)
 }
 
 void
-statsx_task_agenda(StatsxAgenda *agenda)
+statsx_task_find_due(StatsxDueWork *due_work)
 {
 	const StatsxTask *first;
 
 	LWLockAcquire(statsx_task_lock, LW_SHARED);
-	first = first_runnable(agenda->now);
+	first = first_runnable(due_work->now);
 	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
 	{
-		bool waits = task->state == STATSX_TASK_PENDING && task->ready_at > agenda->now;
+		bool waits = task->state == STATSX_TASK_PENDING && task->ready_at > due_work->now;
 
-		statsx_agenda_add(agenda, task->dbid,
-						  is_chore(task) || waits || task == first ? task->ready_at :
-																	 note_time(task));
+		statsx_due_work_add(due_work, task->dbid,
+							is_chore(task) || waits || task == first ? task->ready_at :
+																	   note_time(task));
 	}
 	LWLockRelease(statsx_task_lock);
 }

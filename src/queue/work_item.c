@@ -1,6 +1,6 @@
 /*
  * work_item.c
- *    The requested errands of all databases: an unordered array under one lock.
+ *    The requested work items of all databases: an unordered array under one lock.
  *
  * A request stays in the array while it runs, so that it can be put back if
  * its worker is stopped.
@@ -30,16 +30,16 @@ typedef struct Request
 	TimestampTz due;
 } Request;
 
-typedef struct Errands
+typedef struct WorkItems
 {
 	Latch *volatile launcher;
 	int count;
 	Request requests[MAX_REQUESTS];
-} Errands;
+} WorkItems;
 
-static const StatsxErrand *kinds[MAX_KINDS];
+static const StatsxWorkItem *kinds[MAX_KINDS];
 static int nkinds;
-static Errands *shared;
+static WorkItems *shared;
 static LWLock *lock;
 
 static Request *
@@ -51,7 +51,7 @@ end_of_requests(void)
 static Size
 area_size(void)
 {
-	return sizeof(Errands);
+	return sizeof(WorkItems);
 }
 
 static void
@@ -69,7 +69,7 @@ attach_area(LWLockPadded *locks)
 }
 
 void
-statsx_errand_init(void)
+statsx_work_item_init(void)
 {
 	static const StatsxShmemArea area = {"statsx errands", area_size, 1, attach_area};
 
@@ -77,11 +77,11 @@ statsx_errand_init(void)
 }
 
 void
-statsx_errand_register(const StatsxErrand *errand)
+statsx_work_item_register(const StatsxWorkItem *work_item)
 {
 	if (nkinds == MAX_KINDS)
 		elog(ERROR, "too many kinds of statsx errand");
-	kinds[nkinds++] = errand;
+	kinds[nkinds++] = work_item;
 }
 
 void
@@ -100,11 +100,11 @@ statsx_launcher_wake(void)
 }
 
 static bool
-append(const StatsxErrand *errand, Request request)
+append(const StatsxWorkItem *work_item, Request request)
 {
-	if (shared->count >= (errand->lengthy ? MAX_REQUESTS : MAX_REQUESTS / 2))
+	if (shared->count >= (work_item->lengthy ? MAX_REQUESTS : MAX_REQUESTS / 2))
 		return false;
-	while (request.kind < nkinds && kinds[request.kind] != errand)
+	while (request.kind < nkinds && kinds[request.kind] != work_item)
 		request.kind++;
 	if (request.kind == nkinds)
 		return false;
@@ -113,11 +113,11 @@ append(const StatsxErrand *errand, Request request)
 }
 
 static Request *
-find_waiting(const StatsxErrand *errand, Oid relid, int64 argument)
+find_waiting(const StatsxWorkItem *work_item, Oid relid, int64 argument)
 {
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
-		if (kinds[request->kind] == errand && request->dbid == MyDatabaseId &&
+		if (kinds[request->kind] == work_item && request->dbid == MyDatabaseId &&
 			request->relid == relid && request->argument == argument && request->worker == 0)
 			return request;
 	}
@@ -125,7 +125,8 @@ find_waiting(const StatsxErrand *errand, Oid relid, int64 argument)
 }
 
 bool
-statsx_errand_request(const StatsxErrand *errand, Oid relid, int64 argument, TimestampTz when)
+statsx_work_item_request(const StatsxWorkItem *work_item, Oid relid, int64 argument,
+						 TimestampTz when)
 {
 	Request *equal;
 	bool sooner;
@@ -133,9 +134,9 @@ statsx_errand_request(const StatsxErrand *errand, Oid relid, int64 argument, Tim
 	if (shared == NULL || RecoveryInProgress())
 		return false;
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	equal = find_waiting(errand, relid, argument);
+	equal = find_waiting(work_item, relid, argument);
 	if (equal == NULL)
-		sooner = append(errand, (Request){0, MyDatabaseId, relid, 0, argument, when});
+		sooner = append(work_item, (Request){0, MyDatabaseId, relid, 0, argument, when});
 	else
 	{
 		sooner = when < equal->due;
@@ -148,15 +149,15 @@ statsx_errand_request(const StatsxErrand *errand, Oid relid, int64 argument, Tim
 }
 
 void
-statsx_errand_request_periodic(void)
+statsx_work_item_request_periodic(void)
 {
 	for (int i = 0; i < nkinds; i++)
 		if (kinds[i]->at_every_check)
-			statsx_errand_request(kinds[i], InvalidOid, 0, 0);
+			statsx_work_item_request(kinds[i], InvalidOid, 0, 0);
 }
 
 void
-statsx_errand_seed(const StatsxErrand *errand, const List *databases, int64 argument)
+statsx_work_item_seed(const StatsxWorkItem *work_item, const List *databases, int64 argument)
 {
 	List *missing = list_copy(databases);
 	ListCell *cell;
@@ -164,17 +165,17 @@ statsx_errand_seed(const StatsxErrand *errand, const List *databases, int64 argu
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
-		if (kinds[request->kind] == errand)
+		if (kinds[request->kind] == work_item)
 			missing = list_delete_oid(missing, request->dbid);
 	}
 	foreach(cell, missing)
-		append(errand, (Request){.dbid = lfirst_oid(cell), .argument = argument});
+		append(work_item, (Request){.dbid = lfirst_oid(cell), .argument = argument});
 	LWLockRelease(lock);
 	list_free(missing);
 }
 
 void
-statsx_errand_hasten(const StatsxErrand *errand, Oid dbid)
+statsx_work_item_hasten(const StatsxWorkItem *work_item, Oid dbid)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
@@ -182,7 +183,7 @@ statsx_errand_hasten(const StatsxErrand *errand, Oid dbid)
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
-		if (kinds[request->kind] == errand && (dbid == InvalidOid || request->dbid == dbid))
+		if (kinds[request->kind] == work_item && (dbid == InvalidOid || request->dbid == dbid))
 			request->due = now;
 	}
 	LWLockRelease(lock);
@@ -201,12 +202,12 @@ lengthy_is_running(void)
 }
 
 void
-statsx_agenda_add(StatsxAgenda *agenda, Oid dbid, TimestampTz due)
+statsx_due_work_add(StatsxDueWork *due_work, Oid dbid, TimestampTz due)
 {
-	if (due <= agenda->now)
-		agenda->databases = list_append_unique_oid(agenda->databases, dbid);
+	if (due <= due_work->now)
+		due_work->databases = list_append_unique_oid(due_work->databases, dbid);
 	else
-		agenda->next = Min(agenda->next, due);
+		due_work->next = Min(due_work->next, due);
 }
 
 /* The lengthy request whose turn it is, due or not; NULL while one runs. */
@@ -226,7 +227,7 @@ next_lengthy(void)
 }
 
 void
-statsx_errand_agenda(StatsxAgenda *agenda)
+statsx_work_item_find_due(StatsxDueWork *due_work)
 {
 	const Request *lengthy;
 
@@ -234,11 +235,11 @@ statsx_errand_agenda(StatsxAgenda *agenda)
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (request->worker == 0 && !kinds[request->kind]->lengthy)
-			statsx_agenda_add(agenda, request->dbid, request->due);
+			statsx_due_work_add(due_work, request->dbid, request->due);
 	}
 	lengthy = next_lengthy();
 	if (lengthy != NULL)
-		statsx_agenda_add(agenda, lengthy->dbid, lengthy->due);
+		statsx_due_work_add(due_work, lengthy->dbid, lengthy->due);
 	LWLockRelease(lock);
 }
 
@@ -246,13 +247,14 @@ statsx_errand_agenda(StatsxAgenda *agenda)
 static bool
 is_due_here(const Request *request, TimestampTz now)
 {
-	const StatsxErrand *errand = kinds[request->kind];
+	const StatsxWorkItem *work_item = kinds[request->kind];
 
-	return request->due <= (errand->lengthy || errand->fresh_settings ? MyStartTimestamp : now);
+	return request->due <=
+		   (work_item->lengthy || work_item->fresh_settings ? MyStartTimestamp : now);
 }
 
 bool
-statsx_errand_take(bool lengthy, StatsxErrandCall *call)
+statsx_work_item_take(bool lengthy, StatsxWorkItemCall *call)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	Request *taken = NULL;
@@ -271,7 +273,7 @@ statsx_errand_take(bool lengthy, StatsxErrandCall *call)
 	{
 		taken->worker = MyProcPid;
 		taken->due = DT_NOEND;
-		*call = (StatsxErrandCall){kinds[taken->kind], taken->relid, taken->argument};
+		*call = (StatsxWorkItemCall){kinds[taken->kind], taken->relid, taken->argument};
 	}
 	LWLockRelease(lock);
 	return taken != NULL;
@@ -289,7 +291,7 @@ my_request(void)
 }
 
 void
-statsx_errand_done(void)
+statsx_work_item_done(void)
 {
 	Request *mine;
 
@@ -307,7 +309,7 @@ statsx_errand_done(void)
 }
 
 void
-statsx_errand_put_back(TimestampTz when)
+statsx_work_item_put_back(TimestampTz when)
 {
 	Request *mine;
 
@@ -322,7 +324,7 @@ statsx_errand_put_back(TimestampTz when)
 }
 
 void
-statsx_errand_forget_database(Oid dbid)
+statsx_work_item_forget_database(Oid dbid)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (int i = shared->count - 1; i >= 0; i--)
@@ -332,7 +334,7 @@ statsx_errand_forget_database(Oid dbid)
 }
 
 void
-statsx_errand_postpone_database(Oid dbid, TimestampTz until)
+statsx_work_item_postpone_database(Oid dbid, TimestampTz until)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)

@@ -12,7 +12,7 @@
 #define BISECTIONS 40
 
 /* A value that is expected this often is missed once in 3,000 samples. */
-#define COMMON_SIGHTINGS 8
+#define COMMON_HITS 8
 
 /* Haas and Stokes's Duj1 (1998), as in ANALYZE. */
 double
@@ -32,7 +32,7 @@ statsx_occurrences_add(StatsxOccurrences *met, double count)
 	met->distinct++;
 	met->singles += count == 1;
 	met->doubles += count == 2;
-	if (count >= COMMON_SIGHTINGS)
+	if (count >= COMMON_HITS)
 	{
 		met->common++;
 		met->common_rows += count;

@@ -114,7 +114,7 @@ count_repeated(const StatsxFrequencies *values)
 }
 
 int
-statsx_count_frequent(const StatsxFrequencies *values, int few, int brief, int most)
+statsx_count_frequent(const StatsxFrequencies *values, int few, int join_mcv, int most)
 {
 	int limit = values->ncounts < most ? values->ncounts : most;
 	double rest = values->rows;
@@ -130,8 +130,8 @@ statsx_count_frequent(const StatsxFrequencies *values, int few, int brief, int m
 		double count = values->counts[n];
 		double mean = rest / fmax(1, values->distinct - n);
 
-		if (!(n < brief && is_notable(values, count, mean)) && !is_too_high(values, count, mean) &&
-			!hides_rare_values(values, n, mean))
+		if (!(n < join_mcv && is_notable(values, count, mean)) &&
+			!is_too_high(values, count, mean) && !hides_rare_values(values, n, mean))
 			break;
 		rest -= count;
 	}

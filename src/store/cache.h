@@ -24,7 +24,7 @@ typedef struct StatsxCachedTable
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
 	List *versions;		   /* private */
-	void *drift;		   /* for estimate/table/rel_stats.c; allocate in context */
+	void *cached;		   /* for estimate/table/rel_stats.c; allocate in context */
 	void *schedule;		   /* for the query trigger; likewise */
 } StatsxCachedTable;
 

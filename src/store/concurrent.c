@@ -87,20 +87,20 @@ static void
 adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz since,
 					const List *declarations)
 {
-	const StatsxShelf *shelf = &statsx_table_shelf;
+	const StatsxStorage *storage = &statsx_table_storage;
 	List *our_parts;
 	List *their_parts;
 	ListCell *cell;
 
-	shelf->list_parts(ours, STATSX_ANY_KIND, true, &our_parts);
-	shelf->list_parts(rival, STATSX_ANY_KIND, true, &their_parts);
+	storage->list_parts(ours, STATSX_ANY_KIND, true, &our_parts);
+	storage->list_parts(rival, STATSX_ANY_KIND, true, &their_parts);
 	foreach(cell, their_parts)
 	{
 		const StatsxStoredPart *part = lfirst(cell);
 
 		if (STATSX_HOLDS_ROWS(part->kind) || !is_fresher(part, our_parts, since, declarations))
 			continue;
-		ours->size_bytes -= shelf->remove_parts(ours, same_part, part);
+		ours->size_bytes -= storage->remove_parts(ours, same_part, part);
 		statsx_copy_part(rival, part, ours);
 	}
 	CommandCounterIncrement();
@@ -125,10 +125,10 @@ remove_undeclared(StatsxHeader *ours, const List *declarations)
 	List *parts;
 	ListCell *cell;
 
-	statsx_table_shelf.list_parts(ours, STATSX_ANY_KIND, true, &parts);
+	statsx_table_storage.list_parts(ours, STATSX_ANY_KIND, true, &parts);
 	foreach(cell, parts)
 		if (!is_declared(lfirst(cell), declarations) && was_asked_for(version, lfirst(cell)))
-			ours->size_bytes -= statsx_table_shelf.remove_parts(ours, same_part, lfirst(cell));
+			ours->size_bytes -= statsx_table_storage.remove_parts(ours, same_part, lfirst(cell));
 	statsx_version_close(version);
 }
 

@@ -26,7 +26,7 @@
 static void
 mark_erased(StatsxHeader *header, void *arg)
 {
-	header->recipe = STATSX_ERASED_RECIPE;
+	header->spec = STATSX_ERASED_SPEC;
 	header->complete = false;
 	header->sample_rows = 0;
 }
@@ -63,7 +63,7 @@ cut_down_columns(StatsxVersion *version, const StatsxPartKind *kind)
 			continue;
 		column->nfrequent = column->nbrief;
 		column->nbounds = column->nbrief_bounds;
-		column->bounds = column->brief_bounds;
+		column->bounds = column->join_bounds;
 		column->nbrief_bounds = 0;
 	}
 }
@@ -97,7 +97,7 @@ try_cut_down(const StatsxHeader *header)
 	StatsxVersion *kept;
 	bool done;
 
-	if (header->recipe == STATSX_ERASED_RECIPE && header->sample_rows == 0)
+	if (header->spec == STATSX_ERASED_SPEC && header->sample_rows == 0)
 		return true;
 	if (!statsx_try_revise(header, &marking))
 		return false;
@@ -161,7 +161,7 @@ try_erase_version(const StatsxHeader *header, const StatsxPending *erasure, bool
 		return statsx_store_remove(header);
 
 	/* Each child of a tree comes here in turn, and the worker looks again after the commit. */
-	if (erasure->kind == STATSX_ERASE_MEMBER && header->recipe == STATSX_ERASED_RECIPE &&
+	if (erasure->kind == STATSX_ERASE_MEMBER && header->spec == STATSX_ERASED_SPEC &&
 		header->sample_rows == 0 && !TransactionIdIsValid(erasure->xid))
 		return true;
 	if ((locked || awaits_merge(erasure)) && statsx_store_is_in_force(header))
@@ -188,7 +188,7 @@ try_erase_line(const List *headers, const StatsxPending *erasure)
 	bool readable = statsx_config_try_read(erasure->relid, &config);
 	bool done = true;
 
-	if (!statsx_is_temporary(erasure->relid) && !(readable && statsx_table_shelf_try_lock()))
+	if (!statsx_is_temporary(erasure->relid) && !(readable && statsx_table_storage_try_lock()))
 		return false;
 	for (int i = list_length(headers) - 1; i >= 0; i--)
 		if (is_older(list_nth(headers, i), erasure))
@@ -292,7 +292,7 @@ statsx_remove_spared(Oid relid, bool inherited)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (header->recipe != STATSX_ERASED_RECIPE || statsx_store_is_in_force(header))
+		if (header->spec != STATSX_ERASED_SPEC || statsx_store_is_in_force(header))
 			continue;
 		if (foreach_current_index(cell) == 0)
 			try_empty(header, header->reason ? header->reason : MEMBER_GONE);

@@ -331,7 +331,7 @@ was_erased(const StatsxHeader *header)
 {
 	const StatsxHeader *stable = statsx_in_force_now(header->relid, header->inherited).stable;
 
-	return header->recipe == STATSX_ERASED_RECIPE && (stable == NULL || stable->id != header->id);
+	return header->spec == STATSX_ERASED_SPEC && (stable == NULL || stable->id != header->id);
 }
 
 static void

@@ -5,7 +5,7 @@
  * DDL waits for no row or lock of ours.  What it cannot do at once, it notes in
  * a row whose key has its transaction id, so that the insertion cannot wait
  * either.  The note commits with the DDL and outlasts a crash.  If even this
- * table is locked, the note travels in the argument of an errand instead.
+ * table is locked, the note travels in the argument of a work item instead.
  */
 #include "postgres.h"
 
@@ -61,12 +61,13 @@ typedef struct OwnChange
 /* This transaction's, in TopTransactionContext and in order of creation. */
 static List *own_changes;
 
-static void run_errand(Oid relid, int64 packed);
+static void run_work_item(Oid relid, int64 packed);
 static void follow_prepared(Oid relid, int64 argument);
 
-static const StatsxErrand errand = {
-	.name = "pending changes", .run = run_errand, .at_every_check = true};
-static const StatsxErrand prepared_errand = {.name = "prepared changes", .run = follow_prepared};
+static const StatsxWorkItem work_item = {
+	.name = "pending changes", .run = run_work_item, .at_every_check = true};
+static const StatsxWorkItem prepared_work_item = {.name = "prepared changes",
+												  .run = follow_prepared};
 
 static void
 to_row(const StatsxPending *change, Datum *values)
@@ -148,7 +149,7 @@ finish(const StatsxPending *change)
 
 	if (!done)
 	{
-		statsx_errand_request(&errand, change->relid, 0, now + Max(age / 2, LEAST_PAUSE));
+		statsx_work_item_request(&work_item, change->relid, 0, now + Max(age / 2, LEAST_PAUSE));
 		return;
 	}
 
@@ -183,7 +184,7 @@ follow_prepared(Oid relid, int64 argument)
 		const StatsxPending *change = lfirst(cell);
 		const StatsxHeader *newest = statsx_store_newest(change->relid, true);
 
-		if (newest != NULL && newest->recipe == STATSX_ERASED_RECIPE)
+		if (newest != NULL && newest->spec == STATSX_ERASED_SPEC)
 			statsx_merge_later(change->relid, STATSX_BY_HAND);
 	}
 }
@@ -205,7 +206,7 @@ void
 statsx_pending_follow_prepared(void)
 {
 	if (has_notes())
-		statsx_errand_request(&prepared_errand, InvalidOid, 0, 0);
+		statsx_work_item_request(&prepared_work_item, InvalidOid, 0, 0);
 }
 
 /* The argument of an erasure has 16 bits. */
@@ -223,7 +224,7 @@ unpack(Oid relid, int64 packed)
 }
 
 static void
-run_errand(Oid relid, int64 packed)
+run_work_item(Oid relid, int64 packed)
 {
 	const StatsxPending change = unpack(relid, packed);
 
@@ -231,11 +232,11 @@ run_errand(Oid relid, int64 packed)
 		return;
 	if (!statsx_catalog_try_lock(&catalog))
 	{
-		statsx_errand_request(&errand, relid, packed, change.noted_at + USECS_PER_SEC);
+		statsx_work_item_request(&work_item, relid, packed, change.noted_at + USECS_PER_SEC);
 		return;
 	}
 	if (packed != 0 && TransactionIdIsInProgress(change.xid))
-		statsx_errand_request(&errand, relid, packed, change.noted_at + PREPARED_PAUSE);
+		statsx_work_item_request(&work_item, relid, packed, change.noted_at + PREPARED_PAUSE);
 	else if (packed != 0 && TransactionIdDidCommit(change.xid))
 		insert_note(&change);
 	statsx_pending_finish(relid);
@@ -278,9 +279,9 @@ end_transaction(XactEvent event, void *arg)
 		const OwnChange *own = lfirst(cell);
 
 		if (!own->stored)
-			statsx_errand_request(&errand, own->change.relid, pack(&own->change), 0);
+			statsx_work_item_request(&work_item, own->change.relid, pack(&own->change), 0);
 		else if (event == XACT_EVENT_COMMIT)
-			statsx_errand_request(&errand, own->change.relid, 0, 0);
+			statsx_work_item_request(&work_item, own->change.relid, 0, 0);
 	}
 	own_changes = NIL;
 }
@@ -297,8 +298,8 @@ end_subtransaction(SubXactEvent event, SubTransactionId ended, SubTransactionId 
 void
 statsx_pending_init(void)
 {
-	statsx_errand_register(&errand);
-	statsx_errand_register(&prepared_errand);
+	statsx_work_item_register(&work_item);
+	statsx_work_item_register(&prepared_work_item);
 	RegisterXactCallback(end_transaction, NULL);
 	RegisterSubXactCallback(end_subtransaction, NULL);
 }

@@ -33,16 +33,16 @@
 /* No worker can reach a temporary table's history, so only this much of it is kept. */
 #define TEMPORARY_VERSIONS 2
 
-const StatsxShelf *
-statsx_shelf_of(Oid relid)
+const StatsxStorage *
+statsx_storage_of(Oid relid)
 {
-	return statsx_is_temporary(relid) ? &statsx_memory_shelf : &statsx_table_shelf;
+	return statsx_is_temporary(relid) ? &statsx_memory_storage : &statsx_table_storage;
 }
 
 bool
 statsx_store_intact(void)
 {
-	return statsx_table_shelf_intact() && statsx_config_intact();
+	return statsx_table_storage_intact() && statsx_config_intact();
 }
 
 bool
@@ -71,7 +71,7 @@ read_line(Oid relid, bool inherited, bool wait, List **headers)
 {
 	ListCell *cell;
 
-	if (!statsx_shelf_of(relid)->headers(relid, wait, headers))
+	if (!statsx_storage_of(relid)->headers(relid, wait, headers))
 		return false;
 	foreach(cell, *headers)
 		if (((StatsxHeader *) lfirst(cell))->inherited != inherited)
@@ -85,7 +85,7 @@ both_lines(Oid relid)
 {
 	List *headers;
 
-	statsx_shelf_of(relid)->headers(relid, true, &headers);
+	statsx_storage_of(relid)->headers(relid, true, &headers);
 	return headers;
 }
 
@@ -180,7 +180,7 @@ statsx_has_stock_statistics(Oid relid, bool inherited)
 static void
 add_part(StatsxHeader *header, StatsxStoredPart *part)
 {
-	statsx_shelf_of(header->relid)->add_part(header, part);
+	statsx_storage_of(header->relid)->add_part(header, part);
 	header->size_bytes += VARSIZE(part->bytes);
 	pfree(part->bytes);
 }
@@ -190,7 +190,7 @@ statsx_copy_part(const StatsxHeader *from, const StatsxStoredPart *listed, Stats
 {
 	StatsxStoredPart part;
 
-	statsx_shelf_of(from->relid)->read_part(from, listed->kind, listed->key, true, &part);
+	statsx_storage_of(from->relid)->read_part(from, listed->kind, listed->key, true, &part);
 	if (part.bytes != NULL)
 		add_part(to, &part);
 }
@@ -228,7 +228,7 @@ carry_forward(StatsxVersion *version, const StatsxHeader *base, bool keep_sample
 	List *listing;
 	ListCell *cell;
 
-	statsx_shelf_of(base->relid)->list_parts(base, STATSX_ANY_KIND, true, &listing);
+	statsx_storage_of(base->relid)->list_parts(base, STATSX_ANY_KIND, true, &listing);
 	foreach(cell, listing)
 	{
 		const StatsxStoredPart *part = lfirst(cell);
@@ -254,7 +254,7 @@ void
 statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 {
 	StatsxHeader *header = &version->header;
-	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+	const StatsxStorage *storage = statsx_storage_of(header->relid);
 	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
 	bool keep_sample = takes_over_sample(version, base);
 
@@ -272,9 +272,9 @@ statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 	if (base != NULL)
 		carry_forward(version, base, keep_sample);
 	statsx_begin_trial(header);
-	shelf->add_header(header);
+	storage->add_header(header);
 
-	if (shelf == &statsx_memory_shelf)
+	if (storage == &statsx_memory_storage)
 		forget_temporary_history(header);
 	else
 		statsx_note_addition(header, base ? base : newest);
@@ -285,7 +285,7 @@ bool
 statsx_store_update(const StatsxHeader *header, void (*change)(StatsxHeader *header, void *arg),
 					void *arg, bool replan)
 {
-	bool found = statsx_shelf_of(header->relid)->update_header(header, change, arg, true);
+	bool found = statsx_storage_of(header->relid)->update_header(header, change, arg, true);
 
 	if (found && replan)
 		statsx_store_invalidate(header->relid);
@@ -307,18 +307,18 @@ change_nothing(StatsxHeader *header, void *arg)
 bool
 statsx_try_revise(const StatsxHeader *header, const StatsxRevision *revision)
 {
-	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+	const StatsxStorage *storage = statsx_storage_of(header->relid);
 	StatsxHeader growth = *header;
 
-	if (!shelf->update_header(header, revision->change ? revision->change : change_nothing,
-							  revision->arg, false))
+	if (!storage->update_header(header, revision->change ? revision->change : change_nothing,
+								revision->arg, false))
 		return false;
 	growth.size_bytes =
-		revision->obsolete ? -shelf->remove_parts(header, revision->obsolete, revision->arg) : 0;
+		revision->obsolete ? -storage->remove_parts(header, revision->obsolete, revision->arg) : 0;
 	if (revision->added != NULL)
 		add_parts(revision->added, &growth);
 	if (revision->added != NULL || growth.size_bytes != 0)
-		shelf->update_header(header, add_growth, &growth, true);
+		storage->update_header(header, add_growth, &growth, true);
 	if (!revision->keeps_plans)
 		statsx_store_invalidate(header->relid);
 	return true;
@@ -361,11 +361,11 @@ statsx_any_part(const StatsxStoredPart *part, const void *arg)
 static bool
 remove_version(const StatsxHeader *header, bool wait)
 {
-	const StatsxShelf *shelf = statsx_shelf_of(header->relid);
+	const StatsxStorage *storage = statsx_storage_of(header->relid);
 
-	if (!shelf->remove_header(header, wait))
+	if (!storage->remove_header(header, wait))
 		return false;
-	shelf->remove_parts(header, statsx_any_part, NULL);
+	storage->remove_parts(header, statsx_any_part, NULL);
 	statsx_store_invalidate(header->relid);
 	return true;
 }

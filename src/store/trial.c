@@ -172,7 +172,7 @@ note_new_canary(const StatsxHeader *header)
 	static bool registered;
 	MemoryContext caller;
 
-	if (statsx_shelf_of(header->relid) != &statsx_table_shelf)
+	if (statsx_storage_of(header->relid) != &statsx_table_storage)
 		return;
 	if (!registered)
 		RegisterXactCallback(forget_new_canaries, NULL);
@@ -205,7 +205,8 @@ statsx_begin_trial(StatsxHeader *header)
 
 	/* Collections do not wait for each other, and the other is retiring it too. */
 	if (in_force.canary != NULL && statsx_canary_yields(in_force.canary))
-		statsx_shelf_of(header->relid)->update_header(in_force.canary, retire_untried, NULL, false);
+		statsx_storage_of(header->relid)
+			->update_header(in_force.canary, retire_untried, NULL, false);
 }
 
 static void
@@ -248,7 +249,7 @@ statsx_advance_trial(const StatsxHeader *canary, int64 window, bool usable, bool
 			 after.canary_left == 0;
 	if (!replan && before.left - after.canary_left < statsx_trial_step(&before) / 2)
 		return before;
-	if (!statsx_shelf_of(canary->relid)->update_header(canary, read_clock, &reading, wait))
+	if (!statsx_storage_of(canary->relid)->update_header(canary, read_clock, &reading, wait))
 		return before;
 	if (replan)
 		statsx_store_invalidate(canary->relid);

@@ -1,6 +1,6 @@
 /*
  * launcher.c
- *    Watches the tasks and errands in shared memory, and starts workers.
+ *    Watches the tasks and work items in shared memory, and starts workers.
  *
  * It is connected to no database, so it is in the way of no command on one,
  * and it reads no table but pg_database.  A worker serves one database and
@@ -37,7 +37,7 @@
 
 typedef struct Child
 {
-	BackgroundWorkerHandle *handle; /* NULL if the seat is free */
+	BackgroundWorkerHandle *handle; /* NULL if the slot is free */
 	Oid dbid;
 } Child;
 
@@ -107,38 +107,38 @@ postpone(Oid dbid, int milliseconds)
 	TimestampTz until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), milliseconds);
 
 	statsx_task_postpone_database(dbid, until);
-	statsx_errand_postpone_database(dbid, until);
+	statsx_work_item_postpone_database(dbid, until);
 	SetLatch(MyLatch);
 }
 
 static void
 reap_workers(void)
 {
-	for (int seat = 0; seat < STATSX_MAX_WORKERS; seat++)
+	for (int slot = 0; slot < STATSX_MAX_WORKERS; slot++)
 	{
-		Child *child = &children[seat];
+		Child *child = &children[slot];
 		pid_t pid;
 
 		if (child->handle == NULL || GetBackgroundWorkerPid(child->handle, &pid) != BGWH_STOPPED)
 			continue;
 		pfree(child->handle);
 		child->handle = NULL;
-		if (!statsx_pool_release(seat))
+		if (!statsx_pool_release(slot))
 			postpone(child->dbid, NO_CONNECTION_RETRY_MS);
 	}
 }
 
 static bool
-start_worker(int seat, Oid dbid)
+start_worker(int slot, Oid dbid)
 {
 	BackgroundWorker worker = statsx_describe_process("statsx worker", "statsx_worker_main");
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 	bool started;
 
 	worker.bgw_main_arg = ObjectIdGetDatum(dbid);
-	memcpy(worker.bgw_extra, &seat, sizeof(seat));
-	children[seat].dbid = dbid;
-	started = RegisterDynamicBackgroundWorker(&worker, &children[seat].handle);
+	memcpy(worker.bgw_extra, &slot, sizeof(slot));
+	children[slot].dbid = dbid;
+	started = RegisterDynamicBackgroundWorker(&worker, &children[slot].handle);
 	MemoryContextSwitchTo(caller);
 	return started;
 }
@@ -147,7 +147,7 @@ start_worker(int seat, Oid dbid)
 static bool
 serve(Oid dbid)
 {
-	int seat;
+	int slot;
 
 	/* Its work must not stay at the head of the queue that all databases share. */
 	if (statsx_pool_is_barred(dbid) || statsx_pool_is_locked_out(dbid))
@@ -155,19 +155,19 @@ serve(Oid dbid)
 		postpone(dbid, NO_SLOT_RETRY_MS);
 		return true;
 	}
-	seat = statsx_pool_reserve(dbid);
-	if (seat < 0)
+	slot = statsx_pool_reserve(dbid);
+	if (slot < 0)
 		return true;
 	if (!list_member_oid(list_databases(false), dbid))
 	{
 		statsx_task_forget_database(dbid);
-		statsx_errand_forget_database(dbid);
-		statsx_pool_release(seat);
+		statsx_work_item_forget_database(dbid);
+		statsx_pool_release(slot);
 		SetLatch(MyLatch);
 	}
-	else if (!start_worker(seat, dbid))
+	else if (!start_worker(slot, dbid))
 	{
-		statsx_pool_release(seat);
+		statsx_pool_release(slot);
 		return false;
 	}
 	return true;
@@ -178,22 +178,22 @@ static TimestampTz
 serve_all(TimestampTz now)
 {
 	static unsigned turn;
-	StatsxAgenda agenda = {.now = now, .next = DT_NOEND};
+	StatsxDueWork due_work = {.now = now, .next = DT_NOEND};
 
-	statsx_errand_agenda(&agenda);
-	statsx_task_agenda(&agenda);
+	statsx_work_item_find_due(&due_work);
+	statsx_task_find_due(&due_work);
 
 	/* When workers are scarce, the databases take turns. */
 	turn++;
-	for (int i = 0; i < list_length(agenda.databases); i++)
-		if (!serve(
-				list_nth_oid(agenda.databases, (int) ((i + turn) % list_length(agenda.databases)))))
+	for (int i = 0; i < list_length(due_work.databases); i++)
+		if (!serve(list_nth_oid(due_work.databases,
+								(int) ((i + turn) % list_length(due_work.databases)))))
 			return TimestampTzPlusMilliseconds(now, NO_SLOT_RETRY_MS);
 
 	/* A worker that gets stuck as it connects cannot say so. */
-	if (agenda.databases != NIL)
-		return Min(agenda.next, TimestampTzPlusMilliseconds(now, NO_CONNECTION_RETRY_MS));
-	return agenda.next;
+	if (due_work.databases != NIL)
+		return Min(due_work.next, TimestampTzPlusMilliseconds(now, NO_CONNECTION_RETRY_MS));
+	return due_work.next;
 }
 
 static void

@@ -1,6 +1,6 @@
 /*
  * pool.c
- *    Seats for workers, in shared memory.
+ *    Slots for workers, in shared memory.
  *
  * DROP DATABASE and its like fail if any process stays connected for five
  * seconds, and the server makes way only with autovacuum's workers.  Ours are
@@ -30,13 +30,13 @@
 #define EVICTION_POLL_MS 10
 #define EVICTION_PATIENCE_MS 3000
 
-typedef struct Seat
+typedef struct WorkerSlot
 {
 	Oid dbid; /* InvalidOid if it is free */
 	int pid;  /* 0 before the worker starts and after it exits */
 	bool connected;
 	bool busy; /* with a task or a check, so that it does no chores */
-} Seat;
+} WorkerSlot;
 
 typedef struct Bar
 {
@@ -46,13 +46,13 @@ typedef struct Bar
 
 typedef struct Pool
 {
-	Seat seats[STATSX_MAX_WORKERS];
+	WorkerSlot slots[STATSX_MAX_WORKERS];
 	Bar bars[MAX_BARS];
 } Pool;
 
 static Pool *shared;
 static LWLock *lock;
-static Seat *my_seat;
+static WorkerSlot *my_slot;
 
 static Size
 area_size(void)
@@ -107,8 +107,8 @@ statsx_pool_is_locked_out(Oid dbid)
 
 	LWLockAcquire(lock, LW_SHARED);
 	for (int i = 0; i < STATSX_MAX_WORKERS; i++)
-		if (shared->seats[i].dbid == dbid && !shared->seats[i].connected)
-			pid = shared->seats[i].pid;
+		if (shared->slots[i].dbid == dbid && !shared->slots[i].connected)
+			pid = shared->slots[i].pid;
 	LWLockRelease(lock);
 	newcomer = BackendPidGetProc(pid);
 	return newcomer != NULL && newcomer->waitLock != NULL;
@@ -119,33 +119,33 @@ statsx_pool_reserve(Oid dbid)
 {
 	int room = statsx_settings.max_running_tasks + STATSX_SPARE_WORKERS;
 	bool served = false;
-	int seat = -1;
+	int slot = -1;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (int i = 0; i < STATSX_MAX_WORKERS; i++)
 	{
-		if (OidIsValid(shared->seats[i].dbid))
+		if (OidIsValid(shared->slots[i].dbid))
 			room--;
-		else if (shared->seats[i].pid == 0)
-			seat = i;
-		served |= shared->seats[i].dbid == dbid && !shared->seats[i].busy;
+		else if (shared->slots[i].pid == 0)
+			slot = i;
+		served |= shared->slots[i].dbid == dbid && !shared->slots[i].busy;
 	}
 	if (served || room <= 0)
-		seat = -1;
-	if (seat >= 0)
-		shared->seats[seat] = (Seat){.dbid = dbid};
+		slot = -1;
+	if (slot >= 0)
+		shared->slots[slot] = (WorkerSlot){.dbid = dbid};
 	LWLockRelease(lock);
-	return seat;
+	return slot;
 }
 
 bool
-statsx_pool_release(int seat)
+statsx_pool_release(int slot)
 {
 	bool connected;
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	connected = shared->seats[seat].connected;
-	shared->seats[seat].dbid = InvalidOid;
+	connected = shared->slots[slot].connected;
+	shared->slots[slot].dbid = InvalidOid;
 	LWLockRelease(lock);
 	return connected;
 }
@@ -153,39 +153,39 @@ statsx_pool_release(int seat)
 void
 statsx_pool_clear(void)
 {
-	for (int seat = 0; seat < STATSX_MAX_WORKERS; seat++)
-		statsx_pool_release(seat);
+	for (int slot = 0; slot < STATSX_MAX_WORKERS; slot++)
+		statsx_pool_release(slot);
 }
 
 static void
-leave_seat(int code, Datum arg)
+release_slot(int code, Datum arg)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	my_seat->pid = 0;
+	my_slot->pid = 0;
 	LWLockRelease(lock);
 	statsx_launcher_wake();
 }
 
 bool
-statsx_pool_enter(int seat, Oid dbid)
+statsx_pool_enter(int slot, Oid dbid)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	if (shared->seats[seat].dbid == dbid && shared->seats[seat].pid == 0 && !is_barred(dbid))
+	if (shared->slots[slot].dbid == dbid && shared->slots[slot].pid == 0 && !is_barred(dbid))
 	{
-		my_seat = &shared->seats[seat];
-		my_seat->pid = MyProcPid;
+		my_slot = &shared->slots[slot];
+		my_slot->pid = MyProcPid;
 	}
 	LWLockRelease(lock);
-	if (my_seat != NULL)
-		before_shmem_exit(leave_seat, 0);
-	return my_seat != NULL;
+	if (my_slot != NULL)
+		before_shmem_exit(release_slot, 0);
+	return my_slot != NULL;
 }
 
 void
 statsx_pool_connected(void)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	my_seat->connected = true;
+	my_slot->connected = true;
 	LWLockRelease(lock);
 }
 
@@ -193,7 +193,7 @@ void
 statsx_pool_set_busy(bool busy)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	my_seat->busy = busy;
+	my_slot->busy = busy;
 	LWLockRelease(lock);
 	statsx_launcher_wake();
 }
@@ -220,10 +220,10 @@ stop_workers(Oid dbid)
 	LWLockAcquire(lock, LW_SHARED);
 	for (int i = 0; i < STATSX_MAX_WORKERS; i++)
 	{
-		if (shared->seats[i].dbid != dbid)
+		if (shared->slots[i].dbid != dbid)
 			continue;
-		if (shared->seats[i].pid != 0)
-			kill(shared->seats[i].pid, SIGTERM);
+		if (shared->slots[i].pid != 0)
+			kill(shared->slots[i].pid, SIGTERM);
 		count++;
 	}
 	LWLockRelease(lock);

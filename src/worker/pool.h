@@ -14,19 +14,19 @@
 extern void statsx_pool_init(void);
 
 /*
- * Reserves a seat for a new worker, and returns its number.  -1 if there is no
+ * Reserves a slot for a new worker, and returns its number.  -1 if there is no
  * room, or the database has a worker that is about to look for work anyway.
  */
 extern int statsx_pool_reserve(Oid dbid);
 
-/* Frees a seat whose worker has exited or was never started.  Returns whether it had connected. */
-extern bool statsx_pool_release(int seat);
+/* Frees a slot whose worker has exited or was never started.  Returns whether it had connected. */
+extern bool statsx_pool_release(int slot);
 
-/* Frees the seats that an earlier launcher left. */
+/* Frees the slots that an earlier launcher left. */
 extern void statsx_pool_clear(void);
 
-/* For the worker: takes its seat, unless the database must be left alone. */
-extern bool statsx_pool_enter(int seat, Oid dbid);
+/* For the worker: takes its slot, unless the database must be left alone. */
+extern bool statsx_pool_enter(int slot, Oid dbid);
 extern void statsx_pool_connected(void);
 extern void statsx_pool_set_busy(bool busy);
 

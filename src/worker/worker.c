@@ -2,7 +2,7 @@
  * worker.c
  *    The worker's main loop.
  *
- * Short work comes first: errands, and the chores of judging and logging tasks.
+ * Short work comes first: work items, and the chores of judging and logging tasks.
  * Before anything long the worker declares itself busy, so that the launcher
  * starts another for the short work that turns up meanwhile.
  */
@@ -33,7 +33,7 @@
 #define LIFETIME_MS 10000
 
 #define BREATH_MS 250
-#define ERRAND_RETRY_MS 1000
+#define WORK_ITEM_RETRY_MS 1000
 
 void
 statsx_worker_begin(void)
@@ -151,39 +151,40 @@ statsx_worker_fix_settings(void)
 }
 
 static void
-call_errand(void *arg)
+call_work_item(void *arg)
 {
-	const StatsxErrandCall *call = arg;
+	const StatsxWorkItemCall *call = arg;
 	bool wanted;
 
 	statsx_worker_begin();
-	wanted = call->errand->without_extension || statsx_available();
-	if (wanted && !call->errand->lengthy)
-		call->errand->run(call->relid, call->argument);
+	wanted = call->work_item->without_extension || statsx_available();
+	if (wanted && !call->work_item->lengthy)
+		call->work_item->run(call->relid, call->argument);
 	statsx_worker_commit();
-	if (wanted && call->errand->lengthy)
-		call->errand->run(call->relid, call->argument);
+	if (wanted && call->work_item->lengthy)
+		call->work_item->run(call->relid, call->argument);
 }
 
 static bool
-run_errand(bool lengthy)
+run_work_item(bool lengthy)
 {
-	StatsxErrandCall call;
+	StatsxWorkItemCall call;
 	const ErrorData *error;
 
-	if (!statsx_errand_take(lengthy, &call))
+	if (!statsx_work_item_take(lengthy, &call))
 		return false;
 	statsx_pool_set_busy(lengthy);
-	pgstat_report_activity(STATE_RUNNING, psprintf("statsx: %s", call.errand->name));
-	error = statsx_worker_try(call_errand, &call);
+	pgstat_report_activity(STATE_RUNNING, psprintf("statsx: %s", call.work_item->name));
+	error = statsx_worker_try(call_work_item, &call);
 	if (error != NULL && (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
 						  error->sqlerrcode == ERRCODE_CONFIGURATION_LIMIT_EXCEEDED))
-		statsx_errand_put_back(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), ERRAND_RETRY_MS));
+		statsx_work_item_put_back(
+			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), WORK_ITEM_RETRY_MS));
 	else
 	{
 		if (error != NULL)
-			ereport(LOG, errmsg("statsx %s failed: %s", call.errand->name, error->message));
-		statsx_errand_done();
+			ereport(LOG, errmsg("statsx %s failed: %s", call.work_item->name, error->message));
+		statsx_work_item_done();
 	}
 	statsx_pool_set_busy(false);
 	return true;
@@ -214,16 +215,17 @@ do_next(void)
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);
 	}
-	return run_errand(false) || statsx_do_chores() || run_task() || run_errand(true);
+	return run_work_item(false) || statsx_do_chores() || run_task() || run_work_item(true);
 }
 
-/* Leaves no errand or task owned by a process that is gone. */
+/* Leaves no work item or task owned by a process that is gone. */
 static void
 give_back_work(int code, Datum arg)
 {
 	AbortOutOfAnyTransaction();
 	LWLockReleaseAll();
-	statsx_errand_put_back(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), ERRAND_RETRY_MS));
+	statsx_work_item_put_back(
+		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), WORK_ITEM_RETRY_MS));
 	statsx_task_abandon(statsx_pool_is_barred(MyDatabaseId));
 }
 
@@ -231,13 +233,13 @@ void
 statsx_worker_main(Datum argument)
 {
 	Oid dbid = DatumGetObjectId(argument);
-	int seat;
+	int slot;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
-	memcpy(&seat, MyBgworkerEntry->bgw_extra, sizeof(seat));
-	if (!statsx_pool_enter(seat, dbid))
+	memcpy(&slot, MyBgworkerEntry->bgw_extra, sizeof(slot));
+	if (!statsx_pool_enter(slot, dbid))
 		return;
 	BackgroundWorkerInitializeConnectionByOid(dbid, InvalidOid, BGWORKER_BYPASS_ALLOWCONN);
 	statsx_pool_connected();

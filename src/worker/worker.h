@@ -1,6 +1,6 @@
 /*
  * worker.h
- *    A short-lived process that does one database's errands and tasks.
+ *    A short-lived process that does one database's work items and tasks.
  */
 #ifndef STATSX_WORKER_WORKER_H
 #define STATSX_WORKER_WORKER_H

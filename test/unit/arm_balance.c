@@ -24,7 +24,7 @@ static unsigned short seed[3] = {1, 2, 3};
 static Outcome
 run(double fraction, int executions, bool cached, double stable_ms, double canary_ms)
 {
-	StatsxLedger ledger = {0};
+	StatsxArmBalance balance = {0};
 	Outcome outcome = {0};
 	StatsxArm arm = STATSX_ARM_STABLE;
 	bool replan = true;
@@ -33,12 +33,12 @@ run(double fraction, int executions, bool cached, double stable_ms, double canar
 	{
 		if (replan || !cached)
 		{
-			arm = statsx_ledger_choose(&ledger, fraction, erand48(seed));
+			arm = statsx_arm_balance_choose(&balance, fraction, erand48(seed));
 			outcome.plans++;
 		}
 		outcome.canaries += arm == STATSX_ARM_CANARY;
-		replan = statsx_ledger_book(&ledger, fraction, arm, PLAN_MS,
-									arm == STATSX_ARM_CANARY ? canary_ms : stable_ms);
+		replan = statsx_arm_balance_book(&balance, fraction, arm, PLAN_MS,
+										 arm == STATSX_ARM_CANARY ? canary_ms : stable_ms);
 	}
 	return outcome;
 }
@@ -81,11 +81,11 @@ seldom_replans_a_quick_statement(void **state)
 static void
 leaves_a_barred_canary_at_once(void **state)
 {
-	StatsxLedger ledger = {.barred = true};
+	StatsxArmBalance balance = {.barred = true};
 
-	assert_true(statsx_ledger_book(&ledger, 1, STATSX_ARM_CANARY, PLAN_MS, 0.01));
-	assert_int_equal(statsx_ledger_choose(&ledger, 1, 0), STATSX_ARM_STABLE);
-	assert_false(statsx_ledger_book(&ledger, 1, STATSX_ARM_STABLE, PLAN_MS, 0.01));
+	assert_true(statsx_arm_balance_book(&balance, 1, STATSX_ARM_CANARY, PLAN_MS, 0.01));
+	assert_int_equal(statsx_arm_balance_choose(&balance, 1, 0), STATSX_ARM_STABLE);
+	assert_false(statsx_arm_balance_book(&balance, 1, STATSX_ARM_STABLE, PLAN_MS, 0.01));
 }
 
 int

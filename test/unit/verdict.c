@@ -23,7 +23,7 @@ typedef struct Workload
 	double slowdown;   /* of the canary's plan */
 	double affected;   /* the share of the parameter values that get that plan */
 	double timeout_ms; /* 0 for none */
-	bool cached;	   /* the plan is reused until the ledger drops it */
+	bool cached;	   /* the plan is reused until the balance drops it */
 } Workload;
 
 static unsigned short seed[3];
@@ -59,7 +59,7 @@ static int
 simulate(const Workload *workload, int executions)
 {
 	StatsxTimes times = {0};
-	StatsxLedger ledger = {0};
+	StatsxArmBalance balance = {0};
 	StatsxArm arm = STABLE;
 	bool replan = true;
 	int busy_until = 0;
@@ -71,7 +71,7 @@ simulate(const Workload *workload, int executions)
 		int shape;
 
 		if (replan || !workload->cached)
-			arm = statsx_ledger_choose(&ledger, workload->fraction, uniform());
+			arm = statsx_arm_balance_choose(&balance, workload->fraction, uniform());
 		if (uniform() < 0.002)
 			busy_until = i + 20;
 		shape = arm == CANARY && uniform() < workload->affected;
@@ -80,7 +80,7 @@ simulate(const Workload *workload, int executions)
 		ms = timed_out ? workload->timeout_ms : ms;
 
 		statsx_times_add(&times, arm, shape, ms, timed_out);
-		replan = statsx_ledger_book(&ledger, workload->fraction, arm, 0.1, ms);
+		replan = statsx_arm_balance_book(&balance, workload->fraction, arm, 0.1, ms);
 		if (((arm == CANARY && statsx_may_tip_verdict(&times, shape, ms, timed_out)) ||
 			 i % 50 == 0) &&
 			statsx_verdict(&times).harm != STATSX_NO_HARM)

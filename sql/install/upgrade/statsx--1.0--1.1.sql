@@ -51,7 +51,7 @@ SELECT * FROM statsx.present_rows('stored_version') AS (
     row_count float8,
     pages bigint,
     size_bytes bigint,
-    recipe bigint,
+    spec bigint,
     horizon xid8,
     next_xid xid8,
     own_xid xid,

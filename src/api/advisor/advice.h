@@ -34,7 +34,7 @@ typedef struct StatsxAdvice
 	char *command;
 } StatsxAdvice;
 
-typedef struct StatsxDossier
+typedef struct StatsxAdviceInput
 {
 	Relation rel;
 	Oid relid;
@@ -52,7 +52,7 @@ typedef struct StatsxDossier
 	int64 uses;			  /* sampled executions that read it */
 	List *misestimates;	  /* that persist and that the user may see, worst first */
 	List *advice;		  /* StatsxAdvice so far */
-} StatsxDossier;
+} StatsxAdviceInput;
 
 /* The table's qualified name as an SQL string. */
 extern char *statsx_table_literal(Oid relid);
@@ -61,17 +61,17 @@ extern char *statsx_table_literal(Oid relid);
 extern char *statsx_columns_literal(Oid relid, const Bitmapset *attnums);
 
 /* The call that collects the table. */
-extern char *statsx_collect_command(const StatsxDossier *dossier);
+extern char *statsx_collect_command(const StatsxAdviceInput *input);
 
-extern bool statsx_can_be_grouped(const StatsxDossier *dossier, const Bitmapset *attnums);
+extern bool statsx_can_be_grouped(const StatsxAdviceInput *input, const Bitmapset *attnums);
 
-extern void statsx_add_advice(StatsxDossier *dossier, StatsxAdviceKind kind, Bitmapset *attnums,
+extern void statsx_add_advice(StatsxAdviceInput *input, StatsxAdviceKind kind, Bitmapset *attnums,
 							  char *reason, char *command);
 
 /* The rule for settings that a renamed table has taken with it. */
-extern void statsx_advise_moves(StatsxDossier *dossier);
+extern void statsx_advise_moves(StatsxAdviceInput *input);
 
 /* Fills dossier->advice. */
-extern void statsx_apply_advice_rules(StatsxDossier *dossier);
+extern void statsx_apply_advice_rules(StatsxAdviceInput *input);
 
 #endif

@@ -23,7 +23,7 @@
 
 typedef struct Move
 {
-	const StatsxDossier *to;
+	const StatsxAdviceInput *to;
 	Oid from;
 	const char *from_literal;
 	List *settings; /* what is moved, in words */
@@ -58,7 +58,7 @@ can_have_histogram(Oid relid, const Bitmapset *attnums)
 static void
 move_declaration(Move *move, const StatsxDeclaration *declaration)
 {
-	const StatsxDossier *to = move->to;
+	const StatsxAdviceInput *to = move->to;
 	const Bitmapset *attnums = statsx_map_columns(move->from, declaration->attnums, to->relid);
 	bool is_group = declaration->kind == STATSX_GROUP;
 	const char *kind = is_group ? "group" : "histogram";
@@ -100,13 +100,13 @@ append_job_options(StringInfo call, const StatsxJob *job)
 }
 
 static bool
-has_job(const StatsxDossier *dossier, const Bitmapset *attnums)
+has_job(const StatsxAdviceInput *input, const Bitmapset *attnums)
 {
 	ListCell *cell;
 
-	foreach(cell, dossier->jobs)
-		if (((StatsxJob *) lfirst(cell))->relid == dossier->relid &&
-			bms_equal(statsx_job_columns(lfirst(cell), dossier->relid), attnums))
+	foreach(cell, input->jobs)
+		if (((StatsxJob *) lfirst(cell))->relid == input->relid &&
+			bms_equal(statsx_job_columns(lfirst(cell), input->relid), attnums))
 			return true;
 	return false;
 }
@@ -114,7 +114,7 @@ has_job(const StatsxDossier *dossier, const Bitmapset *attnums)
 static void
 move_job(Move *move, const StatsxJob *job)
 {
-	const StatsxDossier *to = move->to;
+	const StatsxAdviceInput *to = move->to;
 	const Bitmapset *attnums = statsx_job_columns(job, to->relid);
 
 	if ((job->columns != NIL && attnums == NULL) || has_job(to, attnums))
@@ -185,10 +185,9 @@ describe(const Move *move)
 }
 
 static void
-advise_move(StatsxDossier *dossier, Oid from)
+advise_move(StatsxAdviceInput *input, Oid from)
 {
-	Move move = {dossier,		  from, statsx_table_literal(from), NIL, makeStringInfo(),
-				 makeStringInfo()};
+	Move move = {input, from, statsx_table_literal(from), NIL, makeStringInfo(), makeStringInfo()};
 	Oid locked_by = statsx_config_read(from).locked_by;
 	ListCell *cell;
 
@@ -196,7 +195,7 @@ advise_move(StatsxDossier *dossier, Oid from)
 		begin_moving_lock(&move);
 	foreach(cell, statsx_own_declarations(from))
 		move_declaration(&move, lfirst(cell));
-	foreach(cell, dossier->jobs)
+	foreach(cell, input->jobs)
 		if (((StatsxJob *) lfirst(cell))->relid == from)
 			move_job(&move, lfirst(cell));
 	move_window(&move);
@@ -209,24 +208,24 @@ advise_move(StatsxDossier *dossier, Oid from)
 	if (!statsx_may_analyze(from) || (OidIsValid(locked_by) && locked_by != from))
 		resetStringInfo(move.removals);
 	statsx_add_advice(
-		dossier, STATSX_ADVISE_RENAMED, NULL, describe(&move),
+		input, STATSX_ADVISE_RENAMED, NULL, describe(&move),
 		psprintf("%s%.*s", move.removals->data, move.additions->len - 1, move.additions->data));
 }
 
 /* One table at a time, since the commands for two could collide. */
 void
-statsx_advise_moves(StatsxDossier *dossier)
+statsx_advise_moves(StatsxAdviceInput *input)
 {
 	ListCell *cell;
 
-	foreach(cell, dossier->predecessors)
+	foreach(cell, input->predecessors)
 	{
 		Oid from = lfirst_oid(cell);
 
-		if (dossier->advice != NIL || !ConditionalLockRelationOid(from, AccessShareLock))
+		if (input->advice != NIL || !ConditionalLockRelationOid(from, AccessShareLock))
 			continue;
 		if (statsx_is_collectable(from))
-			advise_move(dossier, from);
+			advise_move(input, from);
 		UnlockRelationOid(from, AccessShareLock);
 	}
 }

@@ -60,22 +60,22 @@
 #define FREQUENT_VERSIONS 3
 
 void
-statsx_add_advice(StatsxDossier *dossier, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
+statsx_add_advice(StatsxAdviceInput *input, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
 				  char *command)
 {
 	StatsxAdvice *advice = palloc(sizeof(StatsxAdvice));
 
 	*advice = (StatsxAdvice){kind, attnums, reason, command};
-	dossier->advice = lappend(dossier->advice, advice);
+	input->advice = lappend(input->advice, advice);
 }
 
 static int
-count_advice(const StatsxDossier *dossier, StatsxAdviceKind kind, const Bitmapset *attnums)
+count_advice(const StatsxAdviceInput *input, StatsxAdviceKind kind, const Bitmapset *attnums)
 {
 	int n = 0;
 	ListCell *cell;
 
-	foreach(cell, dossier->advice)
+	foreach(cell, input->advice)
 	{
 		const StatsxAdvice *advice = lfirst(cell);
 
@@ -105,10 +105,11 @@ statsx_columns_literal(Oid relid, const Bitmapset *attnums)
 
 /* A call of one of our functions on the table, with the columns unless NULL, and more arguments. */
 static char *
-call(const StatsxDossier *dossier, const char *function, const Bitmapset *attnums, const char *more)
+call(const StatsxAdviceInput *input, const char *function, const Bitmapset *attnums,
+	 const char *more)
 {
-	return psprintf("SELECT statsx.%s(%s%s%s%s);", function, dossier->literal, attnums ? ", " : "",
-					attnums ? statsx_columns_literal(dossier->relid, attnums) : "", more);
+	return psprintf("SELECT statsx.%s(%s%s%s%s);", function, input->literal, attnums ? ", " : "",
+					attnums ? statsx_columns_literal(input->relid, attnums) : "", more);
 }
 
 /*
@@ -122,11 +123,11 @@ may_lose_by_truth(const StatsxObservation *entry)
 }
 
 static bool
-needs_trial(const StatsxDossier *dossier)
+needs_trial(const StatsxAdviceInput *input)
 {
 	ListCell *cell;
 
-	foreach(cell, dossier->misestimates)
+	foreach(cell, input->misestimates)
 		if (may_lose_by_truth(lfirst(cell)))
 			return true;
 	return false;
@@ -137,22 +138,21 @@ needs_trial(const StatsxDossier *dossier)
  * canary, and not where the window was set to zero or a canary has just failed.
  */
 static void
-advise_statistics(StatsxDossier *dossier, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
+advise_statistics(StatsxAdviceInput *input, StatsxAdviceKind kind, Bitmapset *attnums, char *reason,
 				  char *command)
 {
-	if (dossier->rejected)
+	if (input->rejected)
 		return;
-	if (needs_trial(dossier) && statsx_config_window(&dossier->config) == 0)
+	if (needs_trial(input) && statsx_config_window(&input->config) == 0)
 	{
-		if (dossier->config.canary_window == 0)
+		if (input->config.canary_window == 0)
 			return;
 		reason = psprintf("%s A statement that wants only its first rows may lose by better "
 						  "estimates, so they are tried first.",
 						  reason);
-		command =
-			psprintf("%s %s", call(dossier, "set_canary_window", NULL, ", '1 hour'"), command);
+		command = psprintf("%s %s", call(input, "set_canary_window", NULL, ", '1 hour'"), command);
 	}
-	statsx_add_advice(dossier, kind, attnums, reason, command);
+	statsx_add_advice(input, kind, attnums, reason, command);
 }
 
 static char *
@@ -169,34 +169,34 @@ evidence(const StatsxObservation *entry)
 
 /* Without those that were dropped or are excluded from statistics. */
 static Bitmapset *
-readable_columns(const StatsxDossier *dossier, const Bitmapset *attnums)
+readable_columns(const StatsxAdviceInput *input, const Bitmapset *attnums)
 {
 	Bitmapset *readable = NULL;
 	int attnum = -1;
 
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
-		if (attnum <= RelationGetNumberOfAttributes(dossier->rel) &&
-			statsx_column_target(dossier->rel, attnum) > 0)
+		if (attnum <= RelationGetNumberOfAttributes(input->rel) &&
+			statsx_column_target(input->rel, attnum) > 0)
 			readable = bms_add_member(readable, attnum);
 	return readable;
 }
 
 static Bitmapset *
-columns_without_statistics(const StatsxDossier *dossier, const Bitmapset *attnums)
+columns_without_statistics(const StatsxAdviceInput *input, const Bitmapset *attnums)
 {
 	Bitmapset *missing = NULL;
 	int attnum = -1;
 
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
-		if (dossier->version == NULL || statsx_version_column(dossier->version, attnum) == NULL)
+		if (input->version == NULL || statsx_version_column(input->version, attnum) == NULL)
 			missing = bms_add_member(missing, attnum);
 	return missing;
 }
 
 static bool
-is_foreign(const StatsxDossier *dossier)
+is_foreign(const StatsxAdviceInput *input)
 {
-	return dossier->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+	return input->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
 }
 
 static bool
@@ -206,25 +206,25 @@ is_large(double pages)
 }
 
 char *
-statsx_collect_command(const StatsxDossier *dossier)
+statsx_collect_command(const StatsxAdviceInput *input)
 {
-	bool sample = is_foreign(dossier);
+	bool sample = is_foreign(input);
 	double pages = 0;
 	ListCell *cell;
 
-	foreach(cell, sample ? NIL : statsx_tree_of(dossier->relid))
+	foreach(cell, sample ? NIL : statsx_tree_of(input->relid))
 		if (RELKIND_HAS_STORAGE(get_rel_relkind(lfirst_oid(cell))))
 			pages += statsx_counters_try_read(lfirst_oid(cell)).pages;
-	return call(dossier, sample || is_large(pages) ? "analyze_sample" : "analyze_full", NULL, "");
+	return call(input, sample || is_large(pages) ? "analyze_sample" : "analyze_full", NULL, "");
 }
 
 static char *
-why_it_matters(const StatsxDossier *dossier)
+why_it_matters(const StatsxAdviceInput *input)
 {
-	if (dossier->misestimates != NIL)
-		return evidence(linitial(dossier->misestimates));
-	if (dossier->uses > 0)
-		return psprintf("It was read in " INT64_FORMAT " sampled executions", dossier->uses);
+	if (input->misestimates != NIL)
+		return evidence(linitial(input->misestimates));
+	if (input->uses > 0)
+		return psprintf("It was read in " INT64_FORMAT " sampled executions", input->uses);
 	return pstrdup("The columns are indexed");
 }
 
@@ -234,62 +234,62 @@ why_it_matters(const StatsxDossier *dossier)
  * such as those of a plan that was made without its values.
  */
 static bool
-changes_may_mislead(const StatsxDossier *dossier)
+changes_may_mislead(const StatsxAdviceInput *input)
 {
-	const StatsxHealth *health = &dossier->health;
+	const StatsxHealth *health = &input->health;
 	ListCell *cell;
 
-	foreach(cell, dossier->misestimates)
+	foreach(cell, input->misestimates)
 	{
 		const StatsxObservation *entry = lfirst(cell);
 		double needed = entry->topic.use == STATSX_USE_FILTER ?
 							fabs(entry->misestimate.estimated - entry->misestimate.actual) / 2 :
 							TELLING_CHANGE * health->rows;
 
-		if (!entry->topic.generic && (dossier->version == NULL || health->modified_rows >= needed))
+		if (!entry->topic.generic && (input->version == NULL || health->modified_rows >= needed))
 			return true;
 	}
 	return false;
 }
 
 static void
-advise_collection(StatsxDossier *dossier)
+advise_collection(StatsxAdviceInput *input)
 {
-	const StatsxHealth *health = &dossier->health;
-	Bitmapset *wanted = readable_columns(dossier, bms_join(statsx_used_columns(dossier->usage),
-														   statsx_indexed_columns(dossier->rel)));
-	Bitmapset *missing = columns_without_statistics(dossier, wanted);
-	bool misleads = changes_may_mislead(dossier);
+	const StatsxHealth *health = &input->health;
+	Bitmapset *wanted = readable_columns(
+		input, bms_join(statsx_used_columns(input->usage), statsx_indexed_columns(input->rel)));
+	Bitmapset *missing = columns_without_statistics(input, wanted);
+	bool misleads = changes_may_mislead(input);
 
-	if ((wanted == NULL && !misleads) || (health->rows == 0 && !is_foreign(dossier)))
+	if ((wanted == NULL && !misleads) || (health->rows == 0 && !is_foreign(input)))
 		return;
-	if (dossier->version == NULL || missing != NULL)
-		advise_statistics(dossier, STATSX_ADVISE_MISSING, missing,
+	if (input->version == NULL || missing != NULL)
+		advise_statistics(input, STATSX_ADVISE_MISSING, missing,
 						  psprintf("%s. %s.",
-								   dossier->version ? "These columns have no statistics" :
-													  "The table has not been collected",
-								   why_it_matters(dossier)),
-						  statsx_collect_command(dossier));
+								   input->version ? "These columns have no statistics" :
+													"The table has not been collected",
+								   why_it_matters(input)),
+						  statsx_collect_command(input));
 	else if (health->known && health->changed &&
 			 (health->health < statsx_settings.auto_collect_ratio || misleads))
 		advise_statistics(
-			dossier, STATSX_ADVISE_STALE, wanted,
+			input, STATSX_ADVISE_STALE, wanted,
 			psprintf("Health is %.2f: %.0f of %.0f rows have changed since these columns were "
 					 "collected. %s.",
-					 health->health, health->modified_rows, health->rows, why_it_matters(dossier)),
-			statsx_collect_command(dossier));
+					 health->health, health->modified_rows, health->rows, why_it_matters(input)),
+			statsx_collect_command(input));
 }
 
 bool
-statsx_can_be_grouped(const StatsxDossier *dossier, const Bitmapset *attnums)
+statsx_can_be_grouped(const StatsxAdviceInput *input, const Bitmapset *attnums)
 {
 	int attnum = -1;
 
-	if (bms_num_members(attnums) < 2 || !bms_equal(attnums, readable_columns(dossier, attnums)))
+	if (bms_num_members(attnums) < 2 || !bms_equal(attnums, readable_columns(input, attnums)))
 		return false;
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 	{
-		const StatsxType type = statsx_column_type(dossier->relid, attnum);
+		const StatsxType type = statsx_column_type(input->relid, attnum);
 
 		if (!OidIsValid(statsx_ops_create(&type)->eq_op))
 			return false;
@@ -298,56 +298,56 @@ statsx_can_be_grouped(const StatsxDossier *dossier, const Bitmapset *attnums)
 }
 
 static bool
-has_room_for_group(const StatsxDossier *dossier)
+has_room_for_group(const StatsxAdviceInput *input)
 {
-	int groups = count_advice(dossier, STATSX_ADVISE_GROUP, NULL);
+	int groups = count_advice(input, STATSX_ADVISE_GROUP, NULL);
 	ListCell *cell;
 
 	if (groups == MAX_GROUPS_ADVISED)
 		return false;
-	foreach(cell, dossier->declarations)
+	foreach(cell, input->declarations)
 		groups += ((StatsxDeclaration *) lfirst(cell))->kind == STATSX_GROUP;
 	return groups < STATSX_MAX_DECLARED_GROUPS;
 }
 
 static bool
-has_group(const StatsxDossier *dossier, const Bitmapset *attnums)
+has_group(const StatsxAdviceInput *input, const Bitmapset *attnums)
 {
-	return statsx_find_declaration(dossier->declarations, STATSX_GROUP, attnums) ||
-		   count_advice(dossier, STATSX_ADVISE_GROUP, attnums) > 0 ||
-		   (dossier->version && statsx_version_group(dossier->version, attnums));
+	return statsx_find_declaration(input->declarations, STATSX_GROUP, attnums) ||
+		   count_advice(input, STATSX_ADVISE_GROUP, attnums) > 0 ||
+		   (input->version && statsx_version_group(input->version, attnums));
 }
 
 /* The statistics of a column, if there are any and the user may know them. */
 static const StatsxColumn *
-visible_column(const StatsxDossier *dossier, int attnum)
+visible_column(const StatsxAdviceInput *input, int attnum)
 {
-	if (dossier->version == NULL || !statsx_may_see_column(dossier->relid, attnum))
+	if (input->version == NULL || !statsx_may_see_column(input->relid, attnum))
 		return NULL;
-	return statsx_version_column(dossier->version, attnum);
+	return statsx_version_column(input->version, attnum);
 }
 
 /* If fresh statistics miss a plain comparison, the values within a bucket are far from even. */
 static void
-advise_histogram(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
+advise_histogram(StatsxAdviceInput *input, const StatsxObservation *entry, Bitmapset *attnums)
 {
 	const StatsxColumn *column;
 	int attnum;
 
 	if (entry->topic.use != STATSX_USE_FILTER || entry->topic.generic ||
-		!bms_get_singleton_member(readable_columns(dossier, attnums), &attnum) ||
-		bms_num_members(attnums) > 1 || count_advice(dossier, STATSX_ADVISE_STALE, NULL) > 0 ||
-		count_advice(dossier, STATSX_ADVISE_HISTOGRAM, attnums) > 0 ||
-		statsx_find_declaration(dossier->declarations, STATSX_HISTOGRAM, attnums))
+		!bms_get_singleton_member(readable_columns(input, attnums), &attnum) ||
+		bms_num_members(attnums) > 1 || count_advice(input, STATSX_ADVISE_STALE, NULL) > 0 ||
+		count_advice(input, STATSX_ADVISE_HISTOGRAM, attnums) > 0 ||
+		statsx_find_declaration(input->declarations, STATSX_HISTOGRAM, attnums))
 		return;
-	column = visible_column(dossier, attnum);
+	column = visible_column(input, attnum);
 	if (column == NULL || column->nbounds < 2 || column->nslots > 0)
 		return;
 	advise_statistics(
-		dossier, STATSX_ADVISE_HISTOGRAM, attnums,
+		input, STATSX_ADVISE_HISTOGRAM, attnums,
 		psprintf("%s. The column is too skewed for its %d buckets and %d frequent values.",
 				 evidence(entry), column->nbounds - 1, column->nfrequent),
-		call(dossier, "analyze_histogram", attnums,
+		call(input, "analyze_histogram", attnums,
 			 psprintf(", buckets => %d, mcv_size => %d, sample_ratio => 1",
 					  Min(FINER * Max(column->nbounds - 1, 100), STATSX_MAX_BUCKETS),
 					  STATSX_MAX_MCV_SIZE)));
@@ -369,32 +369,32 @@ skew_of(const StatsxColumn *column)
 
 /* The same for the most skewed of the columns that were compared with a parameter. */
 static double
-parameter_skew(const StatsxDossier *dossier, const StatsxObservation *entry)
+parameter_skew(const StatsxAdviceInput *input, const StatsxObservation *entry)
 {
 	double skew = 1;
 
 	for (int i = 0; i < STATSX_MAX_GROUP_COLUMNS; i++)
 		if (entry->misestimate.parameterized & 1 << i)
-			skew = Max(skew, skew_of(visible_column(dossier, entry->topic.attnums[i])));
+			skew = Max(skew, skew_of(visible_column(input, entry->topic.attnums[i])));
 	return skew;
 }
 
 /* Under row-level security the planner may not use it, and it cannot tell a parameter's value. */
 static bool
-group_could_help(const StatsxDossier *dossier, const StatsxObservation *entry)
+group_could_help(const StatsxAdviceInput *input, const StatsxObservation *entry)
 {
-	return !entry->misestimate.secured && parameter_skew(dossier, entry) < HEAVY_SKEW;
+	return !entry->misestimate.secured && parameter_skew(input, entry) < HEAVY_SKEW;
 }
 
 static void
-advise_group(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
+advise_group(StatsxAdviceInput *input, const StatsxObservation *entry, Bitmapset *attnums)
 {
-	if (group_could_help(dossier, entry) && statsx_can_be_grouped(dossier, attnums) &&
-		!statsx_has_column_set(dossier->dropped_groups, attnums) && !has_group(dossier, attnums) &&
-		has_room_for_group(dossier))
-		advise_statistics(dossier, STATSX_ADVISE_GROUP, attnums,
+	if (group_could_help(input, entry) && statsx_can_be_grouped(input, attnums) &&
+		!statsx_has_column_set(input->dropped_groups, attnums) && !has_group(input, attnums) &&
+		has_room_for_group(input))
+		advise_statistics(input, STATSX_ADVISE_GROUP, attnums,
 						  psprintf("%s. These columns have no joint statistics.", evidence(entry)),
-						  call(dossier, "analyze_group", attnums, ""));
+						  call(input, "analyze_group", attnums, ""));
 }
 
 /* Has someone chosen plan_cache_mode for the role in this database? */
@@ -426,19 +426,19 @@ has_plan_cache_mode(Oid role)
 
 /* A lone scan of one table has no other plan to go to, unless an index offers one. */
 static bool
-custom_plans_pay(const StatsxDossier *dossier, const StatsxObservation *entry,
+custom_plans_pay(const StatsxAdviceInput *input, const StatsxObservation *entry,
 				 const Bitmapset *attnums)
 {
 	const StatsxMisestimate *seen = &entry->misestimate;
-	const StatsxTopic topic = statsx_topic(dossier->relid, entry->topic.use, attnums);
+	const StatsxTopic topic = statsx_topic(input->relid, entry->topic.use, attnums);
 	StatsxObservation usage = {0};
 	StatsxReplanning facts = {.misestimated_rows =
 								  (double) entry->calls * Max(seen->estimated, seen->actual),
-							  .all_calls = (double) dossier->generic_calls,
+							  .all_calls = (double) input->generic_calls,
 							  .tables = seen->ntables,
 							  .relations = seen->nrelations};
 
-	if (seen->nrelations == 1 && !bms_overlap(attnums, statsx_indexed_columns(dossier->rel)))
+	if (seen->nrelations == 1 && !bms_overlap(attnums, statsx_indexed_columns(input->rel)))
 		return false;
 	statsx_usage_read(&topic, &usage);
 	facts.own_calls = (double) Max(usage.generic_calls, entry->calls);
@@ -446,20 +446,19 @@ custom_plans_pay(const StatsxDossier *dossier, const StatsxObservation *entry,
 }
 
 static void
-advise_custom_plans(StatsxDossier *dossier, const StatsxObservation *entry, Bitmapset *attnums)
+advise_custom_plans(StatsxAdviceInput *input, const StatsxObservation *entry, Bitmapset *attnums)
 {
 	Oid role = entry->misestimate.role;
 	const char *role_name = GetUserNameFromId(role, true);
-	double skew = parameter_skew(dossier, entry);
+	double skew = parameter_skew(input, entry);
 
 	if (!entry->topic.generic || role_name == NULL || may_lose_by_truth(entry) ||
 		(role != GetUserId() && !superuser()) ||
-		count_advice(dossier, STATSX_ADVISE_CUSTOM_PLAN, attnums) > 0)
+		count_advice(input, STATSX_ADVISE_CUSTOM_PLAN, attnums) > 0)
 		return;
-	if (skew >= HEAVY_SKEW && custom_plans_pay(dossier, entry, attnums) &&
-		!has_plan_cache_mode(role))
+	if (skew >= HEAVY_SKEW && custom_plans_pay(input, entry, attnums) && !has_plan_cache_mode(role))
 		statsx_add_advice(
-			dossier, STATSX_ADVISE_CUSTOM_PLAN, attnums,
+			input, STATSX_ADVISE_CUSTOM_PLAN, attnums,
 			psprintf("%s. Its plan is generic, and one value is %.0f times as common as others.",
 					 evidence(entry), skew),
 			psprintf("ALTER ROLE %s IN DATABASE %s SET plan_cache_mode = force_custom_plan;",
@@ -468,73 +467,73 @@ advise_custom_plans(StatsxDossier *dossier, const StatsxObservation *entry, Bitm
 }
 
 static void
-advise_on_misestimates(StatsxDossier *dossier,
-					   void (*rule)(StatsxDossier *, const StatsxObservation *, Bitmapset *))
+advise_on_misestimates(StatsxAdviceInput *input,
+					   void (*rule)(StatsxAdviceInput *, const StatsxObservation *, Bitmapset *))
 {
 	ListCell *cell;
 
-	foreach(cell, dossier->misestimates)
+	foreach(cell, input->misestimates)
 	{
 		const StatsxObservation *entry = lfirst(cell);
 
 		if (!entry->misestimate.computed && entry->misestimate.enabled)
-			rule(dossier, entry, statsx_topic_attnums(&entry->topic));
+			rule(input, entry, statsx_topic_attnums(&entry->topic));
 	}
 }
 
 /* A window that was set to zero is a decision. */
 static void
-advise_canary(StatsxDossier *dossier)
+advise_canary(StatsxAdviceInput *input)
 {
 	TimestampTz week_ago = GetCurrentTimestamp() - 7 * USECS_PER_DAY;
 	int versions = 0;
 	ListCell *cell;
 
-	if (dossier->uses < BUSY_USES || dossier->config.canary_window != STATSX_DEFAULT_WINDOW ||
-		statsx_config_window(&dossier->config) > 0)
+	if (input->uses < BUSY_USES || input->config.canary_window != STATSX_DEFAULT_WINDOW ||
+		statsx_config_window(&input->config) > 0)
 		return;
-	foreach(cell, statsx_store_headers(dossier->relid, statsx_main_line(dossier->relid)))
+	foreach(cell, statsx_store_headers(input->relid, statsx_main_line(input->relid)))
 		versions += ((StatsxHeader *) lfirst(cell))->collected_at > week_ago;
 	if (versions >= FREQUENT_VERSIONS)
-		statsx_add_advice(dossier, STATSX_ADVISE_CANARY, NULL,
+		statsx_add_advice(input, STATSX_ADVISE_CANARY, NULL,
 						  psprintf("The table was read in " INT64_FORMAT
 								   " sampled executions, and %d versions "
 								   "of its statistics took effect untried within a week.",
-								   dossier->uses, versions),
-						  call(dossier, "set_canary_window", NULL, ", '1 hour'"));
+								   input->uses, versions),
+						  call(input, "set_canary_window", NULL, ", '1 hour'"));
 }
 
 /* A sample shows as well as a full scan that a column has no frequent values, but mends nothing. */
 static void
-advise_sampling(StatsxDossier *dossier)
+advise_sampling(StatsxAdviceInput *input)
 {
-	StatsxGovernors governors = statsx_job_governors(dossier->jobs, dossier->relid);
+	StatsxGovernors governors = statsx_job_governors(input->jobs, input->relid);
 	Bitmapset *unique = NULL;
 	double unique_bytes = 0;
 	double bytes = 0;
 	ListCell *cell;
 
-	if (dossier->version == NULL || !is_large(dossier->version->header.pages) ||
-		dossier->misestimates != NIL || governors.jobs != NIL || governors.excluded)
+	if (input->version == NULL || !is_large(input->version->header.pages) ||
+		input->misestimates != NIL || governors.jobs != NIL || governors.excluded)
 		return;
-	foreach(cell, statsx_version_get_all(dossier->version, &statsx_column_part))
+	foreach(cell, statsx_version_get_all(input->version, &statsx_column_part))
 	{
 		const StatsxColumn *column = lfirst(cell);
 
 		bytes += column->data_size;
 		if (column->method != STATSX_FULL || column->ndv < NEARLY_UNIQUE * column->rows ||
-			!statsx_may_see_column(dossier->relid, column->attnum))
+			!statsx_may_see_column(input->relid, column->attnum))
 			continue;
 		unique = bms_add_member(unique, column->attnum);
 		unique_bytes += column->data_size;
 	}
 	if (unique_bytes > bytes / 2)
 		statsx_add_advice(
-			dossier, STATSX_ADVISE_SAMPLE, unique,
+			input, STATSX_ADVISE_SAMPLE, unique,
 			psprintf("The table was scanned in full, but %.0f%% of its data is in nearly unique "
 					 "columns, which a sample describes as well.",
 					 100 * unique_bytes / bytes),
-			call(dossier, "create_analyze_job", NULL, ", method => 'sample'"));
+			call(input, "create_analyze_job", NULL, ", method => 'sample'"));
 }
 
 /* A group serves any use of two of its columns. */
@@ -561,42 +560,42 @@ is_used(const StatsxDeclaration *declaration, Oid relid)
 
 /* A child's declarations may be its parent's, and so not its own to drop. */
 static void
-advise_dropping(StatsxDossier *dossier)
+advise_dropping(StatsxAdviceInput *input)
 {
 	ListCell *cell;
 
-	if (dossier->uses < TELLING_USES || has_superclass(dossier->relid))
+	if (input->uses < TELLING_USES || has_superclass(input->relid))
 		return;
-	foreach(cell, dossier->declarations)
+	foreach(cell, input->declarations)
 	{
 		const StatsxDeclaration *declaration = lfirst(cell);
 		bool group = declaration->kind == STATSX_GROUP;
 
-		if (!is_used(declaration, dossier->relid))
+		if (!is_used(declaration, input->relid))
 			statsx_add_advice(
-				dossier, STATSX_ADVISE_UNUSED, declaration->attnums,
+				input, STATSX_ADVISE_UNUSED, declaration->attnums,
 				psprintf("None of " INT64_FORMAT " sampled executions had a use for this %s.",
-						 dossier->uses, group ? "group" : "histogram"),
-				call(dossier, group ? "drop_group" : "drop_histogram", declaration->attnums, ""));
+						 input->uses, group ? "group" : "histogram"),
+				call(input, group ? "drop_group" : "drop_histogram", declaration->attnums, ""));
 	}
 }
 
 void
-statsx_apply_advice_rules(StatsxDossier *dossier)
+statsx_apply_advice_rules(StatsxAdviceInput *input)
 {
 	/* Whoever locked the statistics wants them as they are. */
-	if (OidIsValid(dossier->config.locked_by))
+	if (OidIsValid(input->config.locked_by))
 		return;
-	statsx_advise_moves(dossier);
+	statsx_advise_moves(input);
 
 	/* The rest depends on the settings that are to be moved, and a lock would refuse it. */
-	if (dossier->advice != NIL)
+	if (input->advice != NIL)
 		return;
-	advise_collection(dossier);
-	advise_on_misestimates(dossier, advise_group);
-	advise_on_misestimates(dossier, advise_histogram);
-	advise_on_misestimates(dossier, advise_custom_plans);
-	advise_canary(dossier);
-	advise_sampling(dossier);
-	advise_dropping(dossier);
+	advise_collection(input);
+	advise_on_misestimates(input, advise_group);
+	advise_on_misestimates(input, advise_histogram);
+	advise_on_misestimates(input, advise_custom_plans);
+	advise_canary(input);
+	advise_sampling(input);
+	advise_dropping(input);
 }

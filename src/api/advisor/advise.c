@@ -44,14 +44,14 @@ typedef struct RankedRow
 	StatsxAdvice advice;
 } RankedRow;
 
-typedef struct Survey
+typedef struct SampleRequest
 {
 	MemoryContext context; /* of the rows */
 	List *jobs;
 	List *successions; /* StatsxSuccession */
 	int64 generic_calls;
 	List *rows;
-} Survey;
+} SampleRequest;
 
 static const char *const kind_names[] = {
 	[STATSX_ADVISE_RENAMED] = "RENAMED",	 [STATSX_ADVISE_MISSING] = "MISSING",
@@ -137,12 +137,12 @@ count_generic_calls(void)
 }
 
 static List *
-predecessors_of(const Survey *survey, Oid relid)
+predecessors_of(const SampleRequest *block_sample, Oid relid)
 {
 	List *predecessors = NIL;
 	ListCell *cell;
 
-	foreach(cell, survey->successions)
+	foreach(cell, block_sample->successions)
 	{
 		const StatsxSuccession *succession = lfirst(cell);
 
@@ -154,74 +154,74 @@ predecessors_of(const Survey *survey, Oid relid)
 
 /* False for a partition that no statement names: the advice on its parent covers it. */
 static bool
-compile_dossier(StatsxDossier *dossier)
+gather_input(StatsxAdviceInput *input)
 {
-	Relation rel = dossier->rel;
-	Oid relid = dossier->relid;
+	Relation rel = input->rel;
+	Oid relid = input->relid;
 	const StatsxTopic topic = statsx_topic(relid, STATSX_USE_TABLE, NULL);
 	StatsxObservation reads;
 	const StatsxHeader *newest;
 
-	dossier->uses = statsx_usage_read(&topic, &reads) ? reads.calls : 0;
-	if (rel->rd_rel->relispartition && dossier->uses == 0 && dossier->predecessors == NIL)
+	input->uses = statsx_usage_read(&topic, &reads) ? reads.calls : 0;
+	if (rel->rd_rel->relispartition && input->uses == 0 && input->predecessors == NIL)
 		return false;
 	newest = statsx_store_newest(relid, statsx_main_line(relid));
-	dossier->literal = statsx_table_literal(relid);
-	dossier->config = statsx_config_read(relid);
-	dossier->version = newest ? statsx_version_open(newest) : NULL;
-	dossier->health = statsx_table_health(relid);
-	dossier->declarations = statsx_declarations(relid);
-	dossier->dropped_groups = statsx_dropped_groups(relid);
-	dossier->rejected = was_just_rejected(relid);
-	dossier->usage = statsx_observations(STATSX_USAGE, relid);
-	dossier->misestimates = open_misestimates(relid, newest);
+	input->literal = statsx_table_literal(relid);
+	input->config = statsx_config_read(relid);
+	input->version = newest ? statsx_version_open(newest) : NULL;
+	input->health = statsx_table_health(relid);
+	input->declarations = statsx_declarations(relid);
+	input->dropped_groups = statsx_dropped_groups(relid);
+	input->rejected = was_just_rejected(relid);
+	input->usage = statsx_observations(STATSX_USAGE, relid);
+	input->misestimates = open_misestimates(relid, newest);
 	return true;
 }
 
 static void
-keep_rows(Survey *survey, const StatsxDossier *dossier)
+keep_rows(SampleRequest *block_sample, const StatsxAdviceInput *input)
 {
-	MemoryContext caller = MemoryContextSwitchTo(survey->context);
-	double worst = dossier->misestimates ? q_error_of(linitial(dossier->misestimates)) : 1;
+	MemoryContext caller = MemoryContextSwitchTo(block_sample->context);
+	double worst = input->misestimates ? q_error_of(linitial(input->misestimates)) : 1;
 	ListCell *cell;
 
-	foreach(cell, dossier->advice)
+	foreach(cell, input->advice)
 	{
 		const StatsxAdvice *advice = lfirst(cell);
 		RankedRow *row = palloc(sizeof(RankedRow));
 
 		*row = (RankedRow){
 			.mends_estimate = advice->kind < STATSX_ADVISE_CANARY,
-			.harm = statsx_harm(dossier->health.known ? dossier->health.health : 1,
-								(double) dossier->uses, worst),
-			.position = list_length(survey->rows),
-			.relid = dossier->relid,
-			.columns = advice->attnums ? statsx_column_names(dossier->relid, advice->attnums) : 0,
+			.harm = statsx_harm(input->health.known ? input->health.health : 1,
+								(double) input->uses, worst),
+			.position = list_length(block_sample->rows),
+			.relid = input->relid,
+			.columns = advice->attnums ? statsx_column_names(input->relid, advice->attnums) : 0,
 			.advice = {advice->kind, NULL, pstrdup(advice->reason), pstrdup(advice->command)},
 		};
-		survey->rows = lappend(survey->rows, row);
+		block_sample->rows = lappend(block_sample->rows, row);
 	}
 	MemoryContextSwitchTo(caller);
 }
 
 /* A table under DDL is passed over.  Locks are not kept, as there may be more than fit. */
 static void
-survey_table(Survey *survey, Oid relid)
+sample_table(SampleRequest *block_sample, Oid relid)
 {
-	StatsxDossier dossier = {.relid = relid,
-							 .jobs = survey->jobs,
-							 .generic_calls = survey->generic_calls,
-							 .predecessors = predecessors_of(survey, relid)};
+	StatsxAdviceInput input = {.relid = relid,
+							   .jobs = block_sample->jobs,
+							   .generic_calls = block_sample->generic_calls,
+							   .predecessors = predecessors_of(block_sample, relid)};
 
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return;
-	dossier.rel = try_table_open(relid, NoLock);
-	if (dossier.rel != NULL)
+	input.rel = try_table_open(relid, NoLock);
+	if (input.rel != NULL)
 	{
-		if (compile_dossier(&dossier))
-			statsx_apply_advice_rules(&dossier);
-		keep_rows(survey, &dossier);
-		table_close(dossier.rel, NoLock);
+		if (gather_input(&input))
+			statsx_apply_advice_rules(&input);
+		keep_rows(block_sample, &input);
+		table_close(input.rel, NoLock);
 	}
 	UnlockRelationOid(relid, AccessShareLock);
 }
@@ -261,27 +261,27 @@ emit_row(FunctionCallInfo fcinfo, const RankedRow *ranked)
 Datum
 statsx_advise(PG_FUNCTION_ARGS)
 {
-	Survey survey = {.context = CurrentMemoryContext};
+	SampleRequest block_sample = {.context = CurrentMemoryContext};
 	MemoryContext scratch;
 	ListCell *cell;
 
 	statsx_require_available();
 	InitMaterializedSRF(fcinfo, 0);
-	survey.jobs = statsx_jobs();
-	survey.successions = statsx_successions();
-	survey.generic_calls = count_generic_calls();
-	scratch = AllocSetContextCreate(survey.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
+	block_sample.jobs = statsx_jobs();
+	block_sample.successions = statsx_successions();
+	block_sample.generic_calls = count_generic_calls();
+	scratch = AllocSetContextCreate(block_sample.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, tables_to_advise_on())
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(scratch);
-		survey_table(&survey, lfirst_oid(cell));
-		MemoryContextSwitchTo(survey.context);
+		sample_table(&block_sample, lfirst_oid(cell));
+		MemoryContextSwitchTo(block_sample.context);
 		MemoryContextReset(scratch);
 	}
 	MemoryContextDelete(scratch);
-	list_sort(survey.rows, most_useful_first);
-	foreach(cell, survey.rows)
+	list_sort(block_sample.rows, most_useful_first);
+	foreach(cell, block_sample.rows)
 		emit_row(fcinfo, lfirst(cell));
 	PG_RETURN_VOID();
 }

@@ -17,7 +17,7 @@
 void
 statsx_automatic_init(void)
 {
-	statsx_errand_init();
+	statsx_work_item_init();
 	statsx_task_init();
 	statsx_task_xact_init();
 	statsx_pool_init();

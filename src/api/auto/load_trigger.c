@@ -77,9 +77,9 @@ static void
 collect_if_due(void *arg)
 {
 	Immediate *immediate = arg;
-	StatsxJudge judge = statsx_judge_begin();
+	StatsxCheckState check = statsx_check_begin();
 
-	immediate->due = statsx_judge(&judge, &immediate->task) == STATSX_DUE;
+	immediate->due = statsx_needs_analyze(&check, &immediate->task) == STATSX_DUE;
 	if (!immediate->due)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());

@@ -183,13 +183,13 @@ may_trigger(const StatsxCachedTable *table)
 static pg_attribute_hot void
 set_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
 {
-	StatsxSource *source;
+	StatsxRelStats *source;
 
 	if (previous_pathlist)
 		previous_pathlist(root, rel, varno, rte);
 	if (!statsx_settings.auto_collect || !statsx_settings.query_trigger || rte->inh)
 		return;
-	source = statsx_plan_source(rte);
+	source = statsx_plan_rel_stats(rte);
 	if (source == NULL || rte->relkind == RELKIND_PARTITIONED_TABLE)
 		return;
 	if (rte->relkind == RELKIND_FOREIGN_TABLE)

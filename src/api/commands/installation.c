@@ -130,7 +130,7 @@ follow_publications(Oid relid, int64 argument)
 	SPI_finish();
 }
 
-static const StatsxErrand publication_errand = {
+static const StatsxWorkItem publication_work_item = {
 	.name = "follow publications", .run = follow_publications, .at_every_check = true};
 
 /* Only a superuser can publish all tables, or a schema's, and only those kinds cover ours. */
@@ -158,5 +158,5 @@ statsx_installation_init(void)
 {
 	previous_check_perms = ExecutorCheckPerms_hook;
 	ExecutorCheckPerms_hook = check_perms;
-	statsx_errand_register(&publication_errand);
+	statsx_work_item_register(&publication_work_item);
 }

@@ -30,10 +30,10 @@ PG_FUNCTION_INFO_V1(statsx_explain_estimates);
 /* Where the statistics of one or more tables came from. */
 typedef struct Origin
 {
-	const char *source; /* NULL for no table */
-	int64 version;		/* 0 if there is none, or several */
+	const char *rel_stats; /* NULL for no table */
+	int64 version;		   /* 0 if there is none, or several */
 	TimestampTz collected_at;
-	StatsxBasis basis;
+	StatsxEstimateMethod method;
 } Origin;
 
 /* Sources go with the planning, so what they say is noted while it lasts. */
@@ -42,8 +42,8 @@ typedef struct Level
 	PlannerInfo *root;
 	Origin *origins; /* by range table index */
 	List *sampled_joins;
-	StatsxBasis group_basis;
-	StatsxBasis distinct_basis;
+	StatsxEstimateMethod group_method;
+	StatsxEstimateMethod distinct_method;
 	PlannerInfo *stock;
 } Level;
 
@@ -51,21 +51,21 @@ static Origin
 note_origin(const StatsxQueryRows *query, const RangeTblEntry *rte, int rti)
 {
 	const StatsxTableScan *scan = query != NULL ? query->scans[rti] : NULL;
-	const StatsxSource *source = statsx_plan_source(rte);
-	Origin origin = {.source = source ? statsx_source_name(source) : "stock"};
+	const StatsxRelStats *rel_stats = statsx_plan_rel_stats(rte);
+	Origin origin = {.rel_stats = rel_stats ? statsx_rel_stats_name(rel_stats) : "stock"};
 
-	if (source != NULL && source->version != NULL)
+	if (rel_stats != NULL && rel_stats->version != NULL)
 	{
-		origin.version = source->version->header.id;
-		origin.collected_at = source->version->header.collected_at;
+		origin.version = rel_stats->version->header.id;
+		origin.collected_at = rel_stats->version->header.collected_at;
 	}
 	if (scan != NULL)
 	{
 		ListCell *cell;
 
-		origin.basis = scan->basis;
+		origin.method = scan->method;
 		foreach(cell, scan->leaves)
-			origin.basis = Max(origin.basis, ((StatsxTableScan *) lfirst(cell))->basis);
+			origin.method = Max(origin.method, ((StatsxTableScan *) lfirst(cell))->method);
 	}
 	return origin;
 }
@@ -90,8 +90,8 @@ note_level(PlannerInfo *root, List **levels)
 	foreach(cell, root->join_rel_list)
 		if (statsx_join_was_sampled(query, ((RelOptInfo *) lfirst(cell))->relids))
 			level->sampled_joins = lappend(level->sampled_joins, lfirst(cell));
-	level->group_basis = statsx_grouping_basis(query, UPPERREL_GROUP_AGG);
-	level->distinct_basis = statsx_grouping_basis(query, UPPERREL_DISTINCT);
+	level->group_method = statsx_grouping_method(query, UPPERREL_GROUP_AGG);
+	level->distinct_method = statsx_grouping_method(query, UPPERREL_DISTINCT);
 }
 
 static void
@@ -102,12 +102,13 @@ note_stock_level(PlannerInfo *root, List **roots)
 
 /* From the most settled source to the least. */
 static int
-source_rank(const char *source)
+source_rank(const char *rel_stats)
 {
-	static const char *const sources[] = {"stock", "version", "extrapolated", "dynamic sample"};
-	int rank = lengthof(sources) - 1;
+	static const char *const all_rel_stats[] = {"stock", "version", "extrapolated",
+												"dynamic sample"};
+	int rank = lengthof(all_rel_stats) - 1;
 
-	while (rank > 0 && strcmp(source, sources[rank]) != 0)
+	while (rank > 0 && strcmp(rel_stats, all_rel_stats[rank]) != 0)
 		rank--;
 	return rank;
 }
@@ -122,12 +123,12 @@ common_origin(const Level *level, const Bitmapset *relids)
 	{
 		const Origin *origin = &level->origins[rti];
 
-		if (origin->source == NULL)
+		if (origin->rel_stats == NULL)
 			continue;
-		if (common.source == NULL)
+		if (common.rel_stats == NULL)
 			common = *origin;
-		if (source_rank(origin->source) > source_rank(common.source))
-			common.source = origin->source;
+		if (source_rank(origin->rel_stats) > source_rank(common.rel_stats))
+			common.rel_stats = origin->rel_stats;
 		if (origin->version != common.version)
 			common.version = 0;
 		if (origin->collected_at != 0 &&
@@ -161,7 +162,7 @@ typedef struct Estimate
 	const Bitmapset *relids;
 	double rows;
 	double stock_rows; /* negative if stock never considered it */
-	StatsxBasis basis;
+	StatsxEstimateMethod method;
 } Estimate;
 
 static void
@@ -178,10 +179,10 @@ emit(FunctionCallInfo fcinfo, const Level *level, Estimate estimate)
 	statsx_row_add(&row, relation_names(level->root, estimate.relids));
 	statsx_row_add(&row, Float8GetDatum(estimate.rows));
 	statsx_row_add_if(&row, estimate.stock_rows >= 0, Float8GetDatum(estimate.stock_rows));
-	statsx_row_add_text(&row, origin.source ? origin.source : "stock");
+	statsx_row_add_text(&row, origin.rel_stats ? origin.rel_stats : "stock");
 	statsx_row_add_if(&row, origin.version != 0, Int64GetDatum(origin.version));
 	statsx_row_add_if(&row, origin.collected_at != 0, TimestampTzGetDatum(origin.collected_at));
-	statsx_row_add_text(&row, methods[estimate.basis]);
+	statsx_row_add_text(&row, methods[estimate.method]);
 	statsx_row_emit(&row, fcinfo);
 }
 
@@ -195,12 +196,12 @@ emit_scans(FunctionCallInfo fcinfo, const Level *level)
 									  level->stock->simple_rel_array[rti] :
 									  NULL;
 
-		if (level->origins[rti].source == NULL || !IS_SIMPLE_REL(rel) || rel->pathlist == NIL ||
+		if (level->origins[rti].rel_stats == NULL || !IS_SIMPLE_REL(rel) || rel->pathlist == NIL ||
 			(IS_OTHER_REL(rel) && rel->rows <= 0))
 			continue;
 		emit(fcinfo, level,
 			 (Estimate){level->root->simple_rte_array[rti]->inh ? "append" : "scan", rel->relids,
-						rel->rows, stock ? stock->rows : -1, level->origins[rti].basis});
+						rel->rows, stock ? stock->rows : -1, level->origins[rti].method});
 	}
 }
 
@@ -279,7 +280,7 @@ cheapest_path(PlannerInfo *root, UpperRelationKind stage)
 
 static void
 emit_grouping(FunctionCallInfo fcinfo, const Level *level, const char *kind,
-			  UpperRelationKind stage, StatsxBasis basis)
+			  UpperRelationKind stage, StatsxEstimateMethod method)
 {
 	const Path *path = cheapest_path(level->root, stage);
 	const Path *stock = cheapest_path(level->stock, stage);
@@ -287,7 +288,7 @@ emit_grouping(FunctionCallInfo fcinfo, const Level *level, const char *kind,
 	if (path != NULL)
 		emit(fcinfo, level,
 			 (Estimate){kind, level->root->all_baserels, path->rows, stock ? stock->rows : -1,
-						basis});
+						method});
 }
 
 static void
@@ -302,8 +303,8 @@ emit_level(FunctionCallInfo fcinfo, const Level *level)
 	if (path != NULL)
 		emit_joins(fcinfo, level, path);
 	if (parse->groupClause != NIL)
-		emit_grouping(fcinfo, level, "group", UPPERREL_GROUP_AGG, level->group_basis);
-	emit_grouping(fcinfo, level, "distinct", UPPERREL_DISTINCT, level->distinct_basis);
+		emit_grouping(fcinfo, level, "group", UPPERREL_GROUP_AGG, level->group_method);
+	emit_grouping(fcinfo, level, "distinct", UPPERREL_DISTINCT, level->distinct_method);
 }
 
 Datum

@@ -69,13 +69,13 @@ static StatsxTableScan *
 scan_of(PlannerInfo *root, int rti)
 {
 	const StatsxQueryRows *query = statsx_query_rows(root);
-	StatsxSource *source = statsx_plan_source(root->simple_rte_array[rti]);
+	StatsxRelStats *rel_stats = statsx_plan_rel_stats(root->simple_rte_array[rti]);
 
-	if (query == NULL || source == NULL)
+	if (query == NULL || rel_stats == NULL)
 		return NULL;
 	if (query->scans[rti] != NULL)
 		return query->scans[rti];
-	return statsx_new_scan(query, root->simple_rel_array[rti], source);
+	return statsx_new_scan(query, root->simple_rel_array[rti], rel_stats);
 }
 
 /* NIL if there are none, or nothing is known of one. */
@@ -138,7 +138,7 @@ describe_output(PlannerInfo *root, List **rows)
 	ListCell *cell;
 
 	/* A parent's own statistics are the best there are while nothing is filtered. */
-	if (rel->baserestrictinfo == NIL && scan != NULL && scan->source->version != NULL)
+	if (rel->baserestrictinfo == NIL && scan != NULL && scan->rel_stats->version != NULL)
 		leaves = NIL;
 	foreach(cell, IS_DUMMY_REL(rel) ? NIL : root->parse->targetList)
 	{

@@ -123,7 +123,7 @@ view_trials(FunctionCallInfo fcinfo, void (*emit)(const ArmView *view))
 }
 
 static void
-add_tally(StatsxRow *row, const StatsxTally *tally)
+add_tally(StatsxRow *row, const StatsxTimeSum *tally)
 {
 	statsx_row_add(row, UInt64GetDatum(tally->count));
 	statsx_row_add(row, Float8GetDatum(tally->ms));

@@ -44,20 +44,20 @@ statsx_expression_indexes(Relation rel)
 	return indexes;
 }
 
-/* The columns that the expression reads; NULL unless the recipe summarizes them all. */
+/* The columns that the expression reads; NULL unless the spec summarizes them all. */
 static Bitmapset *
-input_columns(Node *expression, const StatsxRecipe *recipe)
+input_columns(Node *expression, const StatsxSpec *spec)
 {
 	Bitmapset *offset = NULL;
 	Bitmapset *attnums = NULL;
 
 	pull_varattnos(expression, 1, &offset);
-	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
 	{
 		if (!bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, offset) &&
 			!bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, offset))
 			continue;
-		if (!recipe->columns[attnum].summarized)
+		if (!spec->columns[attnum].summarized)
 			return NULL;
 		attnums = bms_add_member(attnums, attnum);
 	}
@@ -159,13 +159,13 @@ try_expression(IndexColumn *column)
 }
 
 static void
-put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxRecipe *recipe,
+put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxSpec *spec,
 		  const StatsxSampledRows *rows)
 {
 	for (AttrNumber attnum = 1; attnum <= index->rd_index->indnkeyatts; attnum++)
 	{
 		Node *expression = statsx_index_expression(index, attnum);
-		Bitmapset *inputs = expression ? input_columns(expression, recipe) : NULL;
+		Bitmapset *inputs = expression ? input_columns(expression, spec) : NULL;
 
 		if (inputs != NULL && statsx_column_target(index, attnum) > 0)
 			try_expression(&(IndexColumn){version, rel, rows, index, attnum, expression, inputs});
@@ -174,7 +174,7 @@ put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxReci
 
 /* An index that is being rebuilt or dropped is not worth waiting for. */
 void
-statsx_put_expressions(StatsxVersion *version, Relation rel, const StatsxRecipe *recipe,
+statsx_put_expressions(StatsxVersion *version, Relation rel, const StatsxSpec *spec,
 					   const StatsxSampledRows *rows)
 {
 	ListCell *cell;
@@ -189,7 +189,7 @@ statsx_put_expressions(StatsxVersion *version, Relation rel, const StatsxRecipe 
 		{
 			Relation index = index_open(index_oid, NoLock);
 
-			put_index(version, index, rel, recipe, rows);
+			put_index(version, index, rel, spec, rows);
 			index_close(index, NoLock);
 		}
 		UnlockRelationOid(index_oid, AccessShareLock);

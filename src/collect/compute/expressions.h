@@ -10,8 +10,8 @@
 /* OIDs of the valid indexes that are on expressions and cover every row. */
 extern List *statsx_expression_indexes(Relation rel);
 
-/* Evaluates, on the sampled rows, the expressions whose columns the recipe summarizes. */
-extern void statsx_put_expressions(StatsxVersion *version, Relation rel, const StatsxRecipe *recipe,
+/* Evaluates, on the sampled rows, the expressions whose columns the spec summarizes. */
+extern void statsx_put_expressions(StatsxVersion *version, Relation rel, const StatsxSpec *spec,
 								   const StatsxSampledRows *rows);
 
 #endif

@@ -22,16 +22,16 @@
 #define LEARNT_TARGET 10
 
 StatsxGroupTally *
-statsx_group_tally_create(Oid relid, const StatsxGroupRecipe *recipe, Size memory, bool of_sample)
+statsx_group_tally_create(Oid relid, const StatsxGroupSpec *spec, Size memory, bool of_sample)
 {
 	StatsxGroupTally *group = palloc0(sizeof(StatsxGroupTally));
 	const StatsxType packed = statsx_type(BYTEAOID, InvalidOid);
 
-	group->recipe = *recipe;
-	for (int member = 0; member < recipe->ncolumns; member++)
+	group->spec = *spec;
+	for (int member = 0; member < spec->ncolumns; member++)
 	{
-		const StatsxType type = statsx_column_type(relid, recipe->attnums[member]);
-		const char *name = get_attname(relid, recipe->attnums[member], false);
+		const StatsxType type = statsx_column_type(relid, spec->attnums[member]);
+		const char *name = get_attname(relid, spec->attnums[member], false);
 
 		group->members[member] = statsx_ops_create(&type);
 		group->salts[member] = statsx_hash_bytes(name, strlen(name));
@@ -45,7 +45,7 @@ is_too_wide(const StatsxGroupTally *group, const Datum *values, const bool *isnu
 {
 	Size bytes = 0;
 
-	for (int member = 0; member < group->recipe.ncolumns; member++)
+	for (int member = 0; member < group->spec.ncolumns; member++)
 		if (!isnull[member])
 			bytes += statsx_value_size(&group->members[member]->type, values[member]);
 	return bytes > STATSX_MAX_KEPT_BYTES;
@@ -61,7 +61,7 @@ keep_combination(StatsxGroupTally *group, const Datum *values, const bool *isnul
 		return;
 	initStringInfo(&out);
 	statsx_write_int(&out, 0);
-	for (int member = 0; member < group->recipe.ncolumns; member++)
+	for (int member = 0; member < group->spec.ncolumns; member++)
 	{
 		const StatsxType *type = &group->members[member]->type;
 		Datum value = isnull[member] ? 0 : statsx_unpack(type, values[member]);
@@ -82,7 +82,7 @@ unpack_combination(const StatsxGroupTally *group, Datum packed, StatsxGroup *int
 	bytea *bytes = DatumGetByteaPCopy(packed);
 	StatsxReader in = {.data = (char *) bytes, .length = VARSIZE(bytes), .position = sizeof(int64)};
 
-	for (int member = 0; member < group->recipe.ncolumns; member++)
+	for (int member = 0; member < group->spec.ncolumns; member++)
 	{
 		int nvalues;
 		const Datum *value = statsx_read_values(&in, &group->members[member]->type, &nvalues);
@@ -109,8 +109,8 @@ statsx_group_count(StatsxGroupTally *group, TupleDesc desc, HeapTupleData *tuple
 
 		if (!statsx_counter_admit(group->tally.counter, sums[wanted[i]], 1))
 			continue;
-		for (int member = 0; member < group->recipe.ncolumns; member++)
-			values[member] = heap_getattr(&tuples[wanted[i]], group->recipe.attnums[member], desc,
+		for (int member = 0; member < group->spec.ncolumns; member++)
+			values[member] = heap_getattr(&tuples[wanted[i]], group->spec.attnums[member], desc,
 										  &isnull[member]);
 		keep_combination(group, values, isnull);
 	}
@@ -121,7 +121,7 @@ statsx_group_add(StatsxGroupTally *group, const Datum *values, const bool *isnul
 {
 	uint64 sum = 0;
 
-	for (int member = 0; member < group->recipe.ncolumns; member++)
+	for (int member = 0; member < group->spec.ncolumns; member++)
 	{
 		StatsxOps *ops = group->members[member];
 
@@ -138,27 +138,27 @@ statsx_group_finish(const StatsxGroupTally *group, double rows, double ndv, doub
 {
 	StatsxGroup *result = palloc0(sizeof(StatsxGroup));
 	StatsxShape shape =
-		statsx_shape_for_target(group->recipe.declared ? DECLARED_TARGET : LEARNT_TARGET);
-	StatsxEvidence evidence = {
+		statsx_shape_for_target(group->spec.declared ? DECLARED_TARGET : LEARNT_TARGET);
+	StatsxValueCounts value_counts = {
 		.noise = scale > 1 ? scale * statsx_tally_cluster_rows(&group->tally, rows / scale) : 0};
 
-	evidence.candidates = statsx_tally_points(&group->tally, scale, &evidence.ncandidates);
-	evidence.exhaustive =
-		exhaustive && evidence.ncandidates == statsx_counter_size(group->tally.counter);
-	result->ncolumns = group->recipe.ncolumns;
-	result->declared = group->recipe.declared;
+	value_counts.candidates = statsx_tally_points(&group->tally, scale, &value_counts.ncandidates);
+	value_counts.exhaustive =
+		exhaustive && value_counts.ncandidates == statsx_counter_size(group->tally.counter);
+	result->ncolumns = group->spec.ncolumns;
+	result->declared = group->spec.declared;
 	result->rows = rows;
 	result->ndv = ndv;
-	result->nfrequent = statsx_choose_frequent(&group->tally.ops->type, &shape, &evidence, rows,
+	result->nfrequent = statsx_choose_frequent(&group->tally.ops->type, &shape, &value_counts, rows,
 											   ndv, &result->counts);
 	for (int member = 0; member < result->ncolumns; member++)
 	{
-		result->attnums[member] = group->recipe.attnums[member];
+		result->attnums[member] = group->spec.attnums[member];
 		result->types[member] = group->members[member]->type;
 		result->frequent[member] = palloc(result->nfrequent * sizeof(Datum));
 		result->isnull[member] = palloc(result->nfrequent * sizeof(bool));
 	}
 	for (int i = 0; i < result->nfrequent; i++)
-		unpack_combination(group, evidence.candidates[i].value, result, i);
+		unpack_combination(group, value_counts.candidates[i].value, result, i);
 	return result;
 }

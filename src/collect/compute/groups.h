@@ -14,13 +14,13 @@
 
 typedef struct StatsxGroupTally
 {
-	StatsxGroupRecipe recipe;
+	StatsxGroupSpec spec;
 	StatsxOps *members[STATSX_MAX_GROUP_COLUMNS];
 	uint64 salts[STATSX_MAX_GROUP_COLUMNS];
 	StatsxTally tally; /* of combinations, each packed into a bytea */
 } StatsxGroupTally;
 
-extern StatsxGroupTally *statsx_group_tally_create(Oid relid, const StatsxGroupRecipe *recipe,
+extern StatsxGroupTally *statsx_group_tally_create(Oid relid, const StatsxGroupSpec *spec,
 												   Size memory, bool of_sample);
 
 /*

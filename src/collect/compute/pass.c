@@ -30,32 +30,31 @@ work_memory(void)
 static void
 create_summaries(StatsxPass *pass, Oid relid, Size memory, bool of_sample)
 {
-	const StatsxRecipe *recipe = pass->recipe;
-	int tallies = recipe->ngroups;
+	const StatsxSpec *spec = pass->spec;
+	int tallies = spec->ngroups;
 	int spreads = 0;
 	Size per_tally;
 
-	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
-		if (recipe->columns[attnum].summarized)
+	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
+		if (spec->columns[attnum].summarized)
 		{
 			tallies++;
-			spreads += statsx_spread_rows(&recipe->columns[attnum]) > 0;
+			spreads += statsx_spread_rows(&spec->columns[attnum]) > 0;
 			pass->last_attnum = attnum;
 		}
 	pass->has_spreads = spreads > 0;
 	per_tally = memory / (spreads > 0 ? 4 : 2) / Max(tallies, 1);
 	for (int attnum = 1; attnum <= pass->last_attnum; attnum++)
-		if (recipe->columns[attnum].summarized)
+		if (spec->columns[attnum].summarized)
 		{
 			const StatsxType type = statsx_column_type(relid, attnum);
 
 			pass->columns[attnum] =
-				statsx_summary_create(attnum, statsx_ops_create(&type), &recipe->columns[attnum],
+				statsx_summary_create(attnum, statsx_ops_create(&type), &spec->columns[attnum],
 									  per_tally, memory / 2 / Max(spreads, 1), of_sample);
 		}
-	for (int i = 0; i < recipe->ngroups; i++)
-		pass->groups[i] =
-			statsx_group_tally_create(relid, &recipe->groups[i], per_tally, of_sample);
+	for (int i = 0; i < spec->ngroups; i++)
+		pass->groups[i] = statsx_group_tally_create(relid, &spec->groups[i], per_tally, of_sample);
 }
 
 /* Shares are never quite even, so a part of the table gets a tenth more than its due. */
@@ -78,7 +77,7 @@ statsx_table_seed(Relation rel)
 }
 
 StatsxPass *
-statsx_pass_create(Relation rel, const StatsxRecipe *recipe, int nprocesses, bool of_sample)
+statsx_pass_create(Relation rel, const StatsxSpec *spec, int nprocesses, bool of_sample)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx pass", ALLOCSET_DEFAULT_SIZES);
@@ -86,15 +85,15 @@ statsx_pass_create(Relation rel, const StatsxRecipe *recipe, int nprocesses, boo
 	const StatsxAllocator allocator = statsx_allocator(context);
 	StatsxPass *pass = palloc0(sizeof(StatsxPass));
 
-	pass->recipe = recipe;
+	pass->spec = spec;
 	pass->desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
 	pass->context = context;
 	pass->scratch = AllocSetContextCreate(context, "statsx batch", ALLOCSET_DEFAULT_SIZES);
 	pass->seed = statsx_table_seed(rel);
 	pass->batch = statsx_batch_create(pass->desc);
-	pass->columns = palloc0((recipe->ncolumns + 1) * sizeof(StatsxSummary *));
-	pass->groups = palloc0(recipe->ngroups * sizeof(StatsxGroupTally *));
-	pass->group_sums = palloc(recipe->ngroups * sizeof(*pass->group_sums));
+	pass->columns = palloc0((spec->ncolumns + 1) * sizeof(StatsxSummary *));
+	pass->groups = palloc0(spec->ngroups * sizeof(StatsxGroupTally *));
+	pass->group_sums = palloc(spec->ngroups * sizeof(*pass->group_sums));
 	create_summaries(pass, RelationGetRelid(rel), work_memory() / nprocesses, of_sample);
 	statsx_reservoir_init(&pass->sample, &allocator, 1, 0);
 	statsx_pass_expect(pass, 1);
@@ -116,13 +115,13 @@ sample_row(StatsxPass *pass, HeapTuple tuple, uint64 priority)
 static void
 add_group_terms(StatsxPass *pass, const StatsxBatch *batch, const uint64 *hashes)
 {
-	for (int g = 0; g < pass->recipe->ngroups; g++)
+	for (int g = 0; g < pass->spec->ngroups; g++)
 	{
 		const StatsxGroupTally *group = pass->groups[g];
 		uint64 *sums = pass->group_sums[g];
 
-		for (int member = 0; member < group->recipe.ncolumns; member++)
-			if (group->recipe.attnums[member] == batch->attnum)
+		for (int member = 0; member < group->spec.ncolumns; member++)
+			if (group->spec.attnums[member] == batch->attnum)
 				for (int i = 0; i < batch->nvalues; i++)
 					sums[batch->rows[i]] += statsx_group_term(group, member, hashes[i]);
 	}
@@ -143,7 +142,7 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 		if (unlikely(statsx_reservoir_wants(&pass->sample, priorities[i])))
 			sample_row(pass, &tuples[i], priorities[i]);
 	}
-	for (int g = 0; g < pass->recipe->ngroups; g++)
+	for (int g = 0; g < pass->spec->ngroups; g++)
 		memset(pass->group_sums[g], 0, n * sizeof(uint64));
 
 	statsx_batch_load(batch, tuples, n);
@@ -157,7 +156,7 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 		if (pass->by_page)
 			statsx_tally_count_page(&pass->columns[batch->attnum]->tally, hashes, batch->nvalues);
 	}
-	for (int g = 0; g < pass->recipe->ngroups; g++)
+	for (int g = 0; g < pass->spec->ngroups; g++)
 	{
 		statsx_group_count(pass->groups[g], pass->desc, tuples, pass->group_sums[g], n);
 		if (pass->by_page)
@@ -206,14 +205,14 @@ absorb_sample_piece(StatsxPass *pass, StatsxReader *in)
 int
 statsx_pass_pieces(const StatsxPass *pass)
 {
-	return SAMPLE_PIECES + pass->recipe->ngroups + pass->last_attnum;
+	return SAMPLE_PIECES + pass->spec->ngroups + pass->last_attnum;
 }
 
 void
 statsx_pass_write(const StatsxPass *pass, int piece, StringInfo out)
 {
 	int group = piece - SAMPLE_PIECES;
-	int attnum = group - pass->recipe->ngroups + 1;
+	int attnum = group - pass->spec->ngroups + 1;
 
 	if (group < 0)
 		write_sample_piece(pass, piece, out);
@@ -228,7 +227,7 @@ statsx_pass_absorb(StatsxPass *pass, int piece, StatsxReader *in)
 {
 	MemoryContext caller = MemoryContextSwitchTo(pass->scratch);
 	int group = piece - SAMPLE_PIECES;
-	int attnum = group - pass->recipe->ngroups + 1;
+	int attnum = group - pass->spec->ngroups + 1;
 
 	if (group < 0)
 		absorb_sample_piece(pass, in);

@@ -10,13 +10,13 @@
 
 typedef struct StatsxPass
 {
-	const StatsxRecipe *recipe;
+	const StatsxSpec *spec;
 	TupleDesc desc;
 	MemoryContext context;
 	uint64 seed;
 	int64 rows;
 	bool by_page;			 /* it is a sample, and each batch is one whole page */
-	StatsxSummary **columns; /* by attribute number; NULL where the recipe wants none */
+	StatsxSummary **columns; /* by attribute number; NULL where the spec wants none */
 	StatsxGroupTally **groups;
 	StatsxReservoir sample; /* of HeapTuple, whose toast pointers are not followed yet */
 
@@ -29,7 +29,7 @@ typedef struct StatsxPass
 } StatsxPass;
 
 /* Makes a context of its own, and keeps it to one process's share of maintenance_work_mem. */
-extern StatsxPass *statsx_pass_create(Relation rel, const StatsxRecipe *recipe, int nprocesses,
+extern StatsxPass *statsx_pass_create(Relation rel, const StatsxSpec *spec, int nprocesses,
 									  bool of_sample);
 
 /* Sizes the row sample for a pass that sees this share of the table. */

@@ -86,7 +86,7 @@ statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited)
 }
 
 Bitmapset *
-statsx_recipe_group_attnums(const StatsxGroupRecipe *group)
+statsx_spec_group_attnums(const StatsxGroupSpec *group)
 {
 	Bitmapset *attnums = NULL;
 
@@ -96,41 +96,41 @@ statsx_recipe_group_attnums(const StatsxGroupRecipe *group)
 }
 
 static int
-count_groups(const StatsxRecipe *recipe, bool declared)
+count_groups(const StatsxSpec *spec, bool declared)
 {
 	int n = 0;
 
-	for (int i = 0; i < recipe->ngroups; i++)
-		n += recipe->groups[i].declared == declared;
+	for (int i = 0; i < spec->ngroups; i++)
+		n += spec->groups[i].declared == declared;
 	return n;
 }
 
 /* A group is refreshed if all of its columns are. */
 static void
-add_group(StatsxRecipe *recipe, const Bitmapset *attnums, bool declared)
+add_group(StatsxSpec *spec, const Bitmapset *attnums, bool declared)
 {
-	StatsxGroupRecipe group = {.declared = declared};
+	StatsxGroupSpec group = {.declared = declared};
 	int attnum = -1;
 
-	if (count_groups(recipe, declared) ==
+	if (count_groups(spec, declared) ==
 		(declared ? STATSX_MAX_DECLARED_GROUPS : STATSX_MAX_LEARNT_GROUPS))
 		return;
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 	{
-		if (attnum > recipe->ncolumns || !recipe->columns[attnum].summarized ||
+		if (attnum > spec->ncolumns || !spec->columns[attnum].summarized ||
 			group.ncolumns == STATSX_MAX_GROUP_COLUMNS)
 			return;
 		group.attnums[group.ncolumns++] = attnum;
 	}
-	for (int i = 0; i < recipe->ngroups; i++)
-		if (memcmp(recipe->groups[i].attnums, group.attnums, sizeof(group.attnums)) == 0)
+	for (int i = 0; i < spec->ngroups; i++)
+		if (memcmp(spec->groups[i].attnums, group.attnums, sizeof(group.attnums)) == 0)
 			return;
 	if (group.ncolumns > 1)
-		recipe->groups[recipe->ngroups++] = group;
+		spec->groups[spec->ngroups++] = group;
 }
 
 static void
-add_declared(StatsxRecipe *recipe, Oid relid)
+add_declared(StatsxSpec *spec, Oid relid)
 {
 	ListCell *cell;
 
@@ -140,11 +140,11 @@ add_declared(StatsxRecipe *recipe, Oid relid)
 		int attnum = bms_next_member(declaration->attnums, -1);
 
 		if (declaration->kind == STATSX_GROUP)
-			add_group(recipe, declaration->attnums, true);
-		else if (attnum <= recipe->ncolumns)
+			add_group(spec, declaration->attnums, true);
+		else if (attnum <= spec->ncolumns)
 		{
-			recipe->columns[attnum].buckets = declaration->buckets;
-			recipe->columns[attnum].mcv_size = declaration->mcv_size;
+			spec->columns[attnum].buckets = declaration->buckets;
+			spec->columns[attnum].mcv_size = declaration->mcv_size;
 		}
 	}
 }
@@ -201,7 +201,7 @@ statsx_key_groups(Relation rel)
 }
 
 static void
-add_learnt(StatsxRecipe *recipe, Relation rel)
+add_learnt(StatsxSpec *spec, Relation rel)
 {
 	List *hinted = statsx_group_hint ? statsx_group_hint(RelationGetRelid(rel)) : NIL;
 	const List *dropped = statsx_dropped_groups(RelationGetRelid(rel));
@@ -209,7 +209,7 @@ add_learnt(StatsxRecipe *recipe, Relation rel)
 
 	foreach(cell, list_concat(hinted, statsx_key_groups(rel)))
 		if (!statsx_has_column_set(dropped, lfirst(cell)))
-			add_group(recipe, lfirst(cell), false);
+			add_group(spec, lfirst(cell), false);
 }
 
 /*
@@ -217,19 +217,19 @@ add_learnt(StatsxRecipe *recipe, Relation rel)
  * rows are at hand, and their columns must line up.  A foreign table's would
  * have to be fetched.
  */
-StatsxRecipe *
-statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited)
+StatsxSpec *
+statsx_spec_create(Relation rel, const Bitmapset *attnums, bool inherited)
 {
 	int ncolumns = RelationGetNumberOfAttributes(rel);
-	StatsxRecipe *recipe = palloc0(STATSX_RECIPE_SIZE(ncolumns));
+	StatsxSpec *spec = palloc0(STATSX_SPEC_SIZE(ncolumns));
 	const List *ancestors = statsx_ancestors(RelationGetRelid(rel));
 	bool is_foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
 
-	recipe->whole = true;
-	recipe->ncolumns = ncolumns;
+	spec->whole = true;
+	spec->ncolumns = ncolumns;
 	for (int attnum = 1; attnum <= ncolumns; attnum++)
 	{
-		StatsxColumnRecipe *column = &recipe->columns[attnum];
+		StatsxColumnSpec *column = &spec->columns[attnum];
 
 		if (!is_excluded_above(RelationGetRelid(rel), attnum, ancestors))
 			column->target = statsx_column_target(rel, attnum);
@@ -238,11 +238,11 @@ statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited)
 		column->summarized = attnums == NULL || bms_is_member(attnum, attnums);
 		column->sampled = column->summarized || !is_foreign;
 		column->n_distinct = statsx_distinct_option(RelationGetRelid(rel), attnum, inherited);
-		recipe->whole &= column->summarized;
+		spec->whole &= column->summarized;
 	}
-	add_declared(recipe, RelationGetRelid(rel));
-	add_learnt(recipe, rel);
-	return recipe;
+	add_declared(spec, RelationGetRelid(rel));
+	add_learnt(spec, rel);
+	return spec;
 }
 
 /* ALTER TYPE voids the parts that hold rows of that type, so they must be collected again. */
@@ -256,14 +256,14 @@ row_layout(Oid relid, AttrNumber attnum)
 }
 
 uint64
-statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
+statsx_spec_hash(Relation rel, const StatsxSpec *spec)
 {
 	uint64 hash = statsx_settings.stored_sample_rows;
 	ListCell *cell;
 
-	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
 	{
-		const StatsxColumnRecipe *column = &recipe->columns[attnum];
+		const StatsxColumnSpec *column = &spec->columns[attnum];
 		const double detail[] = {attnum, column->target, column->buckets, column->mcv_size,
 								 column->n_distinct};
 
@@ -273,10 +273,9 @@ statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe)
 					row_layout(RelationGetRelid(rel), attnum),
 				statsx_hash_bytes(detail, sizeof(detail)));
 	}
-	for (int i = 0; i < recipe->ngroups; i++)
-		hash =
-			statsx_hash_combine(hash + recipe->groups[i].declared,
-								statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
+	for (int i = 0; i < spec->ngroups; i++)
+		hash = statsx_hash_combine(hash + spec->groups[i].declared,
+								   statsx_group_key(statsx_spec_group_attnums(&spec->groups[i])));
 	foreach(cell, statsx_expression_indexes(rel))
 		for (int attnum = 1; get_atttype(lfirst_oid(cell), attnum) != InvalidOid; attnum++)
 			hash =

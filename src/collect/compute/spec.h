@@ -17,7 +17,7 @@
 #define STATSX_MAX_DECLARED_GROUPS 32
 #define STATSX_MAX_LEARNT_GROUPS 8
 
-typedef struct StatsxColumnRecipe
+typedef struct StatsxColumnSpec
 {
 	int target;		 /* the statistics target; 0 for a column that is never read */
 	bool summarized; /* gets statistics of its own */
@@ -25,34 +25,34 @@ typedef struct StatsxColumnRecipe
 	int buckets;	 /* of a declared histogram, or 0 */
 	int mcv_size;
 	double n_distinct; /* the column's option, or 0 */
-} StatsxColumnRecipe;
+} StatsxColumnSpec;
 
-typedef struct StatsxGroupRecipe
+typedef struct StatsxGroupSpec
 {
 	bool declared;
 	int ncolumns;
 	AttrNumber attnums[STATSX_MAX_GROUP_COLUMNS];
-} StatsxGroupRecipe;
+} StatsxGroupSpec;
 
-typedef struct StatsxRecipe
+typedef struct StatsxSpec
 {
 	bool whole; /* no column was left out on request */
 	int ngroups;
-	StatsxGroupRecipe groups[STATSX_MAX_DECLARED_GROUPS + STATSX_MAX_LEARNT_GROUPS];
+	StatsxGroupSpec groups[STATSX_MAX_DECLARED_GROUPS + STATSX_MAX_LEARNT_GROUPS];
 	int ncolumns;
-	StatsxColumnRecipe columns[FLEXIBLE_ARRAY_MEMBER]; /* by attribute number, from 1 */
-} StatsxRecipe;
+	StatsxColumnSpec columns[FLEXIBLE_ARRAY_MEMBER]; /* by attribute number, from 1 */
+} StatsxSpec;
 
-#define STATSX_RECIPE_SIZE(ncolumns) \
-	(offsetof(StatsxRecipe, columns) + ((ncolumns) + 1) * sizeof(StatsxColumnRecipe))
+#define STATSX_SPEC_SIZE(ncolumns) \
+	(offsetof(StatsxSpec, columns) + ((ncolumns) + 1) * sizeof(StatsxColumnSpec))
 
 /* For these columns of the table, or for all if NULL, and one of its two lines of versions. */
-extern StatsxRecipe *statsx_recipe_create(Relation rel, const Bitmapset *attnums, bool inherited);
+extern StatsxSpec *statsx_spec_create(Relation rel, const Bitmapset *attnums, bool inherited);
 
-/* Equal for recipes that make the same parts. */
-extern uint64 statsx_recipe_hash(Relation rel, const StatsxRecipe *recipe);
+/* Equal for specs that make the same parts. */
+extern uint64 statsx_spec_hash(Relation rel, const StatsxSpec *spec);
 
-extern Bitmapset *statsx_recipe_group_attnums(const StatsxGroupRecipe *group);
+extern Bitmapset *statsx_spec_group_attnums(const StatsxGroupSpec *group);
 
 /* The sets of columns (Bitmapset) that the table's foreign keys and indexes suggest as groups. */
 extern List *statsx_key_groups(Relation rel);

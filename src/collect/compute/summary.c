@@ -69,22 +69,22 @@ statsx_range_detail(const StatsxRange *range, const StatsxType *type)
 }
 
 int
-statsx_spread_rows(const StatsxColumnRecipe *recipe)
+statsx_spread_rows(const StatsxColumnSpec *spec)
 {
-	int64 rows = Max((int64) ROWS_PER_BUCKET * Max(recipe->target, recipe->buckets),
-					 (int64) ROWS_PER_SQUARED_BUCKET * recipe->buckets * recipe->buckets);
+	int64 rows = Max((int64) ROWS_PER_BUCKET * Max(spec->target, spec->buckets),
+					 (int64) ROWS_PER_SQUARED_BUCKET * spec->buckets * spec->buckets);
 
 	return rows > STATSX_WORKING_SAMPLE_ROWS ? Min(rows, MAX_SPREAD_ROWS) : 0;
 }
 
 StatsxSummary *
-statsx_summary_create(AttrNumber attnum, StatsxOps *ops, const StatsxColumnRecipe *recipe,
-					  Size memory, Size spread_memory, bool of_sample)
+statsx_summary_create(AttrNumber attnum, StatsxOps *ops, const StatsxColumnSpec *spec, Size memory,
+					  Size spread_memory, bool of_sample)
 {
 	StatsxSummary *summary = palloc0(sizeof(StatsxSummary));
 	const StatsxAllocator allocator = statsx_allocator(CurrentMemoryContext);
 	Size for_items = ops->type.byval ? spread_memory : spread_memory / 3;
-	int spread_rows = OidIsValid(ops->lt_op) ? statsx_spread_rows(recipe) : 0;
+	int spread_rows = OidIsValid(ops->lt_op) ? statsx_spread_rows(spec) : 0;
 
 	summary->attnum = attnum;
 	summary->ops = ops;

@@ -38,10 +38,10 @@ typedef struct StatsxSummary
 } StatsxSummary;
 
 /* The values that the column's histograms need beyond the row sample, or 0. */
-extern int statsx_spread_rows(const StatsxColumnRecipe *recipe);
+extern int statsx_spread_rows(const StatsxColumnSpec *spec);
 
 extern StatsxSummary *statsx_summary_create(AttrNumber attnum, StatsxOps *ops,
-											const StatsxColumnRecipe *recipe, Size memory,
+											const StatsxColumnSpec *spec, Size memory,
 											Size spread_memory, bool of_sample);
 
 /* Takes the batch's current column, and gives each value's hash.  priorities are by row. */

@@ -173,7 +173,7 @@ statsx_tally_count_page(StatsxTally *tally, const uint64 *hashes, int n)
 		if (seen[at] == 0)
 			distinct[ndistinct++] = seen[at] = hashes[i];
 	}
-	tally->page_sightings += ndistinct;
+	tally->page_hits += ndistinct;
 	for (int i = statsx_counter_count(tally->by_page, distinct, ndistinct, wanted); i > 0; i--)
 		statsx_counter_admit(tally->by_page, distinct[wanted[i - 1]], 1);
 }
@@ -181,7 +181,7 @@ statsx_tally_count_page(StatsxTally *tally, const uint64 *hashes, int n)
 double
 statsx_tally_cluster_rows(const StatsxTally *tally, double counted)
 {
-	return tally->page_sightings > 0 ? counted / tally->page_sightings : 1;
+	return tally->page_hits > 0 ? counted / tally->page_hits : 1;
 }
 
 static const StatsxCounter *

@@ -17,7 +17,7 @@ typedef struct StatsxTally
 
 	/* In a sample of whole pages: on how many pages each value was met, and the sum of those. */
 	StatsxCounter *by_page;
-	double page_sightings;
+	double page_hits;
 } StatsxTally;
 
 /* Allocates in a context, which must outlive whatever uses the allocator. */

@@ -15,10 +15,9 @@ typedef struct StatsxMembers
 } StatsxMembers;
 
 /* Draws the parent's row sample from the members' own, as a list of StatsxSampleColumn. */
-extern List *statsx_merge_samples(const StatsxMembers *members, const StatsxRecipe *recipe);
+extern List *statsx_merge_samples(const StatsxMembers *members, const StatsxSpec *spec);
 
 /* NULL if a member has neither the group nor, for a declared one, a sample of its columns. */
-extern StatsxGroup *statsx_merge_group(const StatsxMembers *members,
-									   const StatsxGroupRecipe *recipe);
+extern StatsxGroup *statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec);
 
 #endif

@@ -176,7 +176,7 @@ add_points(StatsxColumnMerge *merge, const StatsxColumn *column, double scale)
 		rest -= column->counts[i];
 	}
 	if (column->nbrief < column->nfrequent)
-		append_bounds(merge, column->brief_bounds, column->nbrief_bounds, Max(rest, 0) * scale);
+		append_bounds(merge, column->join_bounds, column->nbrief_bounds, Max(rest, 0) * scale);
 	else
 		append_bounds(merge, column->bounds, column->nbounds, Max(rest, 0) * scale);
 	if (merge->npoints > MAX_POINTS || merge->point_bytes > MAX_POINT_BYTES)
@@ -252,8 +252,8 @@ statsx_merge_finish(StatsxColumnMerge *merge, StatsxDetail **detail)
 {
 	StatsxColumn *column = palloc(sizeof(StatsxColumn));
 	StatsxDetail *range = statsx_range_detail(&merge->range, &merge->total.type);
-	StatsxEvidence evidence = {.exhaustive = merge->all_listed &&
-											 statsx_counter_is_exact(merge->tally.counter)};
+	StatsxValueCounts value_counts = {.exhaustive = merge->all_listed &&
+													statsx_counter_is_exact(merge->tally.counter)};
 	double present;
 
 	*column = merge->total;
@@ -261,22 +261,24 @@ statsx_merge_finish(StatsxColumnMerge *merge, StatsxDetail **detail)
 	present = column->rows - column->nulls;
 	column->width =
 		present > 0 ? (int32) rint(merge->stored_bytes / present) : Max(column->type.len, 0);
-	evidence.candidates = statsx_tally_points(&merge->tally, 1, &evidence.ncandidates);
-	column->ndv =
-		evidence.exhaustive ? 0 : statsx_union_estimate(&merge->distinct, column->stadistinct < 0);
-	column->ndv = Max(rint(Min(column->ndv, present)), evidence.ncandidates);
+	value_counts.candidates = statsx_tally_points(&merge->tally, 1, &value_counts.ncandidates);
+	column->ndv = value_counts.exhaustive ?
+					  0 :
+					  statsx_union_estimate(&merge->distinct, column->stadistinct < 0);
+	column->ndv = Max(rint(Min(column->ndv, present)), value_counts.ncandidates);
 
 	if (OidIsValid(merge->ops->lt_op))
 	{
-		StatsxPoint *points = evidence.exhaustive ?
+		StatsxPoint *points = value_counts.exhaustive ?
 								  statsx_tally_points(&merge->tally, 1, &merge->npoints) :
 								  merge->points;
 
 		statsx_sort_points(merge->ops, points, merge->npoints);
-		evidence.nspread = merge->npoints;
-		evidence.spread = statsx_spread_with_range(points, &evidence.nspread, range, merge->ops);
+		value_counts.nspread = merge->npoints;
+		value_counts.spread =
+			statsx_spread_with_range(points, &value_counts.nspread, range, merge->ops);
 	}
-	statsx_column_distribute(column, merge->ops, &merge->shape, &evidence);
+	statsx_column_distribute(column, merge->ops, &merge->shape, &value_counts);
 	if (detail != NULL)
 	{
 		range->has_range &= !merge->range_is_partial;

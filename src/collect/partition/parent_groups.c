@@ -14,9 +14,9 @@
 #include "common/family.h"
 
 static StatsxGroupTally *
-create_tally(Oid relid, const StatsxGroupRecipe *recipe, bool of_sample)
+create_tally(Oid relid, const StatsxGroupSpec *spec, bool of_sample)
 {
-	return statsx_group_tally_create(relid, recipe, (Size) maintenance_work_mem * 1024 / 4,
+	return statsx_group_tally_create(relid, spec, (Size) maintenance_work_mem * 1024 / 4,
 									 of_sample);
 }
 
@@ -39,7 +39,7 @@ add_sampled_row(StatsxGroupTally *tally, const StatsxSampleColumn *const *sample
 
 /* For a table that was collected before it joined the tree.  NULL if its sample will not do. */
 static StatsxGroup *
-group_from_sample(StatsxVersion *version, Oid parent, StatsxGroupRecipe recipe)
+group_from_sample(StatsxVersion *version, Oid parent, StatsxGroupSpec spec)
 {
 	const StatsxHeader *header = &version->header;
 	const StatsxSampleColumn *samples[STATSX_MAX_GROUP_COLUMNS];
@@ -48,18 +48,18 @@ group_from_sample(StatsxVersion *version, Oid parent, StatsxGroupRecipe recipe)
 	StatsxGroup *group;
 	double scale;
 
-	for (int c = 0; c < recipe.ncolumns; c++)
+	for (int c = 0; c < spec.ncolumns; c++)
 	{
-		recipe.attnums[c] = statsx_map_column(parent, recipe.attnums[c], header->relid);
-		samples[c] = statsx_version_sample(version, recipe.attnums[c]);
+		spec.attnums[c] = statsx_map_column(parent, spec.attnums[c], header->relid);
+		samples[c] = statsx_version_sample(version, spec.attnums[c]);
 		nrows = samples[c] ? Min(nrows, samples[c]->nrows) : 0;
 	}
 	if (nrows == 0)
 		return NULL;
 	scale = Max(header->rows / nrows, 1);
-	tally = create_tally(header->relid, &recipe, true);
+	tally = create_tally(header->relid, &spec, true);
 	for (int row = 0; row < nrows; row++)
-		add_sampled_row(tally, samples, recipe.ncolumns, row);
+		add_sampled_row(tally, samples, spec.ncolumns, row);
 	group =
 		statsx_group_finish(tally, nrows * scale,
 							rint(statsx_tally_distinct(&tally->tally, nrows, nrows * scale)), scale,
@@ -72,16 +72,16 @@ group_from_sample(StatsxVersion *version, Oid parent, StatsxGroupRecipe recipe)
 
 /* It lies in the version's context. */
 static const StatsxGroup *
-member_group(StatsxVersion *version, Oid parent, const StatsxGroupRecipe *recipe)
+member_group(StatsxVersion *version, Oid parent, const StatsxGroupSpec *spec)
 {
 	MemoryContext caller = MemoryContextSwitchTo(version->context);
 	const Bitmapset *attnums =
-		statsx_map_columns(parent, statsx_recipe_group_attnums(recipe), version->header.relid);
+		statsx_map_columns(parent, statsx_spec_group_attnums(spec), version->header.relid);
 	const StatsxGroup *group =
 		statsx_version_get(version, &statsx_group_part, statsx_group_key(attnums));
 
-	if (group == NULL || group->ncolumns != recipe->ncolumns || group->rows <= 0)
-		group = recipe->declared ? group_from_sample(version, parent, *recipe) : NULL;
+	if (group == NULL || group->ncolumns != spec->ncolumns || group->rows <= 0)
+		group = spec->declared ? group_from_sample(version, parent, *spec) : NULL;
 	MemoryContextSwitchTo(caller);
 	return group;
 }
@@ -97,7 +97,7 @@ add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group,
 	for (int c = 0; c < group->ncolumns; c++)
 		for (int own = 0; own < group->ncolumns; own++)
 			if (group->attnums[own] ==
-				statsx_map_column(parent, tally->recipe.attnums[c], member->relid))
+				statsx_map_column(parent, tally->spec.attnums[c], member->relid))
 				position[c] = own;
 	for (int i = 0; i < group->nfrequent; i++)
 	{
@@ -116,9 +116,9 @@ add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group,
 }
 
 StatsxGroup *
-statsx_merge_group(const StatsxMembers *members, const StatsxGroupRecipe *recipe)
+statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 {
-	StatsxGroupTally *tally = create_tally(members->parent, recipe, false);
+	StatsxGroupTally *tally = create_tally(members->parent, spec, false);
 	StatsxDistinctUnion distinct = {0};
 	StatsxMethod method = STATSX_FULL;
 	bool all_listed = true;
@@ -129,7 +129,7 @@ statsx_merge_group(const StatsxMembers *members, const StatsxGroupRecipe *recipe
 	{
 		const StatsxHeader *header = lfirst(cell);
 		StatsxVersion *version = statsx_version_open(header);
-		const StatsxGroup *group = member_group(version, members->parent, recipe);
+		const StatsxGroup *group = member_group(version, members->parent, spec);
 
 		CHECK_FOR_INTERRUPTS();
 		if (group == NULL)

@@ -148,7 +148,7 @@ draw_column(const StatsxMembers *members, const Draw *draw, AttrNumber attnum)
 }
 
 List *
-statsx_merge_samples(const StatsxMembers *members, const StatsxRecipe *recipe)
+statsx_merge_samples(const StatsxMembers *members, const StatsxSpec *spec)
 {
 	List *samples = NIL;
 	Draw draw;
@@ -156,8 +156,8 @@ statsx_merge_samples(const StatsxMembers *members, const StatsxRecipe *recipe)
 	if (members->headers == NIL)
 		return NIL;
 	draw = plan_draw(members, sampling_rate(members));
-	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns && draw.nrows > 0; attnum++)
-		if (recipe->columns[attnum].sampled)
+	for (AttrNumber attnum = 1; attnum <= spec->ncolumns && draw.nrows > 0; attnum++)
+		if (spec->columns[attnum].sampled)
 			samples = lappend(samples, draw_column(members, &draw, attnum));
 	return samples;
 }

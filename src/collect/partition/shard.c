@@ -29,8 +29,8 @@
 
 typedef struct Fetch
 {
-	const StatsxReading *reading;
-	const StatsxRecipe *recipe;
+	const StatsxRelationState *relstate;
+	const StatsxSpec *spec;
 	const StatsxQuota *quota;
 	StatsxVersion *version;
 } Fetch;
@@ -56,12 +56,12 @@ column_list(Oid relid, const Bitmapset *attnums)
 }
 
 static Bitmapset *
-summarized_columns(const StatsxRecipe *recipe)
+summarized_columns(const StatsxSpec *spec)
 {
 	Bitmapset *attnums = NULL;
 
-	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
-		if (recipe->columns[attnum].summarized)
+	for (AttrNumber attnum = 1; attnum <= spec->ncolumns; attnum++)
+		if (spec->columns[attnum].summarized)
 			attnums = bms_add_member(attnums, attnum);
 	return attnums;
 }
@@ -84,13 +84,13 @@ remote_call(const StatsxRequest *request, const StatsxQuota *quota, const char *
 }
 
 static char *
-collect_statement(const StatsxReading *reading, const StatsxRecipe *recipe,
+collect_statement(const StatsxRelationState *relstate, const StatsxSpec *spec,
 				  const StatsxQuota *quota)
 {
 	return psprintf("SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
-					remote_call(reading->collection->request, quota,
-								column_list(reading->relid, summarized_columns(recipe))),
-					quote_literal_cstr(statsx_remote_table(reading->rel)));
+					remote_call(relstate->collection->request, quota,
+								column_list(relstate->relid, summarized_columns(spec))),
+					quote_literal_cstr(statsx_remote_table(relstate->rel)));
 }
 
 /* The new version may be a canary there, so it is asked for by number. */
@@ -131,26 +131,26 @@ require_part(StatsxVersion *fetched, const StatsxPartKind *kind, int64 key)
 
 static void
 take_statistics(StatsxVersion *version, StatsxVersion *fetched, const StatsxPartKind *kind,
-				AttrNumber attnum, const StatsxColumnRecipe *recipe)
+				AttrNumber attnum, const StatsxColumnSpec *spec)
 {
 	StatsxColumn *column = require_part(fetched, kind, attnum);
 
 	column->collected_at = version->header.collected_at;
-	if (recipe->n_distinct != 0)
-		column->stadistinct = recipe->n_distinct;
+	if (spec->n_distinct != 0)
+		column->stadistinct = spec->n_distinct;
 	if (kind == &statsx_column_part)
 		version->header.complete &= column->method == STATSX_FULL;
 	statsx_version_put_column(version, kind, attnum, column);
 }
 
 static void
-take_columns(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *recipe)
+take_columns(StatsxVersion *version, StatsxVersion *fetched, const StatsxSpec *spec)
 {
 	List *samples = NIL;
 
-	for (AttrNumber attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	for (AttrNumber attnum = 1; attnum <= spec->ncolumns; attnum++)
 	{
-		const StatsxColumnRecipe *column = &recipe->columns[attnum];
+		const StatsxColumnSpec *column = &spec->columns[attnum];
 
 		if (statsx_version_sample(fetched, attnum) != NULL)
 			samples = lappend(samples, statsx_version_sample(fetched, attnum));
@@ -169,7 +169,7 @@ take_columns(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe 
 
 /* The shard's other groups are kept as learnt ones: its indexes are unknown here. */
 static void
-take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *recipe)
+take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxSpec *spec)
 {
 	List *groups = statsx_version_get_all(fetched, &statsx_group_part);
 	ListCell *cell;
@@ -179,15 +179,15 @@ take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *
 		StatsxGroup *group = lfirst(cell);
 
 		group->declared = false;
-		if (recipe->whole)
+		if (spec->whole)
 			statsx_version_put_group(version, group);
 	}
-	for (int i = 0; i < recipe->ngroups; i++)
-		if (recipe->groups[i].declared)
+	for (int i = 0; i < spec->ngroups; i++)
+		if (spec->groups[i].declared)
 		{
 			StatsxGroup *group =
 				require_part(fetched, &statsx_group_part,
-							 statsx_group_key(statsx_recipe_group_attnums(&recipe->groups[i])));
+							 statsx_group_key(statsx_spec_group_attnums(&spec->groups[i])));
 
 			group->declared = true;
 			statsx_version_put_group(version, group);
@@ -195,56 +195,56 @@ take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxRecipe *
 }
 
 static bool
-had_head_start(const StatsxReading *reading)
+had_head_start(const StatsxRelationState *relstate)
 {
-	return list_member_oid(reading->collection->collected_shards, reading->relid);
+	return list_member_oid(relstate->collection->collected_shards, relstate->relid);
 }
 
 static void
 fetch(void *arg)
 {
 	Fetch *task = arg;
-	const StatsxReading *reading = task->reading;
+	const StatsxRelationState *relstate = task->relstate;
 	Jsonb *document;
 	StatsxVersion *fetched;
 
-	if (!had_head_start(reading) &&
-		!statsx_remote_query(reading->rel, collect_statement(reading, task->recipe, task->quota)))
+	if (!had_head_start(relstate) &&
+		!statsx_remote_query(relstate->rel, collect_statement(relstate, task->spec, task->quota)))
 		return;
-	document = statsx_remote_query(reading->rel, export_statement(reading->rel));
+	document = statsx_remote_query(relstate->rel, export_statement(relstate->rel));
 	if (document == NULL || !JB_ROOT_IS_OBJECT(document))
 		return;
-	fetched = statsx_import_version(&document->root, reading->relid, false, find_local_column);
-	task->version = statsx_version_open(&reading->header);
+	fetched = statsx_import_version(&document->root, relstate->relid, false, find_local_column);
+	task->version = statsx_version_open(&relstate->header);
 	task->version->header.rows = fetched->header.rows;
 	task->version->header.pages = fetched->header.pages;
 	task->version->header.complete = true;
-	take_columns(task->version, fetched, task->recipe);
-	take_groups(task->version, fetched, task->recipe);
+	take_columns(task->version, fetched, task->spec);
+	take_groups(task->version, fetched, task->spec);
 }
 
 StatsxVersion *
-statsx_collect_on_shard(const StatsxReading *reading, const StatsxRecipe *recipe,
+statsx_collect_on_shard(const StatsxRelationState *relstate, const StatsxSpec *spec,
 						const StatsxQuota *quota)
 {
-	Fetch task = {reading, recipe, quota, NULL};
+	Fetch task = {relstate, spec, quota, NULL};
 	const ErrorData *error;
 
-	if (!had_head_start(reading) && !is_shard_with_statsx(reading->rel))
+	if (!had_head_start(relstate) && !is_shard_with_statsx(relstate->rel))
 		return NULL;
 	error = statsx_attempt(fetch, &task);
 	if (error == NULL)
 		return task.version;
 	ereport(NOTICE,
 			(errmsg("reading \"%s\" through the wrapper, because its server could not collect it",
-					RelationGetRelationName(reading->rel)),
+					RelationGetRelationName(relstate->rel)),
 			 errdetail("The reason was: %s.", error->message)));
 	return NULL;
 }
 
 typedef struct Removal
 {
-	const StatsxReading *reading;
+	const StatsxRelationState *relstate;
 	StatsxMethod kind;
 	const Bitmapset *attnums;
 } Removal;
@@ -253,7 +253,7 @@ static void
 undeclare(void *arg)
 {
 	const Removal *removal = arg;
-	Relation rel = removal->reading->rel;
+	Relation rel = removal->relstate->rel;
 
 	if (is_shard_with_statsx(rel))
 		statsx_remote_query(
@@ -267,43 +267,43 @@ void
 statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
 {
 	StatsxCollection collection = {.request = &(StatsxRequest){.relid = relid},
-								   .manner = &(StatsxManner){0}};
-	StatsxReading reading;
+								   .options = &(StatsxCollectOptions){0}};
+	StatsxRelationState relstate;
 	ListCell *cell;
 
 	/* An open reading brings the owner's identity, and a snapshot. */
 	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
-		!statsx_reading_begin(&reading, &collection, relid))
+		!statsx_relation_state_begin(&relstate, &collection, relid))
 		return;
 	foreach(cell, column_sets)
 	{
 		const ErrorData *error =
-			statsx_attempt(undeclare, &(Removal){&reading, kind, lfirst(cell)});
+			statsx_attempt(undeclare, &(Removal){&relstate, kind, lfirst(cell)});
 
 		/* A shard that was attached later, or read through the wrapper, never had it. */
 		if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_OBJECT)
 			ereport(WARNING, (errmsg("could not drop the %s on the server of \"%s\"",
 									 kind == STATSX_GROUP ? "group" : "histogram",
-									 RelationGetRelationName(reading.rel)),
+									 RelationGetRelationName(relstate.rel)),
 							  errdetail("The reason was: %s.", error->message),
 							  errhint("Drop it on that server.")));
 	}
-	statsx_reading_end(&reading);
+	statsx_relation_state_end(&relstate);
 }
 
 void
-statsx_enlist_shard(StatsxHeadStart *start, const StatsxReading *reading,
-					const StatsxRecipe *recipe, const StatsxQuota *quota)
+statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate,
+					const StatsxSpec *spec, const StatsxQuota *quota)
 {
-	Oid owner = reading->rel->rd_rel->relowner;
+	Oid owner = relstate->rel->rd_rel->relowner;
 	StatsxRemoteCall *call;
 
 	/* One query runs as one role. */
 	if ((start->calls != NIL && owner != start->owner) ||
-		list_length(start->calls) == MAX_AT_ONCE || !is_shard_with_statsx(reading->rel))
+		list_length(start->calls) == MAX_AT_ONCE || !is_shard_with_statsx(relstate->rel))
 		return;
 	call = palloc(sizeof(StatsxRemoteCall));
-	*call = (StatsxRemoteCall){reading->relid, collect_statement(reading, recipe, quota)};
+	*call = (StatsxRemoteCall){relstate->relid, collect_statement(relstate, spec, quota)};
 	start->calls = lappend(start->calls, call);
 	start->owner = owner;
 }
@@ -321,17 +321,17 @@ List *
 statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
 {
 	List *collected = NIL;
-	StatsxReading first;
+	StatsxRelationState first;
 	ListCell *cell;
 
 	/* An open reading brings the owner's identity, and a snapshot. */
 	if (list_length(start->calls) < 2 ||
-		!statsx_reading_begin(&first, collection,
-							  ((const StatsxRemoteCall *) linitial(start->calls))->relid))
+		!statsx_relation_state_begin(&first, collection,
+									 ((const StatsxRemoteCall *) linitial(start->calls))->relid))
 		return NIL;
 	if (statsx_attempt(run_at_once, start) == NULL)
 		foreach(cell, start->calls)
 			collected = lappend_oid(collected, ((const StatsxRemoteCall *) lfirst(cell))->relid);
-	statsx_reading_end(&first);
+	statsx_relation_state_end(&first);
 	return collected;
 }

@@ -47,33 +47,34 @@ statsx_quota_rows(const StatsxQuota *quota, double table_rows)
 }
 
 static StatsxPage *
-begin_pages(const StatsxReading *reading)
+begin_pages(const StatsxRelationState *relstate)
 {
 	StatsxPage *page = palloc0(sizeof(StatsxPage));
 
-	page->rel = reading->rel;
-	page->snapshot = reading->snapshot;
+	page->rel = relstate->rel;
+	page->snapshot = relstate->snapshot;
 	/* As in a sequential scan, a ring keeps a big table from flushing the buffer cache. */
-	if (reading->collection->manner->background ||
-		reading->header.pages > (BlockNumber) NBuffers / 4)
+	if (relstate->collection->options->background ||
+		relstate->header.pages > (BlockNumber) NBuffers / 4)
 		page->strategy = GetAccessStrategy(BAS_BULKREAD);
 	return page;
 }
 
 /* Returns the pages that the table still has. */
 static BlockNumber
-take_breath(StatsxReading *reading, StatsxPage *page, BlockNumber done, BlockNumber of, int64 rows)
+take_breath(StatsxRelationState *relstate, StatsxPage *page, BlockNumber done, BlockNumber of,
+			int64 rows)
 {
 	statsx_page_release(page);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_TOTAL, of);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_DONE, done);
-	statsx_reading_report(reading, (double) done / of, rows);
-	statsx_reading_checkpoint(reading);
-	page->rel = reading->rel;
-	page->snapshot = reading->snapshot;
-	if (!reading->interrupted)
-		return reading->header.pages;
-	return Min(reading->header.pages, RelationGetNumberOfBlocks(reading->rel));
+	statsx_relation_state_report(relstate, (double) done / of, rows);
+	statsx_relation_state_checkpoint(relstate);
+	page->rel = relstate->rel;
+	page->snapshot = relstate->snapshot;
+	if (!relstate->interrupted)
+		return relstate->header.pages;
+	return Min(relstate->header.pages, RelationGetNumberOfBlocks(relstate->rel));
 }
 
 void
@@ -88,19 +89,19 @@ statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber first, BlockNumb
 }
 
 static StatsxScanned
-scan_everything(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page)
+scan_everything(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxPage *page)
 {
-	StatsxPass *pass = statsx_scan_in_parallel(reading, recipe);
-	BlockNumber pages = reading->header.pages;
+	StatsxPass *pass = statsx_scan_in_parallel(relstate, spec);
+	BlockNumber pages = relstate->header.pages;
 
 	if (pass == NULL)
 	{
-		pass = statsx_pass_create(reading->rel, recipe, 1, false);
+		pass = statsx_pass_create(relstate->rel, spec, 1, false);
 		for (uint64 first = 0; first < pages; first += STATSX_RUN_PAGES)
 		{
 			statsx_scan_run(pass, page, first, pages);
-			pages =
-				take_breath(reading, page, Min(first + STATSX_RUN_PAGES, pages), pages, pass->rows);
+			pages = take_breath(relstate, page, Min(first + STATSX_RUN_PAGES, pages), pages,
+								pass->rows);
 		}
 	}
 	return (StatsxScanned){pass, true, (double) pass->rows};
@@ -133,10 +134,10 @@ pilot_rows_per_page(StatsxPage *page, const Design *design)
 }
 
 static Design
-design_sample(const StatsxReading *reading, StatsxPage *page, const StatsxQuota *quota)
+design_sample(const StatsxRelationState *relstate, StatsxPage *page, const StatsxQuota *quota)
 {
-	BlockNumber table_pages = reading->header.pages;
-	Design design = {statsx_table_seed(reading->rel), table_pages, table_pages, 1};
+	BlockNumber table_pages = relstate->header.pages;
+	Design design = {statsx_table_seed(relstate->rel), table_pages, table_pages, 1};
 	double per_page;
 	double wanted;
 
@@ -186,10 +187,10 @@ pick_rows(Picked *picked, StatsxPass *pass, const StatsxPage *page, double chanc
 }
 
 static StatsxScanned
-scan_sample(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page,
+scan_sample(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxPage *page,
 			const Design *design)
 {
-	StatsxPass *pass = statsx_pass_create(reading->rel, recipe, 1, true);
+	StatsxPass *pass = statsx_pass_create(relstate->rel, spec, 1, true);
 	Picked *picked = palloc0(sizeof(Picked));
 	BlockNumber pages = design->table_pages;
 	bool scattered = design->pages < design->table_pages / 2;
@@ -211,7 +212,7 @@ scan_sample(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page
 		if ((nth + 1) % STATSX_RUN_PAGES == 0)
 		{
 			flush_picked(picked, pass);
-			pages = take_breath(reading, page, nth + 1, design->pages, pass->rows);
+			pages = take_breath(relstate, page, nth + 1, design->pages, pass->rows);
 		}
 	}
 	statsx_page_release(page);
@@ -220,15 +221,15 @@ scan_sample(StatsxReading *reading, const StatsxRecipe *recipe, StatsxPage *page
 }
 
 StatsxScanned
-statsx_scan_heap(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+statsx_scan_heap(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
 {
-	StatsxPage *page = begin_pages(reading);
-	Design design = design_sample(reading, page, quota);
+	StatsxPage *page = begin_pages(relstate);
+	Design design = design_sample(relstate, page, quota);
 
 	/* A sample that has met no row cannot tell an empty table from a sparse one, so it grows. */
 	while (design.pages < design.table_pages || design.row_chance < 1)
 	{
-		StatsxScanned sampled = scan_sample(reading, recipe, page, &design);
+		StatsxScanned sampled = scan_sample(relstate, spec, page, &design);
 
 		if (sampled.pass->rows > 0)
 			return sampled;
@@ -238,5 +239,5 @@ statsx_scan_heap(StatsxReading *reading, const StatsxRecipe *recipe, const Stats
 		else
 			design.pages = Min((uint64) design.pages * RETRY_GROWTH, design.table_pages);
 	}
-	return scan_everything(reading, recipe, page);
+	return scan_everything(relstate, spec, page);
 }

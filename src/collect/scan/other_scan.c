@@ -45,18 +45,18 @@ add_numbered(StatsxPass *pass, HeapTuple *tuples, int n)
 
 /* NULLs stand in for the columns that are not wanted, so that rows have the table's layout. */
 static char *
-select_statement(Relation rel, const StatsxRecipe *recipe)
+select_statement(Relation rel, const StatsxSpec *spec)
 {
 	StringInfoData sql;
 
 	initStringInfo(&sql);
 	appendStringInfoString(&sql, "SELECT ");
-	for (int attnum = 1; attnum <= recipe->ncolumns; attnum++)
+	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
 	{
 		const char *name = NameStr(TupleDescAttr(RelationGetDescr(rel), attnum - 1)->attname);
 
 		appendStringInfo(&sql, "%s%s", attnum > 1 ? ", " : "",
-						 recipe->columns[attnum].sampled ? quote_identifier(name) : "NULL");
+						 spec->columns[attnum].sampled ? quote_identifier(name) : "NULL");
 	}
 	appendStringInfo(&sql, " FROM ONLY %s",
 					 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
@@ -65,19 +65,19 @@ select_statement(Relation rel, const StatsxRecipe *recipe)
 }
 
 static double
-expected_rows(const StatsxReading *reading)
+expected_rows(const StatsxRelationState *relstate)
 {
-	const StatsxHeader *newest = statsx_store_newest(reading->relid, false);
+	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
 
-	return newest ? newest->rows : Max(reading->rel->rd_rel->reltuples, 0);
+	return newest ? newest->rows : Max(relstate->rel->rd_rel->reltuples, 0);
 }
 
 static StatsxScanned
-scan_by_query(StatsxReading *reading, const StatsxRecipe *recipe)
+scan_by_query(StatsxRelationState *relstate, const StatsxSpec *spec)
 {
-	StatsxPass *pass = statsx_pass_create(reading->rel, recipe, 1, false);
-	const char *sql = select_statement(reading->rel, recipe);
-	double expected = expected_rows(reading);
+	StatsxPass *pass = statsx_pass_create(relstate->rel, spec, 1, false);
+	const char *sql = select_statement(relstate->rel, spec);
+	double expected = expected_rows(relstate);
 	Portal cursor;
 
 	SPI_connect();
@@ -91,8 +91,8 @@ scan_by_query(StatsxReading *reading, const StatsxRecipe *recipe)
 		fetched = SPI_processed;
 		add_numbered(pass, batch->vals, (int) fetched);
 		SPI_freetuptable(batch);
-		statsx_reading_report(reading, expected > 0 ? Min((double) pass->rows / expected, 0.99) : 0,
-							  pass->rows);
+		statsx_relation_state_report(
+			relstate, expected > 0 ? Min((double) pass->rows / expected, 0.99) : 0, pass->rows);
 	}
 	SPI_cursor_close(cursor);
 	SPI_finish();
@@ -100,32 +100,32 @@ scan_by_query(StatsxReading *reading, const StatsxRecipe *recipe)
 }
 
 static StatsxScanned
-scan_by_sampler(StatsxReading *reading, const StatsxRecipe *recipe, AcquireSampleRowsFunc sampler,
-				int wanted)
+scan_by_sampler(StatsxRelationState *relstate, const StatsxSpec *spec,
+				AcquireSampleRowsFunc sampler, int wanted)
 {
-	StatsxPass *pass = statsx_pass_create(reading->rel, recipe, 1, true);
+	StatsxPass *pass = statsx_pass_create(relstate->rel, spec, 1, true);
 	MemoryContext caller = MemoryContextSwitchTo(pass->context);
 	HeapTuple *rows = palloc(wanted * sizeof(HeapTuple));
 	double total = 0;
 	double dead = 0;
-	int n = sampler(reading->rel, DEBUG2, rows, wanted, &total, &dead);
+	int n = sampler(relstate->rel, DEBUG2, rows, wanted, &total, &dead);
 
 	MemoryContextSwitchTo(caller);
 	for (int first = 0; first < n; first += STATSX_BATCH_ROWS)
 	{
 		add_numbered(pass, rows + first, Min(n - first, STATSX_BATCH_ROWS));
-		statsx_reading_report(reading, (double) pass->rows / n, pass->rows);
+		statsx_relation_state_report(relstate, (double) pass->rows / n, pass->rows);
 	}
 	return (StatsxScanned){pass, n >= total, Max(rint(total), n)};
 }
 
 /* A share of a table of unknown size is taken as ANALYZE's usual number of rows. */
 static int
-rows_to_sample(const StatsxReading *reading, const StatsxQuota *quota)
+rows_to_sample(const StatsxRelationState *relstate, const StatsxQuota *quota)
 {
 	double most =
 		Max(maintenance_work_mem * 1024.0 / ASSUMED_ROW_BYTES, STATSX_WORKING_SAMPLE_ROWS);
-	double rows = ceil(statsx_quota_rows(quota, expected_rows(reading)));
+	double rows = ceil(statsx_quota_rows(quota, expected_rows(relstate)));
 
 	most = Min(most, (double) MaxAllocSize / sizeof(HeapTuple) - 1);
 	return rows > 0 ? (int) Min(rows, most) : STATSX_WORKING_SAMPLE_ROWS;
@@ -133,30 +133,30 @@ rows_to_sample(const StatsxReading *reading, const StatsxQuota *quota)
 
 /* Notes a foreign table's size, by which file_fdw scales its rows.  Returns its sampler, if any. */
 static AcquireSampleRowsFunc
-ask_wrapper(StatsxReading *reading)
+ask_wrapper(StatsxRelationState *relstate)
 {
-	const FdwRoutine *wrapper = GetFdwRoutineForRelation(reading->rel, false);
+	const FdwRoutine *wrapper = GetFdwRoutineForRelation(relstate->rel, false);
 	AcquireSampleRowsFunc sampler = NULL;
 
 	if (wrapper->AnalyzeForeignTable != NULL &&
-		wrapper->AnalyzeForeignTable(reading->rel, &sampler, &reading->header.pages))
+		wrapper->AnalyzeForeignTable(relstate->rel, &sampler, &relstate->header.pages))
 		return sampler;
-	reading->header.pages = UNMEASURED_PAGES;
+	relstate->header.pages = UNMEASURED_PAGES;
 	return NULL;
 }
 
 StatsxScanned
-statsx_scan_other(StatsxReading *reading, const StatsxRecipe *recipe, const StatsxQuota *quota)
+statsx_scan_other(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
 {
-	Relation rel = reading->rel;
+	Relation rel = relstate->rel;
 	bool wants_sample = quota->rows > 0 || (quota->page_share > 0 && quota->page_share < 1);
 	AcquireSampleRowsFunc sampler = NULL;
 
 	/* postgres_fdw needs no size, and would ask for it in a way that not every server knows. */
 	if (rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE &&
 		(wants_sample || !statsx_is_postgres_fdw(rel)))
-		sampler = ask_wrapper(reading);
+		sampler = ask_wrapper(relstate);
 	if (wants_sample && sampler != NULL)
-		return scan_by_sampler(reading, recipe, sampler, rows_to_sample(reading, quota));
-	return scan_by_query(reading, recipe);
+		return scan_by_sampler(relstate, spec, sampler, rows_to_sample(relstate, quota));
+	return scan_by_query(relstate, spec);
 }

@@ -24,7 +24,7 @@
 #include "store/format/codec.h"
 
 #define KEY_SHARED 1
-#define KEY_RECIPE 2
+#define KEY_SPEC 2
 #define KEY_QUEUES 3
 
 #define QUEUE_BYTES (256 * 1024)
@@ -50,19 +50,19 @@ queue_of(char *queues, int worker)
 }
 
 static void
-report(StatsxReading *reading, Shared *shared)
+report(StatsxRelationState *relstate, Shared *shared)
 {
 	uint64 done = pg_atomic_read_u64(&shared->pages_done);
 
 	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_TOTAL, shared->pages);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_DONE, done);
-	statsx_reading_report(reading, (double) done / shared->pages,
-						  pg_atomic_read_u64(&shared->rows_done));
+	statsx_relation_state_report(relstate, (double) done / shared->pages,
+								 pg_atomic_read_u64(&shared->rows_done));
 }
 
 /* Only the leader has a reading. */
 static void
-scan_lane(StatsxPass *pass, Relation rel, Shared *shared, int lane, StatsxReading *reading)
+scan_lane(StatsxPass *pass, Relation rel, Shared *shared, int lane, StatsxRelationState *relstate)
 {
 	StatsxPage *page = palloc0(sizeof(StatsxPage));
 
@@ -78,8 +78,8 @@ scan_lane(StatsxPass *pass, Relation rel, Shared *shared, int lane, StatsxReadin
 		statsx_scan_run(pass, page, first, shared->pages);
 		pg_atomic_fetch_add_u64(&shared->pages_done, Min(STATSX_RUN_PAGES, shared->pages - first));
 		pg_atomic_fetch_add_u64(&shared->rows_done, pass->rows - rows_before);
-		if (reading != NULL)
-			report(reading, shared);
+		if (relstate != NULL)
+			report(relstate, shared);
 	}
 }
 
@@ -111,7 +111,7 @@ statsx_parallel_main(dsm_segment *segment, shm_toc *toc)
 	shm_mq_set_sender(queue, MyProc);
 	to_leader = shm_mq_attach(queue, segment, NULL);
 	rel = table_open(shared->relid, AccessShareLock);
-	pass = statsx_pass_create(rel, shm_toc_lookup(toc, KEY_RECIPE, false), shared->nlanes, false);
+	pass = statsx_pass_create(rel, shm_toc_lookup(toc, KEY_SPEC, false), shared->nlanes, false);
 	statsx_pass_expect(pass, 1.0 / shared->nlanes);
 	scan_lane(pass, rel, shared, ParallelWorkerNumber + 1, NULL);
 	send_pass(pass, to_leader);
@@ -145,17 +145,17 @@ receive_pass(StatsxPass *pass, ParallelContext *parallel, int worker)
 
 /* As for a parallel scan: one more worker each time the table triples. */
 static int
-plan_workers(const StatsxReading *reading)
+plan_workers(const StatsxRelationState *relstate)
 {
-	int workers = RelationGetParallelWorkers(reading->rel, -1);
+	int workers = RelationGetParallelWorkers(relstate->rel, -1);
 
-	if (reading->collection->manner->background || !IsUnderPostmaster ||
-		RelationUsesLocalBuffers(reading->rel) || reading->header.pages <= STATSX_RUN_PAGES)
+	if (relstate->collection->options->background || !IsUnderPostmaster ||
+		RelationUsesLocalBuffers(relstate->rel) || relstate->header.pages <= STATSX_RUN_PAGES)
 		return 0;
 	if (workers < 0)
 	{
 		workers = 0;
-		for (uint64 pages = Max(min_parallel_table_scan_size, 1); pages <= reading->header.pages;
+		for (uint64 pages = Max(min_parallel_table_scan_size, 1); pages <= relstate->header.pages;
 			 pages *= 3)
 			workers++;
 	}
@@ -173,25 +173,25 @@ share(ParallelContext *parallel, uint64 key, Size size)
 }
 
 static Shared *
-prepare(ParallelContext *parallel, const StatsxReading *reading, const StatsxRecipe *recipe)
+prepare(ParallelContext *parallel, const StatsxRelationState *relstate, const StatsxSpec *spec)
 {
-	Size recipe_size = STATSX_RECIPE_SIZE(recipe->ncolumns);
+	Size spec_size = STATSX_SPEC_SIZE(spec->ncolumns);
 	Shared *shared;
 	char *queues;
 
 	shm_toc_estimate_chunk(&parallel->estimator, sizeof(Shared));
-	shm_toc_estimate_chunk(&parallel->estimator, recipe_size);
+	shm_toc_estimate_chunk(&parallel->estimator, spec_size);
 	shm_toc_estimate_chunk(&parallel->estimator, (Size) parallel->nworkers * QUEUE_BYTES);
 	shm_toc_estimate_keys(&parallel->estimator, 3);
 	InitializeParallelDSM(parallel); /* may lower nworkers to 0 */
 
-	memcpy(share(parallel, KEY_RECIPE, recipe_size), recipe, recipe_size);
+	memcpy(share(parallel, KEY_SPEC, spec_size), spec, spec_size);
 	queues = share(parallel, KEY_QUEUES, (Size) parallel->nworkers * QUEUE_BYTES);
 	for (int worker = 0; worker < parallel->nworkers; worker++)
 		shm_mq_set_receiver(shm_mq_create(queue_of(queues, worker), QUEUE_BYTES), MyProc);
 	shared = share(parallel, KEY_SHARED, sizeof(Shared));
-	shared->relid = reading->relid;
-	shared->pages = reading->header.pages;
+	shared->relid = relstate->relid;
+	shared->pages = relstate->header.pages;
 	shared->nlanes = parallel->nworkers + 1;
 	pg_atomic_init_u64(&shared->pages_done, 0);
 	pg_atomic_init_u64(&shared->rows_done, 0);
@@ -199,9 +199,9 @@ prepare(ParallelContext *parallel, const StatsxReading *reading, const StatsxRec
 }
 
 StatsxPass *
-statsx_scan_in_parallel(StatsxReading *reading, const StatsxRecipe *recipe)
+statsx_scan_in_parallel(StatsxRelationState *relstate, const StatsxSpec *spec)
 {
-	int workers = plan_workers(reading);
+	int workers = plan_workers(relstate);
 	ParallelContext *parallel;
 	Shared *shared;
 	StatsxPass *pass;
@@ -210,15 +210,15 @@ statsx_scan_in_parallel(StatsxReading *reading, const StatsxRecipe *recipe)
 		return NULL;
 	EnterParallelMode();
 	parallel = CreateParallelContext("statsx", "statsx_parallel_main", workers);
-	shared = prepare(parallel, reading, recipe);
+	shared = prepare(parallel, relstate, spec);
 	LaunchParallelWorkers(parallel);
-	workers = reading->workers = parallel->nworkers_launched;
+	workers = relstate->workers = parallel->nworkers_launched;
 
-	pass = statsx_pass_create(reading->rel, recipe, shared->nlanes, false);
+	pass = statsx_pass_create(relstate->rel, spec, shared->nlanes, false);
 	statsx_pass_expect(pass, (double) (shared->nlanes - workers) / shared->nlanes);
 	for (int lane = 0; lane < shared->nlanes; lane++)
 		if (lane == 0 || lane > workers)
-			scan_lane(pass, reading->rel, shared, lane, reading);
+			scan_lane(pass, relstate->rel, shared, lane, relstate);
 	statsx_pass_expect(pass, 1);
 	for (int worker = 0; worker < workers; worker++)
 		receive_pass(pass, parallel, worker);

@@ -35,7 +35,7 @@ statsx_collection_lock(const StatsxCollection *collection, Oid relid)
 {
 	if (collection->request->skip_locked)
 		return ConditionalLockRelationOid(relid, AccessShareLock);
-	if (!collection->manner->background)
+	if (!collection->options->background)
 	{
 		LockRelationOid(relid, AccessShareLock);
 		return true;
@@ -57,7 +57,7 @@ statsx_collection_commit(const StatsxCollection *collection)
 {
 	MemoryContext context = CurrentMemoryContext;
 
-	if (!collection->manner->background)
+	if (!collection->options->background)
 		return;
 	CommitTransactionCommand();
 	SetCurrentStatementStartTimestamp();
@@ -67,47 +67,47 @@ statsx_collection_commit(const StatsxCollection *collection)
 
 /* Index expressions and wrappers run the owner's code.  An abort undoes all of this. */
 static void
-become_owner(StatsxReading *reading)
+become_owner(StatsxRelationState *relstate)
 {
-	GetUserIdAndSecContext(&reading->caller, &reading->caller_context);
-	SetUserIdAndSecContext(reading->rel->rd_rel->relowner, reading->caller_context |
-															   SECURITY_RESTRICTED_OPERATION |
-															   SECURITY_NOFORCE_RLS);
-	reading->guc_level = NewGUCNestLevel();
+	GetUserIdAndSecContext(&relstate->caller, &relstate->caller_context);
+	SetUserIdAndSecContext(relstate->rel->rd_rel->relowner, relstate->caller_context |
+																SECURITY_RESTRICTED_OPERATION |
+																SECURITY_NOFORCE_RLS);
+	relstate->guc_level = NewGUCNestLevel();
 	statsx_restrict_search_path();
 }
 
 static bool
-open_table(StatsxReading *reading)
+open_table(StatsxRelationState *relstate)
 {
-	if (!statsx_collection_lock(reading->collection, reading->relid))
+	if (!statsx_collection_lock(relstate->collection, relstate->relid))
 	{
-		statsx_report_busy(reading->relid);
+		statsx_report_busy(relstate->relid);
 		return false;
 	}
-	reading->rel = try_table_open(reading->relid, NoLock);
-	if (reading->rel == NULL)
-		UnlockRelationOid(reading->relid, AccessShareLock);
-	return reading->rel != NULL;
+	relstate->rel = try_table_open(relstate->relid, NoLock);
+	if (relstate->rel == NULL)
+		UnlockRelationOid(relstate->relid, AccessShareLock);
+	return relstate->rel != NULL;
 }
 
 /* The latest snapshot at any isolation level, since the change counters are the latest too. */
 static void
-resume(StatsxReading *reading)
+resume(StatsxRelationState *relstate)
 {
-	become_owner(reading);
+	become_owner(relstate);
 	PushActiveSnapshot(GetLatestSnapshot());
-	reading->snapshot = GetActiveSnapshot();
-	reading->resumed_at = GetCurrentTimestamp();
+	relstate->snapshot = GetActiveSnapshot();
+	relstate->resumed_at = GetCurrentTimestamp();
 }
 
 static void
-suspend(StatsxReading *reading)
+suspend(StatsxRelationState *relstate)
 {
 	PopActiveSnapshot();
-	AtEOXact_GUC(false, reading->guc_level);
-	SetUserIdAndSecContext(reading->caller, reading->caller_context);
-	table_close(reading->rel, reading->collection->keeps_locks ? NoLock : AccessShareLock);
+	AtEOXact_GUC(false, relstate->guc_level);
+	SetUserIdAndSecContext(relstate->caller, relstate->caller_context);
+	table_close(relstate->rel, relstate->collection->keeps_locks ? NoLock : AccessShareLock);
 }
 
 static FullTransactionId
@@ -143,45 +143,45 @@ note_horizon(StatsxHeader *header, Snapshot snapshot)
 }
 
 bool
-statsx_reading_begin(StatsxReading *reading, StatsxCollection *collection, Oid relid)
+statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *collection, Oid relid)
 {
-	StatsxHeader *header = &reading->header;
+	StatsxHeader *header = &relstate->header;
 
-	*reading = (StatsxReading){
+	*relstate = (StatsxRelationState){
 		.collection = collection, .relid = relid, .rows_before = collection->outcome.rows_scanned};
-	if (!open_table(reading))
+	if (!open_table(relstate))
 		return false;
 	CommandCounterIncrement();
 	header->relid = relid;
 
 	/* What a worker does for a plain ANALYZE was asked for, and needs no first canary. */
-	header->automatic = collection->manner->automatic && !collection->request->only;
+	header->automatic = collection->options->automatic && !collection->request->only;
 	header->collected_at = header->checked_at = GetCurrentTimestamp();
 
 	/* Counters come before the snapshot, so that a change between them is not lost. */
-	header->baseline = statsx_counters_read(reading->rel);
-	resume(reading);
-	note_horizon(header, reading->snapshot);
-	if (RELKIND_HAS_STORAGE(reading->rel->rd_rel->relkind))
-		header->pages = RelationGetNumberOfBlocks(reading->rel);
+	header->baseline = statsx_counters_read(relstate->rel);
+	resume(relstate);
+	note_horizon(header, relstate->snapshot);
+	if (RELKIND_HAS_STORAGE(relstate->rel->rd_rel->relkind))
+		header->pages = RelationGetNumberOfBlocks(relstate->rel);
 	return true;
 }
 
 void
-statsx_reading_end(StatsxReading *reading)
+statsx_relation_state_end(StatsxRelationState *relstate)
 {
-	suspend(reading);
+	suspend(relstate);
 }
 
 void
-statsx_reading_report(StatsxReading *reading, double fraction, int64 rows)
+statsx_relation_state_report(StatsxRelationState *relstate, double fraction, int64 rows)
 {
-	StatsxCollection *collection = reading->collection;
+	StatsxCollection *collection = relstate->collection;
 
-	collection->outcome.rows_scanned = reading->rows_before + rows;
-	if (collection->manner->on_progress != NULL)
-		collection->manner->on_progress(collection->done + collection->span * Min(fraction, 1),
-										collection->outcome.rows_scanned);
+	collection->outcome.rows_scanned = relstate->rows_before + rows;
+	if (collection->options->on_progress != NULL)
+		collection->options->on_progress(collection->done + collection->span * Min(fraction, 1),
+										 collection->outcome.rows_scanned);
 	statsx_delay_point();
 }
 
@@ -203,37 +203,37 @@ same_columns(TupleDesc before, TupleDesc now)
 }
 
 void
-statsx_reading_checkpoint(StatsxReading *reading)
+statsx_relation_state_checkpoint(StatsxRelationState *relstate)
 {
 	TupleDesc before;
 
-	if (!reading->collection->manner->background ||
-		!TimestampDifferenceExceeds(reading->resumed_at, GetCurrentTimestamp(), TRANSACTION_MS))
+	if (!relstate->collection->options->background ||
+		!TimestampDifferenceExceeds(relstate->resumed_at, GetCurrentTimestamp(), TRANSACTION_MS))
 		return;
-	before = CreateTupleDescCopy(RelationGetDescr(reading->rel));
-	suspend(reading);
-	statsx_collection_commit(reading->collection);
-	if (!open_table(reading) ||
-		statsx_relation_filenode(reading->rel) != reading->header.baseline.filenode ||
-		!same_columns(before, RelationGetDescr(reading->rel)))
+	before = CreateTupleDescCopy(RelationGetDescr(relstate->rel));
+	suspend(relstate);
+	statsx_collection_commit(relstate->collection);
+	if (!open_table(relstate) ||
+		statsx_relation_filenode(relstate->rel) != relstate->header.baseline.filenode ||
+		!same_columns(before, RelationGetDescr(relstate->rel)))
 		ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 						errmsg("table was altered or dropped during the collection")));
 	FreeTupleDesc(before);
-	resume(reading);
-	reading->interrupted = true;
+	resume(relstate);
+	relstate->interrupted = true;
 }
 
 bool
-statsx_reading_still_has(const StatsxReading *reading, HeapTuple row)
+statsx_relation_state_still_has(const StatsxRelationState *relstate, HeapTuple row)
 {
 	HeapTupleData current = {.t_self = row->t_self};
 	Buffer buffer;
 	bool same;
 
-	if (!reading->interrupted || !HeapTupleHasExternal(row))
+	if (!relstate->interrupted || !HeapTupleHasExternal(row))
 		return true;
-	if (ItemPointerGetBlockNumber(&row->t_self) >= RelationGetNumberOfBlocks(reading->rel) ||
-		!heap_fetch(reading->rel, reading->snapshot, &current, &buffer, false))
+	if (ItemPointerGetBlockNumber(&row->t_self) >= RelationGetNumberOfBlocks(relstate->rel) ||
+		!heap_fetch(relstate->rel, relstate->snapshot, &current, &buffer, false))
 		return false;
 	same = HeapTupleHeaderGetRawXmin(current.t_data) == HeapTupleHeaderGetRawXmin(row->t_data);
 	ReleaseBuffer(buffer);

@@ -15,7 +15,7 @@
 typedef struct StatsxCollection
 {
 	const StatsxRequest *request;
-	const StatsxManner *manner;
+	const StatsxCollectOptions *options;
 	StatsxOutcome outcome;
 	MemoryContext context;	/* for the outcome */
 	bool keeps_locks;		/* false for a tree whose locks might not fit the lock table */
@@ -28,7 +28,7 @@ typedef struct StatsxCollection
 	double span;
 } StatsxCollection;
 
-typedef struct StatsxReading
+typedef struct StatsxRelationState
 {
 	StatsxCollection *collection;
 	Oid relid;
@@ -45,20 +45,22 @@ typedef struct StatsxReading
 	Oid caller;
 	int caller_context;
 	int guc_level;
-} StatsxReading;
+} StatsxRelationState;
 
 /* False if the table no longer exists, or is skipped because of its lock. */
-extern bool statsx_reading_begin(StatsxReading *reading, StatsxCollection *collection, Oid relid);
-extern void statsx_reading_end(StatsxReading *reading);
+extern bool statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *collection,
+										Oid relid);
+extern void statsx_relation_state_end(StatsxRelationState *relstate);
 
 /* Reports how much of this table is done, and pays the cost delay. */
-extern void statsx_reading_report(StatsxReading *reading, double fraction, int64 rows);
+extern void statsx_relation_state_report(StatsxRelationState *relstate, double fraction,
+										 int64 rows);
 
 /* May commit and go on in a new transaction, so no buffer may be pinned. */
-extern void statsx_reading_checkpoint(StatsxReading *reading);
+extern void statsx_relation_state_checkpoint(StatsxRelationState *relstate);
 
 /* Are a sampled row's toast pointers still good?  After a checkpoint it may have been vacuumed. */
-extern bool statsx_reading_still_has(const StatsxReading *reading, HeapTuple row);
+extern bool statsx_relation_state_still_has(const StatsxRelationState *relstate, HeapTuple row);
 
 /* In the background, commits what is done so far. */
 extern void statsx_collection_commit(const StatsxCollection *collection);

@@ -28,11 +28,11 @@ typedef struct StatsxScanned
 /* The rows that a quota asks of a table of that many. */
 extern double statsx_quota_rows(const StatsxQuota *quota, double table_rows);
 
-extern StatsxScanned statsx_scan_heap(StatsxReading *reading, const StatsxRecipe *recipe,
+extern StatsxScanned statsx_scan_heap(StatsxRelationState *relstate, const StatsxSpec *spec,
 									  const StatsxQuota *quota);
 
 /* For foreign tables, and for access methods other than heap. */
-extern StatsxScanned statsx_scan_other(StatsxReading *reading, const StatsxRecipe *recipe,
+extern StatsxScanned statsx_scan_other(StatsxRelationState *relstate, const StatsxSpec *spec,
 									   const StatsxQuota *quota);
 
 /* Pages are dealt out to parallel processes in runs of this many. */
@@ -43,6 +43,6 @@ extern void statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber firs
 							BlockNumber pages);
 
 /* Reads the whole table with parallel workers; NULL if it is not worth any. */
-extern StatsxPass *statsx_scan_in_parallel(StatsxReading *reading, const StatsxRecipe *recipe);
+extern StatsxPass *statsx_scan_in_parallel(StatsxRelationState *relstate, const StatsxSpec *spec);
 
 #endif

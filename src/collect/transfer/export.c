@@ -46,7 +46,7 @@ put_statistics(StatsxDocument *doc, const char *key, const StatsxColumn *column)
 	statsx_doc_put_numbers(doc, "mcv_counts", column->counts, column->nfrequent);
 	statsx_doc_put_values(doc, "bounds", type, column->bounds, NULL, column->nbounds);
 	statsx_doc_put_number(doc, "join_mcv_size", column->nbrief);
-	statsx_doc_put_values(doc, "join_bounds", type, column->brief_bounds, NULL,
+	statsx_doc_put_values(doc, "join_bounds", type, column->join_bounds, NULL,
 						  column->nbrief_bounds);
 	statsx_export_slots(doc, column);
 	statsx_doc_close(doc);

@@ -171,7 +171,7 @@ statsx_read_statistics(JsonbContainer *object, const StatsxField *field)
 	column->bounds = read_bounds(object, "bounds", field, &column->nbounds);
 	column->nbrief = (int) statsx_doc_integer(object, "join_mcv_size", 0,
 											  Min(column->nfrequent, MAX_JOIN_MCV_SIZE));
-	column->brief_bounds = read_bounds(object, "join_bounds", field, &column->nbrief_bounds);
+	column->join_bounds = read_bounds(object, "join_bounds", field, &column->nbrief_bounds);
 	read_slots(object, field, column);
 	return column;
 }

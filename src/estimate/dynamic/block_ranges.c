@@ -3,7 +3,7 @@
  *    Draws pages from ranges of blocks, or from the blocks that the visibility
  *    map marks or leaves unmarked.
  *
- * A region is cut into as many equal slices as pages are wanted, and one page
+ * A region is cut into as many equal relation samples as pages are wanted, and one page
  * is drawn from each.  That follows a trend, such as an ascending key, as well
  * as a fixed stride would, and cannot fall in step with a periodic pattern.
  */
@@ -25,7 +25,7 @@
 
 typedef struct Stretch
 {
-	const StatsxSegment *segment;
+	const StatsxSampledRel *sampled_rel;
 	BlockNumber start;
 	BlockNumber members;
 	double weight;	  /* above 1 if it stands for stretches that were not looked at */
@@ -34,20 +34,20 @@ typedef struct Stretch
 } Stretch;
 
 static void
-add_stretch(StatsxRegion *region, Stretch stretch)
+add_stretch(StatsxBlockRanges *ranges, Stretch stretch)
 {
 	if (stretch.members == 0)
 		return;
-	region->stretches =
-		lappend(region->stretches, memcpy(palloc(sizeof(Stretch)), &stretch, sizeof(Stretch)));
-	region->pages += stretch.members;
+	ranges->stretches =
+		lappend(ranges->stretches, memcpy(palloc(sizeof(Stretch)), &stretch, sizeof(Stretch)));
+	ranges->pages += stretch.members;
 }
 
 void
-statsx_region_add(StatsxRegion *region, const StatsxSegment *segment, BlockNumber start,
-				  BlockNumber end)
+statsx_block_ranges_add(StatsxBlockRanges *ranges, const StatsxSampledRel *sampled_rel,
+						BlockNumber start, BlockNumber end)
 {
-	add_stretch(region, (Stretch){segment, start, end - start, 1, NULL, 0});
+	add_stretch(ranges, (Stretch){sampled_rel, start, end - start, 1, NULL, 0});
 }
 
 /* The all-visible bits of nblocks blocks from the start of a map page; zeros if it is missing. */
@@ -71,10 +71,10 @@ copy_map(Relation rel, BlockNumber start, BlockNumber nblocks)
 }
 
 int
-statsx_region_split(StatsxRegion *all_visible, StatsxRegion *others, const StatsxSegment *segment,
-					BlockNumber end, int limit)
+statsx_block_ranges_split(StatsxBlockRanges *all_visible, StatsxBlockRanges *others,
+						  const StatsxSampledRel *sampled_rel, BlockNumber end, int limit)
 {
-	Relation rel = table_open(segment->relid, NoLock);
+	Relation rel = table_open(sampled_rel->relid, NoLock);
 	int64 nmaps = ((int64) end + BLOCKS_PER_MAP - 1) / BLOCKS_PER_MAP;
 	int nread = (int) Min(nmaps, limit);
 
@@ -87,8 +87,8 @@ statsx_region_split(StatsxRegion *all_visible, StatsxRegion *others, const Stats
 		uint8 *map = copy_map(rel, start, nblocks);
 		BlockNumber marked = (BlockNumber) pg_popcount((const char *) map, MAP_BYTES);
 
-		add_stretch(all_visible, (Stretch){segment, start, marked, weight, map, 0});
-		add_stretch(others, (Stretch){segment, start, nblocks - marked, weight, map, 0xFF});
+		add_stretch(all_visible, (Stretch){sampled_rel, start, marked, weight, map, 0});
+		add_stretch(others, (Stretch){sampled_rel, start, nblocks - marked, weight, map, 0xFF});
 	}
 	table_close(rel, NoLock);
 	return nread;
@@ -115,18 +115,18 @@ nth_member(const Stretch *stretch, BlockNumber n)
 }
 
 StatsxDraw *
-statsx_region_draw(const StatsxRegion *region, int ndraws, bool between)
+statsx_block_ranges_draw(const StatsxBlockRanges *ranges, int ndraws, bool between)
 {
 	StatsxDraw *draws = palloc(ndraws * sizeof(StatsxDraw));
-	const ListCell *cell = list_head(region->stretches);
+	const ListCell *cell = list_head(ranges->stretches);
 	const Stretch *stretch = lfirst(cell);
 	int64 passed = 0;
 	int64 previous = -1;
 
 	for (int i = 0; i < ndraws; i++)
 	{
-		int64 first = i * region->pages / ndraws;
-		int64 width = (i + 1) * region->pages / ndraws - first;
+		int64 first = i * ranges->pages / ndraws;
+		int64 width = (i + 1) * ranges->pages / ndraws - first;
 		int64 member = first + hash_bytes_uint32(i) % width;
 		int64 gap = member - previous;
 
@@ -140,10 +140,10 @@ statsx_region_draw(const StatsxRegion *region, int ndraws, bool between)
 		while (member - passed >= stretch->members)
 		{
 			passed += stretch->members;
-			cell = lnext(region->stretches, cell);
+			cell = lnext(ranges->stretches, cell);
 			stretch = lfirst(cell);
 		}
-		draws[i].segment = stretch->segment;
+		draws[i].sampled_rel = stretch->sampled_rel;
 		draws[i].block = nth_member(stretch, (BlockNumber) (member - passed));
 		draws[i].weight = (double) width * stretch->weight;
 	}

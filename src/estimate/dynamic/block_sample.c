@@ -44,9 +44,9 @@ typedef struct Count
 	double variance; /* of harvest.rows */
 } Count;
 
-typedef struct Surveyor
+typedef struct SamplingState
 {
-	const List *segments;
+	const List *sampled_rels;
 	int pages_left;
 	int spare_pages; /* for a second look */
 	StatsxPage page;
@@ -55,28 +55,28 @@ typedef struct Surveyor
 	Count new;
 	double blind_spot; /* the most rows that may lie between two pages that were read */
 
-	/* Sums over the segments. */
+	/* Sums over the sampled relations. */
 	double collected;
 	StatsxChanges changes;
 	double unreported;
 	bool uncounted;
-} Surveyor;
+} SamplingState;
 
 static void
-add_up_segments(Surveyor *surveyor)
+add_up_sampled_rels(SamplingState *sampler)
 {
 	ListCell *cell;
 
-	foreach(cell, surveyor->segments)
+	foreach(cell, sampler->sampled_rels)
 	{
-		const StatsxSegment *segment = lfirst(cell);
+		const StatsxSampledRel *sampled_rel = lfirst(cell);
 
-		surveyor->collected += Max(segment->old_rows, 0);
-		surveyor->changes.inserted += segment->changes.inserted;
-		surveyor->changes.updated += segment->changes.updated;
-		surveyor->changes.deleted += segment->changes.deleted;
-		surveyor->unreported += (double) segment->unreported;
-		surveyor->uncounted |= segment->uncounted || segment->since == NULL;
+		sampler->collected += Max(sampled_rel->old_rows, 0);
+		sampler->changes.inserted += sampled_rel->changes.inserted;
+		sampler->changes.updated += sampled_rel->changes.updated;
+		sampler->changes.deleted += sampled_rel->changes.deleted;
+		sampler->unreported += (double) sampled_rel->unreported;
+		sampler->uncounted |= sampled_rel->uncounted || sampled_rel->since == NULL;
 	}
 }
 
@@ -101,153 +101,154 @@ typedef struct Reader
 } Reader;
 
 static void
-read_page(Surveyor *surveyor, Reader *reader, const StatsxDraw *draw)
+read_page(SamplingState *sampler, Reader *reader, const StatsxDraw *draw)
 {
-	StatsxPage *page = &surveyor->page;
+	StatsxPage *page = &sampler->page;
 	HeapTuple old[MaxHeapTuplesPerPage];
 	HeapTuple new[MaxHeapTuplesPerPage];
 	int nold = 0;
 	int nnew = 0;
 
-	page->rel = table_open(draw->segment->relid, NoLock);
+	page->rel = table_open(draw->sampled_rel->relid, NoLock);
 	statsx_page_read(page, draw->block);
 	for (int i = 0; i < page->nrows; i++)
 	{
-		if (statsx_segment_row_is_new(draw->segment, &page->rows[i], surveyor->next_xid))
+		if (statsx_sampled_rel_row_is_new(draw->sampled_rel, &page->rows[i], sampler->next_xid))
 			new[nnew++] = &page->rows[i];
-		else if (draw->segment->old_rows >= 0)
+		else if (draw->sampled_rel->old_rows >= 0)
 			old[nold++] = &page->rows[i];
 	}
 	if (!reader->new_only)
-		count_rows(&surveyor->old, draw, reader->ndraws, old, nold, &reader->previous_old);
-	count_rows(&surveyor->new, draw, reader->ndraws, new, nnew, &reader->previous_new);
-	surveyor->blind_spot = Max(surveyor->blind_spot, (draw->weight - 1) * Max(page->nrows, 1));
+		count_rows(&sampler->old, draw, reader->ndraws, old, nold, &reader->previous_old);
+	count_rows(&sampler->new, draw, reader->ndraws, new, nnew, &reader->previous_new);
+	sampler->blind_spot = Max(sampler->blind_spot, (draw->weight - 1) * Max(page->nrows, 1));
 	statsx_page_release(page);
 	table_close(page->rel, NoLock);
-	surveyor->pages_left--;
+	sampler->pages_left--;
 }
 
-/* Returns the number of pages drawn.  With "between", see statsx_region_draw(). */
+/* Returns the number of pages drawn.  With "between", see statsx_block_ranges_draw(). */
 static int
-read_region(Surveyor *surveyor, const StatsxRegion *region, int max_pages, bool between)
+read_ranges(SamplingState *sampler, const StatsxBlockRanges *ranges, int max_pages, bool between)
 {
-	Reader reader = {(int) Min(region->pages, Max(max_pages, 1)), between, -1, -1};
+	Reader reader = {(int) Min(ranges->pages, Max(max_pages, 1)), between, -1, -1};
 	const StatsxDraw *draws;
 
 	if (reader.ndraws == 0)
 		return 0;
-	draws = statsx_region_draw(region, reader.ndraws, between);
+	draws = statsx_block_ranges_draw(ranges, reader.ndraws, between);
 	for (int i = 0; i < reader.ndraws; i++)
 		if (draws[i].weight > 0)
-			read_page(surveyor, &reader, &draws[i]);
+			read_page(sampler, &reader, &draws[i]);
 	return reader.ndraws;
 }
 
 /* The last old page takes the first new rows, so it is read apart from the others. */
 static BlockNumber
-last_old_page(const StatsxSegment *segment)
+last_old_page(const StatsxSampledRel *sampled_rel)
 {
-	return Max(segment->old_pages, 1) - 1;
+	return Max(sampled_rel->old_pages, 1) - 1;
 }
 
 /* Returns the number of pages before those that it looked at. */
 static int64
-read_ends(Surveyor *surveyor)
+read_ends(SamplingState *sampler)
 {
-	StatsxRegion last = {0};
-	StatsxRegion appended = {0};
-	StatsxRegion newest = {0};
+	StatsxBlockRanges last = {0};
+	StatsxBlockRanges appended = {0};
+	StatsxBlockRanges newest = {0};
 	int64 earlier = 0;
 	ListCell *cell;
 
-	foreach(cell, surveyor->segments)
+	foreach(cell, sampler->sampled_rels)
 	{
-		const StatsxSegment *segment = lfirst(cell);
-		BlockNumber end = segment->counters.pages;
+		const StatsxSampledRel *sampled_rel = lfirst(cell);
+		BlockNumber end = sampled_rel->counters.pages;
 
-		if (end > segment->old_pages && lnext(surveyor->segments, cell) == NULL)
+		if (end > sampled_rel->old_pages && lnext(sampler->sampled_rels, cell) == NULL)
 		{
 			end--;
-			statsx_region_add(&newest, segment, end, end + 1);
+			statsx_block_ranges_add(&newest, sampled_rel, end, end + 1);
 		}
-		statsx_region_add(&last, segment, last_old_page(segment), segment->old_pages);
-		statsx_region_add(&appended, segment, segment->old_pages, end);
-		earlier += last_old_page(segment);
+		statsx_block_ranges_add(&last, sampled_rel, last_old_page(sampled_rel),
+								sampled_rel->old_pages);
+		statsx_block_ranges_add(&appended, sampled_rel, sampled_rel->old_pages, end);
+		earlier += last_old_page(sampled_rel);
 	}
-	read_region(surveyor, &last, surveyor->pages_left / 4, false);
-	read_region(surveyor, &appended,
-				surveyor->pages_left - 1 - (int) Min(earlier, surveyor->pages_left / 2), false);
-	read_region(surveyor, &newest, 1, false);
+	read_ranges(sampler, &last, sampler->pages_left / 4, false);
+	read_ranges(sampler, &appended,
+				sampler->pages_left - 1 - (int) Min(earlier, sampler->pages_left / 2), false);
+	read_ranges(sampler, &newest, 1, false);
 	return earlier;
 }
 
 /* The rows that the counters report as written and that have not turned up. */
 static double
-missing_rows(const Surveyor *surveyor)
+missing_rows(const SamplingState *sampler)
 {
-	double written = (double) (surveyor->changes.inserted + surveyor->changes.updated);
+	double written = (double) (sampler->changes.inserted + sampler->changes.updated);
 
-	return Max(written - surveyor->new.harvest.rows - CHANCE *sqrt(surveyor->new.variance), 0);
+	return Max(written - sampler->new.harvest.rows - CHANCE *sqrt(sampler->new.variance), 0);
 }
 
 static void
-split_old_pages(Surveyor *surveyor, StatsxRegion *all_visible, StatsxRegion *others)
+split_old_pages(SamplingState *sampler, StatsxBlockRanges *all_visible, StatsxBlockRanges *others)
 {
-	int maps_each = surveyor->pages_left / 4 / Max(list_length(surveyor->segments), 1);
+	int maps_each = sampler->pages_left / 4 / Max(list_length(sampler->sampled_rels), 1);
 	ListCell *cell;
 
-	foreach(cell, surveyor->segments)
+	foreach(cell, sampler->sampled_rels)
 	{
-		const StatsxSegment *segment = lfirst(cell);
+		const StatsxSampledRel *sampled_rel = lfirst(cell);
 
 		if (maps_each == 0)
-			statsx_region_add(others, segment, 0, last_old_page(segment));
+			statsx_block_ranges_add(others, sampled_rel, 0, last_old_page(sampled_rel));
 		else
-			surveyor->pages_left -= statsx_region_split(all_visible, others, segment,
-														last_old_page(segment), maps_each);
+			sampler->pages_left -= statsx_block_ranges_split(all_visible, others, sampled_rel,
+															 last_old_page(sampled_rel), maps_each);
 	}
 }
 
 /* Rows written side by side can hide between two draws.  Has most of a large write? */
 static bool
-is_hiding(const Surveyor *surveyor)
+is_hiding(const SamplingState *sampler)
 {
-	double written = (double) (surveyor->changes.inserted + surveyor->changes.updated);
+	double written = (double) (sampler->changes.inserted + sampler->changes.updated);
 
-	return written - surveyor->new.harvest.rows >
-		   Max(HIDDEN_FACTOR * surveyor->new.harvest.rows, MIN_HIDDEN_ROWS);
+	return written - sampler->new.harvest.rows >
+		   Max(HIDDEN_FACTOR * sampler->new.harvest.rows, MIN_HIDDEN_ROWS);
 }
 
 /* Reads the old pages, unless too little can have happened there to be found. */
 static bool
-read_old_pages(Surveyor *surveyor)
+read_old_pages(SamplingState *sampler)
 {
 	double removed =
-		(double) (surveyor->changes.updated + surveyor->changes.deleted) + surveyor->unreported;
-	double missing = missing_rows(surveyor) + surveyor->unreported;
-	bool needed = surveyor->uncounted || removed > NOTICEABLE_SHARE * surveyor->collected;
-	StatsxRegion all_visible = {0};
-	StatsxRegion others = {0};
+		(double) (sampler->changes.updated + sampler->changes.deleted) + sampler->unreported;
+	double missing = missing_rows(sampler) + sampler->unreported;
+	bool needed = sampler->uncounted || removed > NOTICEABLE_SHARE * sampler->collected;
+	StatsxBlockRanges all_visible = {0};
+	StatsxBlockRanges others = {0};
 	int drawn[2];
 	int pages_with_new;
 
 	if (!needed && missing == 0)
 		return false;
-	split_old_pages(surveyor, &all_visible, &others);
-	if (!needed && missing * surveyor->pages_left <
+	split_old_pages(sampler, &all_visible, &others);
+	if (!needed && missing * sampler->pages_left <
 					   (double) (others.pages > 0 ? others.pages : all_visible.pages))
 		return false;
-	pages_with_new = list_length(surveyor->new.harvest.pages);
-	drawn[0] = read_region(
-		surveyor, &others,
-		surveyor->pages_left - (int) Min(all_visible.pages, surveyor->pages_left / 4), false);
-	drawn[1] = read_region(surveyor, &all_visible, surveyor->pages_left, false);
-	if (is_hiding(surveyor) &&
-		list_length(surveyor->new.harvest.pages) - pages_with_new < SCATTERED_PAGES &&
-		drawn[0] + drawn[1] <= surveyor->spare_pages)
+	pages_with_new = list_length(sampler->new.harvest.pages);
+	drawn[0] = read_ranges(
+		sampler, &others,
+		sampler->pages_left - (int) Min(all_visible.pages, sampler->pages_left / 4), false);
+	drawn[1] = read_ranges(sampler, &all_visible, sampler->pages_left, false);
+	if (is_hiding(sampler) &&
+		list_length(sampler->new.harvest.pages) - pages_with_new < SCATTERED_PAGES &&
+		drawn[0] + drawn[1] <= sampler->spare_pages)
 	{
-		read_region(surveyor, &others, drawn[0], true);
-		read_region(surveyor, &all_visible, drawn[1], true);
+		read_ranges(sampler, &others, drawn[0], true);
+		read_ranges(sampler, &all_visible, drawn[1], true);
 	}
 	return true;
 }
@@ -258,16 +259,16 @@ read_old_pages(Surveyor *surveyor)
  * between what the counters imply and nothing having been removed at all.
  */
 static double
-surviving_rows(const Surveyor *surveyor, bool old_pages_read)
+surviving_rows(const SamplingState *sampler, bool old_pages_read)
 {
-	const StatsxChanges *changes = &surveyor->changes;
-	double collected = surveyor->collected;
-	double seen = surveyor->old.harvest.rows;
+	const StatsxChanges *changes = &sampler->changes;
+	double collected = sampler->collected;
+	double seen = sampler->old.harvest.rows;
 	double margin =
-		CHANCE * sqrt(surveyor->old.variance + surveyor->new.variance) + surveyor->blind_spot;
+		CHANCE * sqrt(sampler->old.variance + sampler->new.variance) + sampler->blind_spot;
 	double implied =
-		collected + (double) (changes->inserted - changes->deleted) - surveyor->new.harvest.rows;
-	bool trusted = !surveyor->uncounted && changes->updated + changes->deleted > 0;
+		collected + (double) (changes->inserted - changes->deleted) - sampler->new.harvest.rows;
+	bool trusted = !sampler->uncounted && changes->updated + changes->deleted > 0;
 
 	implied = Max(Min(implied, collected), 0);
 	if (!old_pages_read)
@@ -284,80 +285,81 @@ surviving_rows(const Surveyor *surveyor, bool old_pages_read)
  * Without a version there is no other word on it, and it may fill all the pages between two draws.
  */
 static double
-unseen_rows(const Surveyor *surveyor, const StatsxSurvey *survey)
+unseen_rows(const SamplingState *sampler, const StatsxBlockSample *block_sample)
 {
 	double most = 0;
 
-	if (surveyor->new.harvest.partial)
-		most = Min(missing_rows(surveyor), Max(surveyor->blind_spot, 1));
-	if (survey->new_sample != NULL && !survey->new_sample->version->header.complete)
-		most = Max(most, 1 / survey->new_sample->fraction);
-	if (surveyor->collected <= 0)
-		most = Max(most, surveyor->blind_spot);
+	if (sampler->new.harvest.partial)
+		most = Min(missing_rows(sampler), Max(sampler->blind_spot, 1));
+	if (block_sample->new_sample != NULL && !block_sample->new_sample->version->header.complete)
+		most = Max(most, 1 / block_sample->new_sample->fraction);
+	if (sampler->collected <= 0)
+		most = Max(most, sampler->blind_spot);
 	return sqrt(most);
 }
 
 /* Updated rows that stay hidden may be like those found, or be the same rows written again. */
 static void
-allow_for_hidden_updates(Surveyor *surveyor, StatsxSurvey *survey)
+allow_for_hidden_updates(SamplingState *sampler, StatsxBlockSample *block_sample)
 {
-	double found = survey->new_rows;
-	double hidden = Min((double) surveyor->changes.updated - found, surveyor->blind_spot);
+	double found = block_sample->new_rows;
+	double hidden = Min((double) sampler->changes.updated - found, sampler->blind_spot);
 	double extra;
 
-	if (!is_hiding(surveyor) || hidden <= 0 || found == 0)
+	if (!is_hiding(sampler) || hidden <= 0 || found == 0)
 		return;
-	extra = Min(rint(sqrt(found * (found + hidden)) - found), survey->old_rows);
-	survey->new_rows += extra;
-	survey->old_rows -= extra;
-	surveyor->new.harvest.partial = true;
+	extra = Min(rint(sqrt(found * (found + hidden)) - found), block_sample->old_rows);
+	block_sample->new_rows += extra;
+	block_sample->old_rows -= extra;
+	sampler->new.harvest.partial = true;
 }
 
-static StatsxSurvey
-conclude(Surveyor *surveyor, Oid relid, bool old_pages_read)
+static StatsxBlockSample
+conclude(SamplingState *sampler, Oid relid, bool old_pages_read)
 {
-	StatsxSurvey survey = {0};
+	StatsxBlockSample block_sample = {0};
 
-	if (!old_pages_read || surveyor->blind_spot > 0)
-		surveyor->new.harvest.partial |= surveyor->uncounted || missing_rows(surveyor) > 0;
-	surveyor->old.harvest.partial |= surveyor->blind_spot > 0;
-	survey.old_rows = rint(surviving_rows(surveyor, old_pages_read));
-	survey.new_rows = rint(surveyor->new.harvest.rows);
-	allow_for_hidden_updates(surveyor, &survey);
-	survey.removed = Max(surveyor->collected - survey.old_rows, 0);
-	survey.new_sample = statsx_page_sample(
-		&surveyor->new.harvest, relid, survey.new_rows,
-		survey.new_rows > survey.old_rows ? STATSX_PAGE_SAMPLE_ROWS : MINOR_SAMPLE_ROWS);
-	if (old_pages_read && survey.old_rows > 0 &&
-		survey.removed > NOTICEABLE_SHARE * surveyor->collected)
-		survey.old_sample =
-			statsx_page_sample(&surveyor->old.harvest, relid, survey.old_rows, MINOR_SAMPLE_ROWS);
-	survey.unseen = unseen_rows(surveyor, &survey);
-	return survey;
+	if (!old_pages_read || sampler->blind_spot > 0)
+		sampler->new.harvest.partial |= sampler->uncounted || missing_rows(sampler) > 0;
+	sampler->old.harvest.partial |= sampler->blind_spot > 0;
+	block_sample.old_rows = rint(surviving_rows(sampler, old_pages_read));
+	block_sample.new_rows = rint(sampler->new.harvest.rows);
+	allow_for_hidden_updates(sampler, &block_sample);
+	block_sample.removed = Max(sampler->collected - block_sample.old_rows, 0);
+	block_sample.new_sample =
+		statsx_page_sample(&sampler->new.harvest, relid, block_sample.new_rows,
+						   block_sample.new_rows > block_sample.old_rows ? STATSX_PAGE_SAMPLE_ROWS :
+																		   MINOR_SAMPLE_ROWS);
+	if (old_pages_read && block_sample.old_rows > 0 &&
+		block_sample.removed > NOTICEABLE_SHARE * sampler->collected)
+		block_sample.old_sample = statsx_page_sample(&sampler->old.harvest, relid,
+													 block_sample.old_rows, MINOR_SAMPLE_ROWS);
+	block_sample.unseen = unseen_rows(sampler, &block_sample);
+	return block_sample;
 }
 
-StatsxSurvey
-statsx_survey(Oid relid, const List *segments, int max_pages, int spare_pages)
+StatsxBlockSample
+statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages, int spare_pages)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx survey", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Surveyor *surveyor = palloc0(sizeof(Surveyor));
-	StatsxSurvey survey;
+	SamplingState *sampler = palloc0(sizeof(SamplingState));
+	StatsxBlockSample block_sample;
 	bool old_pages_read;
 
-	surveyor->segments = segments;
-	surveyor->pages_left = max_pages;
-	surveyor->spare_pages = spare_pages;
-	surveyor->page.snapshot = RegisterSnapshot(GetCatalogSnapshot(relid));
-	surveyor->next_xid = ReadNextFullTransactionId();
-	add_up_segments(surveyor);
-	old_pages_read = read_ends(surveyor) == 0 || read_old_pages(surveyor);
-	UnregisterSnapshot(surveyor->page.snapshot);
+	sampler->sampled_rels = sampled_rels;
+	sampler->pages_left = max_pages;
+	sampler->spare_pages = spare_pages;
+	sampler->page.snapshot = RegisterSnapshot(GetCatalogSnapshot(relid));
+	sampler->next_xid = ReadNextFullTransactionId();
+	add_up_sampled_rels(sampler);
+	old_pages_read = read_ends(sampler) == 0 || read_old_pages(sampler);
+	UnregisterSnapshot(sampler->page.snapshot);
 
 	MemoryContextSwitchTo(caller);
-	survey = conclude(surveyor, relid, old_pages_read);
-	survey.pages_read = max_pages - surveyor->pages_left;
+	block_sample = conclude(sampler, relid, old_pages_read);
+	block_sample.pages_read = max_pages - sampler->pages_left;
 	MemoryContextDelete(scratch);
-	return survey;
+	return block_sample;
 }

@@ -8,24 +8,25 @@
 #include "estimate/dynamic/page_sample.h"
 
 /* Old and new rows never overlap: together they are the table's rows today. */
-typedef struct StatsxSurvey
+typedef struct StatsxBlockSample
 {
-	double old_rows;			  /* that were collected and are still there */
-	double removed;				  /* that were collected, and have been deleted or updated */
-	double new_rows;			  /* all rows, for a table that has no version */
-	double unseen;				  /* a guess at the rows with a value that the survey missed */
+	double old_rows; /* that were collected and are still there */
+	double removed;	 /* that were collected, and have been deleted or updated */
+	double new_rows; /* all rows, for a table that has no version */
+	double unseen;	 /* a guess at the rows with a value that the block sample missed */
 	StatsxPageSample *old_sample; /* NULL unless a noticeable share was removed */
 	StatsxPageSample *new_sample; /* NULL if no new row was seen */
 	int pages_read;
-} StatsxSurvey;
+} StatsxBlockSample;
 
-/* The least that a survey needs to give each kind of page a chance. */
-#define STATSX_MIN_SURVEY_PAGES 8
+/* The least that a block sample needs to give each kind of page a chance. */
+#define STATSX_MIN_SAMPLE_PAGES 8
 
 /*
- * Surveys StatsxSegment that are relid or descend from it, in the current memory
+ * Block samples StatsxSampledRel that are relid or descend from it, in the current memory
  * context.  It reads spare_pages more if writes that were reported do not turn up.
  */
-extern StatsxSurvey statsx_survey(Oid relid, const List *segments, int max_pages, int spare_pages);
+extern StatsxBlockSample statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages,
+											 int spare_pages);
 
 #endif

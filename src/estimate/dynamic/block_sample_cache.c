@@ -1,14 +1,14 @@
 /*
  * block_sample_cache.c
- *    A table's surveys, kept in its cache entry until the table has changed materially.
+ *    A table's block samples, kept in its cache entry until the table has changed materially.
  *
  * The cache belongs to one backend, so a sample with a transaction's own rows
  * is never seen by another, and it is keyed by version, so arms do not mix.
  *
- * A busy table has always changed.  A new survey is due once the change is a
+ * A busy table has always changed.  A new block sample is due once the change is a
  * fiftieth of what the last one found, and then goes ahead at the pace that
  * activity.c allows.  Two things override the pace, and neither can happen
- * often: this backend's own writes, which have cost more than a survey does,
+ * often: this backend's own writes, which have cost more than a block sample does,
  * and, after a few seconds, a change four times that which overrode it last.
  */
 #include "postgres.h"
@@ -29,14 +29,14 @@
 #include "estimate/dynamic/block_sample_cache.h"
 
 /* For two arms, a column that they lack, and a few ways of pruning. */
-#define MAX_DRIFTS 6
+#define MAX_CACHED_SAMPLES 6
 
 /* A second look must leave the plan's other tables something. */
 #define RESERVED_PAGES 32
 
-#define MATERIAL_SHARE 0.02
+#define SIGNIFICANT_SHARE 0.02
 
-/* Writing this many rows, or this share of a smaller table, takes about as long as a survey. */
+/* Writing this many rows, or this share of a smaller table, takes about as long as a block sample. */
 #define BULK_ROWS 1000
 #define BULK_SHARE 0.2
 #define MIN_BULK_ROWS 8
@@ -52,7 +52,7 @@
 /* Survivors say nothing of a version unless they come from nearly all of its table. */
 #define COVERING_SHARE 0.9
 
-/* The state of the segments, summed up. */
+/* The state of the sampled relations, summed up. */
 typedef struct Reading
 {
 	uint32 tables; /* a hash of their OIDs */
@@ -64,14 +64,14 @@ typedef struct Reading
 	uint64 transactions; /* completed anywhere; 0 while writes are counted */
 } Reading;
 
-typedef struct DriftColumn
+typedef struct CachedColumn
 {
 	AttrNumber attnum;
-	StatsxBlend blend;
+	StatsxExtrapolated extrapolated;
 	StatsxColumn *lent;
-} DriftColumn;
+} CachedColumn;
 
-struct StatsxDrift
+struct StatsxCachedSample
 {
 	MemoryContext context;
 	Oid relid;
@@ -80,12 +80,12 @@ struct StatsxDrift
 	Reading reading;
 	int max_pages;
 	bool failed;
-	StatsxSurvey survey;
+	StatsxBlockSample block_sample;
 	double density;
 	double survival;
 	TimestampTz taken_at;
-	TimestampTz steady_since; /* surveys have found about the same since then */
-	double basis;			  /* the rows against which a change is material */
+	TimestampTz steady_since; /* block samples have found about the same since then */
+	double method;			  /* the rows against which a change is material */
 	double patience;		  /* changed rows at which the pace no longer applies */
 	List *columns;			  /* DriftColumn */
 	int32 *widths;			  /* by attribute number, plus one; 0 if not yet measured */
@@ -103,44 +103,44 @@ typedef enum Verdict
 
 typedef struct Work
 {
-	StatsxDrift *drift;
-	const List *segments;
+	StatsxCachedSample *cached;
+	const List *sampled_rels;
 	int spare_pages;
-	DriftColumn *column;
+	CachedColumn *column;
 } Work;
 
 static Reading
-take_reading(const List *segments)
+take_reading(const List *sampled_rels)
 {
 	Reading reading = {0};
 	ListCell *cell;
 
-	foreach(cell, segments)
+	foreach(cell, sampled_rels)
 	{
-		const StatsxSegment *segment = lfirst(cell);
-		const StatsxCounters *counters = &segment->counters;
+		const StatsxSampledRel *sampled_rel = lfirst(cell);
+		const StatsxCounters *counters = &sampled_rel->counters;
 
-		reading.tables += murmurhash32(segment->relid);
-		reading.files += murmurhash32(counters->filenode) + segment->activity.truncations;
-		if (segment->since != NULL)
-			reading.files += murmurhash32((uint32) segment->since->collected_at);
+		reading.tables += murmurhash32(sampled_rel->relid);
+		reading.files += murmurhash32(counters->filenode) + sampled_rel->activity.truncations;
+		if (sampled_rel->since != NULL)
+			reading.files += murmurhash32((uint32) sampled_rel->since->collected_at);
 		reading.pages += counters->pages;
 		reading.counted += counters->inserted + counters->updated + counters->deleted;
-		reading.committed += segment->activity.committed;
-		reading.own += segment->activity.own;
+		reading.committed += sampled_rel->activity.committed;
+		reading.own += sampled_rel->activity.own;
 	}
 	if (!statsx_activity_is_counted())
 		reading.transactions = statsx_completed_transactions();
 	return reading;
 }
 
-/* The rows that a survey speaks for: more changes than that make no further difference. */
+/* The rows that a block sample speaks for: more changes than that make no further difference. */
 static double
-extent(const StatsxDrift *drift)
+extent(const StatsxCachedSample *cached)
 {
-	const StatsxSurvey *survey = &drift->survey;
+	const StatsxBlockSample *block_sample = &cached->block_sample;
 
-	return Max(survey->new_rows, survey->removed);
+	return Max(block_sample->new_rows, block_sample->removed);
 }
 
 static double
@@ -151,196 +151,198 @@ growth(int64 then, int64 now)
 
 /* On a standby, any commit may have been to this table. */
 static bool
-has_rested(const StatsxDrift *drift, const Reading *now)
+has_rested(const StatsxCachedSample *cached, const Reading *now)
 {
-	int64 rest = Min((drift->taken_at - drift->steady_since) / REST_DIVISOR, MAX_REST);
+	int64 rest = Min((cached->taken_at - cached->steady_since) / REST_DIVISOR, MAX_REST);
 
-	return now->transactions != drift->reading.transactions &&
-		   GetCurrentTimestamp() - drift->taken_at >= rest;
+	return now->transactions != cached->reading.transactions &&
+		   GetCurrentTimestamp() - cached->taken_at >= rest;
 }
 
 static Verdict
-judge(const StatsxDrift *drift, const Reading *now, int max_pages)
+judge(const StatsxCachedSample *cached, const Reading *now, int max_pages)
 {
-	const Reading *then = &drift->reading;
+	const Reading *then = &cached->reading;
 	double own = fabs((double) (now->own - then->own));
 	double changed = Max(growth(then->counted, now->counted), own);
 
 	if (now->files != then->files ||
-		GetCurrentStatementStartTimestamp() - drift->taken_at >
+		GetCurrentStatementStartTimestamp() - cached->taken_at >
 			Max(statsx_settings.history_retention_s, 1) * USECS_PER_SEC)
 		return VOID;
-	if (drift->failed)
+	if (cached->failed)
 		return STILL_GOOD;
-	if (drift->survey.pages_read >= drift->max_pages && max_pages >= 2 * drift->max_pages)
+	if (cached->block_sample.pages_read >= cached->max_pages && max_pages >= 2 * cached->max_pages)
 		return EARNED;
 
 	changed = Max(changed, growth(then->committed, now->committed));
 	if (now->transactions != then->transactions)
-		changed = Max(changed, (double) (now->pages - then->pages) * Max(drift->density, 1));
-	if (own > MATERIAL_SHARE * extent(drift) &&
-		own >= Min(BULK_ROWS, Max(BULK_SHARE * extent(drift), MIN_BULK_ROWS)))
+		changed = Max(changed, (double) (now->pages - then->pages) * Max(cached->density, 1));
+	if (own > SIGNIFICANT_SHARE * extent(cached) &&
+		own >= Min(BULK_ROWS, Max(BULK_SHARE * extent(cached), MIN_BULK_ROWS)))
 		return EARNED;
-	if (changed <= MATERIAL_SHARE * drift->basis)
-		return now->own < then->own || has_rested(drift, now) ? DUE : STILL_GOOD;
-	return changed >= drift->patience && GetCurrentTimestamp() - drift->taken_at >= MIN_PATIENCE ?
+	if (changed <= SIGNIFICANT_SHARE * cached->method)
+		return now->own < then->own || has_rested(cached, now) ? DUE : STILL_GOOD;
+	return changed >= cached->patience && GetCurrentTimestamp() - cached->taken_at >= MIN_PATIENCE ?
 			   OVERDUE :
 			   DUE;
 }
 
 static void
-run_survey(void *arg)
+run_sampling(void *arg)
 {
 	const Work *work = arg;
-	StatsxDrift *drift = work->drift;
-	StatsxSurvey survey =
-		statsx_survey(drift->relid, work->segments, drift->max_pages, work->spare_pages);
-	double collected = survey.old_rows + survey.removed;
+	StatsxCachedSample *cached = work->cached;
+	StatsxBlockSample block_sample = statsx_block_sample(cached->relid, work->sampled_rels,
+														 cached->max_pages, work->spare_pages);
+	double collected = block_sample.old_rows + block_sample.removed;
 
-	drift->density = (survey.old_rows + survey.new_rows) / (double) Max(drift->reading.pages, 1);
-	drift->survival = collected > 0 ? survey.old_rows / collected : 1;
-	if (drift->version != NULL && drift->inherited)
+	cached->density =
+		(block_sample.old_rows + block_sample.new_rows) / (double) Max(cached->reading.pages, 1);
+	cached->survival = collected > 0 ? block_sample.old_rows / collected : 1;
+	if (cached->version != NULL && cached->inherited)
 	{
-		survey.old_rows = Max(drift->version->header.rows - survey.removed, 0);
-		if (collected < COVERING_SHARE * drift->version->header.rows || survey.old_rows == 0)
-			survey.old_sample = NULL;
-		if (survey.old_sample != NULL)
-			survey.old_sample->version->header.rows = survey.old_rows;
+		block_sample.old_rows = Max(cached->version->header.rows - block_sample.removed, 0);
+		if (collected < COVERING_SHARE * cached->version->header.rows || block_sample.old_rows == 0)
+			block_sample.old_sample = NULL;
+		if (block_sample.old_sample != NULL)
+			block_sample.old_sample->version->header.rows = block_sample.old_rows;
 	}
-	drift->survey = survey;
+	cached->block_sample = block_sample;
 }
 
-/* Updates of a few hot rows leave little to find, and must slow the surveys down all the same. */
+/* Updates of a few hot rows leave little to find, and must slow the block samples down all the same. */
 static double
-reported_updates(const List *segments)
+reported_updates(const List *sampled_rels)
 {
 	double rows = 0;
 	ListCell *cell;
 
-	foreach(cell, segments)
-		rows += (double) ((const StatsxSegment *) lfirst(cell))->changes.updated;
+	foreach(cell, sampled_rels)
+		rows += (double) ((const StatsxSampledRel *) lfirst(cell))->changes.updated;
 	return rows;
 }
 
 /* It stays below the caller's context, and so is freed on a cancellation, until it is kept. */
-static StatsxDrift *
-survey_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *segments,
+static StatsxCachedSample *
+sample_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
 			const Reading *reading, int max_pages, int spare_pages)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx drift", ALLOCSET_START_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	StatsxDrift *drift = palloc0(sizeof(StatsxDrift));
-	Work work = {.drift = drift, .segments = segments, .spare_pages = spare_pages};
+	StatsxCachedSample *cached = palloc0(sizeof(StatsxCachedSample));
+	Work work = {.cached = cached, .sampled_rels = sampled_rels, .spare_pages = spare_pages};
 
-	drift->context = context;
-	drift->relid = table->relid;
-	drift->inherited = table->inherited;
-	drift->version = version;
-	drift->reading = *reading;
-	drift->max_pages = max_pages;
-	drift->taken_at = drift->steady_since = GetCurrentTimestamp();
-	drift->failed = !statsx_guarded(run_survey, &work, NULL, "sample the pages", table->relid);
-	drift->basis = Max(extent(drift), Min(reported_updates(segments), drift->survey.old_rows));
-	drift->patience = Max(drift->basis, BULK_ROWS);
+	cached->context = context;
+	cached->relid = table->relid;
+	cached->inherited = table->inherited;
+	cached->version = version;
+	cached->reading = *reading;
+	cached->max_pages = max_pages;
+	cached->taken_at = cached->steady_since = GetCurrentTimestamp();
+	cached->failed = !statsx_guarded(run_sampling, &work, NULL, "sample the pages", table->relid);
+	cached->method =
+		Max(extent(cached), Min(reported_updates(sampled_rels), cached->block_sample.old_rows));
+	cached->patience = Max(cached->method, BULK_ROWS);
 	MemoryContextSwitchTo(caller);
-	return drift;
+	return cached;
 }
 
 static void
-succeed(StatsxDrift *drift, const StatsxDrift *previous, Verdict verdict)
+succeed(StatsxCachedSample *cached, const StatsxCachedSample *previous, Verdict verdict)
 {
-	if (fabs(extent(drift) - extent(previous)) <= BULK_SHARE * extent(previous))
-		drift->steady_since = previous->steady_since;
+	if (fabs(extent(cached) - extent(previous)) <= BULK_SHARE * extent(previous))
+		cached->steady_since = previous->steady_since;
 	if (verdict != VOID)
-		drift->patience =
-			Max(drift->patience, previous->patience * (verdict == OVERDUE ? PATIENCE_GROWTH : 1));
+		cached->patience =
+			Max(cached->patience, previous->patience * (verdict == OVERDUE ? PATIENCE_GROWTH : 1));
 }
 
 static void
-forget(StatsxCachedTable *table, StatsxDrift *drift)
+forget(StatsxCachedTable *table, StatsxCachedSample *cached)
 {
-	table->drift = list_delete_ptr(table->drift, drift);
-	statsx_cache_discard(drift->context);
+	table->cached = list_delete_ptr(table->cached, cached);
+	statsx_cache_discard(cached->context);
 }
 
 static void
-keep(StatsxCachedTable *table, StatsxDrift *drift)
+keep(StatsxCachedTable *table, StatsxCachedSample *cached)
 {
 	MemoryContext caller = MemoryContextSwitchTo(table->context);
 
-	table->drift = lappend(table->drift, drift);
-	MemoryContextSetParent(drift->context, table->context);
+	table->cached = lappend(table->cached, cached);
+	MemoryContextSetParent(cached->context, table->context);
 	MemoryContextSwitchTo(caller);
-	if (list_length(table->drift) > MAX_DRIFTS)
-		forget(table, linitial(table->drift));
+	if (list_length(table->cached) > MAX_CACHED_SAMPLES)
+		forget(table, linitial(table->cached));
 	statsx_cache_grew();
 }
 
-static StatsxDrift *
+static StatsxCachedSample *
 find(const StatsxCachedTable *table, const StatsxVersion *version, const Reading *reading)
 {
-	const List *drifts = table->drift;
+	const List *cached_samples = table->cached;
 	ListCell *cell;
 
-	foreach(cell, drifts)
+	foreach(cell, cached_samples)
 	{
-		StatsxDrift *drift = lfirst(cell);
+		StatsxCachedSample *cached = lfirst(cell);
 
-		if (drift->version == version && drift->reading.tables == reading->tables)
-			return drift;
+		if (cached->version == version && cached->reading.tables == reading->tables)
+			return cached;
 	}
 	return NULL;
 }
 
-StatsxDrift *
-statsx_drift(StatsxCachedTable *table, StatsxVersion *version, const List *segments, int max_pages,
-			 int *pages_left)
+StatsxCachedSample *
+statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
+					 int max_pages, int *pages_left)
 {
-	Reading reading = take_reading(segments);
-	StatsxDrift *known = find(table, version, &reading);
-	StatsxDrift *drift;
+	Reading reading = take_reading(sampled_rels);
+	StatsxCachedSample *known = find(table, version, &reading);
+	StatsxCachedSample *cached;
 	Verdict verdict;
 
 	max_pages = Min(max_pages, *pages_left);
 	if (known != NULL)
 		verdict = judge(known, &reading, max_pages);
 	else
-		verdict = list_length(table->drift) < MAX_DRIFTS ? VOID : DUE;
+		verdict = list_length(table->cached) < MAX_CACHED_SAMPLES ? VOID : DUE;
 
 	/* Only the guard shields the query from a damaged page. */
-	if (verdict == STILL_GOOD || max_pages < STATSX_MIN_SURVEY_PAGES || !statsx_can_guard() ||
+	if (verdict == STILL_GOOD || max_pages < STATSX_MIN_SAMPLE_PAGES || !statsx_can_guard() ||
 		(verdict == DUE && !statsx_activity_may_resample(table->relid)))
 		return known != NULL && verdict != VOID && !known->failed ? known : NULL;
 
-	drift = survey_anew(table, version, segments, &reading, max_pages,
-						*pages_left >= 2 * max_pages + RESERVED_PAGES ? max_pages : 0);
-	*pages_left -= drift->survey.pages_read;
+	cached = sample_anew(table, version, sampled_rels, &reading, max_pages,
+						 *pages_left >= 2 * max_pages + RESERVED_PAGES ? max_pages : 0);
+	*pages_left -= cached->block_sample.pages_read;
 	if (known != NULL)
 	{
-		succeed(drift, known, verdict);
+		succeed(cached, known, verdict);
 		forget(table, known);
 	}
-	keep(table, drift);
-	return drift->failed ? NULL : drift;
+	keep(table, cached);
+	return cached->failed ? NULL : cached;
 }
 
-const StatsxSurvey *
-statsx_drift_survey(const StatsxDrift *drift)
+const StatsxBlockSample *
+statsx_cached_block_sample(const StatsxCachedSample *cached)
 {
-	return &drift->survey;
-}
-
-double
-statsx_drift_density(const StatsxDrift *drift)
-{
-	return drift->density;
+	return &cached->block_sample;
 }
 
 double
-statsx_drift_survival(const StatsxDrift *drift)
+statsx_cached_sample_density(const StatsxCachedSample *cached)
 {
-	return drift->survival;
+	return cached->density;
+}
+
+double
+statsx_cached_sample_survival(const StatsxCachedSample *cached)
+{
+	return cached->survival;
 }
 
 /* Columns with SET STATISTICS 0 are never read, and virtual ones are not stored. */
@@ -364,80 +366,80 @@ may_be_read(Oid relid, AttrNumber attnum, bool *nullable)
 }
 
 static void
-apply_distinct_option(const StatsxDrift *drift, StatsxColumn *column)
+apply_distinct_option(const StatsxCachedSample *cached, StatsxColumn *column)
 {
-	const AttributeOpts *options = get_attribute_options(drift->relid, column->attnum);
+	const AttributeOpts *options = get_attribute_options(cached->relid, column->attnum);
 	double forced = 0;
 
 	if (options != NULL)
-		forced = drift->inherited ? options->n_distinct_inherited : options->n_distinct;
+		forced = cached->inherited ? options->n_distinct_inherited : options->n_distinct;
 	if (forced != 0)
 		column->stadistinct = forced;
 }
 
 static void
-blend_column(void *arg)
+extrapolate_column(void *arg)
 {
 	const Work *work = arg;
-	const StatsxDrift *drift = work->drift;
+	const StatsxCachedSample *cached = work->cached;
 	AttrNumber attnum = work->column->attnum;
-	StatsxBlend blend;
+	StatsxExtrapolated extrapolated;
 	StatsxType type;
 	bool nullable;
 
-	/* A survey of changes alone cannot speak for a column that the version lacks. */
-	if (!may_be_read(drift->relid, attnum, &nullable) ||
-		(drift->version != NULL && work->column->blend.column == NULL))
+	/* A block sample of changes alone cannot speak for a column that the version lacks. */
+	if (!may_be_read(cached->relid, attnum, &nullable) ||
+		(cached->version != NULL && work->column->extrapolated.column == NULL))
 		return;
-	type = statsx_column_type(drift->relid, attnum);
-	blend =
-		statsx_blend(drift->version, &drift->survey, attnum, statsx_ops_create(&type), nullable);
-	if (blend.column != work->column->blend.column)
-		apply_distinct_option(drift, blend.column);
-	work->column->blend = blend;
+	type = statsx_column_type(cached->relid, attnum);
+	extrapolated = statsx_extrapolate(cached->version, &cached->block_sample, attnum,
+									  statsx_ops_create(&type), nullable);
+	if (extrapolated.column != work->column->extrapolated.column)
+		apply_distinct_option(cached, extrapolated.column);
+	work->column->extrapolated = extrapolated;
 }
 
-static DriftColumn *
-get_column(StatsxDrift *drift, AttrNumber attnum)
+static CachedColumn *
+get_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
-	DriftColumn column = {.attnum = attnum};
-	Work work = {.drift = drift, .column = &column};
+	CachedColumn column = {.attnum = attnum};
+	Work work = {.cached = cached, .column = &column};
 	MemoryContext caller;
-	DriftColumn *kept;
+	CachedColumn *kept;
 	ListCell *cell;
 
-	foreach(cell, drift->columns)
-		if (((DriftColumn *) lfirst(cell))->attnum == attnum)
+	foreach(cell, cached->columns)
+		if (((CachedColumn *) lfirst(cell))->attnum == attnum)
 			return lfirst(cell);
 
-	if (drift->version != NULL)
-		column.blend.column = statsx_version_column(drift->version, attnum);
+	if (cached->version != NULL)
+		column.extrapolated.column = statsx_version_column(cached->version, attnum);
 	if (!statsx_can_guard())
 		return memcpy(palloc(sizeof(column)), &column, sizeof(column));
 
-	caller = MemoryContextSwitchTo(drift->context);
-	statsx_guarded(blend_column, &work, NULL, "sample a column", drift->relid);
+	caller = MemoryContextSwitchTo(cached->context);
+	statsx_guarded(extrapolate_column, &work, NULL, "sample a column", cached->relid);
 	kept = memcpy(palloc(sizeof(column)), &column, sizeof(column));
-	drift->columns = lappend(drift->columns, kept);
+	cached->columns = lappend(cached->columns, kept);
 	MemoryContextSwitchTo(caller);
 	statsx_cache_grew();
 	return kept;
 }
 
-const StatsxBlend *
-statsx_drift_column(StatsxDrift *drift, AttrNumber attnum)
+const StatsxExtrapolated *
+statsx_cached_sample_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
-	return &get_column(drift, attnum)->blend;
+	return &get_column(cached, attnum)->extrapolated;
 }
 
 StatsxColumn *
-statsx_drift_lend_column(StatsxDrift *drift, AttrNumber attnum)
+statsx_cached_sample_lend_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
-	DriftColumn *column = get_column(drift, attnum);
-	const StatsxColumn *whole = column->blend.column;
+	CachedColumn *column = get_column(cached, attnum);
+	const StatsxColumn *whole = column->extrapolated.column;
 
 	if (whole == NULL || whole->stadistinct >= 0)
-		return column->blend.column;
+		return column->extrapolated.column;
 	if (column->lent == NULL)
 	{
 		column->lent = MemoryContextAlloc(GetMemoryChunkContext(column), sizeof(StatsxColumn));
@@ -449,21 +451,21 @@ statsx_drift_lend_column(StatsxDrift *drift, AttrNumber attnum)
 }
 
 int32
-statsx_drift_width(StatsxDrift *drift, AttrNumber attnum)
+statsx_cached_sample_width(StatsxCachedSample *cached, AttrNumber attnum)
 {
-	const StatsxPageSample *sample = drift->survey.new_sample;
+	const StatsxPageSample *sample = cached->block_sample.new_sample;
 	bool nullable;
 
 	if (sample == NULL)
 		return 0;
-	if (attnum >= drift->nwidths)
+	if (attnum >= cached->nwidths)
 	{
-		drift->nwidths = 2 * attnum;
-		drift->widths = MemoryContextAllocZero(drift->context, drift->nwidths * sizeof(int32));
+		cached->nwidths = 2 * attnum;
+		cached->widths = MemoryContextAllocZero(cached->context, cached->nwidths * sizeof(int32));
 	}
-	if (drift->widths[attnum] == 0)
-		drift->widths[attnum] = 1 + (may_be_read(drift->relid, attnum, &nullable) ?
-										 statsx_page_sample_width(sample, attnum) :
-										 0);
-	return drift->widths[attnum] - 1;
+	if (cached->widths[attnum] == 0)
+		cached->widths[attnum] = 1 + (may_be_read(cached->relid, attnum, &nullable) ?
+										  statsx_page_sample_width(sample, attnum) :
+										  0);
+	return cached->widths[attnum] - 1;
 }

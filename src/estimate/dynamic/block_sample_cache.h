@@ -1,6 +1,6 @@
 /*
  * block_sample_cache.h
- *    A table's surveys, kept in its cache entry until the table has changed materially.
+ *    A table's block samples, kept in its cache entry until the table has changed materially.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_BLOCK_SAMPLE_CACHE_H
 #define STATSX_ESTIMATE_DYNAMIC_BLOCK_SAMPLE_CACHE_H
@@ -8,33 +8,36 @@
 #include "estimate/dynamic/extrapolate.h"
 #include "store/cache.h"
 
-typedef struct StatsxDrift StatsxDrift;
+typedef struct StatsxCachedSample StatsxCachedSample;
 
 /*
- * What became of the version's rows in these StatsxSegment; without a version,
+ * What became of the version's rows in these StatsxSampledRel; without a version,
  * a sample of all their rows.  If none is at hand, it reads max_pages, or twice
  * that if it must, and takes them off *pages_left.  NULL if that is too few, or
  * the reading failed.
  */
-extern StatsxDrift *statsx_drift(StatsxCachedTable *table, StatsxVersion *version,
-								 const List *segments, int max_pages, int *pages_left);
+extern StatsxCachedSample *statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version,
+												const List *sampled_rels, int max_pages,
+												int *pages_left);
 
-/* Its counts are of the version's whole table, also if that has more segments. */
-extern const StatsxSurvey *statsx_drift_survey(const StatsxDrift *drift);
+/* Its counts are of the version's whole table, also if that has more sampled relations. */
+extern const StatsxBlockSample *statsx_cached_block_sample(const StatsxCachedSample *cached);
 
-/* The rows that the survey found, per page of the segments. */
-extern double statsx_drift_density(const StatsxDrift *drift);
+/* The rows that the block sample found, per page of the sampled relations. */
+extern double statsx_cached_sample_density(const StatsxCachedSample *cached);
 
-/* The share of the segments' collected rows that is left. */
-extern double statsx_drift_survival(const StatsxDrift *drift);
+/* The share of the sampled relations' collected rows that is left. */
+extern double statsx_cached_sample_survival(const StatsxCachedSample *cached);
 
 /* Made at its first use.  Never NULL, though its column may be. */
-extern const StatsxBlend *statsx_drift_column(StatsxDrift *drift, AttrNumber attnum);
+extern const StatsxExtrapolated *statsx_cached_sample_column(StatsxCachedSample *cached,
+															 AttrNumber attnum);
 
-/* The column for one of the segments to use: its distinct count does not scale with rows. */
-extern StatsxColumn *statsx_drift_lend_column(StatsxDrift *drift, AttrNumber attnum);
+/* The column for one of the sampled relations to use: its distinct count does not scale with rows. */
+extern StatsxColumn *statsx_cached_sample_lend_column(StatsxCachedSample *cached,
+													  AttrNumber attnum);
 
 /* The column's average width in the new rows; 0 if it is unknown. */
-extern int32 statsx_drift_width(StatsxDrift *drift, AttrNumber attnum);
+extern int32 statsx_cached_sample_width(StatsxCachedSample *cached, AttrNumber attnum);
 
 #endif

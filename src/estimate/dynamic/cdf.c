@@ -24,10 +24,10 @@
 
 #define CHANCE 3.5 /* standard errors */
 
-/* A profile beside a sample's rows for each of its points. */
+/* A CDF beside a sample's rows for each of its points. */
 typedef struct Comparison
 {
-	const StatsxProfile *profile;
+	const StatsxCdf *cdf;
 	double *observed;
 	bool *settled; /* these points are out of the comparison */
 	double scale;  /* from collected rows to those expected in the sample */
@@ -129,16 +129,15 @@ spread_from_bounds(StatsxPoint *spread, const StatsxColumn *column)
 }
 
 static void
-add_point(StatsxProfile *profile, Datum value, bool frequent, double rows)
+add_point(StatsxCdf *cdf, Datum value, bool frequent, double rows)
 {
-	profile->points[profile->npoints++] = (StatsxProfilePoint){value, frequent, rows, rows};
+	cdf->points[cdf->npoints++] = (StatsxCdfPoint){value, frequent, rows, rows};
 }
 
 static void
-lay_out(StatsxProfile *profile, const StatsxColumn *column, const StatsxSampleColumn *sample,
-		double scale)
+lay_out(StatsxCdf *cdf, const StatsxColumn *column, const StatsxSampleColumn *sample, double scale)
 {
-	StatsxOps *ops = profile->ops;
+	StatsxOps *ops = cdf->ops;
 	double tail = statsx_column_tail_rows(column) * scale;
 	StatsxPoint *frequent = palloc((column->nfrequent + 1) * sizeof(StatsxPoint));
 	StatsxPoint *spread = palloc(Max(column->nbounds, MAX_SPREAD_POINTS + 2) * sizeof(StatsxPoint));
@@ -150,53 +149,53 @@ lay_out(StatsxProfile *profile, const StatsxColumn *column, const StatsxSampleCo
 	statsx_sort_points(ops, frequent, column->nfrequent);
 	if (column->nbounds > 1 && sample != NULL && sample->sorted)
 		nspread = spread_from_sample(spread, column, frequent, sample, ops);
-	profile->fine = nspread > 0;
+	cdf->fine = nspread > 0;
 	if (nspread == 0)
 		nspread = spread_from_bounds(spread, column);
 
-	profile->points = palloc((column->nfrequent + nspread + 1) * sizeof(StatsxProfilePoint));
+	cdf->points = palloc((column->nfrequent + nspread + 1) * sizeof(StatsxCdfPoint));
 	for (int i = 0; i < nspread; i++)
 	{
 		for (; next < column->nfrequent &&
 			   ops->compare(ops, frequent[next].value, spread[i].value) <= 0;
 			 next++)
-			add_point(profile, frequent[next].value, true, frequent[next].weight);
-		add_point(profile, spread[i].value, false, spread[i].weight * tail);
+			add_point(cdf, frequent[next].value, true, frequent[next].weight);
+		add_point(cdf, spread[i].value, false, spread[i].weight * tail);
 	}
 	for (; next < column->nfrequent; next++)
-		add_point(profile, frequent[next].value, true, frequent[next].weight);
+		add_point(cdf, frequent[next].value, true, frequent[next].weight);
 }
 
-StatsxProfile *
-statsx_profile(const StatsxColumn *column, const StatsxSampleColumn *sample, StatsxOps *ops,
-			   double rows)
+StatsxCdf *
+statsx_cdf(const StatsxColumn *column, const StatsxSampleColumn *sample, StatsxOps *ops,
+		   double rows)
 {
-	StatsxProfile *profile = palloc0(sizeof(StatsxProfile));
+	StatsxCdf *cdf = palloc0(sizeof(StatsxCdf));
 	double scale;
 	double tail;
 
-	profile->ops = ops;
-	profile->exhaustive = true;
+	cdf->ops = ops;
+	cdf->exhaustive = true;
 	if (column == NULL || column->rows <= 0)
 	{
-		profile->points = palloc0(sizeof(StatsxProfilePoint));
-		return profile;
+		cdf->points = palloc0(sizeof(StatsxCdfPoint));
+		return cdf;
 	}
 	scale = rows / column->rows;
 	tail = statsx_column_tail_rows(column);
-	lay_out(profile, column, sample, scale);
-	profile->points[profile->npoints] =
-		(StatsxProfilePoint){0, false, column->nulls * scale, column->nulls * scale};
-	profile->exhaustive = tail < 0.5;
-	if (!profile->exhaustive)
-		profile->rows_per_value = Max(tail / Max(column->ndv - column->nfrequent, 1) *
-										  (column->stadistinct < 0 ? 1 : scale),
-									  1);
-	return profile;
+	lay_out(cdf, column, sample, scale);
+	cdf->points[cdf->npoints] =
+		(StatsxCdfPoint){0, false, column->nulls * scale, column->nulls * scale};
+	cdf->exhaustive = tail < 0.5;
+	if (!cdf->exhaustive)
+		cdf->rows_per_value = Max(tail / Max(column->ndv - column->nfrequent, 1) *
+									  (column->stadistinct < 0 ? 1 : scale),
+								  1);
+	return cdf;
 }
 
 StatsxPlace *
-statsx_profile_locate(const StatsxProfile *profile, const StatsxSightings *seen)
+statsx_cdf_locate(const StatsxCdf *cdf, const StatsxSampleCounts *seen)
 {
 	StatsxPlace *places = palloc((seen->sample->nvalues + 1) * sizeof(StatsxPlace));
 	int point = 0;
@@ -205,33 +204,32 @@ statsx_profile_locate(const StatsxProfile *profile, const StatsxSightings *seen)
 	{
 		int order = -1;
 
-		for (; point < profile->npoints; point++)
+		for (; point < cdf->npoints; point++)
 		{
-			order = profile->ops->compare(profile->ops, profile->points[point].value,
-										  seen->sample->values[i]);
+			order = cdf->ops->compare(cdf->ops, cdf->points[point].value, seen->sample->values[i]);
 			if (order >= 0)
 				break;
 		}
 		places[i].point = point;
 		places[i].equal = order == 0;
-		places[i].novel = order < 0 || (order > 0 && (point == 0 || profile->exhaustive));
+		places[i].novel = order < 0 || (order > 0 && (point == 0 || cdf->exhaustive));
 	}
 	return places;
 }
 
 static Comparison
-compare(const StatsxProfile *profile, const StatsxSightings *seen, const StatsxPlace *places)
+compare(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const StatsxPlace *places)
 {
-	Comparison comparison = {.profile = profile,
-							 .observed = palloc0((profile->npoints + 1) * sizeof(double)),
-							 .settled = palloc0((profile->npoints + 1) * sizeof(bool)),
+	Comparison comparison = {.cdf = cdf,
+							 .observed = palloc0((cdf->npoints + 1) * sizeof(double)),
+							 .settled = palloc0((cdf->npoints + 1) * sizeof(bool)),
 							 .noise = seen->noise,
 							 .ordered = fabs(seen->correlation) > ORDERED_CORRELATION};
 
 	for (int i = 0; i < seen->sample->nvalues; i++)
 		if (!places[i].novel)
 			comparison.observed[places[i].point] += seen->weights[i];
-	comparison.observed[profile->npoints] = seen->weights[seen->sample->nvalues];
+	comparison.observed[cdf->npoints] = seen->weights[seen->sample->nvalues];
 	return comparison;
 }
 
@@ -239,15 +237,15 @@ compare(const StatsxProfile *profile, const StatsxSightings *seen, const StatsxP
 static void
 rescale(Comparison *comparison, double rows)
 {
-	const StatsxProfile *profile = comparison->profile;
+	const StatsxCdf *cdf = comparison->cdf;
 	double collected = 0;
 
-	for (int i = 0; i <= profile->npoints; i++)
+	for (int i = 0; i <= cdf->npoints; i++)
 	{
 		if (comparison->settled[i])
-			rows -= profile->points[i].rows;
+			rows -= cdf->points[i].rows;
 		else
-			collected += profile->points[i].collected;
+			collected += cdf->points[i].collected;
 	}
 	comparison->scale = collected > 0 ? Max(rows, 0) / collected : 0;
 }
@@ -263,14 +261,14 @@ expected_at(const Comparison *comparison, int point)
 {
 	return comparison->settled[point] ?
 			   0 :
-			   comparison->profile->points[point].collected * comparison->scale;
+			   comparison->cdf->points[point].collected * comparison->scale;
 }
 
 /* Moves to the next cell.  NULL, and any value that can be judged alone, has one of its own. */
 static bool
 next_cell(const Comparison *comparison, Cell *cell)
 {
-	int null_point = comparison->profile->npoints;
+	int null_point = comparison->cdf->npoints;
 	double least = least_cell_rows(comparison);
 
 	*cell = (Cell){.start = cell->end, .end = cell->end};
@@ -290,7 +288,7 @@ next_cell(const Comparison *comparison, Cell *cell)
 static bool
 next_gap(const Comparison *comparison, Cell *cell)
 {
-	int npoints = comparison->profile->npoints;
+	int npoints = comparison->cdf->npoints;
 	int start = cell->end;
 
 	while (start < npoints && comparison->observed[start] > 0)
@@ -311,7 +309,7 @@ margin(const Comparison *comparison, const Cell *cell)
 
 /* Leaves a cell with what the sample saw, or less than one sighting: a sample never says zero. */
 static void
-settle(Comparison *comparison, StatsxProfile *profile, const Cell *cell, double *removable)
+settle(Comparison *comparison, StatsxCdf *cdf, const Cell *cell, double *removable)
 {
 	double collected = cell->expected / comparison->scale;
 	double left = Max(cell->observed, Min(sqrt(comparison->noise), collected));
@@ -321,27 +319,27 @@ settle(Comparison *comparison, StatsxProfile *profile, const Cell *cell, double 
 	for (int i = cell->start; i < cell->end; i++)
 	{
 		if (!comparison->settled[i])
-			profile->points[i].rows = profile->points[i].collected * left / collected;
+			cdf->points[i].rows = cdf->points[i].collected * left / collected;
 		comparison->settled[i] = true;
 	}
 }
 
 static bool
-settle_losses(Comparison *comparison, StatsxProfile *profile, double rows, double removable)
+settle_losses(Comparison *comparison, StatsxCdf *cdf, double rows, double removable)
 {
 	bool uneven = false;
 
 	for (Cell gap = {0}; next_gap(comparison, &gap);)
 		if (gap.expected >= least_cell_rows(comparison))
 		{
-			settle(comparison, profile, &gap, &removable);
+			settle(comparison, cdf, &gap, &removable);
 			uneven = true;
 		}
 	rescale(comparison, rows);
 	for (Cell cell = {0}; next_cell(comparison, &cell);)
 		if (cell.observed < cell.expected - margin(comparison, &cell))
 		{
-			settle(comparison, profile, &cell, &removable);
+			settle(comparison, cdf, &cell, &removable);
 			uneven = true;
 		}
 	rescale(comparison, rows);
@@ -349,49 +347,48 @@ settle_losses(Comparison *comparison, StatsxProfile *profile, double rows, doubl
 }
 
 static double
-collected_rows(const StatsxProfile *profile)
+collected_rows(const StatsxCdf *cdf)
 {
 	double rows = 0;
 
-	for (int i = 0; i <= profile->npoints; i++)
-		rows += profile->points[i].collected;
+	for (int i = 0; i <= cdf->npoints; i++)
+		rows += cdf->points[i].collected;
 	return rows;
 }
 
 bool
-statsx_profile_thin(StatsxProfile *profile, double rows, const StatsxSightings *survivors)
+statsx_cdf_thin(StatsxCdf *cdf, double rows, const StatsxSampleCounts *survivors)
 {
-	Comparison comparison = {.profile = profile};
+	Comparison comparison = {.cdf = cdf};
 	bool uneven = false;
 
 	if (survivors != NULL)
-		comparison = compare(profile, survivors, statsx_profile_locate(profile, survivors));
+		comparison = compare(cdf, survivors, statsx_cdf_locate(cdf, survivors));
 	else
-		comparison.settled = palloc0((profile->npoints + 1) * sizeof(bool));
+		comparison.settled = palloc0((cdf->npoints + 1) * sizeof(bool));
 	rescale(&comparison, rows);
 	if (survivors != NULL && survivors->toasted == 0 && comparison.scale < 1)
-		uneven = settle_losses(&comparison, profile, rows, collected_rows(profile) - rows);
-	for (int i = 0; i <= profile->npoints; i++)
+		uneven = settle_losses(&comparison, cdf, rows, collected_rows(cdf) - rows);
+	for (int i = 0; i <= cdf->npoints; i++)
 		if (!comparison.settled[i])
-			profile->points[i].rows = expected_at(&comparison, i);
+			cdf->points[i].rows = expected_at(&comparison, i);
 	return uneven;
 }
 
 bool
-statsx_profile_explains(const StatsxProfile *profile, const StatsxSightings *seen,
-						const StatsxPlace *places)
+statsx_cdf_explains(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const StatsxPlace *places)
 {
-	Comparison comparison = compare(profile, seen, places);
+	Comparison comparison = compare(cdf, seen, places);
 	int strays = 0;
 
 	for (int i = 0; i < seen->sample->nvalues; i++)
 	{
-		bool listed = places[i].equal && profile->points[places[i].point].frequent;
+		bool listed = places[i].equal && cdf->points[places[i].point].frequent;
 
 		/* The ends of a histogram may come from a sample, so a few values may lie beyond. */
 		strays += places[i].novel;
-		if (strays > (profile->exhaustive ? 0 : 2) ||
-			(!listed && seen->frequent[i] && seen->weights[i] > 4 * profile->rows_per_value))
+		if (strays > (cdf->exhaustive ? 0 : 2) ||
+			(!listed && seen->frequent[i] && seen->weights[i] > 4 * cdf->rows_per_value))
 			return false;
 	}
 	rescale(&comparison, seen->rows - seen->toasted);
@@ -403,25 +400,25 @@ statsx_profile_explains(const StatsxProfile *profile, const StatsxSightings *see
 
 /* A value is left unless every one of its rows has gone. */
 double
-statsx_profile_distinct(const StatsxProfile *profile)
+statsx_cdf_distinct(const StatsxCdf *cdf)
 {
 	double distinct = 0;
 	double share = -1;
 	double infrequent_left = 0;
 
-	for (int i = 0; i < profile->npoints; i++)
+	for (int i = 0; i < cdf->npoints; i++)
 	{
-		const StatsxProfilePoint *point = &profile->points[i];
+		const StatsxCdfPoint *point = &cdf->points[i];
 		double gone = point->collected > 0 ? Max(1 - point->rows / point->collected, 0) : 1;
 
 		if (point->frequent)
 			distinct += 1 - pow(gone, point->collected);
-		else if (point->collected > 0 && !profile->exhaustive)
+		else if (point->collected > 0 && !cdf->exhaustive)
 		{
 			if (fabs(gone - share) > 1e-9)
-				infrequent_left = 1 - pow(gone, profile->rows_per_value);
+				infrequent_left = 1 - pow(gone, cdf->rows_per_value);
 			share = gone;
-			distinct += point->collected / profile->rows_per_value * infrequent_left;
+			distinct += point->collected / cdf->rows_per_value * infrequent_left;
 		}
 	}
 	return distinct;

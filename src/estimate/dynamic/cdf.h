@@ -7,25 +7,25 @@
 
 #include "estimate/dynamic/sample_counts.h"
 
-typedef struct StatsxProfilePoint
+typedef struct StatsxCdfPoint
 {
 	Datum value;
 	bool frequent;	  /* else it stands for the infrequent values since the point before */
 	double collected; /* rows, when the column was collected */
 	double rows;	  /* of those, the ones that are left */
-} StatsxProfilePoint;
+} StatsxCdfPoint;
 
-typedef struct StatsxProfile
+typedef struct StatsxCdf
 {
 	StatsxOps *ops;
 	int npoints;
-	StatsxProfilePoint *points; /* and after them one for NULL */
-	bool exhaustive;			/* every value is frequent */
-	bool fine;					/* it has more detail than the column's histogram */
-	double rows_per_value;		/* of an infrequent one */
-} StatsxProfile;
+	StatsxCdfPoint *points; /* and after them one for NULL */
+	bool exhaustive;		/* every value is frequent */
+	bool fine;				/* it has more detail than the column's histogram */
+	double rows_per_value;	/* of an infrequent one */
+} StatsxCdf;
 
-/* Where a value lies in a profile. */
+/* Where a value lies in a CDF. */
 typedef struct StatsxPlace
 {
 	int point;	/* the first that is not below it; npoints if all are */
@@ -41,25 +41,23 @@ extern int statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, in
  * The column, which may be NULL, scaled to that many rows.  The row sample may
  * be NULL too.  The type must have a sort order.
  */
-extern StatsxProfile *statsx_profile(const StatsxColumn *column, const StatsxSampleColumn *sample,
-									 StatsxOps *ops, double rows);
+extern StatsxCdf *statsx_cdf(const StatsxColumn *column, const StatsxSampleColumn *sample,
+							 StatsxOps *ops, double rows);
 
 /* The place of each value in the sightings' dictionary. */
-extern StatsxPlace *statsx_profile_locate(const StatsxProfile *profile,
-										  const StatsxSightings *seen);
+extern StatsxPlace *statsx_cdf_locate(const StatsxCdf *cdf, const StatsxSampleCounts *seen);
 
 /*
  * Leaves that many rows.  They go evenly, except where the survivors, which
  * may be NULL, show otherwise; the result says whether they did.
  */
-extern bool statsx_profile_thin(StatsxProfile *profile, double rows,
-								const StatsxSightings *survivors);
+extern bool statsx_cdf_thin(StatsxCdf *cdf, double rows, const StatsxSampleCounts *survivors);
 
 /* Could these be sightings of the rows as they were collected? */
-extern bool statsx_profile_explains(const StatsxProfile *profile, const StatsxSightings *seen,
-									const StatsxPlace *places);
+extern bool statsx_cdf_explains(const StatsxCdf *cdf, const StatsxSampleCounts *seen,
+								const StatsxPlace *places);
 
 /* The distinct values in the rows that are left. */
-extern double statsx_profile_distinct(const StatsxProfile *profile);
+extern double statsx_cdf_distinct(const StatsxCdf *cdf);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * extrapolate.c
- *    A column's statistics as they are today: a version's, corrected by a survey.
+ *    A column's statistics as they are today: a version's, corrected by a block sample.
  *
  * The version's distribution is thinned for the rows that have gone, the new
  * rows' values are added, and frequent values and histogram are chosen afresh.
@@ -26,22 +26,22 @@
 #define BUCKETS_FOR_NEW_ROWS 8
 #define MAX_BUCKETS 400
 
-typedef struct Blender
+typedef struct ExtrapolationState
 {
-	const StatsxSurvey *survey;
+	const StatsxBlockSample *block_sample;
 	StatsxOps *ops;
 	const StatsxColumn *old; /* may be NULL */
-	StatsxProfile *profile;
-	const StatsxSightings *new; /* may be NULL */
+	StatsxCdf *cdf;
+	const StatsxSampleCounts *new; /* may be NULL */
 	const StatsxPlace *places;
 	bool uneven_loss;
 	MemoryContext result_context;
-} Blender;
+} ExtrapolationState;
 
 static void *
-duplicate(const Blender *blender, const void *data, Size size)
+duplicate(const ExtrapolationState *state, const void *data, Size size)
 {
-	void *copy = MemoryContextAlloc(blender->result_context, size);
+	void *copy = MemoryContextAlloc(state->result_context, size);
 
 	return size > 0 ? memcpy(copy, data, size) : copy;
 }
@@ -56,16 +56,17 @@ set_distinct(StatsxColumn *column, double ndv)
 
 /* A copy that outlives the work, scaled to the table's rows. */
 static StatsxColumn *
-copy_result(const Blender *blender, const StatsxColumn *column)
+copy_result(const ExtrapolationState *state, const StatsxColumn *column)
 {
-	StatsxColumn *copy = duplicate(blender, column, sizeof(StatsxColumn));
-	double scale = (blender->survey->old_rows + blender->survey->new_rows) / Max(column->rows, 1);
+	StatsxColumn *copy = duplicate(state, column, sizeof(StatsxColumn));
+	double scale =
+		(state->block_sample->old_rows + state->block_sample->new_rows) / Max(column->rows, 1);
 
-	copy->frequent = duplicate(blender, column->frequent, column->nfrequent * sizeof(Datum));
-	copy->counts = duplicate(blender, column->counts, column->nfrequent * sizeof(double));
-	copy->bounds = duplicate(blender, column->bounds, column->nbounds * sizeof(Datum));
-	copy->brief_bounds =
-		duplicate(blender, column->brief_bounds, column->nbrief_bounds * sizeof(Datum));
+	copy->frequent = duplicate(state, column->frequent, column->nfrequent * sizeof(Datum));
+	copy->counts = duplicate(state, column->counts, column->nfrequent * sizeof(double));
+	copy->bounds = duplicate(state, column->bounds, column->nbounds * sizeof(Datum));
+	copy->join_bounds =
+		duplicate(state, column->join_bounds, column->nbrief_bounds * sizeof(Datum));
 	memset(copy->served, 0, sizeof(copy->served));
 	copy->method = STATSX_SAMPLE;
 	copy->rows *= scale;
@@ -78,23 +79,23 @@ copy_result(const Blender *blender, const StatsxColumn *column)
 
 /* The rows with one of the new rows' values, if it deserves listing; else 0. */
 static double
-count_of_unlisted(const Blender *blender, int code)
+count_of_unlisted(const ExtrapolationState *state, int code)
 {
-	double weight = blender->new->weights[code];
-	double among_old = blender->places[code].novel ? 0 : blender->profile->rows_per_value;
+	double weight = state->new->weights[code];
+	double among_old = state->places[code].novel ? 0 : state->cdf->rows_per_value;
 
-	if (!blender->new->frequent[code] || weight <= among_old)
+	if (!state->new->frequent[code] || weight <= among_old)
 		return 0;
-	return weight + among_old * blender->survey->old_rows /
-						Max(blender->survey->old_rows + blender->survey->removed, 1);
+	return weight + among_old * state->block_sample->old_rows /
+						Max(state->block_sample->old_rows + state->block_sample->removed, 1);
 }
 
 static bool
-is_listed(const Blender *blender, int code)
+is_listed(const ExtrapolationState *state, int code)
 {
-	const StatsxPlace *place = &blender->places[code];
+	const StatsxPlace *place = &state->places[code];
 
-	return place->equal && blender->profile->points[place->point].frequent;
+	return place->equal && state->cdf->points[place->point].frequent;
 }
 
 /*
@@ -103,10 +104,10 @@ is_listed(const Blender *blender, int code)
  * of distinct values per row: always for a key, hardly ever for a category.
  */
 static double
-distinct_values(const Blender *blender, double old_distinct)
+distinct_values(const ExtrapolationState *state, double old_distinct)
 {
-	const StatsxSightings *new = blender->new;
-	double per_value = blender->profile->rows_per_value;
+	const StatsxSampleCounts *new = state->new;
+	double per_value = state->cdf->rows_per_value;
 	double familiar_rows = 0;
 	double novel;
 	bool *chosen;
@@ -115,81 +116,82 @@ distinct_values(const Blender *blender, double old_distinct)
 		return old_distinct;
 	chosen = palloc((new->sample->nvalues + 1) * sizeof(bool));
 	for (int i = 0; i < new->sample->nvalues; i++)
-		chosen[i] = blender->places[i].novel;
-	novel = statsx_sighted_distinct(new, chosen) + new->toasted;
+		chosen[i] = state->places[i].novel;
+	novel = statsx_sample_counts_distinct(new, chosen) + new->toasted;
 	for (int i = 0; i < new->sample->nvalues; i++)
 	{
 		chosen[i] = !chosen[i];
-		if (chosen[i] && count_of_unlisted(blender, i) == 0 && !is_listed(blender, i))
+		if (chosen[i] && count_of_unlisted(state, i) == 0 && !is_listed(state, i))
 			familiar_rows += new->weights[i];
 	}
 	if (per_value > 0)
 		old_distinct += familiar_rows / (per_value * per_value);
-	return novel + Max(old_distinct, statsx_sighted_distinct(new, chosen));
+	return novel + Max(old_distinct, statsx_sample_counts_distinct(new, chosen));
 }
 
 static void
-add_evidence(StatsxEvidence *evidence, StatsxPoint *spread, StatsxPoint point, double count)
+add_value_counts(StatsxValueCounts *value_counts, StatsxPoint *spread, StatsxPoint point,
+				 double count)
 {
-	spread[evidence->nspread++] = point;
+	spread[value_counts->nspread++] = point;
 	if (count > 0)
-		evidence->candidates[evidence->ncandidates++] = (StatsxPoint){point.value, count};
+		value_counts->candidates[value_counts->ncandidates++] = (StatsxPoint){point.value, count};
 }
 
 /* Merges the old points and the new values, which both ascend. */
-static StatsxEvidence
-gather_evidence(const Blender *blender)
+static StatsxValueCounts
+gather_value_counts(const ExtrapolationState *state)
 {
-	const StatsxProfile *profile = blender->profile;
-	int nvalues = blender->new != NULL ? blender->new->sample->nvalues : 0;
-	Size size = (profile->npoints + nvalues + 1) * sizeof(StatsxPoint);
+	const StatsxCdf *cdf = state->cdf;
+	int nvalues = state->new != NULL ? state->new->sample->nvalues : 0;
+	Size size = (cdf->npoints + nvalues + 1) * sizeof(StatsxPoint);
 	StatsxPoint *spread = palloc(size);
-	StatsxEvidence evidence = {.candidates = palloc(size), .spread = spread};
+	StatsxValueCounts value_counts = {.candidates = palloc(size), .spread = spread};
 	int code = 0;
 
 	/* Only values that deserve listing become candidates, so none is to be turned down. */
-	evidence.exhaustive = true;
-	for (int i = 0; i <= profile->npoints; i++)
+	value_counts.exhaustive = true;
+	for (int i = 0; i <= cdf->npoints; i++)
 	{
-		const StatsxProfilePoint *old = &profile->points[i];
+		const StatsxCdfPoint *old = &cdf->points[i];
 		StatsxPoint point = {old->value, old->rows};
 		double count = 0;
 
-		for (; code < nvalues && blender->places[code].point == i; code++)
+		for (; code < nvalues && state->places[code].point == i; code++)
 		{
-			StatsxPoint new = {blender->new->sample->values[code], blender->new->weights[code]};
+			StatsxPoint new = {state->new->sample->values[code], state->new->weights[code]};
 
-			if (blender->places[code].equal)
+			if (state->places[code].equal)
 			{
 				point.weight += new.weight;
-				count = count_of_unlisted(blender, code);
+				count = count_of_unlisted(state, code);
 			}
 			else
-				add_evidence(&evidence, spread, new, count_of_unlisted(blender, code));
+				add_value_counts(&value_counts, spread, new, count_of_unlisted(state, code));
 		}
-		if (i < profile->npoints && (point.weight > 0 || old->collected == 0))
-			add_evidence(&evidence, spread, point, old->frequent ? point.weight : count);
+		if (i < cdf->npoints && (point.weight > 0 || old->collected == 0))
+			add_value_counts(&value_counts, spread, point, old->frequent ? point.weight : count);
 	}
-	return evidence;
+	return value_counts;
 }
 
 static StatsxShape
-choose_shape(const Blender *blender)
+choose_shape(const ExtrapolationState *state)
 {
-	const StatsxSurvey *survey = blender->survey;
+	const StatsxBlockSample *block_sample = state->block_sample;
 	StatsxShape shape = statsx_shape_for_target(default_statistics_target);
 
 	shape.keep_all_below = PG_INT32_MAX;
-	if (blender->old == NULL)
+	if (state->old == NULL)
 		return shape;
-	shape.buckets = Max(shape.buckets, blender->old->nbounds - 1);
-	shape.max_frequent = Max(shape.max_frequent, blender->old->nfrequent + STATSX_PAGE_SAMPLE_ROWS);
-	if (blender->profile->fine && blender->uneven_loss)
+	shape.buckets = Max(shape.buckets, state->old->nbounds - 1);
+	shape.max_frequent = Max(shape.max_frequent, state->old->nfrequent + STATSX_PAGE_SAMPLE_ROWS);
+	if (state->cdf->fine && state->uneven_loss)
 		shape.buckets = Max(shape.buckets, MAX_BUCKETS);
-	else if (blender->profile->fine && survey->new_rows > 0)
-		shape.buckets =
-			Max(shape.buckets,
-				(int) Min(BUCKETS_FOR_NEW_ROWS * survey->old_rows / survey->new_rows, MAX_BUCKETS));
+	else if (state->cdf->fine && block_sample->new_rows > 0)
+		shape.buckets = Max(shape.buckets, (int) Min(BUCKETS_FOR_NEW_ROWS * block_sample->old_rows /
+														 block_sample->new_rows,
+													 MAX_BUCKETS));
 	return shape;
 }
 
@@ -221,34 +223,34 @@ lift_ceiling(StatsxColumn *column)
 }
 
 static StatsxColumn *
-mix(const Blender *blender, AttrNumber attnum)
+mix(const ExtrapolationState *state, AttrNumber attnum)
 {
-	const StatsxSurvey *survey = blender->survey;
-	const StatsxSightings *new = blender->new;
-	StatsxEvidence evidence = gather_evidence(blender);
-	StatsxShape shape = choose_shape(blender);
-	StatsxColumn column = {.attnum = attnum, .type = blender->ops->type};
+	const StatsxBlockSample *block_sample = state->block_sample;
+	const StatsxSampleCounts *new = state->new;
+	StatsxValueCounts value_counts = gather_value_counts(state);
+	StatsxShape shape = choose_shape(state);
+	StatsxColumn column = {.attnum = attnum, .type = state->ops->type};
 
-	if (blender->old != NULL)
-		column = *blender->old;
+	if (state->old != NULL)
+		column = *state->old;
 	column.nfrequent = column.nbounds = column.nbrief = column.nbrief_bounds = 0;
-	column.rows = survey->old_rows + survey->new_rows;
-	column.nulls = blender->profile->points[blender->profile->npoints].rows;
+	column.rows = block_sample->old_rows + block_sample->new_rows;
+	column.nulls = state->cdf->points[state->cdf->npoints].rows;
 	if (new != NULL)
 		column.nulls += new->weights[new->sample->nvalues];
 	column.nulls = Min(column.nulls, column.rows);
-	set_distinct(&column, distinct_values(blender, statsx_profile_distinct(blender->profile)));
-	if (new != NULL && survey->new_rows > survey->old_rows)
+	set_distinct(&column, distinct_values(state, statsx_cdf_distinct(state->cdf)));
+	if (new != NULL && block_sample->new_rows > block_sample->old_rows)
 	{
 		column.has_correlation = new->sample->nvalues > 0;
 		column.correlation = new->correlation;
 	}
-	statsx_column_distribute(&column, blender->ops, &shape, &evidence);
+	statsx_column_distribute(&column, state->ops, &shape, &value_counts);
 	lift_ceiling(&column);
-	return copy_result(blender, &column);
+	return copy_result(state, &column);
 }
 
-/* Keeps rows aside for what the survey may have missed. */
+/* Keeps rows aside for what the block sample may have missed. */
 static void
 leave_room(StatsxColumn *column, double unseen, bool for_nulls)
 {
@@ -263,62 +265,63 @@ leave_room(StatsxColumn *column, double unseen, bool for_nulls)
 		column->rows += unseen - tail;
 }
 
-static StatsxBlend
-blend_sorted(Blender *blender, StatsxVersion *version, AttrNumber attnum)
+static StatsxExtrapolated
+extrapolate_sorted(ExtrapolationState *state, StatsxVersion *version, AttrNumber attnum)
 {
-	const StatsxSurvey *survey = blender->survey;
-	double collected = survey->old_rows + survey->removed;
-	double rows = survey->old_rows + survey->new_rows;
+	const StatsxBlockSample *block_sample = state->block_sample;
+	double collected = block_sample->old_rows + block_sample->removed;
+	double rows = block_sample->old_rows + block_sample->new_rows;
 	const StatsxSampleColumn *sample = NULL;
-	StatsxBlend blend = {0};
+	StatsxExtrapolated extrapolated = {0};
 
-	if (blender->old != NULL && blender->old->nbounds > 1)
+	if (state->old != NULL && state->old->nbounds > 1)
 		sample = statsx_version_sample(version, attnum);
-	blender->profile = statsx_profile(blender->old, sample, blender->ops, collected);
-	blender->new = statsx_sightings(survey->new_sample, attnum, blender->ops);
-	if (blender->new != NULL)
+	state->cdf = statsx_cdf(state->old, sample, state->ops, collected);
+	state->new = statsx_sample_counts(block_sample->new_sample, attnum, state->ops);
+	if (state->new != NULL)
 	{
-		blender->places = statsx_profile_locate(blender->profile, blender->new);
-		for (int i = 0; i < blender->new->sample->nvalues; i++)
-			blend.new_values |= blender->places[i].novel;
-		blend.old_pattern =
-			blender->old != NULL && !blender->new->complete &&
-			survey->new_rows >= BLURRING_SHARE *rows &&statsx_profile_explains(
-									blender->profile, blender->new, blender->places);
+		state->places = statsx_cdf_locate(state->cdf, state->new);
+		for (int i = 0; i < state->new->sample->nvalues; i++)
+			extrapolated.new_values |= state->places[i].novel;
+		extrapolated.old_pattern =
+			state->old != NULL && !state->new->complete &&
+			block_sample->new_rows >=
+				BLURRING_SHARE *rows &&statsx_cdf_explains(state->cdf, state->new, state->places);
 	}
-	blend.uneven_loss =
-		statsx_profile_thin(blender->profile, survey->old_rows,
-							statsx_sightings(survey->old_sample, attnum, blender->ops));
-	blender->uneven_loss = blend.uneven_loss;
-	if (blender->old == NULL || blend.uneven_loss || (blender->new != NULL && !blend.old_pattern))
+	extrapolated.uneven_loss =
+		statsx_cdf_thin(state->cdf, block_sample->old_rows,
+						statsx_sample_counts(block_sample->old_sample, attnum, state->ops));
+	state->uneven_loss = extrapolated.uneven_loss;
+	if (state->old == NULL || extrapolated.uneven_loss ||
+		(state->new != NULL && !extrapolated.old_pattern))
 	{
-		blend.column = mix(blender, attnum);
-		return blend;
+		extrapolated.column = mix(state, attnum);
+		return extrapolated;
 	}
 
 	/* The version still has the right shape, as after updates of other columns. */
-	blend.column = copy_result(blender, blender->old);
-	statsx_profile_thin(blender->profile, Min(rows, collected), NULL);
-	set_distinct(blend.column,
-				 statsx_profile_distinct(blender->profile) +
-					 Max(rows - collected, 0) / Max(collected, 1) * blender->old->ndv /
-						 Max(blender->profile->rows_per_value, 1) * !blender->profile->exhaustive);
-	return blend;
+	extrapolated.column = copy_result(state, state->old);
+	statsx_cdf_thin(state->cdf, Min(rows, collected), NULL);
+	set_distinct(extrapolated.column, statsx_cdf_distinct(state->cdf) +
+										  Max(rows - collected, 0) / Max(collected, 1) *
+											  state->old->ndv / Max(state->cdf->rows_per_value, 1) *
+											  !state->cdf->exhaustive);
+	return extrapolated;
 }
 
 /* The version's statistics, with as many NULLs as the old and the new rows have together. */
 static StatsxColumn *
-correct_nulls(const Blender *blender, const StatsxCodedColumn *coded)
+correct_nulls(const ExtrapolationState *state, const StatsxCodedColumn *coded)
 {
-	const StatsxSurvey *survey = blender->survey;
-	StatsxColumn *column = copy_result(blender, blender->old);
+	const StatsxBlockSample *block_sample = state->block_sample;
+	StatsxColumn *column = copy_result(state, state->old);
 	double values = Max(column->rows - column->nulls, 1);
 	int nulls = -coded->ntoasted;
 
 	for (int i = 0; i < coded->sample->nrows; i++)
 		nulls += coded->sample->codes[i] == coded->sample->nvalues;
-	column->nulls = survey->old_rows * blender->old->nulls / blender->old->rows +
-					survey->new_rows * nulls / coded->sample->nrows;
+	column->nulls = block_sample->old_rows * state->old->nulls / state->old->rows +
+					block_sample->new_rows * nulls / coded->sample->nrows;
 	for (int i = 0; i < column->nfrequent; i++)
 		column->counts[i] *= Max(column->rows - column->nulls, 1) / values;
 	return column;
@@ -326,48 +329,49 @@ correct_nulls(const Blender *blender, const StatsxCodedColumn *coded)
 
 /* Without a sort order there is no telling new values from old ones. */
 static StatsxColumn *
-blend_unsorted(const Blender *blender, AttrNumber attnum)
+extrapolate_unsorted(const ExtrapolationState *state, AttrNumber attnum)
 {
-	StatsxPageSample *sample = blender->survey->new_sample;
+	StatsxPageSample *sample = state->block_sample->new_sample;
 	const StatsxCodedColumn *coded;
 	StatsxColumn *column;
 
 	if (sample == NULL)
-		return copy_result(blender, blender->old);
-	coded = statsx_page_sample_column(sample, attnum, blender->ops);
-	if (blender->old != NULL)
-		return correct_nulls(blender, coded);
-	column = statsx_column_from_sample(coded->sample, blender->ops, blender->survey->new_rows,
+		return copy_result(state, state->old);
+	coded = statsx_page_sample_column(sample, attnum, state->ops);
+	if (state->old != NULL)
+		return correct_nulls(state, coded);
+	column = statsx_column_from_sample(coded->sample, state->ops, state->block_sample->new_rows,
 									   default_statistics_target);
 	column->nulls = Max(column->nulls - column->rows * coded->ntoasted / coded->sample->nrows, 0);
-	return copy_result(blender, column);
+	return copy_result(state, column);
 }
 
-StatsxBlend
-statsx_blend(StatsxVersion *version, const StatsxSurvey *survey, AttrNumber attnum, StatsxOps *ops,
-			 bool nullable)
+StatsxExtrapolated
+statsx_extrapolate(StatsxVersion *version, const StatsxBlockSample *block_sample, AttrNumber attnum,
+				   StatsxOps *ops, bool nullable)
 {
-	Blender blender = {.survey = survey, .ops = ops, .result_context = CurrentMemoryContext};
+	ExtrapolationState state = {
+		.block_sample = block_sample, .ops = ops, .result_context = CurrentMemoryContext};
 	StatsxColumn *old = version != NULL ? statsx_version_column(version, attnum) : NULL;
-	StatsxBlend blend = {.column = old};
+	StatsxExtrapolated extrapolated = {.column = old};
 	MemoryContext scratch;
 
 	if (old != NULL && old->rows > 0)
-		blender.old = old;
-	if (survey->new_sample == NULL &&
-		(blender.old == NULL || survey->old_rows == 0 || survey->removed + survey->unseen == 0))
-		return blend;
+		state.old = old;
+	if (block_sample->new_sample == NULL && (state.old == NULL || block_sample->old_rows == 0 ||
+											 block_sample->removed + block_sample->unseen == 0))
+		return extrapolated;
 
 	scratch = AllocSetContextCreate(CurTransactionContext, "statsx blend", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(scratch);
 	if (ops->compare != NULL)
-		blend = blend_sorted(&blender, version, attnum);
+		extrapolated = extrapolate_sorted(&state, version, attnum);
 	else
-		blend.column = blend_unsorted(&blender, attnum);
-	if (blend.column->width <= 0 && survey->new_sample != NULL)
-		blend.column->width = statsx_page_sample_width(survey->new_sample, attnum);
-	leave_room(blend.column, survey->unseen, nullable && blender.old == NULL);
-	MemoryContextSwitchTo(blender.result_context);
+		extrapolated.column = extrapolate_unsorted(&state, attnum);
+	if (extrapolated.column->width <= 0 && block_sample->new_sample != NULL)
+		extrapolated.column->width = statsx_page_sample_width(block_sample->new_sample, attnum);
+	leave_room(extrapolated.column, block_sample->unseen, nullable && state.old == NULL);
+	MemoryContextSwitchTo(state.result_context);
 	MemoryContextDelete(scratch);
-	return blend;
+	return extrapolated;
 }

@@ -62,12 +62,12 @@ statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws, H
 		(harvest->partial && nrows * ndraws > 2 * STATSX_PAGE_SAMPLE_ROWS))
 		ncopies = Min(nrows, 2 * STATSX_PAGE_SAMPLE_ROWS / ndraws + 1);
 	page = palloc(offsetof(HarvestedPage, copies) + ncopies * sizeof(HeapTuple));
-	page->relid = draw->segment->relid;
+	page->relid = draw->sampled_rel->relid;
 	page->rows = nrows * draw->weight;
 	page->ncopies = ncopies;
 	first = hash_bytes_uint32(draw->block + list_length(harvest->pages)) % nrows;
 	page->newest = !harvest->has_newest && harvest->partial &&
-				   draw->block == draw->segment->counters.pages - 1;
+				   draw->block == draw->sampled_rel->counters.pages - 1;
 	harvest->has_newest |= page->newest;
 	page->wrap = page->newest ? 0 : nrows - (int) first;
 	for (int i = 0; i < ncopies; i++)

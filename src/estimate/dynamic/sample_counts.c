@@ -14,7 +14,7 @@
 #include "estimate/dynamic/sample_counts.h"
 
 /* A count of this many sightings is within about 30% of the truth. */
-#define RELIABLE_SIGHTINGS 10
+#define RELIABLE_HITS 10
 
 /* A value that fills this share of the sample is frequent however few pages it is on. */
 #define DOMINANT_SHARE 0.05
@@ -28,7 +28,7 @@
 #define LUMPY_REPEATS 1.3
 
 static void
-count_values(StatsxSightings *seen, const StatsxPageSample *source)
+count_values(StatsxSampleCounts *seen, const StatsxPageSample *source)
 {
 	const StatsxSampleColumn *sample = seen->sample;
 	int *last_page = palloc0((sample->nvalues + 1) * sizeof(int));
@@ -52,7 +52,7 @@ count_values(StatsxSightings *seen, const StatsxPageSample *source)
 
 /* Exact counts are all worth keeping, unless they would make a long list of nothing special. */
 static void
-mark_frequent_exactly(StatsxSightings *seen)
+mark_frequent_exactly(StatsxSampleCounts *seen)
 {
 	int nvalues = seen->sample->nvalues;
 
@@ -61,21 +61,20 @@ mark_frequent_exactly(StatsxSightings *seen)
 }
 
 static void
-mark_frequent(StatsxSightings *seen)
+mark_frequent(StatsxSampleCounts *seen)
 {
 	int nvalues = seen->sample->nvalues;
 	double mean = 0;
 
 	for (int i = 0; i < nvalues; i++)
 		mean += seen->pages[i];
-	mean /= Max(statsx_sighted_distinct(seen, NULL), 1);
+	mean /= Max(statsx_sample_counts_distinct(seen, NULL), 1);
 
 	/* Among thousands of equally common values, hardly one gets that far above the mean. */
 	for (int i = 0; i < nvalues; i++)
-		seen->frequent[i] =
-			seen->pages[i] >= Min(RELIABLE_SIGHTINGS, mean + 3 * sqrt(mean) + 2.5) ||
-			(seen->weights[i] >= DOMINANT_SHARE * seen->rows &&
-			 seen->weights[i] * seen->fraction >= RELIABLE_SIGHTINGS);
+		seen->frequent[i] = seen->pages[i] >= Min(RELIABLE_HITS, mean + 3 * sqrt(mean) + 2.5) ||
+							(seen->weights[i] >= DOMINANT_SHARE * seen->rows &&
+							 seen->weights[i] * seen->fraction >= RELIABLE_HITS);
 }
 
 /* For each code, the number of sampled rows with a lower one. */
@@ -149,7 +148,7 @@ correlation(const StatsxSampleColumn *sample, const StatsxPageSample *source)
 
 /* Do most rows have a value that was seen on one page only, beside its like? */
 static bool
-is_lumpy(const StatsxSightings *seen)
+is_lumpy(const StatsxSampleCounts *seen)
 {
 	double unit = seen->rows / seen->sample->nrows;
 	double rows = 0;
@@ -170,17 +169,17 @@ is_lumpy(const StatsxSightings *seen)
 									lone_rows > LUMPY_REPEATS * lone_values * unit);
 }
 
-StatsxSightings *
-statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
+StatsxSampleCounts *
+statsx_sample_counts(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 {
 	const StatsxCodedColumn *coded;
-	StatsxSightings *seen;
+	StatsxSampleCounts *seen;
 	double unit;
 
 	if (sample == NULL)
 		return NULL;
 	coded = statsx_page_sample_column(sample, attnum, ops);
-	seen = palloc0(sizeof(StatsxSightings));
+	seen = palloc0(sizeof(StatsxSampleCounts));
 	seen->sample = coded->sample;
 	seen->complete = sample->version->header.complete;
 	seen->rows = sample->version->header.rows;
@@ -200,7 +199,7 @@ statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 	seen->correlation = correlation(coded->sample, sample);
 	if (is_lumpy(seen))
 		coded->sample->coverage =
-			(float4) (coded->sample->nvalues / statsx_sighted_distinct(seen, NULL));
+			(float4) (coded->sample->nvalues / statsx_sample_counts_distinct(seen, NULL));
 	coded->sample->redundancy = seen->complete ? 0 : (float4) Max(seen->noise / unit - 1, 0);
 	return seen;
 }
@@ -211,12 +210,12 @@ statsx_sightings(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
  * a value fills many pages in a row, but there are no more values than runs.
  */
 double
-statsx_sighted_distinct(const StatsxSightings *seen, const bool *chosen)
+statsx_sample_counts_distinct(const StatsxSampleCounts *seen, const bool *chosen)
 {
 	double frequent = 0;
 	double distinct = 0;
 	double seen_once = 0;
-	double sightings = 0;
+	double hits = 0;
 	double arrivals = 1;
 	double estimate;
 
@@ -231,12 +230,12 @@ statsx_sighted_distinct(const StatsxSightings *seen, const bool *chosen)
 		}
 		distinct++;
 		seen_once += seen->pages[i] == 1;
-		sightings += seen->pages[i];
+		hits += seen->pages[i];
 		arrivals += seen->arrivals[i];
 	}
 	if (distinct == 0)
 		return frequent;
-	estimate = distinct / (1 - (1 - seen->fraction) * seen_once / sightings);
+	estimate = distinct / (1 - (1 - seen->fraction) * seen_once / hits);
 	if (2 * seen->neighbours > seen->sample->nrows)
 		estimate = Min(estimate, Max(arrivals / seen->neighbours * seen->rows, distinct));
 	return frequent + estimate;

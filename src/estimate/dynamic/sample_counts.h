@@ -8,7 +8,7 @@
 #include "estimate/dynamic/page_sample.h"
 
 /* The arrays follow the sample's dictionary, with one more element for NULL. */
-typedef struct StatsxSightings
+typedef struct StatsxSampleCounts
 {
 	const StatsxSampleColumn *sample;
 	bool complete;	 /* it holds every row, so all counts are exact */
@@ -22,13 +22,13 @@ typedef struct StatsxSightings
 	bool *frequent;	 /* seen often enough for its weight to mean something */
 	double noise;	 /* the rows that one independent observation stands for */
 	double correlation;
-} StatsxSightings;
+} StatsxSampleCounts;
 
 /* NULL for NULL. */
-extern StatsxSightings *statsx_sightings(StatsxPageSample *sample, AttrNumber attnum,
-										 StatsxOps *ops);
+extern StatsxSampleCounts *statsx_sample_counts(StatsxPageSample *sample, AttrNumber attnum,
+												StatsxOps *ops);
 
 /* Distinct values in all the rows, among those like the chosen ones; NULL chooses all. */
-extern double statsx_sighted_distinct(const StatsxSightings *seen, const bool *chosen);
+extern double statsx_sample_counts_distinct(const StatsxSampleCounts *seen, const bool *chosen);
 
 #endif

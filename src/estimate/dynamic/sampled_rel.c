@@ -12,53 +12,54 @@
 #include "store/format/horizon.h"
 
 static void
-compare_with_version(StatsxSegment *segment, const StatsxHeader *since)
+compare_with_version(StatsxSampledRel *sampled_rel, const StatsxHeader *since)
 {
-	StatsxChanges *changes = &segment->changes;
+	StatsxChanges *changes = &sampled_rel->changes;
 
-	*changes = statsx_changes_between(&since->baseline, &segment->counters);
-	segment->since = since;
-	segment->old_rows = since->rows;
-	segment->old_pages = segment->counters.pages;
+	*changes = statsx_changes_between(&since->baseline, &sampled_rel->counters);
+	sampled_rel->since = since;
+	sampled_rel->old_rows = since->rows;
+	sampled_rel->old_pages = sampled_rel->counters.pages;
 	if (!changes->rewritten)
-		segment->old_pages = Min(since->pages, segment->old_pages);
-	if (segment->activity.last_commit > since->checked_at)
-		segment->unreported = segment->activity.recent;
-	segment->uncounted = changes->rewritten || changes->lost || !statsx_activity_is_counted() ||
-						 since->baseline.pages != since->pages;
+		sampled_rel->old_pages = Min(since->pages, sampled_rel->old_pages);
+	if (sampled_rel->activity.last_commit > since->checked_at)
+		sampled_rel->unreported = sampled_rel->activity.recent;
+	sampled_rel->uncounted = changes->rewritten || changes->lost || !statsx_activity_is_counted() ||
+							 since->baseline.pages != since->pages;
 }
 
-StatsxSegment *
-statsx_segment(Oid relid, BlockNumber pages, const StatsxHeader *since)
+StatsxSampledRel *
+statsx_sampled_rel(Oid relid, BlockNumber pages, const StatsxHeader *since)
 {
-	StatsxSegment *segment = palloc0(sizeof(StatsxSegment));
+	StatsxSampledRel *sampled_rel = palloc0(sizeof(StatsxSampledRel));
 	Relation rel = table_open(relid, NoLock);
 
-	segment->relid = relid;
-	segment->counters = statsx_counters_read_unlocked(relid, statsx_relation_filenode(rel), pages);
-	segment->activity = statsx_activity_read(rel);
+	sampled_rel->relid = relid;
+	sampled_rel->counters =
+		statsx_counters_read_unlocked(relid, statsx_relation_filenode(rel), pages);
+	sampled_rel->activity = statsx_activity_read(rel);
 	table_close(rel, NoLock);
 
 	if (since != NULL)
-		compare_with_version(segment, since);
-	return segment;
+		compare_with_version(sampled_rel, since);
+	return sampled_rel;
 }
 
-StatsxSegment *
-statsx_segment_afresh(const StatsxSegment *segment)
+StatsxSampledRel *
+statsx_sampled_rel_afresh(const StatsxSampledRel *sampled_rel)
 {
-	StatsxSegment *copy = palloc0(sizeof(StatsxSegment));
+	StatsxSampledRel *copy = palloc0(sizeof(StatsxSampledRel));
 
-	copy->relid = segment->relid;
-	copy->counters = segment->counters;
-	copy->activity = segment->activity;
+	copy->relid = sampled_rel->relid;
+	copy->counters = sampled_rel->counters;
+	copy->activity = sampled_rel->activity;
 	return copy;
 }
 
-StatsxSegment *
-statsx_segment_since_merge(const StatsxSegment *segment, const StatsxHeader *merge)
+StatsxSampledRel *
+statsx_sampled_rel_since_merge(const StatsxSampledRel *sampled_rel, const StatsxHeader *merge)
 {
-	StatsxSegment *copy = statsx_segment_afresh(segment);
+	StatsxSampledRel *copy = statsx_sampled_rel_afresh(sampled_rel);
 
 	copy->since = merge;
 	copy->old_pages = copy->counters.pages;
@@ -68,18 +69,19 @@ statsx_segment_since_merge(const StatsxSegment *segment, const StatsxHeader *mer
 }
 
 double
-statsx_segment_changed_rows(const StatsxSegment *segment)
+statsx_sampled_rel_changed_rows(const StatsxSampledRel *sampled_rel)
 {
-	const StatsxChanges *changes = &segment->changes;
-	BlockNumber pages = segment->counters.pages;
+	const StatsxChanges *changes = &sampled_rel->changes;
+	BlockNumber pages = sampled_rel->counters.pages;
 	double rows = (double) (changes->inserted + changes->updated + changes->deleted);
 
-	rows = Max(rows, (double) segment->unreported);
-	if (segment->old_rows < 0 || segment->since == NULL)
+	rows = Max(rows, (double) sampled_rel->unreported);
+	if (sampled_rel->old_rows < 0 || sampled_rel->since == NULL)
 		return pages;
-	if (pages != segment->since->pages)
-		rows = Max(rows, Max(pages, segment->since->pages) - Min(pages, segment->since->pages));
-	return segment->uncounted ? Max(rows, 1) : rows;
+	if (pages != sampled_rel->since->pages)
+		rows = Max(rows,
+				   Max(pages, sampled_rel->since->pages) - Min(pages, sampled_rel->since->pages));
+	return sampled_rel->uncounted ? Max(rows, 1) : rows;
 }
 
 /*
@@ -87,9 +89,9 @@ statsx_segment_changed_rows(const StatsxSegment *segment)
  * Freezing leaves the raw xmin in place, so it works on frozen rows too.
  */
 bool
-statsx_segment_row_is_new(const StatsxSegment *segment, const HeapTupleData *row,
-						  FullTransactionId next_xid)
+statsx_sampled_rel_row_is_new(const StatsxSampledRel *sampled_rel, const HeapTupleData *row,
+							  FullTransactionId next_xid)
 {
-	return ItemPointerGetBlockNumber(&row->t_self) >= segment->old_pages ||
-		   statsx_row_is_newer(segment->since, row, next_xid);
+	return ItemPointerGetBlockNumber(&row->t_self) >= sampled_rel->old_pages ||
+		   statsx_row_is_newer(sampled_rel->since, row, next_xid);
 }

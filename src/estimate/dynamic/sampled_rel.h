@@ -1,6 +1,6 @@
 /*
  * sampled_rel.h
- *    One heap table as a survey meets it: what was known of it, and what the
+ *    One heap table as a block sample meets it: what was known of it, and what the
  *    counters say has happened since.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_SAMPLED_REL_H
@@ -11,7 +11,7 @@
 #include "estimate/dynamic/activity.h"
 #include "store/format/version.h"
 
-typedef struct StatsxSegment
+typedef struct StatsxSampledRel
 {
 	Oid relid;
 	StatsxCounters counters; /* today's, with the table's size */
@@ -23,23 +23,24 @@ typedef struct StatsxSegment
 	StatsxChanges changes;	   /* they include aborted work */
 	int64 unreported;		   /* further changes that the counters may not have yet */
 	bool uncounted;			   /* any number of rows may have changed */
-} StatsxSegment;
+} StatsxSampledRel;
 
 /* A table of that size, which the caller has locked.  "since" is its own header, or NULL. */
-extern StatsxSegment *statsx_segment(Oid relid, BlockNumber pages, const StatsxHeader *since);
+extern StatsxSampledRel *statsx_sampled_rel(Oid relid, BlockNumber pages,
+											const StatsxHeader *since);
 
 /* A copy in which every row is new. */
-extern StatsxSegment *statsx_segment_afresh(const StatsxSegment *segment);
+extern StatsxSampledRel *statsx_sampled_rel_afresh(const StatsxSampledRel *sampled_rel);
 
 /* A copy whose new rows are those written after a parent's version was merged. */
-extern StatsxSegment *statsx_segment_since_merge(const StatsxSegment *segment,
-												 const StatsxHeader *merge);
+extern StatsxSampledRel *statsx_sampled_rel_since_merge(const StatsxSampledRel *sampled_rel,
+														const StatsxHeader *merge);
 
 /* About how many rows have changed; 0 only if there is no sign of any change. */
-extern double statsx_segment_changed_rows(const StatsxSegment *segment);
+extern double statsx_sampled_rel_changed_rows(const StatsxSampledRel *sampled_rel);
 
 /* Was this visible row written after the collection?  next_xid is that of today. */
-extern bool statsx_segment_row_is_new(const StatsxSegment *segment, const HeapTupleData *row,
-									  FullTransactionId next_xid);
+extern bool statsx_sampled_rel_row_is_new(const StatsxSampledRel *sampled_rel,
+										  const HeapTupleData *row, FullTransactionId next_xid);
 
 #endif

@@ -20,7 +20,7 @@
 List *
 statsx_scan_groups(const StatsxTableScan *scan)
 {
-	StatsxVersion *version = scan->source->version;
+	StatsxVersion *version = scan->rel_stats->version;
 	List *usable = NIL;
 	ListCell *cell;
 	List *all = version ? statsx_version_get_all(version, &statsx_group_part) : NIL;
@@ -46,7 +46,7 @@ statsx_group_distinct(const StatsxGroup *group, double tuples)
 double
 statsx_column_distinct(const StatsxTableScan *scan, AttrNumber attnum, double tuples)
 {
-	const StatsxColumn *column = statsx_source_column(scan->source, attnum);
+	const StatsxColumn *column = statsx_rel_stats_column(scan->rel_stats, attnum);
 
 	if (column == NULL || (column->stadistinct == 0 && column->nulls == 0))
 		return -1;
@@ -73,17 +73,17 @@ code_combinations(StatsxVersion *version, const StatsxGroup *group)
 	return columns;
 }
 
-/* The frequent combinations as the rows of a slice.  There must be some. */
-static StatsxSlice
+/* The frequent combinations as the rows of a relation sample.  There must be some. */
+static StatsxRelSample
 combinations(const StatsxTableScan *scan, const StatsxGroup *group)
 {
-	StatsxVersion *version = scan->source->version;
+	StatsxVersion *version = scan->rel_stats->version;
 	void **slot =
 		statsx_derived(version, STATSX_DERIVED_COMBINATIONS, group->ncolumns, group->attnums);
 
 	if (*slot == NULL)
 		*slot = code_combinations(version, group);
-	return (StatsxSlice){
+	return (StatsxRelSample){
 		.relid = version->header.relid,
 		.columns = *slot,
 		.passing = statsx_rowset_full(Min(group->nfrequent, STATSX_MAX_STORED_SAMPLE_ROWS))};
@@ -105,20 +105,21 @@ share_of(const StatsxGroup *group, const StatsxRowSet *members)
 
 /* NULL if the clause could not be evaluated on all combinations. */
 static StatsxRowSet *
-passing_combinations(StatsxTableScan *scan, const StatsxClause *clause, const StatsxSlice *slice)
+passing_combinations(StatsxTableScan *scan, const StatsxClause *clause,
+					 const StatsxRelSample *rel_sample)
 {
 	StatsxRowSet *rows;
 	StatsxExpression exhaustive;
 
 	if (clause->predicate != NULL)
-		return statsx_predicate_rows(clause->predicate, slice);
+		return statsx_predicate_rows(clause->predicate, rel_sample);
 	if (clause->expression == NULL)
 		return NULL;
-	rows = statsx_rowset_copy(slice->passing);
+	rows = statsx_rowset_copy(rel_sample->passing);
 	exhaustive = *clause->expression;
 	exhaustive.exhaustive = true;
-	if (!statsx_expression_filter(&exhaustive, slice, rows, scan->budget) ||
-		rows->nrows < slice->passing->nrows)
+	if (!statsx_expression_filter(&exhaustive, rel_sample, rows, scan->budget) ||
+		rows->nrows < rel_sample->passing->nrows)
 		return NULL;
 	return rows;
 }
@@ -168,24 +169,25 @@ static bool
 evaluate_group(StatsxTableScan *scan, const StatsxGroup *group, const List *clauses,
 			   Evaluation *result)
 {
-	StatsxSlice slice = {.passing = statsx_rowset_empty(0)};
+	StatsxRelSample rel_sample = {.passing = statsx_rowset_empty(0)};
 	List *remaining = list_copy(clauses);
 	StatsxRowSet *matched;
 
 	if (group->nfrequent > 0)
-		slice = combinations(scan, group);
-	matched = statsx_rowset_copy(slice.passing);
+		rel_sample = combinations(scan, group);
+	matched = statsx_rowset_copy(rel_sample.passing);
 	result->tail = result->tail_passed = result->tail_bound = 1 - share_of(group, matched);
 	while (remaining != NIL)
 	{
 		List *same = on_same_columns(remaining);
-		StatsxRowSet *passing = statsx_rowset_copy(slice.passing);
+		StatsxRowSet *passing = statsx_rowset_copy(rel_sample.passing);
 		ListCell *cell;
 
 		foreach(cell, same)
 		{
-			StatsxRowSet *rows =
-				group->nfrequent > 0 ? passing_combinations(scan, lfirst(cell), &slice) : passing;
+			StatsxRowSet *rows = group->nfrequent > 0 ?
+									 passing_combinations(scan, lfirst(cell), &rel_sample) :
+									 passing;
 
 			if (rows == NULL)
 				return false;

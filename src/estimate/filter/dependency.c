@@ -46,18 +46,19 @@ measure_dependency(const StatsxSampleColumn *from, const StatsxSampleColumn *to)
 }
 
 static bool
-determines(const StatsxSlice *slice, const StatsxClause *cause, const StatsxClause *effect)
+determines(const StatsxRelSample *rel_sample, const StatsxClause *cause, const StatsxClause *effect)
 {
 	AttrNumber attnums[] = {bms_singleton_member(cause->attnums),
 							bms_singleton_member(effect->attnums)};
-	bool **slot = (bool **) statsx_derived(slice->version, STATSX_DERIVED_DEPENDENCY,
+	bool **slot = (bool **) statsx_derived(rel_sample->version, STATSX_DERIVED_DEPENDENCY,
 										   lengthof(attnums), attnums);
 
 	if (*slot == NULL)
 	{
-		bool found = measure_dependency(slice->columns[attnums[0]], slice->columns[attnums[1]]);
+		bool found =
+			measure_dependency(rel_sample->columns[attnums[0]], rel_sample->columns[attnums[1]]);
 
-		*slot = MemoryContextAlloc(slice->version->context, sizeof(bool));
+		*slot = MemoryContextAlloc(rel_sample->version->context, sizeof(bool));
 		**slot = found;
 	}
 	return **slot;
@@ -76,7 +77,7 @@ statsx_without_implied(const StatsxTableScan *scan, const List *clauses, int pas
 
 		if (cause == NULL || !statsx_clause_names_values(clause) ||
 			bms_equal(clause->attnums, cause->attnums) ||
-			!determines(&scan->slices[0], cause, clause))
+			!determines(&scan->rel_samples[0], cause, clause))
 			kept = lappend(kept, clause);
 	}
 	return kept;

@@ -94,7 +94,7 @@ statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno, double *bu
 typedef struct Pass
 {
 	const StatsxExpression *expression;
-	const StatsxSlice *slice;
+	const StatsxRelSample *rel_sample;
 	StatsxRowSet *rows;
 	uint32 *hashes; /* NULL when filtering */
 	double limit;
@@ -123,11 +123,11 @@ begin_pass(Pass *pass)
 		bool used = bms_is_member(attnum, attnums);
 
 		TupleDescInitEntry(layout, attnum, NULL,
-						   used ? pass->slice->columns[attnum]->type.typid : BOOLOID, -1, 0);
+						   used ? pass->rel_sample->columns[attnum]->type.typid : BOOLOID, -1, 0);
 		if (!used)
 			continue;
 		pass->attnums[pass->ncolumns++] = attnum;
-		statsx_rowset_truncate(pass->rows, pass->slice->columns[attnum]->nrows);
+		statsx_rowset_truncate(pass->rows, pass->rel_sample->columns[attnum]->nrows);
 	}
 	slot = MakeSingleTupleTableSlot(layout, &TTSOpsVirtual);
 	ExecStoreAllNullTuple(slot);
@@ -153,7 +153,7 @@ load_row(Pass *pass, int row)
 
 	for (int i = 0; i < pass->ncolumns; i++)
 	{
-		const StatsxSampleColumn *column = pass->slice->columns[pass->attnums[i]];
+		const StatsxSampleColumn *column = pass->rel_sample->columns[pass->attnums[i]];
 		int code = column->codes[row];
 		bool isnull = code == column->nvalues;
 
@@ -207,7 +207,7 @@ evaluate(Pass *pass)
 static void
 visit_rows(Pass *pass)
 {
-	const StatsxSampleColumn *column = pass->slice->columns[pass->attnums[0]];
+	const StatsxSampleColumn *column = pass->rel_sample->columns[pass->attnums[0]];
 	bool *known = palloc0(column->nvalues + 1);
 	uint32 *results = palloc((column->nvalues + 1) * sizeof(uint32));
 	int hits = 0;
@@ -254,28 +254,28 @@ run_pass(void *arg)
 
 /* Could the limit possibly reach enough rows?  If not, nothing is run. */
 static bool
-is_affordable(const StatsxExpression *expression, const StatsxSlice *slice,
+is_affordable(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
 			  const StatsxRowSet *rows, double limit)
 {
 	int evaluations = Min(statsx_rowset_count(rows), MIN_PREFIX_ROWS);
 	int attnum;
 
 	if (bms_get_singleton_member(expression->attnums, &attnum))
-		evaluations = Min(evaluations, slice->columns[attnum]->nvalues + 1);
+		evaluations = Min(evaluations, rel_sample->columns[attnum]->nvalues + 1);
 	return evaluations * expression->cost <= limit;
 }
 
 static bool
-run(const StatsxExpression *expression, const StatsxSlice *slice, StatsxRowSet *rows,
+run(const StatsxExpression *expression, const StatsxRelSample *rel_sample, StatsxRowSet *rows,
 	double *budget, uint32 *hashes)
 {
-	Pass pass = {expression, slice, .hashes = hashes, .limit = Min(*budget, expression->limit),
+	Pass pass = {expression, rel_sample, .hashes = hashes, .limit = Min(*budget, expression->limit),
 				 .time = {.cpu_us = STARTUP_US}};
 	MemoryContext scratch;
 	MemoryContext caller;
 	bool succeeded;
 
-	if (!is_affordable(expression, slice, rows, pass.limit))
+	if (!is_affordable(expression, rel_sample, rows, pass.limit))
 		return false;
 
 	scratch =
@@ -283,7 +283,7 @@ run(const StatsxExpression *expression, const StatsxSlice *slice, StatsxRowSet *
 	caller = MemoryContextSwitchTo(scratch);
 	pass.rows = statsx_rowset_copy(rows);
 	succeeded = statsx_guarded(run_pass, &pass, &pass.time,
-							   "evaluate an expression on the row sample", slice->relid) &&
+							   "evaluate an expression on the row sample", rel_sample->relid) &&
 				pass.rows->nrows >= Min(rows->nrows, MIN_PREFIX_ROWS);
 	if (succeeded)
 		statsx_rowset_intersect(rows, pass.rows);
@@ -294,15 +294,15 @@ run(const StatsxExpression *expression, const StatsxSlice *slice, StatsxRowSet *
 }
 
 bool
-statsx_expression_filter(const StatsxExpression *expression, const StatsxSlice *slice,
+statsx_expression_filter(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
 						 StatsxRowSet *rows, double *budget)
 {
-	return run(expression, slice, rows, budget, NULL);
+	return run(expression, rel_sample, rows, budget, NULL);
 }
 
 bool
-statsx_expression_hash(const StatsxExpression *expression, const StatsxSlice *slice,
+statsx_expression_hash(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
 					   StatsxRowSet *rows, double *budget, uint32 *hashes)
 {
-	return run(expression, slice, rows, budget, hashes);
+	return run(expression, rel_sample, rows, budget, hashes);
 }

@@ -37,11 +37,13 @@ extern StatsxExpression *statsx_expression_prepare(PlannerInfo *root, Expr *expr
  * Removes the rows for which the expression is not true.  On failure, or if the
  * budget covers too few rows, it returns false and leaves the set as it was.
  */
-extern bool statsx_expression_filter(const StatsxExpression *expression, const StatsxSlice *slice,
-									 StatsxRowSet *rows, double *budget);
+extern bool statsx_expression_filter(const StatsxExpression *expression,
+									 const StatsxRelSample *rel_sample, StatsxRowSet *rows,
+									 double *budget);
 
 /* The same, but keeps the rows and sets hashes[row] to the hash of each one's result. */
-extern bool statsx_expression_hash(const StatsxExpression *expression, const StatsxSlice *slice,
-								   StatsxRowSet *rows, double *budget, uint32 *hashes);
+extern bool statsx_expression_hash(const StatsxExpression *expression,
+								   const StatsxRelSample *rel_sample, StatsxRowSet *rows,
+								   double *budget, uint32 *hashes);
 
 #endif

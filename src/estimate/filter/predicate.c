@@ -382,14 +382,14 @@ comparison_rows(const StatsxPredicate *predicate, const StatsxSampleColumn *colu
 }
 
 static StatsxRowSet *
-compound_rows(const StatsxPredicate *predicate, const StatsxSlice *slice)
+compound_rows(const StatsxPredicate *predicate, const StatsxRelSample *rel_sample)
 {
 	StatsxRowSet *rows = NULL;
 	ListCell *cell;
 
 	foreach(cell, predicate->args)
 	{
-		StatsxRowSet *part = statsx_predicate_rows(lfirst(cell), slice);
+		StatsxRowSet *part = statsx_predicate_rows(lfirst(cell), rel_sample);
 
 		if (part == NULL)
 			return NULL;
@@ -405,13 +405,13 @@ compound_rows(const StatsxPredicate *predicate, const StatsxSlice *slice)
 }
 
 StatsxRowSet *
-statsx_predicate_rows(StatsxPredicate *predicate, const StatsxSlice *slice)
+statsx_predicate_rows(StatsxPredicate *predicate, const StatsxRelSample *rel_sample)
 {
 	const StatsxSampleColumn *column;
 
 	if (predicate->args != NIL)
-		return compound_rows(predicate, slice);
-	column = slice->columns[predicate->attnum];
+		return compound_rows(predicate, rel_sample);
+	column = rel_sample->columns[predicate->attnum];
 	if (predicate->kind == PREDICATE_COMPARE)
 		return comparison_rows(predicate, column);
 	if (predicate->negated)

@@ -50,7 +50,8 @@ extern bool statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root,
 								  double *budget);
 
 /* The rows that pass a bound predicate; NULL if a dictionary is not sorted. */
-extern StatsxRowSet *statsx_predicate_rows(StatsxPredicate *predicate, const StatsxSlice *slice);
+extern StatsxRowSet *statsx_predicate_rows(StatsxPredicate *predicate,
+										   const StatsxRelSample *rel_sample);
 
 /*
  * Narrows an inclusive range of the column's values to what a bound predicate

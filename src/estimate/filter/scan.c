@@ -28,10 +28,10 @@
 bool
 statsx_scan_is_current(const StatsxTableScan *scan)
 {
-	const StatsxVersion *version = scan->source->version;
+	const StatsxVersion *version = scan->rel_stats->version;
 
 	return version != NULL && fabs(version->header.rows - scan->tuples) < 1 &&
-		   strcmp(statsx_source_name(scan->source), "version") == 0;
+		   strcmp(statsx_rel_stats_name(scan->rel_stats), "version") == 0;
 }
 
 bool
@@ -39,15 +39,15 @@ statsx_scan_may_know(const StatsxTableScan *scan, const Bitmapset *attnums)
 {
 	StatsxStratum strata[STATSX_MAX_STRATA];
 
-	return scan->source->version != NULL || scan->leaves != NIL ||
+	return scan->rel_stats->version != NULL || scan->leaves != NIL ||
 		   (statsx_settings.enable_row_estimates && attnums != NULL &&
-			statsx_source_strata(scan->source, attnums, strata) > 0);
+			statsx_rel_stats_strata(scan->rel_stats, attnums, strata) > 0);
 }
 
 double
 statsx_scan_counted_rows(const StatsxTableScan *scan)
 {
-	const StatsxVersion *version = scan->source->version;
+	const StatsxVersion *version = scan->rel_stats->version;
 
 	if (version != NULL && statsx_scan_is_parent(scan))
 		return Max(Max(version->header.rows, scan->tuples), 1);
@@ -152,7 +152,7 @@ spelled_column(const StatsxTableScan *scan, AttrNumber attnum)
 	/* A parent's histogram is coarser than those of its partitions, which core has used. */
 	if (statsx_scan_is_parent(scan))
 		return NULL;
-	column = statsx_source_column(scan->source, attnum);
+	column = statsx_rel_stats_column(scan->rel_stats, attnum);
 	return column != NULL && column->nbounds > 1 && statsx_is_spelled(column) ? column : NULL;
 }
 
@@ -166,23 +166,24 @@ is_doubtful_range(const StatsxTableScan *scan, const List *clauses, double expec
 	AttrNumber attnum = clauses != NIL ? limited_column(linitial(clauses)) : InvalidAttrNumber;
 
 	return attnum != InvalidAttrNumber && expected <= NARROW_RANGE_SHARE * scan->tuples &&
-		   (statsx_source_has_new_values(scan->source, attnum) ||
+		   (statsx_rel_stats_has_new_values(scan->rel_stats, attnum) ||
 			spelled_column(scan, attnum) != NULL);
 }
 
 /* The histogram stands, unless it puts the range far from what the sample shows. */
 static double
-range_rows(StatsxTableScan *scan, const List *clauses, double expected, StatsxBasis *basis)
+range_rows(StatsxTableScan *scan, const List *clauses, double expected,
+		   StatsxEstimateMethod *method)
 {
 	const StatsxColumn *column = spelled_column(scan, limited_column(linitial(clauses)));
 	Selectivity selectivity;
-	StatsxObservation seen;
+	StatsxSampleEstimate seen;
 	double rows;
 
 	statsx_scan_bind(scan);
 	if (column != NULL && (selectivity = statsx_range_selectivity(column, clauses)) >= 0)
 	{
-		*basis = STATSX_BY_HISTOGRAM;
+		*method = STATSX_BY_HISTOGRAM;
 		expected = selectivity * scan->tuples;
 	}
 	if ((scan->nslices == 0 && !statsx_scan_read_samples(scan, NULL)) ||
@@ -190,13 +191,13 @@ range_rows(StatsxTableScan *scan, const List *clauses, double expected, StatsxBa
 		return expected;
 	seen = statsx_scan_observe(scan, clauses);
 
-	/* Core may have found rows in an index that are newer than the survey. */
+	/* Core may have found rows in an index that are newer than the block sample. */
 	if ((seen.hits == 0 && !statsx_scan_is_current(scan)) ||
 		fabs(seen.rows - expected) <= 2 * seen.grain)
 		return expected;
 	rows = statsx_confirm(expected, seen.rows, seen.grain);
 	if (rows != expected)
-		*basis = STATSX_BY_SAMPLE;
+		*method = STATSX_BY_SAMPLE;
 	return rows;
 }
 
@@ -216,7 +217,7 @@ find_anchor(const StatsxTableScan *scan, const List *clauses, Selectivity *least
 
 		if (!statsx_clause_names_values(clause))
 			continue;
-		column = statsx_source_column(scan->source, bms_singleton_member(clause->attnums));
+		column = statsx_rel_stats_column(scan->rel_stats, bms_singleton_member(clause->attnums));
 		selectivity = clause_selectivity(scan->root, (Node *) clause->rinfo, 0, JOIN_INNER, NULL);
 		if (column != NULL && column->method == STATSX_FULL && selectivity < *least)
 		{
@@ -234,10 +235,10 @@ find_anchor(const StatsxTableScan *scan, const List *clauses, Selectivity *least
 static double
 weigh_sample(const StatsxTableScan *scan, const List *clauses, bool whole_filter, double expected)
 {
-	StatsxObservation seen = statsx_scan_observe(scan, whole_filter ? NIL : clauses);
+	StatsxSampleEstimate seen = statsx_scan_observe(scan, whole_filter ? NIL : clauses);
 	StatsxClause *anchor = NULL;
 	Selectivity selectivity;
-	StatsxObservation anchored;
+	StatsxSampleEstimate anchored;
 	double ceiling;
 
 	if (seen.hits <= 1 && !seen.dense)
@@ -281,23 +282,24 @@ includes_expression(const List *clauses)
 
 /* The rows that pass some of the scan's clauses, of which core expects that many. */
 static double
-passing_rows(StatsxTableScan *scan, const List *clauses, double expected, StatsxBasis *basis)
+passing_rows(StatsxTableScan *scan, const List *clauses, double expected,
+			 StatsxEstimateMethod *method)
 {
 	StatsxGroupEstimate by_group;
 	List *sampled;
 	bool whole_filter;
 	Selectivity rest;
 
-	*basis = STATSX_BY_COLUMNS;
+	*method = STATSX_BY_COLUMNS;
 	if (are_one_comparison(clauses))
 		return is_doubtful_range(scan, clauses, expected) ?
-				   range_rows(scan, clauses, expected, basis) :
+				   range_rows(scan, clauses, expected, method) :
 				   expected;
 	statsx_scan_bind(scan);
 
 	if (statsx_estimate_by_groups(scan, clauses, &by_group))
 	{
-		*basis = STATSX_BY_GROUP;
+		*method = STATSX_BY_GROUP;
 		expected = by_group.selectivity * statsx_scan_counted_rows(scan);
 		if (by_group.exact)
 			return expected;
@@ -311,7 +313,7 @@ passing_rows(StatsxTableScan *scan, const List *clauses, double expected, Statsx
 	if (are_one_comparison(sampled) || (!whole_filter && includes_expression(sampled)))
 		return expected;
 
-	*basis = STATSX_BY_SAMPLE;
+	*method = STATSX_BY_SAMPLE;
 	rest = statsx_unsampled_selectivity(scan, clauses);
 	return rest * weigh_sample(scan, sampled, whole_filter, Min(expected / rest, scan->tuples));
 }
@@ -333,8 +335,8 @@ statsx_scan_rows(StatsxTableScan *scan)
 	/* rel->rows was rounded up to one, which would hide how little core expects. */
 	if (expected <= 1 && !statsx_scan_is_parent(scan))
 		expected = scan->tuples * statsx_core_selectivity(scan->root, scan->clauses);
-	rows = passing_rows(scan, scan->clauses, expected, &scan->basis);
-	return scan->basis == STATSX_BY_COLUMNS ? -1 : Min(rows, scan->tuples);
+	rows = passing_rows(scan, scan->clauses, expected, &scan->method);
+	return scan->method == STATSX_BY_COLUMNS ? -1 : Min(rows, scan->tuples);
 }
 
 Selectivity
@@ -342,7 +344,7 @@ statsx_scan_selectivity(StatsxTableScan *scan, const List *rinfos)
 {
 	List *clauses = NIL;
 	Selectivity selectivity;
-	StatsxBasis basis;
+	StatsxEstimateMethod method;
 	ListCell *cell;
 
 	parse_clauses(scan);
@@ -350,7 +352,7 @@ statsx_scan_selectivity(StatsxTableScan *scan, const List *rinfos)
 		if (list_member_ptr(rinfos, ((StatsxClause *) lfirst(cell))->rinfo))
 			clauses = lappend(clauses, lfirst(cell));
 	selectivity = statsx_core_selectivity(scan->root, clauses);
-	if (scan->basis == STATSX_BY_COLUMNS || scan->tuples <= 0)
+	if (scan->method == STATSX_BY_COLUMNS || scan->tuples <= 0)
 		return selectivity;
-	return Min(passing_rows(scan, clauses, selectivity * scan->tuples, &basis) / scan->tuples, 1);
+	return Min(passing_rows(scan, clauses, selectivity * scan->tuples, &method) / scan->tuples, 1);
 }

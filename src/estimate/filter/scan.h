@@ -9,15 +9,15 @@
 
 /* A scan of at most this many partitions uses their samples; of more, the parent's. */
 #define STATSX_MAX_SAMPLED_LEAVES 4
-#define STATSX_MAX_SLICES (STATSX_MAX_SAMPLED_LEAVES * STATSX_MAX_STRATA)
+#define STATSX_MAX_REL_SAMPLES (STATSX_MAX_SAMPLED_LEAVES * STATSX_MAX_STRATA)
 
-typedef enum StatsxBasis
+typedef enum StatsxEstimateMethod
 {
 	STATSX_BY_COLUMNS,	 /* core's arithmetic, on whatever column statistics it was given */
 	STATSX_BY_HISTOGRAM, /* the same statistics, read by range.c */
 	STATSX_BY_GROUP,
 	STATSX_BY_SAMPLE
-} StatsxBasis;
+} StatsxEstimateMethod;
 
 /* One relation of one query.  It allocates in the current memory context throughout. */
 typedef struct StatsxTableScan
@@ -25,21 +25,21 @@ typedef struct StatsxTableScan
 	/* The planner sets these, and zeroes the rest. */
 	PlannerInfo *root;
 	RelOptInfo *rel;
-	StatsxSource *source;
+	StatsxRelStats *rel_stats;
 	bool (*may_read)(PlannerInfo *root, Index varno, const Bitmapset *attnums);
 	double *budget;			 /* the plan's, for expression.h */
 	double tuples;			 /* before the filter; for a parent, in the partitions that remain */
 	double collected_tuples; /* what their versions counted; 0 if one has none */
 	List *leaves; /* StatsxTableScan of the partitions, if they stand in for the parent */
 
-	StatsxBasis basis; /* of the row count */
+	StatsxEstimateMethod method; /* of the row count */
 
 	/* Made on demand. */
 	bool parsed;
 	bool bound;
 	List *clauses; /* StatsxClause */
 	int nslices;
-	StatsxSlice slices[STATSX_MAX_STRATA];
+	StatsxRelSample rel_samples[STATSX_MAX_STRATA];
 } StatsxTableScan;
 
 /* Improves on rel->rows, which must still be core's.  Negative if it cannot. */

@@ -13,15 +13,15 @@
 #define MIN_SELECTIVITY 1e-30
 
 static bool
-load_columns(StatsxSlice *slice, const Bitmapset *attnums)
+load_columns(StatsxRelSample *rel_sample, const Bitmapset *attnums)
 {
 	int attnum = -1;
 
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 	{
-		if (slice->columns[attnum] == NULL)
-			slice->columns[attnum] = statsx_version_sample(slice->version, attnum);
-		if (slice->columns[attnum] == NULL || slice->columns[attnum]->nrows == 0)
+		if (rel_sample->columns[attnum] == NULL)
+			rel_sample->columns[attnum] = statsx_version_sample(rel_sample->version, attnum);
+		if (rel_sample->columns[attnum] == NULL || rel_sample->columns[attnum]->nrows == 0)
 			return false;
 	}
 	return true;
@@ -32,12 +32,12 @@ apply_predicate(StatsxTableScan *scan, StatsxClause *clause)
 {
 	for (int i = 0; i < scan->nslices; i++)
 	{
-		clause->passing[i] = statsx_predicate_rows(clause->predicate, &scan->slices[i]);
+		clause->passing[i] = statsx_predicate_rows(clause->predicate, &scan->rel_samples[i]);
 		if (clause->passing[i] == NULL)
 			return false;
 	}
 	for (int i = 0; i < scan->nslices; i++)
-		statsx_rowset_intersect(scan->slices[i].passing, clause->passing[i]);
+		statsx_rowset_intersect(scan->rel_samples[i].passing, clause->passing[i]);
 	return true;
 }
 
@@ -49,8 +49,8 @@ apply_expression(StatsxTableScan *scan, StatsxClause *clause)
 
 	for (int i = 0; i < nslices; i++)
 	{
-		passing[i] = statsx_rowset_copy(scan->slices[i].passing);
-		if (!statsx_expression_filter(clause->expression, &scan->slices[i], passing[i],
+		passing[i] = statsx_rowset_copy(scan->rel_samples[i].passing);
+		if (!statsx_expression_filter(clause->expression, &scan->rel_samples[i], passing[i],
 									  scan->budget))
 		{
 			clause->expression = NULL;
@@ -58,7 +58,7 @@ apply_expression(StatsxTableScan *scan, StatsxClause *clause)
 		}
 	}
 	for (int i = 0; i < nslices; i++)
-		scan->slices[i].passing = passing[i];
+		scan->rel_samples[i].passing = passing[i];
 	return true;
 }
 
@@ -90,7 +90,7 @@ apply_clauses(StatsxTableScan *scan)
 	foreach(cell, expressions)
 		((StatsxClause *) lfirst(cell))->sampled = apply_expression(scan, lfirst(cell));
 	for (int i = 0; i < scan->nslices; i++)
-		scan->slices[i].hits = statsx_rowset_count(scan->slices[i].passing);
+		scan->rel_samples[i].hits = statsx_rowset_count(scan->rel_samples[i].passing);
 }
 
 static Bitmapset *
@@ -113,7 +113,7 @@ static bool
 has_strata(const StatsxTableScan *scan, const StatsxStratum *strata, int nstrata)
 {
 	for (int i = 0; i < nstrata && i < scan->nslices; i++)
-		if (scan->slices[i].version != strata[i].version)
+		if (scan->rel_samples[i].version != strata[i].version)
 			return false;
 	return nstrata == scan->nslices;
 }
@@ -127,12 +127,12 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 	bool filtered;
 
 	if (statsx_settings.enable_row_estimates && attnums != NULL)
-		nstrata = statsx_source_strata(scan->source, attnums, strata);
+		nstrata = statsx_rel_stats_strata(scan->rel_stats, attnums, strata);
 	if (nstrata == 0)
 		return false;
 
 	/* A version that is not extrapolated, as under a lock, is still scaled to the table's size. */
-	if (nstrata == 1 && strata[0].version == scan->source->version &&
+	if (nstrata == 1 && strata[0].version == scan->rel_stats->version &&
 		strata[0].rows == strata[0].version->header.rows && scan->collected_tuples > 0)
 		strata[0].rows *= scan->tuples / scan->collected_tuples;
 
@@ -140,16 +140,16 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 	scan->nslices = 0;
 	for (int i = 0; i < nstrata; i++)
 	{
-		StatsxSlice *slice = &scan->slices[i];
+		StatsxRelSample *rel_sample = &scan->rel_samples[i];
 
 		if (!filtered)
-			*slice = (StatsxSlice){
+			*rel_sample = (StatsxRelSample){
 				.relid = statsx_scan_table(scan),
 				.version = strata[i].version,
 				.rows = strata[i].rows,
 				.columns = palloc0((scan->rel->max_attr + 1) * sizeof(StatsxSampleColumn *)),
 				.passing = statsx_rowset_full(strata[i].version->header.sample_rows)};
-		if (!load_columns(slice, attnums) || slice->passing->nrows == 0)
+		if (!load_columns(rel_sample, attnums) || rel_sample->passing->nrows == 0)
 			return false;
 	}
 	scan->nslices = nstrata;
@@ -160,7 +160,7 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 
 /* In a page sample, a filter on a column that follows the table's order hits whole pages. */
 static double
-hits_per_draw(const StatsxSlice *slice, const List *clauses)
+hits_per_draw(const StatsxRelSample *rel_sample, const List *clauses)
 {
 	double redundancy = 0;
 	ListCell *cell;
@@ -171,23 +171,23 @@ hits_per_draw(const StatsxSlice *slice, const List *clauses)
 
 		for (int attnum = -1;
 			 clause->sampled && (attnum = bms_next_member(clause->attnums, attnum)) >= 0;)
-			redundancy = Max(redundancy, slice->columns[attnum]->redundancy);
+			redundancy = Max(redundancy, rel_sample->columns[attnum]->redundancy);
 	}
 	return 1 + redundancy;
 }
 
-StatsxObservation
+StatsxSampleEstimate
 statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 {
-	StatsxObservation seen = {.dense = true};
+	StatsxSampleEstimate seen = {.dense = true};
 	double variance = 0;
 	double mean = 0;
 
 	for (int i = 0; i < scan->nslices; i++)
 	{
-		const StatsxSlice *slice = &scan->slices[i];
-		int hits = slice->hits;
-		int nrows = slice->passing->nrows;
+		const StatsxRelSample *rel_sample = &scan->rel_samples[i];
+		int hits = rel_sample->hits;
+		int nrows = rel_sample->passing->nrows;
 		double weight;
 
 		if (clauses != NIL)
@@ -202,7 +202,7 @@ statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 			nrows = rows->nrows;
 			pfree(rows);
 		}
-		weight = slice->rows / nrows;
+		weight = rel_sample->rows / nrows;
 		seen.rows += hits * weight;
 		seen.hits += hits;
 		seen.dense &= weight < 2;
@@ -210,7 +210,7 @@ statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 		/* A stratum without a hit is uncertain too. */
 		mean += (hits + 0.25) * weight;
 		variance += (hits + 0.25) * weight * Max(weight - 1, 0) *
-					hits_per_draw(slice, clauses != NIL ? clauses : scan->clauses);
+					hits_per_draw(rel_sample, clauses != NIL ? clauses : scan->clauses);
 	}
 	seen.grain = mean > 0 ? variance / mean : 0;
 	return seen;
@@ -260,7 +260,7 @@ statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses)
 			   MIN_SELECTIVITY);
 }
 
-/* Spreads the scan's row count over its slices, in proportion to their hits. */
+/* Spreads the scan's row count over its relation samples, in proportion to their hits. */
 static void
 apportion(StatsxTableScan *scan)
 {
@@ -269,9 +269,9 @@ apportion(StatsxTableScan *scan)
 	double rows = scan->rel->rows / thinning;
 	double total = 0;
 
-	if (scan->basis != STATSX_BY_SAMPLE)
+	if (scan->method != STATSX_BY_SAMPLE)
 	{
-		StatsxObservation seen = statsx_scan_observe(scan, NIL);
+		StatsxSampleEstimate seen = statsx_scan_observe(scan, NIL);
 
 		if (seen.hits > 0 || seen.dense ||
 			statsx_find_rare_values(scan, statsx_select_sampled(scan->clauses, true), 0) == NULL)
@@ -279,29 +279,29 @@ apportion(StatsxTableScan *scan)
 	}
 	for (int i = 0; i < scan->nslices; i++)
 	{
-		const StatsxSlice *slice = &scan->slices[i];
+		const StatsxRelSample *rel_sample = &scan->rel_samples[i];
 
-		shares[i] = (slice->hits + 0.01) * slice->rows / slice->passing->nrows;
+		shares[i] = (rel_sample->hits + 0.01) * rel_sample->rows / rel_sample->passing->nrows;
 		total += shares[i];
 	}
 	for (int i = 0; i < scan->nslices; i++)
 	{
-		StatsxSlice *slice = &scan->slices[i];
+		StatsxRelSample *rel_sample = &scan->rel_samples[i];
 
-		slice->selectivity =
-			total > 0 && slice->rows > 0 ? rows * shares[i] / total / slice->rows : 1;
-		slice->selectivity = Min(slice->selectivity, 1);
-		slice->thinning = thinning;
+		rel_sample->selectivity =
+			total > 0 && rel_sample->rows > 0 ? rows * shares[i] / total / rel_sample->rows : 1;
+		rel_sample->selectivity = Min(rel_sample->selectivity, 1);
+		rel_sample->thinning = thinning;
 	}
 }
 
-/* Appends a partition's slices, with their columns under the parent's numbers. */
+/* Appends a partition's relation samples, with their columns under the parent's numbers. */
 static int
-add_leaf_slices(const StatsxTableScan *scan, StatsxTableScan *leaf, const Bitmapset *attnums,
-				StatsxSlice *slices)
+add_leaf_rel_samples(const StatsxTableScan *scan, StatsxTableScan *leaf, const Bitmapset *attnums,
+					 StatsxRelSample *rel_samples)
 {
 	AttrNumber *map = palloc0((scan->rel->max_attr + 1) * sizeof(AttrNumber));
-	StatsxSlice own[STATSX_MAX_SLICES];
+	StatsxRelSample own[STATSX_MAX_REL_SAMPLES];
 	Bitmapset *leaf_attnums = NULL;
 	int attnum = -1;
 	int count;
@@ -313,20 +313,21 @@ add_leaf_slices(const StatsxTableScan *scan, StatsxTableScan *leaf, const Bitmap
 			return 0;
 		leaf_attnums = bms_add_member(leaf_attnums, map[attnum]);
 	}
-	count = statsx_scan_slices(leaf, leaf_attnums, own);
+	count = statsx_scan_rel_samples(leaf, leaf_attnums, own);
 	for (int i = 0; i < count; i++)
 	{
-		slices[i] = own[i];
-		slices[i].columns = palloc0((scan->rel->max_attr + 1) * sizeof(StatsxSampleColumn *));
+		rel_samples[i] = own[i];
+		rel_samples[i].columns = palloc0((scan->rel->max_attr + 1) * sizeof(StatsxSampleColumn *));
 		for (attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
-			slices[i].columns[attnum] = own[i].columns[map[attnum]];
+			rel_samples[i].columns[attnum] = own[i].columns[map[attnum]];
 	}
 	return count;
 }
 
 /* None unless every partition that has rows has a sample. */
 static int
-leaf_slices(const StatsxTableScan *scan, const Bitmapset *attnums, StatsxSlice *slices)
+leaf_rel_samples(const StatsxTableScan *scan, const Bitmapset *attnums,
+				 StatsxRelSample *rel_samples)
 {
 	int total = 0;
 	ListCell *cell;
@@ -334,7 +335,7 @@ leaf_slices(const StatsxTableScan *scan, const Bitmapset *attnums, StatsxSlice *
 	foreach(cell, scan->leaves)
 	{
 		StatsxTableScan *leaf = lfirst(cell);
-		int count = add_leaf_slices(scan, leaf, attnums, slices + total);
+		int count = add_leaf_rel_samples(scan, leaf, attnums, rel_samples + total);
 
 		if (count == 0 && leaf->tuples > 0)
 			return 0;
@@ -344,10 +345,10 @@ leaf_slices(const StatsxTableScan *scan, const Bitmapset *attnums, StatsxSlice *
 }
 
 int
-statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
-				   StatsxSlice slices[STATSX_MAX_SLICES])
+statsx_scan_rel_samples(StatsxTableScan *scan, const Bitmapset *attnums,
+						StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES])
 {
-	int count = leaf_slices(scan, attnums, slices);
+	int count = leaf_rel_samples(scan, attnums, rel_samples);
 
 	if (count > 0)
 		return count;
@@ -358,12 +359,13 @@ statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
 	if (!statsx_scan_read_samples(scan, attnums))
 		return 0;
 	apportion(scan);
-	memcpy(slices, scan->slices, scan->nslices * sizeof(StatsxSlice));
+	memcpy(rel_samples, scan->rel_samples, scan->nslices * sizeof(StatsxRelSample));
 	return scan->nslices;
 }
 
 bool
-statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices, const Bitmapset *attnums)
+statsx_rel_samples_are_lumpy(const StatsxRelSample *rel_samples, int nslices,
+							 const Bitmapset *attnums)
 {
 	double output = 0;
 	double lumpy_output = 0;
@@ -373,9 +375,9 @@ statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices, const Bitmapset 
 		bool lumpy = false;
 
 		for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
-			lumpy |= slices[i].columns[attnum]->coverage > 0;
-		output += statsx_slice_output(&slices[i]);
-		lumpy_output += lumpy ? statsx_slice_output(&slices[i]) : 0;
+			lumpy |= rel_samples[i].columns[attnum]->coverage > 0;
+		output += statsx_rel_sample_output(&rel_samples[i]);
+		lumpy_output += lumpy ? statsx_rel_sample_output(&rel_samples[i]) : 0;
 	}
 	return lumpy_output > output / 2;
 }

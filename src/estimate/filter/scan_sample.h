@@ -11,23 +11,23 @@
  * Filtered samples that cover the relation and hold these columns, once
  * rel->rows is final.  Returns how many; none if the role may not read them.
  */
-extern int statsx_scan_slices(StatsxTableScan *scan, const Bitmapset *attnums,
-							  StatsxSlice slices[STATSX_MAX_SLICES]);
+extern int statsx_scan_rel_samples(StatsxTableScan *scan, const Bitmapset *attnums,
+								   StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES]);
 
-/* Fills in a bound scan's own slices, with its filter's columns and these.  False if it has none. */
+/* Fills in a bound scan's own relation samples, with its filter's columns and these.  False if it has none. */
 extern bool statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums);
 
 /* What the samples say about the number of rows that pass some clauses. */
-typedef struct StatsxObservation
+typedef struct StatsxSampleEstimate
 {
 	double rows;
 	double grain;
 	int hits;
 	bool dense; /* most of the table is in the sample */
-} StatsxObservation;
+} StatsxSampleEstimate;
 
 /* The rows that pass the given predicates, or with NIL all clauses that were evaluated. */
-extern StatsxObservation statsx_scan_observe(const StatsxTableScan *scan, const List *clauses);
+extern StatsxSampleEstimate statsx_scan_observe(const StatsxTableScan *scan, const List *clauses);
 
 /*
  * Of clauses that were evaluated, the most selective one that names values, if
@@ -48,7 +48,7 @@ extern Selectivity statsx_unsampled_selectivity(const StatsxTableScan *scan, con
  * stored in runs?  How often a value recurs in such a sample, or in two, says
  * little about the values that were missed.  The column statistics allow for that.
  */
-extern bool statsx_slices_are_lumpy(const StatsxSlice *slices, int nslices,
-									const Bitmapset *attnums);
+extern bool statsx_rel_samples_are_lumpy(const StatsxRelSample *rel_samples, int nslices,
+										 const Bitmapset *attnums);
 
 #endif

@@ -36,7 +36,7 @@ typedef struct Grouping
 	List *expressions;	/* StatsxExpression */
 	Bitmapset *attnums; /* that either needs */
 	int nslices;
-	StatsxSlice slices[STATSX_MAX_SLICES];
+	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
 } Grouping;
 
 typedef struct Count
@@ -136,7 +136,7 @@ mix(uint32 signature, uint32 value)
 	return murmurhash32(signature + 0x9E3779B9U) ^ value;
 }
 
-/* The rows of one slice that are counted, each with a hash of its group. */
+/* The rows of one relation sample that are counted, each with a hash of its group. */
 typedef struct Members
 {
 	int count;
@@ -145,18 +145,19 @@ typedef struct Members
 } Members;
 
 static bool
-sign_rows(const Grouping *grouping, const StatsxSlice *slice, StatsxRowSet *rows, Members *members)
+sign_rows(const Grouping *grouping, const StatsxRelSample *rel_sample, StatsxRowSet *rows,
+		  Members *members)
 {
 	List *results = NIL;
 	uint16 *list;
 	ListCell *cell;
 
 	for (int attnum = -1; (attnum = bms_next_member(grouping->attnums, attnum)) >= 0;)
-		statsx_rowset_truncate(rows, slice->columns[attnum]->nrows);
+		statsx_rowset_truncate(rows, rel_sample->columns[attnum]->nrows);
 	foreach(cell, grouping->expressions)
 	{
 		results = lappend(results, palloc(rows->nrows * sizeof(uint32)));
-		if (!statsx_expression_hash(lfirst(cell), slice, rows, grouping->scan->budget,
+		if (!statsx_expression_hash(lfirst(cell), rel_sample, rows, grouping->scan->budget,
 									llast(results)))
 			return false;
 	}
@@ -171,7 +172,7 @@ sign_rows(const Grouping *grouping, const StatsxSlice *slice, StatsxRowSet *rows
 				mix(members->signatures[i], ((uint32 *) lfirst(cell))[list[i]]);
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
 	{
-		const StatsxSampleColumn *column = slice->columns[attnum];
+		const StatsxSampleColumn *column = rel_sample->columns[attnum];
 		uint32 *hashes = grouping->nslices > 1 ? value_hashes(column) : NULL;
 
 		for (int i = 0; i < members->count; i++)
@@ -190,13 +191,13 @@ sign_rows(const Grouping *grouping, const StatsxSlice *slice, StatsxRowSet *rows
 typedef struct Tally
 {
 	uint32 signature;
-	uint16 slice; /* where it was first seen */
-	uint16 count; /* stops at three; zero marks a free entry */
+	uint16 rel_sample; /* where it was first seen */
+	uint16 count;	   /* stops at three; zero marks a free entry */
 } Tally;
 
-/* Credits each group to the first slice that has it. */
+/* Credits each group to the first relation sample that has it. */
 static void
-tally_groups(const Members *members, int nslices, StatsxRepeats *sightings)
+tally_groups(const Members *members, int nslices, StatsxRepeats *hits)
 {
 	uint32 size = 16;
 	Tally *table;
@@ -207,7 +208,7 @@ tally_groups(const Members *members, int nslices, StatsxRepeats *sightings)
 	table = palloc0(size * sizeof(Tally));
 	for (int s = 0; s < nslices; s++)
 	{
-		sightings[s].rows = members[s].count;
+		hits[s].rows = members[s].count;
 		for (int i = 0; i < members[s].count; i++)
 		{
 			uint32 signature = members[s].signatures[i];
@@ -221,9 +222,9 @@ tally_groups(const Members *members, int nslices, StatsxRepeats *sightings)
 				continue;
 			if (tally->count++ == 0)
 				*tally = (Tally){signature, s, 1};
-			sightings[tally->slice].values += tally->count == 1;
-			sightings[tally->slice].once += (tally->count == 1) - (tally->count == 2);
-			sightings[tally->slice].twice += (tally->count == 2) - (tally->count == 3);
+			hits[tally->rel_sample].values += tally->count == 1;
+			hits[tally->rel_sample].once += (tally->count == 1) - (tally->count == 2);
+			hits[tally->rel_sample].twice += (tally->count == 2) - (tally->count == 3);
 		}
 	}
 	pfree(table);
@@ -233,33 +234,33 @@ tally_groups(const Members *members, int nslices, StatsxRepeats *sightings)
 static bool
 count_groups(const Grouping *grouping, int limit, bool filtered, Count *count)
 {
-	StatsxRepeats sightings[STATSX_MAX_SLICES] = {0};
-	Members members[STATSX_MAX_SLICES];
+	StatsxRepeats hits[STATSX_MAX_REL_SAMPLES] = {0};
+	Members members[STATSX_MAX_REL_SAMPLES];
 	int nslices = grouping->nslices;
 
 	for (int s = 0; s < nslices; s++)
 	{
-		const StatsxSlice *slice = &grouping->slices[s];
-		StatsxRowSet *rows = filtered ? statsx_rowset_copy(slice->passing) :
-										statsx_rowset_full(slice->version->header.sample_rows);
+		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
+		StatsxRowSet *rows = filtered ? statsx_rowset_copy(rel_sample->passing) :
+										statsx_rowset_full(rel_sample->version->header.sample_rows);
 
 		statsx_rowset_truncate(rows, limit);
-		if (!sign_rows(grouping, slice, rows, &members[s]))
+		if (!sign_rows(grouping, rel_sample, rows, &members[s]))
 			return false;
 	}
-	tally_groups(members, nslices, sightings);
+	tally_groups(members, nslices, hits);
 
 	*count = (Count){0};
 	for (int s = 0; s < nslices; s++)
 	{
-		const StatsxSlice *slice = &grouping->slices[s];
-		double rows = filtered ? slice->rows * slice->selectivity : slice->rows;
+		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
+		double rows = filtered ? rel_sample->rows * rel_sample->selectivity : rel_sample->rows;
 
 		count->rows += members[s].count;
-		count->seen += sightings[s].values;
-		count->once += sightings[s].once;
-		if (members[s].examined < slice->rows && rows > 0)
-			count->unseen += statsx_unseen_values(&sightings[s], members[s].count / rows);
+		count->seen += hits[s].values;
+		count->once += hits[s].once;
+		if (members[s].examined < rel_sample->rows && rows > 0)
+			count->unseen += statsx_unseen_values(&hits[s], members[s].count / rows);
 		pfree(members[s].signatures);
 	}
 	return true;
@@ -331,7 +332,7 @@ is_conclusive(const Grouping *grouping, const Count *count)
 	double passing = 0;
 
 	for (int s = 0; s < grouping->nslices; s++)
-		passing += grouping->slices[s].rows * grouping->slices[s].selectivity;
+		passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
 	return count->rows >= MIN_GROUPED_ROWS || (count->rows > 0 && 2 * count->rows >= passing);
 }
 
@@ -355,8 +356,8 @@ sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
 
 	for (int s = 0; s < grouping->nslices; s++)
 	{
-		passing += grouping->slices[s].rows * grouping->slices[s].selectivity;
-		output += statsx_slice_output(&grouping->slices[s]);
+		passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
+		output += statsx_rel_sample_output(&grouping->rel_samples[s]);
 	}
 	if (known->distinct > 0)
 		distinct = Min(distinct, Max(count.seen, statsx_thinned_distinct(known->distinct, tuples,
@@ -372,7 +373,7 @@ sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
 static double
 lumpy_distinct(const Grouping *grouping)
 {
-	const StatsxSlice *slice = &grouping->slices[0];
+	const StatsxRelSample *rel_sample = &grouping->rel_samples[0];
 	double share = 1;
 	double groups;
 	Count count;
@@ -381,10 +382,11 @@ lumpy_distinct(const Grouping *grouping)
 		!is_conclusive(grouping, &count))
 		return -1;
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
-		if (slice->columns[attnum]->coverage > 0)
-			share = Min(share, slice->columns[attnum]->coverage);
+		if (rel_sample->columns[attnum]->coverage > 0)
+			share = Min(share, rel_sample->columns[attnum]->coverage);
 	groups = count.seen / share;
-	return statsx_thinned_distinct(groups, slice->rows * slice->selectivity, slice->thinning);
+	return statsx_thinned_distinct(groups, rel_sample->rows * rel_sample->selectivity,
+								   rel_sample->thinning);
 }
 
 /* False if the role may not read its columns, or it cannot be run on sampled rows. */
@@ -414,7 +416,7 @@ add_expression(Grouping *grouping, Node *expr, bool *plain)
 }
 
 double
-statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basis)
+statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxEstimateMethod *method)
 {
 	Grouping grouping = {.scan = scan};
 	double tuples = statsx_scan_counted_rows(scan);
@@ -432,14 +434,14 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basi
 	known = known_distinct(scan, grouping.attnums, tuples);
 	known.exact &= plain;
 
-	*basis = known.by_group ? STATSX_BY_GROUP : STATSX_BY_COLUMNS;
+	*method = known.by_group ? STATSX_BY_GROUP : STATSX_BY_COLUMNS;
 	if (known.exact && scan->rel->baserestrictinfo == NIL &&
 		(!known.by_group || statsx_scan_is_current(scan)))
 		return known.distinct;
 
 	/* A group's count may have been outgrown; the columns' counts are extrapolated. */
-	grouping.nslices = statsx_scan_slices(scan, grouping.attnums, grouping.slices);
-	if (statsx_slices_are_lumpy(grouping.slices, grouping.nslices, grouping.columns))
+	grouping.nslices = statsx_scan_rel_samples(scan, grouping.attnums, grouping.rel_samples);
+	if (statsx_rel_samples_are_lumpy(grouping.rel_samples, grouping.nslices, grouping.columns))
 		distinct = lumpy_distinct(&grouping);
 	else if (known.by_group && grouping.nslices > 1 && scan->leaves == NIL)
 		distinct = Max(sampled_distinct(&grouping, &(Known){.distinct = -1}, tuples),
@@ -448,7 +450,7 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basi
 		distinct = sampled_distinct(&grouping, &known, tuples);
 	if (distinct > 0)
 	{
-		*basis = STATSX_BY_SAMPLE;
+		*method = STATSX_BY_SAMPLE;
 		return Min(distinct, scan->rel->rows);
 	}
 	if (!known.by_group || !plain)

@@ -11,7 +11,8 @@
  * For expressions over the scan's columns; NULL counts as a value.  Negative if
  * nothing is known beyond core's estimate.  rel->rows must be final.
  */
-extern double statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxBasis *basis);
+extern double statsx_scan_distinct(StatsxTableScan *scan, const List *exprs,
+								   StatsxEstimateMethod *method);
 
 /* The values that remain if this share of the rows is kept, and all are equally frequent. */
 extern double statsx_thinned_distinct(double distinct, double rows, double share);

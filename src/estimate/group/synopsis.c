@@ -33,8 +33,8 @@ static bool
 add_counted(StatsxSynopsis *synopsis, StatsxOps *ops, const StatsxTableScan *scan,
 			AttrNumber attnum)
 {
-	const StatsxColumn *column = statsx_source_column(scan->source, attnum);
-	StatsxVersion *version = scan->source->version;
+	const StatsxColumn *column = statsx_rel_stats_column(scan->rel_stats, attnum);
+	StatsxVersion *version = scan->rel_stats->version;
 	const StatsxDetail *detail = version ? statsx_version_detail(version, attnum) : NULL;
 	double scale;
 
@@ -70,18 +70,20 @@ typedef struct Passing
 } Passing;
 
 static void
-add_slice(Passing *passing, StatsxOps *ops, const StatsxSlice *slice, AttrNumber attnum)
+add_rel_sample(Passing *passing, StatsxOps *ops, const StatsxRelSample *rel_sample,
+			   AttrNumber attnum)
 {
-	const StatsxSampleColumn *column = slice->columns[attnum];
-	int nrows = Min(column->nrows, slice->passing->nrows);
-	double weight = slice->rows / nrows;
+	const StatsxSampleColumn *column = rel_sample->columns[attnum];
+	int nrows = Min(column->nrows, rel_sample->passing->nrows);
+	double weight = rel_sample->rows / nrows;
 
-	passing->all_pass &= slice->hits == slice->passing->nrows && slice->thinning >= 1;
+	passing->all_pass &=
+		rel_sample->hits == rel_sample->passing->nrows && rel_sample->thinning >= 1;
 	for (int row = 0; row < nrows; row++)
 	{
 		int code = column->codes[row];
 
-		if (!statsx_rowset_has(slice->passing, row))
+		if (!statsx_rowset_has(rel_sample->passing, row))
 			continue;
 		passing->rows += weight;
 		if (code == column->nvalues)
@@ -134,7 +136,7 @@ add_narrowed(StatsxSynopsis *synopsis, StatsxOps *ops, StatsxTableScan *scan, At
 static bool
 add_table(StatsxSynopsis *synopsis, StatsxOps *ops, StatsxTableScan *scan, AttrNumber attnum)
 {
-	StatsxSlice slices[STATSX_MAX_SLICES];
+	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
 	Passing passing = {.all_pass = true};
 	int nslices = 0;
 
@@ -143,9 +145,9 @@ add_table(StatsxSynopsis *synopsis, StatsxOps *ops, StatsxTableScan *scan, AttrN
 
 	/* The range of a few sampled rows would spell them out. */
 	if (statsx_may_see_sampled_rows(statsx_scan_table(scan)))
-		nslices = statsx_scan_slices(scan, bms_make_singleton(attnum), slices);
+		nslices = statsx_scan_rel_samples(scan, bms_make_singleton(attnum), rel_samples);
 	for (int i = 0; i < nslices; i++)
-		add_slice(&passing, ops, &slices[i], attnum);
+		add_rel_sample(&passing, ops, &rel_samples[i], attnum);
 	if (nslices > 0 && passing.all_pass)
 		return add_counted(synopsis, ops, scan, attnum);
 	if (passing.rows <= 0)
@@ -179,13 +181,13 @@ own_selectivity(StatsxTableScan *scan, AttrNumber attnum)
 static double
 distinct_values(StatsxTableScan *scan, Var *var, const StatsxSynopsis *synopsis, StatsxOps *ops)
 {
-	const StatsxColumn *column = statsx_source_column(scan->source, var->varattno);
+	const StatsxColumn *column = statsx_rel_stats_column(scan->rel_stats, var->varattno);
 	double values = Max(scan->rel->rows - synopsis->nulls, 0);
-	StatsxBasis basis;
+	StatsxEstimateMethod method;
 	double allowed;
 	double distinct;
 
-	distinct = statsx_scan_distinct(scan, list_make1(var), &basis);
+	distinct = statsx_scan_distinct(scan, list_make1(var), &method);
 	if (distinct >= 0)
 		return Min(Max(distinct - (synopsis->nulls >= 0.5), 1), values);
 	if (synopsis->has_range && ops->compare(ops, synopsis->low, synopsis->high) == 0)

@@ -2,7 +2,7 @@
  * join.c
  *    Estimates joins of sampled tables.
  *
- * The population of a set of tables is grown from that of a smaller set, so
+ * The join sample of a set of tables is grown from that of a smaller set, so
  * each join that the planner considers costs one step of bounded work.  Of the
  * ways to take that step, the one that promises the least noise is chosen.
  * That usually starts from selective filters and from the "many" side of a
@@ -20,7 +20,7 @@
 #include "estimate/join/join_sample.h"
 
 /*
- * The members of a population.  Wide joins get fewer, since the planner
+ * The members of a join sample.  Wide joins get fewer, since the planner
  * considers so many of them and spends little on each.
  */
 #define MAX_MEMBERS 512
@@ -43,15 +43,15 @@
 /* A sample of less than this share of a table can well miss the rows of a filter. */
 #define THIN_RATE 0.5
 
-typedef struct PopulationEntry
+typedef struct JoinSampleEntry
 {
 	StatsxTableSet tables;
-	StatsxPopulation *population;
+	StatsxJoinSample *join_sample;
 	char status;
-} PopulationEntry;
+} JoinSampleEntry;
 
-#define SH_PREFIX PopulationIndex
-#define SH_ELEMENT_TYPE PopulationEntry
+#define SH_PREFIX JoinSampleIndex
+#define SH_ELEMENT_TYPE JoinSampleEntry
 #define SH_KEY_TYPE StatsxTableSet
 #define SH_KEY tables
 #define SH_HASH_KEY(table, key) murmurhash32((uint32) (key) ^ murmurhash32((uint32) ((key) >> 32)))
@@ -61,17 +61,17 @@ typedef struct PopulationEntry
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-/* One way to get the population of a set of tables. */
+/* One way to get the join sample of a set of tables. */
 typedef struct Step
 {
-	const StatsxPopulation *base; /* NULL if that is the edge's source alone */
+	const StatsxJoinSample *base; /* NULL if that is the edge's source alone */
 	StatsxEdge *edge;
 	StatsxClassSet leftover; /* classes that close a cycle */
 	int count;				 /* members of the base */
 	double variance;
 } Step;
 
-static StatsxPopulation *population_of(StatsxJoinGraph *graph, StatsxTableSet tables);
+static StatsxJoinSample *join_sample_of(StatsxJoinGraph *graph, StatsxTableSet tables);
 
 static bool
 is_single(StatsxTableSet tables)
@@ -90,9 +90,9 @@ member_limit(const StatsxJoinGraph *graph)
 static void
 prepare_graph(StatsxJoinGraph *graph)
 {
-	if (graph->populations != NULL)
+	if (graph->join_samples != NULL)
 		return;
-	graph->populations = PopulationIndex_create(graph->context, 16, NULL);
+	graph->join_samples = JoinSampleIndex_create(graph->context, 16, NULL);
 
 	/* One block holds a usual step, and is kept from one to the next. */
 	graph->scratch = AllocSetContextCreate(graph->context, "statsx join step", 64 * 1024, 64 * 1024,
@@ -111,12 +111,12 @@ match_variation(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 
 /* Noise comes from the base, from its being a sample, and from the target's being one. */
 static Step
-plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxPopulation *base, int to)
+plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxJoinSample *base, int to)
 {
 	const StatsxJoinTable *target = graph->tables[to];
 	StatsxClassSet shared =
 		statsx_graph_classes(graph, rest) & target->classes & graph->inner_classes;
-	int from = base ? statsx_population_source(graph, base, shared) : statsx_next_bit(rest, -1);
+	int from = base ? statsx_join_sample_source(graph, base, shared) : statsx_next_bit(rest, -1);
 	const StatsxJoinTable *source = graph->tables[from];
 	Step step = {.base = base,
 				 .edge = statsx_graph_edge(graph, from, to, shared & source->classes)};
@@ -156,12 +156,12 @@ choose_step(StatsxJoinGraph *graph, StatsxTableSet tables)
 	statsx_foreach_bit(t, tables)
 	{
 		StatsxTableSet rest = tables & ~STATSX_BIT(t);
-		const PopulationEntry *entry = PopulationIndex_lookup(graph->populations, rest);
+		const JoinSampleEntry *entry = JoinSampleIndex_lookup(graph->join_samples, rest);
 		Step step;
 
 		if (entry == NULL && !is_single(rest))
 			continue;
-		step = plan_step(graph, rest, entry ? entry->population : NULL, t);
+		step = plan_step(graph, rest, entry ? entry->join_sample : NULL, t);
 		if (best.edge == NULL || step.variance < best.variance)
 			best = step;
 	}
@@ -172,7 +172,7 @@ choose_step(StatsxJoinGraph *graph, StatsxTableSet tables)
 		StatsxTableSet rest = tables & ~STATSX_BIT(t);
 
 		if (statsx_graph_component(graph, rest, statsx_next_bit(rest, -1)) == rest)
-			return plan_step(graph, rest, population_of(graph, rest), t);
+			return plan_step(graph, rest, join_sample_of(graph, rest), t);
 	}
 	return best;
 }
@@ -186,7 +186,7 @@ expected_matches(StatsxJoinGraph *graph, const Step *step)
 
 	if (step->base == NULL)
 		return edge->mean * target->rows / target->tuples;
-	return population_of(graph, STATSX_BIT(edge->from) | STATSX_BIT(edge->to))->rows /
+	return join_sample_of(graph, STATSX_BIT(edge->from) | STATSX_BIT(edge->to))->rows /
 		   graph->tables[edge->from]->rows;
 }
 
@@ -201,7 +201,7 @@ leftover_selectivity(StatsxJoinGraph *graph, const Step *step)
 	while (leftover != 0)
 	{
 		int from =
-			step->base ? statsx_population_source(graph, step->base, leftover) : step->edge->from;
+			step->base ? statsx_join_sample_source(graph, step->base, leftover) : step->edge->from;
 		const StatsxEdge *edge =
 			statsx_graph_edge(graph, from, to, leftover & graph->tables[from]->classes);
 
@@ -218,16 +218,16 @@ misses_filter(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 	return graph->tables[edge->to]->hits == 0 && edge->rate < THIN_RATE;
 }
 
-static StatsxPopulation *
+static StatsxJoinSample *
 take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 {
-	StatsxPopulation *join = MemoryContextAllocZero(graph->context, sizeof(StatsxPopulation));
+	StatsxJoinSample *join = MemoryContextAllocZero(graph->context, sizeof(StatsxJoinSample));
 	double expected = expected_matches(graph, step);
 	Selectivity leftover = leftover_selectivity(graph, step);
 	MemoryContext caller = MemoryContextSwitchTo(graph->scratch);
-	const StatsxPopulation *base =
-		step->base ? step->base : statsx_population_of_table(graph, step->edge, step->count);
-	StatsxProbing probing = statsx_population_probe(graph, base, step->edge);
+	const StatsxJoinSample *base =
+		step->base ? step->base : statsx_join_sample_of_table(graph, step->edge, step->count);
+	StatsxProbing probing = statsx_join_sample_probe(graph, base, step->edge);
 	StatsxTotal total = statsx_probing_rows(&probing);
 
 	join->tables = tables;
@@ -238,28 +238,28 @@ take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 			statsx_probing_estimate(&probing, total, join->rows, Max(expected, probing.scales[0]));
 	join->rows *= leftover;
 	Assert(!isnan(join->rows));
-	statsx_population_draw(graph, &probing, total, member_limit(graph), join);
+	statsx_join_sample_draw(graph, &probing, total, member_limit(graph), join);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(graph->scratch);
 	return join;
 }
 
 /* Of two or more connected tables. */
-static StatsxPopulation *
-population_of(StatsxJoinGraph *graph, StatsxTableSet tables)
+static StatsxJoinSample *
+join_sample_of(StatsxJoinGraph *graph, StatsxTableSet tables)
 {
-	const PopulationEntry *entry = PopulationIndex_lookup(graph->populations, tables);
-	StatsxPopulation *population;
+	const JoinSampleEntry *entry = JoinSampleIndex_lookup(graph->join_samples, tables);
+	StatsxJoinSample *join_sample;
 	bool found;
 	Step step;
 
 	if (entry != NULL)
-		return entry->population;
+		return entry->join_sample;
 	CHECK_FOR_INTERRUPTS();
 	step = choose_step(graph, tables);
-	population = take_step(graph, tables, &step);
-	PopulationIndex_insert(graph->populations, tables, &found)->population = population;
-	return population;
+	join_sample = take_step(graph, tables, &step);
+	JoinSampleIndex_insert(graph->join_samples, tables, &found)->join_sample = join_sample;
+	return join_sample;
 }
 
 /* Each part is floored at one row like the planner's own counts, which these are compared to. */
@@ -275,7 +275,7 @@ statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables)
 		StatsxTableSet component = statsx_graph_component(graph, tables, first);
 
 		rows *= is_single(component) ? graph->tables[first]->scan->rel->rows :
-									   Max(rint(population_of(graph, component)->rows), 1);
+									   Max(rint(join_sample_of(graph, component)->rows), 1);
 		tables &= ~component;
 	}
 	return rows;
@@ -285,7 +285,7 @@ statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables)
 static double
 miss_chance(const StatsxProbing *probing, int member, double share)
 {
-	int source = STATSX_ROW_SLICE(probing->row_ids[member]);
+	int source = STATSX_ROW_SAMPLE_NO(probing->row_ids[member]);
 	double chance = 1;
 
 	for (int j = 0; j < probing->target->nslices; j++)
@@ -296,14 +296,14 @@ miss_chance(const StatsxProbing *probing, int member, double share)
 }
 
 static StatsxMatching
-match_population(const StatsxJoinGraph *graph, const StatsxPopulation *population, StatsxEdge *edge,
-				 double share, double expected)
+match_join_sample(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sample,
+				  StatsxEdge *edge, double share, double expected)
 {
-	StatsxProbing probing = statsx_population_probe(graph, population, edge);
+	StatsxProbing probing = statsx_join_sample_probe(graph, join_sample, edge);
 	const StatsxJoinTable *target = probing.target;
 	double mean = edge->mean * target->rows / target->tuples;
-	double rows = population->rows;
-	double keyed = rows - population->keyless;
+	double rows = join_sample->rows;
+	double keyed = rows - join_sample->keyless;
 	double found;
 	StatsxTotal matched = {0};
 	StatsxTotal unmatched = {0};
@@ -311,9 +311,9 @@ match_population(const StatsxJoinGraph *graph, const StatsxPopulation *populatio
 
 	if (probing.known_weight <= 0 || rows <= 0)
 		return (StatsxMatching){0};
-	for (int m = 0; m < population->count; m++)
+	for (int m = 0; m < join_sample->count; m++)
 	{
-		double weight = population->weights[m];
+		double weight = join_sample->weights[m];
 		double missing;
 
 		if (probing.matches[0][m] == NULL)
@@ -340,7 +340,7 @@ StatsxMatching
 statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
 					 StatsxClassSet classes, double share, double expected)
 {
-	const StatsxPopulation *population = NULL;
+	const StatsxJoinSample *join_sample = NULL;
 	int from = statsx_next_bit(tables, -1);
 	int count = member_limit(graph) * 2;
 	StatsxMatching result;
@@ -350,22 +350,22 @@ statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
 	prepare_graph(graph);
 	if (!is_single(tables))
 	{
-		population = population_of(graph, tables);
-		from = statsx_population_source(graph, population, classes);
+		join_sample = join_sample_of(graph, tables);
+		from = statsx_join_sample_source(graph, join_sample, classes);
 	}
 	edge = statsx_graph_edge(graph, from, target, classes & graph->tables[from]->classes);
 	if (misses_filter(graph, edge))
 		return (StatsxMatching){0};
 
 	caller = MemoryContextSwitchTo(graph->scratch);
-	result = match_population(
-		graph, population ? population : statsx_population_of_table(graph, edge, count), edge,
+	result = match_join_sample(
+		graph, join_sample ? join_sample : statsx_join_sample_of_table(graph, edge, count), edge,
 		share, expected);
-	if (population == NULL && count < graph->tables[from]->hits &&
+	if (join_sample == NULL && count < graph->tables[from]->hits &&
 		(Min(result.matched, 1 - result.matched) * count < FEW_MEMBERS ||
 		 edge->skew * FEW_MEMBERS > count))
-		result = match_population(
-			graph, statsx_population_of_table(graph, edge, count * FIRST_STEP_GROWTH), edge, share,
+		result = match_join_sample(
+			graph, statsx_join_sample_of_table(graph, edge, count * FIRST_STEP_GROWTH), edge, share,
 			expected);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(graph->scratch);
@@ -375,10 +375,10 @@ statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables, int target,
 static double
 measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
 {
-	const StatsxPopulation *rows = statsx_population_of_table(graph, edge, FANOUT_MEMBERS);
+	const StatsxJoinSample *rows = statsx_join_sample_of_table(graph, edge, FANOUT_MEMBERS);
 	const StatsxJoinTable *source = graph->tables[edge->from];
 	const StatsxJoinTable *target = graph->tables[edge->to];
-	StatsxProbing probing = {.population = rows};
+	StatsxProbing probing = {.join_sample = rows};
 	StatsxTotal total = {0};
 
 	for (int m = 0; m < rows->count; m++)
@@ -388,7 +388,8 @@ measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
 
 		for (int j = 0; j < target->nslices; j++)
 			found += statsx_probe_unfiltered(
-				&edge->probes[j * source->nslices + STATSX_ROW_SLICE(id)], STATSX_ROW_NUMBER(id));
+				&edge->probes[j * source->nslices + STATSX_ROW_SAMPLE_NO(id)],
+				STATSX_ROW_NUMBER(id));
 		probing.known_weight += rows->weights[m];
 		statsx_total_add(&total, rows->weights[m] * found);
 	}

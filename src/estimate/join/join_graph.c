@@ -40,7 +40,7 @@ is_candidate(const StatsxTableScan *scan)
 
 	if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
 		return false;
-	version = scan->source->version;
+	version = scan->rel_stats->version;
 	return !statsx_is_unique_lookup(scan->rel) ||
 		   (version != NULL && version->header.sample_rows * 2.0 >= version->header.rows);
 }
@@ -174,12 +174,12 @@ read_table(StatsxJoinGraph *graph, StatsxJoinTable *table)
 
 	statsx_foreach_bit(class, table->classes)
 		attnums = bms_add_member(attnums, table->attnums[class]);
-	table->nslices = statsx_scan_slices(table->scan, attnums, table->slices);
+	table->nslices = statsx_scan_rel_samples(table->scan, attnums, table->rel_samples);
 	for (int i = 0; i < table->nslices; i++)
 	{
-		table->rows += statsx_slice_output(&table->slices[i]);
-		table->tuples += table->slices[i].rows;
-		table->hits += table->slices[i].hits;
+		table->rows += statsx_rel_sample_output(&table->rel_samples[i]);
+		table->tuples += table->rel_samples[i].rows;
+		table->hits += table->rel_samples[i].hits;
 	}
 	if (table->rows <= 0)
 	{
@@ -291,18 +291,18 @@ statsx_graph_component(const StatsxJoinGraph *graph, StatsxTableSet tables, int 
 	return component;
 }
 
-/* One for each slice.  Edges with the same key at this end share them. */
+/* One for each relation sample.  Edges with the same key at this end share them. */
 static StatsxLookup *
 table_lookups(StatsxJoinTable *table, int ncolumns, const int *classes)
 {
 	AttrNumber attnums[STATSX_MAX_KEY_COLUMNS];
 	StatsxLookup *lookups;
-	StatsxKey *key;
+	StatsxSampleIndex *key;
 	ListCell *cell;
 
 	for (int c = 0; c < ncolumns; c++)
 		attnums[c] = table->attnums[classes[c]];
-	key = statsx_key(&table->slices[0], ncolumns, attnums);
+	key = statsx_sample_index(&table->rel_samples[0], ncolumns, attnums);
 	foreach(cell, table->lookups)
 		if (((StatsxLookup *) lfirst(cell))->key == key)
 			return lfirst(cell);
@@ -310,8 +310,8 @@ table_lookups(StatsxJoinTable *table, int ncolumns, const int *classes)
 	lookups = palloc0(table->nslices * sizeof(StatsxLookup));
 	for (int i = 0; i < table->nslices; i++)
 	{
-		lookups[i].slice = &table->slices[i];
-		lookups[i].key = statsx_key(&table->slices[i], ncolumns, attnums);
+		lookups[i].rel_sample = &table->rel_samples[i];
+		lookups[i].key = statsx_sample_index(&table->rel_samples[i], ncolumns, attnums);
 	}
 	table->lookups = lappend(table->lookups, lookups);
 	return lookups;
@@ -322,14 +322,14 @@ column_rank(const StatsxJoinTable *table, int class)
 {
 	AttrNumber attnum = table->attnums[class];
 
-	return (uint64) table->slices[0].columns[attnum]->type.typid << 16 | attnum;
+	return (uint64) table->rel_samples[0].columns[attnum]->type.typid << 16 | attnum;
 }
 
 /* Orders a key's columns alike in every query, so that its index is built only once. */
 static int
 order_classes(const StatsxJoinTable *a, const StatsxJoinTable *b, StatsxClassSet set, int *classes)
 {
-	const StatsxJoinTable *leader = a->slices[0].relid <= b->slices[0].relid ? a : b;
+	const StatsxJoinTable *leader = a->rel_samples[0].relid <= b->rel_samples[0].relid ? a : b;
 	int count = 0;
 
 	statsx_foreach_bit(class, set)
@@ -344,7 +344,7 @@ order_classes(const StatsxJoinTable *a, const StatsxJoinTable *b, StatsxClassSet
 }
 
 static void
-connect_slices(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to)
+connect_rel_samples(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to)
 {
 	int classes[STATSX_MAX_KEY_COLUMNS];
 	int ncolumns = order_classes(from, to, edge->classes, classes);
@@ -355,17 +355,17 @@ connect_slices(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to)
 	edge->probes = palloc0(sizeof(StatsxProbe) * from->nslices * to->nslices);
 	for (int j = 0; j < to->nslices; j++)
 	{
-		edge->rate += Min(targets[j].key->nrows, to->slices[j].passing->nrows) / to->tuples;
+		edge->rate += Min(targets[j].key->nrows, to->rel_samples[j].passing->nrows) / to->tuples;
 		for (int i = 0; i < from->nslices; i++)
 		{
-			StatsxLink *link = statsx_link(sources[i].key, targets[j].key);
-			double mean = link->mean * to->slices[j].rows / targets[j].key->table_rows;
-			double share = from->slices[i].rows / from->tuples;
+			StatsxKeyMap *key_map = statsx_key_map(sources[i].key, targets[j].key);
+			double mean = key_map->mean * to->rel_samples[j].rows / targets[j].key->table_rows;
+			double share = from->rel_samples[i].rows / from->tuples;
 
 			edge->probes[j * from->nslices + i] =
-				(StatsxProbe){.source = &sources[i], .target = &targets[j], .link = link};
+				(StatsxProbe){.source = &sources[i], .target = &targets[j], .key_map = key_map};
 			edge->mean += share * mean;
-			squares += share * mean * mean * link->skew;
+			squares += share * mean * mean * key_map->skew;
 		}
 	}
 	edge->rate = Min(edge->rate, 1);
@@ -392,7 +392,7 @@ statsx_graph_edge(StatsxJoinGraph *graph, int from, int to, StatsxClassSet class
 	caller = MemoryContextSwitchTo(graph->context);
 	edge = palloc(sizeof(StatsxEdge));
 	*edge = (StatsxEdge){.from = from, .to = to, .classes = classes, .filtered_mean = -1};
-	connect_slices(edge, source, graph->tables[to]);
+	connect_rel_samples(edge, source, graph->tables[to]);
 	source->edges = lappend(source->edges, edge);
 	MemoryContextSwitchTo(caller);
 	return edge;

@@ -36,9 +36,9 @@ typedef struct StatsxJoinTable
 	AttrNumber attnums[STATSX_MASK_BITS]; /* by class */
 	StatsxTableSet neighbors;			  /* through inner joins */
 	int nslices;
-	StatsxSlice slices[STATSX_MAX_SLICES];
+	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
 	double rows;   /* that pass its filter */
-	double tuples; /* that the slices stand for */
+	double tuples; /* that the relation samples stand for */
 	int hits;
 
 	List *edges; /* private */
@@ -50,9 +50,9 @@ typedef struct StatsxEdge
 	int from;
 	int to;
 	StatsxClassSet classes;
-	StatsxProbe *probes; /* one for each pair of slices; the source's varies fastest */
+	StatsxProbe *probes; /* one for each pair of relation samples; the source's varies fastest */
 
-	/* Before filters.  See StatsxLink. */
+	/* Before filters.  See StatsxKeyMap. */
 	double mean;
 	double skew;
 	double rate; /* the share of the target that is sampled */
@@ -73,7 +73,7 @@ typedef struct StatsxJoinGraph
 	const void *origins[STATSX_MASK_BITS]; /* EquivalenceClass; NULL for an outer join's clause */
 	StatsxClassSet inner_classes;
 
-	struct PopulationIndex_hash *populations; /* for join.c */
+	struct JoinSampleIndex_hash *join_samples; /* for join.c */
 	MemoryContext scratch;
 } StatsxJoinGraph;
 

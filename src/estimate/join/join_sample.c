@@ -20,12 +20,13 @@
 #define FEW_TERMS 2
 
 static void
-add_members(StatsxPopulation *population, int slice, const uint16 *rows, int count, double total)
+add_members(StatsxJoinSample *join_sample, int rel_sample, const uint16 *rows, int count,
+			double total)
 {
 	for (int i = 0; i < count; i++)
 	{
-		population->row_ids[0][population->count] = STATSX_ROW_ID(slice, rows[i]);
-		population->weights[population->count++] = total / count;
+		join_sample->row_ids[0][join_sample->count] = STATSX_ROW_ID(rel_sample, rows[i]);
+		join_sample->weights[join_sample->count++] = total / count;
 	}
 }
 
@@ -34,84 +35,85 @@ add_members(StatsxPopulation *population, int slice, const uint16 *rows, int cou
  * gets its due share of members, which leaves far less noise than chance would.
  */
 static int
-take_spaced_rows(const StatsxSlice *slice, const StatsxKey *key, int quota, uint16 *rows)
+take_spaced_rows(const StatsxRelSample *rel_sample, const StatsxSampleIndex *key, int quota,
+				 uint16 *rows)
 {
-	uint32 stride = (uint32) (((uint64) slice->hits << 16) / quota);
+	uint32 stride = (uint32) (((uint64) rel_sample->hits << 16) / quota);
 	uint64 end = (uint64) key->first[key->nkeys] << 16;
 	int count = 0;
 
 	for (uint64 position = stride / 2; position < end && count < 2 * quota; position += stride)
 	{
 		rows[count] = key->rows[position >> 16];
-		count += statsx_rowset_has(slice->passing, rows[count]);
+		count += statsx_rowset_has(rel_sample->passing, rows[count]);
 	}
 	return count;
 }
 
 static void
-add_slice(StatsxPopulation *population, int number, const StatsxLookup *lookup, int quota)
+add_rel_sample(StatsxJoinSample *join_sample, int number, const StatsxLookup *lookup, int quota)
 {
-	const StatsxSlice *slice = lookup->slice;
-	const StatsxKey *key = lookup->key;
+	const StatsxRelSample *rel_sample = lookup->rel_sample;
+	const StatsxSampleIndex *key = lookup->key;
 	uint16 *rows = palloc(2 * quota * sizeof(uint16));
-	double output = statsx_slice_output(slice);
+	double output = statsx_rel_sample_output(rel_sample);
 	double without_key = 0;
 	int count = 0;
 
-	if (quota > 0 && slice->hits >= 2 * quota && key->nrows == slice->passing->nrows)
-		count = take_spaced_rows(slice, key, quota, rows);
+	if (quota > 0 && rel_sample->hits >= 2 * quota && key->nrows == rel_sample->passing->nrows)
+		count = take_spaced_rows(rel_sample, key, quota, rows);
 	if (count == 0)
-		count = statsx_rowset_list(slice->passing, quota, rows);
+		count = statsx_rowset_list(rel_sample->passing, quota, rows);
 	else if (key->null_rows != NULL)
-		without_key =
-			output * statsx_rowset_count_common(key->null_rows, slice->passing) / slice->hits;
-	add_members(population, number, rows, count, output - without_key);
-	population->keyless += without_key;
+		without_key = output * statsx_rowset_count_common(key->null_rows, rel_sample->passing) /
+					  rel_sample->hits;
+	add_members(join_sample, number, rows, count, output - without_key);
+	join_sample->keyless += without_key;
 }
 
-StatsxPopulation *
-statsx_population_of_table(const StatsxJoinGraph *graph, const StatsxEdge *edge, int count)
+StatsxJoinSample *
+statsx_join_sample_of_table(const StatsxJoinGraph *graph, const StatsxEdge *edge, int count)
 {
 	const StatsxJoinTable *source = graph->tables[edge->from];
-	StatsxPopulation *population = palloc0(sizeof(StatsxPopulation));
+	StatsxJoinSample *join_sample = palloc0(sizeof(StatsxJoinSample));
 	int room = 2 * (Min(count, source->hits) + source->nslices);
 	double passing = 0;
 
-	population->tables = STATSX_BIT(edge->from);
-	population->rows = source->rows;
-	population->weights = palloc(room * sizeof(double));
-	population->nkept = 1;
-	population->kept = palloc(sizeof(int));
-	population->kept[0] = edge->from;
-	population->row_ids = palloc(sizeof(StatsxRowId *));
-	population->row_ids[0] = palloc(room * sizeof(StatsxRowId));
+	join_sample->tables = STATSX_BIT(edge->from);
+	join_sample->rows = source->rows;
+	join_sample->weights = palloc(room * sizeof(double));
+	join_sample->nkept = 1;
+	join_sample->kept = palloc(sizeof(int));
+	join_sample->kept[0] = edge->from;
+	join_sample->row_ids = palloc(sizeof(StatsxRowId *));
+	join_sample->row_ids[0] = palloc(room * sizeof(StatsxRowId));
 	for (int s = 0; s < source->nslices; s++)
 	{
-		const StatsxSlice *slice = &source->slices[s];
-		double share = statsx_slice_output(slice) / source->rows;
+		const StatsxRelSample *rel_sample = &source->rel_samples[s];
+		double share = statsx_rel_sample_output(rel_sample) / source->rows;
 
-		add_slice(population, s, edge->probes[s].source,
-				  count >= source->hits ? slice->hits : (int) (count * share) + 1);
-		passing += slice->rows * slice->selectivity;
+		add_rel_sample(join_sample, s, edge->probes[s].source,
+					   count >= source->hits ? rel_sample->hits : (int) (count * share) + 1);
+		passing += rel_sample->rows * rel_sample->selectivity;
 	}
-	population->coverage = Min(population->count / passing, 1);
-	return population;
+	join_sample->coverage = Min(join_sample->count / passing, 1);
+	return join_sample;
 }
 
 int
-statsx_population_source(const StatsxJoinGraph *graph, const StatsxPopulation *population,
-						 StatsxClassSet classes)
+statsx_join_sample_source(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sample,
+						  StatsxClassSet classes)
 {
 	int best = -1;
 	int most = 0;
 
-	for (int k = 0; k < population->nkept; k++)
+	for (int k = 0; k < join_sample->nkept; k++)
 	{
-		int shared = pg_popcount64(graph->tables[population->kept[k]]->classes & classes);
+		int shared = pg_popcount64(graph->tables[join_sample->kept[k]]->classes & classes);
 
 		if (shared > most)
 		{
-			best = population->kept[k];
+			best = join_sample->kept[k];
 			most = shared;
 		}
 	}
@@ -119,30 +121,31 @@ statsx_population_source(const StatsxJoinGraph *graph, const StatsxPopulation *p
 }
 
 StatsxProbing
-statsx_population_probe(const StatsxJoinGraph *graph, const StatsxPopulation *population,
-						StatsxEdge *edge)
+statsx_join_sample_probe(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sample,
+						 StatsxEdge *edge)
 {
-	StatsxProbing probing = {population, edge, graph->tables[edge->to],
+	StatsxProbing probing = {join_sample, edge, graph->tables[edge->to],
 							 .nsources = graph->tables[edge->from]->nslices};
 	int k = 0;
 
-	while (population->kept[k] != edge->from)
+	while (join_sample->kept[k] != edge->from)
 		k++;
-	probing.row_ids = population->row_ids[k];
+	probing.row_ids = join_sample->row_ids[k];
 	for (int j = 0; j < probing.target->nslices; j++)
 	{
-		const StatsxSlice *slice = &probing.target->slices[j];
+		const StatsxRelSample *rel_sample = &probing.target->rel_samples[j];
 		StatsxProbe *probes = &edge->probes[j * probing.nsources];
 
-		probing.matches[j] = palloc0(population->count * sizeof(StatsxMatch *));
-		probing.scales[j] = slice->thinning * slice->rows / probes->target->key->table_rows;
+		probing.matches[j] = palloc0(join_sample->count * sizeof(StatsxMatch *));
+		probing.scales[j] =
+			rel_sample->thinning * rel_sample->rows / probes->target->key->table_rows;
 		for (int i = 0; i < probing.nsources; i++)
-			statsx_probe(&probes[i], graph->context, i, population->count, probing.row_ids,
-						 population->weights, probing.matches[j]);
+			statsx_probe(&probes[i], graph->context, i, join_sample->count, probing.row_ids,
+						 join_sample->weights, probing.matches[j]);
 	}
-	for (int m = 0; m < population->count && probing.matches[0] != NULL; m++)
+	for (int m = 0; m < join_sample->count && probing.matches[0] != NULL; m++)
 		if (probing.matches[0][m] != NULL)
-			probing.known_weight += population->weights[m];
+			probing.known_weight += join_sample->weights[m];
 	return probing;
 }
 
@@ -152,11 +155,11 @@ statsx_probing_rows(const StatsxProbing *probing)
 	StatsxTotal total = {0};
 
 	for (int j = 0; j < probing->target->nslices; j++)
-		for (int m = 0; m < probing->population->count; m++)
+		for (int m = 0; m < probing->join_sample->count; m++)
 		{
 			const StatsxMatch *match = probing->matches[j][m];
 			double rows =
-				match ? probing->population->weights[m] * match->rows * probing->scales[j] : 0;
+				match ? probing->join_sample->weights[m] * match->rows * probing->scales[j] : 0;
 
 			statsx_total_add(&total, rows);
 		}
@@ -167,19 +170,19 @@ double
 statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total, double expected,
 						double typical)
 {
-	const StatsxPopulation *population = probing->population;
+	const StatsxJoinSample *join_sample = probing->join_sample;
 	double scale;
 	double one_hit;
 	double grain;
 
 	if (probing->known_weight <= 0)
 		return expected;
-	scale = (population->rows - population->keyless) / probing->known_weight;
-	one_hit = probing->known_weight / population->count * typical;
+	scale = (join_sample->rows - join_sample->keyless) / probing->known_weight;
+	one_hit = probing->known_weight / join_sample->count * typical;
 
 	/* A quarter of a hit keeps the grain honest when next to nothing was found. */
 	grain = (total.squares + one_hit * one_hit / 4) / (total.sum + one_hit / 4);
-	grain *= Max(1 - population->coverage / scale, 0);
+	grain *= Max(1 - join_sample->coverage / scale, 0);
 
 	/* Many members that each find little add up to less than a typical hit, yet are no few hits. */
 	if (total.terms > FEW_TERMS && total.sum * scale < expected)
@@ -189,7 +192,7 @@ statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total, double 
 
 /* A table is of use if it has a class for later joins that no earlier one has as well. */
 static bool
-is_needed(const StatsxJoinGraph *graph, const StatsxPopulation *join, int table,
+is_needed(const StatsxJoinGraph *graph, const StatsxJoinSample *join, int table,
 		  StatsxClassSet outside)
 {
 	StatsxClassSet classes = graph->tables[table]->classes & outside;
@@ -226,7 +229,8 @@ add_successor(Drawing *drawing, int parent, StatsxRowId row_id, double weight)
 
 /* A light member survives now and then with a full step's weight; a heavy one splits. */
 static inline void
-draw_successors(Drawing *drawing, int parent, int slice, const StatsxMatch *match, double weight)
+draw_successors(Drawing *drawing, int parent, int rel_sample, const StatsxMatch *match,
+				double weight)
 {
 	int count = 1;
 
@@ -251,7 +255,8 @@ draw_successors(Drawing *drawing, int parent, int slice, const StatsxMatch *matc
 	}
 	for (int i = 0, next = drawing->count % match->nsampled; i < count; i++)
 	{
-		add_successor(drawing, parent, STATSX_ROW_ID(slice, match->sampled[next]), weight / count);
+		add_successor(drawing, parent, STATSX_ROW_ID(rel_sample, match->sampled[next]),
+					  weight / count);
 		next = next + 1 < match->nsampled ? next + 1 : 0;
 	}
 }
@@ -259,7 +264,7 @@ draw_successors(Drawing *drawing, int parent, int slice, const StatsxMatch *matc
 static Drawing
 draw_members(const StatsxProbing *probing, StatsxTotal total, int count)
 {
-	const StatsxPopulation *base = probing->population;
+	const StatsxJoinSample *base = probing->join_sample;
 	double average = total.sum / probing->known_weight;
 	Drawing drawing = {.step = average * (base->rows - base->keyless) / count, .room = count + 1};
 
@@ -280,10 +285,10 @@ draw_members(const StatsxProbing *probing, StatsxTotal total, int count)
 }
 
 void
-statsx_population_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
-					   StatsxTotal total, int count, StatsxPopulation *join)
+statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
+						StatsxTotal total, int count, StatsxJoinSample *join)
 {
-	const StatsxPopulation *base = probing->population;
+	const StatsxJoinSample *base = probing->join_sample;
 	StatsxTableSet all = ~UINT64CONST(0) >> (STATSX_MASK_BITS - graph->ntables);
 	StatsxClassSet outside = statsx_graph_classes(graph, all & ~join->tables);
 	Drawing drawing = {0};

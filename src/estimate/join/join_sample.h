@@ -7,7 +7,7 @@
 
 #include "estimate/join/join_graph.h"
 
-typedef struct StatsxPopulation
+typedef struct StatsxJoinSample
 {
 	StatsxTableSet tables;
 	double rows;
@@ -22,36 +22,37 @@ typedef struct StatsxPopulation
 	int nkept;
 	int *kept;
 	StatsxRowId **row_ids;
-} StatsxPopulation;
+} StatsxJoinSample;
 
-/* What the members of a population find at the other end of an edge. */
+/* What the members of a join sample find at the other end of an edge. */
 typedef struct StatsxProbing
 {
-	const StatsxPopulation *population;
+	const StatsxJoinSample *join_sample;
 	const StatsxEdge *edge;
 	const StatsxJoinTable *target;
 	const StatsxRowId *row_ids; /* in the edge's source */
 	int nsources;
 
-	/* Per slice of the target, then per member; NULL if the member's key is unknown. */
-	const StatsxMatch **matches[STATSX_MAX_SLICES];
-	double scales[STATSX_MAX_SLICES]; /* from a match's rows to those of today's scan */
-	double known_weight;			  /* of the members whose key is known */
+	/* Per relation sample of the target, then per member; NULL if the member's key is unknown. */
+	const StatsxMatch **matches[STATSX_MAX_REL_SAMPLES];
+	double scales[STATSX_MAX_REL_SAMPLES]; /* from a match's rows to those of today's scan */
+	double known_weight;				   /* of the members whose key is known */
 } StatsxProbing;
 
 /* About this many of the filtered rows of an edge's source, or all that are sampled. */
-extern StatsxPopulation *statsx_population_of_table(const StatsxJoinGraph *graph,
-													const StatsxEdge *edge, int count);
+extern StatsxJoinSample *statsx_join_sample_of_table(const StatsxJoinGraph *graph,
+													 const StatsxEdge *edge, int count);
 
 /* The kept table that has most of these classes; -1 if none has any. */
-extern int statsx_population_source(const StatsxJoinGraph *graph,
-									const StatsxPopulation *population, StatsxClassSet classes);
+extern int statsx_join_sample_source(const StatsxJoinGraph *graph,
+									 const StatsxJoinSample *join_sample, StatsxClassSet classes);
 
 /* The edge must start at a kept table. */
-extern StatsxProbing statsx_population_probe(const StatsxJoinGraph *graph,
-											 const StatsxPopulation *population, StatsxEdge *edge);
+extern StatsxProbing statsx_join_sample_probe(const StatsxJoinGraph *graph,
+											  const StatsxJoinSample *join_sample,
+											  StatsxEdge *edge);
 
-/* A total over the population, as statsx_reconcile() takes it. */
+/* A total over the join sample, as statsx_reconcile() takes it. */
 typedef struct StatsxTotal
 {
 	double sum;
@@ -78,7 +79,7 @@ extern double statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal 
 									  double expected, double typical);
 
 /* Fills in about "count" members of the join, whose tables and rows are set. */
-extern void statsx_population_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
-								   StatsxTotal total, int count, StatsxPopulation *join);
+extern void statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
+									StatsxTotal total, int count, StatsxJoinSample *join);
 
 #endif

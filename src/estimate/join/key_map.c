@@ -2,7 +2,7 @@
  * key_map.c
  *    Matches the join keys of two row samples.
  *
- * Most links only serve to choose the direction of a join, and keep just a few figures.
+ * Most key maps only serve to choose the direction of a join, and keep just a few figures.
  */
 #include "postgres.h"
 
@@ -14,15 +14,15 @@
 #include "estimate/table/shrinkage.h"
 #include "store/cache.h"
 
-/* Links to one table's key: for both arms and both strata.  Older ones are out of date. */
-#define MAX_LINKS_PER_TARGET 4
+/* Key maps to one table's key: for both arms and both strata.  Older ones are out of date. */
+#define MAX_KEY_MAPS_PER_TARGET 4
 
 /* About what lies between two sampled pages, and so may be missed at the end of a range. */
 #define MIN_OVERLAP 0.005
 
 /* A merge without branches, which would be mispredicted half the time. */
 static uint16 *
-pair_keys(const StatsxKey *source, const StatsxKey *target)
+pair_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 {
 	uint16 *partners = palloc(source->nkeys * sizeof(uint16));
 	int s = 0;
@@ -43,7 +43,7 @@ pair_keys(const StatsxKey *source, const StatsxKey *target)
 
 /* The share of one key's runs that lie between the least and the greatest of another's. */
 static double
-share_within(const StatsxKey *key, const StatsxKey *other)
+share_within(const StatsxSampleIndex *key, const StatsxSampleIndex *other)
 {
 	const StatsxSampleColumn *own = key->runs;
 	const StatsxSampleColumn *range = other->runs;
@@ -66,7 +66,8 @@ share_within(const StatsxKey *key, const StatsxKey *other)
  * not if both lie in runs: evenly spread pages may then meet always, or never.
  */
 static void
-estimate_unseen_matches(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
+estimate_unseen_matches(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
+						const StatsxSampleIndex *target)
 {
 	double unsampled = target->table_rows / target->nrows - 1;
 	double singletons = 0;
@@ -80,13 +81,13 @@ estimate_unseen_matches(StatsxLink *link, const StatsxKey *source, const StatsxK
 		return;
 	for (int s = 0; s < source->nkeys; s++)
 	{
-		int t = link->partners[s];
+		int t = key_map->partners[s];
 
 		if (t == STATSX_NO_KEY)
 			absent++;
 		else if (target->runs != NULL)
 			matched_rows += target->counts[t];
-		else if (statsx_key_is_singleton(target, t))
+		else if (statsx_sample_index_is_singleton(target, t))
 			singletons++;
 	}
 	if (absent == 0)
@@ -102,9 +103,9 @@ estimate_unseen_matches(StatsxLink *link, const StatsxKey *source, const StatsxK
 	else
 		found = expected * (candidates < target->unseen_keys ? share_within(source, target) :
 															   share_within(target, source));
-	link->unseen_matches = Min(found / absent, target->unseen_rows / target->unseen_keys);
-	found = link->unseen_matches * absent / unsampled;
-	link->singleton_share = found / (found + absent);
+	key_map->unseen_matches = Min(found / absent, target->unseen_rows / target->unseen_keys);
+	found = key_map->unseen_matches * absent / unsampled;
+	key_map->singleton_share = found / (found + absent);
 }
 
 static int
@@ -116,24 +117,25 @@ class_of(double rows)
 }
 
 static void
-classify_keys(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
+classify_keys(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
+			  const StatsxSampleIndex *target)
 {
 	for (int s = 0; s < source->nkeys; s++)
 	{
-		int t = link->partners[s];
-		double matches = t == STATSX_NO_KEY ? link->unseen_matches : target->counts[t];
+		int t = key_map->partners[s];
+		double matches = t == STATSX_NO_KEY ? key_map->unseen_matches : target->counts[t];
 		int class = class_of(source->counts[s] * Max(matches, 1));
 
-		link->classes[s] = class;
+		key_map->classes[s] = class;
 
 		/* Classes help to guess at unsampled rows, so a complete sample needs none. */
 		if (t == STATSX_NO_KEY || target->table_rows <= target->nrows)
 			continue;
 		for (int i = target->first[t]; i < target->first[t + 1]; i++)
 		{
-			if (link->class_rows[class] == NULL)
-				link->class_rows[class] = statsx_rowset_empty(target->nrows);
-			statsx_rowset_add(link->class_rows[class], target->rows[i]);
+			if (key_map->class_rows[class] == NULL)
+				key_map->class_rows[class] = statsx_rowset_empty(target->nrows);
+			statsx_rowset_add(key_map->class_rows[class], target->rows[i]);
 		}
 	}
 }
@@ -144,7 +146,8 @@ classify_keys(StatsxLink *link, const StatsxKey *source, const StatsxKey *target
  * sample happened to miss, since they are what makes it unreliable.
  */
 static void
-measure_fanout(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
+measure_fanout(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
+			   const StatsxSampleIndex *target)
 {
 	double sampled = 0;
 	double squares = 0;
@@ -154,86 +157,88 @@ measure_fanout(StatsxLink *link, const StatsxKey *source, const StatsxKey *targe
 		missed_squares += (double) target->counts[t] * target->counts[t];
 	for (int s = 0; s < source->nkeys; s++)
 	{
-		int t = link->partners[s];
-		double matches = t == STATSX_NO_KEY ? link->unseen_matches : target->counts[t];
+		int t = key_map->partners[s];
+		double matches = t == STATSX_NO_KEY ? key_map->unseen_matches : target->counts[t];
 
-		sampled += statsx_key_sightings(source, s) * matches;
+		sampled += statsx_sample_index_hits(source, s) * matches;
 		squares += source->counts[s] * matches * Max(matches, 1);
 		if (t != STATSX_NO_KEY)
 			missed_squares -= matches * matches;
 	}
-	link->mean = Max(sampled, 0.5) / source->nrows;
+	key_map->mean = Max(sampled, 0.5) / source->nrows;
 	if (source->unseen_keys > 0)
 		squares += Max(missed_squares, 0) * source->unseen_rows / source->unseen_keys +
-				   source->unseen_rows * link->unseen_matches * Max(link->unseen_matches, 1);
-	link->skew = Max(squares / source->table_rows / (link->mean * link->mean), 1);
+				   source->unseen_rows * key_map->unseen_matches * Max(key_map->unseen_matches, 1);
+	key_map->skew = Max(squares / source->table_rows / (key_map->mean * key_map->mean), 1);
 }
 
-/* A planning that is under way may still use the link, so it goes with the transaction. */
+/* A planning that is under way may still use the key map, so it goes with the transaction. */
 static void
-retire_oldest_link(StatsxKey *source, uint32 target_name)
+retire_oldest_key_map(StatsxSampleIndex *source, uint32 target_name)
 {
-	StatsxLink *oldest = NULL;
+	StatsxKeyMap *oldest = NULL;
 	int count = 0;
 	ListCell *cell;
 
-	foreach(cell, source->links)
-		if (((StatsxLink *) lfirst(cell))->target_name == target_name && count++ == 0)
+	foreach(cell, source->key_maps)
+		if (((StatsxKeyMap *) lfirst(cell))->target_name == target_name && count++ == 0)
 			oldest = lfirst(cell);
-	if (count < MAX_LINKS_PER_TARGET)
+	if (count < MAX_KEY_MAPS_PER_TARGET)
 		return;
-	source->links = list_delete_ptr(source->links, oldest);
+	source->key_maps = list_delete_ptr(source->key_maps, oldest);
 	MemoryContextSetParent(oldest->context, TopTransactionContext);
 }
 
-StatsxLink *
-statsx_link(StatsxKey *source, const StatsxKey *target)
+StatsxKeyMap *
+statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target)
 {
 	MemoryContext context;
 	MemoryContext caller;
-	StatsxLink *link;
+	StatsxKeyMap *key_map;
 	ListCell *cell;
 
-	foreach(cell, source->links)
+	foreach(cell, source->key_maps)
 	{
-		link = lfirst(cell);
-		if (link->target_fingerprint == target->fingerprint && link->target_keys == target->nkeys)
-			return link;
+		key_map = lfirst(cell);
+		if (key_map->target_fingerprint == target->fingerprint &&
+			key_map->target_keys == target->nkeys)
+			return key_map;
 	}
 
 	context = AllocSetContextCreate(source->context, "statsx link", ALLOCSET_SMALL_SIZES);
-	link = MemoryContextAlloc(context, sizeof(StatsxLink));
-	*link = (StatsxLink){.context = context,
-						 .target_fingerprint = target->fingerprint,
-						 .target_name = target->name,
-						 .target_keys = target->nkeys,
-						 .partners = pair_keys(source, target)};
-	estimate_unseen_matches(link, source, target);
-	measure_fanout(link, source, target);
-	pfree(link->partners);
-	link->partners = NULL;
+	key_map = MemoryContextAlloc(context, sizeof(StatsxKeyMap));
+	*key_map = (StatsxKeyMap){.context = context,
+							  .target_fingerprint = target->fingerprint,
+							  .target_name = target->name,
+							  .target_keys = target->nkeys,
+							  .partners = pair_keys(source, target)};
+	estimate_unseen_matches(key_map, source, target);
+	measure_fanout(key_map, source, target);
+	pfree(key_map->partners);
+	key_map->partners = NULL;
 
-	retire_oldest_link(source, target->name);
+	retire_oldest_key_map(source, target->name);
 	caller = MemoryContextSwitchTo(source->context);
-	source->links = lappend(source->links, link);
+	source->key_maps = lappend(source->key_maps, key_map);
 	MemoryContextSwitchTo(caller);
 	statsx_cache_grew();
-	return link;
+	return key_map;
 }
 
 void
-statsx_link_complete(StatsxLink *link, const StatsxKey *source, const StatsxKey *target)
+statsx_key_map_complete(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
+						const StatsxSampleIndex *target)
 {
-	StatsxLink complete = *link;
+	StatsxKeyMap complete = *key_map;
 	MemoryContext caller;
 
-	if (link->partners != NULL)
+	if (key_map->partners != NULL)
 		return;
-	caller = MemoryContextSwitchTo(link->context);
+	caller = MemoryContextSwitchTo(key_map->context);
 	complete.partners = pair_keys(source, target);
 	complete.classes = palloc(source->nkeys);
 	classify_keys(&complete, source, target);
-	*link = complete;
+	*key_map = complete;
 	MemoryContextSwitchTo(caller);
 	statsx_cache_grew();
 }

@@ -11,9 +11,9 @@
 #define STATSX_KEY_CLASSES 12
 
 /* How the rows of one table find rows of another. */
-typedef struct StatsxLink
+typedef struct StatsxKeyMap
 {
-	/* These three take room, and exist only after statsx_link_complete(). */
+	/* These three take room, and exist only after statsx_key_map_complete(). */
 	uint16 *partners; /* per key of the source: the target's key, or STATSX_NO_KEY */
 	uint8 *classes;	  /* per key of the source */
 
@@ -36,11 +36,11 @@ typedef struct StatsxLink
 	uint64 target_fingerprint;
 	uint32 target_name;
 	int target_keys;
-} StatsxLink;
+} StatsxKeyMap;
 
 /* Valid for as long as the source is, or until the transaction ends if that is sooner. */
-extern StatsxLink *statsx_link(StatsxKey *source, const StatsxKey *target);
-extern void statsx_link_complete(StatsxLink *link, const StatsxKey *source,
-								 const StatsxKey *target);
+extern StatsxKeyMap *statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target);
+extern void statsx_key_map_complete(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
+									const StatsxSampleIndex *target);
 
 #endif

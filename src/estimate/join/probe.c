@@ -36,34 +36,34 @@
 static const StatsxMatch no_match = {.partner = STATSX_NO_KEY};
 
 static bool
-is_unfiltered(const StatsxSlice *slice)
+is_unfiltered(const StatsxRelSample *rel_sample)
 {
-	return slice->hits == slice->passing->nrows;
+	return rel_sample->hits == rel_sample->passing->nrows;
 }
 
 /* Each class starts from the rate of the next lighter one. */
 static void
 estimate_rates(StatsxProbe *probe)
 {
-	const StatsxSlice *slice = probe->target->slice;
-	double rate = is_unfiltered(slice) ? 1 : slice->selectivity;
+	const StatsxRelSample *rel_sample = probe->target->rel_sample;
+	double rate = is_unfiltered(rel_sample) ? 1 : rel_sample->selectivity;
 
 	for (int class = 0; class < STATSX_KEY_CLASSES; class ++)
 	{
-		const StatsxRowSet *rows = probe->link->class_rows[class];
+		const StatsxRowSet *rows = probe->key_map->class_rows[class];
 
-		if (rows != NULL && !is_unfiltered(slice))
+		if (rows != NULL && !is_unfiltered(rel_sample))
 		{
 			StatsxRowSet *known = statsx_rowset_copy(rows);
 			int count;
 
-			statsx_rowset_truncate(known, slice->passing->nrows);
+			statsx_rowset_truncate(known, rel_sample->passing->nrows);
 			count = statsx_rowset_count(known);
 			if (count > 0)
-				rate =
-					statsx_shrink(rate * count, statsx_rowset_count_common(known, slice->passing),
-								  Max(1 - rate, 0.1)) /
-					count;
+				rate = statsx_shrink(rate * count,
+									 statsx_rowset_count_common(known, rel_sample->passing),
+									 Max(1 - rate, 0.1)) /
+					   count;
 			rate = Min(rate, 1);
 			pfree(known);
 		}
@@ -76,19 +76,19 @@ estimate_rates(StatsxProbe *probe)
 static void
 prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
 {
-	const StatsxKey *key = lookup->key;
-	const StatsxSlice *slice = lookup->slice;
+	const StatsxSampleIndex *key = lookup->key;
+	const StatsxRelSample *rel_sample = lookup->rel_sample;
 	uint16 *rows;
 	int count;
 
 	lookup->npassing = MemoryContextAllocZero(context, key->nkeys * sizeof(uint16));
 	lookup->passing = MemoryContextAlloc(context, key->nrows * sizeof(uint16));
-	lookup->complete = slice->hits <= ROWS_PER_PROBE * nprobes;
+	lookup->complete = rel_sample->hits <= ROWS_PER_PROBE * nprobes;
 	if (!lookup->complete)
 		return;
 
-	rows = palloc(slice->hits * sizeof(uint16));
-	count = statsx_rowset_list(slice->passing, slice->hits, rows);
+	rows = palloc(rel_sample->hits * sizeof(uint16));
+	count = statsx_rowset_list(rel_sample->passing, rel_sample->hits, rows);
 	for (int i = 0; i < count && rows[i] < key->nrows; i++)
 	{
 		int k = key->row_keys[rows[i]];
@@ -103,11 +103,11 @@ prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
 static void
 look_up(StatsxLookup *lookup, StatsxMatch *match)
 {
-	const StatsxKey *key = lookup->key;
-	const StatsxRowSet *passing = lookup->slice->passing;
+	const StatsxSampleIndex *key = lookup->key;
+	const StatsxRowSet *passing = lookup->rel_sample->passing;
 	int k = match->partner;
 	const uint16 *rows = key->rows + key->first[k];
-	int known = statsx_key_sightings(key, k);
+	int known = statsx_sample_index_hits(key, k);
 
 	if (passing->nrows < key->nrows)
 		while (known > 0 && rows[known - 1] >= passing->nrows)
@@ -135,24 +135,24 @@ look_up(StatsxLookup *lookup, StatsxMatch *match)
 	match->passed = match->nsampled;
 }
 
-/* What the link knows of one row of the source. */
+/* What the key map knows of one row of the source. */
 typedef struct Member
 {
-	int key; /* NOT_PROBED for a row that is unknown, or of another slice */
+	int key; /* NOT_PROBED for a row that is unknown, or of another relation sample */
 	uint16 partner;
 	uint8 class;
 } Member;
 
 /* These reads miss the processor's caches.  In loops of their own, many are under way at once. */
 static Member *
-gather_members(const StatsxProbe *probe, int slice, int count, const StatsxRowId *rows)
+gather_members(const StatsxProbe *probe, int rel_sample, int count, const StatsxRowId *rows)
 {
-	const StatsxKey *source = probe->source->key;
+	const StatsxSampleIndex *source = probe->source->key;
 	Member *members = palloc0(count * sizeof(Member));
 
 	for (int i = 0; i < count; i++)
 	{
-		uint32 row = (uint32) (rows[i] - STATSX_ROW_ID(slice, 0));
+		uint32 row = (uint32) (rows[i] - STATSX_ROW_ID(rel_sample, 0));
 
 		members[i].key = row < (uint32) source->nrows ? source->row_keys[row] : NOT_PROBED;
 	}
@@ -160,8 +160,8 @@ gather_members(const StatsxProbe *probe, int slice, int count, const StatsxRowId
 	{
 		int k = (uint32) members[i].key < (uint32) source->nkeys ? members[i].key : 0;
 
-		members[i].partner = probe->link->partners[k];
-		members[i].class = probe->link->classes[k];
+		members[i].partner = probe->key_map->partners[k];
+		members[i].class = probe->key_map->classes[k];
 	}
 	return members;
 }
@@ -175,17 +175,17 @@ begin_match(StatsxProbe *probe, StatsxMatch *match, const Member *member, int so
 	*match = (StatsxMatch){.partner = member->partner,
 						   .rate = probe->rates[member->class],
 						   .weight = weight,
-						   .unfiltered = probe->link->unseen_matches};
+						   .unfiltered = probe->key_map->unseen_matches};
 	if (match->partner == STATSX_NO_KEY)
 		return;
 	match->unfiltered = target->key->counts[match->partner];
 	look_up(target, match);
 
 	/* In a self-join a row finds itself, which says nothing about its siblings. */
-	if (probe->source->key == target->key && source_row < target->slice->passing->nrows)
+	if (probe->source->key == target->key && source_row < target->rel_sample->passing->nrows)
 	{
 		match->known--;
-		match->passed -= statsx_rowset_has(target->slice->passing, source_row);
+		match->passed -= statsx_rowset_has(target->rel_sample->passing, source_row);
 	}
 }
 
@@ -225,9 +225,9 @@ surprise_factor(const Surprise *surprise, double (*weigh)(double, double, double
 static void
 guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
 {
-	const StatsxKey *key = probe->target->key;
-	const StatsxLink *link = probe->link;
-	double known_share = Min((double) probe->target->slice->passing->nrows / key->nrows, 1);
+	const StatsxSampleIndex *key = probe->target->key;
+	const StatsxKeyMap *key_map = probe->key_map;
+	double known_share = Min((double) probe->target->rel_sample->passing->nrows / key->nrows, 1);
 	double most_unseen = key->unseen_keys > 0 ? key->unseen_rows / key->unseen_keys : 0;
 	Surprise present = {0};
 	Surprise absent = {0};
@@ -236,22 +236,23 @@ guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
 
 	for (const StatsxMatch *match = matches; match < matches + count; match++)
 	{
-		if (match->partner == STATSX_NO_KEY || statsx_key_is_singleton(key, match->partner))
-			add_evidence(&absent, match->weight, link->singleton_share * known_share * match->rate,
-						 match->passed);
+		if (match->partner == STATSX_NO_KEY ||
+			statsx_sample_index_is_singleton(key, match->partner))
+			add_evidence(&absent, match->weight,
+						 key_map->singleton_share * known_share * match->rate, match->passed);
 		if (match->known > 0)
 			add_evidence(&present, match->weight, match->rate,
 						 (double) match->passed / match->known);
 	}
 	present_factor =
-		is_unfiltered(probe->target->slice) ? 1 : surprise_factor(&present, statsx_reconcile);
+		is_unfiltered(probe->target->rel_sample) ? 1 : surprise_factor(&present, statsx_reconcile);
 
 	/* Where keys lie in runs, the ones seen are no rarer than the others. */
 	if (key->runs != NULL)
 		absent_factor = present_factor;
 	else
 		absent_factor = surprise_factor(
-			&absent, is_unfiltered(probe->target->slice) ? statsx_confirm : statsx_reconcile);
+			&absent, is_unfiltered(probe->target->rel_sample) ? statsx_confirm : statsx_reconcile);
 
 	for (StatsxMatch *match = matches; match < matches + count; match++)
 	{
@@ -306,10 +307,10 @@ favor_sampled_matches(StatsxMatch *matches, int count)
 }
 
 void
-statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
+statsx_probe(StatsxProbe *probe, MemoryContext context, int rel_sample, int count,
 			 const StatsxRowId *rows, const double *weights, const StatsxMatch **matches)
 {
-	const StatsxKey *source = probe->source->key;
+	const StatsxSampleIndex *source = probe->source->key;
 	StatsxLookup *target = probe->target;
 	StatsxMatch *distinct = palloc(Min(count, source->nkeys) * sizeof(StatsxMatch));
 	uint16 *positions = palloc0(source->nkeys * sizeof(uint16)); /* in distinct, plus one */
@@ -318,13 +319,13 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 
 	if (!probe->has_rates)
 	{
-		statsx_link_complete(probe->link, source, target->key);
+		statsx_key_map_complete(probe->key_map, source, target->key);
 		estimate_rates(probe);
 	}
-	if (target->npassing == NULL && !is_unfiltered(target->slice))
+	if (target->npassing == NULL && !is_unfiltered(target->rel_sample))
 		prepare_lookup(target, context, count);
 
-	members = gather_members(probe, slice, count, rows);
+	members = gather_members(probe, rel_sample, count, rows);
 	for (int i = 0; i < count; i++)
 	{
 		int k = members[i].key;
@@ -343,7 +344,7 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 		matches[i] = &distinct[positions[k] - 1];
 	}
 	guess_unsampled_rows(probe, distinct, ndistinct);
-	if (target->key->table_rows > target->slice->passing->nrows)
+	if (target->key->table_rows > target->rel_sample->passing->nrows)
 		favor_sampled_matches(distinct, ndistinct);
 	pfree(positions);
 	pfree(members);
@@ -352,27 +353,27 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
 double
 statsx_probe_unfiltered(const StatsxProbe *probe, int row)
 {
-	const StatsxKey *source = probe->source->key;
-	const StatsxKey *target = probe->target->key;
-	double scale = probe->target->slice->rows / target->table_rows;
+	const StatsxSampleIndex *source = probe->source->key;
+	const StatsxSampleIndex *target = probe->target->key;
+	double scale = probe->target->rel_sample->rows / target->table_rows;
 	int partner;
 
 	if (row >= source->nrows)
-		return scale * probe->link->mean;
+		return scale * probe->key_map->mean;
 	if (source->row_keys[row] == STATSX_NO_KEY)
 		return 0;
-	if (probe->link->partners != NULL)
-		partner = probe->link->partners[source->row_keys[row]];
+	if (probe->key_map->partners != NULL)
+		partner = probe->key_map->partners[source->row_keys[row]];
 	else
-		partner = statsx_key_find(target, source->hashes[source->row_keys[row]]);
+		partner = statsx_sample_index_find(target, source->hashes[source->row_keys[row]]);
 	return scale *
-		   (partner == STATSX_NO_KEY ? probe->link->unseen_matches : target->counts[partner]);
+		   (partner == STATSX_NO_KEY ? probe->key_map->unseen_matches : target->counts[partner]);
 }
 
 double
 statsx_match_chance(const StatsxProbe *probe, const StatsxMatch *match, double share)
 {
-	const StatsxKey *key = probe->target->key;
+	const StatsxSampleIndex *key = probe->target->key;
 	double guessed = match->rows - match->nsampled;
 	double candidates = match->unfiltered - match->known;
 	double exists = 1;

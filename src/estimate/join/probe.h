@@ -7,19 +7,19 @@
 
 #include "estimate/join/key_map.h"
 
-/* A slice and a row of it in one number; negative if the row is not known. */
+/* A relation sample and a row of it in one number; negative if the row is not known. */
 typedef int32 StatsxRowId;
 
 #define STATSX_UNKNOWN_ROW (-1)
-#define STATSX_ROW_ID(slice, row) ((slice) << 16 | (row))
-#define STATSX_ROW_SLICE(id) ((id) >> 16)
+#define STATSX_ROW_ID(rel_sample, row) ((rel_sample) << 16 | (row))
+#define STATSX_ROW_SAMPLE_NO(id) ((id) >> 16)
 #define STATSX_ROW_NUMBER(id) ((id) &0xFFFF)
 
 /* One filtered sample by one key.  It remembers what probes have found. */
 typedef struct StatsxLookup
 {
-	const StatsxSlice *slice;
-	StatsxKey *key;
+	const StatsxRelSample *rel_sample;
+	StatsxSampleIndex *key;
 
 	/* private */
 	bool complete;
@@ -32,7 +32,7 @@ typedef struct StatsxProbe
 {
 	const StatsxLookup *source;
 	StatsxLookup *target;
-	StatsxLink *link;
+	StatsxKeyMap *key_map;
 
 	/* private */
 	bool has_rates;
@@ -58,11 +58,11 @@ typedef struct StatsxMatch
 } StatsxMatch;
 
 /*
- * For each of the rows that belongs to the given slice of the source, sets
+ * For each of the rows that belongs to the given relation sample of the source, sets
  * matches[i]; rows with the same key share one.  Leaves other entries alone.
  * What is remembered for later probes goes into the context.
  */
-extern void statsx_probe(StatsxProbe *probe, MemoryContext context, int slice, int count,
+extern void statsx_probe(StatsxProbe *probe, MemoryContext context, int rel_sample, int count,
 						 const StatsxRowId *rows, const double *weights,
 						 const StatsxMatch **matches);
 

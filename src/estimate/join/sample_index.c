@@ -22,7 +22,7 @@
 #include "estimate/table/shrinkage.h"
 
 /* Keys seen more often than this, or as often as only a few others, speak for themselves. */
-#define MAX_SMOOTHED_SIGHTINGS 6
+#define MAX_SMOOTHED_HITS 6
 #define MIN_SMOOTHED_KEYS 20
 
 /* Among keys that lie in runs, one with this many times the usual rows is all over the table. */
@@ -46,7 +46,7 @@ typedef struct Frequent
 
 typedef struct Builder
 {
-	StatsxKey *key;
+	StatsxSampleIndex *key;
 	int ncolumns;
 	const StatsxSampleColumn *columns[STATSX_MAX_KEY_COLUMNS];
 	StatsxOps *ops[STATSX_MAX_KEY_COLUMNS];
@@ -168,7 +168,7 @@ sort_entries(Builder *builder)
 static void
 allocate_arrays(const Builder *builder)
 {
-	StatsxKey *key = builder->key;
+	StatsxSampleIndex *key = builder->key;
 	int nkeys = 0;
 
 	for (int i = 0; i < builder->nentries; i++)
@@ -185,7 +185,7 @@ allocate_arrays(const Builder *builder)
 static void
 number_keys(const Builder *builder)
 {
-	StatsxKey *key = builder->key;
+	StatsxSampleIndex *key = builder->key;
 	int nplaced = 0;
 
 	for (int i = 0; i < builder->nentries; i++)
@@ -220,31 +220,31 @@ number_keys(const Builder *builder)
 static void
 estimate_counts(const Builder *builder)
 {
-	StatsxKey *key = builder->key;
+	StatsxSampleIndex *key = builder->key;
 	const Frequent *frequent = &builder->frequent;
 	double unsampled = Max(key->table_rows / key->nrows - 1, 0);
 	double ceiling = frequent->count > 0 ? frequent->counts[frequent->count - 1] * frequent->scale :
 										   key->table_rows;
-	double keys_seen[MAX_SMOOTHED_SIGHTINGS + 2] = {0};
+	double keys_seen[MAX_SMOOTHED_HITS + 2] = {0};
 	StatsxRepeats seen = {0};
 
 	for (int k = 0; k < key->nkeys; k++)
 	{
-		int n = statsx_key_sightings(key, k);
+		int n = statsx_sample_index_hits(key, k);
 
 		if (key->listed[k])
 			continue;
 		seen.rows += n;
 		seen.values++;
-		if (n <= MAX_SMOOTHED_SIGHTINGS + 1)
+		if (n <= MAX_SMOOTHED_HITS + 1)
 			keys_seen[n]++;
 	}
 	for (int k = 0; k < key->nkeys; k++)
 	{
-		int n = statsx_key_sightings(key, k);
+		int n = statsx_sample_index_hits(key, k);
 		double again = n;
 
-		if (n <= MAX_SMOOTHED_SIGHTINGS && n > 0 && (n == 1 || keys_seen[n] >= MIN_SMOOTHED_KEYS))
+		if (n <= MAX_SMOOTHED_HITS && n > 0 && (n == 1 || keys_seen[n] >= MIN_SMOOTHED_KEYS))
 			again = (n + 1) * keys_seen[n + 1] / Max(keys_seen[n], 1);
 		if (!key->listed[k])
 			key->counts[k] = (float4) Min(n + unsampled * again, ceiling);
@@ -264,7 +264,7 @@ estimate_counts(const Builder *builder)
 static void
 find_runs(const Builder *builder)
 {
-	StatsxKey *key = builder->key;
+	StatsxSampleIndex *key = builder->key;
 
 	for (int c = 0; c < builder->ncolumns; c++)
 	{
@@ -280,7 +280,7 @@ find_runs(const Builder *builder)
 
 /* A run is seen whole or not at all, so a key's repeats do not mean that it has more elsewhere. */
 static void
-estimate_run_counts(StatsxKey *key)
+estimate_run_counts(StatsxSampleIndex *key)
 {
 	double coverage = key->runs->coverage;
 	double weight = key->table_rows / key->nrows;
@@ -288,7 +288,7 @@ estimate_run_counts(StatsxKey *key)
 
 	for (int k = 0; k < key->nkeys; k++)
 	{
-		int n = statsx_key_sightings(key, k);
+		int n = statsx_sample_index_hits(key, k);
 		double rows = n * (n > WIDESPREAD_FACTOR * usual ? weight : Max(weight * coverage, 1));
 
 		key->counts[k] = (float4) rows;
@@ -300,7 +300,7 @@ estimate_run_counts(StatsxKey *key)
 }
 
 static void
-find_null_rows(StatsxKey *key)
+find_null_rows(StatsxSampleIndex *key)
 {
 	MemoryContext caller;
 
@@ -315,7 +315,7 @@ find_null_rows(StatsxKey *key)
 }
 
 static void
-take_fingerprint(StatsxKey *key)
+take_fingerprint(StatsxSampleIndex *key)
 {
 	uint64 hash =
 		XXH3_64bits_withSeed(key->hashes, key->nkeys * sizeof(uint32), (uint64) key->table_rows);
@@ -324,19 +324,19 @@ take_fingerprint(StatsxKey *key)
 	key->fingerprint = XXH3_64bits_withSeed(key->row_keys, key->nrows * sizeof(uint16), hash);
 }
 
-static StatsxKey *
-build_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
+static StatsxSampleIndex *
+build_key(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *attnums)
 {
-	StatsxVersion *version = slice->version;
-	StatsxKey *key = MemoryContextAllocZero(version->context, sizeof(StatsxKey));
+	StatsxVersion *version = rel_sample->version;
+	StatsxSampleIndex *key = MemoryContextAllocZero(version->context, sizeof(StatsxSampleIndex));
 	Builder builder = {.key = key, .ncolumns = ncolumns};
 
-	key->name = murmurhash32(slice->relid);
+	key->name = murmurhash32(rel_sample->relid);
 	key->context = version->context;
 	key->nrows = PG_INT32_MAX;
 	for (int c = 0; c < ncolumns; c++)
 	{
-		builder.columns[c] = slice->columns[attnums[c]];
+		builder.columns[c] = rel_sample->columns[attnums[c]];
 		key->name = hash_combine(key->name, builder.columns[c]->attnum);
 		builder.ops[c] = statsx_ops_create(&builder.columns[c]->type);
 		key->nrows = Min(key->nrows, builder.columns[c]->nrows);
@@ -361,22 +361,22 @@ build_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
 	return key;
 }
 
-StatsxKey *
-statsx_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
+StatsxSampleIndex *
+statsx_sample_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *attnums)
 {
 	AttrNumber own[STATSX_MAX_KEY_COLUMNS];
 	void **slot;
 
 	for (int c = 0; c < ncolumns; c++)
-		own[c] = slice->columns[attnums[c]]->attnum;
-	slot = statsx_derived(slice->version, STATSX_DERIVED_KEY, ncolumns, own);
+		own[c] = rel_sample->columns[attnums[c]]->attnum;
+	slot = statsx_derived(rel_sample->version, STATSX_DERIVED_KEY, ncolumns, own);
 	if (*slot == NULL)
 	{
 		MemoryContext scratch =
 			AllocSetContextCreate(CurrentMemoryContext, "statsx key", ALLOCSET_DEFAULT_SIZES);
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-		*slot = build_key(slice, ncolumns, attnums);
+		*slot = build_key(rel_sample, ncolumns, attnums);
 		MemoryContextSwitchTo(caller);
 		MemoryContextDelete(scratch);
 	}
@@ -384,7 +384,7 @@ statsx_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums)
 }
 
 int
-statsx_key_find(const StatsxKey *key, uint32 hash)
+statsx_sample_index_find(const StatsxSampleIndex *key, uint32 hash)
 {
 	int k = (int) (((uint64) hash * key->nkeys) >> 32);
 

@@ -14,7 +14,7 @@
 #define STATSX_NO_KEY PG_UINT16_MAX
 
 /* The values of a key that are in the sample or in the list of frequent values. */
-typedef struct StatsxKey
+typedef struct StatsxSampleIndex
 {
 	uint64 fingerprint; /* of the contents, so the same if the key is built again */
 	uint32 name;		/* a hash of its table and columns */
@@ -39,26 +39,27 @@ typedef struct StatsxKey
 	const StatsxSampleColumn *runs;
 	int runs_position;
 
-	List *links; /* for key_map.c */
-} StatsxKey;
+	List *key_maps; /* for key_map.c */
+} StatsxSampleIndex;
 
-/* The columns must be loaded in the slice.  Their order must correspond between tables. */
-extern StatsxKey *statsx_key(const StatsxSlice *slice, int ncolumns, const AttrNumber *attnums);
+/* The columns must be loaded in the relation sample.  Their order must correspond between tables. */
+extern StatsxSampleIndex *statsx_sample_index(const StatsxRelSample *rel_sample, int ncolumns,
+											  const AttrNumber *attnums);
 
 /* The key with this hash, or STATSX_NO_KEY. */
-extern int statsx_key_find(const StatsxKey *key, uint32 hash);
+extern int statsx_sample_index_find(const StatsxSampleIndex *key, uint32 hash);
 
 static inline int
-statsx_key_sightings(const StatsxKey *key, int k)
+statsx_sample_index_hits(const StatsxSampleIndex *key, int k)
 {
 	return key->first[k + 1] - key->first[k];
 }
 
 /* Was the key seen once, and is nothing else known of it? */
 static inline bool
-statsx_key_is_singleton(const StatsxKey *key, int k)
+statsx_sample_index_is_singleton(const StatsxSampleIndex *key, int k)
 {
-	return !key->listed[k] && statsx_key_sightings(key, k) == 1;
+	return !key->listed[k] && statsx_sample_index_hits(key, k) == 1;
 }
 
 #endif

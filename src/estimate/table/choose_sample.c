@@ -1,6 +1,6 @@
 /*
  * choose_sample.c
- *    Decides what a source's estimates need, and fetches the surveys for it.
+ *    Decides what a source's estimates need, and fetches the block samples for it.
  *
  * A version with rows is extrapolated.  A dynamic sample stands in where
  * nothing is known: no version and no sound stock statistics, or a version of
@@ -24,115 +24,120 @@ is_comparable(const StatsxVersion *version)
 }
 
 bool
-statsx_wants_extrapolation(const StatsxSource *source)
+statsx_wants_extrapolation(const StatsxRelStats *rel_stats)
 {
-	return source->pages_left != NULL && statsx_settings.enable_extrapolation &&
-		   is_comparable(source->version) && source->version->header.rows > 0;
+	return rel_stats->pages_left != NULL && statsx_settings.enable_extrapolation &&
+		   is_comparable(rel_stats->version) && rel_stats->version->header.rows > 0;
 }
 
 static bool
-may_sample(const StatsxSource *source)
+may_sample(const StatsxRelStats *rel_stats)
 {
-	return source->pages_left != NULL && statsx_settings.enable_dynamic_sampling &&
-		   (source->table->inherited || source->pages > 0);
+	return rel_stats->pages_left != NULL && statsx_settings.enable_dynamic_sampling &&
+		   (rel_stats->table->inherited || rel_stats->pages > 0);
 }
 
 static bool
-was_collected_empty(StatsxSource *source)
+was_collected_empty(StatsxRelStats *rel_stats)
 {
-	return source->version != NULL && source->version->header.rows == 0 &&
-		   (source->table->inherited || !is_comparable(source->version) ||
-			statsx_segment_changed_rows(statsx_source_segment(source)) > 0);
+	return rel_stats->version != NULL && rel_stats->version->header.rows == 0 &&
+		   (rel_stats->table->inherited || !is_comparable(rel_stats->version) ||
+			statsx_sampled_rel_changed_rows(statsx_rel_stats_sampled_rel(rel_stats)) > 0);
 }
 
 bool
-statsx_wants_sampled_rows(StatsxSource *source)
+statsx_wants_sampled_rows(StatsxRelStats *rel_stats)
 {
-	return may_sample(source) &&
-		   (source->version != NULL ? was_collected_empty(source) : source->unsound);
+	return may_sample(rel_stats) &&
+		   (rel_stats->version != NULL ? was_collected_empty(rel_stats) : rel_stats->unsound);
 }
 
 bool
-statsx_wants_sampled_column(StatsxSource *source, AttrNumber attnum)
+statsx_wants_sampled_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
-	if (!may_sample(source))
+	if (!may_sample(rel_stats))
 		return false;
-	if (was_collected_empty(source))
+	if (was_collected_empty(rel_stats))
 		return true;
-	if (source->version != NULL && statsx_version_column(source->version, attnum) != NULL)
+	if (rel_stats->version != NULL && statsx_version_column(rel_stats->version, attnum) != NULL)
 		return false;
-	return source->unsound ||
-		   !SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(source->table->relid),
-								  Int16GetDatum(attnum), BoolGetDatum(source->table->inherited));
+	return rel_stats->unsound ||
+		   !SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(rel_stats->table->relid),
+								  Int16GetDatum(attnum), BoolGetDatum(rel_stats->table->inherited));
 }
 
-StatsxSegment *
-statsx_source_segment(StatsxSource *source)
+StatsxSampledRel *
+statsx_rel_stats_sampled_rel(StatsxRelStats *rel_stats)
 {
-	if (source->segment == NULL)
+	if (rel_stats->sampled_rel == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(source));
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(rel_stats));
 
-		source->segment =
-			statsx_segment(source->table->relid, source->pages,
-						   is_comparable(source->version) ? &source->version->header : NULL);
+		rel_stats->sampled_rel = statsx_sampled_rel(
+			rel_stats->table->relid, rel_stats->pages,
+			is_comparable(rel_stats->version) ? &rel_stats->version->header : NULL);
 		MemoryContextSwitchTo(caller);
 	}
-	return source->segment;
+	return rel_stats->sampled_rel;
 }
 
-static StatsxDrift *
-fetch(StatsxSource *source, StatsxVersion *version, const List *segments)
+static StatsxCachedSample *
+fetch(StatsxRelStats *rel_stats, StatsxVersion *version, const List *sampled_rels)
 {
-	return segments == NIL ? NULL :
-							 statsx_drift(source->table, version, segments, source->max_pages,
-										  source->pages_left);
+	return sampled_rels == NIL ? NULL :
+								 statsx_cached_sample(rel_stats->table, version, sampled_rels,
+													  rel_stats->max_pages, rel_stats->pages_left);
 }
 
 static List *
-changed_segments(StatsxSource *source)
+changed_sampled_rels(StatsxRelStats *rel_stats)
 {
-	if (!statsx_wants_extrapolation(source) || source->max_pages == 0)
+	if (!statsx_wants_extrapolation(rel_stats) || rel_stats->max_pages == 0)
 		return NIL;
-	if (source->table->inherited)
-		return statsx_leaves_changed(source);
-	if (source->pages == 0 || statsx_segment_changed_rows(statsx_source_segment(source)) == 0)
+	if (rel_stats->table->inherited)
+		return statsx_leaves_changed(rel_stats);
+	if (rel_stats->pages == 0 ||
+		statsx_sampled_rel_changed_rows(statsx_rel_stats_sampled_rel(rel_stats)) == 0)
 		return NIL;
-	return list_make1(source->segment);
+	return list_make1(rel_stats->sampled_rel);
 }
 
-StatsxDrift *
-statsx_source_changes(StatsxSource *source)
+StatsxCachedSample *
+statsx_rel_stats_changes(StatsxRelStats *rel_stats)
 {
-	if (!source->changes.fetched && source->pages_left != NULL)
+	if (!rel_stats->changes.fetched && rel_stats->pages_left != NULL)
 	{
-		StatsxDrift *drift = fetch(source, source->version, changed_segments(source));
-		const StatsxSurvey *survey = drift != NULL ? statsx_drift_survey(drift) : NULL;
+		StatsxCachedSample *cached =
+			fetch(rel_stats, rel_stats->version, changed_sampled_rels(rel_stats));
+		const StatsxBlockSample *block_sample =
+			cached != NULL ? statsx_cached_block_sample(cached) : NULL;
 
 		/* Counters also move for work that was rolled back, or that the version has seen. */
-		source->extrapolated =
-			survey != NULL && (survey->new_rows + survey->removed + survey->unseen > 0 ||
-							   survey->old_rows != source->version->header.rows);
-		source->changes = (StatsxLazyDrift){true, source->extrapolated ? drift : NULL,
-											drift != NULL && !source->extrapolated};
+		rel_stats->extrapolated =
+			block_sample != NULL &&
+			(block_sample->new_rows + block_sample->removed + block_sample->unseen > 0 ||
+			 block_sample->old_rows != rel_stats->version->header.rows);
+		rel_stats->changes = (StatsxLazySample){true, rel_stats->extrapolated ? cached : NULL,
+												cached != NULL && !rel_stats->extrapolated};
 	}
-	return source->changes.drift;
+	return rel_stats->changes.cached;
 }
 
-StatsxDrift *
-statsx_source_whole(StatsxSource *source)
+StatsxCachedSample *
+statsx_rel_stats_whole(StatsxRelStats *rel_stats)
 {
-	if (!source->whole.fetched)
+	if (!rel_stats->whole.fetched)
 	{
-		List *segments = source->table->inherited ?
-							 statsx_leaves_whole(source) :
-							 list_make1(statsx_segment_afresh(statsx_source_segment(source)));
-		StatsxDrift *drift = fetch(source, NULL, segments);
+		List *sampled_rels =
+			rel_stats->table->inherited ?
+				statsx_leaves_whole(rel_stats) :
+				list_make1(statsx_sampled_rel_afresh(statsx_rel_stats_sampled_rel(rel_stats)));
+		StatsxCachedSample *cached = fetch(rel_stats, NULL, sampled_rels);
 
 		/* Having seen no row, a sample has nothing to say. */
-		if (drift != NULL && statsx_drift_survey(drift)->new_sample == NULL)
-			drift = NULL;
-		source->whole = (StatsxLazyDrift){.fetched = true, .drift = drift};
+		if (cached != NULL && statsx_cached_block_sample(cached)->new_sample == NULL)
+			cached = NULL;
+		rel_stats->whole = (StatsxLazySample){.fetched = true, .cached = cached};
 	}
-	return source->whole.drift;
+	return rel_stats->whole.cached;
 }

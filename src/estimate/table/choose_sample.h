@@ -1,6 +1,6 @@
 /*
  * choose_sample.h
- *    Decides what a source's estimates need, and fetches the surveys for it.
+ *    Decides what a source's estimates need, and fetches the block samples for it.
  */
 #ifndef STATSX_ESTIMATE_TABLE_CHOOSE_SAMPLE_H
 #define STATSX_ESTIMATE_TABLE_CHOOSE_SAMPLE_H
@@ -9,17 +9,17 @@
 #include "estimate/table/rel_stats.h"
 
 /* Is it to be corrected for changes since its version? */
-extern bool statsx_wants_extrapolation(const StatsxSource *source);
+extern bool statsx_wants_extrapolation(const StatsxRelStats *rel_stats);
 
 /* Is its row count to come from a dynamic sample, or the statistics of that column? */
-extern bool statsx_wants_sampled_rows(StatsxSource *source);
-extern bool statsx_wants_sampled_column(StatsxSource *source, AttrNumber attnum);
+extern bool statsx_wants_sampled_rows(StatsxRelStats *rel_stats);
+extern bool statsx_wants_sampled_column(StatsxRelStats *rel_stats, AttrNumber attnum);
 
 /* The plain table, measured against its version if it has one. */
-extern StatsxSegment *statsx_source_segment(StatsxSource *source);
+extern StatsxSampledRel *statsx_rel_stats_sampled_rel(StatsxRelStats *rel_stats);
 
-/* The survey of changes, or of all rows; NULL if there is none. */
-extern StatsxDrift *statsx_source_changes(StatsxSource *source);
-extern StatsxDrift *statsx_source_whole(StatsxSource *source);
+/* The block sample of changes, or of all rows; NULL if there is none. */
+extern StatsxCachedSample *statsx_rel_stats_changes(StatsxRelStats *rel_stats);
+extern StatsxCachedSample *statsx_rel_stats_whole(StatsxRelStats *rel_stats);
 
 #endif

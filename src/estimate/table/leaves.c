@@ -3,7 +3,7 @@
  *    The partitions or children that a plan reads through their parent.
  *
  * A few leaves are surveyed one by one.  More would leave each with too few
- * pages and cost a set of statistics apiece, so they share one survey, which
+ * pages and cost a set of statistics apiece, so they share one block sample, which
  * the parent keeps.  It covers just the leaves that the plan has not pruned:
  * its selectivities may be wrong for any one of them, but are right for their sum.
  */
@@ -20,13 +20,13 @@
 bool
 statsx_column_of_parent(const PlannerInfo *root, Index *varno, AttrNumber *attnum)
 {
-	const AppendRelInfo *link = root->append_rel_array ? root->append_rel_array[*varno] : NULL;
+	const AppendRelInfo *key_map = root->append_rel_array ? root->append_rel_array[*varno] : NULL;
 
-	if (link == NULL || *attnum <= 0 || *attnum > link->num_child_cols ||
-		link->parent_colnos[*attnum - 1] == 0)
+	if (key_map == NULL || *attnum <= 0 || *attnum > key_map->num_child_cols ||
+		key_map->parent_colnos[*attnum - 1] == 0)
 		return false;
-	*attnum = link->parent_colnos[*attnum - 1];
-	*varno = link->parent_relid;
+	*attnum = key_map->parent_colnos[*attnum - 1];
+	*varno = key_map->parent_relid;
 	return true;
 }
 
@@ -46,15 +46,15 @@ statsx_named_ancestor(const PlannerInfo *root, Index varno)
 }
 
 bool
-statsx_leaf_may_show(const StatsxSource *source, const PlannerInfo *root, Index varno)
+statsx_leaf_may_show(const StatsxRelStats *rel_stats, const PlannerInfo *root, Index varno)
 {
 	Index ancestor;
 
-	if (source->leaf == NULL || (source->leaf->lender == NULL && source->max_pages > 0))
+	if (rel_stats->leaf == NULL || (rel_stats->leaf->lender == NULL && rel_stats->max_pages > 0))
 		return true;
 	ancestor = statsx_named_ancestor(root, varno);
 	return ancestor != 0 &&
-		   root->simple_rte_array[ancestor]->relid == source->leaf->parent->table->relid;
+		   root->simple_rte_array[ancestor]->relid == rel_stats->leaf->parent->table->relid;
 }
 
 AttrNumber
@@ -67,73 +67,75 @@ statsx_leaf_column(const StatsxLeaf *leaf, AttrNumber attnum)
 }
 
 void
-statsx_leaves_add(StatsxSource *parent, StatsxSource *source, const StatsxLeaf *leaf)
+statsx_leaves_add(StatsxRelStats *parent, StatsxRelStats *rel_stats, const StatsxLeaf *leaf)
 {
 	if (parent->leaves == NULL)
 		parent->leaves = palloc0(sizeof(StatsxLeaves));
-	if (source == NULL || (source->leaf != NULL && source->leaf->parent != parent))
+	if (rel_stats == NULL || (rel_stats->leaf != NULL && rel_stats->leaf->parent != parent))
 		parent->leaves->incomplete = true;
-	else if (source->leaf == NULL)
+	else if (rel_stats->leaf == NULL)
 	{
-		source->leaf = memcpy(palloc(sizeof(StatsxLeaf)), leaf, sizeof(StatsxLeaf));
-		parent->leaves->sources = lappend(parent->leaves->sources, source);
-		parent->leaves->any_rows |= source->pages > 0;
+		rel_stats->leaf = memcpy(palloc(sizeof(StatsxLeaf)), leaf, sizeof(StatsxLeaf));
+		parent->leaves->all_rel_stats = lappend(parent->leaves->all_rel_stats, rel_stats);
+		parent->leaves->any_rows |= rel_stats->pages > 0;
 		parent->changes.fetched = parent->whole.fetched = false;
 	}
 }
 
 static List *
-whole_segments(const List *sources)
+whole_sampled_rels(const List *all_rel_stats)
 {
-	List *segments = NIL;
+	List *sampled_rels = NIL;
 	ListCell *cell;
 
-	foreach(cell, sources)
+	foreach(cell, all_rel_stats)
 	{
-		StatsxSource *source = lfirst(cell);
+		StatsxRelStats *rel_stats = lfirst(cell);
 
-		if (source->pages > 0)
-			segments = lappend(segments, statsx_segment_afresh(statsx_source_segment(source)));
+		if (rel_stats->pages > 0)
+			sampled_rels = lappend(
+				sampled_rels, statsx_sampled_rel_afresh(statsx_rel_stats_sampled_rel(rel_stats)));
 	}
-	return segments;
+	return sampled_rels;
 }
 
 List *
-statsx_leaves_whole(StatsxSource *parent)
+statsx_leaves_whole(StatsxRelStats *parent)
 {
 	const StatsxLeaves *leaves = parent->leaves;
 
-	return leaves != NULL && !leaves->incomplete ? whole_segments(leaves->sources) : NIL;
+	return leaves != NULL && !leaves->incomplete ? whole_sampled_rels(leaves->all_rel_stats) : NIL;
 }
 
 /* A merge takes in the leaves' versions of its time, and those of the leaves that have one. */
 List *
-statsx_leaves_changed(StatsxSource *parent)
+statsx_leaves_changed(StatsxRelStats *parent)
 {
 	const StatsxHeader *merge = &parent->version->header;
-	List *segments = NIL;
+	List *sampled_rels = NIL;
 	ListCell *cell;
 
-	foreach(cell, parent->leaves != NULL ? parent->leaves->sources : NIL)
+	foreach(cell, parent->leaves != NULL ? parent->leaves->all_rel_stats : NIL)
 	{
-		StatsxSource *source = lfirst(cell);
-		StatsxSegment *segment = source->pages > 0 ? statsx_source_segment(source) : NULL;
+		StatsxRelStats *rel_stats = lfirst(cell);
+		StatsxSampledRel *sampled_rel =
+			rel_stats->pages > 0 ? statsx_rel_stats_sampled_rel(rel_stats) : NULL;
 
-		if (segment == NULL || (source->version != NULL && segment->since == NULL))
+		if (sampled_rel == NULL || (rel_stats->version != NULL && sampled_rel->since == NULL))
 			continue;
-		if (segment->since != NULL && segment->since->id > merge->id)
-			segment = statsx_segment_since_merge(segment, merge);
-		if (statsx_segment_changed_rows(segment) > 0)
-			segments = lappend(segments, segment);
+		if (sampled_rel->since != NULL && sampled_rel->since->id > merge->id)
+			sampled_rel = statsx_sampled_rel_since_merge(sampled_rel, merge);
+		if (statsx_sampled_rel_changed_rows(sampled_rel) > 0)
+			sampled_rels = lappend(sampled_rels, sampled_rel);
 	}
-	return segments;
+	return sampled_rels;
 }
 
 static double
-changed_rows(StatsxSource *source)
+changed_rows(StatsxRelStats *rel_stats)
 {
-	return statsx_wants_extrapolation(source) ?
-			   statsx_segment_changed_rows(statsx_source_segment(source)) :
+	return statsx_wants_extrapolation(rel_stats) ?
+			   statsx_sampled_rel_changed_rows(statsx_rel_stats_sampled_rel(rel_stats)) :
 			   0;
 }
 
@@ -147,25 +149,25 @@ by_descending_change(const ListCell *a, const ListCell *b)
 }
 
 static void
-lend(const List *sources, StatsxDrift *drift)
+lend(const List *all_rel_stats, StatsxCachedSample *cached)
 {
 	ListCell *cell;
 
-	foreach(cell, sources)
-		((StatsxSource *) lfirst(cell))->leaf->lender = drift;
+	foreach(cell, all_rel_stats)
+		((StatsxRelStats *) lfirst(cell))->leaf->lender = cached;
 }
 
 /* Both return the leaves that are left to be surveyed alone. */
 static List *
-pool_unanalyzed(StatsxSource *parent, List *unanalyzed)
+pool_unanalyzed(StatsxRelStats *parent, List *unanalyzed)
 {
-	StatsxDrift *pool;
+	StatsxCachedSample *pool;
 
 	if (list_length(unanalyzed) <= FEW_LEAVES)
 		return unanalyzed;
-	pool = statsx_drift(parent->table, NULL, whole_segments(unanalyzed), parent->max_pages,
-						parent->pages_left);
-	if (pool != NULL && statsx_drift_survey(pool)->new_sample != NULL)
+	pool = statsx_cached_sample(parent->table, NULL, whole_sampled_rels(unanalyzed),
+								parent->max_pages, parent->pages_left);
+	if (pool != NULL && statsx_cached_block_sample(pool)->new_sample != NULL)
 		lend(unanalyzed, pool);
 	return NIL;
 }
@@ -175,7 +177,7 @@ pool_unanalyzed(StatsxSource *parent, List *unanalyzed)
  * only if the plan reads about all of them.  Else the most changed leaves win.
  */
 static List *
-pool_changed(StatsxSource *parent, List *collected, List **unanalyzed)
+pool_changed(StatsxRelStats *parent, List *collected, List **unanalyzed)
 {
 	List *changed = NIL;
 	double rows = 0;
@@ -185,11 +187,11 @@ pool_changed(StatsxSource *parent, List *collected, List **unanalyzed)
 
 	foreach(cell, collected)
 	{
-		StatsxSource *source = lfirst(cell);
+		StatsxRelStats *rel_stats = lfirst(cell);
 
-		rows += source->version->header.rows;
-		if (changed_rows(source) > 0)
-			changed = lappend(changed, source);
+		rows += rel_stats->version->header.rows;
+		if (changed_rows(rel_stats) > 0)
+			changed = lappend(changed, rel_stats);
 	}
 	if (list_length(changed) <= FEW_LEAVES)
 		return changed;
@@ -204,30 +206,30 @@ pool_changed(StatsxSource *parent, List *collected, List **unanalyzed)
 	if (in_the_few >= MOST * changes || !statsx_wants_extrapolation(parent) ||
 		rows < MOST * parent->version->header.rows)
 		return list_truncate(changed, FEW_LEAVES);
-	if (statsx_source_changes(parent) == NULL)
+	if (statsx_rel_stats_changes(parent) == NULL)
 		return NIL;
 
 	/* They include the rows of the leaves that have none, which must not count again. */
-	lend(collected, parent->changes.drift);
-	lend(*unanalyzed, parent->changes.drift);
+	lend(collected, parent->changes.cached);
+	lend(*unanalyzed, parent->changes.cached);
 	*unanalyzed = NIL;
 	return NIL;
 }
 
 static double
-total_pages(const List *sources)
+total_pages(const List *all_rel_stats)
 {
 	double pages = 0;
 	ListCell *cell;
 
-	foreach(cell, sources)
-		pages += ((const StatsxSource *) lfirst(cell))->pages;
+	foreach(cell, all_rel_stats)
+		pages += ((const StatsxRelStats *) lfirst(cell))->pages;
 	return pages;
 }
 
 /* A leaf has one set of statistics in a plan, so the scan that prunes the most has its way. */
 void
-statsx_leaves_share_out(StatsxSource *parent, const List *scanned)
+statsx_leaves_share_out(StatsxRelStats *parent, const List *scanned)
 {
 	int nleaves = list_length(scanned);
 	List *unanalyzed = NIL;
@@ -237,28 +239,28 @@ statsx_leaves_share_out(StatsxSource *parent, const List *scanned)
 
 	foreach(cell, scanned)
 	{
-		StatsxSource *source = lfirst(cell);
+		StatsxRelStats *rel_stats = lfirst(cell);
 
-		if (source->leaf->siblings > 0 && source->leaf->siblings <= nleaves)
+		if (rel_stats->leaf->siblings > 0 && rel_stats->leaf->siblings <= nleaves)
 			continue;
-		source->leaf->siblings = nleaves;
-		source->leaf->lender = NULL;
-		source->changes.fetched = source->whole.fetched = false;
-		source->max_pages = nleaves <= FEW_LEAVES ? parent->max_pages / nleaves : 0;
-		if (statsx_wants_extrapolation(source))
-			collected = lappend(collected, source);
-		else if (statsx_wants_sampled_column(source, 1))
-			unanalyzed = lappend(unanalyzed, source);
+		rel_stats->leaf->siblings = nleaves;
+		rel_stats->leaf->lender = NULL;
+		rel_stats->changes.fetched = rel_stats->whole.fetched = false;
+		rel_stats->max_pages = nleaves <= FEW_LEAVES ? parent->max_pages / nleaves : 0;
+		if (statsx_wants_extrapolation(rel_stats))
+			collected = lappend(collected, rel_stats);
+		else if (statsx_wants_sampled_column(rel_stats, 1))
+			unanalyzed = lappend(unanalyzed, rel_stats);
 	}
 	parent->leaves->unanalyzed |= unanalyzed != NIL;
 
 	/* Stock keeps a parent's statistics when its partitions are truncated and loaded again. */
 	if (parent->version == NULL && list_length(unanalyzed) > FEW_LEAVES &&
-		total_pages(unanalyzed) >= MOST * total_pages(parent->leaves->sources))
+		total_pages(unanalyzed) >= MOST * total_pages(parent->leaves->all_rel_stats))
 		parent->unsound = true;
 	alone = pool_changed(parent, collected, &unanalyzed);
 	alone = list_concat(alone, pool_unanalyzed(parent, unanalyzed));
 	foreach(cell, alone)
-		((StatsxSource *) lfirst(cell))->max_pages =
-			Max(parent->max_pages / list_length(alone), STATSX_MIN_SURVEY_PAGES);
+		((StatsxRelStats *) lfirst(cell))->max_pages =
+			Max(parent->max_pages / list_length(alone), STATSX_MIN_SAMPLE_PAGES);
 }

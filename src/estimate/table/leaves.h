@@ -10,20 +10,20 @@
 
 typedef struct StatsxLeaves
 {
-	List *sources;	 /* StatsxSource that may be sampled */
-	bool incomplete; /* there are others too, such as foreign tables */
-	bool unanalyzed; /* some have no statistics at all */
-	bool any_rows;	 /* some have pages */
+	List *all_rel_stats; /* StatsxRelStats that may be sampled */
+	bool incomplete;	 /* there are others too, such as foreign tables */
+	bool unanalyzed;	 /* some have no statistics at all */
+	bool any_rows;		 /* some have pages */
 } StatsxLeaves;
 
 typedef struct StatsxLeaf
 {
-	StatsxSource *parent;
+	StatsxRelStats *parent;
 	PlannerInfo *root;
 	Index varno;
 	Index parent_varno;
-	int siblings;		 /* in the narrowest scan of the parent that reads it; 0 at first */
-	StatsxDrift *lender; /* the parent's survey, if it stands in for the leaf's own */
+	int siblings;				/* in the narrowest scan of the parent that reads it; 0 at first */
+	StatsxCachedSample *lender; /* the parent's block sample, if it stands in for the leaf's own */
 } StatsxLeaf;
 
 /* Steps from a child relation's column to its parent's.  False at the top, or if it has none. */
@@ -36,19 +36,21 @@ extern Index statsx_named_ancestor(const PlannerInfo *root, Index varno);
  * Do the rights on this use of a table cover the values in its statistics?  A
  * leaf may borrow its siblings' values, and a query may also name it directly.
  */
-extern bool statsx_leaf_may_show(const StatsxSource *source, const PlannerInfo *root, Index varno);
+extern bool statsx_leaf_may_show(const StatsxRelStats *rel_stats, const PlannerInfo *root,
+								 Index varno);
 
 /* Adds a leaf; NULL stands for one that cannot be sampled. */
-extern void statsx_leaves_add(StatsxSource *parent, StatsxSource *source, const StatsxLeaf *leaf);
+extern void statsx_leaves_add(StatsxRelStats *parent, StatsxRelStats *rel_stats,
+							  const StatsxLeaf *leaf);
 
 /* Decides which of the leaves that one scan reads are surveyed alone, and which together. */
-extern void statsx_leaves_share_out(StatsxSource *parent, const List *scanned);
+extern void statsx_leaves_share_out(StatsxRelStats *parent, const List *scanned);
 
 /* The parent's column that a leaf's stands for, or InvalidAttrNumber. */
 extern AttrNumber statsx_leaf_column(const StatsxLeaf *leaf, AttrNumber attnum);
 
-/* StatsxSegment for the parent's survey of changes, and for that of all rows. */
-extern List *statsx_leaves_changed(StatsxSource *parent);
-extern List *statsx_leaves_whole(StatsxSource *parent);
+/* StatsxSampledRel for the parent's block sample of changes, and for that of all rows. */
+extern List *statsx_leaves_changed(StatsxRelStats *parent);
+extern List *statsx_leaves_whole(StatsxRelStats *parent);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "estimate/table/rowset.h"
 
-typedef struct StatsxSlice
+typedef struct StatsxRelSample
 {
 	StatsxVersion *version;
 	double rows;				  /* that the sample stands for */
@@ -19,13 +19,13 @@ typedef struct StatsxSlice
 	int hits;			   /* members of passing */
 
 	Oid relid;
-} StatsxSlice;
+} StatsxRelSample;
 
 /* The rows that are expected to pass the whole filter. */
 static inline double
-statsx_slice_output(const StatsxSlice *slice)
+statsx_rel_sample_output(const StatsxRelSample *rel_sample)
 {
-	return slice->rows * slice->selectivity * slice->thinning;
+	return rel_sample->rows * rel_sample->selectivity * rel_sample->thinning;
 }
 
 #endif

@@ -1,9 +1,9 @@
 /*
  * rel_stats.c
  *    Answers the planner's questions about a table: from its version, from the
- *    version and a survey of its changes, or from a dynamic sample.
+ *    version and a block sample of its changes, or from a dynamic sample.
  *
- * choose_sample.c decides which, block_sample_cache.c keeps the surveys, block_sample.c reads the pages,
+ * choose_sample.c decides which, block_sample_cache.c keeps the block samples, block_sample.c reads the pages,
  * and extrapolate.c makes column statistics of them.
  */
 #include "postgres.h"
@@ -16,50 +16,50 @@
 
 /* A live version that the plan passes over is a first canary, whose stable arm is stock. */
 static bool
-is_held_to_stock(const StatsxSource *source)
+is_held_to_stock(const StatsxRelStats *rel_stats)
 {
 	ListCell *cell;
 
-	if (source->version != NULL)
+	if (rel_stats->version != NULL)
 		return false;
-	foreach(cell, source->table->headers)
+	foreach(cell, rel_stats->table->headers)
 		if (((const StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 			return true;
-	return !source->table->readable;
+	return !rel_stats->table->readable;
 }
 
 bool
-statsx_source_allow_sampling(StatsxSource *source, int *pages_left, int max_pages)
+statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left, int max_pages)
 {
-	if (source->pages_left != NULL)
+	if (rel_stats->pages_left != NULL)
 		return true;
-	if (is_held_to_stock(source) ||
-		(source->version != NULL && OidIsValid(source->table->config.locked_by)))
+	if (is_held_to_stock(rel_stats) ||
+		(rel_stats->version != NULL && OidIsValid(rel_stats->table->config.locked_by)))
 		return false;
-	source->pages_left = pages_left;
-	source->max_pages = max_pages;
+	rel_stats->pages_left = pages_left;
+	rel_stats->max_pages = max_pages;
 	return true;
 }
 
 bool
-statsx_source_is_replica(const StatsxSource *source)
+statsx_rel_stats_is_replica(const StatsxRelStats *rel_stats)
 {
-	return source->version != NULL && source->version->header.method == STATSX_IMPORT &&
-		   OidIsValid(source->table->config.locked_by);
+	return rel_stats->version != NULL && rel_stats->version->header.method == STATSX_IMPORT &&
+		   OidIsValid(rel_stats->table->config.locked_by);
 }
 
-static StatsxDrift *
-lender(const StatsxSource *source)
+static StatsxCachedSample *
+lender(const StatsxRelStats *rel_stats)
 {
-	return source->leaf != NULL ? source->leaf->lender : NULL;
+	return rel_stats->leaf != NULL ? rel_stats->leaf->lender : NULL;
 }
 
 static double
-scaled_rows(const StatsxSource *source, BlockNumber pages)
+scaled_rows(const StatsxRelStats *rel_stats, BlockNumber pages)
 {
-	const StatsxHeader *header = &source->version->header;
+	const StatsxHeader *header = &rel_stats->version->header;
 
-	if (header->pages == pages || statsx_source_is_replica(source) ||
+	if (header->pages == pages || statsx_rel_stats_is_replica(rel_stats) ||
 		(header->baseline.filenode == InvalidOid && header->method != STATSX_IMPORT))
 		return header->rows;
 	if (header->pages == 0 || header->rows == 0)
@@ -67,131 +67,136 @@ scaled_rows(const StatsxSource *source, BlockNumber pages)
 	return rint(header->rows / header->pages * pages);
 }
 
-/* One leaf among many has only its counters, and the siblings' survey as a check on them. */
+/* One leaf among many has only its counters, and the siblings' block sample as a check on them. */
 static double
-counted_rows(StatsxSource *source, BlockNumber pages)
+counted_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
-	const StatsxSegment *segment = statsx_source_segment(source);
-	const StatsxChanges *changes = &segment->changes;
-	double least = segment->old_rows * statsx_drift_survival(lender(source));
-	double most = segment->old_rows + statsx_drift_survey(lender(source))->new_rows;
+	const StatsxSampledRel *sampled_rel = statsx_rel_stats_sampled_rel(rel_stats);
+	const StatsxChanges *changes = &sampled_rel->changes;
+	double least = sampled_rel->old_rows * statsx_cached_sample_survival(lender(rel_stats));
+	double most = sampled_rel->old_rows + statsx_cached_block_sample(lender(rel_stats))->new_rows;
 
-	if (segment->uncounted || changes->inserted + changes->updated + changes->deleted == 0)
-		return scaled_rows(source, pages);
-	return rint(
-		Max(Min(segment->old_rows + (double) (changes->inserted - changes->deleted), most), least));
+	if (sampled_rel->uncounted || changes->inserted + changes->updated + changes->deleted == 0)
+		return scaled_rows(rel_stats, pages);
+	return rint(Max(
+		Min(sampled_rel->old_rows + (double) (changes->inserted - changes->deleted), most), least));
 }
 
 static double
-sampled_rows(StatsxSource *source, BlockNumber pages)
+sampled_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
-	StatsxDrift *drift = lender(source);
+	StatsxCachedSample *cached = lender(rel_stats);
 
-	if (drift == NULL && source->max_pages > 0)
-		drift = statsx_source_whole(source);
-	if (drift == NULL)
+	if (cached == NULL && rel_stats->max_pages > 0)
+		cached = statsx_rel_stats_whole(rel_stats);
+	if (cached == NULL)
 		return -1;
-	source->sampled = true;
-	return Max(rint(statsx_drift_density(drift) * pages), 1);
+	rel_stats->sampled = true;
+	return Max(rint(statsx_cached_sample_density(cached) * pages), 1);
 }
 
 double
-statsx_source_rows(StatsxSource *source, BlockNumber pages)
+statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
-	const StatsxDrift *changes;
+	const StatsxCachedSample *changes;
 
-	if (statsx_wants_sampled_rows(source))
-		return sampled_rows(source, pages);
-	if (source->version == NULL)
+	if (statsx_wants_sampled_rows(rel_stats))
+		return sampled_rows(rel_stats, pages);
+	if (rel_stats->version == NULL)
 	{
 		/* Stock gives every partition that was made in advance ten pages of rows. */
-		bool unused = pages == 0 && source->unsound && source->leaf != NULL &&
-					  source->leaf->parent->leaves->any_rows;
+		bool unused = pages == 0 && rel_stats->unsound && rel_stats->leaf != NULL &&
+					  rel_stats->leaf->parent->leaves->any_rows;
 
 		return unused && statsx_settings.enable_dynamic_sampling ? 0 : -1;
 	}
-	if (lender(source) != NULL && statsx_wants_extrapolation(source))
-		return counted_rows(source, pages);
-	changes = statsx_source_changes(source);
+	if (lender(rel_stats) != NULL && statsx_wants_extrapolation(rel_stats))
+		return counted_rows(rel_stats, pages);
+	changes = statsx_rel_stats_changes(rel_stats);
 	if (changes != NULL)
-		return Max(rint(statsx_drift_density(changes) * pages), 1);
-	if (source->changes.confirms)
-		return source->version->header.rows;
-	return scaled_rows(source, pages);
+		return Max(rint(statsx_cached_sample_density(changes) * pages), 1);
+	if (rel_stats->changes.confirms)
+		return rel_stats->version->header.rows;
+	return scaled_rows(rel_stats, pages);
 }
 
 static StatsxColumn *
-borrowed_column(const StatsxSource *source, StatsxDrift *drift, AttrNumber attnum)
+borrowed_column(const StatsxRelStats *rel_stats, StatsxCachedSample *cached, AttrNumber attnum)
 {
-	AttrNumber in_parent = statsx_leaf_column(source->leaf, attnum);
+	AttrNumber in_parent = statsx_leaf_column(rel_stats->leaf, attnum);
 
-	return drift != NULL && in_parent != InvalidAttrNumber ?
-			   statsx_drift_lend_column(drift, in_parent) :
+	return cached != NULL && in_parent != InvalidAttrNumber ?
+			   statsx_cached_sample_lend_column(cached, in_parent) :
 			   NULL;
 }
 
 static StatsxColumn *
-sampled_column(StatsxSource *source, AttrNumber attnum)
+sampled_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
 	StatsxColumn *column = NULL;
 
-	if (lender(source) != NULL && !statsx_wants_extrapolation(source))
-		column = borrowed_column(source, lender(source), attnum);
-	if (column == NULL && source->leaf != NULL && source->max_pages == 0)
-		column = borrowed_column(source, statsx_source_whole(source->leaf->parent), attnum);
-	else if (column == NULL && statsx_source_whole(source) != NULL)
-		column = statsx_drift_column(source->whole.drift, attnum)->column;
-	source->sampled |= column != NULL;
+	if (lender(rel_stats) != NULL && !statsx_wants_extrapolation(rel_stats))
+		column = borrowed_column(rel_stats, lender(rel_stats), attnum);
+	if (column == NULL && rel_stats->leaf != NULL && rel_stats->max_pages == 0)
+		column =
+			borrowed_column(rel_stats, statsx_rel_stats_whole(rel_stats->leaf->parent), attnum);
+	else if (column == NULL && statsx_rel_stats_whole(rel_stats) != NULL)
+		column = statsx_cached_sample_column(rel_stats->whole.cached, attnum)->column;
+	rel_stats->sampled |= column != NULL;
 	return column;
 }
 
 StatsxColumn *
-statsx_source_column(StatsxSource *source, AttrNumber attnum)
+statsx_rel_stats_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
 	StatsxColumn *collected;
 	StatsxColumn *borrowed;
 
-	if (statsx_wants_sampled_column(source, attnum))
-		return sampled_column(source, attnum);
-	collected = source->version ? statsx_version_column(source->version, attnum) : NULL;
-	if (collected == NULL || !statsx_wants_extrapolation(source))
+	if (statsx_wants_sampled_column(rel_stats, attnum))
+		return sampled_column(rel_stats, attnum);
+	collected = rel_stats->version ? statsx_version_column(rel_stats->version, attnum) : NULL;
+	if (collected == NULL || !statsx_wants_extrapolation(rel_stats))
 		return collected;
-	if (lender(source) != NULL && (borrowed = borrowed_column(source, lender(source), attnum)))
+	if (lender(rel_stats) != NULL &&
+		(borrowed = borrowed_column(rel_stats, lender(rel_stats), attnum)))
 	{
-		source->extrapolated = true;
+		rel_stats->extrapolated = true;
 		return borrowed;
 	}
-	if (statsx_source_changes(source) == NULL)
+	if (statsx_rel_stats_changes(rel_stats) == NULL)
 		return collected;
-	return statsx_drift_column(source->changes.drift, attnum)->column;
+	return statsx_cached_sample_column(rel_stats->changes.cached, attnum)->column;
 }
 
 bool
-statsx_source_has_new_values(const StatsxSource *source, AttrNumber attnum)
+statsx_rel_stats_has_new_values(const StatsxRelStats *rel_stats, AttrNumber attnum)
 {
-	if (source->changes.drift != NULL &&
-		statsx_drift_column(source->changes.drift, attnum)->new_values)
+	if (rel_stats->changes.cached != NULL &&
+		statsx_cached_sample_column(rel_stats->changes.cached, attnum)->new_values)
 		return true;
-	return source->sampled && source->whole.drift != NULL;
+	return rel_stats->sampled && rel_stats->whole.cached != NULL;
 }
 
 /* Every column of the select list is asked about, so this makes no statistics and reads no page. */
 int32
-statsx_source_width(StatsxSource *source, AttrNumber attnum)
+statsx_rel_stats_width(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
 	const StatsxColumn *column =
-		source->version ? statsx_version_column(source->version, attnum) : NULL;
+		rel_stats->version ? statsx_version_column(rel_stats->version, attnum) : NULL;
 
 	if (column != NULL && column->width > 0)
 		return column->width;
-	if (!statsx_wants_sampled_rows(source))
+	if (!statsx_wants_sampled_rows(rel_stats))
 		return 0;
-	if (lender(source) != NULL)
+	if (lender(rel_stats) != NULL)
 	{
-		attnum = statsx_leaf_column(source->leaf, attnum);
-		return attnum != InvalidAttrNumber ? statsx_drift_width(lender(source), attnum) : 0;
+		attnum = statsx_leaf_column(rel_stats->leaf, attnum);
+		return attnum != InvalidAttrNumber ? statsx_cached_sample_width(lender(rel_stats), attnum) :
+											 0;
 	}
-	return source->whole.drift != NULL ? statsx_drift_width(source->whole.drift, attnum) : 0;
+	return rel_stats->whole.cached != NULL ?
+			   statsx_cached_sample_width(rel_stats->whole.cached, attnum) :
+			   0;
 }
 
 static bool
@@ -203,100 +208,104 @@ holds(StatsxVersion *version, const Bitmapset *attnums)
 	return version->header.sample_rows > 0;
 }
 
-/* Making a column's statistics also codes it in the survey's samples. */
-static StatsxBlend
-blend_columns(StatsxDrift *drift, const Bitmapset *attnums)
+/* Making a column's statistics also codes it in the block sample's samples. */
+static StatsxExtrapolated
+extrapolate_columns(StatsxCachedSample *cached, const Bitmapset *attnums)
 {
-	StatsxBlend all = {.old_pattern = true};
+	StatsxExtrapolated all = {.old_pattern = true};
 
 	for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
 	{
-		const StatsxBlend *blend = statsx_drift_column(drift, (AttrNumber) attnum);
+		const StatsxExtrapolated *extrapolated =
+			statsx_cached_sample_column(cached, (AttrNumber) attnum);
 
-		all.uneven_loss |= blend->uneven_loss;
-		all.old_pattern &= blend->old_pattern;
+		all.uneven_loss |= extrapolated->uneven_loss;
+		all.old_pattern &= extrapolated->old_pattern;
 	}
 	return all;
 }
 
 static bool
-wants_sampled_columns(StatsxSource *source, const Bitmapset *attnums)
+wants_sampled_columns(StatsxRelStats *rel_stats, const Bitmapset *attnums)
 {
 	for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
-		if (statsx_wants_sampled_column(source, (AttrNumber) attnum))
+		if (statsx_wants_sampled_column(rel_stats, (AttrNumber) attnum))
 			return true;
-	return statsx_wants_sampled_rows(source);
+	return statsx_wants_sampled_rows(rel_stats);
 }
 
 static int
-sampled_strata(StatsxSource *source, const Bitmapset *attnums, StatsxStratum *strata)
+sampled_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums, StatsxStratum *strata)
 {
 	StatsxVersion *sample;
 
 	/* Leaves that have statistics of their own know better than a sample of their parent. */
-	if (source->max_pages == 0 || (source->leaves != NULL && !source->leaves->unanalyzed) ||
-		statsx_source_whole(source) == NULL)
+	if (rel_stats->max_pages == 0 ||
+		(rel_stats->leaves != NULL && !rel_stats->leaves->unanalyzed) ||
+		statsx_rel_stats_whole(rel_stats) == NULL)
 		return 0;
-	blend_columns(source->whole.drift, attnums);
-	sample = statsx_drift_survey(source->whole.drift)->new_sample->version;
+	extrapolate_columns(rel_stats->whole.cached, attnums);
+	sample = statsx_cached_block_sample(rel_stats->whole.cached)->new_sample->version;
 	if (!holds(sample, attnums))
 		return 0;
-	source->sampled = true;
+	rel_stats->sampled = true;
 	strata[0] = (StatsxStratum){sample, sample->header.rows};
 	return 1;
 }
 
 static int
-extrapolated_strata(StatsxSource *source, const Bitmapset *attnums, StatsxStratum *strata)
+extrapolated_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums, StatsxStratum *strata)
 {
-	const StatsxSurvey *survey = statsx_drift_survey(source->changes.drift);
-	StatsxBlend blend = blend_columns(source->changes.drift, attnums);
-	StatsxStratum old = {source->version, survey->old_rows};
+	const StatsxBlockSample *block_sample = statsx_cached_block_sample(rel_stats->changes.cached);
+	StatsxExtrapolated extrapolated = extrapolate_columns(rel_stats->changes.cached, attnums);
+	StatsxStratum old = {rel_stats->version, block_sample->old_rows};
 	int n = 0;
 
-	if (blend.uneven_loss && holds(survey->old_sample->version, attnums))
-		old.version = survey->old_sample->version;
-	if (survey->new_sample == NULL || (blend.old_pattern && !blend.uneven_loss) ||
-		!holds(survey->new_sample->version, attnums))
+	if (extrapolated.uneven_loss && holds(block_sample->old_sample->version, attnums))
+		old.version = block_sample->old_sample->version;
+	if (block_sample->new_sample == NULL ||
+		(extrapolated.old_pattern && !extrapolated.uneven_loss) ||
+		!holds(block_sample->new_sample->version, attnums))
 	{
-		strata[0] = (StatsxStratum){old.version, Max(old.rows + survey->new_rows, 1)};
+		strata[0] = (StatsxStratum){old.version, Max(old.rows + block_sample->new_rows, 1)};
 		return 1;
 	}
 	if (old.rows > 0)
 		strata[n++] = old;
-	strata[n++] = (StatsxStratum){survey->new_sample->version, survey->new_rows};
+	strata[n++] = (StatsxStratum){block_sample->new_sample->version, block_sample->new_rows};
 	return n;
 }
 
 int
-statsx_source_strata(StatsxSource *source, const Bitmapset *attnums,
-					 StatsxStratum strata[STATSX_MAX_STRATA])
+statsx_rel_stats_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums,
+						StatsxStratum strata[STATSX_MAX_STRATA])
 {
-	if (wants_sampled_columns(source, attnums))
-		return sampled_strata(source, attnums, strata);
-	if (source->version == NULL || lender(source) != NULL || !holds(source->version, attnums))
+	if (wants_sampled_columns(rel_stats, attnums))
+		return sampled_strata(rel_stats, attnums, strata);
+	if (rel_stats->version == NULL || lender(rel_stats) != NULL ||
+		!holds(rel_stats->version, attnums))
 		return 0;
-	if (statsx_source_changes(source) != NULL)
-		return extrapolated_strata(source, attnums, strata);
-	strata[0] = (StatsxStratum){source->version, source->version->header.rows};
+	if (statsx_rel_stats_changes(rel_stats) != NULL)
+		return extrapolated_strata(rel_stats, attnums, strata);
+	strata[0] = (StatsxStratum){rel_stats->version, rel_stats->version->header.rows};
 	return 1;
 }
 
 const char *
-statsx_source_name(const StatsxSource *source)
+statsx_rel_stats_name(const StatsxRelStats *rel_stats)
 {
-	bool sampled = source->sampled;
-	bool extrapolated = source->extrapolated;
+	bool sampled = rel_stats->sampled;
+	bool extrapolated = rel_stats->extrapolated;
 	ListCell *cell;
 
-	foreach(cell, source->leaves != NULL ? source->leaves->sources : NIL)
+	foreach(cell, rel_stats->leaves != NULL ? rel_stats->leaves->all_rel_stats : NIL)
 	{
-		sampled |= ((const StatsxSource *) lfirst(cell))->sampled;
-		extrapolated |= ((const StatsxSource *) lfirst(cell))->extrapolated;
+		sampled |= ((const StatsxRelStats *) lfirst(cell))->sampled;
+		extrapolated |= ((const StatsxRelStats *) lfirst(cell))->extrapolated;
 	}
 	if (extrapolated)
 		return "extrapolated";
 	if (sampled)
 		return "dynamic sample";
-	return source->version ? "version" : "stock";
+	return rel_stats->version ? "version" : "stock";
 }

@@ -19,64 +19,65 @@ typedef struct StatsxStratum
 	double rows; /* that it stands for today */
 } StatsxStratum;
 
-/* A survey that is fetched at its first use. */
-typedef struct StatsxLazyDrift
+/* A block sample that is fetched at its first use. */
+typedef struct StatsxLazySample
 {
 	bool fetched;
-	struct StatsxDrift *drift; /* NULL if there is none to be had */
-	bool confirms;			   /* there was one, and it found the table as the version did */
-} StatsxLazyDrift;
+	struct StatsxCachedSample *cached; /* NULL if there is none to be had */
+	bool confirms; /* there was one, and it found the table as the version did */
+} StatsxLazySample;
 
 /* Made by the planner for each table and line; lives as long as the planning. */
-typedef struct StatsxSource
+typedef struct StatsxRelStats
 {
 	StatsxCachedTable *table;
 	StatsxVersion *version; /* of the plan's arm; NULL if that is stock's statistics */
 
 	/* The rest starts as zeros, with which no page is ever read. */
-	int *pages_left; /* that the plan may still read; set by statsx_source_allow_sampling() */
-	int max_pages;	 /* for one survey */
+	int *pages_left; /* that the plan may still read; set by statsx_rel_stats_allow_sampling() */
+	int max_pages;	 /* for one block sample */
 	BlockNumber pages;
 	bool unsound; /* stock's statistics describe other contents, or none */
-	struct StatsxSegment *segment;
-	StatsxLazyDrift changes; /* since the version */
-	StatsxLazyDrift whole;	 /* of all rows */
-	bool sampled;			 /* an estimate has come from a dynamic sample */
+	struct StatsxSampledRel *sampled_rel;
+	StatsxLazySample changes; /* since the version */
+	StatsxLazySample whole;	  /* of all rows */
+	bool sampled;			  /* an estimate has come from a dynamic sample */
 	bool extrapolated;
 
 	struct StatsxLeaves *leaves; /* of a parent; see leaves.h */
 	struct StatsxLeaf *leaf;	 /* of a partition or child that is read through its parent */
-} StatsxSource;
+} StatsxRelStats;
 
 /* Lets the source read pages, if the settings, its arm and its lock allow; says whether they do. */
-extern bool statsx_source_allow_sampling(StatsxSource *source, int *pages_left, int max_pages);
+extern bool statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left,
+											int max_pages);
 
 /* Is it a locked import, which keeps its own row and page counts? */
-extern bool statsx_source_is_replica(const StatsxSource *source);
+extern bool statsx_rel_stats_is_replica(const StatsxRelStats *rel_stats);
 
 /* The table's rows, given its size today; negative to leave stock's estimate. */
-extern double statsx_source_rows(StatsxSource *source, BlockNumber pages);
+extern double statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages);
 
 /*
  * The column's statistics as they are today; NULL to leave stock's.  After
  * extrapolation the last frequent value may not be the rarest (see extrapolate.c).
  */
-extern StatsxColumn *statsx_source_column(StatsxSource *source, AttrNumber attnum);
+extern StatsxColumn *statsx_rel_stats_column(StatsxRelStats *rel_stats, AttrNumber attnum);
 
-/* Has a survey found values that the version knows nothing of?  It reads no further page. */
-extern bool statsx_source_has_new_values(const StatsxSource *source, AttrNumber attnum);
+/* Has a block sample found values that the version knows nothing of?  It reads no further page. */
+extern bool statsx_rel_stats_has_new_values(const StatsxRelStats *rel_stats, AttrNumber attnum);
 
 /* The column's average width; 0 to leave stock's. */
-extern int32 statsx_source_width(StatsxSource *source, AttrNumber attnum);
+extern int32 statsx_rel_stats_width(StatsxRelStats *rel_stats, AttrNumber attnum);
 
 /*
  * Fills in row samples that hold these columns and together cover the table, or
  * at least the partitions that the plan has not pruned.  Returns how many.
  */
-extern int statsx_source_strata(StatsxSource *source, const Bitmapset *attnums,
-								StatsxStratum strata[STATSX_MAX_STRATA]);
+extern int statsx_rel_stats_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums,
+								   StatsxStratum strata[STATSX_MAX_STRATA]);
 
 /* For explain_estimates(): "stock", "version", "extrapolated" or "dynamic sample". */
-extern const char *statsx_source_name(const StatsxSource *source);
+extern const char *statsx_rel_stats_name(const StatsxRelStats *rel_stats);
 
 #endif

@@ -3,7 +3,7 @@
  *    Rejects harmful canaries, and ends the plans of windows that are over.
  *
  * A backend reaches most verdicts itself, but may be read-only or aborting, so
- * it leaves the writing to this errand.  The errand is also summoned while a
+ * it leaves the writing to this work item.  The work item is also summoned while a
  * plan of the canary's own is running, to count executions that never end, and
  * for the end of each window, since time alone invalidates no cached plan.
  * Where canaries change no plan, that last visit is the only one.
@@ -22,28 +22,28 @@
 #include "store/history.h"
 #include "store/store.h"
 
-static void hold_court(Oid relid, int64 argument);
+static void apply_verdicts(Oid relid, int64 argument);
 
-static const StatsxErrand errand = {.name = "canary verdict", .run = hold_court};
+static const StatsxWorkItem work_item = {.name = "canary verdict", .run = apply_verdicts};
 
 void
-statsx_judge_init(void)
+statsx_verdicts_init(void)
 {
-	statsx_errand_register(&errand);
+	statsx_work_item_register(&work_item);
 }
 
 void
-statsx_judge_summon(TimestampTz when)
+statsx_request_verdicts(TimestampTz when)
 {
-	statsx_errand_request(&errand, InvalidOid, 0, when);
+	statsx_work_item_request(&work_item, InvalidOid, 0, when);
 }
 
 static char *
 describe(const StatsxTrialEntry *entry)
 {
 	const StatsxVerdict *verdict = &entry->verdict;
-	const StatsxTally *canary = &verdict->executions[STATSX_ARM_CANARY];
-	const StatsxTally *stable = &verdict->executions[STATSX_ARM_STABLE];
+	const StatsxTimeSum *canary = &verdict->executions[STATSX_ARM_CANARY];
+	const StatsxTimeSum *stable = &verdict->executions[STATSX_ARM_STABLE];
 	long long queryid = (long long) entry->subject.key.queryid;
 
 	if (verdict->harm == STATSX_TIMES_OUT)
@@ -52,13 +52,13 @@ describe(const StatsxTrialEntry *entry)
 						queryid, (unsigned long long) verdict->timeouts[STATSX_ARM_CANARY],
 						(unsigned long long) canary->count,
 						(unsigned long long) verdict->timeouts[STATSX_ARM_STABLE],
-						(unsigned long long) stable->count, statsx_tally_mean(canary),
-						statsx_tally_mean(stable));
+						(unsigned long long) stable->count, statsx_time_sum_mean(canary),
+						statsx_time_sum_mean(stable));
 	return psprintf("statement %lld ran %.1f times slower: mean %.2f ms in %llu canary executions, "
 					"against %.2f ms in %llu stable ones",
-					queryid, statsx_tally_mean(canary) / statsx_tally_mean(stable),
-					statsx_tally_mean(canary), (unsigned long long) canary->count,
-					statsx_tally_mean(stable), (unsigned long long) stable->count);
+					queryid, statsx_time_sum_mean(canary) / statsx_time_sum_mean(stable),
+					statsx_time_sum_mean(canary), (unsigned long long) canary->count,
+					statsx_time_sum_mean(stable), (unsigned long long) stable->count);
 }
 
 /* StatsxHeader of the entry's canaries, unless they were promoted or replaced before the verdict. */
@@ -74,7 +74,7 @@ culprits(const StatsxTrialEntry *entry)
 		StatsxHeader *newest = statsx_store_newest(canary->relid, canary->inherited);
 
 		if (newest != NULL && newest->id == canary->version &&
-			newest->canary_until > entry->judged_at)
+			newest->canary_until > entry->evaluated_at)
 			headers = lappend(headers, newest);
 	}
 	if (headers != NIL && subject->ncanaries > STATSX_TRIAL_CANARIES)
@@ -119,13 +119,13 @@ end_plans(const StatsxTrialSubject *subject)
 }
 
 static void
-hold_court(Oid relid, int64 argument)
+apply_verdicts(Oid relid, int64 argument)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz next = DT_NOEND;
 	ListCell *cell;
 
-	if (statsx_trials_judge(statsx_running(), now))
+	if (statsx_trials_evaluate(statsx_running(), now))
 		next = now + STATSX_WATCH_INTERVAL;
 	foreach(cell, statsx_trials())
 	{
@@ -145,5 +145,5 @@ hold_court(Oid relid, int64 argument)
 		}
 	}
 	if (next != DT_NOEND)
-		statsx_judge_summon(next);
+		statsx_request_verdicts(next);
 }

@@ -10,9 +10,9 @@
 /* How long after a suspect plan starts the judge looks whether it is still running. */
 #define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
 
-extern void statsx_judge_init(void);
+extern void statsx_verdicts_init(void);
 
 /* Has the judge look at this database's trials by then.  Safe while a transaction aborts. */
-extern void statsx_judge_summon(TimestampTz when);
+extern void statsx_request_verdicts(TimestampTz when);
 
 #endif

@@ -142,7 +142,7 @@ conclude(void *arg)
 {
 	Measurement *measurement = arg;
 	const StatsxExecution *execution = &measurement->execution;
-	StatsxLedger *ledger = statsx_ledger(execution->tag.ledger);
+	StatsxArmBalance *balance = statsx_arm_balance(execution->tag.balance);
 	TimestampTz now = GetCurrentTimestamp();
 
 	dlist_delete(&measurement->link);
@@ -154,12 +154,12 @@ conclude(void *arg)
 	{
 		StatsxStanding standing = statsx_trial_record(execution, now);
 
-		ledger->barred = standing.harmful;
-		ledger->recorded = standing.calls;
+		balance->barred = standing.harmful;
+		balance->recorded = standing.calls;
 	}
 	if (!execution->tag.forced &&
-		statsx_ledger_book(ledger, statsx_settings.canary_fraction, execution->tag.arm,
-						   execution->tag.plan_ms, execution->ms))
+		statsx_arm_balance_book(balance, statsx_settings.canary_fraction, execution->tag.arm,
+								execution->tag.plan_ms, execution->ms))
 		statsx_tag_drop_plan(&execution->tag);
 	statsx_tag_drop_expired(now);
 }
@@ -274,7 +274,7 @@ statsx_measure_init(void)
 	statsx_tag_init();
 	statsx_trials_init();
 	statsx_running_init();
-	statsx_judge_init();
+	statsx_verdicts_init();
 
 	previous_start = ExecutorStart_hook;
 	ExecutorStart_hook = executor_start;

@@ -26,16 +26,16 @@
 /* The made-up hash value that all tagged plans share. */
 #define EVERY_PLAN 0x73747378
 
-/* Statements that collide start their ledger afresh, which only costs precision. */
-#define LEDGERS 1024
+/* Statements that collide start their balance afresh, which only costs precision. */
+#define ARM_BALANCES 1024
 
-typedef struct LedgerSlot
+typedef struct ArmBalanceSlot
 {
 	uint32 key;
-	StatsxLedger ledger;
-} LedgerSlot;
+	StatsxArmBalance balance;
+} ArmBalanceSlot;
 
-static LedgerSlot *ledgers;
+static ArmBalanceSlot *balances;
 static uint32 plans_tagged;
 static TimestampTz first_expiry = DT_NOEND;
 
@@ -43,7 +43,7 @@ static TimestampTz first_expiry = DT_NOEND;
 void
 statsx_tag_init(void)
 {
-	ledgers = MemoryContextAllocZero(TopMemoryContext, LEDGERS * sizeof(LedgerSlot));
+	balances = MemoryContextAllocZero(TopMemoryContext, ARM_BALANCES * sizeof(ArmBalanceSlot));
 }
 
 void
@@ -158,12 +158,12 @@ statsx_tag_drop_expired(TimestampTz now)
 	CallSyscacheCallbacks(PROCOID, EVERY_PLAN);
 }
 
-StatsxLedger *
-statsx_ledger(uint32 key)
+StatsxArmBalance *
+statsx_arm_balance(uint32 key)
 {
-	LedgerSlot *slot = &ledgers[key % LEDGERS];
+	ArmBalanceSlot *slot = &balances[key % ARM_BALANCES];
 
 	if (slot->key != key)
-		*slot = (LedgerSlot){.key = key};
-	return &slot->ledger;
+		*slot = (ArmBalanceSlot){.key = key};
+	return &slot->balance;
 }

@@ -25,8 +25,8 @@ typedef struct StatsxPlanTag
 	uint64 trial;	   /* a hash of the canaries, which the plan used or passed over */
 	TimestampTz until; /* when the first of their windows ends */
 	double plan_ms;
-	uint32 ledger; /* for statsx_ledger() */
-	uint32 serial; /* tells this backend's plans apart; set by statsx_tag_attach() */
+	uint32 balance; /* for statsx_arm_balance() */
+	uint32 serial;	/* tells this backend's plans apart; set by statsx_tag_attach() */
 	StatsxArm arm;
 	bool forced; /* by statsx.canary_mode */
 } StatsxPlanTag;
@@ -52,7 +52,7 @@ extern void statsx_tag_drop_plan(const StatsxPlanTag *tag);
 /* The same for tagged plans, if a window has ended by now.  Cheap. */
 extern void statsx_tag_drop_expired(TimestampTz now);
 
-/* This backend's ledger of that key.  Good until the next call. */
-extern StatsxLedger *statsx_ledger(uint32 key);
+/* This backend's balance of that key.  Good until the next call. */
+extern StatsxArmBalance *statsx_arm_balance(uint32 key);
 
 #endif

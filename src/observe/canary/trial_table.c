@@ -166,7 +166,7 @@ statsx_trial_open(const StatsxTrialSubject *subject)
 			.subject = *subject, .began = now, .last_used = now, .period = FIRST_PERIOD};
 	}
 	SpinLockRelease(&set->mutex);
-	statsx_judge_summon(subject->until);
+	statsx_request_verdicts(subject->until);
 }
 
 static int
@@ -204,15 +204,15 @@ statsx_trial_announce(const StatsxExecution *execution)
 		entry->watched_until = now + STATSX_WATCH_INTERVAL;
 	SpinLockRelease(&set->mutex);
 	if (watch)
-		statsx_judge_summon(now + STATSX_WATCH_INTERVAL);
+		statsx_request_verdicts(now + STATSX_WATCH_INTERVAL);
 	return current;
 }
 
 static void
 add_effort(StatsxEffort *sum, const StatsxEffort *effort)
 {
-	statsx_tally_add(&sum->planning, effort->planning.count, effort->planning.ms);
-	statsx_tally_add(&sum->execution, effort->execution.count, effort->execution.ms);
+	statsx_time_sum_add(&sum->planning, effort->planning.count, effort->planning.ms);
+	statsx_time_sum_add(&sum->execution, effort->execution.count, effort->execution.ms);
 }
 
 static void
@@ -237,13 +237,13 @@ add_to_record(StatsxTrialEntry *entry, const StatsxExecution *execution, int sha
 	int64 age = Max(now - entry->began, 0);
 
 	if (execution->planned)
-		effort.planning = (StatsxTally){1, execution->tag.plan_ms};
+		effort.planning = (StatsxTimeSum){1, execution->tag.plan_ms};
 	while (age >= entry->period * STATSX_TRIAL_PERIODS)
 		double_period(entry);
 
 	add_effort(&record->total, &effort);
 	add_effort(&record->by_period[age / entry->period], &effort);
-	statsx_tally_add(&record->by_shape[shape], 1, execution->ms);
+	statsx_time_sum_add(&record->by_shape[shape], 1, execution->ms);
 	record->errors += execution->ending != STATSX_COMPLETED;
 	entry->last_used = now;
 	if (execution->shares)
@@ -264,10 +264,10 @@ judge(const StatsxTrialKey *key, const StatsxTimes *times, TimestampTz now)
 	if (entry != NULL && is_undecided(entry, now))
 	{
 		entry->verdict = verdict;
-		entry->judged_at = now;
+		entry->evaluated_at = now;
 	}
 	SpinLockRelease(&set->mutex);
-	statsx_judge_summon(now);
+	statsx_request_verdicts(now);
 	return true;
 }
 
@@ -352,7 +352,7 @@ count_running(StatsxTrialEntry *entry, const List *running, TimestampTz now)
 }
 
 bool
-statsx_trials_judge(const List *running, TimestampTz now)
+statsx_trials_evaluate(const List *running, TimestampTz now)
 {
 	List *entries = statsx_trials();
 	bool watch = false;

@@ -40,15 +40,15 @@ typedef struct StatsxTrialSubject
 
 typedef struct StatsxEffort
 {
-	StatsxTally planning;
-	StatsxTally execution;
+	StatsxTimeSum planning;
+	StatsxTimeSum execution;
 } StatsxEffort;
 
 typedef struct StatsxArmRecord
 {
 	StatsxEffort total;
 	uint64 errors;
-	StatsxTally by_shape[STATSX_MAX_SHAPES];
+	StatsxTimeSum by_shape[STATSX_MAX_SHAPES];
 	StatsxEffort by_period[STATSX_TRIAL_PERIODS];
 } StatsxArmRecord;
 
@@ -68,7 +68,7 @@ typedef struct StatsxTrialEntry
 	StatsxTimes times;				   /* those that count for the verdict */
 
 	StatsxVerdict verdict; /* the first that found harm */
-	TimestampTz judged_at;
+	TimestampTz evaluated_at;
 	TimestampTz watched_until; /* the judge has been summoned for then */
 	bool closed;			   /* the verdict, or the end of the window, has been acted on */
 } StatsxTrialEntry;
@@ -119,7 +119,7 @@ extern StatsxStanding statsx_trial_record(const StatsxExecution *execution, Time
  * Judges this database's trials, counting these running StatsxExecution as far
  * as they have come.  Returns whether one of them needs watching still.
  */
-extern bool statsx_trials_judge(const List *running, TimestampTz now);
+extern bool statsx_trials_evaluate(const List *running, TimestampTz now);
 
 /* Copies of this database's entries. */
 extern List *statsx_trials(void);

@@ -54,7 +54,7 @@ typedef struct StatsxGroupRows
 {
 	bool open; /* false while the counts are being estimated, and once the stage is over */
 	List *served;
-	StatsxBasis basis;
+	StatsxEstimateMethod method;
 } StatsxGroupRows;
 
 static get_relation_stats_hook_type previous_relation_stats;
@@ -189,7 +189,7 @@ are_user_columns(const List *vars)
 
 static Served *
 estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *exprs,
-			   StatsxBasis *basis)
+			   StatsxEstimateMethod *method)
 {
 	RelOptInfo *rel = scan->rel;
 	List *vars = NIL;
@@ -210,7 +210,7 @@ estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *
 																	   PVC_INCLUDE_WINDOWFUNCS |
 																	   PVC_INCLUDE_PLACEHOLDERS));
 	}
-	groups = vars != NIL && are_user_columns(vars) ? statsx_scan_distinct(scan, exprs, basis) : -1;
+	groups = vars != NIL && are_user_columns(vars) ? statsx_scan_distinct(scan, exprs, method) : -1;
 	if (groups < 0)
 		return NULL;
 
@@ -303,19 +303,20 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 	for (int rti = 1; rti < query->nrels && exprs != NIL; rti++)
 	{
 		StatsxTableScan *scan = query->scans[rti];
-		StatsxBasis basis = STATSX_BY_COLUMNS;
+		StatsxEstimateMethod method = STATSX_BY_COLUMNS;
 		Served *served;
 		List *own;
 
 		if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
 			continue;
 		own = expressions_of(query->root, exprs, scan->rel);
-		served = equates_tables(query->root, own, exprs) ? NULL :
-														   estimate_table(query, scan, own, &basis);
+		served = equates_tables(query->root, own, exprs) ?
+					 NULL :
+					 estimate_table(query, scan, own, &method);
 		if (served == NULL)
 			continue;
 		state->served = lappend(state->served, served);
-		state->basis = Max(state->basis, basis);
+		state->method = Max(state->method, method);
 	}
 	state->open = true;
 	MemoryContextSwitchTo(caller);
@@ -407,12 +408,12 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
 		previous_upper_paths(root, stage, input, output, extra);
 }
 
-StatsxBasis
-statsx_grouping_basis(const StatsxQueryRows *query, UpperRelationKind stage)
+StatsxEstimateMethod
+statsx_grouping_method(const StatsxQueryRows *query, UpperRelationKind stage)
 {
 	const StatsxGroupRows *state = query->group_rows[stage_index(stage)];
 
-	return state != NULL ? state->basis : STATSX_BY_COLUMNS;
+	return state != NULL ? state->method : STATSX_BY_COLUMNS;
 }
 
 void

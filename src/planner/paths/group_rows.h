@@ -10,6 +10,7 @@
 extern void statsx_group_rows_init(void);
 
 /* What the count for UPPERREL_GROUP_AGG or UPPERREL_DISTINCT rested on. */
-extern StatsxBasis statsx_grouping_basis(const StatsxQueryRows *query, UpperRelationKind stage);
+extern StatsxEstimateMethod statsx_grouping_method(const StatsxQueryRows *query,
+												   UpperRelationKind stage);
 
 #endif

@@ -59,7 +59,7 @@ forget_expanded_tables(StatsxQueryRows *query)
 	{
 		const StatsxTableScan *scan = query->scans[rti];
 
-		if (scan == NULL || statsx_scan_is_parent(scan) == scan->source->table->inherited)
+		if (scan == NULL || statsx_scan_is_parent(scan) == scan->rel_stats->table->inherited)
 			continue;
 		query->scans[rti] = NULL;
 		query->factors[rti] = 1;
@@ -147,18 +147,18 @@ may_read_rows(PlannerInfo *root, Index varno, const Bitmapset *attnums)
 }
 
 StatsxTableScan *
-statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxSource *source)
+statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxRelStats *rel_stats)
 {
 	StatsxTableScan *scan = palloc(sizeof(StatsxTableScan));
 
 	*scan = (StatsxTableScan){.root = query->root,
 							  .rel = rel,
-							  .source = source,
+							  .rel_stats = rel_stats,
 							  .may_read = may_read_rows,
 							  .budget = query->budget,
 							  .tuples = rel->tuples};
-	if (source->version != NULL)
-		scan->collected_tuples = source->version->header.rows;
+	if (rel_stats->version != NULL)
+		scan->collected_tuples = rel_stats->version->header.rows;
 	return scan;
 }
 

@@ -38,7 +38,7 @@ extern StatsxQueryRows *statsx_query_rows(const PlannerInfo *root);
 extern StatsxQueryRows *statsx_begin_query_rows(PlannerInfo *root);
 
 extern StatsxTableScan *statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel,
-										StatsxSource *source);
+										StatsxRelStats *rel_stats);
 
 /* Is the difference worth building paths again? */
 extern bool statsx_rows_differ(double a, double b);

@@ -55,14 +55,14 @@ static StatsxTableScan *
 make_scan(StatsxQueryRows *query, RelOptInfo *rel)
 {
 	const RangeTblEntry *rte = entry_of(query, rel);
-	StatsxSource *source;
+	StatsxRelStats *rel_stats;
 
 	if (rte->rtekind != RTE_RELATION || rte->tablesample != NULL || is_current_of(rel))
 		return NULL;
-	source = statsx_plan_source(rte);
-	if (source == NULL || (rel->fdwroutine != NULL && !rte->inh))
+	rel_stats = statsx_plan_rel_stats(rte);
+	if (rel_stats == NULL || (rel->fdwroutine != NULL && !rte->inh))
 		return NULL;
-	query->scans[rel->relid] = statsx_new_scan(query, rel, source);
+	query->scans[rel->relid] = statsx_new_scan(query, rel, rel_stats);
 	return query->scans[rel->relid];
 }
 
@@ -132,14 +132,14 @@ parent_is_behind(const StatsxQueryRows *query, const StatsxTableScan *parent, co
 	double unmerged = 0;
 	ListCell *cell;
 
-	if (parent->source->version == NULL)
+	if (parent->rel_stats->version == NULL)
 		return false;
 	foreach(cell, leaves)
 	{
 		const StatsxTableScan *leaf = query->scans[((RelOptInfo *) lfirst(cell))->relid];
 
-		if (leaf != NULL && leaf->source->version != NULL &&
-			leaf->source->version->header.rank > parent->source->version->header.rank)
+		if (leaf != NULL && leaf->rel_stats->version != NULL &&
+			leaf->rel_stats->version->header.rank > parent->rel_stats->version->header.rank)
 			unmerged += leaf->tuples;
 	}
 	return unmerged > MAX_UNMERGED_SHARE * parent->tuples;
@@ -158,7 +158,7 @@ are_unique_lookups(const List *leaves)
 
 /* The few partitions that were surveyed alone have their samples at hand. */
 static void
-size_surveyed_leaves(StatsxQueryRows *query, const List *leaves)
+size_sampled_leaves(StatsxQueryRows *query, const List *leaves)
 {
 	ListCell *cell;
 
@@ -167,7 +167,7 @@ size_surveyed_leaves(StatsxQueryRows *query, const List *leaves)
 		StatsxTableScan *scan = query->scans[((RelOptInfo *) lfirst(cell))->relid];
 
 		if (scan != NULL &&
-			(scan->source->changes.drift != NULL || scan->source->whole.drift != NULL))
+			(scan->rel_stats->changes.cached != NULL || scan->rel_stats->whole.cached != NULL))
 			size_table(query, scan);
 	}
 }
@@ -181,7 +181,7 @@ size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List
 
 	if (rows < 0)
 	{
-		size_surveyed_leaves(query, leaves);
+		size_sampled_leaves(query, leaves);
 		return;
 	}
 	foreach(cell, leaves)
@@ -224,7 +224,7 @@ scan_leaves(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
 		const StatsxTableScan *leaf = make_scan(query, lfirst(cell));
 
 		parent->tuples += Max(((RelOptInfo *) lfirst(cell))->tuples, 0);
-		if (leaf != NULL && leaf->source->version != NULL)
+		if (leaf != NULL && leaf->rel_stats->version != NULL)
 			parent->collected_tuples += leaf->collected_tuples;
 		else
 			all_collected = false;
@@ -280,11 +280,11 @@ find_children(const PlannerInfo *root)
 
 	foreach(cell, root->append_rel_list)
 	{
-		const AppendRelInfo *link = lfirst(cell);
-		RelOptInfo *child = root->simple_rel_array[link->child_relid];
+		const AppendRelInfo *key_map = lfirst(cell);
+		RelOptInfo *child = root->simple_rel_array[key_map->child_relid];
 
 		if (child != NULL && !IS_DUMMY_REL(child))
-			children[link->parent_relid] = lappend(children[link->parent_relid], child);
+			children[key_map->parent_relid] = lappend(children[key_map->parent_relid], child);
 	}
 	return children;
 }
@@ -292,7 +292,7 @@ find_children(const PlannerInfo *root)
 static bool
 has_corrected_filter(const StatsxQueryRows *query, Index rti)
 {
-	return query->factors[rti] != 1 || query->scans[rti]->basis != STATSX_BY_COLUMNS;
+	return query->factors[rti] != 1 || query->scans[rti]->method != STATSX_BY_COLUMNS;
 }
 
 static bool

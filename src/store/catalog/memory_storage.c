@@ -27,7 +27,7 @@ typedef struct Record
 	SubTransactionId removed;
 } Record;
 
-static MemoryContext shelf_context;
+static MemoryContext storage_context;
 static List *records;
 static bool has_uncommitted;
 
@@ -134,14 +134,14 @@ add_record(const StatsxHeader *header, const StatsxStoredPart *part)
 	MemoryContext caller;
 	Record *record;
 
-	if (shelf_context == NULL)
+	if (storage_context == NULL)
 	{
-		shelf_context = AllocSetContextCreate(TopMemoryContext, "statsx temporary versions",
-											  ALLOCSET_DEFAULT_SIZES);
+		storage_context = AllocSetContextCreate(TopMemoryContext, "statsx temporary versions",
+												ALLOCSET_DEFAULT_SIZES);
 		RegisterXactCallback(end_transaction, NULL);
 		RegisterSubXactCallback(end_subtransaction, NULL);
 	}
-	caller = MemoryContextSwitchTo(shelf_context);
+	caller = MemoryContextSwitchTo(storage_context);
 	record = palloc0(sizeof(Record));
 	record->relid = header->relid;
 	record->version = header->id;
@@ -316,7 +316,7 @@ remove_parts(const StatsxHeader *header, StatsxPartTest test, const void *arg)
 	return freed;
 }
 
-const StatsxShelf statsx_memory_shelf = {
+const StatsxStorage statsx_memory_storage = {
 	.headers = read_headers,
 	.read_part = read_part,
 	.list_parts = list_parts,

@@ -24,7 +24,7 @@ typedef void (*StatsxHeaderChange)(StatsxHeader *header, void *arg);
 typedef bool (*StatsxPartTest)(const StatsxStoredPart *part, const void *arg);
 
 /* Readers copy into the current context.  Without wait they return false if they cannot read. */
-typedef struct StatsxShelf
+typedef struct StatsxStorage
 {
 	/* Of both lines, in any order. */
 	bool (*headers)(Oid relid, bool wait, List **headers);
@@ -45,18 +45,18 @@ typedef struct StatsxShelf
 
 	/* Call only after changing or removing the header, which keeps other writers out. */
 	int64 (*remove_parts)(const StatsxHeader *header, StatsxPartTest test, const void *arg);
-} StatsxShelf;
+} StatsxStorage;
 
-extern const StatsxShelf statsx_table_shelf;
-extern const StatsxShelf statsx_memory_shelf;
+extern const StatsxStorage statsx_table_storage;
+extern const StatsxStorage statsx_memory_storage;
 
-extern const StatsxShelf *statsx_shelf_of(Oid relid);
+extern const StatsxStorage *statsx_storage_of(Oid relid);
 
 /* Are the tables there, and as this library expects them? */
-extern bool statsx_table_shelf_intact(void);
+extern bool statsx_table_storage_intact(void);
 
 /* Takes the locks that writing them needs, until the transaction ends, or none if one is busy. */
-extern bool statsx_table_shelf_try_lock(void);
+extern bool statsx_table_storage_try_lock(void);
 
 extern StatsxHeader *statsx_header_copy(const StatsxHeader *header);
 

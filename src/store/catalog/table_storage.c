@@ -29,7 +29,7 @@
 	COLUMN(FLOAT8OID, rows, Float8) \
 	COLUMN(INT8OID, pages, Int64) \
 	COLUMN(INT8OID, size_bytes, Int64) \
-	COLUMN(INT8OID, recipe, UInt64) \
+	COLUMN(INT8OID, spec, UInt64) \
 	COLUMN(XID8OID, horizon, FullTransactionId) \
 	COLUMN(XID8OID, next_xid, FullTransactionId) \
 	COLUMN(XIDOID, own_xid, TransactionId) \
@@ -379,18 +379,18 @@ remove_parts(const StatsxHeader *header, StatsxPartTest test, const void *arg)
 }
 
 bool
-statsx_table_shelf_intact(void)
+statsx_table_storage_intact(void)
 {
 	return statsx_catalog_intact(&header_table) && statsx_catalog_intact(&part_table);
 }
 
 bool
-statsx_table_shelf_try_lock(void)
+statsx_table_storage_try_lock(void)
 {
 	return statsx_catalog_try_lock(&header_table) && statsx_catalog_try_lock(&part_table);
 }
 
-const StatsxShelf statsx_table_shelf = {
+const StatsxStorage statsx_table_storage = {
 	.headers = read_headers,
 	.read_part = read_part,
 	.list_parts = list_parts,

@@ -78,7 +78,7 @@ write_column(StringInfo out, const void *object)
 	statsx_write_array(out, column->counts, column->nfrequent, sizeof(double));
 	statsx_write_values(out, &column->type, column->bounds, column->nbounds);
 	statsx_write_int(out, column->nbrief);
-	statsx_write_values(out, &column->type, column->brief_bounds, column->nbrief_bounds);
+	statsx_write_values(out, &column->type, column->join_bounds, column->nbrief_bounds);
 	statsx_write_int(out, column->has_correlation);
 	statsx_write_double(out, column->correlation);
 	statsx_write_int(out, column->nslots);
@@ -105,7 +105,7 @@ read_column(StatsxReader *in)
 	column->counts = read_parallel_array(in, column->nfrequent, sizeof(double));
 	column->bounds = statsx_read_values(in, &column->type, &column->nbounds);
 	column->nbrief = statsx_read_int(in, 0, column->nfrequent);
-	column->brief_bounds = statsx_read_values(in, &column->type, &column->nbrief_bounds);
+	column->join_bounds = statsx_read_values(in, &column->type, &column->nbrief_bounds);
 	column->has_correlation = statsx_read_int(in, 0, 1);
 	column->correlation = statsx_read_double(in, -1, 1);
 	column->nslots = statsx_read_int(in, 0, STATISTIC_NUM_SLOTS);

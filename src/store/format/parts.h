@@ -56,7 +56,7 @@ typedef struct StatsxColumn
 	 */
 	int nbrief;
 	int nbrief_bounds;
-	Datum *brief_bounds;
+	Datum *join_bounds;
 
 	bool has_correlation;
 	double correlation;

@@ -134,7 +134,7 @@ load_part(StatsxVersion *version, const StatsxPartKind *kind, int64 key)
 	const char *problem = NULL;
 	void *object = NULL;
 
-	if (statsx_shelf_of(header->relid)
+	if (statsx_storage_of(header->relid)
 			->read_part(header, kind->code, key, !version->cached, &stored))
 	{
 		if (stored.bytes != NULL && belongs_with_others(version, &stored))
@@ -167,7 +167,8 @@ load_kind(StatsxVersion *version, const StatsxPartKind *kind)
 	List *listing;
 	ListCell *cell;
 
-	if (!statsx_shelf_of(header->relid)->list_parts(header, kind->code, !version->cached, &listing))
+	if (!statsx_storage_of(header->relid)
+			 ->list_parts(header, kind->code, !version->cached, &listing))
 		return;
 	foreach(cell, listing)
 		statsx_version_get(version, kind, ((StatsxStoredPart *) lfirst(cell))->key);

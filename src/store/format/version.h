@@ -63,7 +63,7 @@ typedef struct StatsxHeader
 	BlockNumber pages;
 	int64 size_bytes; /* of the stored parts */
 	char *properties; /* a JSON object, or NULL */
-	uint64 recipe;	  /* a hash of which columns, sizes and groups were collected */
+	uint64 spec;	  /* a hash of which columns, sizes and groups were collected */
 
 	/*
 	 * The scan saw the work of every transaction below horizon, and of none from
@@ -87,7 +87,7 @@ typedef struct StatsxHeader
 	int64 canary_length;	  /* of its trial, in microseconds */
 	int64 canary_left;		  /* of those, when the clock was last read; 0 once it is over */
 	bool first_canary;		  /* it is tried although the table has no window */
-	bool complete;			  /* the recipe's parts come from a full scan of the rows at baseline */
+	bool complete;			  /* the spec's parts come from a full scan of the rows at baseline */
 	int sample_rows;		  /* in the row sample; 0 if none is kept */
 	StatsxCounters baseline;  /* health counts from here */
 	TimestampTz checked_at;	  /* when baseline was read */
@@ -97,8 +97,8 @@ typedef struct StatsxHeader
 	StatsxTerm terms[STATSX_MAX_TERMS];
 } StatsxHeader;
 
-/* The recipe of a version that was cut down after DDL took away rows that it describes. */
-#define STATSX_ERASED_RECIPE PG_UINT64_MAX
+/* The spec of a version that was cut down after DDL took away rows that it describes. */
+#define STATSX_ERASED_SPEC PG_UINT64_MAX
 
 typedef struct StatsxReader StatsxReader; /* codec.h */
 

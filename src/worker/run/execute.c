@@ -42,36 +42,36 @@ typedef struct Execution
 	StatsxTask task;
 	bool wanted;
 	bool paced; /* pace has been written */
-	StatsxPace pace;
+	StatsxLastAttempt attempt;
 } Execution;
 
 static bool
-keeps_pace(const StatsxTask *task)
+records_attempt(const StatsxTask *task)
 {
 	return task->kind == STATSX_POLICY || task->kind == STATSX_RENEWAL ||
 		   task->method == STATSX_MERGE;
 }
 
 static int64
-pace_key(const StatsxTask *task)
+attempt_key(const StatsxTask *task)
 {
 	if (task->kind == STATSX_RENEWAL)
-		return STATSX_PACE_OF_RENEWALS;
-	return task->method == STATSX_MERGE ? STATSX_PACE_OF_MERGES : task->job_id;
+		return STATSX_RENEWAL_ATTEMPTS;
+	return task->method == STATSX_MERGE ? STATSX_MERGE_ATTEMPTS : task->job_id;
 }
 
 /* The table may have been collected, or the window have closed, while the task waited. */
 static bool
 is_still_wanted(StatsxTask *task)
 {
-	StatsxJudge judge;
+	StatsxCheckState check;
 
 	if (!statsx_available() || task->anchor != statsx_anchor_relid())
 		return false;
 	if (task->kind == STATSX_ASKED || task->noted)
 		return true;
-	judge = statsx_judge_begin();
-	return statsx_admit(&judge, task);
+	check = statsx_check_begin();
+	return statsx_admit(&check, task);
 }
 
 static void
@@ -81,13 +81,13 @@ note_start(Execution *run)
 
 	task->state = STATSX_TASK_RUNNING;
 	statsx_task_log(task, NULL);
-	if (!keeps_pace(task))
+	if (!records_attempt(task))
 		return;
-	run->pace = statsx_pace_read(task->relid, pace_key(task));
-	run->pace.started_at = run->pace.ended_at = task->start_time;
+	run->attempt = statsx_last_attempt_read(task->relid, attempt_key(task));
+	run->attempt.started_at = run->attempt.ended_at = task->start_time;
 	if (!task->noted)
-		run->pace.failures++;
-	statsx_pace_write(&run->pace);
+		run->attempt.failures++;
+	statsx_last_attempt_write(&run->attempt);
 }
 
 static void
@@ -137,12 +137,12 @@ collect(Execution *run)
 	statsx_task_log(task, properties);
 	if (run->paced)
 	{
-		StatsxPace pace = run->pace;
+		StatsxLastAttempt attempt = run->attempt;
 
-		pace.ended_at = pace.succeeded_at = task->end_time;
-		pace.failures = 0;
-		pace.baseline = before;
-		statsx_pace_write(&pace);
+		attempt.ended_at = attempt.succeeded_at = task->end_time;
+		attempt.failures = 0;
+		attempt.baseline = before;
+		statsx_last_attempt_write(&attempt);
 	}
 	statsx_worker_commit();
 }
@@ -164,7 +164,7 @@ attempt(void *arg)
 	if (!due)
 		return;
 	run->task.noted = true;
-	run->paced = keeps_pace(&run->task);
+	run->paced = records_attempt(&run->task);
 	statsx_task_update(run->slot, &run->task);
 	collect(run);
 }
@@ -176,8 +176,8 @@ note_failure(void *arg)
 	Execution *run = arg;
 
 	statsx_worker_begin();
-	run->pace.ended_at = GetCurrentTimestamp();
-	statsx_pace_write(&run->pace);
+	run->attempt.ended_at = GetCurrentTimestamp();
+	statsx_last_attempt_write(&run->attempt);
 	statsx_worker_commit();
 }
 

@@ -101,20 +101,20 @@ collect(StatsxTask *task, StatsxTask *slot)
 		.sample_ratio = task->sample_ratio,
 		.max_rows = task->max_rows,
 	};
-	const StatsxManner manner = {
+	const StatsxCollectOptions options = {
 		.automatic = task->kind != STATSX_ASKED,
 		.background = task->background,
 		.on_progress = on_progress,
-		.is_material = task->kind == STATSX_POLICY && task->cause != STATSX_BY_FEEDBACK ?
-						   statsx_is_material :
-						   NULL,
+		.is_significant = task->kind == STATSX_POLICY && task->cause != STATSX_BY_FEEDBACK ?
+							  statsx_is_significant_change :
+							  NULL,
 	};
 
 	current = &performance;
 	PG_TRY();
 	{
-		outcome = task->kind == STATSX_RENEWAL ? statsx_resample(task->relid, &manner) :
-												 statsx_collect(&request, &manner);
+		outcome = task->kind == STATSX_RENEWAL ? statsx_resample(task->relid, &options) :
+												 statsx_collect(&request, &options);
 	}
 	PG_FINALLY();
 	{

@@ -141,13 +141,13 @@ part_differs(StatsxVersion *current, const StatsxPart *part)
 static bool
 must_be_replaced(const StatsxHeader *header)
 {
-	return header->inherited || header->recipe == STATSX_ERASED_RECIPE ||
+	return header->inherited || header->spec == STATSX_ERASED_SPEC ||
 		   (!statsx_sample_is_renewable(header) &&
 			statsx_sample_is_ageing(header, GetCurrentTimestamp()));
 }
 
 bool
-statsx_is_material(StatsxVersion *current, StatsxVersion *fresh)
+statsx_is_significant_change(StatsxVersion *current, StatsxVersion *fresh)
 {
 	const StatsxHeader *old = &current->header;
 	ListCell *cell;

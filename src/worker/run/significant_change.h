@@ -7,7 +7,7 @@
 
 #include "store/format/version.h"
 
-/* For StatsxManner.is_material.  In doubt, it says yes. */
-extern bool statsx_is_material(StatsxVersion *current, StatsxVersion *fresh);
+/* For StatsxCollectOptions.is_material.  In doubt, it says yes. */
+extern bool statsx_is_significant_change(StatsxVersion *current, StatsxVersion *fresh);
 
 #endif

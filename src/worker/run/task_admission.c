@@ -23,7 +23,7 @@
 #include "worker/schedule/last_attempt.h"
 #include "worker/worker.h"
 
-/* Errands wait no longer than this for a batch of chores. */
+/* Work items wait no longer than this for a batch of chores. */
 #define BATCH_MS 200
 
 #define RETRY_MS 1000
@@ -38,7 +38,7 @@
 
 typedef struct Chore
 {
-	StatsxJudge *judge; /* made at first need */
+	StatsxCheckState *check; /* made at first need */
 	StatsxTask task;
 	bool keep;
 } Chore;
@@ -64,32 +64,32 @@ make_pending(StatsxTask *task)
 }
 
 static TimestampTz
-next_check(const StatsxJudge *judge)
+next_check(const StatsxCheckState *check)
 {
-	return TimestampTzPlusMilliseconds(judge->now, statsx_settings.check_interval_ms);
+	return TimestampTzPlusMilliseconds(check->now, statsx_settings.check_interval_ms);
 }
 
 static bool
-admit_by_policy(StatsxJudge *judge, StatsxTask *task)
+admit_by_policy(StatsxCheckState *check, StatsxTask *task)
 {
-	StatsxRuling ruling = statsx_judge(judge, task);
-	bool firm = ruling != STATSX_HEALTHY;
+	StatsxNeed need = statsx_needs_analyze(check, task);
+	bool firm = need != STATSX_HEALTHY;
 
 	/* Queries know only the default ratio, and would have a worker started every second. */
 	bool for_long = firm || (task->cause == STATSX_BY_QUERY &&
-							 statsx_job_governors(judge->jobs, task->relid).jobs != NIL);
+							 statsx_job_governors(check->jobs, task->relid).jobs != NIL);
 	TimestampTz mute_until =
-		TimestampTzPlusMilliseconds(judge->now, for_long ? BARRED_MUTE_MS : HEALTHY_MUTE_MS);
+		TimestampTzPlusMilliseconds(check->now, for_long ? BARRED_MUTE_MS : HEALTHY_MUTE_MS);
 
-	if (ruling == STATSX_DUE)
+	if (need == STATSX_DUE)
 		make_pending(task);
 
 	/* No check would find a foreign table, or a misestimated one, again. */
-	else if (ruling == STATSX_DUE_LATER && task->ready_at <= Max(next_check(judge), mute_until))
+	else if (need == STATSX_DUE_LATER && task->ready_at <= Max(next_check(check), mute_until))
 		sleep_until(task, task->ready_at);
 	else
 	{
-		statsx_task_mute(task->relid, Min(mute_until, next_check(judge)), firm);
+		statsx_task_mute(task->relid, Min(mute_until, next_check(check)), firm);
 		return false;
 	}
 	return true;
@@ -110,11 +110,11 @@ any_has_statistics(const List *tree)
 }
 
 static bool
-admit_merge(const StatsxJudge *judge, StatsxTask *task)
+admit_merge(const StatsxCheckState *check, StatsxTask *task)
 {
 	List *tree = statsx_tree_of(task->relid);
 	TimestampTz held_until = statsx_held_until(task->relid, true);
-	StatsxPace pace = statsx_pace_read(task->relid, STATSX_PACE_OF_MERGES);
+	StatsxLastAttempt attempt = statsx_last_attempt_read(task->relid, STATSX_MERGE_ATTEMPTS);
 	double share = (double) task->requests / Max(list_length(tree) - 1, 1);
 
 	if (held_until == DT_NOEND || !any_has_statistics(tree))
@@ -122,15 +122,16 @@ admit_merge(const StatsxJudge *judge, StatsxTask *task)
 	if (held_until != 0)
 	{
 		/* The canary may be promoted or rejected before its time. */
-		sleep_until(task, Min(held_until, next_check(judge)));
+		sleep_until(task, Min(held_until, next_check(check)));
 		return true;
 	}
 	make_pending(task);
 	task->harm = MERGE_HARM;
 	task->lengthy =
-		statsx_is_lengthy(task, (double) (pace.ended_at - pace.started_at) / USECS_PER_SEC);
-	task->ready_at = pace.ended_at +
-					 (int64) statsx_merge_rest((double) (pace.ended_at - pace.started_at), share);
+		statsx_is_lengthy(task, (double) (attempt.ended_at - attempt.started_at) / USECS_PER_SEC);
+	task->ready_at =
+		attempt.ended_at +
+		(int64) statsx_merge_rest((double) (attempt.ended_at - attempt.started_at), share);
 	return true;
 }
 
@@ -156,14 +157,14 @@ recheck_leaves(const StatsxTask *recheck)
 }
 
 bool
-statsx_admit(StatsxJudge *judge, StatsxTask *task)
+statsx_admit(StatsxCheckState *check, StatsxTask *task)
 {
 	if (!statsx_is_collectable(task->relid))
 		return false;
 	if (task->kind == STATSX_POLICY)
-		return admit_by_policy(judge, task);
+		return admit_by_policy(check, task);
 	if (task->method == STATSX_MERGE)
-		return admit_merge(judge, task);
+		return admit_merge(check, task);
 	if (task->kind == STATSX_RECHECK)
 		recheck_leaves(task);
 	else
@@ -182,10 +183,10 @@ do_chore(void *arg)
 		chore->keep = false;
 	else if (task->state == STATSX_TASK_PROPOSED)
 	{
-		if (chore->judge->now == 0)
-			*chore->judge = statsx_judge_begin();
-		chore->judge->now = GetCurrentTimestamp();
-		chore->keep = statsx_admit(chore->judge, task);
+		if (chore->check->now == 0)
+			*chore->check = statsx_check_begin();
+		chore->check->now = GetCurrentTimestamp();
+		chore->keep = statsx_admit(chore->check, task);
 	}
 	else
 	{
@@ -197,9 +198,9 @@ do_chore(void *arg)
 }
 
 static void
-attend_to(StatsxTask *slot, StatsxJudge *judge)
+attend_to(StatsxTask *slot, StatsxCheckState *check)
 {
-	Chore chore = {.judge = judge, .task = *slot};
+	Chore chore = {.check = check, .task = *slot};
 	const ErrorData *error = statsx_worker_try(do_chore, &chore);
 
 	/* A proposal will come again, but a task's end must outlast a full disk. */
@@ -224,7 +225,7 @@ bool
 statsx_do_chores(void)
 {
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), BATCH_MS);
-	StatsxJudge judge = {0};
+	StatsxCheckState check = {0};
 	Chore note = {0};
 	StatsxTask *slot;
 	bool any = false;
@@ -232,6 +233,6 @@ statsx_do_chores(void)
 	for (; statsx_task_take_unnoted(&note.task); any = true)
 		statsx_worker_try(do_chore, &note);
 	for (; GetCurrentTimestamp() < deadline && (slot = statsx_task_take_chore()); any = true)
-		attend_to(slot, &judge);
+		attend_to(slot, &check);
 	return any;
 }

@@ -14,6 +14,6 @@ extern bool statsx_do_chores(void);
  * Judges an unasked task of any kind, and makes it PENDING or dormant.  Returns
  * false if it is to be dropped instead.
  */
-extern bool statsx_admit(StatsxJudge *judge, StatsxTask *task);
+extern bool statsx_admit(StatsxCheckState *check, StatsxTask *task);
 
 #endif

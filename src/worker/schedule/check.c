@@ -2,7 +2,7 @@
  * check.c
  *    Looks at every table of a database, once per check_interval.
  *
- * The check is an errand that requests itself again, with the time at which it
+ * The check is a work item that requests itself again, with the time at which it
  * last ran as its argument: only a process that is connected to a database
  * knows the check_interval that is set there.
  */
@@ -39,7 +39,7 @@
 
 typedef struct Search
 {
-	StatsxJudge judge;
+	StatsxCheckState check;
 	const StatsxJob *only;
 	List *due; /* StatsxTask */
 } Search;
@@ -47,9 +47,9 @@ typedef struct Search
 static void visit(Oid relid, int64 last_check);
 static void resume_job(Oid relid, int64 job_id);
 
-static const StatsxErrand check_errand = {
+static const StatsxWorkItem check_work_item = {
 	.name = "health check", .run = visit, .lengthy = true, .without_extension = true};
-static const StatsxErrand resume_errand = {.name = "job", .run = resume_job, .lengthy = true};
+static const StatsxWorkItem resume_work_item = {.name = "job", .run = resume_job, .lengthy = true};
 
 /* Did the last search find more than it could queue? */
 static bool backlog;
@@ -57,23 +57,23 @@ static bool backlog;
 void
 statsx_check_init(void)
 {
-	statsx_errand_register(&check_errand);
-	statsx_errand_register(&resume_errand);
+	statsx_work_item_register(&check_work_item);
+	statsx_work_item_register(&resume_work_item);
 	statsx_samples_init();
 }
 
 void
 statsx_check_enrol(const List *databases)
 {
-	statsx_errand_seed(&check_errand, databases, 0);
+	statsx_work_item_seed(&check_work_item, databases, 0);
 }
 
 void
 statsx_check_reschedule(Oid dbid)
 {
 	if (OidIsValid(dbid))
-		statsx_errand_seed(&check_errand, list_make1_oid(dbid), GetCurrentTimestamp());
-	statsx_errand_hasten(&check_errand, dbid);
+		statsx_work_item_seed(&check_work_item, list_make1_oid(dbid), GetCurrentTimestamp());
+	statsx_work_item_hasten(&check_work_item, dbid);
 	statsx_task_reconsider();
 }
 
@@ -105,16 +105,16 @@ consider(Search *search, Oid relid, const StatsxJob *job)
 	StatsxTask task =
 		statsx_task_make(STATSX_POLICY, job ? STATSX_BY_JOB : STATSX_BY_HEALTH, relid);
 	TimestampTz soon =
-		TimestampTzPlusMilliseconds(search->judge.now, statsx_settings.check_interval_ms);
-	StatsxRuling ruling;
+		TimestampTzPlusMilliseconds(search->check.now, statsx_settings.check_interval_ms);
+	StatsxNeed need;
 
 	task.job_id = job ? job->id : 0;
 	task.vouched = search->only != NULL;
-	ruling = statsx_judge(&search->judge, &task);
+	need = statsx_needs_analyze(&search->check, &task);
 
 	/* A daily start comes a little less than a day after the last collection, and must not miss. */
-	task.dormant = search->only != NULL && ruling == STATSX_DUE_LATER && task.ready_at <= soon;
-	if (ruling == STATSX_DUE || task.dormant)
+	task.dormant = search->only != NULL && need == STATSX_DUE_LATER && task.ready_at <= soon;
+	if (need == STATSX_DUE || task.dormant)
 		search->due = lappend(search->due, memcpy(palloc(sizeof(task)), &task, sizeof(task)));
 }
 
@@ -122,7 +122,7 @@ static void
 search_table(Oid relid, void *arg)
 {
 	Search *search = arg;
-	StatsxGovernors governors = statsx_job_governors(search->judge.jobs, relid);
+	StatsxGovernors governors = statsx_job_governors(search->check.jobs, relid);
 	ListCell *cell;
 
 	if (governors.jobs == NIL && search->only == NULL && statsx_settings.auto_collect)
@@ -151,11 +151,11 @@ by_harm(const ListCell *a, const ListCell *b)
 static int
 check_tables(const StatsxJob *only, void (*between)(void))
 {
-	Search search = {.judge = statsx_judge_begin(), .only = only};
+	Search search = {.check = statsx_check_begin(), .only = only};
 	int queued = 0;
 	ListCell *cell;
 
-	if (search.judge.jobs == NIL && !statsx_settings.auto_collect)
+	if (search.check.jobs == NIL && !statsx_settings.auto_collect)
 		return 0;
 	foreach(cell, list_tables())
 	{
@@ -184,8 +184,8 @@ statsx_check_job(const StatsxJob *job, void (*between)(void))
 
 	/* pg_cron may not start it again for a week. */
 	if (backlog)
-		statsx_errand_request(&resume_errand, InvalidOid, job->id,
-							  TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pause_ms));
+		statsx_work_item_request(&resume_work_item, InvalidOid, job->id,
+								 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pause_ms));
 	return queued;
 }
 
@@ -219,23 +219,23 @@ check(void)
 {
 	PGRUsage start;
 	int64 interval_ms = statsx_settings.check_interval_ms;
-	StatsxJudge judge = statsx_judge_begin();
+	StatsxCheckState check = statsx_check_begin();
 	int queued;
 
 	pg_rusage_init(&start);
-	statsx_errand_request_periodic();
-	statsx_cron_watch(judge.jobs);
+	statsx_work_item_request_periodic();
+	statsx_cron_watch(check.jobs);
 	backlog = false;
 	queued = check_tables(NULL, statsx_worker_breathe);
-	statsx_keep_house(&judge);
+	statsx_keep_house(&check);
 	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued,
 									pg_rusage_show(&start)));
 	if (backlog)
 		interval_ms = Min(interval_ms, BACKLOG_INTERVAL_MS);
 
 	/* A window that is shorter than the interval must not be slept through. */
-	if (judge.window_wait > 0)
-		interval_ms = Min(interval_ms, judge.window_wait * INT64CONST(1000));
+	if (check.window_wait > 0)
+		interval_ms = Min(interval_ms, check.window_wait * INT64CONST(1000));
 	return interval_ms;
 }
 
@@ -247,17 +247,17 @@ visit(Oid relid, int64 last_check)
 
 	statsx_worker_begin();
 	if (!gets_checks())
-		statsx_errand_request(&check_errand, InvalidOid, now,
-							  TimestampTzPlusMilliseconds(now, ABSENT_INTERVAL_MS));
+		statsx_work_item_request(&check_work_item, InvalidOid, now,
+								 TimestampTzPlusMilliseconds(now, ABSENT_INTERVAL_MS));
 	else if (now < last_check + interval && last_check <= now)
-		statsx_errand_request(&check_errand, InvalidOid, last_check, last_check + interval);
+		statsx_work_item_request(&check_work_item, InvalidOid, last_check, last_check + interval);
 	else
 	{
 		int64 wait = check() * 1000;
 
 		/* An early check is made to look as if its interval had passed. */
 		now = GetCurrentTimestamp();
-		statsx_errand_request(&check_errand, InvalidOid, now + wait - interval, now + wait);
+		statsx_work_item_request(&check_work_item, InvalidOid, now + wait - interval, now + wait);
 	}
 	statsx_worker_commit();
 }

@@ -25,10 +25,10 @@
 
 #define RETRY_MS 500
 
-static void sync_errand_run(Oid relid, int64 argument);
+static void sync_work_item_run(Oid relid, int64 argument);
 
-static const StatsxErrand sync_errand = {
-	.name = "update of pg_cron", .run = sync_errand_run, .without_extension = true};
+static const StatsxWorkItem sync_work_item = {
+	.name = "update of pg_cron", .run = sync_work_item_run, .without_extension = true};
 
 /* Has this transaction created or removed a job that has a schedule? */
 static bool jobs_changed;
@@ -47,7 +47,7 @@ at_transaction_end(XactEvent event, void *arg)
 void
 statsx_cron_init(void)
 {
-	statsx_errand_register(&sync_errand);
+	statsx_work_item_register(&sync_work_item);
 	RegisterXactCallback(at_transaction_end, NULL);
 }
 
@@ -188,15 +188,15 @@ sync_entries(const List *jobs)
 }
 
 static void
-sync_errand_run(Oid relid, int64 argument)
+sync_work_item_run(Oid relid, int64 argument)
 {
 	if (!statsx_available())
 		sync_entries(NIL);
 	else if (statsx_jobs_lock_entries(true))
 		sync_entries(statsx_jobs());
 	else
-		statsx_errand_request(&sync_errand, InvalidOid, 0,
-							  TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS));
+		statsx_work_item_request(&sync_work_item, InvalidOid, 0,
+								 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS));
 }
 
 void
@@ -209,7 +209,7 @@ void
 statsx_cron_sync_later(void)
 {
 	if (statsx_cron_is_loaded())
-		statsx_errand_request(&sync_errand, InvalidOid, 0, 0);
+		statsx_work_item_request(&sync_work_item, InvalidOid, 0, 0);
 }
 
 void

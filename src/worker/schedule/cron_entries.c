@@ -261,7 +261,7 @@ deliver(dsm_segment *segment)
 	process.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
 	for (int waited = 0; !RegisterDynamicBackgroundWorker(&process, &handle); waited += RETRY_MS)
 	{
-		/* A worker has other errands to run, and gets another turn. */
+		/* A worker has other work items to run, and gets another turn. */
 		if (waited >= SLOT_PATIENCE_MS || MyBackendType == B_BG_WORKER)
 			ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 					errmsg("could not start a background process to reach pg_cron"),

@@ -32,7 +32,7 @@
 /* What the headers tell of one table. */
 typedef struct Holding
 {
-	const StatsxJudge *judge;
+	const StatsxCheckState *check;
 	Oid relid;
 	List *headers;
 	const StatsxHeader *newest[2]; /* live, by line */
@@ -67,12 +67,12 @@ stock_is_newer(const StatsxHeader *header)
 }
 
 static void
-retire_if_abandoned(const StatsxJudge *judge, const StatsxHeader *header)
+retire_if_abandoned(const StatsxCheckState *check, const StatsxHeader *header)
 {
 	StatsxTableConfig config;
 	ListCell *cell;
 
-	if (!stock_is_newer(header) || statsx_is_tended(judge, header->relid))
+	if (!stock_is_newer(header) || statsx_is_tended(check, header->relid))
 		return;
 	config = statsx_config_read(header->relid);
 	if (OidIsValid(config.locked_by) || statsx_config_window(&config) > 0)
@@ -83,7 +83,7 @@ retire_if_abandoned(const StatsxJudge *judge, const StatsxHeader *header)
 }
 
 static void
-watch_health(const StatsxJudge *judge, const StatsxHeader *header)
+watch_health(const StatsxCheckState *check, const StatsxHeader *header)
 {
 	StatsxHealth health;
 
@@ -94,7 +94,7 @@ watch_health(const StatsxJudge *judge, const StatsxHeader *header)
 	if (!header->inherited)
 		statsx_health_remember(header, &health);
 	if (health.health < statsx_settings.auto_collect_ratio)
-		retire_if_abandoned(judge, header);
+		retire_if_abandoned(check, header);
 }
 
 /*
@@ -102,24 +102,25 @@ watch_health(const StatsxJudge *judge, const StatsxHeader *header)
  * is a leaf's, or a parent's that an erasure has cut down.
  */
 static bool
-is_owed_a_merge(const StatsxJudge *judge, Oid root, const StatsxHeader *below)
+is_owed_a_merge(const StatsxCheckState *check, Oid root, const StatsxHeader *below)
 {
-	StatsxPace pace = statsx_pace_read(root, STATSX_PACE_OF_MERGES);
+	StatsxLastAttempt attempt = statsx_last_attempt_read(root, STATSX_MERGE_ATTEMPTS);
 	const StatsxHeader *merged;
 
-	if (pace.failures > 0)
-		return statsx_seconds_since(pace.ended_at, judge->now) >=
-			   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, pace.failures);
+	if (attempt.failures > 0)
+		return statsx_seconds_since(attempt.ended_at, check->now) >=
+			   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0,
+								   attempt.failures);
 	if (below->inherited)
 		return statsx_held_until(below->relid, true) == 0;
-	if (pace.started_at > below->ranked_at)
+	if (attempt.started_at > below->ranked_at)
 		return false;
 	merged = statsx_store_newest(root, true);
-	return merged ? merged->ranked_at < below->ranked_at : statsx_is_tended(judge, root);
+	return merged ? merged->ranked_at < below->ranked_at : statsx_is_tended(check, root);
 }
 
 static void
-make_up_merges(const StatsxJudge *judge, const StatsxHeader *below)
+make_up_merges(const StatsxCheckState *check, const StatsxHeader *below)
 {
 	ListCell *cell;
 
@@ -127,7 +128,7 @@ make_up_merges(const StatsxJudge *judge, const StatsxHeader *below)
 	{
 		Oid root = lfirst_oid(cell);
 
-		if ((root != below->relid || below->inherited) && is_owed_a_merge(judge, root, below) &&
+		if ((root != below->relid || below->inherited) && is_owed_a_merge(check, root, below) &&
 			!statsx_task_is_active(root))
 			statsx_merge_later(root, STATSX_BY_HEALTH);
 	}
@@ -162,7 +163,7 @@ static void
 keep_table(Oid relid, void *arg)
 {
 	const Holding *holding = arg;
-	const StatsxJudge *judge = holding->judge;
+	const StatsxCheckState *check = holding->check;
 	const StatsxHeader *merged = holding->newest[true];
 	const List *headers = holding->headers;
 	int nlines = (holding->newest[false] != NULL) + (merged != NULL);
@@ -178,18 +179,18 @@ keep_table(Oid relid, void *arg)
 		headers =
 			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true));
 	}
-	watch_samples(headers, judge->now);
+	watch_samples(headers, check->now);
 	for (int line = 0; line < 2; line++)
 		if (holding->newest[line] != NULL)
-			watch_health(judge, holding->newest[line]);
+			watch_health(check, holding->newest[line]);
 	if (holding->newest[false] != NULL && has_superclass(relid))
-		make_up_merges(judge, holding->newest[false]);
-	if (merged != NULL && merged->recipe == STATSX_ERASED_RECIPE)
-		make_up_merges(judge, merged);
+		make_up_merges(check, holding->newest[false]);
+	if (merged != NULL && merged->spec == STATSX_ERASED_SPEC)
+		make_up_merges(check, merged);
 }
 
 void
-statsx_keep_house(const StatsxJudge *judge)
+statsx_keep_house(const StatsxCheckState *check)
 {
 	List *headers = statsx_store_all_headers();
 
@@ -197,7 +198,7 @@ statsx_keep_house(const StatsxJudge *judge)
 	{
 		Holding holding = next_holding(headers, &position);
 
-		holding.judge = judge;
+		holding.check = check;
 		statsx_worker_look_at(holding.relid, keep_table, &holding);
 		statsx_worker_breathe();
 	}
@@ -206,6 +207,6 @@ statsx_keep_house(const StatsxJudge *judge)
 	statsx_task_log_expire();
 	statsx_config_sweep();
 	statsx_health_sweep();
-	statsx_pace_sweep(statsx_jobs());
+	statsx_last_attempt_sweep(statsx_jobs());
 	statsx_jobs_sweep();
 }

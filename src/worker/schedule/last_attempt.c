@@ -36,22 +36,22 @@ static const Oid types[NCOLUMNS] = {INT8OID, OIDOID,		 TIMESTAMPTZOID, TIMESTAMP
 									INT8OID, INT8OID,		 INT8OID,		 TIMESTAMPTZOID};
 static StatsxCatalog catalog = {.name = "last_attempt", .ncolumns = NCOLUMNS, .types = types};
 
-StatsxPace
-statsx_pace_read(Oid relid, int64 job_id)
+StatsxLastAttempt
+statsx_last_attempt_read(Oid relid, int64 job_id)
 {
 	Datum keys[] = {Int64GetDatum(job_id), ObjectIdGetDatum(relid)};
 	StatsxScan *scan = statsx_scan_open(&catalog, true, lengthof(keys), keys);
-	StatsxPace pace = {.relid = relid, .job_id = job_id};
+	StatsxLastAttempt attempt = {.relid = relid, .job_id = job_id};
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
 
 	if (statsx_scan_next(scan, values, nulls))
 	{
-		pace.started_at = DatumGetTimestampTz(values[STARTED_AT]);
-		pace.ended_at = DatumGetTimestampTz(values[ENDED_AT]);
-		pace.failures = DatumGetInt32(values[FAILURES]);
-		pace.succeeded_at = DatumGetTimestampTz(values[SUCCEEDED_AT]);
-		pace.baseline = (StatsxCounters){
+		attempt.started_at = DatumGetTimestampTz(values[STARTED_AT]);
+		attempt.ended_at = DatumGetTimestampTz(values[ENDED_AT]);
+		attempt.failures = DatumGetInt32(values[FAILURES]);
+		attempt.succeeded_at = DatumGetTimestampTz(values[SUCCEEDED_AT]);
+		attempt.baseline = (StatsxCounters){
 			.filenode = DatumGetObjectId(values[FILENODE]),
 			.pages = (BlockNumber) DatumGetInt64(values[PAGES]),
 			.inserted = DatumGetInt64(values[INSERTED]),
@@ -61,27 +61,27 @@ statsx_pace_read(Oid relid, int64 job_id)
 		};
 	}
 	statsx_scan_end(scan);
-	return pace;
+	return attempt;
 }
 
 void
-statsx_pace_write(const StatsxPace *pace)
+statsx_last_attempt_write(const StatsxLastAttempt *attempt)
 {
 	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	bool nulls[NCOLUMNS] = {0};
 	Datum values[NCOLUMNS] = {
-		[JOB_ID] = Int64GetDatum(pace->job_id),
-		[RELID] = ObjectIdGetDatum(pace->relid),
-		[STARTED_AT] = TimestampTzGetDatum(pace->started_at),
-		[ENDED_AT] = TimestampTzGetDatum(pace->ended_at),
-		[FAILURES] = Int32GetDatum(pace->failures),
-		[SUCCEEDED_AT] = TimestampTzGetDatum(pace->succeeded_at),
-		[FILENODE] = ObjectIdGetDatum(pace->baseline.filenode),
-		[PAGES] = Int64GetDatum(pace->baseline.pages),
-		[INSERTED] = Int64GetDatum(pace->baseline.inserted),
-		[UPDATED] = Int64GetDatum(pace->baseline.updated),
-		[DELETED] = Int64GetDatum(pace->baseline.deleted),
-		[EPOCH] = TimestampTzGetDatum(pace->baseline.epoch),
+		[JOB_ID] = Int64GetDatum(attempt->job_id),
+		[RELID] = ObjectIdGetDatum(attempt->relid),
+		[STARTED_AT] = TimestampTzGetDatum(attempt->started_at),
+		[ENDED_AT] = TimestampTzGetDatum(attempt->ended_at),
+		[FAILURES] = Int32GetDatum(attempt->failures),
+		[SUCCEEDED_AT] = TimestampTzGetDatum(attempt->succeeded_at),
+		[FILENODE] = ObjectIdGetDatum(attempt->baseline.filenode),
+		[PAGES] = Int64GetDatum(attempt->baseline.pages),
+		[INSERTED] = Int64GetDatum(attempt->baseline.inserted),
+		[UPDATED] = Int64GetDatum(attempt->baseline.updated),
+		[DELETED] = Int64GetDatum(attempt->baseline.deleted),
+		[EPOCH] = TimestampTzGetDatum(attempt->baseline.epoch),
 	};
 
 	statsx_catalog_delete(&catalog, 2, values);
@@ -91,7 +91,7 @@ statsx_pace_write(const StatsxPace *pace)
 }
 
 TimestampTz
-statsx_pace_last_work(int64 job_id)
+statsx_last_attempt_last_work(int64 job_id)
 {
 	Datum key = Int64GetDatum(job_id);
 	StatsxScan *scan = statsx_scan_open(&catalog, false, 1, &key);
@@ -108,7 +108,7 @@ statsx_pace_last_work(int64 job_id)
 }
 
 void
-statsx_pace_sweep(const List *jobs)
+statsx_last_attempt_sweep(const List *jobs)
 {
 	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);

@@ -10,10 +10,10 @@
 #include "common/changes.h"
 
 /* In place of a job's id; 0 is the default policy. */
-#define STATSX_PACE_OF_MERGES (-1)
-#define STATSX_PACE_OF_RENEWALS (-2)
+#define STATSX_MERGE_ATTEMPTS (-1)
+#define STATSX_RENEWAL_ATTEMPTS (-2)
 
-typedef struct StatsxPace
+typedef struct StatsxLastAttempt
 {
 	Oid relid;
 	int64 job_id;
@@ -24,15 +24,15 @@ typedef struct StatsxPace
 	/* The table at the last success, for a job that reads only some columns. */
 	TimestampTz succeeded_at;
 	StatsxCounters baseline;
-} StatsxPace;
+} StatsxLastAttempt;
 
-extern StatsxPace statsx_pace_read(Oid relid, int64 job_id);
-extern void statsx_pace_write(const StatsxPace *pace);
+extern StatsxLastAttempt statsx_last_attempt_read(Oid relid, int64 job_id);
+extern void statsx_last_attempt_write(const StatsxLastAttempt *attempt);
 
 /* When a task of the job last ended; 0 if none did. */
-extern TimestampTz statsx_pace_last_work(int64 job_id);
+extern TimestampTz statsx_last_attempt_last_work(int64 job_id);
 
 /* Forgets dropped tables, and jobs other than these. */
-extern void statsx_pace_sweep(const List *jobs);
+extern void statsx_last_attempt_sweep(const List *jobs);
 
 #endif

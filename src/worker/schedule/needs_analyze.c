@@ -74,17 +74,17 @@ default_time_zone(void)
 	return zone;
 }
 
-StatsxJudge
-statsx_judge_begin(void)
+StatsxCheckState
+statsx_check_begin(void)
 {
-	StatsxJudge judge = {.now = GetCurrentTimestamp(), .jobs = statsx_jobs()};
-	pg_time_t clock = timestamptz_to_time_t(judge.now);
+	StatsxCheckState check = {.now = GetCurrentTimestamp(), .jobs = statsx_jobs()};
+	pg_time_t clock = timestamptz_to_time_t(check.now);
 	const struct pg_tm *local = pg_localtime(&clock, default_time_zone());
 
-	judge.window_wait = statsx_window_wait(
+	check.window_wait = statsx_window_wait(
 		statsx_settings.auto_start_second, statsx_settings.auto_end_second,
 		local->tm_hour * SECS_PER_HOUR + local->tm_min * SECS_PER_MINUTE + local->tm_sec);
-	return judge;
+	return check;
 }
 
 static double
@@ -124,9 +124,9 @@ statsx_held_until(Oid relid, bool inherited)
 }
 
 bool
-statsx_is_tended(const StatsxJudge *judge, Oid relid)
+statsx_is_tended(const StatsxCheckState *check, Oid relid)
 {
-	StatsxGovernors governors = statsx_job_governors(judge->jobs, relid);
+	StatsxGovernors governors = statsx_job_governors(check->jobs, relid);
 	ListCell *cell;
 
 	foreach(cell, governors.jobs)
@@ -170,10 +170,10 @@ rules_of(const StatsxJob *job)
 
 /* Finds the job that the task is to run under.  False if nothing lets it run. */
 static bool
-find_authority(const StatsxJudge *judge, Case *c)
+find_authority(const StatsxCheckState *check, Case *c)
 {
 	const StatsxTask *task = c->task;
-	StatsxGovernors governors = statsx_job_governors(judge->jobs, task->relid);
+	StatsxGovernors governors = statsx_job_governors(check->jobs, task->relid);
 
 	const StatsxJob *job = governors.jobs ? linitial(governors.jobs) : NULL;
 
@@ -187,8 +187,8 @@ find_authority(const StatsxJudge *judge, Case *c)
 		job = NULL;
 	c->job = job;
 	if (job != NULL)
-		return job->cron ? task->job_id != 0 && task->vouched : judge->window_wait == 0;
-	return (statsx_settings.auto_collect || task->vouched) && judge->window_wait == 0 &&
+		return job->cron ? task->job_id != 0 && task->vouched : check->window_wait == 0;
+	return (statsx_settings.auto_collect || task->vouched) && check->window_wait == 0 &&
 		   (statsx_task_is_triggered(task) || !c->facts.foreign);
 }
 
@@ -244,7 +244,7 @@ choose_foreign_columns(Case *c)
 }
 
 static void
-learn_staleness(const StatsxJudge *judge, Case *c)
+learn_staleness(const StatsxCheckState *check, Case *c)
 {
 	ListCell *cell;
 
@@ -258,14 +258,14 @@ learn_staleness(const StatsxJudge *judge, Case *c)
 	if (has_own_baseline(c) && c->newest != NULL)
 	{
 		StatsxHeader *own = palloc(sizeof(StatsxHeader));
-		StatsxPace pace = statsx_pace_read(c->task->relid, c->job->id);
+		StatsxLastAttempt attempt = statsx_last_attempt_read(c->task->relid, c->job->id);
 
 		*own = *c->newest;
-		own->baseline = pace.baseline;
-		own->checked_at = pace.succeeded_at;
-		c->newest = pace.succeeded_at != 0 ? own : NULL;
+		own->baseline = attempt.baseline;
+		own->checked_at = attempt.succeeded_at;
+		c->newest = attempt.succeeded_at != 0 ? own : NULL;
 	}
-	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, judge->now);
+	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, check->now);
 	c->facts.rows = c->newest ? c->newest->rows : 0;
 	if (!c->facts.foreign)
 		learn_health(c);
@@ -274,22 +274,22 @@ learn_staleness(const StatsxJudge *judge, Case *c)
 }
 
 static void
-learn_setbacks(const StatsxJudge *judge, Case *c)
+learn_setbacks(const StatsxCheckState *check, Case *c)
 {
-	StatsxPace pace = statsx_pace_read(c->task->relid, c->job ? c->job->id : 0);
-	TimestampTz last_attempt = pace.ended_at;
+	StatsxLastAttempt attempt = statsx_last_attempt_read(c->task->relid, c->job ? c->job->id : 0);
+	TimestampTz last_attempt = attempt.ended_at;
 	TimestampTz last_rejection = 0;
 	ListCell *cell;
 
 	/* A collection at the end of a load leaves no trace but its version. */
 	if (c->newest != NULL && c->newest->automatic)
 		last_attempt = Max(last_attempt, c->newest->checked_at);
-	c->facts.since_attempt = statsx_seconds_since(last_attempt, judge->now);
-	c->facts.last_duration = (double) (pace.ended_at - pace.started_at) / USECS_PER_SEC;
+	c->facts.since_attempt = statsx_seconds_since(last_attempt, check->now);
+	c->facts.last_duration = (double) (attempt.ended_at - attempt.started_at) / USECS_PER_SEC;
 
 	/* A collection by hand shows that the trouble is over. */
-	if (c->newest == NULL || c->newest->checked_at < pace.ended_at)
-		c->facts.failures = pace.failures;
+	if (c->newest == NULL || c->newest->checked_at < attempt.ended_at)
+		c->facts.failures = attempt.failures;
 	foreach(cell, c->headers)
 	{
 		const StatsxHeader *header = lfirst(cell);
@@ -299,22 +299,23 @@ learn_setbacks(const StatsxJudge *judge, Case *c)
 
 		/* Only its learnt groups were rejected; the rest of that collection is in force. */
 		if (lnext(c->headers, cell) != NULL &&
-			((StatsxHeader *) lfirst(lnext(c->headers, cell)))->collected_at == header->collected_at)
+			((StatsxHeader *) lfirst(lnext(c->headers, cell)))->collected_at ==
+				header->collected_at)
 			break;
 		c->facts.rejections++;
 		last_rejection = Max(last_rejection, Max(header->ranked_at, header->canary_until));
 	}
-	c->facts.since_rejection = statsx_seconds_since(last_rejection, judge->now);
+	c->facts.since_rejection = statsx_seconds_since(last_rejection, check->now);
 }
 
 /* The size of a tree's unhealthy leaves, found once per judge. */
 static double
-stale_bytes_below(StatsxJudge *judge, Oid root, double ratio)
+stale_bytes_below(StatsxCheckState *check, Oid root, double ratio)
 {
 	Family *family;
 	ListCell *cell;
 
-	foreach(cell, judge->families)
+	foreach(cell, check->families)
 	{
 		if (((Family *) lfirst(cell))->root == root)
 			return ((Family *) lfirst(cell))->stale_bytes;
@@ -329,12 +330,12 @@ stale_bytes_below(StatsxJudge *judge, Oid root, double ratio)
 			statsx_leaf_health(leaf, statsx_store_newest(leaf, false)).health < ratio)
 			family->stale_bytes += own_bytes(leaf);
 	}
-	judge->families = lappend(judge->families, family);
+	check->families = lappend(check->families, family);
 	return family->stale_bytes;
 }
 
 static void
-learn_size(StatsxJudge *judge, Case *c)
+learn_size(StatsxCheckState *check, Case *c)
 {
 	StatsxTask *task = c->task;
 	Oid root = linitial_oid(statsx_roots(task->relid));
@@ -345,7 +346,7 @@ learn_size(StatsxJudge *judge, Case *c)
 
 	/* The siblings that went before it in the queue are healthy by now, but still count. */
 	if (root != task->relid && task->family_bytes == 0)
-		task->family_bytes = stale_bytes_below(judge, root, c->rules.ratio);
+		task->family_bytes = stale_bytes_below(check, root, c->rules.ratio);
 	c->facts.bytes = Max(task->bytes, task->family_bytes);
 }
 
@@ -372,29 +373,29 @@ prescribe(const Case *c, bool sample)
 		statsx_task_set_columns(task, statsx_automatic_columns_hook(task->relid));
 }
 
-StatsxRuling
-statsx_judge(StatsxJudge *judge, StatsxTask *task)
+StatsxNeed
+statsx_needs_analyze(StatsxCheckState *check, StatsxTask *task)
 {
 	Case c = {.task = task, .facts.foreign = get_rel_relkind(task->relid) == RELKIND_FOREIGN_TABLE};
 	StatsxDecision decision;
 	TimestampTz held_until;
 
-	if (!statsx_is_collectable(task->relid) || !find_authority(judge, &c))
+	if (!statsx_is_collectable(task->relid) || !find_authority(check, &c))
 		return STATSX_BARRED;
 	c.rules = rules_of(c.job);
 	c.headers = statsx_store_headers(task->relid, false);
 
-	learn_staleness(judge, &c);
+	learn_staleness(check, &c);
 	if (!statsx_is_stale(&c.rules, &c.facts))
 		return STATSX_HEALTHY;
 
 	held_until = statsx_held_until(task->relid, false);
 	if (held_until == DT_NOEND)
 		return STATSX_BARRED;
-	learn_setbacks(judge, &c);
-	learn_size(judge, &c);
+	learn_setbacks(check, &c);
+	learn_size(check, &c);
 	decision = statsx_decide(&c.rules, &c.facts);
 	prescribe(&c, decision.sample);
-	task->ready_at = Max(held_until, judge->now + (int64) (decision.wait * USECS_PER_SEC));
-	return task->ready_at > judge->now ? STATSX_DUE_LATER : STATSX_DUE;
+	task->ready_at = Max(held_until, check->now + (int64) (decision.wait * USECS_PER_SEC));
+	return task->ready_at > check->now ? STATSX_DUE_LATER : STATSX_DUE;
 }

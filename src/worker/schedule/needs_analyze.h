@@ -9,32 +9,32 @@
 #include "worker/schedule/job.h"
 
 /* What the judgements of one moment share.  It lives in the memory context it was made in. */
-typedef struct StatsxJudge
+typedef struct StatsxCheckState
 {
 	TimestampTz now;
 	List *jobs;
 	int window_wait; /* seconds until the daily window opens */
 	List *families;	 /* private */
-} StatsxJudge;
+} StatsxCheckState;
 
-typedef enum StatsxRuling
+typedef enum StatsxNeed
 {
 	STATSX_DUE,
 	STATSX_DUE_LATER, /* at the task's ready_at */
 	STATSX_HEALTHY,
 	STATSX_BARRED /* by a lock, a job, a setting or the time of day */
-} StatsxRuling;
+} StatsxNeed;
 
-extern StatsxJudge statsx_judge_begin(void);
+extern StatsxCheckState statsx_check_begin(void);
 
 /*
  * Judges a task of kind STATSX_POLICY.  If it is due, now or later, this fills
  * in its job, method, columns, size and harm.
  */
-extern StatsxRuling statsx_judge(StatsxJudge *judge, StatsxTask *task);
+extern StatsxNeed statsx_needs_analyze(StatsxCheckState *check, StatsxTask *task);
 
 /* Will the periodic check or pg_cron ever collect the table? */
-extern bool statsx_is_tended(const StatsxJudge *judge, Oid relid);
+extern bool statsx_is_tended(const StatsxCheckState *check, Oid relid);
 
 /* When a lock (DT_NOEND) or a canary window stops holding back new versions; 0 if none does. */
 extern TimestampTz statsx_held_until(Oid relid, bool inherited);

@@ -112,15 +112,15 @@ static void
 queue_renewal(Oid relid, TimestampTz now)
 {
 	StatsxTask task = statsx_task_make(STATSX_RENEWAL, STATSX_BY_HEALTH, relid);
-	const StatsxPace pace = statsx_pace_read(relid, STATSX_PACE_OF_RENEWALS);
+	const StatsxLastAttempt attempt = statsx_last_attempt_read(relid, STATSX_RENEWAL_ATTEMPTS);
 
 	if (statsx_task_is_active(relid) ||
-		statsx_seconds_since(pace.ended_at, now) <
-			statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, pace.failures))
+		statsx_seconds_since(attempt.ended_at, now) <
+			statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, attempt.failures))
 		return;
 	task.method = STATSX_SAMPLE;
 	task.lengthy =
-		statsx_is_lengthy(&task, (double) (pace.ended_at - pace.started_at) / USECS_PER_SEC);
+		statsx_is_lengthy(&task, (double) (attempt.ended_at - attempt.started_at) / USECS_PER_SEC);
 	statsx_task_adopt(&task);
 }
 

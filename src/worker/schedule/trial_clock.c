@@ -1,12 +1,12 @@
 /*
  * trial_clock.c
- *    The errand that reads the clocks of a database's canaries.
+ *    The work item that reads the clocks of a database's canaries.
  *
  * Where every session gives canaries their share, the clocks simply run.  Where
  * the server, the database or some role keeps sessions from that, there is no
  * telling who is left, so a canary's clock runs only while it is seen in use.
  *
- * The errand comes when a trial begins or ends, when settings change, and a
+ * The work item comes when a trial begins or ends, when settings change, and a
  * few times in between, so that a crash loses little of what has elapsed.
  */
 #include "postgres.h"
@@ -47,7 +47,7 @@ typedef struct Round
 
 static void read_clocks(Oid relid, int64 argument);
 
-static const StatsxErrand clock_errand = {
+static const StatsxWorkItem clock_work_item = {
 	.name = "canary clock", .run = read_clocks, .at_every_check = true, .fresh_settings = true};
 
 static object_access_hook_type previous_access;
@@ -209,14 +209,14 @@ read_clocks(Oid relid, int64 argument)
 	}
 	rested = began + (1 + REST_FACTOR) * (GetCurrentTimestamp() - began);
 	if (next != DT_NOEND)
-		statsx_errand_request(&clock_errand, InvalidOid, 0, Max(next, rested));
+		statsx_work_item_request(&clock_work_item, InvalidOid, 0, Max(next, rested));
 }
 
 /* A database that has a canary always has a request waiting. */
 void
 statsx_trial_clock_reconsider(void)
 {
-	statsx_errand_hasten(&clock_errand, InvalidOid);
+	statsx_work_item_hasten(&clock_work_item, InvalidOid);
 }
 
 static pg_attribute_hot void
@@ -233,7 +233,7 @@ at_transaction_end(XactEvent event, void *arg)
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
 		began_trial = statsx_restart_new_trials(event == XACT_EVENT_PRE_PREPARE);
 	if (event == XACT_EVENT_COMMIT && began_trial)
-		statsx_errand_request(&clock_errand, InvalidOid, 0, GetCurrentTimestamp());
+		statsx_work_item_request(&clock_work_item, InvalidOid, 0, GetCurrentTimestamp());
 	if (event == XACT_EVENT_COMMIT && changed_settings)
 		statsx_trial_clock_reconsider();
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
@@ -244,7 +244,7 @@ void
 statsx_trial_clock_init(void)
 {
 	statsx_trial_init();
-	statsx_errand_register(&clock_errand);
+	statsx_work_item_register(&clock_work_item);
 	previous_access = object_access_hook;
 	object_access_hook = object_access;
 	RegisterXactCallback(at_transaction_end, NULL);

@@ -248,7 +248,7 @@ hint_groups(Oid relid)
 		}
 	}
 
-	/* A recipe must not seem new just because its groups have changed places. */
+	/* A spec must not seem new just because its groups have changed places. */
 	list_sort(groups, compare_groups);
 	return groups;
 }
