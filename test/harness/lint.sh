@@ -2,52 +2,11 @@
 #
 # Usage: lint.sh [--fix] [FILE...]
 #
-# Checks the files, by default all: format, compiler warnings, clang-tidy and layering for C,
-# and the linters of shell and Perl.  --fix only reformats the C files.
+# Checks the files, by default all: format, compiler warnings and clang-tidy for C, and the
+# linters of shell and Perl.  With all files it checks the layout too.  --fix only reformats the C files.
 
 # shellcheck source=test/harness/lib.sh
 source "$(dirname "$0")/lib.sh"
-
-# The folders of src/ that each one may include, besides itself.
-declare -A MAY_INCLUDE=(
-	[sketch]=""
-	[policy]=""
-	[store]="sketch policy"
-	[collect]="sketch policy store"
-	[estimate]="sketch policy store collect"
-	[observe]="sketch policy store"
-	[planner]="sketch policy store collect estimate observe"
-	[worker]="sketch policy store collect observe"
-	[api]="sketch policy store collect estimate observe planner worker"
-)
-
-# Whether a file in the folder $1 of src/ may include the header $2.
-may_include() {
-	local layer=$1 header=$2 target=${2%%/*}
-	[[ $header != ../* ]] || return 1
-	[[ $target != "$layer" && ! -f src/$layer/$header ]] || return 0
-	[[ $layer != sketch && $layer != policy ]] || [[ $header == xxhash.h ]] || return 1
-	[[ ! -d src/$target || " ${MAY_INCLUDE[$layer]} " == *" $target "* ]]
-}
-
-check_layers() {
-	local file layer line header status=0
-	for file; do
-		if [[ $file == src/* && $file != src/compat.h ]] && grep -Hn PG_VERSION_NUM "$file"; then
-			echo "$file: differences between server versions belong in src/compat.h"
-			status=1
-		fi
-		[[ $file =~ ^src/([^/]+)/ ]] || continue
-		layer=${BASH_REMATCH[1]}
-		[[ -v MAY_INCLUDE[$layer] ]] || die "src/$layer is not a known layer"
-		while IFS='"' read -r line header _; do
-			may_include "$layer" "$header" && continue
-			echo "$file:${line%%:*}: src/$layer may not include $header"
-			status=1
-		done < <(grep -n '^#include "' "$file")
-	done
-	return $status
-}
 
 # Runs a command with {} replaced by each line of standard input, on all cores.
 for_each() {
@@ -93,7 +52,7 @@ fi
 
 failed=()
 ((${#c_files[@]} == 0)) || clang-format --dry-run --Werror "${c_files[@]}" || failed+=(format)
-check_layers "${c_files[@]}" || failed+=(layers)
+(($#)) || test/harness/layout.sh || failed+=(layout)
 ((${#shell_files[@]} == 0)) || shellcheck "${shell_files[@]}" || failed+=(shell)
 ((${#perl_files[@]} == 0)) || perlcritic --quiet --stern "${perl_files[@]}" || failed+=(Perl)
 ((${#sources[@]} == 0)) || check_sources "${sources[@]}" || failed+=(C)
