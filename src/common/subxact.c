@@ -5,13 +5,21 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "tcop/pquery.h"
 #include "utils/backend_status.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/resowner.h"
 
 #include "common/subxact.h"
+
+typedef struct Call
+{
+	StatsxWork work;
+	void *arg;
+} Call;
 
 /* Deferred triggers and the cursors that outlive a transaction run, and plan, during COMMIT. */
 static bool
@@ -23,7 +31,7 @@ may_be_committing(void)
 }
 
 static ErrorData *
-catch_error(void (*work)(void *arg), void *arg, StatsxSubxactEnd end)
+catch_error(StatsxWork work, void *arg, StatsxSubxactEnd end)
 {
 	MemoryContext context = CurrentMemoryContext;
 	bool exit_on_error = ExitOnAnyError;
@@ -48,7 +56,7 @@ catch_error(void (*work)(void *arg), void *arg, StatsxSubxactEnd end)
 }
 
 ErrorData *
-statsx_subxact_run(void (*work)(void *arg), void *arg, StatsxSubxactEnd end)
+statsx_subxact_run(StatsxWork work, void *arg, StatsxSubxactEnd end)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -85,4 +93,45 @@ statsx_subxact_rethrow(ErrorData *error)
 {
 	error->context = NULL;
 	ThrowErrorData(error);
+}
+
+static bool
+is_interruption(int sqlstate)
+{
+	int category = ERRCODE_TO_CATEGORY(sqlstate);
+
+	return category == ERRCODE_OPERATOR_INTERVENTION ||
+		   (category == ERRCODE_TRANSACTION_ROLLBACK && RecoveryInProgress());
+}
+
+ErrorData *
+statsx_subxact_try(StatsxWork work, void *arg)
+{
+	ErrorData *error = statsx_subxact_run(work, arg, STATSX_SUBXACT_COMMIT);
+
+	if (error != NULL && is_interruption(error->sqlerrcode))
+		statsx_subxact_rethrow(error);
+	return error;
+}
+
+/* A timeout also covers row locks, and the locks that the server's own code takes for us. */
+static void
+call_with_lock_timeout(void *arg)
+{
+	const Call *call = arg;
+	int level = NewGUCNestLevel();
+
+	set_config_option("lock_timeout", "1ms", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+					  false);
+	call->work(call->arg);
+
+	/* It may have fired just as the lock was granted. */
+	CHECK_FOR_INTERRUPTS();
+	AtEOXact_GUC(false, level);
+}
+
+ErrorData *
+statsx_subxact_try_nowait(StatsxWork work, void *arg)
+{
+	return statsx_subxact_try(call_with_lock_timeout, &(Call){work, arg});
 }

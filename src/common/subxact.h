@@ -1,9 +1,26 @@
 /*
  * subxact.h
  *    Runs work in a subtransaction, so that its failure is not the statement's.
+ *
+ * The work runs in the caller's memory context.  Neither exit_on_error nor the
+ * session's progress report notices a failure.  Not for parallel mode.
  */
 #ifndef STATSX_COMMON_SUBXACT_H
 #define STATSX_COMMON_SUBXACT_H
+
+typedef void (*StatsxWork)(void *arg);
+
+/*
+ * Returns NULL, or the error after which the work was undone.  An interruption is
+ * raised instead: a cancellation, a statement timeout or a conflict with recovery.
+ */
+extern ErrorData *statsx_subxact_try(StatsxWork work, void *arg);
+
+/* The same, but the work also fails where it would have to wait for a lock. */
+extern ErrorData *statsx_subxact_try_nowait(StatsxWork work, void *arg);
+
+/* Raises such an error as the statement's own, under the session's settings. */
+extern void statsx_subxact_rethrow(ErrorData *error);
 
 typedef enum StatsxSubxactEnd
 {
@@ -11,14 +28,7 @@ typedef enum StatsxSubxactEnd
 	STATSX_SUBXACT_ROLLBACK /* undo it in any case */
 } StatsxSubxactEnd;
 
-/*
- * Calls work(arg) in the caller's memory context, and returns its error or NULL.
- * Neither exit_on_error nor the session's progress report notices a failure.
- * Cancellations are returned too.  Not for parallel mode.
- */
-extern ErrorData *statsx_subxact_run(void (*work)(void *arg), void *arg, StatsxSubxactEnd end);
-
-/* Raises such an error as the statement's own, under the session's settings. */
-extern void statsx_subxact_rethrow(ErrorData *error);
+/* Returns every error.  For guard.c, which keeps interruptions out by blocking their signals. */
+extern ErrorData *statsx_subxact_run(StatsxWork work, void *arg, StatsxSubxactEnd end);
 
 #endif

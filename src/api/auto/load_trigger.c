@@ -16,9 +16,9 @@
 
 #include "api/auto/triggers.h"
 #include "api/commands/utility.h"
-#include "common/attempt.h"
 #include "common/family.h"
 #include "common/settings.h"
+#include "common/subxact.h"
 #include "queue/task_xact.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
@@ -95,7 +95,7 @@ collect_harmlessly(const StatsxTask *task)
 	const ErrorData *error;
 
 	CommandCounterIncrement();
-	error = statsx_attempt_nowait(collect_if_due, &immediate);
+	error = statsx_subxact_try_nowait(collect_if_due, &immediate);
 	if (error == NULL)
 		return immediate.due;
 	if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)

@@ -26,9 +26,9 @@
 #include "utils/snapmgr.h"
 
 #include "api/commands/refresh.h"
-#include "common/attempt.h"
 #include "common/family.h"
 #include "common/settings.h"
+#include "common/subxact.h"
 #include "compat.h"
 #include "queue/task_xact.h"
 #include "store/access.h"
@@ -258,7 +258,7 @@ run_at_once(Oid relid, StatsxMethod method)
 {
 	StatsxRequest request = {.relid = relid, .method = method, .sample_large = true, .only = true};
 
-	return statsx_attempt_nowait(run_request, &request) == NULL;
+	return statsx_subxact_try_nowait(run_request, &request) == NULL;
 }
 
 static void
@@ -304,7 +304,7 @@ refresh_leaf(const Refresh *refresh, Leaf *leaf, bool at_once)
 	if (at_once && run_at_once(leaf->relid, STATSX_FULL))
 		return;
 	if (leaf->unhealthy || temporary)
-		statsx_attempt_nowait(retire_versions, &leaf->relid);
+		statsx_subxact_try_nowait(retire_versions, &leaf->relid);
 	if (!temporary)
 		queue_leaf(refresh, leaf);
 }
@@ -322,7 +322,7 @@ refresh_tables(const Refresh *refresh)
 	{
 		if (at_once)
 			run_at_once(lfirst_oid(cell), STATSX_MERGE);
-		statsx_attempt_nowait(retire_if_tree_is_unhealthy, &lfirst_oid(cell));
+		statsx_subxact_try_nowait(retire_if_tree_is_unhealthy, &lfirst_oid(cell));
 	}
 }
 
@@ -347,7 +347,7 @@ statsx_refresh_analyzed(const VacuumStmt *statement, TimestampTz began)
 
 	undo_lowered_target();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	error = statsx_attempt_nowait(examine_tables, &refresh);
+	error = statsx_subxact_try_nowait(examine_tables, &refresh);
 	if (error == NULL)
 		refresh_tables(&refresh);
 	else

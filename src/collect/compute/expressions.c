@@ -17,7 +17,7 @@
 #include "utils/syscache.h"
 
 #include "collect/compute/expressions.h"
-#include "common/attempt.h"
+#include "common/subxact.h"
 #include "compat.h"
 #include "datum/sample.h"
 
@@ -143,7 +143,7 @@ put_expression(void *arg)
 static void
 try_expression(IndexColumn *column)
 {
-	ErrorData *error = statsx_attempt(put_expression, column);
+	ErrorData *error = statsx_subxact_try(put_expression, column);
 
 	if (error == NULL)
 		return;

@@ -20,7 +20,7 @@
 #include "collect/partition/shard.h"
 #include "collect/scan/remote.h"
 #include "collect/transfer/transfer.h"
-#include "common/attempt.h"
+#include "common/subxact.h"
 #include "compat.h"
 #include "datum/sample.h"
 
@@ -232,7 +232,7 @@ statsx_collect_on_shard(const StatsxRelationState *relstate, const StatsxSpec *s
 
 	if (!had_head_start(relstate) && !is_shard_with_statsx(relstate->rel))
 		return NULL;
-	error = statsx_attempt(fetch, &task);
+	error = statsx_subxact_try(fetch, &task);
 	if (error == NULL)
 		return task.version;
 	ereport(NOTICE,
@@ -278,7 +278,7 @@ statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
 	foreach(cell, column_sets)
 	{
 		const ErrorData *error =
-			statsx_attempt(undeclare, &(Removal){&relstate, kind, lfirst(cell)});
+			statsx_subxact_try(undeclare, &(Removal){&relstate, kind, lfirst(cell)});
 
 		/* A shard that was attached later, or read through the wrapper, never had it. */
 		if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_OBJECT)
@@ -329,7 +329,7 @@ statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
 		!statsx_relation_state_begin(&first, collection,
 									 ((const StatsxRemoteCall *) linitial(start->calls))->relid))
 		return NIL;
-	if (statsx_attempt(run_at_once, start) == NULL)
+	if (statsx_subxact_try(run_at_once, start) == NULL)
 		foreach(cell, start->calls)
 			collected = lappend_oid(collected, ((const StatsxRemoteCall *) lfirst(cell))->relid);
 	statsx_relation_state_end(&first);

@@ -18,7 +18,7 @@
 #include "collect/compute/spec.h"
 #include "collect/transfer/import_parts.h"
 #include "collect/transfer/transfer.h"
-#include "common/attempt.h"
+#include "common/subxact.h"
 #include "common/value_text.h"
 #include "store/format/codec.h"
 #include "store/format/extent.h"
@@ -117,7 +117,7 @@ enter_place(Import *import, const char *place)
 static bool
 try_reading(Import *import, StatsxWork read, void *arg)
 {
-	ErrorData *error = statsx_attempt(read, arg);
+	ErrorData *error = statsx_subxact_try(read, arg);
 
 	if (error == NULL)
 		return true;

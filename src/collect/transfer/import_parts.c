@@ -15,8 +15,8 @@
 #include "utils/memutils.h"
 
 #include "collect/transfer/import_parts.h"
-#include "common/attempt.h"
 #include "common/settings.h"
+#include "common/subxact.h"
 #include "datum/sample.h"
 #include "sketch/hll.h"
 
@@ -134,7 +134,7 @@ read_slots(JsonbContainer *object, const StatsxField *field, StatsxColumn *colum
 {
 	if (!field->reordered)
 		statsx_import_slots(object, column);
-	else if (statsx_attempt(import_slots, &(Slots){object, column}) != NULL)
+	else if (statsx_subxact_try(import_slots, &(Slots){object, column}) != NULL)
 		column->nslots = 0;
 }
 
