@@ -18,6 +18,9 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 
+/* Far below where adding a window to a timestamp overflows. */
+#define MAX_WINDOW_YEARS 100
+
 Datum
 statsx_arg(FunctionCallInfo fcinfo, int n, const char *name)
 {
@@ -125,6 +128,31 @@ statsx_arg_size(FunctionCallInfo fcinfo, int n, const char *name)
 	}
 	PG_END_TRY();
 	return bytes;
+}
+
+double
+statsx_check_share(const char *name, double value, double whole)
+{
+	if (!(value > 0 && value <= whole))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("%s must be above 0 and at most %g", name, whole)));
+	return value;
+}
+
+int64
+statsx_window_from_interval(const Interval *interval)
+{
+	double days = (double) interval->month * DAYS_PER_MONTH + interval->day;
+	double window = days * USECS_PER_DAY + (double) interval->time;
+
+	if (window < 0)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("a canary window cannot be negative")));
+	if (window > MAX_WINDOW_YEARS * DAYS_PER_YEAR * USECS_PER_DAY)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("a canary window cannot be longer than %d years", MAX_WINDOW_YEARS)));
+	return (int64) window;
 }
 
 char *

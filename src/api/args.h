@@ -8,6 +8,7 @@
 #ifndef STATSX_API_ARGS_H
 #define STATSX_API_ARGS_H
 
+#include "datatype/timestamp.h"
 #include "fmgr.h"
 #include "nodes/bitmapset.h"
 
@@ -31,6 +32,12 @@ extern Bitmapset *statsx_arg_columns(FunctionCallInfo fcinfo, int n, Oid relid);
 
 /* A text argument as pg_size_bytes() reads it, but any error names the argument. */
 extern int64 statsx_arg_size(FunctionCallInfo fcinfo, int n, const char *name);
+
+/* Returns the value; raises an error unless it is above 0 and at most whole. */
+extern double statsx_check_share(const char *name, double value, double whole);
+
+/* A canary window in microseconds; raises an error if it is negative or absurdly long. */
+extern int64 statsx_window_from_interval(const Interval *interval);
 
 /* A value through its type's output function. */
 extern char *statsx_value_text(const StatsxType *type, Datum value);

@@ -71,7 +71,7 @@ extern void statsx_add_advice(StatsxAdviceInput *input, StatsxAdviceKind kind, B
 /* The rule for settings that a renamed table has taken with it. */
 extern void statsx_advise_moves(StatsxAdviceInput *input);
 
-/* Fills dossier->advice. */
+/* Fills input->advice. */
 extern void statsx_apply_advice_rules(StatsxAdviceInput *input);
 
 #endif

@@ -2,7 +2,7 @@
  * advice_rules.c
  *    The advisor's rules.
  *
- * Each rule must hold its tongue once its command has been run, and must not
+ * Each rule must stop firing once its command has been run, and must not
  * name a command that would be refused, or that the statement behind the advice
  * could only lose by.  No reason quotes a value, and none describes the
  * contents of a column that pg_stats would hide.

@@ -1,6 +1,6 @@
 /*
  * advise.c
- *    advise(): compiles a dossier on each table, and ranks what the rules make of it.
+ *    advise(): gathers what is known of each table, and ranks the advice that the rules give.
  */
 #include "postgres.h"
 
@@ -44,14 +44,14 @@ typedef struct RankedRow
 	StatsxAdvice advice;
 } RankedRow;
 
-typedef struct SampleRequest
+typedef struct AdviseState
 {
 	MemoryContext context; /* of the rows */
 	List *jobs;
 	List *successions; /* StatsxSuccession */
 	int64 generic_calls;
 	List *rows;
-} SampleRequest;
+} AdviseState;
 
 static const char *const kind_names[] = {
 	[STATSX_ADVISE_RENAMED] = "RENAMED",	 [STATSX_ADVISE_MISSING] = "MISSING",
@@ -137,12 +137,12 @@ count_generic_calls(void)
 }
 
 static List *
-predecessors_of(const SampleRequest *block_sample, Oid relid)
+predecessors_of(const AdviseState *state, Oid relid)
 {
 	List *predecessors = NIL;
 	ListCell *cell;
 
-	foreach(cell, block_sample->successions)
+	foreach(cell, state->successions)
 	{
 		const StatsxSuccession *succession = lfirst(cell);
 
@@ -179,9 +179,9 @@ gather_input(StatsxAdviceInput *input)
 }
 
 static void
-keep_rows(SampleRequest *block_sample, const StatsxAdviceInput *input)
+keep_rows(AdviseState *state, const StatsxAdviceInput *input)
 {
-	MemoryContext caller = MemoryContextSwitchTo(block_sample->context);
+	MemoryContext caller = MemoryContextSwitchTo(state->context);
 	double worst = input->misestimates ? q_error_of(linitial(input->misestimates)) : 1;
 	ListCell *cell;
 
@@ -194,24 +194,24 @@ keep_rows(SampleRequest *block_sample, const StatsxAdviceInput *input)
 			.mends_estimate = advice->kind < STATSX_ADVISE_CANARY,
 			.harm = statsx_harm(input->health.known ? input->health.health : 1,
 								(double) input->uses, worst),
-			.position = list_length(block_sample->rows),
+			.position = list_length(state->rows),
 			.relid = input->relid,
 			.columns = advice->attnums ? statsx_column_names(input->relid, advice->attnums) : 0,
 			.advice = {advice->kind, NULL, pstrdup(advice->reason), pstrdup(advice->command)},
 		};
-		block_sample->rows = lappend(block_sample->rows, row);
+		state->rows = lappend(state->rows, row);
 	}
 	MemoryContextSwitchTo(caller);
 }
 
 /* A table under DDL is passed over.  Locks are not kept, as there may be more than fit. */
 static void
-sample_table(SampleRequest *block_sample, Oid relid)
+sample_table(AdviseState *state, Oid relid)
 {
 	StatsxAdviceInput input = {.relid = relid,
-							   .jobs = block_sample->jobs,
-							   .generic_calls = block_sample->generic_calls,
-							   .predecessors = predecessors_of(block_sample, relid)};
+							   .jobs = state->jobs,
+							   .generic_calls = state->generic_calls,
+							   .predecessors = predecessors_of(state, relid)};
 
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return;
@@ -220,7 +220,7 @@ sample_table(SampleRequest *block_sample, Oid relid)
 	{
 		if (gather_input(&input))
 			statsx_apply_advice_rules(&input);
-		keep_rows(block_sample, &input);
+		keep_rows(state, &input);
 		table_close(input.rel, NoLock);
 	}
 	UnlockRelationOid(relid, AccessShareLock);
@@ -261,27 +261,27 @@ emit_row(FunctionCallInfo fcinfo, const RankedRow *ranked)
 Datum
 statsx_advise(PG_FUNCTION_ARGS)
 {
-	SampleRequest block_sample = {.context = CurrentMemoryContext};
+	AdviseState state = {.context = CurrentMemoryContext};
 	MemoryContext scratch;
 	ListCell *cell;
 
 	statsx_require_available();
 	InitMaterializedSRF(fcinfo, 0);
-	block_sample.jobs = statsx_jobs();
-	block_sample.successions = statsx_successions();
-	block_sample.generic_calls = count_generic_calls();
-	scratch = AllocSetContextCreate(block_sample.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
+	state.jobs = statsx_jobs();
+	state.successions = statsx_successions();
+	state.generic_calls = count_generic_calls();
+	scratch = AllocSetContextCreate(state.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, tables_to_advise_on())
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(scratch);
-		sample_table(&block_sample, lfirst_oid(cell));
-		MemoryContextSwitchTo(block_sample.context);
+		sample_table(&state, lfirst_oid(cell));
+		MemoryContextSwitchTo(state.context);
 		MemoryContextReset(scratch);
 	}
 	MemoryContextDelete(scratch);
-	list_sort(block_sample.rows, most_useful_first);
-	foreach(cell, block_sample.rows)
+	list_sort(state.rows, most_useful_first);
+	foreach(cell, state.rows)
 		emit_row(fcinfo, lfirst(cell));
 	PG_RETURN_VOID();
 }

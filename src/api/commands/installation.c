@@ -143,6 +143,22 @@ may_change_coverage(const Node *statement)
 		   ((const DropStmt *) statement)->removeType == OBJECT_PUBLICATION;
 }
 
+/*
+ * A dump creates our schema before the extension.  For a restore by a plain
+ * role a superuser has created both beforehand, which must not count as an error.
+ */
+void
+statsx_handle_schema(StatsxUtility *call)
+{
+	const CreateSchemaStmt *statement = (const CreateSchemaStmt *) call->statement->utilityStmt;
+
+	if (IsA(statement, CreateSchemaStmt) && statement->schemaname != NULL &&
+		strcmp(statement->schemaname, STATSX_SCHEMA) == 0 && statement->schemaElts == NIL &&
+		statsx_available())
+		castNode(CreateSchemaStmt, statsx_utility_editable(call))->if_not_exists = true;
+	statsx_utility_run(call);
+}
+
 void
 statsx_handle_publication(StatsxUtility *call)
 {

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "api/args.h"
 #include "api/commands/utility.h"
 #include "api/commands/window_option.h"
 #include "store/access.h"
@@ -23,9 +24,6 @@
 #include "store/history.h"
 
 #define OPTION_NAME "sql_stats_canary_window"
-
-/* Far below where adding a window to a timestamp overflows. */
-#define MAX_WINDOW_YEARS 100
 
 /* What a statement says about the window. */
 typedef struct WindowOption
@@ -36,22 +34,6 @@ typedef struct WindowOption
 	RangeVar *table;
 	bool creates;
 } WindowOption;
-
-int64
-statsx_window_from_interval(const Interval *interval)
-{
-	double days = (double) interval->month * DAYS_PER_MONTH + interval->day;
-	double window = days * USECS_PER_DAY + (double) interval->time;
-
-	if (window < 0)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("a canary window cannot be negative")));
-	if (window > MAX_WINDOW_YEARS * DAYS_PER_YEAR * USECS_PER_DAY)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("a canary window cannot be longer than %d years", MAX_WINDOW_YEARS)));
-	return (int64) window;
-}
 
 static void
 name_option(void *arg)

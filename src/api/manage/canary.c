@@ -10,7 +10,6 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
-#include "api/commands/window_option.h"
 #include "observe/canary/trial_table.h"
 #include "queue/remerge.h"
 #include "store/access.h"
@@ -123,10 +122,10 @@ view_trials(FunctionCallInfo fcinfo, void (*emit)(const ArmView *view))
 }
 
 static void
-add_tally(StatsxRow *row, const StatsxTimeSum *tally)
+add_times(StatsxRow *row, const StatsxTimeSum *times)
 {
-	statsx_row_add(row, UInt64GetDatum(tally->count));
-	statsx_row_add(row, Float8GetDatum(tally->ms));
+	statsx_row_add(row, UInt64GetDatum(times->count));
+	statsx_row_add(row, Float8GetDatum(times->ms));
 }
 
 static void
@@ -134,8 +133,8 @@ emit_total(const ArmView *view)
 {
 	StatsxRow row = view->start;
 
-	add_tally(&row, &view->record->total.planning);
-	add_tally(&row, &view->record->total.execution);
+	add_times(&row, &view->record->total.planning);
+	add_times(&row, &view->record->total.execution);
 	statsx_row_add(&row, UInt64GetDatum(view->record->errors));
 	statsx_row_add_text(&row, superuser() ? view->entry->subject.text : NULL);
 	statsx_row_emit(&row, view->fcinfo);
@@ -152,7 +151,7 @@ emit_shapes(const ArmView *view)
 		if (view->record->by_shape[shape].count == 0)
 			continue;
 		statsx_row_add_if(&row, planid != 0, UInt64GetDatum(planid));
-		add_tally(&row, &view->record->by_shape[shape]);
+		add_times(&row, &view->record->by_shape[shape]);
 		statsx_row_emit(&row, view->fcinfo);
 	}
 }
@@ -169,8 +168,8 @@ emit_periods(const ArmView *view)
 			continue;
 		statsx_row_add(&row,
 					   TimestampTzGetDatum(view->entry->began + period * view->entry->period));
-		add_tally(&row, &effort->planning);
-		add_tally(&row, &effort->execution);
+		add_times(&row, &effort->planning);
+		add_times(&row, &effort->execution);
 		statsx_row_emit(&row, view->fcinfo);
 	}
 }

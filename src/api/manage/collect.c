@@ -9,7 +9,6 @@
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
-#include "api/manage/collect.h"
 #include "collect/compute/spec.h"
 #include "compat.h"
 #include "store/access.h"
@@ -29,15 +28,6 @@ in_range(const char *name, int64 value, int64 least, int64 most)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("%s must be between " INT64_FORMAT " and " INT64_FORMAT, name, least,
 							   most)));
-	return value;
-}
-
-double
-statsx_check_share(const char *name, double value, double whole)
-{
-	if (!(value > 0 && value <= whole))
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("%s must be above 0 and at most %g", name, whole)));
 	return value;
 }
 

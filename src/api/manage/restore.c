@@ -12,8 +12,6 @@
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
-#include "api/commands/statements.h"
-#include "api/commands/window_option.h"
 #include "api/manage/jobs.h"
 #include "collect/collect.h"
 #include "compat.h"
@@ -182,20 +180,4 @@ statsx_restore_setting(PG_FUNCTION_ARGS)
 	else
 		statsx_doc_refuse("kind", "is not one that this release of statsx knows");
 	PG_RETURN_VOID();
-}
-
-/*
- * A dump creates our schema before the extension.  For a restore by a plain
- * role a superuser has created both beforehand, which must not count as an error.
- */
-void
-statsx_handle_schema(StatsxUtility *call)
-{
-	const CreateSchemaStmt *statement = (const CreateSchemaStmt *) call->statement->utilityStmt;
-
-	if (IsA(statement, CreateSchemaStmt) && statement->schemaname != NULL &&
-		strcmp(statement->schemaname, STATSX_SCHEMA) == 0 && statement->schemaElts == NIL &&
-		statsx_available())
-		castNode(CreateSchemaStmt, statsx_utility_editable(call))->if_not_exists = true;
-	statsx_utility_run(call);
 }

@@ -19,7 +19,6 @@
 #include "api/args.h"
 #include "api/commands/refresh.h"
 #include "api/commands/statements.h"
-#include "api/manage/collect.h"
 #include "common/family.h"
 #include "compat.h"
 #include "store/access.h"
