@@ -150,7 +150,7 @@ size_waiting_leaves(StatsxSizeState *state)
 	state->waiting = NIL;
 	foreach(cell, leaves)
 		all_rel_stats = lappend(all_rel_stats, ((Table *) lfirst(cell))->rel_stats);
-	statsx_leaves_share_out(state->parent, all_rel_stats);
+	statsx_leaves_plan_sampling(state->parent, all_rel_stats);
 	foreach(cell, leaves)
 		set_size(lfirst(cell));
 }

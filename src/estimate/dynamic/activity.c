@@ -36,9 +36,9 @@
  * A sample takes about 2 ms, so these paces hold resampling to 1% of one core
  * per table and 0.2% per backend, after a burst that a script will not notice.
  */
-#define TABLE_PACE (USECS_PER_SEC / 5)
+#define TABLE_INTERVAL (USECS_PER_SEC / 5)
 #define TABLE_BURST 25
-#define BACKEND_PACE USECS_PER_SEC
+#define BACKEND_INTERVAL USECS_PER_SEC
 #define BACKEND_BURST 100
 
 typedef struct Slot
@@ -49,14 +49,14 @@ typedef struct Slot
 	pg_atomic_uint64 period_start;
 	pg_atomic_uint64 before_period;		 /* "committed" as this period began */
 	pg_atomic_uint64 before_last_period; /* and as the one before it did */
-	pg_atomic_uint64 paid_until;		 /* see pace() */
+	pg_atomic_uint64 spent_until;		 /* see pace() */
 } Slot;
 
 static Slot *slots;
 static int64 *own_committed; /* per slot */
 static uint32 *own_truncations;
 static object_access_hook_type previous_object_access;
-static TimestampTz backend_paid_until;
+static TimestampTz backend_spent_until;
 
 static uint64
 table_key(Oid relid)
@@ -77,7 +77,7 @@ rows_written(const PgStat_TableXactStatus *status)
 }
 
 static void
-announce(Oid relid, int64 rows, TimestampTz now)
+publish_commit(Oid relid, int64 rows, TimestampTz now)
 {
 	int number = slot_number(relid);
 	Slot *slot = &slots[number];
@@ -119,7 +119,7 @@ at_transaction_event(XactEvent event, void *arg)
 			Oid relid = STATSX_PENDING_TABLE(table->parent);
 
 			if (relid >= FirstNormalObjectId && rows_written(table) > 0)
-				announce(relid, rows_written(table), GetCurrentTransactionStopTimestamp());
+				publish_commit(relid, rows_written(table), GetCurrentTransactionStopTimestamp());
 		}
 	committing = NULL;
 	if (event == XACT_EVENT_PRE_COMMIT && TransactionIdIsValid(GetTopTransactionIdIfAny()))
@@ -168,23 +168,23 @@ statsx_activity_is_counted(void)
 
 /* A token bucket in one number: each grant spends an interval of the time that has passed. */
 static TimestampTz
-pace(TimestampTz paid_until, TimestampTz now, int64 interval, int burst)
+take_token(TimestampTz spent_until, TimestampTz now, int64 interval, int burst)
 {
-	return Max(Min(paid_until, now), now - burst * interval) + interval;
+	return Max(Min(spent_until, now), now - burst * interval) + interval;
 }
 
 bool
 statsx_activity_may_resample(Oid relid)
 {
-	pg_atomic_uint64 *shared = &slots[slot_number(relid)].paid_until;
+	pg_atomic_uint64 *shared = &slots[slot_number(relid)].spent_until;
 	uint64 seen = pg_atomic_read_u64(shared);
 	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz table = pace((TimestampTz) seen, now, TABLE_PACE, TABLE_BURST);
-	TimestampTz backend = pace(backend_paid_until, now, BACKEND_PACE, BACKEND_BURST);
+	TimestampTz table = take_token((TimestampTz) seen, now, TABLE_INTERVAL, TABLE_BURST);
+	TimestampTz backend = take_token(backend_spent_until, now, BACKEND_INTERVAL, BACKEND_BURST);
 
 	if (table > now || backend > now || !pg_atomic_compare_exchange_u64(shared, &seen, table))
 		return false;
-	backend_paid_until = backend;
+	backend_spent_until = backend;
 	return true;
 }
 
@@ -208,7 +208,7 @@ attach_area(LWLockPadded *locks)
 		pg_atomic_init_u64(&slots[i].period_start, 0);
 		pg_atomic_init_u64(&slots[i].before_period, 0);
 		pg_atomic_init_u64(&slots[i].before_last_period, 0);
-		pg_atomic_init_u64(&slots[i].paid_until, 0);
+		pg_atomic_init_u64(&slots[i].spent_until, 0);
 	}
 }
 

@@ -23,7 +23,7 @@
 #define BLOCKS_PER_MAP ((BlockNumber) (MAP_BYTES * BLOCKS_PER_BYTE))
 #define ALL_VISIBLE_BITS 0x55
 
-typedef struct Stretch
+typedef struct BlockRange
 {
 	const StatsxSampledRel *sampled_rel;
 	BlockNumber start;
@@ -31,23 +31,23 @@ typedef struct Stretch
 	double weight;	  /* above 1 if it stands for stretches that were not looked at */
 	const uint8 *map; /* NULL if every block is a member */
 	uint8 inversion;  /* 0xFF if the unmarked blocks are the members */
-} Stretch;
+} BlockRange;
 
 static void
-add_stretch(StatsxBlockRanges *ranges, Stretch stretch)
+add_range(StatsxBlockRanges *ranges, BlockRange range)
 {
-	if (stretch.members == 0)
+	if (range.members == 0)
 		return;
-	ranges->stretches =
-		lappend(ranges->stretches, memcpy(palloc(sizeof(Stretch)), &stretch, sizeof(Stretch)));
-	ranges->pages += stretch.members;
+	ranges->list =
+		lappend(ranges->list, memcpy(palloc(sizeof(BlockRange)), &range, sizeof(BlockRange)));
+	ranges->pages += range.members;
 }
 
 void
 statsx_block_ranges_add(StatsxBlockRanges *ranges, const StatsxSampledRel *sampled_rel,
 						BlockNumber start, BlockNumber end)
 {
-	add_stretch(ranges, (Stretch){sampled_rel, start, end - start, 1, NULL, 0});
+	add_range(ranges, (BlockRange){sampled_rel, start, end - start, 1, NULL, 0});
 }
 
 /* The all-visible bits of nblocks blocks from the start of a map page; zeros if it is missing. */
@@ -87,27 +87,27 @@ statsx_block_ranges_split(StatsxBlockRanges *all_visible, StatsxBlockRanges *oth
 		uint8 *map = copy_map(rel, start, nblocks);
 		BlockNumber marked = (BlockNumber) pg_popcount((const char *) map, MAP_BYTES);
 
-		add_stretch(all_visible, (Stretch){sampled_rel, start, marked, weight, map, 0});
-		add_stretch(others, (Stretch){sampled_rel, start, nblocks - marked, weight, map, 0xFF});
+		add_range(all_visible, (BlockRange){sampled_rel, start, marked, weight, map, 0});
+		add_range(others, (BlockRange){sampled_rel, start, nblocks - marked, weight, map, 0xFF});
 	}
 	table_close(rel, NoLock);
 	return nread;
 }
 
 static BlockNumber
-nth_member(const Stretch *stretch, BlockNumber n)
+nth_member(const BlockRange *range, BlockNumber n)
 {
-	if (stretch->map == NULL)
-		return stretch->start + n;
+	if (range->map == NULL)
+		return range->start + n;
 	for (BlockNumber byte = 0;; byte++)
 	{
-		uint32 members = (stretch->map[byte] ^ stretch->inversion) & ALL_VISIBLE_BITS;
+		uint32 members = (range->map[byte] ^ range->inversion) & ALL_VISIBLE_BITS;
 
 		if (n < pg_number_of_ones[members])
 		{
 			for (; n > 0; n--)
 				members &= members - 1;
-			return stretch->start + byte * BLOCKS_PER_BYTE +
+			return range->start + byte * BLOCKS_PER_BYTE +
 				   pg_rightmost_one_pos32(members) / BITS_PER_HEAPBLOCK;
 		}
 		n -= pg_number_of_ones[members];
@@ -118,8 +118,8 @@ StatsxDraw *
 statsx_block_ranges_draw(const StatsxBlockRanges *ranges, int ndraws, bool between)
 {
 	StatsxDraw *draws = palloc(ndraws * sizeof(StatsxDraw));
-	const ListCell *cell = list_head(ranges->stretches);
-	const Stretch *stretch = lfirst(cell);
+	const ListCell *cell = list_head(ranges->list);
+	const BlockRange *range = lfirst(cell);
 	int64 passed = 0;
 	int64 previous = -1;
 
@@ -137,15 +137,15 @@ statsx_block_ranges_draw(const StatsxBlockRanges *ranges, int ndraws, bool betwe
 			width = gap / 2;
 		}
 
-		while (member - passed >= stretch->members)
+		while (member - passed >= range->members)
 		{
-			passed += stretch->members;
-			cell = lnext(ranges->stretches, cell);
-			stretch = lfirst(cell);
+			passed += range->members;
+			cell = lnext(ranges->list, cell);
+			range = lfirst(cell);
 		}
-		draws[i].sampled_rel = stretch->sampled_rel;
-		draws[i].block = nth_member(stretch, (BlockNumber) (member - passed));
-		draws[i].weight = (double) width * stretch->weight;
+		draws[i].sampled_rel = range->sampled_rel;
+		draws[i].block = nth_member(range, (BlockNumber) (member - passed));
+		draws[i].weight = (double) width * range->weight;
 	}
 	return draws;
 }

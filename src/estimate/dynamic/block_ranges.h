@@ -10,7 +10,7 @@
 /* Start with zeros. */
 typedef struct StatsxBlockRanges
 {
-	List *stretches;
+	List *list;
 	int64 pages; /* that can be drawn */
 } StatsxBlockRanges;
 

@@ -28,19 +28,19 @@
 #define NOTICEABLE_SHARE 0.005
 
 /* For a sample that only corrects a version.  Sorting it is most of a column's cost. */
-#define MINOR_SAMPLE_ROWS (STATSX_PAGE_SAMPLE_ROWS / 2)
+#define MINOR_SAMPLE_ROWS (STATSX_SUBSAMPLE_ROWS / 2)
 
 /* Writes are looked for twice if several times more are missing than found, and not all over. */
-#define HIDDEN_FACTOR 3
-#define MIN_HIDDEN_ROWS 200
+#define MISSED_FACTOR 3
+#define MIN_MISSED_ROWS 200
 #define SCATTERED_PAGES 8
 
 /* Differences within this many standard errors are put down to chance. */
-#define CHANCE 3.0
+#define Z_CRITICAL 3.0
 
 typedef struct Count
 {
-	StatsxHarvest harvest;
+	StatsxCandidates candidates;
 	double variance; /* of harvest.rows */
 } Count;
 
@@ -53,7 +53,7 @@ typedef struct SamplingState
 	FullTransactionId next_xid;
 	Count old;
 	Count new;
-	double blind_spot; /* the most rows that may lie between two pages that were read */
+	double max_gap_rows; /* the most rows that may lie between two pages that were read */
 
 	/* Sums over the sampled relations. */
 	double collected;
@@ -89,7 +89,7 @@ count_rows(Count *count, const StatsxDraw *draw, int ndraws, HeapTuple *rows, in
 
 	count->variance += draw->weight * (draw->weight - 1) * step * step / 2;
 	*previous = nrows;
-	statsx_harvest_add(&count->harvest, draw, ndraws, rows, nrows);
+	statsx_candidates_add(&count->candidates, draw, ndraws, rows, nrows);
 }
 
 typedef struct Reader
@@ -121,7 +121,7 @@ read_page(SamplingState *sampler, Reader *reader, const StatsxDraw *draw)
 	if (!reader->new_only)
 		count_rows(&sampler->old, draw, reader->ndraws, old, nold, &reader->previous_old);
 	count_rows(&sampler->new, draw, reader->ndraws, new, nnew, &reader->previous_new);
-	sampler->blind_spot = Max(sampler->blind_spot, (draw->weight - 1) * Max(page->nrows, 1));
+	sampler->max_gap_rows = Max(sampler->max_gap_rows, (draw->weight - 1) * Max(page->nrows, 1));
 	statsx_page_release(page);
 	table_close(page->rel, NoLock);
 	sampler->pages_left--;
@@ -188,7 +188,7 @@ missing_rows(const SamplingState *sampler)
 {
 	double written = (double) (sampler->changes.inserted + sampler->changes.updated);
 
-	return Max(written - sampler->new.harvest.rows - CHANCE *sqrt(sampler->new.variance), 0);
+	return Max(written - sampler->new.candidates.rows - Z_CRITICAL *sqrt(sampler->new.variance), 0);
 }
 
 static void
@@ -211,12 +211,12 @@ split_old_pages(SamplingState *sampler, StatsxBlockRanges *all_visible, StatsxBl
 
 /* Rows written side by side can hide between two draws.  Has most of a large write? */
 static bool
-is_hiding(const SamplingState *sampler)
+has_missed_writes(const SamplingState *sampler)
 {
 	double written = (double) (sampler->changes.inserted + sampler->changes.updated);
 
-	return written - sampler->new.harvest.rows >
-		   Max(HIDDEN_FACTOR * sampler->new.harvest.rows, MIN_HIDDEN_ROWS);
+	return written - sampler->new.candidates.rows >
+		   Max(MISSED_FACTOR * sampler->new.candidates.rows, MIN_MISSED_ROWS);
 }
 
 /* Reads the old pages, unless too little can have happened there to be found. */
@@ -238,13 +238,13 @@ read_old_pages(SamplingState *sampler)
 	if (!needed && missing * sampler->pages_left <
 					   (double) (others.pages > 0 ? others.pages : all_visible.pages))
 		return false;
-	pages_with_new = list_length(sampler->new.harvest.pages);
+	pages_with_new = list_length(sampler->new.candidates.pages);
 	drawn[0] = read_ranges(
 		sampler, &others,
 		sampler->pages_left - (int) Min(all_visible.pages, sampler->pages_left / 4), false);
 	drawn[1] = read_ranges(sampler, &all_visible, sampler->pages_left, false);
-	if (is_hiding(sampler) &&
-		list_length(sampler->new.harvest.pages) - pages_with_new < SCATTERED_PAGES &&
+	if (has_missed_writes(sampler) &&
+		list_length(sampler->new.candidates.pages) - pages_with_new < SCATTERED_PAGES &&
 		drawn[0] + drawn[1] <= sampler->spare_pages)
 	{
 		read_ranges(sampler, &others, drawn[0], true);
@@ -263,11 +263,11 @@ surviving_rows(const SamplingState *sampler, bool old_pages_read)
 {
 	const StatsxChanges *changes = &sampler->changes;
 	double collected = sampler->collected;
-	double seen = sampler->old.harvest.rows;
+	double seen = sampler->old.candidates.rows;
 	double margin =
-		CHANCE * sqrt(sampler->old.variance + sampler->new.variance) + sampler->blind_spot;
+		Z_CRITICAL * sqrt(sampler->old.variance + sampler->new.variance) + sampler->max_gap_rows;
 	double implied =
-		collected + (double) (changes->inserted - changes->deleted) - sampler->new.harvest.rows;
+		collected + (double) (changes->inserted - changes->deleted) - sampler->new.candidates.rows;
 	bool trusted = !sampler->uncounted && changes->updated + changes->deleted > 0;
 
 	implied = Max(Min(implied, collected), 0);
@@ -289,51 +289,50 @@ unseen_rows(const SamplingState *sampler, const StatsxBlockSample *block_sample)
 {
 	double most = 0;
 
-	if (sampler->new.harvest.partial)
-		most = Min(missing_rows(sampler), Max(sampler->blind_spot, 1));
+	if (sampler->new.candidates.partial)
+		most = Min(missing_rows(sampler), Max(sampler->max_gap_rows, 1));
 	if (block_sample->new_sample != NULL && !block_sample->new_sample->version->header.complete)
 		most = Max(most, 1 / block_sample->new_sample->fraction);
 	if (sampler->collected <= 0)
-		most = Max(most, sampler->blind_spot);
+		most = Max(most, sampler->max_gap_rows);
 	return sqrt(most);
 }
 
 /* Updated rows that stay hidden may be like those found, or be the same rows written again. */
 static void
-allow_for_hidden_updates(SamplingState *sampler, StatsxBlockSample *block_sample)
+allow_for_missed_updates(SamplingState *sampler, StatsxBlockSample *block_sample)
 {
 	double found = block_sample->new_rows;
-	double hidden = Min((double) sampler->changes.updated - found, sampler->blind_spot);
+	double missed = Min((double) sampler->changes.updated - found, sampler->max_gap_rows);
 	double extra;
 
-	if (!is_hiding(sampler) || hidden <= 0 || found == 0)
+	if (!has_missed_writes(sampler) || missed <= 0 || found == 0)
 		return;
-	extra = Min(rint(sqrt(found * (found + hidden)) - found), block_sample->old_rows);
+	extra = Min(rint(sqrt(found * (found + missed)) - found), block_sample->old_rows);
 	block_sample->new_rows += extra;
 	block_sample->old_rows -= extra;
-	sampler->new.harvest.partial = true;
+	sampler->new.candidates.partial = true;
 }
 
 static StatsxBlockSample
-conclude(SamplingState *sampler, Oid relid, bool old_pages_read)
+summarize(SamplingState *sampler, Oid relid, bool old_pages_read)
 {
 	StatsxBlockSample block_sample = {0};
 
-	if (!old_pages_read || sampler->blind_spot > 0)
-		sampler->new.harvest.partial |= sampler->uncounted || missing_rows(sampler) > 0;
-	sampler->old.harvest.partial |= sampler->blind_spot > 0;
+	if (!old_pages_read || sampler->max_gap_rows > 0)
+		sampler->new.candidates.partial |= sampler->uncounted || missing_rows(sampler) > 0;
+	sampler->old.candidates.partial |= sampler->max_gap_rows > 0;
 	block_sample.old_rows = rint(surviving_rows(sampler, old_pages_read));
-	block_sample.new_rows = rint(sampler->new.harvest.rows);
-	allow_for_hidden_updates(sampler, &block_sample);
+	block_sample.new_rows = rint(sampler->new.candidates.rows);
+	allow_for_missed_updates(sampler, &block_sample);
 	block_sample.removed = Max(sampler->collected - block_sample.old_rows, 0);
-	block_sample.new_sample =
-		statsx_page_sample(&sampler->new.harvest, relid, block_sample.new_rows,
-						   block_sample.new_rows > block_sample.old_rows ? STATSX_PAGE_SAMPLE_ROWS :
-																		   MINOR_SAMPLE_ROWS);
+	block_sample.new_sample = statsx_subsample(
+		&sampler->new.candidates, relid, block_sample.new_rows,
+		block_sample.new_rows > block_sample.old_rows ? STATSX_SUBSAMPLE_ROWS : MINOR_SAMPLE_ROWS);
 	if (old_pages_read && block_sample.old_rows > 0 &&
 		block_sample.removed > NOTICEABLE_SHARE * sampler->collected)
-		block_sample.old_sample = statsx_page_sample(&sampler->old.harvest, relid,
-													 block_sample.old_rows, MINOR_SAMPLE_ROWS);
+		block_sample.old_sample = statsx_subsample(&sampler->old.candidates, relid,
+												   block_sample.old_rows, MINOR_SAMPLE_ROWS);
 	block_sample.unseen = unseen_rows(sampler, &block_sample);
 	return block_sample;
 }
@@ -342,7 +341,7 @@ StatsxBlockSample
 statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages, int spare_pages)
 {
 	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "statsx survey", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "statsx block sample", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	SamplingState *sampler = palloc0(sizeof(SamplingState));
 	StatsxBlockSample block_sample;
@@ -358,7 +357,7 @@ statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages, int spar
 	UnregisterSnapshot(sampler->page.snapshot);
 
 	MemoryContextSwitchTo(caller);
-	block_sample = conclude(sampler, relid, old_pages_read);
+	block_sample = summarize(sampler, relid, old_pages_read);
 	block_sample.pages_read = max_pages - sampler->pages_left;
 	MemoryContextDelete(scratch);
 	return block_sample;

@@ -5,17 +5,17 @@
 #ifndef STATSX_ESTIMATE_DYNAMIC_BLOCK_SAMPLE_H
 #define STATSX_ESTIMATE_DYNAMIC_BLOCK_SAMPLE_H
 
-#include "estimate/dynamic/page_sample.h"
+#include "estimate/dynamic/subsample.h"
 
 /* Old and new rows never overlap: together they are the table's rows today. */
 typedef struct StatsxBlockSample
 {
-	double old_rows; /* that were collected and are still there */
-	double removed;	 /* that were collected, and have been deleted or updated */
-	double new_rows; /* all rows, for a table that has no version */
-	double unseen;	 /* a guess at the rows with a value that the block sample missed */
-	StatsxPageSample *old_sample; /* NULL unless a noticeable share was removed */
-	StatsxPageSample *new_sample; /* NULL if no new row was seen */
+	double old_rows;			 /* that were collected and are still there */
+	double removed;				 /* that were collected, and have been deleted or updated */
+	double new_rows;			 /* all rows, for a table that has no version */
+	double unseen;				 /* a guess at the rows with a value that the block sample missed */
+	StatsxSubsample *old_sample; /* NULL unless a noticeable share was removed */
+	StatsxSubsample *new_sample; /* NULL if no new row was seen */
 	int pages_read;
 } StatsxBlockSample;
 

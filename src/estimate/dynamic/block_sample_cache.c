@@ -42,18 +42,18 @@
 #define MIN_BULK_ROWS 8
 
 /* Otherwise every backend would answer a young, busy table's first growth spurts at once. */
-#define PATIENCE_GROWTH 4
-#define MIN_PATIENCE (5 * USECS_PER_SEC)
+#define OVERDUE_GROWTH 4
+#define MIN_OVERDUE_AGE (5 * USECS_PER_SEC)
 
 /* Without counters, a table rests for a quarter of the time that it has been steady. */
-#define REST_DIVISOR 4
-#define MAX_REST USECS_PER_MINUTE
+#define BACKOFF_DIVISOR 4
+#define MAX_BACKOFF USECS_PER_MINUTE
 
 /* Survivors say nothing of a version unless they come from nearly all of its table. */
 #define COVERING_SHARE 0.9
 
 /* The state of the sampled relations, summed up. */
-typedef struct Reading
+typedef struct TableState
 {
 	uint32 tables; /* a hash of their OIDs */
 	uint32 files;  /* and of their file nodes and truncations */
@@ -62,13 +62,13 @@ typedef struct Reading
 	int64 committed;
 	int64 own;
 	uint64 transactions; /* completed anywhere; 0 while writes are counted */
-} Reading;
+} TableState;
 
 typedef struct CachedColumn
 {
 	AttrNumber attnum;
 	StatsxExtrapolated extrapolated;
-	StatsxColumn *lent;
+	StatsxColumn *for_leaves;
 } CachedColumn;
 
 struct StatsxCachedSample
@@ -77,7 +77,7 @@ struct StatsxCachedSample
 	Oid relid;
 	bool inherited;
 	StatsxVersion *version;
-	Reading reading;
+	TableState state;
 	int max_pages;
 	bool failed;
 	StatsxBlockSample block_sample;
@@ -85,34 +85,34 @@ struct StatsxCachedSample
 	double survival;
 	TimestampTz taken_at;
 	TimestampTz steady_since; /* block samples have found about the same since then */
-	double method;			  /* the rows against which a change is material */
-	double patience;		  /* changed rows at which the pace no longer applies */
+	double base_rows;		  /* the rows against which a change is material */
+	double overdue_rows;	  /* changed rows at which the pace no longer applies */
 	List *columns;			  /* DriftColumn */
 	int32 *widths;			  /* by attribute number, plus one; 0 if not yet measured */
 	int nwidths;
 };
 
-typedef enum Verdict
+typedef enum Staleness
 {
-	STILL_GOOD,
-	DUE,	/* at the shared pace */
-	EARNED, /* by this backend's writes, or by a plan that can afford a better one */
-	OVERDUE,
-	VOID /* not to be used again */
-} Verdict;
+	SAMPLE_FRESH,
+	SAMPLE_STALE,	/* at the shared pace */
+	SAMPLE_REPLACE, /* by this backend's writes, or by a plan that can afford a better one */
+	SAMPLE_OVERDUE,
+	SAMPLE_INVALID /* not to be used again */
+} Staleness;
 
-typedef struct Work
+typedef struct GuardedArgs
 {
 	StatsxCachedSample *cached;
 	const List *sampled_rels;
 	int spare_pages;
 	CachedColumn *column;
-} Work;
+} GuardedArgs;
 
-static Reading
-take_reading(const List *sampled_rels)
+static TableState
+read_state(const List *sampled_rels)
 {
-	Reading reading = {0};
+	TableState state = {0};
 	ListCell *cell;
 
 	foreach(cell, sampled_rels)
@@ -120,23 +120,23 @@ take_reading(const List *sampled_rels)
 		const StatsxSampledRel *sampled_rel = lfirst(cell);
 		const StatsxCounters *counters = &sampled_rel->counters;
 
-		reading.tables += murmurhash32(sampled_rel->relid);
-		reading.files += murmurhash32(counters->filenode) + sampled_rel->activity.truncations;
+		state.tables += murmurhash32(sampled_rel->relid);
+		state.files += murmurhash32(counters->filenode) + sampled_rel->activity.truncations;
 		if (sampled_rel->since != NULL)
-			reading.files += murmurhash32((uint32) sampled_rel->since->collected_at);
-		reading.pages += counters->pages;
-		reading.counted += counters->inserted + counters->updated + counters->deleted;
-		reading.committed += sampled_rel->activity.committed;
-		reading.own += sampled_rel->activity.own;
+			state.files += murmurhash32((uint32) sampled_rel->since->collected_at);
+		state.pages += counters->pages;
+		state.counted += counters->inserted + counters->updated + counters->deleted;
+		state.committed += sampled_rel->activity.committed;
+		state.own += sampled_rel->activity.own;
 	}
 	if (!statsx_activity_is_counted())
-		reading.transactions = statsx_completed_transactions();
-	return reading;
+		state.transactions = statsx_completed_transactions();
+	return state;
 }
 
 /* The rows that a block sample speaks for: more changes than that make no further difference. */
 static double
-extent(const StatsxCachedSample *cached)
+affected_rows(const StatsxCachedSample *cached)
 {
 	const StatsxBlockSample *block_sample = &cached->block_sample;
 
@@ -151,54 +151,56 @@ growth(int64 then, int64 now)
 
 /* On a standby, any commit may have been to this table. */
 static bool
-has_rested(const StatsxCachedSample *cached, const Reading *now)
+backoff_has_passed(const StatsxCachedSample *cached, const TableState *now)
 {
-	int64 rest = Min((cached->taken_at - cached->steady_since) / REST_DIVISOR, MAX_REST);
+	int64 backoff = Min((cached->taken_at - cached->steady_since) / BACKOFF_DIVISOR, MAX_BACKOFF);
 
-	return now->transactions != cached->reading.transactions &&
-		   GetCurrentTimestamp() - cached->taken_at >= rest;
+	return now->transactions != cached->state.transactions &&
+		   GetCurrentTimestamp() - cached->taken_at >= backoff;
 }
 
-static Verdict
-judge(const StatsxCachedSample *cached, const Reading *now, int max_pages)
+static Staleness
+check_staleness(const StatsxCachedSample *cached, const TableState *now, int max_pages)
 {
-	const Reading *then = &cached->reading;
+	const TableState *then = &cached->state;
 	double own = fabs((double) (now->own - then->own));
 	double changed = Max(growth(then->counted, now->counted), own);
 
 	if (now->files != then->files ||
 		GetCurrentStatementStartTimestamp() - cached->taken_at >
 			Max(statsx_settings.history_retention_s, 1) * USECS_PER_SEC)
-		return VOID;
+		return SAMPLE_INVALID;
 	if (cached->failed)
-		return STILL_GOOD;
+		return SAMPLE_FRESH;
 	if (cached->block_sample.pages_read >= cached->max_pages && max_pages >= 2 * cached->max_pages)
-		return EARNED;
+		return SAMPLE_REPLACE;
 
 	changed = Max(changed, growth(then->committed, now->committed));
 	if (now->transactions != then->transactions)
 		changed = Max(changed, (double) (now->pages - then->pages) * Max(cached->density, 1));
-	if (own > SIGNIFICANT_SHARE * extent(cached) &&
-		own >= Min(BULK_ROWS, Max(BULK_SHARE * extent(cached), MIN_BULK_ROWS)))
-		return EARNED;
-	if (changed <= SIGNIFICANT_SHARE * cached->method)
-		return now->own < then->own || has_rested(cached, now) ? DUE : STILL_GOOD;
-	return changed >= cached->patience && GetCurrentTimestamp() - cached->taken_at >= MIN_PATIENCE ?
-			   OVERDUE :
-			   DUE;
+	if (own > SIGNIFICANT_SHARE * affected_rows(cached) &&
+		own >= Min(BULK_ROWS, Max(BULK_SHARE * affected_rows(cached), MIN_BULK_ROWS)))
+		return SAMPLE_REPLACE;
+	if (changed <= SIGNIFICANT_SHARE * cached->base_rows)
+		return now->own < then->own || backoff_has_passed(cached, now) ? SAMPLE_STALE :
+																		 SAMPLE_FRESH;
+	return changed >= cached->overdue_rows &&
+				   GetCurrentTimestamp() - cached->taken_at >= MIN_OVERDUE_AGE ?
+			   SAMPLE_OVERDUE :
+			   SAMPLE_STALE;
 }
 
 static void
 run_sampling(void *arg)
 {
-	const Work *work = arg;
-	StatsxCachedSample *cached = work->cached;
-	StatsxBlockSample block_sample = statsx_block_sample(cached->relid, work->sampled_rels,
-														 cached->max_pages, work->spare_pages);
+	const GuardedArgs *args = arg;
+	StatsxCachedSample *cached = args->cached;
+	StatsxBlockSample block_sample = statsx_block_sample(cached->relid, args->sampled_rels,
+														 cached->max_pages, args->spare_pages);
 	double collected = block_sample.old_rows + block_sample.removed;
 
 	cached->density =
-		(block_sample.old_rows + block_sample.new_rows) / (double) Max(cached->reading.pages, 1);
+		(block_sample.old_rows + block_sample.new_rows) / (double) Max(cached->state.pages, 1);
 	cached->survival = collected > 0 ? block_sample.old_rows / collected : 1;
 	if (cached->version != NULL && cached->inherited)
 	{
@@ -225,38 +227,40 @@ reported_updates(const List *sampled_rels)
 
 /* It stays below the caller's context, and so is freed on a cancellation, until it is kept. */
 static StatsxCachedSample *
-sample_anew(const StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
-			const Reading *reading, int max_pages, int spare_pages)
+take_sample(const StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
+			const TableState *state, int max_pages, int spare_pages)
 {
-	MemoryContext context =
-		AllocSetContextCreate(CurrentMemoryContext, "statsx drift", ALLOCSET_START_SMALL_SIZES);
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "statsx cached block sample", ALLOCSET_START_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	StatsxCachedSample *cached = palloc0(sizeof(StatsxCachedSample));
-	Work work = {.cached = cached, .sampled_rels = sampled_rels, .spare_pages = spare_pages};
+	GuardedArgs args = {.cached = cached, .sampled_rels = sampled_rels, .spare_pages = spare_pages};
 
 	cached->context = context;
 	cached->relid = table->relid;
 	cached->inherited = table->inherited;
 	cached->version = version;
-	cached->reading = *reading;
+	cached->state = *state;
 	cached->max_pages = max_pages;
 	cached->taken_at = cached->steady_since = GetCurrentTimestamp();
-	cached->failed = !statsx_guarded(run_sampling, &work, NULL, "sample the pages", table->relid);
-	cached->method =
-		Max(extent(cached), Min(reported_updates(sampled_rels), cached->block_sample.old_rows));
-	cached->patience = Max(cached->method, BULK_ROWS);
+	cached->failed = !statsx_guarded(run_sampling, &args, NULL, "sample the pages", table->relid);
+	cached->base_rows = Max(affected_rows(cached),
+							Min(reported_updates(sampled_rels), cached->block_sample.old_rows));
+	cached->overdue_rows = Max(cached->base_rows, BULK_ROWS);
 	MemoryContextSwitchTo(caller);
 	return cached;
 }
 
 static void
-succeed(StatsxCachedSample *cached, const StatsxCachedSample *previous, Verdict verdict)
+inherit_backoff(StatsxCachedSample *cached, const StatsxCachedSample *previous, Staleness staleness)
 {
-	if (fabs(extent(cached) - extent(previous)) <= BULK_SHARE * extent(previous))
+	if (fabs(affected_rows(cached) - affected_rows(previous)) <=
+		BULK_SHARE * affected_rows(previous))
 		cached->steady_since = previous->steady_since;
-	if (verdict != VOID)
-		cached->patience =
-			Max(cached->patience, previous->patience * (verdict == OVERDUE ? PATIENCE_GROWTH : 1));
+	if (staleness != SAMPLE_INVALID)
+		cached->overdue_rows =
+			Max(cached->overdue_rows,
+				previous->overdue_rows * (staleness == SAMPLE_OVERDUE ? OVERDUE_GROWTH : 1));
 }
 
 static void
@@ -280,7 +284,7 @@ keep(StatsxCachedTable *table, StatsxCachedSample *cached)
 }
 
 static StatsxCachedSample *
-find(const StatsxCachedTable *table, const StatsxVersion *version, const Reading *reading)
+find(const StatsxCachedTable *table, const StatsxVersion *version, const TableState *state)
 {
 	const List *cached_samples = table->cached;
 	ListCell *cell;
@@ -289,7 +293,7 @@ find(const StatsxCachedTable *table, const StatsxVersion *version, const Reading
 	{
 		StatsxCachedSample *cached = lfirst(cell);
 
-		if (cached->version == version && cached->reading.tables == reading->tables)
+		if (cached->version == version && cached->state.tables == state->tables)
 			return cached;
 	}
 	return NULL;
@@ -299,28 +303,28 @@ StatsxCachedSample *
 statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
 					 int max_pages, int *pages_left)
 {
-	Reading reading = take_reading(sampled_rels);
-	StatsxCachedSample *known = find(table, version, &reading);
+	TableState state = read_state(sampled_rels);
+	StatsxCachedSample *known = find(table, version, &state);
 	StatsxCachedSample *cached;
-	Verdict verdict;
+	Staleness staleness;
 
 	max_pages = Min(max_pages, *pages_left);
 	if (known != NULL)
-		verdict = judge(known, &reading, max_pages);
+		staleness = check_staleness(known, &state, max_pages);
 	else
-		verdict = list_length(table->cached) < MAX_CACHED_SAMPLES ? VOID : DUE;
+		staleness = list_length(table->cached) < MAX_CACHED_SAMPLES ? SAMPLE_INVALID : SAMPLE_STALE;
 
 	/* Only the guard shields the query from a damaged page. */
-	if (verdict == STILL_GOOD || max_pages < STATSX_MIN_SAMPLE_PAGES || !statsx_can_guard() ||
-		(verdict == DUE && !statsx_activity_may_resample(table->relid)))
-		return known != NULL && verdict != VOID && !known->failed ? known : NULL;
+	if (staleness == SAMPLE_FRESH || max_pages < STATSX_MIN_SAMPLE_PAGES || !statsx_can_guard() ||
+		(staleness == SAMPLE_STALE && !statsx_activity_may_resample(table->relid)))
+		return known != NULL && staleness != SAMPLE_INVALID && !known->failed ? known : NULL;
 
-	cached = sample_anew(table, version, sampled_rels, &reading, max_pages,
+	cached = take_sample(table, version, sampled_rels, &state, max_pages,
 						 *pages_left >= 2 * max_pages + RESERVED_PAGES ? max_pages : 0);
 	*pages_left -= cached->block_sample.pages_read;
 	if (known != NULL)
 	{
-		succeed(cached, known, verdict);
+		inherit_backoff(cached, known, staleness);
 		forget(table, known);
 	}
 	keep(table, cached);
@@ -380,30 +384,30 @@ apply_distinct_option(const StatsxCachedSample *cached, StatsxColumn *column)
 static void
 extrapolate_column(void *arg)
 {
-	const Work *work = arg;
-	const StatsxCachedSample *cached = work->cached;
-	AttrNumber attnum = work->column->attnum;
+	const GuardedArgs *args = arg;
+	const StatsxCachedSample *cached = args->cached;
+	AttrNumber attnum = args->column->attnum;
 	StatsxExtrapolated extrapolated;
 	StatsxType type;
 	bool nullable;
 
 	/* A block sample of changes alone cannot speak for a column that the version lacks. */
 	if (!may_be_read(cached->relid, attnum, &nullable) ||
-		(cached->version != NULL && work->column->extrapolated.column == NULL))
+		(cached->version != NULL && args->column->extrapolated.column == NULL))
 		return;
 	type = statsx_column_type(cached->relid, attnum);
 	extrapolated = statsx_extrapolate(cached->version, &cached->block_sample, attnum,
 									  statsx_ops_create(&type), nullable);
-	if (extrapolated.column != work->column->extrapolated.column)
+	if (extrapolated.column != args->column->extrapolated.column)
 		apply_distinct_option(cached, extrapolated.column);
-	work->column->extrapolated = extrapolated;
+	args->column->extrapolated = extrapolated;
 }
 
 static CachedColumn *
 get_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
 	CachedColumn column = {.attnum = attnum};
-	Work work = {.cached = cached, .column = &column};
+	GuardedArgs args = {.cached = cached, .column = &column};
 	MemoryContext caller;
 	CachedColumn *kept;
 	ListCell *cell;
@@ -418,7 +422,7 @@ get_column(StatsxCachedSample *cached, AttrNumber attnum)
 		return memcpy(palloc(sizeof(column)), &column, sizeof(column));
 
 	caller = MemoryContextSwitchTo(cached->context);
-	statsx_guarded(extrapolate_column, &work, NULL, "sample a column", cached->relid);
+	statsx_guarded(extrapolate_column, &args, NULL, "sample a column", cached->relid);
 	kept = memcpy(palloc(sizeof(column)), &column, sizeof(column));
 	cached->columns = lappend(cached->columns, kept);
 	MemoryContextSwitchTo(caller);
@@ -433,27 +437,28 @@ statsx_cached_sample_column(StatsxCachedSample *cached, AttrNumber attnum)
 }
 
 StatsxColumn *
-statsx_cached_sample_lend_column(StatsxCachedSample *cached, AttrNumber attnum)
+statsx_cached_sample_leaf_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
 	CachedColumn *column = get_column(cached, attnum);
 	const StatsxColumn *whole = column->extrapolated.column;
 
 	if (whole == NULL || whole->stadistinct >= 0)
 		return column->extrapolated.column;
-	if (column->lent == NULL)
+	if (column->for_leaves == NULL)
 	{
-		column->lent = MemoryContextAlloc(GetMemoryChunkContext(column), sizeof(StatsxColumn));
-		*column->lent = *whole;
-		column->lent->stadistinct = rint(-whole->stadistinct * whole->rows);
-		memset(column->lent->served, 0, sizeof(column->lent->served));
+		column->for_leaves =
+			MemoryContextAlloc(GetMemoryChunkContext(column), sizeof(StatsxColumn));
+		*column->for_leaves = *whole;
+		column->for_leaves->stadistinct = rint(-whole->stadistinct * whole->rows);
+		memset(column->for_leaves->served, 0, sizeof(column->for_leaves->served));
 	}
-	return column->lent;
+	return column->for_leaves;
 }
 
 int32
 statsx_cached_sample_width(StatsxCachedSample *cached, AttrNumber attnum)
 {
-	const StatsxPageSample *sample = cached->block_sample.new_sample;
+	const StatsxSubsample *sample = cached->block_sample.new_sample;
 	bool nullable;
 
 	if (sample == NULL)
@@ -465,7 +470,7 @@ statsx_cached_sample_width(StatsxCachedSample *cached, AttrNumber attnum)
 	}
 	if (cached->widths[attnum] == 0)
 		cached->widths[attnum] = 1 + (may_be_read(cached->relid, attnum, &nullable) ?
-										  statsx_page_sample_width(sample, attnum) :
+										  statsx_subsample_width(sample, attnum) :
 										  0);
 	return cached->widths[attnum] - 1;
 }

@@ -34,7 +34,7 @@ extern const StatsxExtrapolated *statsx_cached_sample_column(StatsxCachedSample 
 															 AttrNumber attnum);
 
 /* The column for one of the sampled relations to use: its distinct count does not scale with rows. */
-extern StatsxColumn *statsx_cached_sample_lend_column(StatsxCachedSample *cached,
+extern StatsxColumn *statsx_cached_sample_leaf_column(StatsxCachedSample *cached,
 													  AttrNumber attnum);
 
 /* The column's average width in the new rows; 0 if it is unknown. */

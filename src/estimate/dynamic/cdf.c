@@ -1,6 +1,6 @@
 /*
  * cdf.c
- *    A collected column laid out in ascending order, to be held against page samples.
+ *    A collected column laid out in ascending order, to be held against subsamples.
  *
  * A version knows far more than a few pages can, so it is overruled only where
  * a sample differs from it by more than chance.  The comparison is by cells:
@@ -22,15 +22,15 @@
 #define ORDERED_CORRELATION 0.95
 #define ORDERED_OBSERVATIONS 4
 
-#define CHANCE 3.5 /* standard errors */
+#define Z_CRITICAL 3.5 /* standard errors */
 
 /* A CDF beside a sample's rows for each of its points. */
 typedef struct Comparison
 {
 	const StatsxCdf *cdf;
 	double *observed;
-	bool *settled; /* these points are out of the comparison */
-	double scale;  /* from collected rows to those expected in the sample */
+	bool *fixed;  /* these points are out of the comparison */
+	double scale; /* from collected rows to those expected in the sample */
 	double noise;
 	bool ordered;
 } Comparison;
@@ -222,7 +222,7 @@ compare(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const StatsxPlace 
 {
 	Comparison comparison = {.cdf = cdf,
 							 .observed = palloc0((cdf->npoints + 1) * sizeof(double)),
-							 .settled = palloc0((cdf->npoints + 1) * sizeof(bool)),
+							 .fixed = palloc0((cdf->npoints + 1) * sizeof(bool)),
 							 .noise = seen->noise,
 							 .ordered = fabs(seen->correlation) > ORDERED_CORRELATION};
 
@@ -242,7 +242,7 @@ rescale(Comparison *comparison, double rows)
 
 	for (int i = 0; i <= cdf->npoints; i++)
 	{
-		if (comparison->settled[i])
+		if (comparison->fixed[i])
 			rows -= cdf->points[i].rows;
 		else
 			collected += cdf->points[i].collected;
@@ -259,9 +259,8 @@ least_cell_rows(const Comparison *comparison)
 static double
 expected_at(const Comparison *comparison, int point)
 {
-	return comparison->settled[point] ?
-			   0 :
-			   comparison->cdf->points[point].collected * comparison->scale;
+	return comparison->fixed[point] ? 0 :
+									  comparison->cdf->points[point].collected * comparison->scale;
 }
 
 /* Moves to the next cell.  NULL, and any value that can be judged alone, has one of its own. */
@@ -302,14 +301,15 @@ next_gap(const Comparison *comparison, Cell *cell)
 static double
 margin(const Comparison *comparison, const Cell *cell)
 {
-	double by_chance = CHANCE * sqrt(Max(cell->expected, comparison->noise) * comparison->noise);
+	double by_chance =
+		Z_CRITICAL * sqrt(Max(cell->expected, comparison->noise) * comparison->noise);
 
 	return comparison->ordered ? Min(by_chance, 3 * comparison->noise) : by_chance;
 }
 
 /* Leaves a cell with what the sample saw, or less than one sighting: a sample never says zero. */
 static void
-settle(Comparison *comparison, StatsxCdf *cdf, const Cell *cell, double *removable)
+fix_cell(Comparison *comparison, StatsxCdf *cdf, const Cell *cell, double *removable)
 {
 	double collected = cell->expected / comparison->scale;
 	double left = Max(cell->observed, Min(sqrt(comparison->noise), collected));
@@ -318,32 +318,32 @@ settle(Comparison *comparison, StatsxCdf *cdf, const Cell *cell, double *removab
 	*removable -= collected - left;
 	for (int i = cell->start; i < cell->end; i++)
 	{
-		if (!comparison->settled[i])
+		if (!comparison->fixed[i])
 			cdf->points[i].rows = cdf->points[i].collected * left / collected;
-		comparison->settled[i] = true;
+		comparison->fixed[i] = true;
 	}
 }
 
 static bool
-settle_losses(Comparison *comparison, StatsxCdf *cdf, double rows, double removable)
+find_skewed_removals(Comparison *comparison, StatsxCdf *cdf, double rows, double removable)
 {
-	bool uneven = false;
+	bool skewed = false;
 
 	for (Cell gap = {0}; next_gap(comparison, &gap);)
 		if (gap.expected >= least_cell_rows(comparison))
 		{
-			settle(comparison, cdf, &gap, &removable);
-			uneven = true;
+			fix_cell(comparison, cdf, &gap, &removable);
+			skewed = true;
 		}
 	rescale(comparison, rows);
 	for (Cell cell = {0}; next_cell(comparison, &cell);)
 		if (cell.observed < cell.expected - margin(comparison, &cell))
 		{
-			settle(comparison, cdf, &cell, &removable);
-			uneven = true;
+			fix_cell(comparison, cdf, &cell, &removable);
+			skewed = true;
 		}
 	rescale(comparison, rows);
-	return uneven;
+	return skewed;
 }
 
 static double
@@ -357,37 +357,37 @@ collected_rows(const StatsxCdf *cdf)
 }
 
 bool
-statsx_cdf_thin(StatsxCdf *cdf, double rows, const StatsxSampleCounts *survivors)
+statsx_cdf_remove_rows(StatsxCdf *cdf, double rows, const StatsxSampleCounts *survivors)
 {
 	Comparison comparison = {.cdf = cdf};
-	bool uneven = false;
+	bool skewed = false;
 
 	if (survivors != NULL)
 		comparison = compare(cdf, survivors, statsx_cdf_locate(cdf, survivors));
 	else
-		comparison.settled = palloc0((cdf->npoints + 1) * sizeof(bool));
+		comparison.fixed = palloc0((cdf->npoints + 1) * sizeof(bool));
 	rescale(&comparison, rows);
 	if (survivors != NULL && survivors->toasted == 0 && comparison.scale < 1)
-		uneven = settle_losses(&comparison, cdf, rows, collected_rows(cdf) - rows);
+		skewed = find_skewed_removals(&comparison, cdf, rows, collected_rows(cdf) - rows);
 	for (int i = 0; i <= cdf->npoints; i++)
-		if (!comparison.settled[i])
+		if (!comparison.fixed[i])
 			cdf->points[i].rows = expected_at(&comparison, i);
-	return uneven;
+	return skewed;
 }
 
 bool
-statsx_cdf_explains(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const StatsxPlace *places)
+statsx_cdf_fits(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const StatsxPlace *places)
 {
 	Comparison comparison = compare(cdf, seen, places);
-	int strays = 0;
+	int outliers = 0;
 
 	for (int i = 0; i < seen->sample->nvalues; i++)
 	{
 		bool listed = places[i].equal && cdf->points[places[i].point].frequent;
 
 		/* The ends of a histogram may come from a sample, so a few values may lie beyond. */
-		strays += places[i].novel;
-		if (strays > (cdf->exhaustive ? 0 : 2) ||
+		outliers += places[i].novel;
+		if (outliers > (cdf->exhaustive ? 0 : 2) ||
 			(!listed && seen->frequent[i] && seen->weights[i] > 4 * cdf->rows_per_value))
 			return false;
 	}

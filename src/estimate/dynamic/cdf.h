@@ -1,6 +1,6 @@
 /*
  * cdf.h
- *    A collected column laid out in ascending order, to be held against page samples.
+ *    A collected column laid out in ascending order, to be held against subsamples.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_CDF_H
 #define STATSX_ESTIMATE_DYNAMIC_CDF_H
@@ -51,11 +51,12 @@ extern StatsxPlace *statsx_cdf_locate(const StatsxCdf *cdf, const StatsxSampleCo
  * Leaves that many rows.  They go evenly, except where the survivors, which
  * may be NULL, show otherwise; the result says whether they did.
  */
-extern bool statsx_cdf_thin(StatsxCdf *cdf, double rows, const StatsxSampleCounts *survivors);
+extern bool statsx_cdf_remove_rows(StatsxCdf *cdf, double rows,
+								   const StatsxSampleCounts *survivors);
 
 /* Could these be sightings of the rows as they were collected? */
-extern bool statsx_cdf_explains(const StatsxCdf *cdf, const StatsxSampleCounts *seen,
-								const StatsxPlace *places);
+extern bool statsx_cdf_fits(const StatsxCdf *cdf, const StatsxSampleCounts *seen,
+							const StatsxPlace *places);
 
 /* The distinct values in the rows that are left. */
 extern double statsx_cdf_distinct(const StatsxCdf *cdf);

@@ -20,7 +20,7 @@
 #include "estimate/dynamic/extrapolate.h"
 
 /* From this share of new rows on, mixing in a small sample would blur what the version knows. */
-#define BLURRING_SHARE 0.2
+#define LARGE_NEW_SHARE 0.2
 
 /* New rows get about this many buckets of their own, within the limit. */
 #define BUCKETS_FOR_NEW_ROWS 8
@@ -34,7 +34,7 @@ typedef struct ExtrapolationState
 	StatsxCdf *cdf;
 	const StatsxSampleCounts *new; /* may be NULL */
 	const StatsxPlace *places;
-	bool uneven_loss;
+	bool skewed_removal;
 	MemoryContext result_context;
 } ExtrapolationState;
 
@@ -108,7 +108,7 @@ distinct_values(const ExtrapolationState *state, double old_distinct)
 {
 	const StatsxSampleCounts *new = state->new;
 	double per_value = state->cdf->rows_per_value;
-	double familiar_rows = 0;
+	double in_range_rows = 0;
 	double novel;
 	bool *chosen;
 
@@ -122,10 +122,10 @@ distinct_values(const ExtrapolationState *state, double old_distinct)
 	{
 		chosen[i] = !chosen[i];
 		if (chosen[i] && count_of_unlisted(state, i) == 0 && !is_listed(state, i))
-			familiar_rows += new->weights[i];
+			in_range_rows += new->weights[i];
 	}
 	if (per_value > 0)
-		old_distinct += familiar_rows / (per_value * per_value);
+		old_distinct += in_range_rows / (per_value * per_value);
 	return novel + Max(old_distinct, statsx_sample_counts_distinct(new, chosen));
 }
 
@@ -185,8 +185,8 @@ choose_shape(const ExtrapolationState *state)
 	if (state->old == NULL)
 		return shape;
 	shape.buckets = Max(shape.buckets, state->old->nbounds - 1);
-	shape.max_frequent = Max(shape.max_frequent, state->old->nfrequent + STATSX_PAGE_SAMPLE_ROWS);
-	if (state->cdf->fine && state->uneven_loss)
+	shape.max_frequent = Max(shape.max_frequent, state->old->nfrequent + STATSX_SUBSAMPLE_ROWS);
+	if (state->cdf->fine && state->skewed_removal)
 		shape.buckets = Max(shape.buckets, MAX_BUCKETS);
 	else if (state->cdf->fine && block_sample->new_rows > 0)
 		shape.buckets = Max(shape.buckets, (int) Min(BUCKETS_FOR_NEW_ROWS * block_sample->old_rows /
@@ -201,7 +201,7 @@ choose_shape(const ExtrapolationState *state)
  * value that is common enough goes last.
  */
 static void
-lift_ceiling(StatsxColumn *column)
+raise_last_mcv(StatsxColumn *column)
 {
 	int last = column->nfrequent - 1;
 	double typical = statsx_column_tail_rows(column) / Max(column->ndv - column->nfrequent, 1);
@@ -246,13 +246,13 @@ mix(const ExtrapolationState *state, AttrNumber attnum)
 		column.correlation = new->correlation;
 	}
 	statsx_column_distribute(&column, state->ops, &shape, &value_counts);
-	lift_ceiling(&column);
+	raise_last_mcv(&column);
 	return copy_result(state, &column);
 }
 
 /* Keeps rows aside for what the block sample may have missed. */
 static void
-leave_room(StatsxColumn *column, double unseen, bool for_nulls)
+reserve_unseen_rows(StatsxColumn *column, double unseen, bool for_nulls)
 {
 	double tail = statsx_column_tail_rows(column);
 
@@ -283,17 +283,17 @@ extrapolate_sorted(ExtrapolationState *state, StatsxVersion *version, AttrNumber
 		state->places = statsx_cdf_locate(state->cdf, state->new);
 		for (int i = 0; i < state->new->sample->nvalues; i++)
 			extrapolated.new_values |= state->places[i].novel;
-		extrapolated.old_pattern =
+		extrapolated.same_distribution =
 			state->old != NULL && !state->new->complete &&
 			block_sample->new_rows >=
-				BLURRING_SHARE *rows &&statsx_cdf_explains(state->cdf, state->new, state->places);
+				LARGE_NEW_SHARE *rows &&statsx_cdf_fits(state->cdf, state->new, state->places);
 	}
-	extrapolated.uneven_loss =
-		statsx_cdf_thin(state->cdf, block_sample->old_rows,
-						statsx_sample_counts(block_sample->old_sample, attnum, state->ops));
-	state->uneven_loss = extrapolated.uneven_loss;
-	if (state->old == NULL || extrapolated.uneven_loss ||
-		(state->new != NULL && !extrapolated.old_pattern))
+	extrapolated.skewed_removal =
+		statsx_cdf_remove_rows(state->cdf, block_sample->old_rows,
+							   statsx_sample_counts(block_sample->old_sample, attnum, state->ops));
+	state->skewed_removal = extrapolated.skewed_removal;
+	if (state->old == NULL || extrapolated.skewed_removal ||
+		(state->new != NULL && !extrapolated.same_distribution))
 	{
 		extrapolated.column = mix(state, attnum);
 		return extrapolated;
@@ -301,7 +301,7 @@ extrapolate_sorted(ExtrapolationState *state, StatsxVersion *version, AttrNumber
 
 	/* The version still has the right shape, as after updates of other columns. */
 	extrapolated.column = copy_result(state, state->old);
-	statsx_cdf_thin(state->cdf, Min(rows, collected), NULL);
+	statsx_cdf_remove_rows(state->cdf, Min(rows, collected), NULL);
 	set_distinct(extrapolated.column, statsx_cdf_distinct(state->cdf) +
 										  Max(rows - collected, 0) / Max(collected, 1) *
 											  state->old->ndv / Max(state->cdf->rows_per_value, 1) *
@@ -331,13 +331,13 @@ correct_nulls(const ExtrapolationState *state, const StatsxCodedColumn *coded)
 static StatsxColumn *
 extrapolate_unsorted(const ExtrapolationState *state, AttrNumber attnum)
 {
-	StatsxPageSample *sample = state->block_sample->new_sample;
+	StatsxSubsample *sample = state->block_sample->new_sample;
 	const StatsxCodedColumn *coded;
 	StatsxColumn *column;
 
 	if (sample == NULL)
 		return copy_result(state, state->old);
-	coded = statsx_page_sample_column(sample, attnum, state->ops);
+	coded = statsx_subsample_column(sample, attnum, state->ops);
 	if (state->old != NULL)
 		return correct_nulls(state, coded);
 	column = statsx_column_from_sample(coded->sample, state->ops, state->block_sample->new_rows,
@@ -362,15 +362,16 @@ statsx_extrapolate(StatsxVersion *version, const StatsxBlockSample *block_sample
 											 block_sample->removed + block_sample->unseen == 0))
 		return extrapolated;
 
-	scratch = AllocSetContextCreate(CurTransactionContext, "statsx blend", ALLOCSET_DEFAULT_SIZES);
+	scratch = AllocSetContextCreate(CurTransactionContext, "statsx extrapolation",
+									ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(scratch);
 	if (ops->compare != NULL)
 		extrapolated = extrapolate_sorted(&state, version, attnum);
 	else
 		extrapolated.column = extrapolate_unsorted(&state, attnum);
 	if (extrapolated.column->width <= 0 && block_sample->new_sample != NULL)
-		extrapolated.column->width = statsx_page_sample_width(block_sample->new_sample, attnum);
-	leave_room(extrapolated.column, block_sample->unseen, nullable && state.old == NULL);
+		extrapolated.column->width = statsx_subsample_width(block_sample->new_sample, attnum);
+	reserve_unseen_rows(extrapolated.column, block_sample->unseen, nullable && state.old == NULL);
 	MemoryContextSwitchTo(state.result_context);
 	MemoryContextDelete(scratch);
 	return extrapolated;

@@ -9,10 +9,10 @@
 
 typedef struct StatsxExtrapolated
 {
-	StatsxColumn *column; /* NULL if nothing is known; the version's own if that still holds */
-	bool uneven_loss;	  /* the old rows that are left differ from those collected */
-	bool old_pattern;	  /* the new rows are like those collected */
-	bool new_values;	  /* some of them have values that the collected rows cannot have had */
+	StatsxColumn *column;	/* NULL if nothing is known; the version's own if that still holds */
+	bool skewed_removal;	/* the old rows that are left differ from those collected */
+	bool same_distribution; /* the new rows are like those collected */
+	bool new_values;		/* some of them have values that the collected rows cannot have had */
 } StatsxExtrapolated;
 
 /*

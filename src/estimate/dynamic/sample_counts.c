@@ -1,6 +1,6 @@
 /*
  * sample_counts.c
- *    Counts one column of a page sample, allowing for values that are stored together.
+ *    Counts one column of a subsample, allowing for values that are stored together.
  *
  * The five lines of one order on one page are no evidence that orders recur.
  * So a value counts once per page on which it is seen (Chaudhuri, Das and
@@ -24,11 +24,11 @@
 #define CLUSTER_BINS 16
 
 /* Past either of these, values come in lumps: a design effect, and rows of a value on its page. */
-#define LUMPY_EFFECT 2.0
-#define LUMPY_REPEATS 1.3
+#define CLUSTERED_EFFECT 2.0
+#define CLUSTERED_REPEATS 1.3
 
 static void
-count_values(StatsxSampleCounts *seen, const StatsxPageSample *source)
+count_values(StatsxSampleCounts *seen, const StatsxSubsample *source)
 {
 	const StatsxSampleColumn *sample = seen->sample;
 	int *last_page = palloc0((sample->nvalues + 1) * sizeof(int));
@@ -43,8 +43,8 @@ count_values(StatsxSampleCounts *seen, const StatsxPageSample *source)
 		last_page[code] = row->page + 1;
 		if (row->follows)
 		{
-			seen->neighbours++;
-			seen->arrivals[code] += sample->codes[row[-1].place] != code;
+			seen->adjacent_rows++;
+			seen->run_starts[code] += sample->codes[row[-1].place] != code;
 		}
 	}
 	seen->weights[sample->nvalues] = Max(seen->weights[sample->nvalues] - seen->toasted, 0);
@@ -95,7 +95,7 @@ first_ranks(const StatsxSampleColumn *sample)
  * independent observations they make.  Alike is in the same part of the range.
  */
 static double
-design_effect(const StatsxSampleColumn *sample, const StatsxPageSample *source)
+design_effect(const StatsxSampleColumn *sample, const StatsxSubsample *source)
 {
 	const int *ranks = first_ranks(sample);
 	double shares[CLUSTER_BINS] = {0};
@@ -127,7 +127,7 @@ design_effect(const StatsxSampleColumn *sample, const StatsxPageSample *source)
 
 /* Spearman's, between a value's rank and its place in the table, as in pg_stats. */
 static double
-correlation(const StatsxSampleColumn *sample, const StatsxPageSample *source)
+correlation(const StatsxSampleColumn *sample, const StatsxSubsample *source)
 {
 	int *ranks = first_ranks(sample);
 	double squares = 0;
@@ -148,7 +148,7 @@ correlation(const StatsxSampleColumn *sample, const StatsxPageSample *source)
 
 /* Do most rows have a value that was seen on one page only, beside its like? */
 static bool
-is_lumpy(const StatsxSampleCounts *seen)
+is_clustered(const StatsxSampleCounts *seen)
 {
 	double unit = seen->rows / seen->sample->nrows;
 	double rows = 0;
@@ -165,12 +165,12 @@ is_lumpy(const StatsxSampleCounts *seen)
 		lone_rows += seen->weights[i];
 		lone_values++;
 	}
-	return lone_rows > rows / 2 && (seen->noise * seen->fraction > LUMPY_EFFECT ||
-									lone_rows > LUMPY_REPEATS * lone_values * unit);
+	return lone_rows > rows / 2 && (seen->noise * seen->fraction > CLUSTERED_EFFECT ||
+									lone_rows > CLUSTERED_REPEATS * lone_values * unit);
 }
 
 StatsxSampleCounts *
-statsx_sample_counts(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
+statsx_sample_counts(StatsxSubsample *sample, AttrNumber attnum, StatsxOps *ops)
 {
 	const StatsxCodedColumn *coded;
 	StatsxSampleCounts *seen;
@@ -178,7 +178,7 @@ statsx_sample_counts(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops
 
 	if (sample == NULL)
 		return NULL;
-	coded = statsx_page_sample_column(sample, attnum, ops);
+	coded = statsx_subsample_column(sample, attnum, ops);
 	seen = palloc0(sizeof(StatsxSampleCounts));
 	seen->sample = coded->sample;
 	seen->complete = sample->version->header.complete;
@@ -188,7 +188,7 @@ statsx_sample_counts(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops
 	seen->toasted = coded->ntoasted * unit;
 	seen->weights = palloc0((coded->sample->nvalues + 1) * sizeof(double));
 	seen->pages = palloc0((coded->sample->nvalues + 1) * sizeof(int));
-	seen->arrivals = palloc0((coded->sample->nvalues + 1) * sizeof(int));
+	seen->run_starts = palloc0((coded->sample->nvalues + 1) * sizeof(int));
 	seen->frequent = palloc0((coded->sample->nvalues + 1) * sizeof(bool));
 	count_values(seen, sample);
 	if (seen->complete)
@@ -197,7 +197,7 @@ statsx_sample_counts(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops
 		mark_frequent(seen);
 	seen->noise = seen->complete ? 1 : design_effect(coded->sample, sample) / seen->fraction;
 	seen->correlation = correlation(coded->sample, sample);
-	if (is_lumpy(seen))
+	if (is_clustered(seen))
 		coded->sample->coverage =
 			(float4) (coded->sample->nvalues / statsx_sample_counts_distinct(seen, NULL));
 	coded->sample->redundancy = seen->complete ? 0 : (float4) Max(seen->noise / unit - 1, 0);
@@ -216,7 +216,7 @@ statsx_sample_counts_distinct(const StatsxSampleCounts *seen, const bool *chosen
 	double distinct = 0;
 	double seen_once = 0;
 	double hits = 0;
-	double arrivals = 1;
+	double run_starts = 1;
 	double estimate;
 
 	for (int i = 0; i < seen->sample->nvalues; i++)
@@ -231,12 +231,12 @@ statsx_sample_counts_distinct(const StatsxSampleCounts *seen, const bool *chosen
 		distinct++;
 		seen_once += seen->pages[i] == 1;
 		hits += seen->pages[i];
-		arrivals += seen->arrivals[i];
+		run_starts += seen->run_starts[i];
 	}
 	if (distinct == 0)
 		return frequent;
 	estimate = distinct / (1 - (1 - seen->fraction) * seen_once / hits);
-	if (2 * seen->neighbours > seen->sample->nrows)
-		estimate = Min(estimate, Max(arrivals / seen->neighbours * seen->rows, distinct));
+	if (2 * seen->adjacent_rows > seen->sample->nrows)
+		estimate = Min(estimate, Max(run_starts / seen->adjacent_rows * seen->rows, distinct));
 	return frequent + estimate;
 }

@@ -46,7 +46,7 @@ statsx_sampled_rel(Oid relid, BlockNumber pages, const StatsxHeader *since)
 }
 
 StatsxSampledRel *
-statsx_sampled_rel_afresh(const StatsxSampledRel *sampled_rel)
+statsx_sampled_rel_all_new(const StatsxSampledRel *sampled_rel)
 {
 	StatsxSampledRel *copy = palloc0(sizeof(StatsxSampledRel));
 
@@ -59,7 +59,7 @@ statsx_sampled_rel_afresh(const StatsxSampledRel *sampled_rel)
 StatsxSampledRel *
 statsx_sampled_rel_since_merge(const StatsxSampledRel *sampled_rel, const StatsxHeader *merge)
 {
-	StatsxSampledRel *copy = statsx_sampled_rel_afresh(sampled_rel);
+	StatsxSampledRel *copy = statsx_sampled_rel_all_new(sampled_rel);
 
 	copy->since = merge;
 	copy->old_pages = copy->counters.pages;

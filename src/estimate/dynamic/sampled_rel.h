@@ -30,7 +30,7 @@ extern StatsxSampledRel *statsx_sampled_rel(Oid relid, BlockNumber pages,
 											const StatsxHeader *since);
 
 /* A copy in which every row is new. */
-extern StatsxSampledRel *statsx_sampled_rel_afresh(const StatsxSampledRel *sampled_rel);
+extern StatsxSampledRel *statsx_sampled_rel_all_new(const StatsxSampledRel *sampled_rel);
 
 /* A copy whose new rows are those written after a parent's version was merged. */
 extern StatsxSampledRel *statsx_sampled_rel_since_merge(const StatsxSampledRel *sampled_rel,

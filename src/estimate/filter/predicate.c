@@ -231,7 +231,7 @@ statsx_predicate_is_inequality(const StatsxPredicate *predicate)
 }
 
 bool
-statsx_predicate_limit(const StatsxPredicate *predicate, StatsxLimit *limit)
+statsx_predicate_bound(const StatsxPredicate *predicate, StatsxRangeBound *limit)
 {
 	if (!statsx_predicate_is_inequality(predicate) || !predicate->same_type ||
 		predicate->nvalues != 1)

@@ -35,15 +35,15 @@ extern StatsxPredicateShape statsx_predicate_shape(const StatsxPredicate *predic
 extern bool statsx_predicate_is_inequality(const StatsxPredicate *predicate);
 
 /* One end of a range. */
-typedef struct StatsxLimit
+typedef struct StatsxRangeBound
 {
 	Datum value;
 	bool upper;
 	bool inclusive;
-} StatsxLimit;
+} StatsxRangeBound;
 
 /* False unless it is an inequality, bound to a value of the column's own type. */
-extern bool statsx_predicate_limit(const StatsxPredicate *predicate, StatsxLimit *limit);
+extern bool statsx_predicate_bound(const StatsxPredicate *predicate, StatsxRangeBound *limit);
 
 /* Finds the values to compare with; false if some are too large, or unknown while planning. */
 extern bool statsx_predicate_bind(StatsxPredicate *predicate, PlannerInfo *root, Oid relid,

@@ -24,11 +24,11 @@
 /* Bounds on each side of a bucket that its alphabets come from. */
 #define NEIGHBOURS 32
 
-typedef struct Spelling
+typedef struct Bytes
 {
 	const uint8 *bytes;
 	int length;
-} Spelling;
+} Bytes;
 
 typedef struct Alphabet
 {
@@ -42,7 +42,7 @@ is_binary(const StatsxType *type)
 }
 
 bool
-statsx_is_spelled(const StatsxColumn *column)
+statsx_is_string_like(const StatsxColumn *column)
 {
 	char category = TYPCATEGORY_INVALID;
 	bool preferred;
@@ -52,19 +52,19 @@ statsx_is_spelled(const StatsxColumn *column)
 	return category == TYPCATEGORY_STRING || is_binary(&column->type);
 }
 
-static Spelling
-spell(const StatsxType *type, Datum value)
+static Bytes
+bytes_of(const StatsxType *type, Datum value)
 {
 	const struct varlena *string;
 
 	if (type->len > 0)
-		return (Spelling){(const uint8 *) DatumGetPointer(value), type->len};
+		return (Bytes){(const uint8 *) DatumGetPointer(value), type->len};
 	string = PG_DETOAST_DATUM_PACKED(value);
-	return (Spelling){(const uint8 *) VARDATA_ANY(string), (int) VARSIZE_ANY_EXHDR(string)};
+	return (Bytes){(const uint8 *) VARDATA_ANY(string), (int) VARSIZE_ANY_EXHDR(string)};
 }
 
 static int
-common_prefix(Spelling a, Spelling b)
+common_prefix(Bytes a, Bytes b)
 {
 	int length = 0;
 
@@ -95,7 +95,7 @@ learn_alphabets(const StatsxColumn *column, int bucket, int prefix, Alphabet *al
 		return;
 	for (int i = Max(bucket - NEIGHBOURS, 0); i <= last; i++)
 	{
-		Spelling bound = spell(&column->type, column->bounds[i]);
+		Bytes bound = bytes_of(&column->type, column->bounds[i]);
 
 		for (int p = 0; p < POSITIONS && prefix + p < bound.length; p++)
 			alphabets[p].has[bound.bytes[prefix + p]] = true;
@@ -112,7 +112,7 @@ learn_alphabets(const StatsxColumn *column, int bucket, int prefix, Alphabet *al
 
 /* What follows the prefix, as a fraction whose digits come from the alphabets. */
 static double
-as_number(Spelling value, int prefix, const Alphabet *alphabets)
+as_number(Bytes value, int prefix, const Alphabet *alphabets)
 {
 	double number = 0;
 	double unit = 1;
@@ -140,9 +140,9 @@ as_number(Spelling value, int prefix, const Alphabet *alphabets)
 static double
 place_in_bucket(const StatsxColumn *column, int bucket, Datum datum)
 {
-	Spelling low = spell(&column->type, column->bounds[bucket]);
-	Spelling high = spell(&column->type, column->bounds[bucket + 1]);
-	Spelling value = spell(&column->type, datum);
+	Bytes low = bytes_of(&column->type, column->bounds[bucket]);
+	Bytes high = bytes_of(&column->type, column->bounds[bucket + 1]);
+	Bytes value = bytes_of(&column->type, datum);
 	int prefix = common_prefix(low, high);
 	Alphabet alphabets[POSITIONS];
 	double start;
@@ -182,7 +182,7 @@ share_below(const StatsxColumn *column, StatsxOps *ops, Datum value)
 }
 
 static bool
-is_within(const StatsxLimit *limits, int nlimits, StatsxOps *ops, Datum value)
+is_within(const StatsxRangeBound *limits, int nlimits, StatsxOps *ops, Datum value)
 {
 	for (int i = 0; i < nlimits; i++)
 	{
@@ -197,7 +197,7 @@ is_within(const StatsxLimit *limits, int nlimits, StatsxOps *ops, Datum value)
 Selectivity
 statsx_range_selectivity(const StatsxColumn *column, const List *clauses)
 {
-	StatsxLimit limits[2];
+	StatsxRangeBound limits[2];
 	int nlimits = list_length(clauses);
 	double tail = statsx_column_tail_rows(column);
 	double ends[2] = {0, 1};
@@ -211,7 +211,7 @@ statsx_range_selectivity(const StatsxColumn *column, const List *clauses)
 	{
 		const StatsxPredicate *predicate = ((StatsxClause *) list_nth(clauses, i))->predicate;
 
-		if (predicate == NULL || !statsx_predicate_limit(predicate, &limits[i]) ||
+		if (predicate == NULL || !statsx_predicate_bound(predicate, &limits[i]) ||
 			(i > 0 && limits[i].upper == limits[0].upper))
 			return -1;
 		ends[limits[i].upper] = share_below(column, ops, limits[i].value);

@@ -8,7 +8,7 @@
 #include "estimate/filter/clause.h"
 
 /* Is the column of such a type? */
-extern bool statsx_is_spelled(const StatsxColumn *column);
+extern bool statsx_is_string_like(const StatsxColumn *column);
 
 /*
  * The share of the rows that pass some bound StatsxClause on such a column.

@@ -1,6 +1,6 @@
 /*
  * scan.h
- *    Estimates how many rows of one table pass its filter.
+ *    One table as a query scans it: its statistics and its filter's clauses.
  */
 #ifndef STATSX_ESTIMATE_FILTER_SCAN_H
 #define STATSX_ESTIMATE_FILTER_SCAN_H
@@ -38,21 +38,21 @@ typedef struct StatsxTableScan
 	bool parsed;
 	bool bound;
 	List *clauses; /* StatsxClause */
-	int nslices;
+	int nsamples;
 	StatsxRelSample rel_samples[STATSX_MAX_STRATA];
 } StatsxTableScan;
 
-/* Improves on rel->rows, which must still be core's.  Negative if it cannot. */
-extern double statsx_scan_rows(StatsxTableScan *scan);
+/* Fills in scan->clauses from their form alone, which is cheap. */
+extern void statsx_scan_parse(StatsxTableScan *scan);
 
-/* The joint selectivity of some members of rel->baserestrictinfo. */
-extern Selectivity statsx_scan_selectivity(StatsxTableScan *scan, const List *rinfos);
+/* The columns that the parsed clauses read. */
+extern Bitmapset *statsx_scan_filter_columns(const StatsxTableScan *scan);
 
-/* Fills in scan->clauses, with their constants and the role's rights. */
+/* Parses the clauses, then checks the role's privileges and evaluates their constants. */
 extern void statsx_scan_bind(StatsxTableScan *scan);
 
 /* Cheaply rules out a table that has nothing but stock statistics for these columns. */
-extern bool statsx_scan_may_know(const StatsxTableScan *scan, const Bitmapset *attnums);
+extern bool statsx_scan_has_statistics(const StatsxTableScan *scan, const Bitmapset *attnums);
 
 /* Does the version still describe every row, so that its exact counts hold? */
 extern bool statsx_scan_is_current(const StatsxTableScan *scan);

@@ -30,13 +30,13 @@ load_columns(StatsxRelSample *rel_sample, const Bitmapset *attnums)
 static bool
 apply_predicate(StatsxTableScan *scan, StatsxClause *clause)
 {
-	for (int i = 0; i < scan->nslices; i++)
+	for (int i = 0; i < scan->nsamples; i++)
 	{
 		clause->passing[i] = statsx_predicate_rows(clause->predicate, &scan->rel_samples[i]);
 		if (clause->passing[i] == NULL)
 			return false;
 	}
-	for (int i = 0; i < scan->nslices; i++)
+	for (int i = 0; i < scan->nsamples; i++)
 		statsx_rowset_intersect(scan->rel_samples[i].passing, clause->passing[i]);
 	return true;
 }
@@ -45,9 +45,9 @@ static bool
 apply_expression(StatsxTableScan *scan, StatsxClause *clause)
 {
 	StatsxRowSet *passing[STATSX_MAX_STRATA];
-	int nslices = scan->nslices;
+	int nsamples = scan->nsamples;
 
-	for (int i = 0; i < nslices; i++)
+	for (int i = 0; i < nsamples; i++)
 	{
 		passing[i] = statsx_rowset_copy(scan->rel_samples[i].passing);
 		if (!statsx_expression_filter(clause->expression, &scan->rel_samples[i], passing[i],
@@ -57,7 +57,7 @@ apply_expression(StatsxTableScan *scan, StatsxClause *clause)
 			return false;
 		}
 	}
-	for (int i = 0; i < nslices; i++)
+	for (int i = 0; i < nsamples; i++)
 		scan->rel_samples[i].passing = passing[i];
 	return true;
 }
@@ -89,7 +89,7 @@ apply_clauses(StatsxTableScan *scan)
 	list_sort(expressions, compare_costs);
 	foreach(cell, expressions)
 		((StatsxClause *) lfirst(cell))->sampled = apply_expression(scan, lfirst(cell));
-	for (int i = 0; i < scan->nslices; i++)
+	for (int i = 0; i < scan->nsamples; i++)
 		scan->rel_samples[i].hits = statsx_rowset_count(scan->rel_samples[i].passing);
 }
 
@@ -112,10 +112,10 @@ evaluable_columns(const StatsxTableScan *scan)
 static bool
 has_strata(const StatsxTableScan *scan, const StatsxStratum *strata, int nstrata)
 {
-	for (int i = 0; i < nstrata && i < scan->nslices; i++)
+	for (int i = 0; i < nstrata && i < scan->nsamples; i++)
 		if (scan->rel_samples[i].version != strata[i].version)
 			return false;
-	return nstrata == scan->nslices;
+	return nstrata == scan->nsamples;
 }
 
 bool
@@ -137,7 +137,7 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 		strata[0].rows *= scan->tuples / scan->collected_tuples;
 
 	filtered = has_strata(scan, strata, nstrata);
-	scan->nslices = 0;
+	scan->nsamples = 0;
 	for (int i = 0; i < nstrata; i++)
 	{
 		StatsxRelSample *rel_sample = &scan->rel_samples[i];
@@ -152,13 +152,13 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 		if (!load_columns(rel_sample, attnums) || rel_sample->passing->nrows == 0)
 			return false;
 	}
-	scan->nslices = nstrata;
+	scan->nsamples = nstrata;
 	if (!filtered)
 		apply_clauses(scan);
 	return true;
 }
 
-/* In a page sample, a filter on a column that follows the table's order hits whole pages. */
+/* In a subsample, a filter on a column that follows the table's order hits whole pages. */
 static double
 hits_per_draw(const StatsxRelSample *rel_sample, const List *clauses)
 {
@@ -177,13 +177,13 @@ hits_per_draw(const StatsxRelSample *rel_sample, const List *clauses)
 }
 
 StatsxSampleEstimate
-statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
+statsx_scan_count_sampled(const StatsxTableScan *scan, const List *clauses)
 {
 	StatsxSampleEstimate seen = {.dense = true};
 	double variance = 0;
 	double mean = 0;
 
-	for (int i = 0; i < scan->nslices; i++)
+	for (int i = 0; i < scan->nsamples; i++)
 	{
 		const StatsxRelSample *rel_sample = &scan->rel_samples[i];
 		int hits = rel_sample->hits;
@@ -212,7 +212,7 @@ statsx_scan_observe(const StatsxTableScan *scan, const List *clauses)
 		variance += (hits + 0.25) * weight * Max(weight - 1, 0) *
 					hits_per_draw(rel_sample, clauses != NIL ? clauses : scan->clauses);
 	}
-	seen.grain = mean > 0 ? variance / mean : 0;
+	seen.dispersion = mean > 0 ? variance / mean : 0;
 	return seen;
 }
 
@@ -236,7 +236,7 @@ statsx_find_rare_values(const StatsxTableScan *scan, const List *clauses, int pa
 			least = selectivity;
 		}
 	}
-	if (rarest == NULL || statsx_scan_observe(scan, list_make1(rarest)).hits != passing)
+	if (rarest == NULL || statsx_scan_count_sampled(scan, list_make1(rarest)).hits != passing)
 		return NULL;
 	return rarest;
 }
@@ -262,36 +262,36 @@ statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses)
 
 /* Spreads the scan's row count over its relation samples, in proportion to their hits. */
 static void
-apportion(StatsxTableScan *scan)
+set_sample_selectivities(StatsxTableScan *scan)
 {
-	Selectivity thinning = statsx_unsampled_selectivity(scan, scan->clauses);
+	Selectivity residual_selectivity = statsx_unsampled_selectivity(scan, scan->clauses);
 	double shares[STATSX_MAX_STRATA];
-	double rows = scan->rel->rows / thinning;
+	double rows = scan->rel->rows / residual_selectivity;
 	double total = 0;
 
 	if (scan->method != STATSX_BY_SAMPLE)
 	{
-		StatsxSampleEstimate seen = statsx_scan_observe(scan, NIL);
+		StatsxSampleEstimate seen = statsx_scan_count_sampled(scan, NIL);
 
 		if (seen.hits > 0 || seen.dense ||
 			statsx_find_rare_values(scan, statsx_select_sampled(scan->clauses, true), 0) == NULL)
-			rows = Max(statsx_reconcile(rows, seen.rows, seen.grain), Min(rows, 1));
+			rows = Max(statsx_reconcile(rows, seen.rows, seen.dispersion), Min(rows, 1));
 	}
-	for (int i = 0; i < scan->nslices; i++)
+	for (int i = 0; i < scan->nsamples; i++)
 	{
 		const StatsxRelSample *rel_sample = &scan->rel_samples[i];
 
 		shares[i] = (rel_sample->hits + 0.01) * rel_sample->rows / rel_sample->passing->nrows;
 		total += shares[i];
 	}
-	for (int i = 0; i < scan->nslices; i++)
+	for (int i = 0; i < scan->nsamples; i++)
 	{
 		StatsxRelSample *rel_sample = &scan->rel_samples[i];
 
 		rel_sample->selectivity =
 			total > 0 && rel_sample->rows > 0 ? rows * shares[i] / total / rel_sample->rows : 1;
 		rel_sample->selectivity = Min(rel_sample->selectivity, 1);
-		rel_sample->thinning = thinning;
+		rel_sample->residual_selectivity = residual_selectivity;
 	}
 }
 
@@ -352,32 +352,32 @@ statsx_scan_rel_samples(StatsxTableScan *scan, const Bitmapset *attnums,
 
 	if (count > 0)
 		return count;
-	if (!statsx_settings.enable_row_estimates || !statsx_scan_may_know(scan, attnums) ||
+	if (!statsx_settings.enable_row_estimates || !statsx_scan_has_statistics(scan, attnums) ||
 		!scan->may_read(scan->root, scan->rel->relid, attnums))
 		return 0;
 	statsx_scan_bind(scan);
 	if (!statsx_scan_read_samples(scan, attnums))
 		return 0;
-	apportion(scan);
-	memcpy(rel_samples, scan->rel_samples, scan->nslices * sizeof(StatsxRelSample));
-	return scan->nslices;
+	set_sample_selectivities(scan);
+	memcpy(rel_samples, scan->rel_samples, scan->nsamples * sizeof(StatsxRelSample));
+	return scan->nsamples;
 }
 
 bool
-statsx_rel_samples_are_lumpy(const StatsxRelSample *rel_samples, int nslices,
-							 const Bitmapset *attnums)
+statsx_rel_samples_are_clustered(const StatsxRelSample *rel_samples, int nsamples,
+								 const Bitmapset *attnums)
 {
 	double output = 0;
-	double lumpy_output = 0;
+	double clustered_output = 0;
 
-	for (int i = 0; i < nslices; i++)
+	for (int i = 0; i < nsamples; i++)
 	{
-		bool lumpy = false;
+		bool clustered = false;
 
 		for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
-			lumpy |= rel_samples[i].columns[attnum]->coverage > 0;
+			clustered |= rel_samples[i].columns[attnum]->coverage > 0;
 		output += statsx_rel_sample_output(&rel_samples[i]);
-		lumpy_output += lumpy ? statsx_rel_sample_output(&rel_samples[i]) : 0;
+		clustered_output += clustered ? statsx_rel_sample_output(&rel_samples[i]) : 0;
 	}
-	return lumpy_output > output / 2;
+	return clustered_output > output / 2;
 }

@@ -21,13 +21,14 @@ extern bool statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *mor
 typedef struct StatsxSampleEstimate
 {
 	double rows;
-	double grain;
+	double dispersion;
 	int hits;
 	bool dense; /* most of the table is in the sample */
 } StatsxSampleEstimate;
 
 /* The rows that pass the given predicates, or with NIL all clauses that were evaluated. */
-extern StatsxSampleEstimate statsx_scan_observe(const StatsxTableScan *scan, const List *clauses);
+extern StatsxSampleEstimate statsx_scan_count_sampled(const StatsxTableScan *scan,
+													  const List *clauses);
 
 /*
  * Of clauses that were evaluated, the most selective one that names values, if
@@ -44,11 +45,11 @@ extern List *statsx_select_sampled(const List *clauses, bool sampled);
 extern Selectivity statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses);
 
 /*
- * Do most of the rows come from page samples in which one of these columns is
+ * Do most of the rows come from subsamples in which one of these columns is
  * stored in runs?  How often a value recurs in such a sample, or in two, says
  * little about the values that were missed.  The column statistics allow for that.
  */
-extern bool statsx_rel_samples_are_lumpy(const StatsxRelSample *rel_samples, int nslices,
-										 const Bitmapset *attnums);
+extern bool statsx_rel_samples_are_clustered(const StatsxRelSample *rel_samples, int nsamples,
+											 const Bitmapset *attnums);
 
 #endif

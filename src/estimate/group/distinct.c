@@ -20,7 +20,7 @@
 #include "estimate/table/shrinkage.h"
 
 /* Expressions first run on this many rows, which is enough if few groups are missed. */
-#define TRIAL_ROWS 2000
+#define PILOT_ROWS 2000
 #define NEGLIGIBLE_UNSEEN 0.03
 
 /* So few groups come from a selective query, which a pass over the whole sample would slow. */
@@ -35,20 +35,20 @@ typedef struct Grouping
 	Bitmapset *columns; /* that are grouped as they are */
 	List *expressions;	/* StatsxExpression */
 	Bitmapset *attnums; /* that either needs */
-	int nslices;
+	int nsamples;
 	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
 } Grouping;
 
-typedef struct Count
+typedef struct GroupCount
 {
 	double rows; /* in which the groups were counted */
 	double seen;
 	double once;
 	double unseen;
-} Count;
+} GroupCount;
 
 double
-statsx_thinned_distinct(double distinct, double rows, double share)
+statsx_distinct_after_filter(double distinct, double rows, double share)
 {
 	if (share >= 1 || distinct <= 0)
 		return distinct;
@@ -56,12 +56,12 @@ statsx_thinned_distinct(double distinct, double rows, double share)
 }
 
 /* What counts of the whole table say about the groups that some columns form in it. */
-typedef struct Known
+typedef struct DistinctBound
 {
 	double distinct; /* at most; negative if unknown */
 	bool exact;
 	bool by_group;
-} Known;
+} DistinctBound;
 
 static const StatsxGroup *
 widest_group_within(const List *groups, const Bitmapset *attnums)
@@ -80,20 +80,20 @@ widest_group_within(const List *groups, const Bitmapset *attnums)
 	return widest;
 }
 
-static Known
-known_distinct(const StatsxTableScan *scan, const Bitmapset *attnums, double tuples)
+static DistinctBound
+distinct_bound(const StatsxTableScan *scan, const Bitmapset *attnums, double tuples)
 {
 	List *groups = bms_num_members(attnums) > 1 ? statsx_scan_groups(scan) : NIL;
 	Bitmapset *remaining = bms_copy(attnums);
-	Known known = {.distinct = 1};
+	DistinctBound bound = {.distinct = 1};
 	const StatsxGroup *group;
 	int factors = 0;
 	ListCell *cell;
 
 	for (; (group = widest_group_within(groups, remaining)) != NULL; factors++)
 	{
-		known.distinct *= statsx_group_distinct(group, tuples);
-		known.by_group = true;
+		bound.distinct *= statsx_group_distinct(group, tuples);
+		bound.by_group = true;
 		remaining = bms_del_members(remaining, statsx_group_attnums(group));
 	}
 	for (int attnum = -1; (attnum = bms_next_member(remaining, attnum)) >= 0; factors++)
@@ -101,20 +101,20 @@ known_distinct(const StatsxTableScan *scan, const Bitmapset *attnums, double tup
 		double distinct = statsx_column_distinct(scan, attnum, tuples);
 
 		if (distinct < 0)
-			return (Known){.distinct = -1};
-		known.distinct *= distinct;
+			return (DistinctBound){.distinct = -1};
+		bound.distinct *= distinct;
 	}
-	known.exact = factors == 1;
+	bound.exact = factors == 1;
 	foreach(cell, groups)
 	{
 		double wider = statsx_group_distinct(lfirst(cell), tuples);
 
-		if (!known.exact && wider < known.distinct &&
+		if (!bound.exact && wider < bound.distinct &&
 			bms_is_subset(attnums, statsx_group_attnums(lfirst(cell))))
-			known = (Known){.distinct = wider, .by_group = true};
+			bound = (DistinctBound){.distinct = wider, .by_group = true};
 	}
-	known.distinct = Min(known.distinct, tuples);
-	return known;
+	bound.distinct = Min(bound.distinct, tuples);
+	return bound;
 }
 
 /* Codes identify values within one sample; across samples only hashes do. */
@@ -131,22 +131,22 @@ value_hashes(const StatsxSampleColumn *column)
 }
 
 static inline uint32
-mix(uint32 signature, uint32 value)
+mix(uint32 hash, uint32 value)
 {
-	return murmurhash32(signature + 0x9E3779B9U) ^ value;
+	return murmurhash32(hash + 0x9E3779B9U) ^ value;
 }
 
 /* The rows of one relation sample that are counted, each with a hash of its group. */
-typedef struct Members
+typedef struct GroupedRows
 {
 	int count;
 	int examined; /* rows of the sample, whether they passed or not */
-	uint32 *signatures;
-} Members;
+	uint32 *group_hashes;
+} GroupedRows;
 
 static bool
-sign_rows(const Grouping *grouping, const StatsxRelSample *rel_sample, StatsxRowSet *rows,
-		  Members *members)
+hash_groups(const Grouping *grouping, const StatsxRelSample *rel_sample, StatsxRowSet *rows,
+			GroupedRows *grouped)
 {
 	List *results = NIL;
 	uint16 *list;
@@ -163,24 +163,24 @@ sign_rows(const Grouping *grouping, const StatsxRelSample *rel_sample, StatsxRow
 	}
 
 	list = palloc(rows->nrows * sizeof(uint16));
-	members->examined = rows->nrows;
-	members->count = statsx_rowset_list(rows, rows->nrows, list);
-	members->signatures = palloc0(members->count * sizeof(uint32));
+	grouped->examined = rows->nrows;
+	grouped->count = statsx_rowset_list(rows, rows->nrows, list);
+	grouped->group_hashes = palloc0(grouped->count * sizeof(uint32));
 	foreach(cell, results)
-		for (int i = 0; i < members->count; i++)
-			members->signatures[i] =
-				mix(members->signatures[i], ((uint32 *) lfirst(cell))[list[i]]);
+		for (int i = 0; i < grouped->count; i++)
+			grouped->group_hashes[i] =
+				mix(grouped->group_hashes[i], ((uint32 *) lfirst(cell))[list[i]]);
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
 	{
 		const StatsxSampleColumn *column = rel_sample->columns[attnum];
-		uint32 *hashes = grouping->nslices > 1 ? value_hashes(column) : NULL;
+		uint32 *hashes = grouping->nsamples > 1 ? value_hashes(column) : NULL;
 
-		for (int i = 0; i < members->count; i++)
+		for (int i = 0; i < grouped->count; i++)
 		{
 			int code = column->codes[list[i]];
 
-			members->signatures[i] =
-				mix(members->signatures[i], hashes ? hashes[code] : (uint32) code);
+			grouped->group_hashes[i] =
+				mix(grouped->group_hashes[i], hashes ? hashes[code] : (uint32) code);
 		}
 	}
 	list_free_deep(results);
@@ -188,43 +188,43 @@ sign_rows(const Grouping *grouping, const StatsxRelSample *rel_sample, StatsxRow
 	return true;
 }
 
-typedef struct Tally
+typedef struct GroupEntry
 {
-	uint32 signature;
+	uint32 hash;
 	uint16 rel_sample; /* where it was first seen */
 	uint16 count;	   /* stops at three; zero marks a free entry */
-} Tally;
+} GroupEntry;
 
 /* Credits each group to the first relation sample that has it. */
 static void
-tally_groups(const Members *members, int nslices, StatsxRepeats *hits)
+count_repeats(const GroupedRows *grouped, int nsamples, StatsxRepeats *repeats)
 {
 	uint32 size = 16;
-	Tally *table;
+	GroupEntry *table;
 
-	for (int s = 0; s < nslices; s++)
-		size += members[s].count + members[s].count / 2;
+	for (int s = 0; s < nsamples; s++)
+		size += grouped[s].count + grouped[s].count / 2;
 	size = pg_nextpower2_32(size);
-	table = palloc0(size * sizeof(Tally));
-	for (int s = 0; s < nslices; s++)
+	table = palloc0(size * sizeof(GroupEntry));
+	for (int s = 0; s < nsamples; s++)
 	{
-		hits[s].rows = members[s].count;
-		for (int i = 0; i < members[s].count; i++)
+		repeats[s].rows = grouped[s].count;
+		for (int i = 0; i < grouped[s].count; i++)
 		{
-			uint32 signature = members[s].signatures[i];
-			uint32 position = murmurhash32(signature) & (size - 1);
-			Tally *tally;
+			uint32 hash = grouped[s].group_hashes[i];
+			uint32 position = murmurhash32(hash) & (size - 1);
+			GroupEntry *entry;
 
-			while (table[position].count != 0 && table[position].signature != signature)
+			while (table[position].count != 0 && table[position].hash != hash)
 				position = (position + 1) & (size - 1);
-			tally = &table[position];
-			if (tally->count == 3)
+			entry = &table[position];
+			if (entry->count == 3)
 				continue;
-			if (tally->count++ == 0)
-				*tally = (Tally){signature, s, 1};
-			hits[tally->rel_sample].values += tally->count == 1;
-			hits[tally->rel_sample].once += (tally->count == 1) - (tally->count == 2);
-			hits[tally->rel_sample].twice += (tally->count == 2) - (tally->count == 3);
+			if (entry->count++ == 0)
+				*entry = (GroupEntry){hash, s, 1};
+			repeats[entry->rel_sample].values += entry->count == 1;
+			repeats[entry->rel_sample].once += (entry->count == 1) - (entry->count == 2);
+			repeats[entry->rel_sample].twice += (entry->count == 2) - (entry->count == 3);
 		}
 	}
 	pfree(table);
@@ -232,48 +232,48 @@ tally_groups(const Members *members, int nslices, StatsxRepeats *hits)
 
 /* Counts groups among the first rows of each sample, with or without the filter. */
 static bool
-count_groups(const Grouping *grouping, int limit, bool filtered, Count *count)
+count_groups(const Grouping *grouping, int limit, bool filtered, GroupCount *count)
 {
-	StatsxRepeats hits[STATSX_MAX_REL_SAMPLES] = {0};
-	Members members[STATSX_MAX_REL_SAMPLES];
-	int nslices = grouping->nslices;
+	StatsxRepeats repeats[STATSX_MAX_REL_SAMPLES] = {0};
+	GroupedRows grouped[STATSX_MAX_REL_SAMPLES];
+	int nsamples = grouping->nsamples;
 
-	for (int s = 0; s < nslices; s++)
+	for (int s = 0; s < nsamples; s++)
 	{
 		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
 		StatsxRowSet *rows = filtered ? statsx_rowset_copy(rel_sample->passing) :
 										statsx_rowset_full(rel_sample->version->header.sample_rows);
 
 		statsx_rowset_truncate(rows, limit);
-		if (!sign_rows(grouping, rel_sample, rows, &members[s]))
+		if (!hash_groups(grouping, rel_sample, rows, &grouped[s]))
 			return false;
 	}
-	tally_groups(members, nslices, hits);
+	count_repeats(grouped, nsamples, repeats);
 
-	*count = (Count){0};
-	for (int s = 0; s < nslices; s++)
+	*count = (GroupCount){0};
+	for (int s = 0; s < nsamples; s++)
 	{
 		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
 		double rows = filtered ? rel_sample->rows * rel_sample->selectivity : rel_sample->rows;
 
-		count->rows += members[s].count;
-		count->seen += hits[s].values;
-		count->once += hits[s].once;
-		if (members[s].examined < rel_sample->rows && rows > 0)
-			count->unseen += statsx_unseen_values(&hits[s], members[s].count / rows);
-		pfree(members[s].signatures);
+		count->rows += grouped[s].count;
+		count->seen += repeats[s].values;
+		count->once += repeats[s].once;
+		if (grouped[s].examined < rel_sample->rows && rows > 0)
+			count->unseen += statsx_unseen_values(&repeats[s], grouped[s].count / rows);
+		pfree(grouped[s].group_hashes);
 	}
 	return true;
 }
 
 static bool
-count_filtered_groups(const Grouping *grouping, Count *count)
+count_filtered_groups(const Grouping *grouping, GroupCount *count)
 {
-	Count longer;
+	GroupCount longer;
 
 	if (grouping->expressions == NIL)
 		return count_groups(grouping, PG_INT32_MAX, true, count);
-	if (!count_groups(grouping, TRIAL_ROWS, true, count))
+	if (!count_groups(grouping, PILOT_ROWS, true, count))
 		return false;
 	if ((count->unseen > NEGLIGIBLE_UNSEEN * count->seen || count->seen == 0 ||
 		 grouping->scan->rel->rows < grouping->scan->tuples / 10) &&
@@ -289,15 +289,15 @@ count_filtered_groups(const Grouping *grouping, Count *count)
  * seen once.
  */
 static double
-calibrated_count(const Grouping *grouping, const Count *count, double known)
+calibrated_count(const Grouping *grouping, const GroupCount *count, double bound)
 {
-	Count whole;
+	GroupCount whole;
 
 	if (count->unseen <= NEGLIGIBLE_UNSEEN * count->seen || count->seen < MIN_CALIBRATED_GROUPS ||
 		grouping->scan->leaves != NIL || !count_groups(grouping, PG_INT32_MAX, false, &whole) ||
 		whole.unseen <= 0)
 		return count->seen + count->unseen;
-	return count->seen + Max(known - whole.seen, 0) *
+	return count->seen + Max(bound - whole.seen, 0) *
 							 Max(count->unseen / whole.unseen, Min(count->once / whole.once, 1));
 }
 
@@ -307,7 +307,7 @@ widest_column_count(const Grouping *grouping, double tuples)
 {
 	Grouping single = *grouping;
 	double most = 0;
-	Count count;
+	GroupCount count;
 
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
 	{
@@ -327,42 +327,42 @@ widest_column_count(const Grouping *grouping, double tuples)
 
 /* Two rows of one group do not rule out that the many they stand for are in a hundred. */
 static bool
-is_conclusive(const Grouping *grouping, const Count *count)
+is_conclusive(const Grouping *grouping, const GroupCount *count)
 {
 	double passing = 0;
 
-	for (int s = 0; s < grouping->nslices; s++)
+	for (int s = 0; s < grouping->nsamples; s++)
 		passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
 	return count->rows >= MIN_GROUPED_ROWS || (count->rows > 0 && 2 * count->rows >= passing);
 }
 
 /* Negative if the sample has too few rows to show. */
 static double
-sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
+sampled_distinct(const Grouping *grouping, const DistinctBound *bound, double tuples)
 {
 	double passing = 0;
 	double output = 0;
 	double distinct;
-	Count count;
+	GroupCount count;
 
-	if (grouping->nslices == 0 || !count_filtered_groups(grouping, &count) ||
+	if (grouping->nsamples == 0 || !count_filtered_groups(grouping, &count) ||
 		!is_conclusive(grouping, &count))
 		return -1;
 	distinct = count.seen + count.unseen;
-	if (known->exact)
-		distinct = calibrated_count(grouping, &count, known->distinct);
+	if (bound->exact)
+		distinct = calibrated_count(grouping, &count, bound->distinct);
 	else if (count.unseen > count.seen)
 		distinct = Max(distinct, widest_column_count(grouping, tuples));
 
-	for (int s = 0; s < grouping->nslices; s++)
+	for (int s = 0; s < grouping->nsamples; s++)
 	{
 		passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
 		output += statsx_rel_sample_output(&grouping->rel_samples[s]);
 	}
-	if (known->distinct > 0)
-		distinct = Min(distinct, Max(count.seen, statsx_thinned_distinct(known->distinct, tuples,
-																		 passing / tuples)));
-	return passing > 0 ? statsx_thinned_distinct(distinct, passing, output / passing) : -1;
+	if (bound->distinct > 0)
+		distinct = Min(distinct, Max(count.seen, statsx_distinct_after_filter(
+													 bound->distinct, tuples, passing / tuples)));
+	return passing > 0 ? statsx_distinct_after_filter(distinct, passing, output / passing) : -1;
 }
 
 /*
@@ -371,22 +371,22 @@ sampled_distinct(const Grouping *grouping, const Known *known, double tuples)
  * share of the column's, and the groups seen are the same share of all groups.
  */
 static double
-lumpy_distinct(const Grouping *grouping)
+clustered_distinct(const Grouping *grouping)
 {
 	const StatsxRelSample *rel_sample = &grouping->rel_samples[0];
 	double share = 1;
 	double groups;
-	Count count;
+	GroupCount count;
 
-	if (grouping->nslices > 1 || !count_groups(grouping, PG_INT32_MAX, true, &count) ||
+	if (grouping->nsamples > 1 || !count_groups(grouping, PG_INT32_MAX, true, &count) ||
 		!is_conclusive(grouping, &count))
 		return -1;
 	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
 		if (rel_sample->columns[attnum]->coverage > 0)
 			share = Min(share, rel_sample->columns[attnum]->coverage);
 	groups = count.seen / share;
-	return statsx_thinned_distinct(groups, rel_sample->rows * rel_sample->selectivity,
-								   rel_sample->thinning);
+	return statsx_distinct_after_filter(groups, rel_sample->rows * rel_sample->selectivity,
+										rel_sample->residual_selectivity);
 }
 
 /* False if the role may not read its columns, or it cannot be run on sampled rows. */
@@ -422,38 +422,39 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxEstimateMet
 	double tuples = statsx_scan_counted_rows(scan);
 	bool plain = true;
 	double distinct;
-	Known known;
+	DistinctBound bound;
 	ListCell *cell;
 
 	if (statsx_is_unique_lookup(scan->rel) || statsx_is_index_lookup(scan->root, scan->rel) ||
-		!statsx_scan_may_know(scan, statsx_columns_in((Node *) list_copy(exprs), scan->rel->relid)))
+		!statsx_scan_has_statistics(scan,
+									statsx_columns_in((Node *) list_copy(exprs), scan->rel->relid)))
 		return -1;
 	foreach(cell, exprs)
 		if (!add_expression(&grouping, lfirst(cell), &plain))
 			return -1;
-	known = known_distinct(scan, grouping.attnums, tuples);
-	known.exact &= plain;
+	bound = distinct_bound(scan, grouping.attnums, tuples);
+	bound.exact &= plain;
 
-	*method = known.by_group ? STATSX_BY_GROUP : STATSX_BY_COLUMNS;
-	if (known.exact && scan->rel->baserestrictinfo == NIL &&
-		(!known.by_group || statsx_scan_is_current(scan)))
-		return known.distinct;
+	*method = bound.by_group ? STATSX_BY_GROUP : STATSX_BY_COLUMNS;
+	if (bound.exact && scan->rel->baserestrictinfo == NIL &&
+		(!bound.by_group || statsx_scan_is_current(scan)))
+		return bound.distinct;
 
 	/* A group's count may have been outgrown; the columns' counts are extrapolated. */
-	grouping.nslices = statsx_scan_rel_samples(scan, grouping.attnums, grouping.rel_samples);
-	if (statsx_rel_samples_are_lumpy(grouping.rel_samples, grouping.nslices, grouping.columns))
-		distinct = lumpy_distinct(&grouping);
-	else if (known.by_group && grouping.nslices > 1 && scan->leaves == NIL)
-		distinct = Max(sampled_distinct(&grouping, &(Known){.distinct = -1}, tuples),
-					   known.exact && scan->rel->baserestrictinfo == NIL ? known.distinct : -1);
+	grouping.nsamples = statsx_scan_rel_samples(scan, grouping.attnums, grouping.rel_samples);
+	if (statsx_rel_samples_are_clustered(grouping.rel_samples, grouping.nsamples, grouping.columns))
+		distinct = clustered_distinct(&grouping);
+	else if (bound.by_group && grouping.nsamples > 1 && scan->leaves == NIL)
+		distinct = Max(sampled_distinct(&grouping, &(DistinctBound){.distinct = -1}, tuples),
+					   bound.exact && scan->rel->baserestrictinfo == NIL ? bound.distinct : -1);
 	else
-		distinct = sampled_distinct(&grouping, &known, tuples);
+		distinct = sampled_distinct(&grouping, &bound, tuples);
 	if (distinct > 0)
 	{
 		*method = STATSX_BY_SAMPLE;
 		return Min(distinct, scan->rel->rows);
 	}
-	if (!known.by_group || !plain)
+	if (!bound.by_group || !plain)
 		return -1;
-	return statsx_thinned_distinct(known.distinct, tuples, scan->rel->rows / tuples);
+	return statsx_distinct_after_filter(bound.distinct, tuples, scan->rel->rows / tuples);
 }

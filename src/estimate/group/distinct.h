@@ -15,6 +15,6 @@ extern double statsx_scan_distinct(StatsxTableScan *scan, const List *exprs,
 								   StatsxEstimateMethod *method);
 
 /* The values that remain if this share of the rows is kept, and all are equally frequent. */
-extern double statsx_thinned_distinct(double distinct, double rows, double share);
+extern double statsx_distinct_after_filter(double distinct, double rows, double share);
 
 #endif

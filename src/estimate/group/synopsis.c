@@ -78,7 +78,7 @@ add_rel_sample(Passing *passing, StatsxOps *ops, const StatsxRelSample *rel_samp
 	double weight = rel_sample->rows / nrows;
 
 	passing->all_pass &=
-		rel_sample->hits == rel_sample->passing->nrows && rel_sample->thinning >= 1;
+		rel_sample->hits == rel_sample->passing->nrows && rel_sample->residual_selectivity >= 1;
 	for (int row = 0; row < nrows; row++)
 	{
 		int code = column->codes[row];
@@ -138,17 +138,17 @@ add_table(StatsxSynopsis *synopsis, StatsxOps *ops, StatsxTableScan *scan, AttrN
 {
 	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
 	Passing passing = {.all_pass = true};
-	int nslices = 0;
+	int nsamples = 0;
 
 	if (scan->rel->baserestrictinfo == NIL)
 		return add_counted(synopsis, ops, scan, attnum);
 
 	/* The range of a few sampled rows would spell them out. */
 	if (statsx_may_see_sampled_rows(statsx_scan_table(scan)))
-		nslices = statsx_scan_rel_samples(scan, bms_make_singleton(attnum), rel_samples);
-	for (int i = 0; i < nslices; i++)
+		nsamples = statsx_scan_rel_samples(scan, bms_make_singleton(attnum), rel_samples);
+	for (int i = 0; i < nsamples; i++)
 		add_rel_sample(&passing, ops, &rel_samples[i], attnum);
-	if (nslices > 0 && passing.all_pass)
+	if (nsamples > 0 && passing.all_pass)
 		return add_counted(synopsis, ops, scan, attnum);
 	if (passing.rows <= 0)
 		return add_narrowed(synopsis, ops, scan, attnum);
@@ -196,7 +196,7 @@ distinct_values(StatsxTableScan *scan, Var *var, const StatsxSynopsis *synopsis,
 		return -1;
 	allowed = Max(own_selectivity(scan, var->varattno) * column->rows, 1);
 	distinct = column->ndv * Min(allowed / Max(column->rows - column->nulls, 1), 1);
-	return Min(Max(statsx_thinned_distinct(distinct, allowed, scan->rel->rows / allowed), 1),
+	return Min(Max(statsx_distinct_after_filter(distinct, allowed, scan->rel->rows / allowed), 1),
 			   values);
 }
 

@@ -41,7 +41,7 @@
 #define FEW_MEMBERS 25
 
 /* A sample of less than this share of a table can well miss the rows of a filter. */
-#define THIN_RATE 0.5
+#define SPARSE_RATE 0.5
 
 typedef struct JoinSampleEntry
 {
@@ -66,8 +66,8 @@ typedef struct Step
 {
 	const StatsxJoinSample *base; /* NULL if that is the edge's source alone */
 	StatsxEdge *edge;
-	StatsxClassSet leftover; /* classes that close a cycle */
-	int count;				 /* members of the base */
+	StatsxClassSet cyclic; /* classes that close a cycle */
+	int count;			   /* members of the base */
 	double variance;
 } Step;
 
@@ -106,7 +106,7 @@ match_variation(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 	const StatsxJoinTable *target = graph->tables[edge->to];
 	double selectivity = Min(target->rows / target->tuples, 1);
 
-	return edge->skew - 1 + (1 - selectivity) / (selectivity * Min(edge->mean, 1));
+	return edge->skew - 1 + (1 - selectivity) / (selectivity * Min(edge->fanout, 1));
 }
 
 /* Noise comes from the base, from its being a sample, and from the target's being one. */
@@ -124,7 +124,7 @@ plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxJoinSample *b
 	double coverage;
 	double hits;
 
-	step.leftover = shared & ~step.edge->classes;
+	step.cyclic = shared & ~step.edge->classes;
 	if (base != NULL)
 	{
 		step.count = base->count;
@@ -142,9 +142,9 @@ plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxJoinSample *b
 		step.count = Min(step.count, source->hits);
 		coverage = Min(step.count / source->rows, 1);
 	}
-	hits = step.count * step.edge->mean * target->hits / target->tuples;
+	hits = step.count * step.edge->fanout * target->hits / target->tuples;
 	step.variance += (1 - coverage) * (variation + 0.1) / (step.count + 0.1) +
-					 (1 - step.edge->rate) / (Min(hits, target->hits) + 1) + (step.leftover != 0);
+					 (1 - step.edge->rate) / (Min(hits, target->hits) + 1) + (step.cyclic != 0);
 	return step;
 }
 
@@ -185,28 +185,28 @@ expected_matches(StatsxJoinGraph *graph, const Step *step)
 	const StatsxJoinTable *target = graph->tables[edge->to];
 
 	if (step->base == NULL)
-		return edge->mean * target->rows / target->tuples;
+		return edge->fanout * target->rows / target->tuples;
 	return join_sample_of(graph, STATSX_BIT(edge->from) | STATSX_BIT(edge->to))->rows /
 		   graph->tables[edge->from]->rows;
 }
 
 /* Equalities that close a cycle are taken to be independent of the rest. */
 static Selectivity
-leftover_selectivity(StatsxJoinGraph *graph, const Step *step)
+cyclic_selectivity(StatsxJoinGraph *graph, const Step *step)
 {
-	StatsxClassSet leftover = step->leftover;
+	StatsxClassSet cyclic = step->cyclic;
 	int to = step->edge->to;
 	Selectivity selectivity = 1;
 
-	while (leftover != 0)
+	while (cyclic != 0)
 	{
 		int from =
-			step->base ? statsx_join_sample_source(graph, step->base, leftover) : step->edge->from;
+			step->base ? statsx_join_sample_source(graph, step->base, cyclic) : step->edge->from;
 		const StatsxEdge *edge =
-			statsx_graph_edge(graph, from, to, leftover & graph->tables[from]->classes);
+			statsx_graph_edge(graph, from, to, cyclic & graph->tables[from]->classes);
 
-		selectivity *= Min(edge->mean / graph->tables[to]->tuples, 1);
-		leftover &= ~edge->classes;
+		selectivity *= Min(edge->fanout / graph->tables[to]->tuples, 1);
+		cyclic &= ~edge->classes;
 	}
 	return selectivity;
 }
@@ -215,7 +215,7 @@ leftover_selectivity(StatsxJoinGraph *graph, const Step *step)
 static bool
 misses_filter(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 {
-	return graph->tables[edge->to]->hits == 0 && edge->rate < THIN_RATE;
+	return graph->tables[edge->to]->hits == 0 && edge->rate < SPARSE_RATE;
 }
 
 static StatsxJoinSample *
@@ -223,22 +223,22 @@ take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 {
 	StatsxJoinSample *join = MemoryContextAllocZero(graph->context, sizeof(StatsxJoinSample));
 	double expected = expected_matches(graph, step);
-	Selectivity leftover = leftover_selectivity(graph, step);
+	Selectivity cyclic = cyclic_selectivity(graph, step);
 	MemoryContext caller = MemoryContextSwitchTo(graph->scratch);
 	const StatsxJoinSample *base =
 		step->base ? step->base : statsx_join_sample_of_table(graph, step->edge, step->count);
-	StatsxProbing probing = statsx_join_sample_probe(graph, base, step->edge);
-	StatsxTotal total = statsx_probing_rows(&probing);
+	StatsxProbeResult probed = statsx_join_sample_probe(graph, base, step->edge);
+	StatsxTotal total = statsx_probe_result_rows(&probed);
 
 	join->tables = tables;
 	join->variance = step->variance;
 	join->rows = base->rows * expected;
 	if (!misses_filter(graph, step->edge))
-		join->rows =
-			statsx_probing_estimate(&probing, total, join->rows, Max(expected, probing.scales[0]));
-	join->rows *= leftover;
+		join->rows = statsx_probe_result_estimate(&probed, total, join->rows,
+												  Max(expected, probed.scales[0]));
+	join->rows *= cyclic;
 	Assert(!isnan(join->rows));
-	statsx_join_sample_draw(graph, &probing, total, member_limit(graph), join);
+	statsx_join_sample_draw(graph, &probed, total, member_limit(graph), join);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(graph->scratch);
 	return join;
@@ -283,15 +283,15 @@ statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables)
 
 /* The chance that a member finds nothing. */
 static double
-miss_chance(const StatsxProbing *probing, int member, double share)
+miss_chance(const StatsxProbeResult *probed, int member, double share)
 {
-	int source = STATSX_ROW_SAMPLE_NO(probing->row_ids[member]);
+	int source = STATSX_ROW_SAMPLE_NO(probed->row_ids[member]);
 	double chance = 1;
 
-	for (int j = 0; j < probing->target->nslices; j++)
-		chance *= 1 - statsx_match_chance(&probing->edge->probes[j * probing->nsources + source],
-										  probing->matches[j][member],
-										  Min(share * probing->scales[j], 1));
+	for (int j = 0; j < probed->target->nsamples; j++)
+		chance *=
+			1 - statsx_match_chance(&probed->edge->probes[j * probed->nsources + source],
+									probed->matches[j][member], Min(share * probed->scales[j], 1));
 	return chance;
 }
 
@@ -299,9 +299,9 @@ static StatsxMatching
 match_join_sample(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sample,
 				  StatsxEdge *edge, double share, double expected)
 {
-	StatsxProbing probing = statsx_join_sample_probe(graph, join_sample, edge);
-	const StatsxJoinTable *target = probing.target;
-	double mean = edge->mean * target->rows / target->tuples;
+	StatsxProbeResult probed = statsx_join_sample_probe(graph, join_sample, edge);
+	const StatsxJoinTable *target = probed.target;
+	double mean = edge->fanout * target->rows / target->tuples;
 	double rows = join_sample->rows;
 	double keyed = rows - join_sample->keyless;
 	double found;
@@ -309,29 +309,29 @@ match_join_sample(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sam
 	StatsxTotal unmatched = {0};
 	StatsxMatching result = {.classes = edge->classes};
 
-	if (probing.known_weight <= 0 || rows <= 0)
+	if (probed.known_weight <= 0 || rows <= 0)
 		return (StatsxMatching){0};
 	for (int m = 0; m < join_sample->count; m++)
 	{
 		double weight = join_sample->weights[m];
 		double missing;
 
-		if (probing.matches[0][m] == NULL)
+		if (probed.matches[0][m] == NULL)
 			continue;
-		missing = weight * miss_chance(&probing, m, share);
+		missing = weight * miss_chance(&probed, m, share);
 		statsx_total_add(&unmatched, missing);
 		statsx_total_add(&matched, weight - missing);
 	}
 
 	/* Only the rarer outcome is in doubt. */
 	if (matched.sum < unmatched.sum)
-		found = statsx_probing_estimate(&probing, matched, rows * expected, 1);
+		found = statsx_probe_result_estimate(&probed, matched, rows * expected, 1);
 	else
-		found = keyed - statsx_probing_estimate(&probing, unmatched,
-												expected < 0 ? 0 : keyed - rows * expected, 1);
+		found = keyed - statsx_probe_result_estimate(&probed, unmatched,
+													 expected < 0 ? 0 : keyed - rows * expected, 1);
 	result.matched = Min(Max(found / rows, 0), 1);
-	result.matches = statsx_probing_estimate(&probing, statsx_probing_rows(&probing), rows * mean,
-											 Max(mean, 1)) /
+	result.matches = statsx_probe_result_estimate(&probed, statsx_probe_result_rows(&probed),
+												  rows * mean, Max(mean, 1)) /
 					 rows;
 	return result;
 }
@@ -378,7 +378,7 @@ measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
 	const StatsxJoinSample *rows = statsx_join_sample_of_table(graph, edge, FANOUT_MEMBERS);
 	const StatsxJoinTable *source = graph->tables[edge->from];
 	const StatsxJoinTable *target = graph->tables[edge->to];
-	StatsxProbing probing = {.join_sample = rows};
+	StatsxProbeResult probed = {.join_sample = rows};
 	StatsxTotal total = {0};
 
 	for (int m = 0; m < rows->count; m++)
@@ -386,14 +386,15 @@ measure_fanout(const StatsxJoinGraph *graph, StatsxEdge *edge)
 		StatsxRowId id = rows->row_ids[0][m];
 		double found = 0;
 
-		for (int j = 0; j < target->nslices; j++)
+		for (int j = 0; j < target->nsamples; j++)
 			found += statsx_probe_unfiltered(
-				&edge->probes[j * source->nslices + STATSX_ROW_SAMPLE_NO(id)],
+				&edge->probes[j * source->nsamples + STATSX_ROW_SAMPLE_NO(id)],
 				STATSX_ROW_NUMBER(id));
-		probing.known_weight += rows->weights[m];
+		probed.known_weight += rows->weights[m];
 		statsx_total_add(&total, rows->weights[m] * found);
 	}
-	return statsx_probing_estimate(&probing, total, rows->rows * edge->mean, Max(edge->mean, 1)) /
+	return statsx_probe_result_estimate(&probed, total, rows->rows * edge->fanout,
+										Max(edge->fanout, 1)) /
 		   rows->rows;
 }
 
@@ -402,17 +403,17 @@ statsx_join_fanout(StatsxJoinGraph *graph, int from, int to, StatsxClassSet clas
 {
 	StatsxEdge *edge = statsx_graph_edge(graph, from, to, classes);
 
-	if (edge->filtered_mean < 0 && graph->tables[from]->scan->rel->baserestrictinfo == NIL)
-		edge->filtered_mean = edge->mean;
-	if (edge->filtered_mean < 0)
+	if (edge->filtered_fanout < 0 && graph->tables[from]->scan->rel->baserestrictinfo == NIL)
+		edge->filtered_fanout = edge->fanout;
+	if (edge->filtered_fanout < 0)
 	{
 		MemoryContext caller;
 
 		prepare_graph(graph);
 		caller = MemoryContextSwitchTo(graph->scratch);
-		edge->filtered_mean = measure_fanout(graph, edge);
+		edge->filtered_fanout = measure_fanout(graph, edge);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(graph->scratch);
 	}
-	return edge->filtered_mean;
+	return edge->filtered_fanout;
 }

@@ -174,8 +174,8 @@ read_table(StatsxJoinGraph *graph, StatsxJoinTable *table)
 
 	statsx_foreach_bit(class, table->classes)
 		attnums = bms_add_member(attnums, table->attnums[class]);
-	table->nslices = statsx_scan_rel_samples(table->scan, attnums, table->rel_samples);
-	for (int i = 0; i < table->nslices; i++)
+	table->nsamples = statsx_scan_rel_samples(table->scan, attnums, table->rel_samples);
+	for (int i = 0; i < table->nsamples; i++)
 	{
 		table->rows += statsx_rel_sample_output(&table->rel_samples[i]);
 		table->tuples += table->rel_samples[i].rows;
@@ -297,21 +297,21 @@ table_lookups(StatsxJoinTable *table, int ncolumns, const int *classes)
 {
 	AttrNumber attnums[STATSX_MAX_KEY_COLUMNS];
 	StatsxLookup *lookups;
-	StatsxSampleIndex *key;
+	StatsxSampleIndex *index;
 	ListCell *cell;
 
 	for (int c = 0; c < ncolumns; c++)
 		attnums[c] = table->attnums[classes[c]];
-	key = statsx_sample_index(&table->rel_samples[0], ncolumns, attnums);
+	index = statsx_sample_index(&table->rel_samples[0], ncolumns, attnums);
 	foreach(cell, table->lookups)
-		if (((StatsxLookup *) lfirst(cell))->key == key)
+		if (((StatsxLookup *) lfirst(cell))->index == index)
 			return lfirst(cell);
 
-	lookups = palloc0(table->nslices * sizeof(StatsxLookup));
-	for (int i = 0; i < table->nslices; i++)
+	lookups = palloc0(table->nsamples * sizeof(StatsxLookup));
+	for (int i = 0; i < table->nsamples; i++)
 	{
 		lookups[i].rel_sample = &table->rel_samples[i];
-		lookups[i].key = statsx_sample_index(&table->rel_samples[i], ncolumns, attnums);
+		lookups[i].index = statsx_sample_index(&table->rel_samples[i], ncolumns, attnums);
 	}
 	table->lookups = lappend(table->lookups, lookups);
 	return lookups;
@@ -329,14 +329,14 @@ column_rank(const StatsxJoinTable *table, int class)
 static int
 order_classes(const StatsxJoinTable *a, const StatsxJoinTable *b, StatsxClassSet set, int *classes)
 {
-	const StatsxJoinTable *leader = a->rel_samples[0].relid <= b->rel_samples[0].relid ? a : b;
+	const StatsxJoinTable *reference = a->rel_samples[0].relid <= b->rel_samples[0].relid ? a : b;
 	int count = 0;
 
 	statsx_foreach_bit(class, set)
 	{
 		int i = count++;
 
-		for (; i > 0 && column_rank(leader, classes[i - 1]) > column_rank(leader, class); i--)
+		for (; i > 0 && column_rank(reference, classes[i - 1]) > column_rank(reference, class); i--)
 			classes[i] = classes[i - 1];
 		classes[i] = class;
 	}
@@ -352,24 +352,24 @@ connect_rel_samples(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to
 	StatsxLookup *targets = table_lookups(to, ncolumns, classes);
 	double squares = 0;
 
-	edge->probes = palloc0(sizeof(StatsxProbe) * from->nslices * to->nslices);
-	for (int j = 0; j < to->nslices; j++)
+	edge->probes = palloc0(sizeof(StatsxProbe) * from->nsamples * to->nsamples);
+	for (int j = 0; j < to->nsamples; j++)
 	{
-		edge->rate += Min(targets[j].key->nrows, to->rel_samples[j].passing->nrows) / to->tuples;
-		for (int i = 0; i < from->nslices; i++)
+		edge->rate += Min(targets[j].index->nrows, to->rel_samples[j].passing->nrows) / to->tuples;
+		for (int i = 0; i < from->nsamples; i++)
 		{
-			StatsxKeyMap *key_map = statsx_key_map(sources[i].key, targets[j].key);
-			double mean = key_map->mean * to->rel_samples[j].rows / targets[j].key->table_rows;
+			StatsxKeyMap *key_map = statsx_key_map(sources[i].index, targets[j].index);
+			double mean = key_map->fanout * to->rel_samples[j].rows / targets[j].index->table_rows;
 			double share = from->rel_samples[i].rows / from->tuples;
 
-			edge->probes[j * from->nslices + i] =
+			edge->probes[j * from->nsamples + i] =
 				(StatsxProbe){.source = &sources[i], .target = &targets[j], .key_map = key_map};
-			edge->mean += share * mean;
+			edge->fanout += share * mean;
 			squares += share * mean * mean * key_map->skew;
 		}
 	}
 	edge->rate = Min(edge->rate, 1);
-	edge->skew = Max(squares / (edge->mean * edge->mean), 1);
+	edge->skew = Max(squares / (edge->fanout * edge->fanout), 1);
 }
 
 StatsxEdge *
@@ -391,7 +391,7 @@ statsx_graph_edge(StatsxJoinGraph *graph, int from, int to, StatsxClassSet class
 
 	caller = MemoryContextSwitchTo(graph->context);
 	edge = palloc(sizeof(StatsxEdge));
-	*edge = (StatsxEdge){.from = from, .to = to, .classes = classes, .filtered_mean = -1};
+	*edge = (StatsxEdge){.from = from, .to = to, .classes = classes, .filtered_fanout = -1};
 	connect_rel_samples(edge, source, graph->tables[to]);
 	source->edges = lappend(source->edges, edge);
 	MemoryContextSwitchTo(caller);

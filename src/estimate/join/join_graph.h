@@ -35,7 +35,7 @@ typedef struct StatsxJoinTable
 	StatsxClassSet classes;
 	AttrNumber attnums[STATSX_MASK_BITS]; /* by class */
 	StatsxTableSet neighbors;			  /* through inner joins */
-	int nslices;
+	int nsamples;
 	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
 	double rows;   /* that pass its filter */
 	double tuples; /* that the relation samples stand for */
@@ -53,11 +53,11 @@ typedef struct StatsxEdge
 	StatsxProbe *probes; /* one for each pair of relation samples; the source's varies fastest */
 
 	/* Before filters.  See StatsxKeyMap. */
-	double mean;
+	double fanout;
 	double skew;
 	double rate; /* the share of the target that is sampled */
 
-	double filtered_mean; /* for join.c; negative until it is known */
+	double filtered_fanout; /* for join.c; negative until it is known */
 } StatsxEdge;
 
 typedef struct StatsxJoinGraph

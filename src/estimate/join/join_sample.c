@@ -35,16 +35,16 @@ add_members(StatsxJoinSample *join_sample, int rel_sample, const uint16 *rows, i
  * gets its due share of members, which leaves far less noise than chance would.
  */
 static int
-take_spaced_rows(const StatsxRelSample *rel_sample, const StatsxSampleIndex *key, int quota,
+take_spaced_rows(const StatsxRelSample *rel_sample, const StatsxSampleIndex *index, int quota,
 				 uint16 *rows)
 {
 	uint32 stride = (uint32) (((uint64) rel_sample->hits << 16) / quota);
-	uint64 end = (uint64) key->first[key->nkeys] << 16;
+	uint64 end = (uint64) index->first[index->nkeys] << 16;
 	int count = 0;
 
 	for (uint64 position = stride / 2; position < end && count < 2 * quota; position += stride)
 	{
-		rows[count] = key->rows[position >> 16];
+		rows[count] = index->rows[position >> 16];
 		count += statsx_rowset_has(rel_sample->passing, rows[count]);
 	}
 	return count;
@@ -54,18 +54,18 @@ static void
 add_rel_sample(StatsxJoinSample *join_sample, int number, const StatsxLookup *lookup, int quota)
 {
 	const StatsxRelSample *rel_sample = lookup->rel_sample;
-	const StatsxSampleIndex *key = lookup->key;
+	const StatsxSampleIndex *index = lookup->index;
 	uint16 *rows = palloc(2 * quota * sizeof(uint16));
 	double output = statsx_rel_sample_output(rel_sample);
 	double without_key = 0;
 	int count = 0;
 
-	if (quota > 0 && rel_sample->hits >= 2 * quota && key->nrows == rel_sample->passing->nrows)
-		count = take_spaced_rows(rel_sample, key, quota, rows);
+	if (quota > 0 && rel_sample->hits >= 2 * quota && index->nrows == rel_sample->passing->nrows)
+		count = take_spaced_rows(rel_sample, index, quota, rows);
 	if (count == 0)
 		count = statsx_rowset_list(rel_sample->passing, quota, rows);
-	else if (key->null_rows != NULL)
-		without_key = output * statsx_rowset_count_common(key->null_rows, rel_sample->passing) /
+	else if (index->null_rows != NULL)
+		without_key = output * statsx_rowset_count_common(index->null_rows, rel_sample->passing) /
 					  rel_sample->hits;
 	add_members(join_sample, number, rows, count, output - without_key);
 	join_sample->keyless += without_key;
@@ -76,7 +76,7 @@ statsx_join_sample_of_table(const StatsxJoinGraph *graph, const StatsxEdge *edge
 {
 	const StatsxJoinTable *source = graph->tables[edge->from];
 	StatsxJoinSample *join_sample = palloc0(sizeof(StatsxJoinSample));
-	int room = 2 * (Min(count, source->hits) + source->nslices);
+	int room = 2 * (Min(count, source->hits) + source->nsamples);
 	double passing = 0;
 
 	join_sample->tables = STATSX_BIT(edge->from);
@@ -87,7 +87,7 @@ statsx_join_sample_of_table(const StatsxJoinGraph *graph, const StatsxEdge *edge
 	join_sample->kept[0] = edge->from;
 	join_sample->row_ids = palloc(sizeof(StatsxRowId *));
 	join_sample->row_ids[0] = palloc(room * sizeof(StatsxRowId));
-	for (int s = 0; s < source->nslices; s++)
+	for (int s = 0; s < source->nsamples; s++)
 	{
 		const StatsxRelSample *rel_sample = &source->rel_samples[s];
 		double share = statsx_rel_sample_output(rel_sample) / source->rows;
@@ -120,46 +120,46 @@ statsx_join_sample_source(const StatsxJoinGraph *graph, const StatsxJoinSample *
 	return best;
 }
 
-StatsxProbing
+StatsxProbeResult
 statsx_join_sample_probe(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sample,
 						 StatsxEdge *edge)
 {
-	StatsxProbing probing = {join_sample, edge, graph->tables[edge->to],
-							 .nsources = graph->tables[edge->from]->nslices};
+	StatsxProbeResult probed = {join_sample, edge, graph->tables[edge->to],
+								.nsources = graph->tables[edge->from]->nsamples};
 	int k = 0;
 
 	while (join_sample->kept[k] != edge->from)
 		k++;
-	probing.row_ids = join_sample->row_ids[k];
-	for (int j = 0; j < probing.target->nslices; j++)
+	probed.row_ids = join_sample->row_ids[k];
+	for (int j = 0; j < probed.target->nsamples; j++)
 	{
-		const StatsxRelSample *rel_sample = &probing.target->rel_samples[j];
-		StatsxProbe *probes = &edge->probes[j * probing.nsources];
+		const StatsxRelSample *rel_sample = &probed.target->rel_samples[j];
+		StatsxProbe *probes = &edge->probes[j * probed.nsources];
 
-		probing.matches[j] = palloc0(join_sample->count * sizeof(StatsxMatch *));
-		probing.scales[j] =
-			rel_sample->thinning * rel_sample->rows / probes->target->key->table_rows;
-		for (int i = 0; i < probing.nsources; i++)
-			statsx_probe(&probes[i], graph->context, i, join_sample->count, probing.row_ids,
-						 join_sample->weights, probing.matches[j]);
+		probed.matches[j] = palloc0(join_sample->count * sizeof(StatsxMatch *));
+		probed.scales[j] =
+			rel_sample->residual_selectivity * rel_sample->rows / probes->target->index->table_rows;
+		for (int i = 0; i < probed.nsources; i++)
+			statsx_probe(&probes[i], graph->context, i, join_sample->count, probed.row_ids,
+						 join_sample->weights, probed.matches[j]);
 	}
-	for (int m = 0; m < join_sample->count && probing.matches[0] != NULL; m++)
-		if (probing.matches[0][m] != NULL)
-			probing.known_weight += join_sample->weights[m];
-	return probing;
+	for (int m = 0; m < join_sample->count && probed.matches[0] != NULL; m++)
+		if (probed.matches[0][m] != NULL)
+			probed.known_weight += join_sample->weights[m];
+	return probed;
 }
 
 StatsxTotal
-statsx_probing_rows(const StatsxProbing *probing)
+statsx_probe_result_rows(const StatsxProbeResult *probed)
 {
 	StatsxTotal total = {0};
 
-	for (int j = 0; j < probing->target->nslices; j++)
-		for (int m = 0; m < probing->join_sample->count; m++)
+	for (int j = 0; j < probed->target->nsamples; j++)
+		for (int m = 0; m < probed->join_sample->count; m++)
 		{
-			const StatsxMatch *match = probing->matches[j][m];
+			const StatsxMatch *match = probed->matches[j][m];
 			double rows =
-				match ? probing->join_sample->weights[m] * match->rows * probing->scales[j] : 0;
+				match ? probed->join_sample->weights[m] * match->rows * probed->scales[j] : 0;
 
 			statsx_total_add(&total, rows);
 		}
@@ -167,27 +167,27 @@ statsx_probing_rows(const StatsxProbing *probing)
 }
 
 double
-statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total, double expected,
-						double typical)
+statsx_probe_result_estimate(const StatsxProbeResult *probed, StatsxTotal total, double expected,
+							 double typical)
 {
-	const StatsxJoinSample *join_sample = probing->join_sample;
+	const StatsxJoinSample *join_sample = probed->join_sample;
 	double scale;
 	double one_hit;
-	double grain;
+	double dispersion;
 
-	if (probing->known_weight <= 0)
+	if (probed->known_weight <= 0)
 		return expected;
-	scale = (join_sample->rows - join_sample->keyless) / probing->known_weight;
-	one_hit = probing->known_weight / join_sample->count * typical;
+	scale = (join_sample->rows - join_sample->keyless) / probed->known_weight;
+	one_hit = probed->known_weight / join_sample->count * typical;
 
 	/* A quarter of a hit keeps the grain honest when next to nothing was found. */
-	grain = (total.squares + one_hit * one_hit / 4) / (total.sum + one_hit / 4);
-	grain *= Max(1 - join_sample->coverage / scale, 0);
+	dispersion = (total.squares + one_hit * one_hit / 4) / (total.sum + one_hit / 4);
+	dispersion *= Max(1 - join_sample->coverage / scale, 0);
 
 	/* Many members that each find little add up to less than a typical hit, yet are no few hits. */
 	if (total.terms > FEW_TERMS && total.sum * scale < expected)
-		return statsx_shrink(expected, total.sum * scale, grain * scale);
-	return statsx_reconcile(expected, total.sum * scale, grain * scale);
+		return statsx_shrink(expected, total.sum * scale, dispersion * scale);
+	return statsx_reconcile(expected, total.sum * scale, dispersion * scale);
 }
 
 /* A table is of use if it has a class for later joins that no earlier one has as well. */
@@ -262,21 +262,21 @@ draw_successors(Drawing *drawing, int parent, int rel_sample, const StatsxMatch 
 }
 
 static Drawing
-draw_members(const StatsxProbing *probing, StatsxTotal total, int count)
+draw_members(const StatsxProbeResult *probed, StatsxTotal total, int count)
 {
-	const StatsxJoinSample *base = probing->join_sample;
-	double average = total.sum / probing->known_weight;
+	const StatsxJoinSample *base = probed->join_sample;
+	double average = total.sum / probed->known_weight;
 	Drawing drawing = {.step = average * (base->rows - base->keyless) / count, .room = count + 1};
 
 	drawing.position = drawing.step / 2;
 	drawing.parents = palloc(drawing.room * sizeof(int));
 	drawing.row_ids = palloc(drawing.room * sizeof(StatsxRowId));
 	drawing.weights = palloc(drawing.room * sizeof(double));
-	for (int j = 0; j < probing->target->nslices; j++)
+	for (int j = 0; j < probed->target->nsamples; j++)
 		for (int m = 0; m < base->count; m++)
 		{
-			const StatsxMatch *match = probing->matches[j][m];
-			double rows = match ? match->share * probing->scales[j] : j == 0 ? average : 0;
+			const StatsxMatch *match = probed->matches[j][m];
+			double rows = match ? match->share * probed->scales[j] : j == 0 ? average : 0;
 
 			if (rows > 0)
 				draw_successors(&drawing, m, j, match, base->weights[m] * rows);
@@ -285,10 +285,10 @@ draw_members(const StatsxProbing *probing, StatsxTotal total, int count)
 }
 
 void
-statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
+statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbeResult *probed,
 						StatsxTotal total, int count, StatsxJoinSample *join)
 {
-	const StatsxJoinSample *base = probing->join_sample;
+	const StatsxJoinSample *base = probed->join_sample;
 	StatsxTableSet all = ~UINT64CONST(0) >> (STATSX_MASK_BITS - graph->ntables);
 	StatsxClassSet outside = statsx_graph_classes(graph, all & ~join->tables);
 	Drawing drawing = {0};
@@ -296,10 +296,10 @@ statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbing *probi
 	if ((outside & statsx_graph_classes(graph, join->tables)) == 0)
 		return;
 	if (total.sum > 0)
-		drawing = draw_members(probing, total, count);
+		drawing = draw_members(probed, total, count);
 
 	join->count = drawing.count;
-	join->coverage = drawing.lossy ? 0 : base->coverage * probing->edge->rate;
+	join->coverage = drawing.lossy ? 0 : base->coverage * probed->edge->rate;
 	join->weights = MemoryContextAlloc(graph->context, join->count * sizeof(double));
 	for (int m = 0; m < drawing.count; m++)
 		join->weights[m] = drawing.weights[m] * (join->rows / drawing.drawn);
@@ -308,7 +308,7 @@ statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbing *probi
 	join->row_ids = MemoryContextAlloc(graph->context, (base->nkept + 1) * sizeof(StatsxRowId *));
 	for (int k = 0; k <= base->nkept; k++)
 	{
-		int table = k < base->nkept ? base->kept[k] : probing->edge->to;
+		int table = k < base->nkept ? base->kept[k] : probed->edge->to;
 		StatsxRowId *ids;
 
 		if (!is_needed(graph, join, table, outside))

@@ -25,7 +25,7 @@ typedef struct StatsxJoinSample
 } StatsxJoinSample;
 
 /* What the members of a join sample find at the other end of an edge. */
-typedef struct StatsxProbing
+typedef struct StatsxProbeResult
 {
 	const StatsxJoinSample *join_sample;
 	const StatsxEdge *edge;
@@ -37,7 +37,7 @@ typedef struct StatsxProbing
 	const StatsxMatch **matches[STATSX_MAX_REL_SAMPLES];
 	double scales[STATSX_MAX_REL_SAMPLES]; /* from a match's rows to those of today's scan */
 	double known_weight;				   /* of the members whose key is known */
-} StatsxProbing;
+} StatsxProbeResult;
 
 /* About this many of the filtered rows of an edge's source, or all that are sampled. */
 extern StatsxJoinSample *statsx_join_sample_of_table(const StatsxJoinGraph *graph,
@@ -48,9 +48,9 @@ extern int statsx_join_sample_source(const StatsxJoinGraph *graph,
 									 const StatsxJoinSample *join_sample, StatsxClassSet classes);
 
 /* The edge must start at a kept table. */
-extern StatsxProbing statsx_join_sample_probe(const StatsxJoinGraph *graph,
-											  const StatsxJoinSample *join_sample,
-											  StatsxEdge *edge);
+extern StatsxProbeResult statsx_join_sample_probe(const StatsxJoinGraph *graph,
+												  const StatsxJoinSample *join_sample,
+												  StatsxEdge *edge);
 
 /* A total over the join sample, as statsx_reconcile() takes it. */
 typedef struct StatsxTotal
@@ -69,17 +69,17 @@ statsx_total_add(StatsxTotal *total, double term)
 }
 
 /* The rows of the join that a probing shows. */
-extern StatsxTotal statsx_probing_rows(const StatsxProbing *probing);
+extern StatsxTotal statsx_probe_result_rows(const StatsxProbeResult *probed);
 
 /*
  * Weighs a total over the members with known keys against an expectation for
  * all of them.  One member that counts is taken to add about its weight times "typical".
  */
-extern double statsx_probing_estimate(const StatsxProbing *probing, StatsxTotal total,
-									  double expected, double typical);
+extern double statsx_probe_result_estimate(const StatsxProbeResult *probed, StatsxTotal total,
+										   double expected, double typical);
 
 /* Fills in about "count" members of the join, whose tables and rows are set. */
-extern void statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbing *probing,
+extern void statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbeResult *probed,
 									StatsxTotal total, int count, StatsxJoinSample *join);
 
 #endif

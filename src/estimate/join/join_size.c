@@ -108,14 +108,15 @@ best_table(const StatsxJoinGraph *graph, StatsxTableSet tables, StatsxClassSet c
 }
 
 /* What the clauses that samples do not speak for let pass. */
-typedef struct Residue
+typedef struct Residual
 {
 	Selectivity pairs;
 	Selectivity outer_rows; /* by conditions on the outer side alone */
-} Residue;
+} Residual;
 
-static Residue
-residue_of(PlannerInfo *root, const List *clauses, const RelOptInfo *outer, const RelOptInfo *inner)
+static Residual
+residual_of(PlannerInfo *root, const List *clauses, const RelOptInfo *outer,
+			const RelOptInfo *inner)
 {
 	SpecialJoinInfo as_inner = {.type = T_SpecialJoinInfo,
 								.min_lefthand = outer->relids,
@@ -134,8 +135,8 @@ residue_of(PlannerInfo *root, const List *clauses, const RelOptInfo *outer, cons
 		else
 			on_outer = lappend(on_outer, lfirst(cell));
 	}
-	return (Residue){clauselist_selectivity(root, on_pairs, 0, JOIN_INNER, &as_inner),
-					 clauselist_selectivity(root, on_outer, 0, JOIN_INNER, &as_inner)};
+	return (Residual){clauselist_selectivity(root, on_pairs, 0, JOIN_INNER, &as_inner),
+					  clauselist_selectivity(root, on_outer, 0, JOIN_INNER, &as_inner)};
 }
 
 /* What an average row of one input finds in the other. */
@@ -158,7 +159,7 @@ find_matches(StatsxJoinGraph *graph, const RelOptInfo *outer, const RelOptInfo *
 	StatsxTableSet visible = visible_tables(graph, outer->relids);
 	StatsxClassSet classes = 0;
 	StatsxMatching matching;
-	Residue residue;
+	Residual residual;
 	List *others;
 	double growth;
 	ListCell *cell;
@@ -181,20 +182,20 @@ find_matches(StatsxJoinGraph *graph, const RelOptInfo *outer, const RelOptInfo *
 		return false;
 
 	size->clauses = split_clauses(graph, clauses, classes, &others);
-	residue = residue_of(graph->root, others, outer, inner);
+	residual = residual_of(graph->root, others, outer, inner);
 	growth = inner->rows / graph->tables[to]->scan->rel->rows;
 	sources = visible & STATSX_BIT(from) ? statsx_graph_component(graph, visible, from) :
 										   STATSX_BIT(from);
-	matching =
-		statsx_join_matching(graph, sources, to, classes, Min(growth, 1) * residue.pairs, expected);
+	matching = statsx_join_matching(graph, sources, to, classes, Min(growth, 1) * residual.pairs,
+									expected);
 	if (matching.classes != classes)
 		return false;
 
 	size->selectivity = Min(matching.matches * growth / inner->rows, 1);
 	size->matched = matching.matched;
-	found->matched = matching.matched * residue.outer_rows;
+	found->matched = matching.matched * residual.outer_rows;
 	found->matches =
-		Max(matching.matches * growth * residue.pairs * residue.outer_rows, found->matched);
+		Max(matching.matches * growth * residual.pairs * residual.outer_rows, found->matched);
 	return true;
 }
 

@@ -43,15 +43,15 @@ pair_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 
 /* The share of one key's runs that lie between the least and the greatest of another's. */
 static double
-share_within(const StatsxSampleIndex *key, const StatsxSampleIndex *other)
+share_within(const StatsxSampleIndex *index, const StatsxSampleIndex *other)
 {
-	const StatsxSampleColumn *own = key->runs;
+	const StatsxSampleColumn *own = index->runs;
 	const StatsxSampleColumn *range = other->runs;
 	StatsxOps *ops;
 	int first;
 	int last;
 
-	if (key->runs_position != other->runs_position || own->type.typid != range->type.typid ||
+	if (index->runs_position != other->runs_position || own->type.typid != range->type.typid ||
 		own->type.collation != range->type.collation)
 		return 1;
 	ops = statsx_ops_create(&own->type);
@@ -109,33 +109,32 @@ estimate_unseen_matches(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 }
 
 static int
-class_of(double rows)
+bin_of(double rows)
 {
 	uint32 whole = (uint32) Min(Max(rows, 1), (double) PG_INT32_MAX);
 
-	return Min(pg_leftmost_one_pos32(whole) / 2, STATSX_KEY_CLASSES - 1);
+	return Min(pg_leftmost_one_pos32(whole) / 2, STATSX_KEY_BINS - 1);
 }
 
 static void
-classify_keys(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
-			  const StatsxSampleIndex *target)
+assign_bins(StatsxKeyMap *key_map, const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 {
 	for (int s = 0; s < source->nkeys; s++)
 	{
 		int t = key_map->partners[s];
 		double matches = t == STATSX_NO_KEY ? key_map->unseen_matches : target->counts[t];
-		int class = class_of(source->counts[s] * Max(matches, 1));
+		int bin = bin_of(source->counts[s] * Max(matches, 1));
 
-		key_map->classes[s] = class;
+		key_map->bins[s] = bin;
 
 		/* Classes help to guess at unsampled rows, so a complete sample needs none. */
 		if (t == STATSX_NO_KEY || target->table_rows <= target->nrows)
 			continue;
 		for (int i = target->first[t]; i < target->first[t + 1]; i++)
 		{
-			if (key_map->class_rows[class] == NULL)
-				key_map->class_rows[class] = statsx_rowset_empty(target->nrows);
-			statsx_rowset_add(key_map->class_rows[class], target->rows[i]);
+			if (key_map->bin_rows[bin] == NULL)
+				key_map->bin_rows[bin] = statsx_rowset_empty(target->nrows);
+			statsx_rowset_add(key_map->bin_rows[bin], target->rows[i]);
 		}
 	}
 }
@@ -165,11 +164,11 @@ measure_fanout(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 		if (t != STATSX_NO_KEY)
 			missed_squares -= matches * matches;
 	}
-	key_map->mean = Max(sampled, 0.5) / source->nrows;
+	key_map->fanout = Max(sampled, 0.5) / source->nrows;
 	if (source->unseen_keys > 0)
 		squares += Max(missed_squares, 0) * source->unseen_rows / source->unseen_keys +
 				   source->unseen_rows * key_map->unseen_matches * Max(key_map->unseen_matches, 1);
-	key_map->skew = Max(squares / source->table_rows / (key_map->mean * key_map->mean), 1);
+	key_map->skew = Max(squares / source->table_rows / (key_map->fanout * key_map->fanout), 1);
 }
 
 /* A planning that is under way may still use the key map, so it goes with the transaction. */
@@ -205,7 +204,7 @@ statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target)
 			return key_map;
 	}
 
-	context = AllocSetContextCreate(source->context, "statsx link", ALLOCSET_SMALL_SIZES);
+	context = AllocSetContextCreate(source->context, "statsx key map", ALLOCSET_SMALL_SIZES);
 	key_map = MemoryContextAlloc(context, sizeof(StatsxKeyMap));
 	*key_map = (StatsxKeyMap){.context = context,
 							  .target_fingerprint = target->fingerprint,
@@ -236,8 +235,8 @@ statsx_key_map_complete(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 		return;
 	caller = MemoryContextSwitchTo(key_map->context);
 	complete.partners = pair_keys(source, target);
-	complete.classes = palloc(source->nkeys);
-	classify_keys(&complete, source, target);
+	complete.bins = palloc(source->nkeys);
+	assign_bins(&complete, source, target);
 	*key_map = complete;
 	MemoryContextSwitchTo(caller);
 	statsx_cache_grew();

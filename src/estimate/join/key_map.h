@@ -8,17 +8,17 @@
 #include "estimate/join/sample_index.h"
 
 /* Keys fall in classes by the rows they contribute to a join, in powers of four. */
-#define STATSX_KEY_CLASSES 12
+#define STATSX_KEY_BINS 12
 
 /* How the rows of one table find rows of another. */
 typedef struct StatsxKeyMap
 {
 	/* These three take room, and exist only after statsx_key_map_complete(). */
 	uint16 *partners; /* per key of the source: the target's key, or STATSX_NO_KEY */
-	uint8 *classes;	  /* per key of the source */
+	uint8 *bins;	  /* per key of the source */
 
 	/* The sampled rows of the target that have a partner, by class; NULL for none. */
-	StatsxRowSet *class_rows[STATSX_KEY_CLASSES];
+	StatsxRowSet *bin_rows[STATSX_KEY_BINS];
 
 	/*
 	 * A source key without a partner may still have rows in the target.  Keys
@@ -28,8 +28,8 @@ typedef struct StatsxKeyMap
 	double unseen_matches; /* for each key without a partner */
 	double singleton_share;
 
-	double mean; /* matches for each row of the source */
-	double skew; /* their mean square over the squared mean */
+	double fanout; /* matches for each row of the source */
+	double skew;   /* their mean square over the squared mean */
 
 	/* private */
 	MemoryContext context;

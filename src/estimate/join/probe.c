@@ -48,9 +48,9 @@ estimate_rates(StatsxProbe *probe)
 	const StatsxRelSample *rel_sample = probe->target->rel_sample;
 	double rate = is_unfiltered(rel_sample) ? 1 : rel_sample->selectivity;
 
-	for (int class = 0; class < STATSX_KEY_CLASSES; class ++)
+	for (int bin = 0; bin < STATSX_KEY_BINS; bin++)
 	{
-		const StatsxRowSet *rows = probe->key_map->class_rows[class];
+		const StatsxRowSet *rows = probe->key_map->bin_rows[bin];
 
 		if (rows != NULL && !is_unfiltered(rel_sample))
 		{
@@ -67,7 +67,7 @@ estimate_rates(StatsxProbe *probe)
 			rate = Min(rate, 1);
 			pfree(known);
 		}
-		probe->rates[class] = rate;
+		probe->rates[bin] = rate;
 	}
 	probe->has_rates = true;
 }
@@ -76,25 +76,25 @@ estimate_rates(StatsxProbe *probe)
 static void
 prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
 {
-	const StatsxSampleIndex *key = lookup->key;
+	const StatsxSampleIndex *index = lookup->index;
 	const StatsxRelSample *rel_sample = lookup->rel_sample;
 	uint16 *rows;
 	int count;
 
-	lookup->npassing = MemoryContextAllocZero(context, key->nkeys * sizeof(uint16));
-	lookup->passing = MemoryContextAlloc(context, key->nrows * sizeof(uint16));
+	lookup->npassing = MemoryContextAllocZero(context, index->nkeys * sizeof(uint16));
+	lookup->passing = MemoryContextAlloc(context, index->nrows * sizeof(uint16));
 	lookup->complete = rel_sample->hits <= ROWS_PER_PROBE * nprobes;
 	if (!lookup->complete)
 		return;
 
 	rows = palloc(rel_sample->hits * sizeof(uint16));
 	count = statsx_rowset_list(rel_sample->passing, rel_sample->hits, rows);
-	for (int i = 0; i < count && rows[i] < key->nrows; i++)
+	for (int i = 0; i < count && rows[i] < index->nrows; i++)
 	{
-		int k = key->row_keys[rows[i]];
+		int k = index->row_keys[rows[i]];
 
 		if (k != STATSX_NO_KEY)
-			lookup->passing[key->first[k] + lookup->npassing[k]++] = rows[i];
+			lookup->passing[index->first[k] + lookup->npassing[k]++] = rows[i];
 	}
 	pfree(rows);
 }
@@ -103,20 +103,20 @@ prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
 static void
 look_up(StatsxLookup *lookup, StatsxMatch *match)
 {
-	const StatsxSampleIndex *key = lookup->key;
+	const StatsxSampleIndex *index = lookup->index;
 	const StatsxRowSet *passing = lookup->rel_sample->passing;
 	int k = match->partner;
-	const uint16 *rows = key->rows + key->first[k];
-	int known = statsx_sample_index_hits(key, k);
+	const uint16 *rows = index->rows + index->first[k];
+	int known = statsx_sample_index_hits(index, k);
 
-	if (passing->nrows < key->nrows)
+	if (passing->nrows < index->nrows)
 		while (known > 0 && rows[known - 1] >= passing->nrows)
 			known--;
 	match->known = match->nsampled = known;
 	match->sampled = rows;
 	if (lookup->npassing != NULL)
 	{
-		uint16 *kept = lookup->passing + key->first[k];
+		uint16 *kept = lookup->passing + index->first[k];
 
 		if (!lookup->complete && lookup->npassing[k] == 0)
 		{
@@ -140,14 +140,14 @@ typedef struct Member
 {
 	int key; /* NOT_PROBED for a row that is unknown, or of another relation sample */
 	uint16 partner;
-	uint8 class;
+	uint8 bin;
 } Member;
 
 /* These reads miss the processor's caches.  In loops of their own, many are under way at once. */
 static Member *
 gather_members(const StatsxProbe *probe, int rel_sample, int count, const StatsxRowId *rows)
 {
-	const StatsxSampleIndex *source = probe->source->key;
+	const StatsxSampleIndex *source = probe->source->index;
 	Member *members = palloc0(count * sizeof(Member));
 
 	for (int i = 0; i < count; i++)
@@ -161,7 +161,7 @@ gather_members(const StatsxProbe *probe, int rel_sample, int count, const Statsx
 		int k = (uint32) members[i].key < (uint32) source->nkeys ? members[i].key : 0;
 
 		members[i].partner = probe->key_map->partners[k];
-		members[i].class = probe->key_map->classes[k];
+		members[i].bin = probe->key_map->bins[k];
 	}
 	return members;
 }
@@ -173,16 +173,16 @@ begin_match(StatsxProbe *probe, StatsxMatch *match, const Member *member, int so
 	StatsxLookup *target = probe->target;
 
 	*match = (StatsxMatch){.partner = member->partner,
-						   .rate = probe->rates[member->class],
+						   .rate = probe->rates[member->bin],
 						   .weight = weight,
 						   .unfiltered = probe->key_map->unseen_matches};
 	if (match->partner == STATSX_NO_KEY)
 		return;
-	match->unfiltered = target->key->counts[match->partner];
+	match->unfiltered = target->index->counts[match->partner];
 	look_up(target, match);
 
 	/* In a self-join a row finds itself, which says nothing about its siblings. */
-	if (probe->source->key == target->key && source_row < target->rel_sample->passing->nrows)
+	if (probe->source->index == target->index && source_row < target->rel_sample->passing->nrows)
 	{
 		match->known--;
 		match->passed -= statsx_rowset_has(target->rel_sample->passing, source_row);
@@ -190,68 +190,68 @@ begin_match(StatsxProbe *probe, StatsxMatch *match, const Member *member, int so
 }
 
 /* Level 2: how many more or fewer sampled rows passed than level 1 expects. */
-typedef struct Surprise
+typedef struct PassCounts
 {
 	double expected;
 	double observed;
 	double squares; /* of the terms of observed */
 	double weight;
 	double keys;
-} Surprise;
+} PassCounts;
 
 static inline void
-add_evidence(Surprise *surprise, double weight, double expected, double observed)
+count_key(PassCounts *counts, double weight, double expected, double observed)
 {
-	surprise->expected += weight * expected;
-	surprise->observed += weight * observed;
-	surprise->squares += weight * observed * weight * observed;
-	surprise->weight += weight;
-	surprise->keys++;
+	counts->expected += weight * expected;
+	counts->observed += weight * observed;
+	counts->squares += weight * observed * weight * observed;
+	counts->weight += weight;
+	counts->keys++;
 }
 
 static double
-surprise_factor(const Surprise *surprise, double (*weigh)(double, double, double))
+correction_factor(const PassCounts *counts, double (*weigh)(double, double, double))
 {
-	double grain;
+	double dispersion;
 
-	if (surprise->expected <= 0)
+	if (counts->expected <= 0)
 		return 1;
-	grain = surprise->observed > 0 ? surprise->squares / surprise->observed :
-									 surprise->weight / surprise->keys;
-	return weigh(surprise->expected, surprise->observed, grain) / surprise->expected;
+	dispersion =
+		counts->observed > 0 ? counts->squares / counts->observed : counts->weight / counts->keys;
+	return weigh(counts->expected, counts->observed, dispersion) / counts->expected;
 }
 
 /* Each key counts once: a heavy one that happens to pass says little about the others. */
 static void
 guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
 {
-	const StatsxSampleIndex *key = probe->target->key;
+	const StatsxSampleIndex *index = probe->target->index;
 	const StatsxKeyMap *key_map = probe->key_map;
-	double known_share = Min((double) probe->target->rel_sample->passing->nrows / key->nrows, 1);
-	double most_unseen = key->unseen_keys > 0 ? key->unseen_rows / key->unseen_keys : 0;
-	Surprise present = {0};
-	Surprise absent = {0};
+	double known_share = Min((double) probe->target->rel_sample->passing->nrows / index->nrows, 1);
+	double most_unseen = index->unseen_keys > 0 ? index->unseen_rows / index->unseen_keys : 0;
+	PassCounts present = {0};
+	PassCounts absent = {0};
 	double present_factor;
 	double absent_factor;
 
 	for (const StatsxMatch *match = matches; match < matches + count; match++)
 	{
 		if (match->partner == STATSX_NO_KEY ||
-			statsx_sample_index_is_singleton(key, match->partner))
-			add_evidence(&absent, match->weight,
-						 key_map->singleton_share * known_share * match->rate, match->passed);
+			statsx_sample_index_is_singleton(index, match->partner))
+			count_key(&absent, match->weight, key_map->singleton_share * known_share * match->rate,
+					  match->passed);
 		if (match->known > 0)
-			add_evidence(&present, match->weight, match->rate,
-						 (double) match->passed / match->known);
+			count_key(&present, match->weight, match->rate, (double) match->passed / match->known);
 	}
-	present_factor =
-		is_unfiltered(probe->target->rel_sample) ? 1 : surprise_factor(&present, statsx_reconcile);
+	present_factor = is_unfiltered(probe->target->rel_sample) ?
+						 1 :
+						 correction_factor(&present, statsx_reconcile);
 
 	/* Where keys lie in runs, the ones seen are no rarer than the others. */
-	if (key->runs != NULL)
+	if (index->runs != NULL)
 		absent_factor = present_factor;
 	else
-		absent_factor = surprise_factor(
+		absent_factor = correction_factor(
 			&absent, is_unfiltered(probe->target->rel_sample) ? statsx_confirm : statsx_reconcile);
 
 	for (StatsxMatch *match = matches; match < matches + count; match++)
@@ -310,7 +310,7 @@ void
 statsx_probe(StatsxProbe *probe, MemoryContext context, int rel_sample, int count,
 			 const StatsxRowId *rows, const double *weights, const StatsxMatch **matches)
 {
-	const StatsxSampleIndex *source = probe->source->key;
+	const StatsxSampleIndex *source = probe->source->index;
 	StatsxLookup *target = probe->target;
 	StatsxMatch *distinct = palloc(Min(count, source->nkeys) * sizeof(StatsxMatch));
 	uint16 *positions = palloc0(source->nkeys * sizeof(uint16)); /* in distinct, plus one */
@@ -319,7 +319,7 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int rel_sample, int coun
 
 	if (!probe->has_rates)
 	{
-		statsx_key_map_complete(probe->key_map, source, target->key);
+		statsx_key_map_complete(probe->key_map, source, target->index);
 		estimate_rates(probe);
 	}
 	if (target->npassing == NULL && !is_unfiltered(target->rel_sample))
@@ -344,7 +344,7 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int rel_sample, int coun
 		matches[i] = &distinct[positions[k] - 1];
 	}
 	guess_unsampled_rows(probe, distinct, ndistinct);
-	if (target->key->table_rows > target->rel_sample->passing->nrows)
+	if (target->index->table_rows > target->rel_sample->passing->nrows)
 		favor_sampled_matches(distinct, ndistinct);
 	pfree(positions);
 	pfree(members);
@@ -353,13 +353,13 @@ statsx_probe(StatsxProbe *probe, MemoryContext context, int rel_sample, int coun
 double
 statsx_probe_unfiltered(const StatsxProbe *probe, int row)
 {
-	const StatsxSampleIndex *source = probe->source->key;
-	const StatsxSampleIndex *target = probe->target->key;
+	const StatsxSampleIndex *source = probe->source->index;
+	const StatsxSampleIndex *target = probe->target->index;
 	double scale = probe->target->rel_sample->rows / target->table_rows;
 	int partner;
 
 	if (row >= source->nrows)
-		return scale * probe->key_map->mean;
+		return scale * probe->key_map->fanout;
 	if (source->row_keys[row] == STATSX_NO_KEY)
 		return 0;
 	if (probe->key_map->partners != NULL)
@@ -373,7 +373,7 @@ statsx_probe_unfiltered(const StatsxProbe *probe, int row)
 double
 statsx_match_chance(const StatsxProbe *probe, const StatsxMatch *match, double share)
 {
-	const StatsxSampleIndex *key = probe->target->key;
+	const StatsxSampleIndex *index = probe->target->index;
 	double guessed = match->rows - match->nsampled;
 	double candidates = match->unfiltered - match->known;
 	double exists = 1;
@@ -382,7 +382,7 @@ statsx_match_chance(const StatsxProbe *probe, const StatsxMatch *match, double s
 		return 0;
 	if (match->partner == STATSX_NO_KEY)
 	{
-		candidates = key->unseen_rows / key->unseen_keys;
+		candidates = index->unseen_rows / index->unseen_keys;
 		exists = Min(Max(match->unfiltered, guessed) / candidates, 1);
 		guessed /= exists;
 	}

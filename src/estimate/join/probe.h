@@ -19,12 +19,12 @@ typedef int32 StatsxRowId;
 typedef struct StatsxLookup
 {
 	const StatsxRelSample *rel_sample;
-	StatsxSampleIndex *key;
+	StatsxSampleIndex *index;
 
 	/* private */
 	bool complete;
 	uint16 *npassing; /* per key; unless complete, plus one, and zero until it is needed */
-	uint16 *passing;  /* laid out like key->rows */
+	uint16 *passing;  /* laid out like index->rows */
 } StatsxLookup;
 
 /* From one sample to another, for as long as a query is planned. */
@@ -36,7 +36,7 @@ typedef struct StatsxProbe
 
 	/* private */
 	bool has_rates;
-	double rates[STATSX_KEY_CLASSES];
+	double rates[STATSX_KEY_BINS];
 } StatsxProbe;
 
 /* What one key finds in the target. */

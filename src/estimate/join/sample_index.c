@@ -29,7 +29,7 @@
 #define WIDESPREAD_FACTOR 8
 
 /* An entry is a key's hash above a row number, or above nrows plus an index in the list. */
-#define ENTRY(hash, index) (((uint64) (hash) << 32) | (uint32) (index))
+#define ENTRY(hash, number) (((uint64) (hash) << 32) | (uint32) (number))
 #define ENTRY_HASH(entry) ((uint32) ((entry) >> 32))
 #define ENTRY_INDEX(entry) ((int) (uint32) (entry))
 
@@ -46,7 +46,7 @@ typedef struct Frequent
 
 typedef struct Builder
 {
-	StatsxSampleIndex *key;
+	StatsxSampleIndex *index;
 	int ncolumns;
 	const StatsxSampleColumn *columns[STATSX_MAX_KEY_COLUMNS];
 	StatsxOps *ops[STATSX_MAX_KEY_COLUMNS];
@@ -102,7 +102,7 @@ find_frequent_combinations(Builder *builder, StatsxVersion *version)
 static void
 add_sampled_rows(Builder *builder)
 {
-	int nrows = builder->key->nrows;
+	int nrows = builder->index->nrows;
 	uint32 *hashes = palloc0(nrows * sizeof(uint32));
 	bool *isnull = palloc0(nrows);
 
@@ -139,7 +139,7 @@ add_frequent_keys(Builder *builder)
 			hash =
 				extend_hash(hash, builder->ops[c]->hash(builder->ops[c], frequent->values[c][i]));
 		if (c == builder->ncolumns)
-			builder->entries[builder->nentries++] = ENTRY(hash, builder->key->nrows + i);
+			builder->entries[builder->nentries++] = ENTRY(hash, builder->index->nrows + i);
 	}
 }
 
@@ -168,47 +168,47 @@ sort_entries(Builder *builder)
 static void
 allocate_arrays(const Builder *builder)
 {
-	StatsxSampleIndex *key = builder->key;
+	StatsxSampleIndex *index = builder->index;
 	int nkeys = 0;
 
 	for (int i = 0; i < builder->nentries; i++)
 		nkeys += i == 0 || ENTRY_HASH(builder->entries[i]) != ENTRY_HASH(builder->entries[i - 1]);
-	key->row_keys = MemoryContextAlloc(key->context, key->nrows * sizeof(uint16));
-	key->rows = MemoryContextAlloc(key->context, key->nrows * sizeof(uint16));
-	key->hashes = MemoryContextAlloc(key->context, nkeys * sizeof(uint32));
-	key->counts = MemoryContextAllocZero(key->context, nkeys * sizeof(float4));
-	key->listed = MemoryContextAllocZero(key->context, nkeys);
-	key->first = MemoryContextAlloc(key->context, (nkeys + 1) * sizeof(uint16));
-	memset(key->row_keys, 0xFF, key->nrows * sizeof(uint16));
+	index->row_keys = MemoryContextAlloc(index->context, index->nrows * sizeof(uint16));
+	index->rows = MemoryContextAlloc(index->context, index->nrows * sizeof(uint16));
+	index->hashes = MemoryContextAlloc(index->context, nkeys * sizeof(uint32));
+	index->counts = MemoryContextAllocZero(index->context, nkeys * sizeof(float4));
+	index->listed = MemoryContextAllocZero(index->context, nkeys);
+	index->first = MemoryContextAlloc(index->context, (nkeys + 1) * sizeof(uint16));
+	memset(index->row_keys, 0xFF, index->nrows * sizeof(uint16));
 }
 
 static void
 number_keys(const Builder *builder)
 {
-	StatsxSampleIndex *key = builder->key;
+	StatsxSampleIndex *index = builder->index;
 	int nplaced = 0;
 
 	for (int i = 0; i < builder->nentries; i++)
 	{
 		uint32 hash = ENTRY_HASH(builder->entries[i]);
-		int index = ENTRY_INDEX(builder->entries[i]);
+		int number = ENTRY_INDEX(builder->entries[i]);
 
-		if (key->nkeys == 0 || key->hashes[key->nkeys - 1] != hash)
+		if (index->nkeys == 0 || index->hashes[index->nkeys - 1] != hash)
 		{
-			key->hashes[key->nkeys] = hash;
-			key->first[key->nkeys++] = nplaced;
+			index->hashes[index->nkeys] = hash;
+			index->first[index->nkeys++] = nplaced;
 		}
-		if (index < key->nrows)
+		if (number < index->nrows)
 		{
-			key->rows[nplaced++] = index;
-			key->row_keys[index] = key->nkeys - 1;
+			index->rows[nplaced++] = number;
+			index->row_keys[number] = index->nkeys - 1;
 			continue;
 		}
-		key->listed[key->nkeys - 1] = true;
-		key->counts[key->nkeys - 1] +=
-			(float4) (builder->frequent.counts[index - key->nrows] * builder->frequent.scale);
+		index->listed[index->nkeys - 1] = true;
+		index->counts[index->nkeys - 1] +=
+			(float4) (builder->frequent.counts[number - index->nrows] * builder->frequent.scale);
 	}
-	key->first[key->nkeys] = nplaced;
+	index->first[index->nkeys] = nplaced;
 }
 
 /*
@@ -220,145 +220,147 @@ number_keys(const Builder *builder)
 static void
 estimate_counts(const Builder *builder)
 {
-	StatsxSampleIndex *key = builder->key;
+	StatsxSampleIndex *index = builder->index;
 	const Frequent *frequent = &builder->frequent;
-	double unsampled = Max(key->table_rows / key->nrows - 1, 0);
+	double unsampled = Max(index->table_rows / index->nrows - 1, 0);
 	double ceiling = frequent->count > 0 ? frequent->counts[frequent->count - 1] * frequent->scale :
-										   key->table_rows;
+										   index->table_rows;
 	double keys_seen[MAX_SMOOTHED_HITS + 2] = {0};
 	StatsxRepeats seen = {0};
 
-	for (int k = 0; k < key->nkeys; k++)
+	for (int k = 0; k < index->nkeys; k++)
 	{
-		int n = statsx_sample_index_hits(key, k);
+		int n = statsx_sample_index_hits(index, k);
 
-		if (key->listed[k])
+		if (index->listed[k])
 			continue;
 		seen.rows += n;
 		seen.values++;
 		if (n <= MAX_SMOOTHED_HITS + 1)
 			keys_seen[n]++;
 	}
-	for (int k = 0; k < key->nkeys; k++)
+	for (int k = 0; k < index->nkeys; k++)
 	{
-		int n = statsx_sample_index_hits(key, k);
+		int n = statsx_sample_index_hits(index, k);
 		double again = n;
 
 		if (n <= MAX_SMOOTHED_HITS && n > 0 && (n == 1 || keys_seen[n] >= MIN_SMOOTHED_KEYS))
 			again = (n + 1) * keys_seen[n + 1] / Max(keys_seen[n], 1);
-		if (!key->listed[k])
-			key->counts[k] = (float4) Min(n + unsampled * again, ceiling);
-		key->counts[k] = Max(key->counts[k], (float4) n);
+		if (!index->listed[k])
+			index->counts[k] = (float4) Min(n + unsampled * again, ceiling);
+		index->counts[k] = Max(index->counts[k], (float4) n);
 	}
 
 	seen.once = keys_seen[1];
 	seen.twice = keys_seen[2];
-	key->unseen_rows = unsampled * seen.once;
-	key->unseen_keys = frequent->ndv > key->nkeys ?
-						   frequent->ndv - key->nkeys :
-						   statsx_unseen_values(&seen, key->nrows / key->table_rows);
-	key->unseen_keys = Min(Max(key->unseen_keys, key->unseen_rows / ceiling), key->unseen_rows);
+	index->unseen_rows = unsampled * seen.once;
+	index->unseen_keys = frequent->ndv > index->nkeys ?
+							 frequent->ndv - index->nkeys :
+							 statsx_unseen_values(&seen, index->nrows / index->table_rows);
+	index->unseen_keys =
+		Min(Max(index->unseen_keys, index->unseen_rows / ceiling), index->unseen_rows);
 }
 
 /* Of the columns that are stored in runs, takes the one of which least was seen. */
 static void
 find_runs(const Builder *builder)
 {
-	StatsxSampleIndex *key = builder->key;
+	StatsxSampleIndex *index = builder->index;
 
 	for (int c = 0; c < builder->ncolumns; c++)
 	{
 		const StatsxSampleColumn *column = builder->columns[c];
 
-		if (column->coverage > 0 && (key->runs == NULL || column->coverage < key->runs->coverage))
+		if (column->coverage > 0 &&
+			(index->runs == NULL || column->coverage < index->runs->coverage))
 		{
-			key->runs = column;
-			key->runs_position = c;
+			index->runs = column;
+			index->runs_position = c;
 		}
 	}
 }
 
 /* A run is seen whole or not at all, so a key's repeats do not mean that it has more elsewhere. */
 static void
-estimate_run_counts(StatsxSampleIndex *key)
+estimate_run_counts(StatsxSampleIndex *index)
 {
-	double coverage = key->runs->coverage;
-	double weight = key->table_rows / key->nrows;
-	double usual = (double) key->first[key->nkeys] / Max(key->nkeys, 1);
+	double coverage = index->runs->coverage;
+	double weight = index->table_rows / index->nrows;
+	double usual = (double) index->first[index->nkeys] / Max(index->nkeys, 1);
 
-	for (int k = 0; k < key->nkeys; k++)
+	for (int k = 0; k < index->nkeys; k++)
 	{
-		int n = statsx_sample_index_hits(key, k);
+		int n = statsx_sample_index_hits(index, k);
 		double rows = n * (n > WIDESPREAD_FACTOR * usual ? weight : Max(weight * coverage, 1));
 
-		key->counts[k] = (float4) rows;
-		key->unseen_rows += n * weight - rows;
+		index->counts[k] = (float4) rows;
+		index->unseen_rows += n * weight - rows;
 	}
-	key->unseen_keys = Min(key->nkeys * (1 / coverage - 1), key->unseen_rows);
-	if (key->unseen_keys <= 0)
-		key->unseen_rows = key->unseen_keys = 0;
+	index->unseen_keys = Min(index->nkeys * (1 / coverage - 1), index->unseen_rows);
+	if (index->unseen_keys <= 0)
+		index->unseen_rows = index->unseen_keys = 0;
 }
 
 static void
-find_null_rows(StatsxSampleIndex *key)
+find_null_rows(StatsxSampleIndex *index)
 {
 	MemoryContext caller;
 
-	if (key->first[key->nkeys] == key->nrows)
+	if (index->first[index->nkeys] == index->nrows)
 		return;
-	caller = MemoryContextSwitchTo(key->context);
-	key->null_rows = statsx_rowset_empty(key->nrows);
+	caller = MemoryContextSwitchTo(index->context);
+	index->null_rows = statsx_rowset_empty(index->nrows);
 	MemoryContextSwitchTo(caller);
-	for (int row = 0; row < key->nrows; row++)
-		if (key->row_keys[row] == STATSX_NO_KEY)
-			statsx_rowset_add(key->null_rows, row);
+	for (int row = 0; row < index->nrows; row++)
+		if (index->row_keys[row] == STATSX_NO_KEY)
+			statsx_rowset_add(index->null_rows, row);
 }
 
 static void
-take_fingerprint(StatsxSampleIndex *key)
+take_fingerprint(StatsxSampleIndex *index)
 {
-	uint64 hash =
-		XXH3_64bits_withSeed(key->hashes, key->nkeys * sizeof(uint32), (uint64) key->table_rows);
+	uint64 hash = XXH3_64bits_withSeed(index->hashes, index->nkeys * sizeof(uint32),
+									   (uint64) index->table_rows);
 
-	hash = XXH3_64bits_withSeed(key->counts, key->nkeys * sizeof(float4), hash);
-	key->fingerprint = XXH3_64bits_withSeed(key->row_keys, key->nrows * sizeof(uint16), hash);
+	hash = XXH3_64bits_withSeed(index->counts, index->nkeys * sizeof(float4), hash);
+	index->fingerprint = XXH3_64bits_withSeed(index->row_keys, index->nrows * sizeof(uint16), hash);
 }
 
 static StatsxSampleIndex *
-build_key(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *attnums)
+build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *attnums)
 {
 	StatsxVersion *version = rel_sample->version;
-	StatsxSampleIndex *key = MemoryContextAllocZero(version->context, sizeof(StatsxSampleIndex));
-	Builder builder = {.key = key, .ncolumns = ncolumns};
+	StatsxSampleIndex *index = MemoryContextAllocZero(version->context, sizeof(StatsxSampleIndex));
+	Builder builder = {.index = index, .ncolumns = ncolumns};
 
-	key->name = murmurhash32(rel_sample->relid);
-	key->context = version->context;
-	key->nrows = PG_INT32_MAX;
+	index->name = murmurhash32(rel_sample->relid);
+	index->context = version->context;
+	index->nrows = PG_INT32_MAX;
 	for (int c = 0; c < ncolumns; c++)
 	{
 		builder.columns[c] = rel_sample->columns[attnums[c]];
-		key->name = hash_combine(key->name, builder.columns[c]->attnum);
+		index->name = hash_combine(index->name, builder.columns[c]->attnum);
 		builder.ops[c] = statsx_ops_create(&builder.columns[c]->type);
-		key->nrows = Min(key->nrows, builder.columns[c]->nrows);
+		index->nrows = Min(index->nrows, builder.columns[c]->nrows);
 	}
-	key->table_rows = Max(version->header.rows, key->nrows);
+	index->table_rows = Max(version->header.rows, index->nrows);
 	(ncolumns == 1 ? find_frequent_values : find_frequent_combinations)(&builder, version);
-	builder.frequent.count = Min(builder.frequent.count, STATSX_NO_KEY - key->nrows);
+	builder.frequent.count = Min(builder.frequent.count, STATSX_NO_KEY - index->nrows);
 
-	builder.entries = palloc((key->nrows + builder.frequent.count) * sizeof(uint64));
+	builder.entries = palloc((index->nrows + builder.frequent.count) * sizeof(uint64));
 	add_sampled_rows(&builder);
 	add_frequent_keys(&builder);
 	sort_entries(&builder);
 	allocate_arrays(&builder);
 	number_keys(&builder);
-	find_null_rows(key);
+	find_null_rows(index);
 	find_runs(&builder);
-	if (key->runs != NULL)
-		estimate_run_counts(key);
+	if (index->runs != NULL)
+		estimate_run_counts(index);
 	else
 		estimate_counts(&builder);
-	take_fingerprint(key);
-	return key;
+	take_fingerprint(index);
+	return index;
 }
 
 StatsxSampleIndex *
@@ -369,14 +371,14 @@ statsx_sample_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrN
 
 	for (int c = 0; c < ncolumns; c++)
 		own[c] = rel_sample->columns[attnums[c]]->attnum;
-	slot = statsx_derived(rel_sample->version, STATSX_DERIVED_KEY, ncolumns, own);
+	slot = statsx_derived(rel_sample->version, STATSX_DERIVED_SAMPLE_INDEX, ncolumns, own);
 	if (*slot == NULL)
 	{
-		MemoryContext scratch =
-			AllocSetContextCreate(CurrentMemoryContext, "statsx key", ALLOCSET_DEFAULT_SIZES);
+		MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx sample index",
+													  ALLOCSET_DEFAULT_SIZES);
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-		*slot = build_key(rel_sample, ncolumns, attnums);
+		*slot = build_index(rel_sample, ncolumns, attnums);
 		MemoryContextSwitchTo(caller);
 		MemoryContextDelete(scratch);
 	}
@@ -384,17 +386,17 @@ statsx_sample_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrN
 }
 
 int
-statsx_sample_index_find(const StatsxSampleIndex *key, uint32 hash)
+statsx_sample_index_find(const StatsxSampleIndex *index, uint32 hash)
 {
-	int k = (int) (((uint64) hash * key->nkeys) >> 32);
+	int k = (int) (((uint64) hash * index->nkeys) >> 32);
 
 	/* Hashes are uniform, so this first guess is within about a hundred places. */
 	for (int step = 64; step > 0; step /= 8)
 	{
-		while (k >= step && key->hashes[k] > hash)
+		while (k >= step && index->hashes[k] > hash)
 			k -= step;
-		while (k + step < key->nkeys && key->hashes[k + step] <= hash)
+		while (k + step < index->nkeys && index->hashes[k + step] <= hash)
 			k += step;
 	}
-	return key->nkeys > 0 && key->hashes[k] == hash ? k : STATSX_NO_KEY;
+	return index->nkeys > 0 && index->hashes[k] == hash ? k : STATSX_NO_KEY;
 }

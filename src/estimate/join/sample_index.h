@@ -47,19 +47,19 @@ extern StatsxSampleIndex *statsx_sample_index(const StatsxRelSample *rel_sample,
 											  const AttrNumber *attnums);
 
 /* The key with this hash, or STATSX_NO_KEY. */
-extern int statsx_sample_index_find(const StatsxSampleIndex *key, uint32 hash);
+extern int statsx_sample_index_find(const StatsxSampleIndex *index, uint32 hash);
 
 static inline int
-statsx_sample_index_hits(const StatsxSampleIndex *key, int k)
+statsx_sample_index_hits(const StatsxSampleIndex *index, int k)
 {
-	return key->first[k + 1] - key->first[k];
+	return index->first[k + 1] - index->first[k];
 }
 
 /* Was the key seen once, and is nothing else known of it? */
 static inline bool
-statsx_sample_index_is_singleton(const StatsxSampleIndex *key, int k)
+statsx_sample_index_is_singleton(const StatsxSampleIndex *index, int k)
 {
-	return !key->listed[k] && statsx_sample_index_hits(key, k) == 1;
+	return !index->listed[k] && statsx_sample_index_hits(index, k) == 1;
 }
 
 #endif

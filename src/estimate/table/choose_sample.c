@@ -13,7 +13,6 @@
 
 #include "common/settings.h"
 #include "estimate/table/choose_sample.h"
-#include "estimate/table/leaves.h"
 
 /* An import knows nothing of this table's transactions and pages. */
 static bool
@@ -81,6 +80,57 @@ statsx_rel_stats_sampled_rel(StatsxRelStats *rel_stats)
 	return rel_stats->sampled_rel;
 }
 
+List *
+statsx_whole_sampled_rels(const List *all_rel_stats)
+{
+	List *sampled_rels = NIL;
+	ListCell *cell;
+
+	foreach(cell, all_rel_stats)
+	{
+		StatsxRelStats *rel_stats = lfirst(cell);
+
+		if (rel_stats->pages > 0)
+			sampled_rels = lappend(
+				sampled_rels, statsx_sampled_rel_all_new(statsx_rel_stats_sampled_rel(rel_stats)));
+	}
+	return sampled_rels;
+}
+
+static List *
+whole_leaves(StatsxRelStats *parent)
+{
+	const StatsxLeaves *leaves = parent->leaves;
+
+	return leaves != NULL && !leaves->incomplete ?
+			   statsx_whole_sampled_rels(leaves->all_rel_stats) :
+			   NIL;
+}
+
+/* A merge takes in the leaves' versions of its time, and those of the leaves that have one. */
+static List *
+changed_leaves(StatsxRelStats *parent)
+{
+	const StatsxHeader *merge = &parent->version->header;
+	List *sampled_rels = NIL;
+	ListCell *cell;
+
+	foreach(cell, parent->leaves != NULL ? parent->leaves->all_rel_stats : NIL)
+	{
+		StatsxRelStats *rel_stats = lfirst(cell);
+		StatsxSampledRel *sampled_rel =
+			rel_stats->pages > 0 ? statsx_rel_stats_sampled_rel(rel_stats) : NULL;
+
+		if (sampled_rel == NULL || (rel_stats->version != NULL && sampled_rel->since == NULL))
+			continue;
+		if (sampled_rel->since != NULL && sampled_rel->since->id > merge->id)
+			sampled_rel = statsx_sampled_rel_since_merge(sampled_rel, merge);
+		if (statsx_sampled_rel_changed_rows(sampled_rel) > 0)
+			sampled_rels = lappend(sampled_rels, sampled_rel);
+	}
+	return sampled_rels;
+}
+
 static StatsxCachedSample *
 fetch(StatsxRelStats *rel_stats, StatsxVersion *version, const List *sampled_rels)
 {
@@ -95,7 +145,7 @@ changed_sampled_rels(StatsxRelStats *rel_stats)
 	if (!statsx_wants_extrapolation(rel_stats) || rel_stats->max_pages == 0)
 		return NIL;
 	if (rel_stats->table->inherited)
-		return statsx_leaves_changed(rel_stats);
+		return changed_leaves(rel_stats);
 	if (rel_stats->pages == 0 ||
 		statsx_sampled_rel_changed_rows(statsx_rel_stats_sampled_rel(rel_stats)) == 0)
 		return NIL;
@@ -130,8 +180,8 @@ statsx_rel_stats_whole(StatsxRelStats *rel_stats)
 	{
 		List *sampled_rels =
 			rel_stats->table->inherited ?
-				statsx_leaves_whole(rel_stats) :
-				list_make1(statsx_sampled_rel_afresh(statsx_rel_stats_sampled_rel(rel_stats)));
+				whole_leaves(rel_stats) :
+				list_make1(statsx_sampled_rel_all_new(statsx_rel_stats_sampled_rel(rel_stats)));
 		StatsxCachedSample *cached = fetch(rel_stats, NULL, sampled_rels);
 
 		/* Having seen no row, a sample has nothing to say. */

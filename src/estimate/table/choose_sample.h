@@ -5,8 +5,7 @@
 #ifndef STATSX_ESTIMATE_TABLE_CHOOSE_SAMPLE_H
 #define STATSX_ESTIMATE_TABLE_CHOOSE_SAMPLE_H
 
-#include "estimate/dynamic/block_sample_cache.h"
-#include "estimate/table/rel_stats.h"
+#include "estimate/table/rel_stats_types.h"
 
 /* Is it to be corrected for changes since its version? */
 extern bool statsx_wants_extrapolation(const StatsxRelStats *rel_stats);
@@ -17,6 +16,9 @@ extern bool statsx_wants_sampled_column(StatsxRelStats *rel_stats, AttrNumber at
 
 /* The plain table, measured against its version if it has one. */
 extern StatsxSampledRel *statsx_rel_stats_sampled_rel(StatsxRelStats *rel_stats);
+
+/* For a list of StatsxRelStats, the StatsxSampledRel with which all their rows are sampled. */
+extern List *statsx_whole_sampled_rels(const List *all_rel_stats);
 
 /* The block sample of changes, or of all rows; NULL if there is none. */
 extern StatsxCachedSample *statsx_rel_stats_changes(StatsxRelStats *rel_stats);

@@ -9,9 +9,9 @@
 
 typedef enum StatsxDerivedKind
 {
-	STATSX_DERIVED_KEY,			/* StatsxSampleIndex */
-	STATSX_DERIVED_DEPENDENCY,	/* bool: the first column determines the second */
-	STATSX_DERIVED_COMBINATIONS /* a group's frequent combinations, coded like a sample */
+	STATSX_DERIVED_SAMPLE_INDEX, /* StatsxSampleIndex */
+	STATSX_DERIVED_DEPENDENCY,	 /* bool: the first column determines the second */
+	STATSX_DERIVED_COMBINATIONS	 /* a group's frequent combinations, coded like a sample */
 } StatsxDerivedKind;
 
 /*

@@ -15,18 +15,18 @@
 #define FEW_LEAVES 4
 
 /* A share that is as good as the whole, of a parent's rows or of its leaves' changes. */
-#define MOST 0.8
+#define NEARLY_ALL 0.8
 
 bool
 statsx_column_of_parent(const PlannerInfo *root, Index *varno, AttrNumber *attnum)
 {
-	const AppendRelInfo *key_map = root->append_rel_array ? root->append_rel_array[*varno] : NULL;
+	const AppendRelInfo *appinfo = root->append_rel_array ? root->append_rel_array[*varno] : NULL;
 
-	if (key_map == NULL || *attnum <= 0 || *attnum > key_map->num_child_cols ||
-		key_map->parent_colnos[*attnum - 1] == 0)
+	if (appinfo == NULL || *attnum <= 0 || *attnum > appinfo->num_child_cols ||
+		appinfo->parent_colnos[*attnum - 1] == 0)
 		return false;
-	*attnum = key_map->parent_colnos[*attnum - 1];
-	*varno = key_map->parent_relid;
+	*attnum = appinfo->parent_colnos[*attnum - 1];
+	*varno = appinfo->parent_relid;
 	return true;
 }
 
@@ -50,7 +50,7 @@ statsx_leaf_may_show(const StatsxRelStats *rel_stats, const PlannerInfo *root, I
 {
 	Index ancestor;
 
-	if (rel_stats->leaf == NULL || (rel_stats->leaf->lender == NULL && rel_stats->max_pages > 0))
+	if (rel_stats->leaf == NULL || (rel_stats->leaf->pooled == NULL && rel_stats->max_pages > 0))
 		return true;
 	ancestor = statsx_named_ancestor(root, varno);
 	return ancestor != 0 &&
@@ -82,55 +82,6 @@ statsx_leaves_add(StatsxRelStats *parent, StatsxRelStats *rel_stats, const Stats
 	}
 }
 
-static List *
-whole_sampled_rels(const List *all_rel_stats)
-{
-	List *sampled_rels = NIL;
-	ListCell *cell;
-
-	foreach(cell, all_rel_stats)
-	{
-		StatsxRelStats *rel_stats = lfirst(cell);
-
-		if (rel_stats->pages > 0)
-			sampled_rels = lappend(
-				sampled_rels, statsx_sampled_rel_afresh(statsx_rel_stats_sampled_rel(rel_stats)));
-	}
-	return sampled_rels;
-}
-
-List *
-statsx_leaves_whole(StatsxRelStats *parent)
-{
-	const StatsxLeaves *leaves = parent->leaves;
-
-	return leaves != NULL && !leaves->incomplete ? whole_sampled_rels(leaves->all_rel_stats) : NIL;
-}
-
-/* A merge takes in the leaves' versions of its time, and those of the leaves that have one. */
-List *
-statsx_leaves_changed(StatsxRelStats *parent)
-{
-	const StatsxHeader *merge = &parent->version->header;
-	List *sampled_rels = NIL;
-	ListCell *cell;
-
-	foreach(cell, parent->leaves != NULL ? parent->leaves->all_rel_stats : NIL)
-	{
-		StatsxRelStats *rel_stats = lfirst(cell);
-		StatsxSampledRel *sampled_rel =
-			rel_stats->pages > 0 ? statsx_rel_stats_sampled_rel(rel_stats) : NULL;
-
-		if (sampled_rel == NULL || (rel_stats->version != NULL && sampled_rel->since == NULL))
-			continue;
-		if (sampled_rel->since != NULL && sampled_rel->since->id > merge->id)
-			sampled_rel = statsx_sampled_rel_since_merge(sampled_rel, merge);
-		if (statsx_sampled_rel_changed_rows(sampled_rel) > 0)
-			sampled_rels = lappend(sampled_rels, sampled_rel);
-	}
-	return sampled_rels;
-}
-
 static double
 changed_rows(StatsxRelStats *rel_stats)
 {
@@ -149,12 +100,12 @@ by_descending_change(const ListCell *a, const ListCell *b)
 }
 
 static void
-lend(const List *all_rel_stats, StatsxCachedSample *cached)
+use_pooled_sample(const List *all_rel_stats, StatsxCachedSample *cached)
 {
 	ListCell *cell;
 
 	foreach(cell, all_rel_stats)
-		((StatsxRelStats *) lfirst(cell))->leaf->lender = cached;
+		((StatsxRelStats *) lfirst(cell))->leaf->pooled = cached;
 }
 
 /* Both return the leaves that are left to be surveyed alone. */
@@ -165,10 +116,10 @@ pool_unanalyzed(StatsxRelStats *parent, List *unanalyzed)
 
 	if (list_length(unanalyzed) <= FEW_LEAVES)
 		return unanalyzed;
-	pool = statsx_cached_sample(parent->table, NULL, whole_sampled_rels(unanalyzed),
+	pool = statsx_cached_sample(parent->table, NULL, statsx_whole_sampled_rels(unanalyzed),
 								parent->max_pages, parent->pages_left);
 	if (pool != NULL && statsx_cached_block_sample(pool)->new_sample != NULL)
-		lend(unanalyzed, pool);
+		use_pooled_sample(unanalyzed, pool);
 	return NIL;
 }
 
@@ -182,7 +133,7 @@ pool_changed(StatsxRelStats *parent, List *collected, List **unanalyzed)
 	List *changed = NIL;
 	double rows = 0;
 	double changes = 0;
-	double in_the_few = 0;
+	double top_changes = 0;
 	ListCell *cell;
 
 	foreach(cell, collected)
@@ -201,17 +152,17 @@ pool_changed(StatsxRelStats *parent, List *collected, List **unanalyzed)
 	{
 		changes += changed_rows(lfirst(cell));
 		if (foreach_current_index(cell) < FEW_LEAVES)
-			in_the_few = changes;
+			top_changes = changes;
 	}
-	if (in_the_few >= MOST * changes || !statsx_wants_extrapolation(parent) ||
-		rows < MOST * parent->version->header.rows)
+	if (top_changes >= NEARLY_ALL * changes || !statsx_wants_extrapolation(parent) ||
+		rows < NEARLY_ALL * parent->version->header.rows)
 		return list_truncate(changed, FEW_LEAVES);
 	if (statsx_rel_stats_changes(parent) == NULL)
 		return NIL;
 
 	/* They include the rows of the leaves that have none, which must not count again. */
-	lend(collected, parent->changes.cached);
-	lend(*unanalyzed, parent->changes.cached);
+	use_pooled_sample(collected, parent->changes.cached);
+	use_pooled_sample(*unanalyzed, parent->changes.cached);
 	*unanalyzed = NIL;
 	return NIL;
 }
@@ -229,7 +180,7 @@ total_pages(const List *all_rel_stats)
 
 /* A leaf has one set of statistics in a plan, so the scan that prunes the most has its way. */
 void
-statsx_leaves_share_out(StatsxRelStats *parent, const List *scanned)
+statsx_leaves_plan_sampling(StatsxRelStats *parent, const List *scanned)
 {
 	int nleaves = list_length(scanned);
 	List *unanalyzed = NIL;
@@ -244,7 +195,7 @@ statsx_leaves_share_out(StatsxRelStats *parent, const List *scanned)
 		if (rel_stats->leaf->siblings > 0 && rel_stats->leaf->siblings <= nleaves)
 			continue;
 		rel_stats->leaf->siblings = nleaves;
-		rel_stats->leaf->lender = NULL;
+		rel_stats->leaf->pooled = NULL;
 		rel_stats->changes.fetched = rel_stats->whole.fetched = false;
 		rel_stats->max_pages = nleaves <= FEW_LEAVES ? parent->max_pages / nleaves : 0;
 		if (statsx_wants_extrapolation(rel_stats))
@@ -256,7 +207,7 @@ statsx_leaves_share_out(StatsxRelStats *parent, const List *scanned)
 
 	/* Stock keeps a parent's statistics when its partitions are truncated and loaded again. */
 	if (parent->version == NULL && list_length(unanalyzed) > FEW_LEAVES &&
-		total_pages(unanalyzed) >= MOST * total_pages(parent->leaves->all_rel_stats))
+		total_pages(unanalyzed) >= NEARLY_ALL * total_pages(parent->leaves->all_rel_stats))
 		parent->unsound = true;
 	alone = pool_changed(parent, collected, &unanalyzed);
 	alone = list_concat(alone, pool_unanalyzed(parent, unanalyzed));

@@ -5,26 +5,7 @@
 #ifndef STATSX_ESTIMATE_TABLE_LEAVES_H
 #define STATSX_ESTIMATE_TABLE_LEAVES_H
 
-#include "estimate/dynamic/block_sample_cache.h"
-#include "estimate/table/rel_stats.h"
-
-typedef struct StatsxLeaves
-{
-	List *all_rel_stats; /* StatsxRelStats that may be sampled */
-	bool incomplete;	 /* there are others too, such as foreign tables */
-	bool unanalyzed;	 /* some have no statistics at all */
-	bool any_rows;		 /* some have pages */
-} StatsxLeaves;
-
-typedef struct StatsxLeaf
-{
-	StatsxRelStats *parent;
-	PlannerInfo *root;
-	Index varno;
-	Index parent_varno;
-	int siblings;				/* in the narrowest scan of the parent that reads it; 0 at first */
-	StatsxCachedSample *lender; /* the parent's block sample, if it stands in for the leaf's own */
-} StatsxLeaf;
+#include "estimate/table/rel_stats_types.h"
 
 /* Steps from a child relation's column to its parent's.  False at the top, or if it has none. */
 extern bool statsx_column_of_parent(const PlannerInfo *root, Index *varno, AttrNumber *attnum);
@@ -44,13 +25,9 @@ extern void statsx_leaves_add(StatsxRelStats *parent, StatsxRelStats *rel_stats,
 							  const StatsxLeaf *leaf);
 
 /* Decides which of the leaves that one scan reads are surveyed alone, and which together. */
-extern void statsx_leaves_share_out(StatsxRelStats *parent, const List *scanned);
+extern void statsx_leaves_plan_sampling(StatsxRelStats *parent, const List *scanned);
 
 /* The parent's column that a leaf's stands for, or InvalidAttrNumber. */
 extern AttrNumber statsx_leaf_column(const StatsxLeaf *leaf, AttrNumber attnum);
-
-/* StatsxSampledRel for the parent's block sample of changes, and for that of all rows. */
-extern List *statsx_leaves_changed(StatsxRelStats *parent);
-extern List *statsx_leaves_whole(StatsxRelStats *parent);
 
 #endif

@@ -13,10 +13,10 @@ typedef struct StatsxRelSample
 	double rows;				  /* that the sample stands for */
 	StatsxSampleColumn **columns; /* by the scanned relation's attribute numbers */
 
-	StatsxRowSet *passing; /* the clauses that could be evaluated */
-	double selectivity;	   /* of those clauses; above zero even without a hit */
-	double thinning;	   /* selectivity of the other clauses */
-	int hits;			   /* members of passing */
+	StatsxRowSet *passing;		 /* the clauses that could be evaluated */
+	double selectivity;			 /* of those clauses; above zero even without a hit */
+	double residual_selectivity; /* selectivity of the other clauses */
+	int hits;					 /* members of passing */
 
 	Oid relid;
 } StatsxRelSample;
@@ -25,7 +25,7 @@ typedef struct StatsxRelSample
 static inline double
 statsx_rel_sample_output(const StatsxRelSample *rel_sample)
 {
-	return rel_sample->rows * rel_sample->selectivity * rel_sample->thinning;
+	return rel_sample->rows * rel_sample->selectivity * rel_sample->residual_selectivity;
 }
 
 #endif

@@ -13,10 +13,11 @@
 #include "common/settings.h"
 #include "estimate/table/choose_sample.h"
 #include "estimate/table/leaves.h"
+#include "estimate/table/rel_stats.h"
 
 /* A live version that the plan passes over is a first canary, whose stable arm is stock. */
 static bool
-is_held_to_stock(const StatsxRelStats *rel_stats)
+is_stock_arm(const StatsxRelStats *rel_stats)
 {
 	ListCell *cell;
 
@@ -33,7 +34,7 @@ statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left, int 
 {
 	if (rel_stats->pages_left != NULL)
 		return true;
-	if (is_held_to_stock(rel_stats) ||
+	if (is_stock_arm(rel_stats) ||
 		(rel_stats->version != NULL && OidIsValid(rel_stats->table->config.locked_by)))
 		return false;
 	rel_stats->pages_left = pages_left;
@@ -49,9 +50,9 @@ statsx_rel_stats_is_replica(const StatsxRelStats *rel_stats)
 }
 
 static StatsxCachedSample *
-lender(const StatsxRelStats *rel_stats)
+pooled(const StatsxRelStats *rel_stats)
 {
-	return rel_stats->leaf != NULL ? rel_stats->leaf->lender : NULL;
+	return rel_stats->leaf != NULL ? rel_stats->leaf->pooled : NULL;
 }
 
 static double
@@ -73,8 +74,8 @@ counted_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
 	const StatsxSampledRel *sampled_rel = statsx_rel_stats_sampled_rel(rel_stats);
 	const StatsxChanges *changes = &sampled_rel->changes;
-	double least = sampled_rel->old_rows * statsx_cached_sample_survival(lender(rel_stats));
-	double most = sampled_rel->old_rows + statsx_cached_block_sample(lender(rel_stats))->new_rows;
+	double least = sampled_rel->old_rows * statsx_cached_sample_survival(pooled(rel_stats));
+	double most = sampled_rel->old_rows + statsx_cached_block_sample(pooled(rel_stats))->new_rows;
 
 	if (sampled_rel->uncounted || changes->inserted + changes->updated + changes->deleted == 0)
 		return scaled_rows(rel_stats, pages);
@@ -85,7 +86,7 @@ counted_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 static double
 sampled_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
-	StatsxCachedSample *cached = lender(rel_stats);
+	StatsxCachedSample *cached = pooled(rel_stats);
 
 	if (cached == NULL && rel_stats->max_pages > 0)
 		cached = statsx_rel_stats_whole(rel_stats);
@@ -110,23 +111,23 @@ statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 
 		return unused && statsx_settings.enable_dynamic_sampling ? 0 : -1;
 	}
-	if (lender(rel_stats) != NULL && statsx_wants_extrapolation(rel_stats))
+	if (pooled(rel_stats) != NULL && statsx_wants_extrapolation(rel_stats))
 		return counted_rows(rel_stats, pages);
 	changes = statsx_rel_stats_changes(rel_stats);
 	if (changes != NULL)
 		return Max(rint(statsx_cached_sample_density(changes) * pages), 1);
-	if (rel_stats->changes.confirms)
+	if (rel_stats->changes.unchanged)
 		return rel_stats->version->header.rows;
 	return scaled_rows(rel_stats, pages);
 }
 
 static StatsxColumn *
-borrowed_column(const StatsxRelStats *rel_stats, StatsxCachedSample *cached, AttrNumber attnum)
+pooled_column(const StatsxRelStats *rel_stats, StatsxCachedSample *cached, AttrNumber attnum)
 {
 	AttrNumber in_parent = statsx_leaf_column(rel_stats->leaf, attnum);
 
 	return cached != NULL && in_parent != InvalidAttrNumber ?
-			   statsx_cached_sample_lend_column(cached, in_parent) :
+			   statsx_cached_sample_leaf_column(cached, in_parent) :
 			   NULL;
 }
 
@@ -135,11 +136,10 @@ sampled_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
 	StatsxColumn *column = NULL;
 
-	if (lender(rel_stats) != NULL && !statsx_wants_extrapolation(rel_stats))
-		column = borrowed_column(rel_stats, lender(rel_stats), attnum);
+	if (pooled(rel_stats) != NULL && !statsx_wants_extrapolation(rel_stats))
+		column = pooled_column(rel_stats, pooled(rel_stats), attnum);
 	if (column == NULL && rel_stats->leaf != NULL && rel_stats->max_pages == 0)
-		column =
-			borrowed_column(rel_stats, statsx_rel_stats_whole(rel_stats->leaf->parent), attnum);
+		column = pooled_column(rel_stats, statsx_rel_stats_whole(rel_stats->leaf->parent), attnum);
 	else if (column == NULL && statsx_rel_stats_whole(rel_stats) != NULL)
 		column = statsx_cached_sample_column(rel_stats->whole.cached, attnum)->column;
 	rel_stats->sampled |= column != NULL;
@@ -150,18 +150,18 @@ StatsxColumn *
 statsx_rel_stats_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
 	StatsxColumn *collected;
-	StatsxColumn *borrowed;
+	StatsxColumn *from_pool;
 
 	if (statsx_wants_sampled_column(rel_stats, attnum))
 		return sampled_column(rel_stats, attnum);
 	collected = rel_stats->version ? statsx_version_column(rel_stats->version, attnum) : NULL;
 	if (collected == NULL || !statsx_wants_extrapolation(rel_stats))
 		return collected;
-	if (lender(rel_stats) != NULL &&
-		(borrowed = borrowed_column(rel_stats, lender(rel_stats), attnum)))
+	if (pooled(rel_stats) != NULL &&
+		(from_pool = pooled_column(rel_stats, pooled(rel_stats), attnum)))
 	{
 		rel_stats->extrapolated = true;
-		return borrowed;
+		return from_pool;
 	}
 	if (statsx_rel_stats_changes(rel_stats) == NULL)
 		return collected;
@@ -188,10 +188,10 @@ statsx_rel_stats_width(StatsxRelStats *rel_stats, AttrNumber attnum)
 		return column->width;
 	if (!statsx_wants_sampled_rows(rel_stats))
 		return 0;
-	if (lender(rel_stats) != NULL)
+	if (pooled(rel_stats) != NULL)
 	{
 		attnum = statsx_leaf_column(rel_stats->leaf, attnum);
-		return attnum != InvalidAttrNumber ? statsx_cached_sample_width(lender(rel_stats), attnum) :
+		return attnum != InvalidAttrNumber ? statsx_cached_sample_width(pooled(rel_stats), attnum) :
 											 0;
 	}
 	return rel_stats->whole.cached != NULL ?
@@ -200,7 +200,7 @@ statsx_rel_stats_width(StatsxRelStats *rel_stats, AttrNumber attnum)
 }
 
 static bool
-holds(StatsxVersion *version, const Bitmapset *attnums)
+has_sampled_columns(StatsxVersion *version, const Bitmapset *attnums)
 {
 	for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
 		if (statsx_version_sample(version, (AttrNumber) attnum) == NULL)
@@ -212,15 +212,15 @@ holds(StatsxVersion *version, const Bitmapset *attnums)
 static StatsxExtrapolated
 extrapolate_columns(StatsxCachedSample *cached, const Bitmapset *attnums)
 {
-	StatsxExtrapolated all = {.old_pattern = true};
+	StatsxExtrapolated all = {.same_distribution = true};
 
 	for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
 	{
 		const StatsxExtrapolated *extrapolated =
 			statsx_cached_sample_column(cached, (AttrNumber) attnum);
 
-		all.uneven_loss |= extrapolated->uneven_loss;
-		all.old_pattern &= extrapolated->old_pattern;
+		all.skewed_removal |= extrapolated->skewed_removal;
+		all.same_distribution &= extrapolated->same_distribution;
 	}
 	return all;
 }
@@ -246,7 +246,7 @@ sampled_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums, StatsxStratu
 		return 0;
 	extrapolate_columns(rel_stats->whole.cached, attnums);
 	sample = statsx_cached_block_sample(rel_stats->whole.cached)->new_sample->version;
-	if (!holds(sample, attnums))
+	if (!has_sampled_columns(sample, attnums))
 		return 0;
 	rel_stats->sampled = true;
 	strata[0] = (StatsxStratum){sample, sample->header.rows};
@@ -261,11 +261,12 @@ extrapolated_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums, StatsxS
 	StatsxStratum old = {rel_stats->version, block_sample->old_rows};
 	int n = 0;
 
-	if (extrapolated.uneven_loss && holds(block_sample->old_sample->version, attnums))
+	if (extrapolated.skewed_removal &&
+		has_sampled_columns(block_sample->old_sample->version, attnums))
 		old.version = block_sample->old_sample->version;
 	if (block_sample->new_sample == NULL ||
-		(extrapolated.old_pattern && !extrapolated.uneven_loss) ||
-		!holds(block_sample->new_sample->version, attnums))
+		(extrapolated.same_distribution && !extrapolated.skewed_removal) ||
+		!has_sampled_columns(block_sample->new_sample->version, attnums))
 	{
 		strata[0] = (StatsxStratum){old.version, Max(old.rows + block_sample->new_rows, 1)};
 		return 1;
@@ -282,8 +283,8 @@ statsx_rel_stats_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums,
 {
 	if (wants_sampled_columns(rel_stats, attnums))
 		return sampled_strata(rel_stats, attnums, strata);
-	if (rel_stats->version == NULL || lender(rel_stats) != NULL ||
-		!holds(rel_stats->version, attnums))
+	if (rel_stats->version == NULL || pooled(rel_stats) != NULL ||
+		!has_sampled_columns(rel_stats->version, attnums))
 		return 0;
 	if (statsx_rel_stats_changes(rel_stats) != NULL)
 		return extrapolated_strata(rel_stats, attnums, strata);

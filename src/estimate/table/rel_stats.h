@@ -5,10 +5,7 @@
 #ifndef STATSX_ESTIMATE_TABLE_REL_STATS_H
 #define STATSX_ESTIMATE_TABLE_REL_STATS_H
 
-#include "nodes/pathnodes.h"
-
-#include "store/cache.h"
-#include "store/format/parts.h"
+#include "estimate/table/rel_stats_types.h"
 
 #define STATSX_MAX_STRATA 2
 
@@ -18,35 +15,6 @@ typedef struct StatsxStratum
 	StatsxVersion *version;
 	double rows; /* that it stands for today */
 } StatsxStratum;
-
-/* A block sample that is fetched at its first use. */
-typedef struct StatsxLazySample
-{
-	bool fetched;
-	struct StatsxCachedSample *cached; /* NULL if there is none to be had */
-	bool confirms; /* there was one, and it found the table as the version did */
-} StatsxLazySample;
-
-/* Made by the planner for each table and line; lives as long as the planning. */
-typedef struct StatsxRelStats
-{
-	StatsxCachedTable *table;
-	StatsxVersion *version; /* of the plan's arm; NULL if that is stock's statistics */
-
-	/* The rest starts as zeros, with which no page is ever read. */
-	int *pages_left; /* that the plan may still read; set by statsx_rel_stats_allow_sampling() */
-	int max_pages;	 /* for one block sample */
-	BlockNumber pages;
-	bool unsound; /* stock's statistics describe other contents, or none */
-	struct StatsxSampledRel *sampled_rel;
-	StatsxLazySample changes; /* since the version */
-	StatsxLazySample whole;	  /* of all rows */
-	bool sampled;			  /* an estimate has come from a dynamic sample */
-	bool extrapolated;
-
-	struct StatsxLeaves *leaves; /* of a parent; see leaves.h */
-	struct StatsxLeaf *leaf;	 /* of a partition or child that is read through its parent */
-} StatsxRelStats;
 
 /* Lets the source read pages, if the settings, its arm and its lock allow; says whether they do. */
 extern bool statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left,

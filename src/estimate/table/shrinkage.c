@@ -18,9 +18,10 @@
 
 /* The log of the likelihood ratio, for a Poisson number of hits, against the expected number. */
 static double
-surprise(double expected, double observed, double grain)
+log_likelihood_ratio(double expected, double observed, double dispersion)
 {
-	return ((observed > 0 ? observed * log(observed / expected) : 0) - observed + expected) / grain;
+	return ((observed > 0 ? observed * log(observed / expected) : 0) - observed + expected) /
+		   dispersion;
 }
 
 /*
@@ -29,14 +30,15 @@ surprise(double expected, double observed, double grain)
  * one or none to lower it, they must be further off than chance allows.
  */
 static bool
-is_inconclusive(double expected, double observed, double grain)
+is_inconclusive(double expected, double observed, double dispersion)
 {
 	bool raises = observed > expected;
 
-	if (observed > (raises ? TWO_HITS : ONE_HIT) * grain)
+	if (observed > (raises ? TWO_HITS : ONE_HIT) * dispersion)
 		return false;
-	return (raises && observed <= ONE_HIT * grain) ||
-		   surprise(expected, observed, grain) < REFUTING_DEVIATIONS * REFUTING_DEVIATIONS / 2;
+	return (raises && observed <= ONE_HIT * dispersion) ||
+		   log_likelihood_ratio(expected, observed, dispersion) <
+			   REFUTING_DEVIATIONS * REFUTING_DEVIATIONS / 2;
 }
 
 /*
@@ -49,34 +51,34 @@ is_inconclusive(double expected, double observed, double grain)
  * count is kept, up to half a hit.
  */
 double
-statsx_shrink(double expected, double observed, double grain)
+statsx_shrink(double expected, double observed, double dispersion)
 {
-	double trust;
+	double model_weight;
 
-	if (grain <= 0 || expected <= 0)
+	if (dispersion <= 0 || expected <= 0)
 		return observed;
-	observed = Max(observed, Min(expected, grain / 2));
-	if (observed <= grain / 2 && observed < expected)
+	observed = Max(observed, Min(expected, dispersion / 2));
+	if (observed <= dispersion / 2 && observed < expected)
 		return observed;
-	trust = 1 / (1 + exp(Min(surprise(expected, observed, grain), 100)));
-	return observed * pow(expected / observed, trust);
+	model_weight = 1 / (1 + exp(Min(log_likelihood_ratio(expected, observed, dispersion), 100)));
+	return observed * pow(expected / observed, model_weight);
 }
 
 /* What remains of the observation without one hit is there in any case. */
 double
-statsx_reconcile(double expected, double observed, double grain)
+statsx_reconcile(double expected, double observed, double dispersion)
 {
-	if (grain > 0 && expected > 0 && is_inconclusive(expected, observed, grain))
-		return Max(expected, observed - grain);
-	return statsx_shrink(expected, observed, grain);
+	if (dispersion > 0 && expected > 0 && is_inconclusive(expected, observed, dispersion))
+		return Max(expected, observed - dispersion);
+	return statsx_shrink(expected, observed, dispersion);
 }
 
 double
-statsx_confirm(double expected, double observed, double grain)
+statsx_confirm(double expected, double observed, double dispersion)
 {
-	if (fabs(observed - expected) <= REFUTING_DEVIATIONS * sqrt(expected * Max(grain, 0)))
+	if (fabs(observed - expected) <= REFUTING_DEVIATIONS * sqrt(expected * Max(dispersion, 0)))
 		return expected;
-	return statsx_reconcile(expected, observed, grain);
+	return statsx_reconcile(expected, observed, dispersion);
 }
 
 /*

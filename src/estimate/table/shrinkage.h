@@ -10,13 +10,13 @@
  * "observed".  The grain is the observation's variance over its mean: about
  * the count that one hit stands for, and zero if the observation is exact.
  */
-extern double statsx_shrink(double expected, double observed, double grain);
+extern double statsx_shrink(double expected, double observed, double dispersion);
 
 /* The same, but the model stands against two hits or fewer that chance can explain. */
-extern double statsx_reconcile(double expected, double observed, double grain);
+extern double statsx_reconcile(double expected, double observed, double dispersion);
 
 /* The same for a model that is often exactly right: it stands unless the sample refutes it. */
-extern double statsx_confirm(double expected, double observed, double grain);
+extern double statsx_confirm(double expected, double observed, double dispersion);
 
 /* How often the values of a sample were seen. */
 typedef struct StatsxRepeats

@@ -108,7 +108,7 @@ before_filter(const RelOptInfo *rel, double groups)
 	{
 		double middle = sqrt(low * high);
 
-		if (statsx_thinned_distinct(middle, rel->tuples, rel->rows / rel->tuples) < groups)
+		if (statsx_distinct_after_filter(middle, rel->tuples, rel->rows / rel->tuples) < groups)
 			low = middle;
 		else
 			high = middle;
@@ -140,7 +140,8 @@ after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
 {
 	const RelOptInfo *input = input_relation(query->root);
 
-	return input ? statsx_thinned_distinct(groups, rel->rows, input->rows / rel->rows) : groups;
+	return input ? statsx_distinct_after_filter(groups, rel->rows, input->rows / rel->rows) :
+				   groups;
 }
 
 /* A column that a join equates with another table's has no more values than that has rows. */

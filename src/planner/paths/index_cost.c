@@ -13,6 +13,7 @@
 #include "optimizer/optimizer.h"
 
 #include "compat.h"
+#include "estimate/filter/selectivity.h"
 #include "estimate/join/join.h"
 #include "planner/paths/index_cost.h"
 

@@ -14,6 +14,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "estimate/filter/selectivity.h"
 #include "estimate/join/join_size.h"
 #include "planner/paths/index_cost.h"
 #include "planner/paths/scan_paths.h"

@@ -1,26 +1,26 @@
 /*
- * page_sample.h
+ * subsample.h
  *    A uniform row sample made from pages that were drawn with unequal chances.
  */
-#ifndef STATSX_ESTIMATE_DYNAMIC_PAGE_SAMPLE_H
-#define STATSX_ESTIMATE_DYNAMIC_PAGE_SAMPLE_H
+#ifndef STATSX_ESTIMATE_DYNAMIC_SUBSAMPLE_H
+#define STATSX_ESTIMATE_DYNAMIC_SUBSAMPLE_H
 
 #include "datum/ops.h"
 #include "estimate/dynamic/block_ranges.h"
 #include "store/format/parts.h"
 
 /* Enough to see a value that 0.1% of the rows have, and to be sorted in under a millisecond. */
-#define STATSX_PAGE_SAMPLE_ROWS 3000
+#define STATSX_SUBSAMPLE_ROWS 3000
 
 /* The rows of one kind on the pages read so far.  Start with zeros. */
-typedef struct StatsxHarvest
+typedef struct StatsxCandidates
 {
 	List *pages;
 	int seen;		 /* rows on those pages */
 	double rows;	 /* that they stand for */
 	bool has_newest; /* the table's last page is among them */
 	bool partial;	 /* there are more such rows, on pages that went unread */
-} StatsxHarvest;
+} StatsxCandidates;
 
 typedef struct StatsxSampledRow
 {
@@ -30,13 +30,13 @@ typedef struct StatsxSampledRow
 	bool follows; /* it is the neighbour in the table of the row before it */
 } StatsxSampledRow;
 
-typedef struct StatsxPageSample
+typedef struct StatsxSubsample
 {
 	StatsxVersion *version; /* holds the columns coded so far; the header has the counts */
 	StatsxSampledRow *rows; /* in the table's order */
 	double fraction;		/* distinct rows sampled, over rows stood for */
 	List *columns;			/* private */
-} StatsxPageSample;
+} StatsxSubsample;
 
 /* A coded column.  Toasted values are never fetched, and are coded as NULL. */
 typedef struct StatsxCodedColumn
@@ -46,21 +46,21 @@ typedef struct StatsxCodedColumn
 } StatsxCodedColumn;
 
 /* Adds a page's rows, of which it copies what it may need.  ndraws is that of the page's region. */
-extern void statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws,
-							   HeapTuple *rows, int nrows);
+extern void statsx_candidates_add(StatsxCandidates *candidates, const StatsxDraw *draw, int ndraws,
+								  HeapTuple *rows, int nrows);
 
 /*
  * The sample, in the row type of relid and standing for that many rows; NULL if
  * it is empty.  It has max_rows at most, unless it can be complete.
  */
-extern StatsxPageSample *statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows,
-											int max_rows);
+extern StatsxSubsample *statsx_subsample(const StatsxCandidates *candidates, Oid relid, double rows,
+										 int max_rows);
 
 /* Codes a column at its first use, and adds it to the version unless it has toasted values. */
-extern const StatsxCodedColumn *statsx_page_sample_column(StatsxPageSample *sample,
-														  AttrNumber attnum, StatsxOps *ops);
+extern const StatsxCodedColumn *statsx_subsample_column(StatsxSubsample *sample, AttrNumber attnum,
+														StatsxOps *ops);
 
 /* A column's average stored width, from a few rows; 0 if they are all NULL. */
-extern int32 statsx_page_sample_width(const StatsxPageSample *sample, AttrNumber attnum);
+extern int32 statsx_subsample_width(const StatsxSubsample *sample, AttrNumber attnum);
 
 #endif

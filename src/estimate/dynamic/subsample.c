@@ -1,5 +1,5 @@
 /*
- * page_sample.c
+ * subsample.c
  *    A uniform row sample made from pages that were drawn with unequal chances.
  *
  * Each page gives rows in proportion to those it stands for.  They are
@@ -21,11 +21,11 @@
 
 #include "compat.h"
 #include "datum/sample.h"
-#include "estimate/dynamic/page_sample.h"
+#include "estimate/dynamic/subsample.h"
 
 #define WIDTH_ROWS 32
 
-typedef struct HarvestedPage
+typedef struct CandidatePage
 {
 	Oid relid;
 	double rows; /* that it stands for */
@@ -33,7 +33,7 @@ typedef struct HarvestedPage
 	int wrap;	 /* the copy at which the run goes on from the top of the page */
 	int ncopies;
 	HeapTuple copies[FLEXIBLE_ARRAY_MEMBER];
-} HarvestedPage;
+} CandidatePage;
 
 /* Brings rows of a partition or child into the row type of the sampled table. */
 typedef struct Converter
@@ -44,36 +44,36 @@ typedef struct Converter
 } Converter;
 
 void
-statsx_harvest_add(StatsxHarvest *harvest, const StatsxDraw *draw, int ndraws, HeapTuple *rows,
-				   int nrows)
+statsx_candidates_add(StatsxCandidates *candidates, const StatsxDraw *draw, int ndraws,
+					  HeapTuple *rows, int nrows)
 {
 	int ncopies = nrows;
-	HarvestedPage *page;
+	CandidatePage *page;
 	uint32 first;
 
 	if (nrows == 0)
 		return;
-	harvest->partial |= draw->weight > 1;
-	harvest->seen += nrows;
-	harvest->rows += nrows * draw->weight;
+	candidates->partial |= draw->weight > 1;
+	candidates->seen += nrows;
+	candidates->rows += nrows * draw->weight;
 
 	/* With more rows than the sample holds, twice a page's even share will do. */
-	if (harvest->seen > STATSX_PAGE_SAMPLE_ROWS ||
-		(harvest->partial && nrows * ndraws > 2 * STATSX_PAGE_SAMPLE_ROWS))
-		ncopies = Min(nrows, 2 * STATSX_PAGE_SAMPLE_ROWS / ndraws + 1);
-	page = palloc(offsetof(HarvestedPage, copies) + ncopies * sizeof(HeapTuple));
+	if (candidates->seen > STATSX_SUBSAMPLE_ROWS ||
+		(candidates->partial && nrows * ndraws > 2 * STATSX_SUBSAMPLE_ROWS))
+		ncopies = Min(nrows, 2 * STATSX_SUBSAMPLE_ROWS / ndraws + 1);
+	page = palloc(offsetof(CandidatePage, copies) + ncopies * sizeof(HeapTuple));
 	page->relid = draw->sampled_rel->relid;
 	page->rows = nrows * draw->weight;
 	page->ncopies = ncopies;
-	first = hash_bytes_uint32(draw->block + list_length(harvest->pages)) % nrows;
-	page->newest = !harvest->has_newest && harvest->partial &&
+	first = hash_bytes_uint32(draw->block + list_length(candidates->pages)) % nrows;
+	page->newest = !candidates->has_newest && candidates->partial &&
 				   draw->block == draw->sampled_rel->counters.pages - 1;
-	harvest->has_newest |= page->newest;
+	candidates->has_newest |= page->newest;
 	page->wrap = page->newest ? 0 : nrows - (int) first;
 	for (int i = 0; i < ncopies; i++)
 		page->copies[i] =
 			heap_copytuple(rows[page->newest ? nrows - 1 - i : (int) ((first + i) % nrows)]);
-	harvest->pages = lappend(harvest->pages, page);
+	candidates->pages = lappend(candidates->pages, page);
 }
 
 static void
@@ -117,7 +117,7 @@ convert(const Converter *converter, HeapTuple row)
  * last row is always one: queries on an ascending key ask for what lies near it.
  */
 static int
-take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid relid)
+take_rows(StatsxSampledRow *rows, int nrows, const StatsxCandidates *candidates, Oid relid)
 {
 	Converter converter = {.target = table_open(relid, NoLock)};
 	double passed = 0;
@@ -126,14 +126,14 @@ take_rows(StatsxSampledRow *rows, int nrows, const StatsxHarvest *harvest, Oid r
 	int reserved = 0;
 	ListCell *cell;
 
-	foreach(cell, harvest->pages)
+	foreach(cell, candidates->pages)
 	{
-		const HarvestedPage *page = lfirst(cell);
+		const CandidatePage *page = lfirst(cell);
 		int until;
 
 		passed += page->rows;
 		reserved += page->newest;
-		until = (int) rint(passed / harvest->rows * (nrows - harvest->has_newest)) + reserved;
+		until = (int) rint(passed / candidates->rows * (nrows - candidates->has_newest)) + reserved;
 		convert_from(&converter, page->relid);
 		for (int i = 0; taken < until; i++, taken++)
 		{
@@ -164,11 +164,11 @@ shuffle(StatsxSampledRow *rows, int nrows)
 	}
 }
 
-StatsxPageSample *
-statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows, int max_rows)
+StatsxSubsample *
+statsx_subsample(const StatsxCandidates *candidates, Oid relid, double rows, int max_rows)
 {
-	bool complete = !harvest->partial && harvest->seen <= STATSX_PAGE_SAMPLE_ROWS;
-	int nrows = complete ? harvest->seen : Min(harvest->seen, max_rows);
+	bool complete = !candidates->partial && candidates->seen <= STATSX_SUBSAMPLE_ROWS;
+	int nrows = complete ? candidates->seen : Min(candidates->seen, max_rows);
 	StatsxHeader header = {.relid = relid,
 						   .method = STATSX_SAMPLE,
 						   .collected_at = GetCurrentTimestamp(),
@@ -176,15 +176,15 @@ statsx_page_sample(const StatsxHarvest *harvest, Oid relid, double rows, int max
 						   .status = STATSX_LIVE,
 						   .complete = complete,
 						   .sample_rows = nrows};
-	StatsxPageSample *sample;
+	StatsxSubsample *sample;
 	int distinct;
 
 	if (nrows == 0)
 		return NULL;
-	sample = palloc0(sizeof(StatsxPageSample));
+	sample = palloc0(sizeof(StatsxSubsample));
 	sample->version = statsx_version_open(&header);
 	sample->rows = palloc0(nrows * sizeof(StatsxSampledRow));
-	distinct = take_rows(sample->rows, nrows, harvest, relid);
+	distinct = take_rows(sample->rows, nrows, candidates, relid);
 	sample->fraction = Min(distinct / rows, 1);
 	shuffle(sample->rows, nrows);
 	return sample;
@@ -202,7 +202,7 @@ is_toasted(const StatsxType *type, Datum value)
  * was copied, and neither it nor a compressed one has a bounded cost.
  */
 static StatsxCodedColumn *
-code_column(const StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
+code_column(const StatsxSubsample *sample, AttrNumber attnum, StatsxOps *ops)
 {
 	int nrows = sample->version->header.sample_rows;
 	Relation rel = table_open(sample->version->header.relid, NoLock);
@@ -232,7 +232,7 @@ code_column(const StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
 }
 
 const StatsxCodedColumn *
-statsx_page_sample_column(StatsxPageSample *sample, AttrNumber attnum, StatsxOps *ops)
+statsx_subsample_column(StatsxSubsample *sample, AttrNumber attnum, StatsxOps *ops)
 {
 	StatsxCodedColumn *column;
 	MemoryContext caller;
@@ -254,7 +254,7 @@ statsx_page_sample_column(StatsxPageSample *sample, AttrNumber attnum, StatsxOps
 }
 
 int32
-statsx_page_sample_width(const StatsxPageSample *sample, AttrNumber attnum)
+statsx_subsample_width(const StatsxSubsample *sample, AttrNumber attnum)
 {
 	int nrows = sample->version->header.sample_rows;
 	Relation rel = table_open(sample->version->header.relid, NoLock);
