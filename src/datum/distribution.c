@@ -11,7 +11,7 @@
 #include "sketch/histogram.h"
 
 /* The planner copies and unpacks a list at every use, so its bytes are limited too. */
-#define MAX_FREQUENT_BYTES (256 * 1024)
+#define MAX_MCV_BYTES (256 * 1024)
 
 /* A thousand entries cost core's join estimator 30 ms; this many, 3 ms. */
 #define MAX_JOIN_MCV 300
@@ -24,7 +24,7 @@ statsx_shape_for_target(int target)
 {
 	return (StatsxShape){
 		.buckets = target,
-		.max_frequent = Min(100 * target, STATSX_MAX_MCV_SIZE),
+		.max_mcv = Min(100 * target, STATSX_MAX_MCV_SIZE),
 		.keep_all_below = Min(10 * target, STATSX_MAX_MCV_SIZE),
 		.max_join_mcv = Min(target, MAX_JOIN_MCV),
 	};
@@ -35,7 +35,7 @@ statsx_shape_for_histogram(int buckets, int mcv_size)
 {
 	return (StatsxShape){
 		.buckets = buckets,
-		.max_frequent = mcv_size,
+		.max_mcv = mcv_size,
 		.keep_all_below = mcv_size,
 		.max_join_mcv = Min(mcv_size, MAX_JOIN_MCV),
 	};
@@ -54,14 +54,14 @@ count_within_bytes(const StatsxType *type, const StatsxPoint *points, int n)
 	Size bytes = 0;
 
 	for (int i = 0; i < n; i++)
-		if ((bytes += statsx_value_size(type, points[i].value)) > MAX_FREQUENT_BYTES)
+		if ((bytes += statsx_value_size(type, points[i].value)) > MAX_MCV_BYTES)
 			return i;
 	return n;
 }
 
 int
-statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
-					   StatsxValueCounts *value_counts, double rows, double ndv, double **counts)
+statsx_choose_mcvs(const StatsxType *type, const StatsxShape *shape,
+				   StatsxValueCounts *value_counts, double rows, double ndv, double **counts)
 {
 	StatsxFrequencies values = {
 		NULL,		value_counts->ncandidates, value_counts->exhaustive, value_counts->noise, rows,
@@ -73,8 +73,7 @@ statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
 	values.counts = *counts = palloc(value_counts->ncandidates * sizeof(double));
 	for (int i = 0; i < value_counts->ncandidates; i++)
 		(*counts)[i] = value_counts->candidates[i].weight;
-	n = statsx_count_frequent(&values, shape->keep_all_below, shape->max_join_mcv,
-							  shape->max_frequent);
+	n = statsx_count_mcvs(&values, shape->keep_all_below, shape->max_join_mcv, shape->max_mcv);
 	n = count_within_bytes(type, value_counts->candidates, n);
 
 	/* A sample cannot rule other values out, so it leaves them half a sighting. */
@@ -87,28 +86,27 @@ statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
 }
 
 static void
-set_frequent(StatsxColumn *column, const StatsxShape *shape, StatsxValueCounts *value_counts)
+set_mcvs(StatsxColumn *column, const StatsxShape *shape, StatsxValueCounts *value_counts)
 {
-	column->nfrequent =
-		statsx_choose_frequent(&column->type, shape, value_counts, column->rows - column->nulls,
-							   column->ndv, &column->counts);
-	column->nbrief = Min(column->nfrequent, shape->max_join_mcv);
-	column->frequent = palloc(column->nfrequent * sizeof(Datum));
-	for (int i = 0; i < column->nfrequent; i++)
-		column->frequent[i] = value_counts->candidates[i].value;
+	column->nmcv = statsx_choose_mcvs(&column->type, shape, value_counts,
+									  column->rows - column->nulls, column->ndv, &column->counts);
+	column->njoin_mcv = Min(column->nmcv, shape->max_join_mcv);
+	column->mcv = palloc(column->nmcv * sizeof(Datum));
+	for (int i = 0; i < column->nmcv; i++)
+		column->mcv[i] = value_counts->candidates[i].value;
 }
 
-/* For each point of the spread, its position in the frequent list; nfrequent if it has none. */
+/* For each point of the spread, its position in the frequent list; nmcv if it has none. */
 static int *
 rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxValueCounts *value_counts)
 {
 	int *ranks = palloc(value_counts->nspread * sizeof(int));
 
 	for (int i = 0; i < value_counts->nspread; i++)
-		ranks[i] = column->nfrequent;
-	for (int rank = 0; rank < column->nfrequent; rank++)
+		ranks[i] = column->nmcv;
+	for (int rank = 0; rank < column->nmcv; rank++)
 	{
-		Datum value = column->frequent[rank];
+		Datum value = column->mcv[rank];
 		int low = 0;
 		int high = value_counts->nspread;
 
@@ -164,11 +162,11 @@ set_bounds(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,
 {
 	int *ranks = rank_spread(column, ops, value_counts);
 
-	column->bounds = choose_bounds(&column->type, value_counts, ranks, column->nfrequent,
-								   shape->buckets, &column->nbounds);
-	if (column->nbrief < column->nfrequent)
-		column->join_bounds = choose_bounds(&column->type, value_counts, ranks, column->nbrief,
-											shape->buckets, &column->nbrief_bounds);
+	column->bounds = choose_bounds(&column->type, value_counts, ranks, column->nmcv, shape->buckets,
+								   &column->nbounds);
+	if (column->njoin_mcv < column->nmcv)
+		column->join_bounds = choose_bounds(&column->type, value_counts, ranks, column->njoin_mcv,
+											shape->buckets, &column->njoin_bounds);
 	pfree(ranks);
 }
 
@@ -179,9 +177,9 @@ statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape
 	bool grows = column->ndv > GROWING_SHARE * column->rows;
 
 	column->stadistinct = grows ? -Min(column->ndv / column->rows, 1) : rint(column->ndv);
-	column->nfrequent = column->nbrief = column->nbounds = column->nbrief_bounds = 0;
+	column->nmcv = column->njoin_mcv = column->nbounds = column->njoin_bounds = 0;
 	if (OidIsValid(ops->eq_op))
-		set_frequent(column, shape, value_counts);
+		set_mcvs(column, shape, value_counts);
 	if (OidIsValid(ops->lt_op))
 		set_bounds(column, ops, shape, value_counts);
 }

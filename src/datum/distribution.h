@@ -18,7 +18,7 @@
 typedef struct StatsxShape
 {
 	int buckets;
-	int max_frequent;
+	int max_mcv;
 	int keep_all_below; /* list every value of a column that has no more than this */
 	int max_join_mcv;
 } StatsxShape;
@@ -49,9 +49,9 @@ extern void statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const
 									 StatsxValueCounts *value_counts);
 
 /* Sorts the candidates heaviest first, and returns how many to list, with their counts. */
-extern int statsx_choose_frequent(const StatsxType *type, const StatsxShape *shape,
-								  StatsxValueCounts *value_counts, double rows, double ndv,
-								  double **counts);
+extern int statsx_choose_mcvs(const StatsxType *type, const StatsxShape *shape,
+							  StatsxValueCounts *value_counts, double rows, double ndv,
+							  double **counts);
 
 /* A copy of ascending points that reaches the true extremes, which a sample usually misses. */
 extern StatsxPoint *statsx_spread_with_range(const StatsxPoint *points, int *npoints,

@@ -91,28 +91,28 @@ add_slot(StatisticRow *row, const StatsxSlot *slot)
 }
 
 static void
-add_frequent(StatisticRow *row, const StatsxColumn *column, int n, Oid equals)
+add_mcvs(StatisticRow *row, const StatsxColumn *column, int n, Oid equals)
 {
 	float4 *shares = palloc(n * sizeof(float4));
 
 	for (int i = 0; i < n; i++)
 		shares[i] = (float4) Min(column->counts[i] / Max(column->rows, 1), 1);
-	add_slot(row, &(StatsxSlot){STATISTIC_KIND_MCV, equals, n, shares, column->type, n,
-								column->frequent});
+	add_slot(row,
+			 &(StatsxSlot){STATISTIC_KIND_MCV, equals, n, shares, column->type, n, column->mcv});
 }
 
 static void
 add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
 {
-	int nfrequent = join_mcv ? column->nbrief : column->nfrequent;
-	int nbounds = join_mcv ? column->nbrief_bounds : column->nbounds;
+	int nmcv = join_mcv ? column->njoin_mcv : column->nmcv;
+	int nbounds = join_mcv ? column->njoin_bounds : column->nbounds;
 	float4 correlation = (float4) column->correlation;
 	Oid less;
 	Oid equals;
 
 	get_sort_group_operators(column->type.typid, false, false, false, &less, &equals, NULL, NULL);
-	if (nfrequent > 0 && OidIsValid(equals))
-		add_frequent(row, column, nfrequent, equals);
+	if (nmcv > 0 && OidIsValid(equals))
+		add_mcvs(row, column, nmcv, equals);
 	if (nbounds > 1 && OidIsValid(less))
 		add_slot(row, &(StatsxSlot){STATISTIC_KIND_HISTOGRAM, less, 0, NULL, column->type, nbounds,
 									join_mcv ? column->join_bounds : column->bounds});
@@ -146,7 +146,7 @@ statistic_tuple(StatsxColumn *column, bool join_mcv)
 	StatisticRow row = {0};
 	Relation pg_statistic;
 
-	join_mcv &= column->nbrief < column->nfrequent;
+	join_mcv &= column->njoin_mcv < column->nmcv;
 	if (column->served[join_mcv] != NULL)
 		return column->served[join_mcv];
 	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);

@@ -114,7 +114,7 @@ count_repeated(const StatsxFrequencies *values)
 }
 
 int
-statsx_count_frequent(const StatsxFrequencies *values, int few, int join_mcv, int most)
+statsx_count_mcvs(const StatsxFrequencies *values, int few, int join_mcv, int most)
 {
 	int limit = values->ncounts < most ? values->ncounts : most;
 	double rest = values->rows;

@@ -29,6 +29,6 @@ typedef struct StatsxFrequencies
  * them all listed.  The first brief need only stand out from the rest; further
  * ones are listed only while the rest is too uneven for its mean to serve.
  */
-extern int statsx_count_frequent(const StatsxFrequencies *values, int few, int join_mcv, int most);
+extern int statsx_count_mcvs(const StatsxFrequencies *values, int few, int join_mcv, int most);
 
 #endif

@@ -141,7 +141,7 @@ statsx_may_see_sampled_rows(Oid relid)
 int
 statsx_visible_combinations(Oid relid, const StatsxGroup *group)
 {
-	int visible = group->nfrequent;
+	int visible = group->nmcv;
 
 	if (!statsx_may_see_sampled_rows(relid))
 		while (visible > 0 && group->counts[visible - 1] < 2)

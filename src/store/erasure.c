@@ -59,12 +59,12 @@ cut_down_columns(StatsxVersion *version, const StatsxPartKind *kind)
 	{
 		StatsxColumn *column = lfirst(cell);
 
-		if (column->nbrief == column->nfrequent)
+		if (column->njoin_mcv == column->nmcv)
 			continue;
-		column->nfrequent = column->nbrief;
-		column->nbounds = column->nbrief_bounds;
+		column->nmcv = column->njoin_mcv;
+		column->nbounds = column->njoin_bounds;
 		column->bounds = column->join_bounds;
-		column->nbrief_bounds = 0;
+		column->njoin_bounds = 0;
 	}
 }
 
@@ -77,7 +77,7 @@ cut_down_groups(StatsxVersion *version)
 	{
 		StatsxGroup *group = lfirst(cell);
 
-		group->nfrequent = 0;
+		group->nmcv = 0;
 		group->sketch.size = 0;
 	}
 }

@@ -58,7 +58,7 @@ listed(int nheavy, double heavy, int nlight, double light, double noise)
 
 	for (int i = 0; i < nheavy + nlight; i++)
 		counts[i] = i < nheavy ? heavy : light;
-	return statsx_count_frequent(&values, 1000, 100, 10000);
+	return statsx_count_mcvs(&values, 1000, 100, 10000);
 }
 
 static void

@@ -346,7 +346,7 @@ advise_histogram(StatsxAdviceInput *input, const StatsxObservation *entry, Bitma
 	advise_statistics(
 		input, STATSX_ADVISE_HISTOGRAM, attnums,
 		psprintf("%s. The column is too skewed for its %d buckets and %d frequent values.",
-				 evidence(entry), column->nbounds - 1, column->nfrequent),
+				 evidence(entry), column->nbounds - 1, column->nmcv),
 		call(input, "analyze_histogram", attnums,
 			 psprintf(", buckets => %d, mcv_size => %d, sample_ratio => 1",
 					  Min(FINER * Max(column->nbounds - 1, 100), STATSX_MAX_BUCKETS),
@@ -359,11 +359,11 @@ skew_of(const StatsxColumn *column)
 {
 	double unlisted;
 
-	if (column == NULL || column->nfrequent == 0)
+	if (column == NULL || column->nmcv == 0)
 		return 1;
-	unlisted = column->ndv - column->nfrequent;
+	unlisted = column->ndv - column->nmcv;
 	return column->counts[0] / Max(unlisted >= 1 ? statsx_column_tail_rows(column) / unlisted :
-												   column->counts[column->nfrequent - 1],
+												   column->counts[column->nmcv - 1],
 								   1);
 }
 

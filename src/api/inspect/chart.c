@@ -123,12 +123,12 @@ emit_bins(FunctionCallInfo fcinfo, const StatsxRow *start, const StatsxColumn *c
 	Axis axis = {.base_type = getBaseType(column->type.typid), .low = INFINITY, .high = -INFINITY};
 	double tail = statsx_column_tail_rows(column);
 
-	stretch(&axis, column->frequent, column->nfrequent);
+	stretch(&axis, column->mcv, column->nmcv);
 	stretch(&axis, column->bounds, column->nbounds);
 	if (!isfinite(axis.high - axis.low) || axis.high <= axis.low)
 		return false;
-	for (int i = 0; i < column->nfrequent; i++)
-		spread(&axis, column->frequent[i], column->frequent[i], column->counts[i]);
+	for (int i = 0; i < column->nmcv; i++)
+		spread(&axis, column->mcv[i], column->mcv[i], column->counts[i]);
 	for (int i = 1; i < column->nbounds; i++)
 		spread(&axis, column->bounds[i - 1], column->bounds[i], tail / (column->nbounds - 1));
 
@@ -144,7 +144,7 @@ emit_bins(FunctionCallInfo fcinfo, const StatsxRow *start, const StatsxColumn *c
 static void
 emit_column(FunctionCallInfo fcinfo, Oid relid, const StatsxColumn *column)
 {
-	int nbars = Min(column->nfrequent, MAX_VALUE_BARS);
+	int nbars = Min(column->nmcv, MAX_VALUE_BARS);
 	double rows = fmax(column->rows, 1);
 	double rest = column->rows - column->nulls;
 	StatsxRow start = {0};
@@ -157,7 +157,7 @@ emit_column(FunctionCallInfo fcinfo, Oid relid, const StatsxColumn *column)
 		return;
 	for (int i = 0; i < nbars; i++)
 	{
-		emit_bar(fcinfo, &start, false, i, statsx_value_text(&column->type, column->frequent[i]),
+		emit_bar(fcinfo, &start, false, i, statsx_value_text(&column->type, column->mcv[i]),
 				 column->counts[i] / rows);
 		rest -= column->counts[i];
 	}

@@ -27,7 +27,7 @@
 #define SMALL_SHARE 0.01
 
 /* The frequent values that are looked at in each version. */
-#define FREQUENT_COMPARED 5
+#define MCVS_COMPARED 5
 
 enum
 {
@@ -79,15 +79,15 @@ few_rows(const ColumnDiff *diff)
 }
 
 static int
-find_frequent(const ColumnDiff *diff, int side, Datum value)
+find_mcv(const ColumnDiff *diff, int side, Datum value)
 {
 	const StatsxColumn *column = diff->columns[side];
 	StatsxOps *ops = diff->ops;
 	uint64 hash = ops->hash(ops, value);
 
-	for (int i = 0; i < column->nfrequent; i++)
-		if (ops->hash(ops, column->frequent[i]) == hash &&
-			statsx_ops_confirm(ops, column->frequent[i], value))
+	for (int i = 0; i < column->nmcv; i++)
+		if (ops->hash(ops, column->mcv[i]) == hash &&
+			statsx_ops_confirm(ops, column->mcv[i], value))
 			return i;
 	return -1;
 }
@@ -97,23 +97,23 @@ static double
 rows_of(const ColumnDiff *diff, int side, Datum value)
 {
 	const StatsxColumn *column = diff->columns[side];
-	int position = find_frequent(diff, side, value);
+	int position = find_mcv(diff, side, value);
 
 	if (position >= 0)
 		return column->counts[position];
-	return statsx_column_tail_rows(column) / fmax(column->ndv - column->nfrequent, 1);
+	return statsx_column_tail_rows(column) / fmax(column->ndv - column->nmcv, 1);
 }
 
 static void
-diff_frequent(const ColumnDiff *diff)
+diff_mcvs(const ColumnDiff *diff)
 {
 	for (int side = OLD; side < SIDES; side++)
-		for (int i = 0; i < Min(diff->columns[side]->nfrequent, FREQUENT_COMPARED); i++)
+		for (int i = 0; i < Min(diff->columns[side]->nmcv, MCVS_COMPARED); i++)
 		{
-			Datum value = diff->columns[side]->frequent[i];
-			int before = side == NEW ? find_frequent(diff, OLD, value) : -1;
+			Datum value = diff->columns[side]->mcv[i];
+			int before = side == NEW ? find_mcv(diff, OLD, value) : -1;
 
-			if (before < 0 || before >= FREQUENT_COMPARED)
+			if (before < 0 || before >= MCVS_COMPARED)
 				diff_counts(diff,
 							psprintf("rows of %s", statsx_value_text(&diff->ops->type, value)),
 							rows_of(diff, OLD, value), rows_of(diff, NEW, value), few_rows(diff));
@@ -124,13 +124,13 @@ static void
 accumulate(ColumnDiff *diff, int side)
 {
 	const StatsxColumn *column = diff->columns[side];
-	StatsxPoint *points = palloc((column->nfrequent + column->nbounds) * sizeof(StatsxPoint));
+	StatsxPoint *points = palloc((column->nmcv + column->nbounds) * sizeof(StatsxPoint));
 	double tail = statsx_column_tail_rows(column);
 	double sum = 0;
 	int count = 0;
 
-	for (int i = 0; i < column->nfrequent; i++)
-		points[count++] = (StatsxPoint){column->frequent[i], column->counts[i]};
+	for (int i = 0; i < column->nmcv; i++)
+		points[count++] = (StatsxPoint){column->mcv[i], column->counts[i]};
 	for (int i = 0; i < column->nbounds; i++)
 		points[count++] = (StatsxPoint){column->bounds[i], tail / column->nbounds};
 	statsx_sort_points(diff->ops, points, count);
@@ -218,7 +218,7 @@ diff_column(FunctionCallInfo fcinfo, StatsxVersion *const versions[SIDES], AttrN
 			 psprintf("%.2f", new->correlation), fabs(new->correlation - old->correlation) / 2);
 	if (!with_values)
 		return;
-	diff_frequent(&diff);
+	diff_mcvs(&diff);
 	if (diff.ops->compare != NULL)
 		diff_order(&diff, statsx_version_detail(versions[OLD], attnum),
 				   statsx_version_detail(versions[NEW], attnum));

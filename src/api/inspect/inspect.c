@@ -179,14 +179,14 @@ buckets_json(const StatsxColumn *column)
 }
 
 static char *
-frequent_json(const StatsxColumn *column)
+mcv_json(const StatsxColumn *column)
 {
 	StringInfo json = makeStringInfo();
 
-	for (int i = 0; i < column->nfrequent; i++)
+	for (int i = 0; i < column->nmcv; i++)
 	{
 		appendStringInfo(json, "%s{\"value\": ", i > 0 ? ", " : "");
-		append_value(json, &column->type, column->frequent[i], false);
+		append_value(json, &column->type, column->mcv[i], false);
 		appendStringInfo(json, ", \"count\": %.0f}", column->counts[i]);
 	}
 	return psprintf("[%s]", json->data);
@@ -207,7 +207,7 @@ statsx_histogram_rows(PG_FUNCTION_ARGS)
 			continue;
 		add_column_name(&row, version->header.relid, column->attnum);
 		statsx_row_add_json(&row, buckets_json(column));
-		statsx_row_add_json(&row, frequent_json(column));
+		statsx_row_add_json(&row, mcv_json(column));
 		statsx_row_add(&row, TimestampTzGetDatum(column->collected_at));
 		statsx_row_emit(&row, fcinfo);
 	}
@@ -226,7 +226,7 @@ combinations_json(Oid relid, const StatsxGroup *group)
 		for (int member = 0; member < group->ncolumns; member++)
 		{
 			appendStringInfoString(json, member > 0 ? ", " : "");
-			append_value(json, &group->types[member], group->frequent[member][i],
+			append_value(json, &group->types[member], group->mcv[member][i],
 						 group->isnull[member][i]);
 		}
 		appendStringInfo(json, "], \"count\": %.0f}", group->counts[i]);

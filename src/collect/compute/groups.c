@@ -88,7 +88,7 @@ unpack_combination(const StatsxGroupTally *group, Datum packed, StatsxGroup *int
 		const Datum *value = statsx_read_values(&in, &group->members[member]->type, &nvalues);
 
 		into->isnull[member][position] = nvalues == 0;
-		into->frequent[member][position] = nvalues == 0 ? 0 : *value;
+		into->mcv[member][position] = nvalues == 0 ? 0 : *value;
 	}
 }
 
@@ -149,16 +149,16 @@ statsx_group_finish(const StatsxGroupTally *group, double rows, double ndv, doub
 	result->declared = group->spec.declared;
 	result->rows = rows;
 	result->ndv = ndv;
-	result->nfrequent = statsx_choose_frequent(&group->tally.ops->type, &shape, &value_counts, rows,
-											   ndv, &result->counts);
+	result->nmcv = statsx_choose_mcvs(&group->tally.ops->type, &shape, &value_counts, rows, ndv,
+									  &result->counts);
 	for (int member = 0; member < result->ncolumns; member++)
 	{
 		result->attnums[member] = group->spec.attnums[member];
 		result->types[member] = group->members[member]->type;
-		result->frequent[member] = palloc(result->nfrequent * sizeof(Datum));
-		result->isnull[member] = palloc(result->nfrequent * sizeof(bool));
+		result->mcv[member] = palloc(result->nmcv * sizeof(Datum));
+		result->isnull[member] = palloc(result->nmcv * sizeof(bool));
 	}
-	for (int i = 0; i < result->nfrequent; i++)
+	for (int i = 0; i < result->nmcv; i++)
 		unpack_combination(group, value_counts.candidates[i].value, result, i);
 	return result;
 }

@@ -170,13 +170,13 @@ add_points(StatsxColumnMerge *merge, const StatsxColumn *column, double scale)
 {
 	double rest = column->rows - column->nulls;
 
-	for (int i = 0; i < column->nbrief; i++)
+	for (int i = 0; i < column->njoin_mcv; i++)
 	{
-		append_point(merge, column->frequent[i], column->counts[i] * scale);
+		append_point(merge, column->mcv[i], column->counts[i] * scale);
 		rest -= column->counts[i];
 	}
-	if (column->nbrief < column->nfrequent)
-		append_bounds(merge, column->join_bounds, column->nbrief_bounds, Max(rest, 0) * scale);
+	if (column->njoin_mcv < column->nmcv)
+		append_bounds(merge, column->join_bounds, column->njoin_bounds, Max(rest, 0) * scale);
 	else
 		append_bounds(merge, column->bounds, column->nbounds, Max(rest, 0) * scale);
 	if (merge->npoints > MAX_POINTS || merge->point_bytes > MAX_POINT_BYTES)
@@ -203,17 +203,17 @@ statsx_round_count(double *owed, double count)
 }
 
 static void
-add_frequent(StatsxColumnMerge *merge, const StatsxColumn *column, double scale)
+add_mcvs(StatsxColumnMerge *merge, const StatsxColumn *column, double scale)
 {
 	double owed = 0;
 
-	for (int i = 0; i < column->nfrequent; i++)
+	for (int i = 0; i < column->nmcv; i++)
 	{
 		int64 count = statsx_round_count(&owed, column->counts[i] * scale);
 
 		if (count > 0)
-			statsx_tally_add(&merge->tally, column->frequent[i],
-							 merge->ops->hash(merge->ops, column->frequent[i]), count);
+			statsx_tally_add(&merge->tally, column->mcv[i],
+							 merge->ops->hash(merge->ops, column->mcv[i]), count);
 	}
 }
 
@@ -237,9 +237,9 @@ statsx_merge_add(StatsxColumnMerge *merge, const StatsxColumn *column, const Sta
 	if (column->stadistinct > 0)
 		total->stadistinct = column->stadistinct;
 	merge->stored_bytes += (column->rows - column->nulls) * scale * column->width;
-	merge->all_listed &= column->nfrequent >= column->ndv;
+	merge->all_listed &= column->nmcv >= column->ndv;
 
-	add_frequent(merge, column, scale);
+	add_mcvs(merge, column, scale);
 	statsx_union_add(&merge->distinct, detail ? &detail->sketch : NULL, column->ndv,
 					 column->method != STATSX_FULL, merge->context);
 	add_range(merge, column, detail);

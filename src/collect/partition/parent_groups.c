@@ -99,7 +99,7 @@ add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group,
 			if (group->attnums[own] ==
 				statsx_map_column(parent, tally->spec.attnums[c], member->relid))
 				position[c] = own;
-	for (int i = 0; i < group->nfrequent; i++)
+	for (int i = 0; i < group->nmcv; i++)
 	{
 		int64 count = statsx_round_count(&owed, group->counts[i] * member->rows / group->rows);
 		Datum values[STATSX_MAX_GROUP_COLUMNS];
@@ -107,7 +107,7 @@ add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group,
 
 		for (int c = 0; c < group->ncolumns; c++)
 		{
-			values[c] = group->frequent[position[c]][i];
+			values[c] = group->mcv[position[c]][i];
 			isnull[c] = group->isnull[position[c]][i];
 		}
 		if (count > 0)
@@ -137,7 +137,7 @@ statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 		add_combinations(tally, members->parent, group, header);
 		statsx_union_add(&distinct, &group->sketch, group->ndv, group->method != STATSX_FULL,
 						 CurrentMemoryContext);
-		all_listed &= group->nfrequent >= group->ndv;
+		all_listed &= group->nmcv >= group->ndv;
 		method = group->method == STATSX_FULL ? method : STATSX_SAMPLE;
 		statsx_version_close(version);
 	}

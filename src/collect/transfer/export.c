@@ -42,12 +42,12 @@ put_statistics(StatsxDocument *doc, const char *key, const StatsxColumn *column)
 	statsx_doc_put_number(doc, "avg_width", column->width);
 	if (column->has_correlation)
 		statsx_doc_put_number(doc, "correlation", column->correlation);
-	statsx_doc_put_values(doc, "mcv", type, column->frequent, NULL, column->nfrequent);
-	statsx_doc_put_numbers(doc, "mcv_counts", column->counts, column->nfrequent);
+	statsx_doc_put_values(doc, "mcv", type, column->mcv, NULL, column->nmcv);
+	statsx_doc_put_numbers(doc, "mcv_counts", column->counts, column->nmcv);
 	statsx_doc_put_values(doc, "bounds", type, column->bounds, NULL, column->nbounds);
-	statsx_doc_put_number(doc, "join_mcv_size", column->nbrief);
+	statsx_doc_put_number(doc, "join_mcv_size", column->njoin_mcv);
 	statsx_doc_put_values(doc, "join_bounds", type, column->join_bounds, NULL,
-						  column->nbrief_bounds);
+						  column->njoin_bounds);
 	statsx_export_slots(doc, column);
 	statsx_doc_close(doc);
 }
@@ -119,15 +119,14 @@ put_column(StatsxDocument *doc, StatsxVersion *version, AttrNumber attnum, bool 
 static void
 put_group(StatsxDocument *doc, Oid relid, const StatsxGroup *group)
 {
-	int nfrequent = statsx_visible_combinations(relid, group);
+	int nmcv = statsx_visible_combinations(relid, group);
 
 	statsx_doc_open_object(doc, NULL);
 	statsx_doc_open_array(doc, "columns");
 	for (int i = 0; i < group->ncolumns; i++)
 	{
 		open_field(doc, statsx_column_field(relid, group->attnums[i]));
-		statsx_doc_put_values(doc, "mcv", &group->types[i], group->frequent[i], group->isnull[i],
-							  nfrequent);
+		statsx_doc_put_values(doc, "mcv", &group->types[i], group->mcv[i], group->isnull[i], nmcv);
 		statsx_doc_close(doc);
 	}
 	statsx_doc_close(doc);
@@ -135,7 +134,7 @@ put_group(StatsxDocument *doc, Oid relid, const StatsxGroup *group)
 	statsx_doc_put_text(doc, "method", statsx_method_name(group->method));
 	statsx_doc_put_number(doc, "row_count", group->rows);
 	statsx_doc_put_number(doc, "ndv", group->ndv);
-	statsx_doc_put_numbers(doc, "mcv_counts", group->counts, nfrequent);
+	statsx_doc_put_numbers(doc, "mcv_counts", group->counts, nmcv);
 	put_sketch(doc, &group->sketch);
 	statsx_doc_close(doc);
 }

@@ -78,7 +78,7 @@ read_counts(JsonbContainer *object, double rows, int *count)
 }
 
 static Datum *
-read_frequent(JsonbContainer *object, const StatsxField *field, int expected, bool **isnull)
+read_mcvs(JsonbContainer *object, const StatsxField *field, int expected, bool **isnull)
 {
 	int count;
 	Datum *values = statsx_doc_values(object, "mcv", &field->type, field->typmod, isnull, &count);
@@ -165,13 +165,13 @@ statsx_read_statistics(JsonbContainer *object, const StatsxField *field)
 {
 	StatsxColumn *column = statsx_read_counts(object, field);
 
-	column->counts = read_counts(object, column->rows - column->nulls, &column->nfrequent);
-	column->frequent = read_frequent(object, field, column->nfrequent, NULL);
-	require_distinct(field, column->frequent, column->nfrequent);
+	column->counts = read_counts(object, column->rows - column->nulls, &column->nmcv);
+	column->mcv = read_mcvs(object, field, column->nmcv, NULL);
+	require_distinct(field, column->mcv, column->nmcv);
 	column->bounds = read_bounds(object, "bounds", field, &column->nbounds);
-	column->nbrief = (int) statsx_doc_integer(object, "join_mcv_size", 0,
-											  Min(column->nfrequent, MAX_JOIN_MCV_SIZE));
-	column->join_bounds = read_bounds(object, "join_bounds", field, &column->nbrief_bounds);
+	column->njoin_mcv =
+		(int) statsx_doc_integer(object, "join_mcv_size", 0, Min(column->nmcv, MAX_JOIN_MCV_SIZE));
+	column->join_bounds = read_bounds(object, "join_bounds", field, &column->njoin_bounds);
 	read_slots(object, field, column);
 	return column;
 }
@@ -254,9 +254,9 @@ fit_to_rows(StatsxGroup *group)
 {
 	double sum = 0;
 
-	for (int i = 0; i < group->nfrequent; i++)
+	for (int i = 0; i < group->nmcv; i++)
 		sum += group->counts[i];
-	for (int i = 0; sum > at_most(group->rows) && i < group->nfrequent; i++)
+	for (int i = 0; sum > at_most(group->rows) && i < group->nmcv; i++)
 		group->counts[i] *= group->rows / sum;
 	group->ndv = Min(group->ndv, group->rows);
 }
@@ -278,8 +278,8 @@ read_group_columns(const List *objects, const StatsxField *const *fields, Statsx
 		}
 		group->attnums[position] = fields[i]->attnum;
 		group->types[position] = fields[i]->type;
-		group->frequent[position] = read_frequent(list_nth(objects, i), fields[i], group->nfrequent,
-												  &group->isnull[position]);
+		group->mcv[position] =
+			read_mcvs(list_nth(objects, i), fields[i], group->nmcv, &group->isnull[position]);
 	}
 }
 
@@ -293,7 +293,7 @@ statsx_read_group(JsonbContainer *object, const List *columns, const StatsxField
 	group->collected_at = GetCurrentStatementStartTimestamp();
 	group->rows = statsx_doc_number(object, "row_count", 0, STATSX_MAX_IMPORTED_ROWS);
 	group->ndv = statsx_doc_number(object, "ndv", 0, STATSX_MAX_IMPORTED_ROWS);
-	group->counts = read_counts(object, STATSX_MAX_IMPORTED_ROWS, &group->nfrequent);
+	group->counts = read_counts(object, STATSX_MAX_IMPORTED_ROWS, &group->nmcv);
 	group->sketch = read_sketch(object);
 	fit_to_rows(group);
 	read_group_columns(columns, fields, group);

@@ -68,8 +68,8 @@ statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, int start, Da
 
 /* Sampled rows per value, but for the frequent ones, which ascend; and in *total their sum. */
 static uint16 *
-count_infrequent(const StatsxPoint *frequent, int nfrequent, const StatsxSampleColumn *sample,
-				 StatsxOps *ops, int *total)
+count_non_mcvs(const StatsxPoint *mcv, int nmcv, const StatsxSampleColumn *sample, StatsxOps *ops,
+			   int *total)
 {
 	uint16 *counts = palloc0((sample->nvalues + 1) * sizeof(uint16));
 	int code = 0;
@@ -77,11 +77,10 @@ count_infrequent(const StatsxPoint *frequent, int nfrequent, const StatsxSampleC
 	for (int i = 0; i < sample->nrows; i++)
 		counts[sample->codes[i]]++;
 	*total = sample->nrows - counts[sample->nvalues];
-	for (int i = 0; i < nfrequent; i++)
+	for (int i = 0; i < nmcv; i++)
 	{
-		code = statsx_seek_code(sample, ops, code, frequent[i].value);
-		if (code < sample->nvalues &&
-			ops->compare(ops, sample->values[code], frequent[i].value) == 0)
+		code = statsx_seek_code(sample, ops, code, mcv[i].value);
+		if (code < sample->nvalues && ops->compare(ops, sample->values[code], mcv[i].value) == 0)
 		{
 			*total -= counts[code];
 			counts[code++] = 0;
@@ -92,7 +91,7 @@ count_infrequent(const StatsxPoint *frequent, int nfrequent, const StatsxSampleC
 
 /* The infrequent values with their shares, from the row sample; 0 if the histogram says more. */
 static int
-spread_from_sample(StatsxPoint *spread, const StatsxColumn *column, const StatsxPoint *frequent,
+spread_from_sample(StatsxPoint *spread, const StatsxColumn *column, const StatsxPoint *mcv,
 				   const StatsxSampleColumn *sample, StatsxOps *ops)
 {
 	Datum lowest = column->bounds[0];
@@ -100,7 +99,7 @@ spread_from_sample(StatsxPoint *spread, const StatsxColumn *column, const Statsx
 	int first = statsx_seek_code(sample, ops, 0, lowest);
 	int last = statsx_seek_code(sample, ops, first, highest);
 	int total;
-	const uint16 *counts = count_infrequent(frequent, column->nfrequent, sample, ops, &total);
+	const uint16 *counts = count_non_mcvs(mcv, column->nmcv, sample, ops, &total);
 	int pending = 0;
 	int n = 0;
 
@@ -129,9 +128,9 @@ spread_from_bounds(StatsxPoint *spread, const StatsxColumn *column)
 }
 
 static void
-add_point(StatsxCdf *cdf, Datum value, bool frequent, double rows)
+add_point(StatsxCdf *cdf, Datum value, bool is_mcv, double rows)
 {
-	cdf->points[cdf->npoints++] = (StatsxCdfPoint){value, frequent, rows, rows};
+	cdf->points[cdf->npoints++] = (StatsxCdfPoint){value, is_mcv, rows, rows};
 }
 
 static void
@@ -139,31 +138,30 @@ lay_out(StatsxCdf *cdf, const StatsxColumn *column, const StatsxSampleColumn *sa
 {
 	StatsxOps *ops = cdf->ops;
 	double tail = statsx_column_tail_rows(column) * scale;
-	StatsxPoint *frequent = palloc((column->nfrequent + 1) * sizeof(StatsxPoint));
+	StatsxPoint *mcv = palloc((column->nmcv + 1) * sizeof(StatsxPoint));
 	StatsxPoint *spread = palloc(Max(column->nbounds, MAX_SPREAD_POINTS + 2) * sizeof(StatsxPoint));
 	int nspread = 0;
 	int next = 0;
 
-	for (int i = 0; i < column->nfrequent; i++)
-		frequent[i] = (StatsxPoint){column->frequent[i], column->counts[i] * scale};
-	statsx_sort_points(ops, frequent, column->nfrequent);
+	for (int i = 0; i < column->nmcv; i++)
+		mcv[i] = (StatsxPoint){column->mcv[i], column->counts[i] * scale};
+	statsx_sort_points(ops, mcv, column->nmcv);
 	if (column->nbounds > 1 && sample != NULL && sample->sorted)
-		nspread = spread_from_sample(spread, column, frequent, sample, ops);
+		nspread = spread_from_sample(spread, column, mcv, sample, ops);
 	cdf->fine = nspread > 0;
 	if (nspread == 0)
 		nspread = spread_from_bounds(spread, column);
 
-	cdf->points = palloc((column->nfrequent + nspread + 1) * sizeof(StatsxCdfPoint));
+	cdf->points = palloc((column->nmcv + nspread + 1) * sizeof(StatsxCdfPoint));
 	for (int i = 0; i < nspread; i++)
 	{
-		for (; next < column->nfrequent &&
-			   ops->compare(ops, frequent[next].value, spread[i].value) <= 0;
+		for (; next < column->nmcv && ops->compare(ops, mcv[next].value, spread[i].value) <= 0;
 			 next++)
-			add_point(cdf, frequent[next].value, true, frequent[next].weight);
+			add_point(cdf, mcv[next].value, true, mcv[next].weight);
 		add_point(cdf, spread[i].value, false, spread[i].weight * tail);
 	}
-	for (; next < column->nfrequent; next++)
-		add_point(cdf, frequent[next].value, true, frequent[next].weight);
+	for (; next < column->nmcv; next++)
+		add_point(cdf, mcv[next].value, true, mcv[next].weight);
 }
 
 StatsxCdf *
@@ -188,9 +186,8 @@ statsx_cdf(const StatsxColumn *column, const StatsxSampleColumn *sample, StatsxO
 		(StatsxCdfPoint){0, false, column->nulls * scale, column->nulls * scale};
 	cdf->exhaustive = tail < 0.5;
 	if (!cdf->exhaustive)
-		cdf->rows_per_value = Max(tail / Max(column->ndv - column->nfrequent, 1) *
-									  (column->stadistinct < 0 ? 1 : scale),
-								  1);
+		cdf->rows_per_value = Max(
+			tail / Max(column->ndv - column->nmcv, 1) * (column->stadistinct < 0 ? 1 : scale), 1);
 	return cdf;
 }
 
@@ -383,7 +380,7 @@ statsx_cdf_fits(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const Stat
 
 	for (int i = 0; i < seen->sample->nvalues; i++)
 	{
-		bool listed = places[i].equal && cdf->points[places[i].point].frequent;
+		bool listed = places[i].equal && cdf->points[places[i].point].is_mcv;
 
 		/* The ends of a histogram may come from a sample, so a few values may lie beyond. */
 		outliers += places[i].novel;
@@ -404,21 +401,21 @@ statsx_cdf_distinct(const StatsxCdf *cdf)
 {
 	double distinct = 0;
 	double share = -1;
-	double infrequent_left = 0;
+	double non_mcv_left = 0;
 
 	for (int i = 0; i < cdf->npoints; i++)
 	{
 		const StatsxCdfPoint *point = &cdf->points[i];
 		double gone = point->collected > 0 ? Max(1 - point->rows / point->collected, 0) : 1;
 
-		if (point->frequent)
+		if (point->is_mcv)
 			distinct += 1 - pow(gone, point->collected);
 		else if (point->collected > 0 && !cdf->exhaustive)
 		{
 			if (fabs(gone - share) > 1e-9)
-				infrequent_left = 1 - pow(gone, cdf->rows_per_value);
+				non_mcv_left = 1 - pow(gone, cdf->rows_per_value);
 			share = gone;
-			distinct += point->collected / cdf->rows_per_value * infrequent_left;
+			distinct += point->collected / cdf->rows_per_value * non_mcv_left;
 		}
 	}
 	return distinct;

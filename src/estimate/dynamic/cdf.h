@@ -10,7 +10,7 @@
 typedef struct StatsxCdfPoint
 {
 	Datum value;
-	bool frequent;	  /* else it stands for the infrequent values since the point before */
+	bool is_mcv;	  /* else it stands for the infrequent values since the point before */
 	double collected; /* rows, when the column was collected */
 	double rows;	  /* of those, the ones that are left */
 } StatsxCdfPoint;

@@ -62,17 +62,16 @@ copy_result(const ExtrapolationState *state, const StatsxColumn *column)
 	double scale =
 		(state->block_sample->old_rows + state->block_sample->new_rows) / Max(column->rows, 1);
 
-	copy->frequent = duplicate(state, column->frequent, column->nfrequent * sizeof(Datum));
-	copy->counts = duplicate(state, column->counts, column->nfrequent * sizeof(double));
+	copy->mcv = duplicate(state, column->mcv, column->nmcv * sizeof(Datum));
+	copy->counts = duplicate(state, column->counts, column->nmcv * sizeof(double));
 	copy->bounds = duplicate(state, column->bounds, column->nbounds * sizeof(Datum));
-	copy->join_bounds =
-		duplicate(state, column->join_bounds, column->nbrief_bounds * sizeof(Datum));
+	copy->join_bounds = duplicate(state, column->join_bounds, column->njoin_bounds * sizeof(Datum));
 	memset(copy->served, 0, sizeof(copy->served));
 	copy->method = STATSX_SAMPLE;
 	copy->rows *= scale;
 	copy->nulls *= scale;
 	copy->data_size *= scale;
-	for (int i = 0; i < copy->nfrequent; i++)
+	for (int i = 0; i < copy->nmcv; i++)
 		copy->counts[i] *= scale;
 	return copy;
 }
@@ -95,7 +94,7 @@ is_listed(const ExtrapolationState *state, int code)
 {
 	const StatsxPlace *place = &state->places[code];
 
-	return place->equal && state->cdf->points[place->point].frequent;
+	return place->equal && state->cdf->points[place->point].is_mcv;
 }
 
 /*
@@ -170,7 +169,7 @@ gather_value_counts(const ExtrapolationState *state)
 				add_value_counts(&value_counts, spread, new, count_of_unlisted(state, code));
 		}
 		if (i < cdf->npoints && (point.weight > 0 || old->collected == 0))
-			add_value_counts(&value_counts, spread, point, old->frequent ? point.weight : count);
+			add_value_counts(&value_counts, spread, point, old->is_mcv ? point.weight : count);
 	}
 	return value_counts;
 }
@@ -185,7 +184,7 @@ choose_shape(const ExtrapolationState *state)
 	if (state->old == NULL)
 		return shape;
 	shape.buckets = Max(shape.buckets, state->old->nbounds - 1);
-	shape.max_frequent = Max(shape.max_frequent, state->old->nfrequent + STATSX_SUBSAMPLE_ROWS);
+	shape.max_mcv = Max(shape.max_mcv, state->old->nmcv + STATSX_SUBSAMPLE_ROWS);
 	if (state->cdf->fine && state->skewed_removal)
 		shape.buckets = Max(shape.buckets, MAX_BUCKETS);
 	else if (state->cdf->fine && block_sample->new_rows > 0)
@@ -203,8 +202,8 @@ choose_shape(const ExtrapolationState *state)
 static void
 raise_last_mcv(StatsxColumn *column)
 {
-	int last = column->nfrequent - 1;
-	double typical = statsx_column_tail_rows(column) / Max(column->ndv - column->nfrequent, 1);
+	int last = column->nmcv - 1;
+	double typical = statsx_column_tail_rows(column) / Max(column->ndv - column->nmcv, 1);
 	int chosen = last;
 	Datum value;
 	double count;
@@ -213,12 +212,11 @@ raise_last_mcv(StatsxColumn *column)
 		chosen--;
 	if (chosen == last)
 		return;
-	value = column->frequent[chosen];
+	value = column->mcv[chosen];
 	count = column->counts[chosen];
-	memmove(&column->frequent[chosen], &column->frequent[chosen + 1],
-			(last - chosen) * sizeof(Datum));
+	memmove(&column->mcv[chosen], &column->mcv[chosen + 1], (last - chosen) * sizeof(Datum));
 	memmove(&column->counts[chosen], &column->counts[chosen + 1], (last - chosen) * sizeof(double));
-	column->frequent[last] = value;
+	column->mcv[last] = value;
 	column->counts[last] = count;
 }
 
@@ -233,7 +231,7 @@ mix(const ExtrapolationState *state, AttrNumber attnum)
 
 	if (state->old != NULL)
 		column = *state->old;
-	column.nfrequent = column.nbounds = column.nbrief = column.nbrief_bounds = 0;
+	column.nmcv = column.nbounds = column.njoin_mcv = column.njoin_bounds = 0;
 	column.rows = block_sample->old_rows + block_sample->new_rows;
 	column.nulls = state->cdf->points[state->cdf->npoints].rows;
 	if (new != NULL)
@@ -322,7 +320,7 @@ correct_nulls(const ExtrapolationState *state, const StatsxCodedColumn *coded)
 		nulls += coded->sample->codes[i] == coded->sample->nvalues;
 	column->nulls = block_sample->old_rows * state->old->nulls / state->old->rows +
 					block_sample->new_rows * nulls / coded->sample->nrows;
-	for (int i = 0; i < column->nfrequent; i++)
+	for (int i = 0; i < column->nmcv; i++)
 		column->counts[i] *= Max(column->rows - column->nulls, 1) / values;
 	return column;
 }

@@ -57,7 +57,7 @@ statsx_column_distinct(const StatsxTableScan *scan, AttrNumber attnum, double tu
 static StatsxSampleColumn **
 code_combinations(StatsxVersion *version, const StatsxGroup *group)
 {
-	int count = Min(group->nfrequent, STATSX_MAX_STORED_SAMPLE_ROWS);
+	int count = Min(group->nmcv, STATSX_MAX_STORED_SAMPLE_ROWS);
 	StatsxSampleColumn **columns = MemoryContextAllocZero(
 		version->context, (group->attnums[group->ncolumns - 1] + 1) * sizeof(StatsxSampleColumn *));
 
@@ -66,8 +66,8 @@ code_combinations(StatsxVersion *version, const StatsxGroup *group)
 		StatsxOps *ops = statsx_ops_create(&group->types[c]);
 		MemoryContext caller = MemoryContextSwitchTo(version->context);
 
-		columns[group->attnums[c]] = statsx_sample_build(group->attnums[c], ops, group->frequent[c],
-														 group->isnull[c], count);
+		columns[group->attnums[c]] =
+			statsx_sample_build(group->attnums[c], ops, group->mcv[c], group->isnull[c], count);
 		MemoryContextSwitchTo(caller);
 	}
 	return columns;
@@ -86,7 +86,7 @@ combinations(const StatsxTableScan *scan, const StatsxGroup *group)
 	return (StatsxRelSample){
 		.relid = version->header.relid,
 		.columns = *slot,
-		.passing = statsx_rowset_full(Min(group->nfrequent, STATSX_MAX_STORED_SAMPLE_ROWS))};
+		.passing = statsx_rowset_full(Min(group->nmcv, STATSX_MAX_STORED_SAMPLE_ROWS))};
 }
 
 /* The share of the table that some of the frequent combinations make up. */
@@ -173,7 +173,7 @@ evaluate_group(StatsxTableScan *scan, const StatsxGroup *group, const List *clau
 	List *remaining = list_copy(clauses);
 	StatsxRowSet *matched;
 
-	if (group->nfrequent > 0)
+	if (group->nmcv > 0)
 		rel_sample = combinations(scan, group);
 	matched = statsx_rowset_copy(rel_sample.passing);
 	result->tail = result->tail_passed = result->tail_bound = 1 - share_of(group, matched);
@@ -185,9 +185,8 @@ evaluate_group(StatsxTableScan *scan, const StatsxGroup *group, const List *clau
 
 		foreach(cell, same)
 		{
-			StatsxRowSet *rows = group->nfrequent > 0 ?
-									 passing_combinations(scan, lfirst(cell), &rel_sample) :
-									 passing;
+			StatsxRowSet *rows =
+				group->nmcv > 0 ? passing_combinations(scan, lfirst(cell), &rel_sample) : passing;
 
 			if (rows == NULL)
 				return false;
@@ -212,11 +211,11 @@ evaluate_group(StatsxTableScan *scan, const StatsxGroup *group, const List *clau
 static Selectivity
 rare_combination(const StatsxGroup *group, const Evaluation *found)
 {
-	double average = found->tail / Max(group->ndv - group->nfrequent, 1);
+	double average = found->tail / Max(group->ndv - group->nmcv, 1);
 	double share = Max(Min(average, found->tail_bound), found->tail_passed);
 
-	if (group->nfrequent > 0)
-		share = Min(share, group->counts[group->nfrequent - 1] / group->rows);
+	if (group->nmcv > 0)
+		share = Min(share, group->counts[group->nmcv - 1] / group->rows);
 	return share;
 }
 
@@ -332,7 +331,7 @@ best_group(const List *groups, const List *clauses, List **covered)
 		List *own = covered_clauses(group, clauses, &ncolumns);
 
 		/* Without frequent combinations, only the distinct count is of use. */
-		if (group->nfrequent == 0 && !fix_all_columns(group, own))
+		if (group->nmcv == 0 && !fix_all_columns(group, own))
 			continue;
 		if (ncolumns > best_ncolumns ||
 			(ncolumns == best_ncolumns && best != NULL && group->ncolumns < best->ncolumns))

@@ -37,7 +37,7 @@
 #define UNKNOWN_LIST_LENGTH 10
 
 /* For core's passes over one column's frequent values: a millisecond or two. */
-#define FREQUENT_VALUES_BUDGET 100000.0
+#define MCV_BUDGET 100000.0
 
 /* Built-in functions that cost much more than they declare, by a part of their name in C. */
 static const struct
@@ -219,7 +219,7 @@ mentions_column(Node *node, void *arg)
 bool
 statsx_filter_affords(const RelOptInfo *rel, AttrNumber attnum, int nvalues)
 {
-	Costing costing = {.enough = FREQUENT_VALUES_BUDGET / Max(nvalues, 1), .by_core = true};
+	Costing costing = {.enough = MCV_BUDGET / Max(nvalues, 1), .by_core = true};
 	ListCell *cell;
 
 	foreach(cell, rel->baserestrictinfo)

@@ -220,9 +220,9 @@ statsx_range_selectivity(const StatsxColumn *column, const List *clauses)
 	/* Beyond the histogram, core allows for newer rows and may have asked an index. */
 	if (ends[0] < 0 || ends[1] <= ends[0])
 		return -1;
-	rows = Max((ends[1] - ends[0]) * tail, tail / Max(column->ndv - column->nfrequent, 1));
-	for (int i = 0; i < column->nfrequent; i++)
-		if (is_within(limits, nlimits, ops, column->frequent[i]))
+	rows = Max((ends[1] - ends[0]) * tail, tail / Max(column->ndv - column->nmcv, 1));
+	for (int i = 0; i < column->nmcv; i++)
+		if (is_within(limits, nlimits, ops, column->mcv[i]))
 			rows += column->counts[i];
 	return rows / Max(column->rows, 1);
 }

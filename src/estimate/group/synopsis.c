@@ -52,8 +52,8 @@ add_counted(StatsxSynopsis *synopsis, StatsxOps *ops, const StatsxTableScan *sca
 	/* Extrapolated and dynamically sampled statistics reach past the version's range. */
 	if (version != NULL && column == statsx_version_column(version, attnum))
 		return true;
-	for (int i = 0; i < column->nfrequent; i++)
-		widen_range(synopsis, ops, column->frequent[i]);
+	for (int i = 0; i < column->nmcv; i++)
+		widen_range(synopsis, ops, column->mcv[i]);
 	for (int i = 0; i < column->nbounds; i++)
 		widen_range(synopsis, ops, column->bounds[i]);
 	return true;

@@ -34,7 +34,7 @@
 #define ENTRY_INDEX(entry) ((int) (uint32) (entry))
 
 /* The frequent values of the key's column or column group. */
-typedef struct Frequent
+typedef struct McvList
 {
 	int count;
 	const Datum *values[STATSX_MAX_KEY_COLUMNS];
@@ -42,7 +42,7 @@ typedef struct Frequent
 	const double *counts;
 	double scale; /* to the version's rows */
 	double ndv;	  /* 0 if it was not counted */
-} Frequent;
+} McvList;
 
 typedef struct Builder
 {
@@ -50,7 +50,7 @@ typedef struct Builder
 	int ncolumns;
 	const StatsxSampleColumn *columns[STATSX_MAX_KEY_COLUMNS];
 	StatsxOps *ops[STATSX_MAX_KEY_COLUMNS];
-	Frequent frequent;
+	McvList mcv;
 	uint64 *entries;
 	int nentries;
 } Builder;
@@ -62,20 +62,20 @@ extend_hash(uint32 hash, uint64 value_hash)
 }
 
 static void
-find_frequent_values(Builder *builder, StatsxVersion *version)
+find_column_mcvs(Builder *builder, StatsxVersion *version)
 {
 	const StatsxColumn *column = statsx_version_column(version, builder->columns[0]->attnum);
 
 	if (column != NULL && column->rows > 0)
-		builder->frequent = (Frequent){.count = column->nfrequent,
-									   .values = {column->frequent},
-									   .counts = column->counts,
-									   .scale = version->header.rows / column->rows,
-									   .ndv = column->ndv};
+		builder->mcv = (McvList){.count = column->nmcv,
+								 .values = {column->mcv},
+								 .counts = column->counts,
+								 .scale = version->header.rows / column->rows,
+								 .ndv = column->ndv};
 }
 
 static void
-find_frequent_combinations(Builder *builder, StatsxVersion *version)
+find_group_mcvs(Builder *builder, StatsxVersion *version)
 {
 	Bitmapset *attnums = NULL;
 	const StatsxGroup *group;
@@ -86,16 +86,16 @@ find_frequent_combinations(Builder *builder, StatsxVersion *version)
 	if (group == NULL || group->rows <= 0)
 		return;
 
-	builder->frequent = (Frequent){.count = group->nfrequent,
-								   .counts = group->counts,
-								   .scale = version->header.rows / group->rows,
-								   .ndv = group->ndv};
+	builder->mcv = (McvList){.count = group->nmcv,
+							 .counts = group->counts,
+							 .scale = version->header.rows / group->rows,
+							 .ndv = group->ndv};
 	for (int c = 0; c < builder->ncolumns; c++)
 	{
 		int position = bms_member_index(attnums, builder->columns[c]->attnum);
 
-		builder->frequent.values[c] = group->frequent[position];
-		builder->frequent.isnull[c] = group->isnull[position];
+		builder->mcv.values[c] = group->mcv[position];
+		builder->mcv.isnull[c] = group->isnull[position];
 	}
 }
 
@@ -126,18 +126,17 @@ add_sampled_rows(Builder *builder)
 }
 
 static void
-add_frequent_keys(Builder *builder)
+add_mcv_keys(Builder *builder)
 {
-	const Frequent *frequent = &builder->frequent;
+	const McvList *mcv = &builder->mcv;
 
-	for (int i = 0; i < frequent->count; i++)
+	for (int i = 0; i < mcv->count; i++)
 	{
 		uint32 hash = 0;
 		int c = 0;
 
-		for (; c < builder->ncolumns && !(frequent->isnull[c] && frequent->isnull[c][i]); c++)
-			hash =
-				extend_hash(hash, builder->ops[c]->hash(builder->ops[c], frequent->values[c][i]));
+		for (; c < builder->ncolumns && !(mcv->isnull[c] && mcv->isnull[c][i]); c++)
+			hash = extend_hash(hash, builder->ops[c]->hash(builder->ops[c], mcv->values[c][i]));
 		if (c == builder->ncolumns)
 			builder->entries[builder->nentries++] = ENTRY(hash, builder->index->nrows + i);
 	}
@@ -206,7 +205,7 @@ number_keys(const Builder *builder)
 		}
 		index->listed[index->nkeys - 1] = true;
 		index->counts[index->nkeys - 1] +=
-			(float4) (builder->frequent.counts[number - index->nrows] * builder->frequent.scale);
+			(float4) (builder->mcv.counts[number - index->nrows] * builder->mcv.scale);
 	}
 	index->first[index->nkeys] = nplaced;
 }
@@ -221,10 +220,9 @@ static void
 estimate_counts(const Builder *builder)
 {
 	StatsxSampleIndex *index = builder->index;
-	const Frequent *frequent = &builder->frequent;
+	const McvList *mcv = &builder->mcv;
 	double unsampled = Max(index->table_rows / index->nrows - 1, 0);
-	double ceiling = frequent->count > 0 ? frequent->counts[frequent->count - 1] * frequent->scale :
-										   index->table_rows;
+	double ceiling = mcv->count > 0 ? mcv->counts[mcv->count - 1] * mcv->scale : index->table_rows;
 	double keys_seen[MAX_SMOOTHED_HITS + 2] = {0};
 	StatsxRepeats seen = {0};
 
@@ -254,8 +252,8 @@ estimate_counts(const Builder *builder)
 	seen.once = keys_seen[1];
 	seen.twice = keys_seen[2];
 	index->unseen_rows = unsampled * seen.once;
-	index->unseen_keys = frequent->ndv > index->nkeys ?
-							 frequent->ndv - index->nkeys :
+	index->unseen_keys = mcv->ndv > index->nkeys ?
+							 mcv->ndv - index->nkeys :
 							 statsx_unseen_values(&seen, index->nrows / index->table_rows);
 	index->unseen_keys =
 		Min(Max(index->unseen_keys, index->unseen_rows / ceiling), index->unseen_rows);
@@ -344,12 +342,12 @@ build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *a
 		index->nrows = Min(index->nrows, builder.columns[c]->nrows);
 	}
 	index->table_rows = Max(version->header.rows, index->nrows);
-	(ncolumns == 1 ? find_frequent_values : find_frequent_combinations)(&builder, version);
-	builder.frequent.count = Min(builder.frequent.count, STATSX_NO_KEY - index->nrows);
+	(ncolumns == 1 ? find_column_mcvs : find_group_mcvs)(&builder, version);
+	builder.mcv.count = Min(builder.mcv.count, STATSX_NO_KEY - index->nrows);
 
-	builder.entries = palloc((index->nrows + builder.frequent.count) * sizeof(uint64));
+	builder.entries = palloc((index->nrows + builder.mcv.count) * sizeof(uint64));
 	add_sampled_rows(&builder);
-	add_frequent_keys(&builder);
+	add_mcv_keys(&builder);
 	sort_entries(&builder);
 	allocate_arrays(&builder);
 	number_keys(&builder);

@@ -74,11 +74,11 @@ write_column(StringInfo out, const void *object)
 	statsx_write_double(out, column->ndv);
 	statsx_write_double(out, column->stadistinct);
 	statsx_write_int(out, column->width);
-	statsx_write_values(out, &column->type, column->frequent, column->nfrequent);
-	statsx_write_array(out, column->counts, column->nfrequent, sizeof(double));
+	statsx_write_values(out, &column->type, column->mcv, column->nmcv);
+	statsx_write_array(out, column->counts, column->nmcv, sizeof(double));
 	statsx_write_values(out, &column->type, column->bounds, column->nbounds);
-	statsx_write_int(out, column->nbrief);
-	statsx_write_values(out, &column->type, column->join_bounds, column->nbrief_bounds);
+	statsx_write_int(out, column->njoin_mcv);
+	statsx_write_values(out, &column->type, column->join_bounds, column->njoin_bounds);
 	statsx_write_int(out, column->has_correlation);
 	statsx_write_double(out, column->correlation);
 	statsx_write_int(out, column->nslots);
@@ -101,11 +101,11 @@ read_column(StatsxReader *in)
 	column->ndv = read_amount(in);
 	column->stadistinct = statsx_read_double(in, -1, DBL_MAX);
 	column->width = statsx_read_int(in, 0, PG_INT32_MAX);
-	column->frequent = statsx_read_values(in, &column->type, &column->nfrequent);
-	column->counts = read_parallel_array(in, column->nfrequent, sizeof(double));
+	column->mcv = statsx_read_values(in, &column->type, &column->nmcv);
+	column->counts = read_parallel_array(in, column->nmcv, sizeof(double));
 	column->bounds = statsx_read_values(in, &column->type, &column->nbounds);
-	column->nbrief = statsx_read_int(in, 0, column->nfrequent);
-	column->join_bounds = statsx_read_values(in, &column->type, &column->nbrief_bounds);
+	column->njoin_mcv = statsx_read_int(in, 0, column->nmcv);
+	column->join_bounds = statsx_read_values(in, &column->type, &column->njoin_bounds);
 	column->has_correlation = statsx_read_int(in, 0, 1);
 	column->correlation = statsx_read_double(in, -1, 1);
 	column->nslots = statsx_read_int(in, 0, STATISTIC_NUM_SLOTS);
@@ -203,15 +203,15 @@ read_sample(StatsxReader *in)
 static void
 write_group_member(StringInfo out, const StatsxGroup *group, int member)
 {
-	Datum *present = palloc(group->nfrequent * sizeof(Datum));
+	Datum *present = palloc(group->nmcv * sizeof(Datum));
 	int npresent = 0;
 
-	for (int i = 0; i < group->nfrequent; i++)
+	for (int i = 0; i < group->nmcv; i++)
 		if (!group->isnull[member][i])
-			present[npresent++] = group->frequent[member][i];
+			present[npresent++] = group->mcv[member][i];
 	statsx_write_int(out, group->attnums[member]);
 	statsx_write_type(out, &group->types[member]);
-	statsx_write_array(out, group->isnull[member], group->nfrequent, sizeof(bool));
+	statsx_write_array(out, group->isnull[member], group->nmcv, sizeof(bool));
 	statsx_write_values(out, &group->types[member], present, npresent);
 	pfree(present);
 }
@@ -226,15 +226,15 @@ read_group_member(StatsxReader *in, StatsxGroup *group, int member)
 
 	group->attnums[member] = read_attnum(in);
 	group->types[member] = statsx_read_type(in);
-	flags = read_parallel_array(in, group->nfrequent, sizeof(bool));
+	flags = read_parallel_array(in, group->nmcv, sizeof(bool));
 	present = statsx_read_values(in, &group->types[member], &npresent);
-	group->frequent[member] = palloc0(group->nfrequent * sizeof(Datum));
-	group->isnull[member] = palloc(group->nfrequent * sizeof(bool));
-	for (int i = 0; i < group->nfrequent && !in->failed; i++)
+	group->mcv[member] = palloc0(group->nmcv * sizeof(Datum));
+	group->isnull[member] = palloc(group->nmcv * sizeof(bool));
+	for (int i = 0; i < group->nmcv && !in->failed; i++)
 	{
 		group->isnull[member][i] = flags[i] != 0;
 		if (flags[i] == 0 && next++ < npresent)
-			group->frequent[member][i] = present[next - 1];
+			group->mcv[member][i] = present[next - 1];
 	}
 	in->failed |= next != npresent;
 }
@@ -249,7 +249,7 @@ write_group(StringInfo out, const void *object)
 	statsx_write_int(out, group->collected_at);
 	statsx_write_double(out, group->rows);
 	statsx_write_double(out, group->ndv);
-	statsx_write_array(out, group->counts, group->nfrequent, sizeof(double));
+	statsx_write_array(out, group->counts, group->nmcv, sizeof(double));
 	statsx_write_int(out, group->ncolumns);
 	for (int member = 0; member < group->ncolumns; member++)
 		write_group_member(out, group, member);
@@ -266,7 +266,7 @@ read_group(StatsxReader *in)
 	group->collected_at = statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
 	group->rows = read_amount(in);
 	group->ndv = read_amount(in);
-	group->counts = statsx_read_array(in, &group->nfrequent, sizeof(double));
+	group->counts = statsx_read_array(in, &group->nmcv, sizeof(double));
 	group->ncolumns = statsx_read_int(in, 1, STATSX_MAX_GROUP_COLUMNS);
 	for (int member = 0; member < group->ncolumns; member++)
 		read_group_member(in, group, member);
@@ -361,7 +361,7 @@ statsx_column_tail_rows(const StatsxColumn *column)
 {
 	double rows = column->rows - column->nulls;
 
-	for (int i = 0; i < column->nfrequent; i++)
+	for (int i = 0; i < column->nmcv; i++)
 		rows -= column->counts[i];
 	return Max(rows, 0);
 }

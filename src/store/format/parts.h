@@ -42,8 +42,8 @@ typedef struct StatsxColumn
 	int32 width;
 
 	/* By descending count.  There may be thousands. */
-	int nfrequent;
-	Datum *frequent;
+	int nmcv;
+	Datum *mcv;
 	double *counts;
 
 	/* Equi-depth bounds of the rows that are neither NULL nor frequent. */
@@ -52,10 +52,10 @@ typedef struct StatsxColumn
 
 	/*
 	 * Core's join estimator is quadratic in the list's length, so it sees only
-	 * the first nbrief values.  If that cuts the list, these bounds go with it.
+	 * the first njoin_mcv values.  If that cuts the list, these bounds go with it.
 	 */
-	int nbrief;
-	int nbrief_bounds;
+	int njoin_mcv;
+	int njoin_bounds;
 	Datum *join_bounds;
 
 	bool has_correlation;
@@ -116,9 +116,9 @@ typedef struct StatsxGroup
 	double rows;
 	double ndv;
 
-	/* Combination i, by descending count, is frequent[c][i] or NULL if isnull[c][i]. */
-	int nfrequent;
-	Datum *frequent[STATSX_MAX_GROUP_COLUMNS];
+	/* Combination i, by descending count, is mcv[c][i] or NULL if isnull[c][i]. */
+	int nmcv;
+	Datum *mcv[STATSX_MAX_GROUP_COLUMNS];
 	bool *isnull[STATSX_MAX_GROUP_COLUMNS];
 	double *counts;
 	StatsxPackedSketch sketch;

@@ -42,24 +42,24 @@ is_exhaustive(const StatsxColumn *column)
 
 /* Does "other" take one of the column's most frequent values for much rarer or commoner? */
 static bool
-misjudges_frequent(StatsxOps *ops, const StatsxColumn *column, const StatsxColumn *other)
+misestimates_mcvs(StatsxOps *ops, const StatsxColumn *column, const StatsxColumn *other)
 {
-	uint64 *hashes = palloc((other->nfrequent + 1) * sizeof(uint64));
-	double unlisted = statsx_column_tail_rows(other) / Max(other->ndv - other->nfrequent, 1);
-	int compared = is_exhaustive(other) ? column->nfrequent : column->nbrief;
+	uint64 *hashes = palloc((other->nmcv + 1) * sizeof(uint64));
+	double unlisted = statsx_column_tail_rows(other) / Max(other->ndv - other->nmcv, 1);
+	int compared = is_exhaustive(other) ? column->nmcv : column->njoin_mcv;
 
-	for (int j = 0; j < other->nfrequent; j++)
-		hashes[j] = ops->hash(ops, other->frequent[j]);
+	for (int j = 0; j < other->nmcv; j++)
+		hashes[j] = ops->hash(ops, other->mcv[j]);
 	for (int i = 0; i < compared; i++)
 	{
-		uint64 hash = ops->hash(ops, column->frequent[i]);
+		uint64 hash = ops->hash(ops, column->mcv[i]);
 		int j = 0;
 
-		while (j < other->nfrequent && hashes[j] != hash)
+		while (j < other->nmcv && hashes[j] != hash)
 			j++;
-		if (j == other->nfrequent && is_exhaustive(other))
+		if (j == other->nmcv && is_exhaustive(other))
 			return true;
-		if (differ(column->counts[i], j < other->nfrequent ? other->counts[j] : unlisted,
+		if (differ(column->counts[i], j < other->nmcv ? other->counts[j] : unlisted,
 				   COUNT_TOLERANCE, NEGLIGIBLE_SHARE * column->rows))
 			return true;
 	}
@@ -106,7 +106,7 @@ column_differs(const StatsxColumn *old, const StatsxColumn *fresh)
 		fabs(old->correlation - fresh->correlation) > CORRELATION_TOLERANCE)
 		return true;
 	ops = statsx_ops_create(&fresh->type);
-	return misjudges_frequent(ops, fresh, old) || misjudges_frequent(ops, old, fresh) ||
+	return misestimates_mcvs(ops, fresh, old) || misestimates_mcvs(ops, old, fresh) ||
 		   histogram_shifted(ops, fresh, old);
 }
 
@@ -115,7 +115,7 @@ group_differs(const StatsxGroup *old, const StatsxGroup *fresh)
 {
 	if (old == NULL || differ(old->ndv, fresh->ndv, COUNT_TOLERANCE, 0))
 		return true;
-	for (int i = 0; i < Min(old->nfrequent, fresh->nfrequent); i++)
+	for (int i = 0; i < Min(old->nmcv, fresh->nmcv); i++)
 		if (differ(old->counts[i], fresh->counts[i], COUNT_TOLERANCE,
 				   NEGLIGIBLE_SHARE * fresh->rows))
 			return true;

@@ -106,7 +106,7 @@ proves_unhelpful(StatsxVersion *version, const Bitmapset *attnums)
 		return false;
 	facts.rows = group->rows;
 	facts.ndv = group->ndv;
-	facts.top_count = group->nfrequent > 0 ? group->counts[0] : 0;
+	facts.top_count = group->nmcv > 0 ? group->counts[0] : 0;
 	for (int i = 0; i < group->ncolumns; i++)
 	{
 		const StatsxColumn *column = statsx_version_column(version, group->attnums[i]);
@@ -114,7 +114,7 @@ proves_unhelpful(StatsxVersion *version, const Bitmapset *attnums)
 
 		if (column == NULL || column->rows < 1)
 			return false;
-		top = column->nfrequent > 0 ? column->counts[0] : column->rows / Max(column->ndv, 1);
+		top = column->nmcv > 0 ? column->counts[0] : column->rows / Max(column->ndv, 1);
 		facts.ndv_product *= column->ndv + (column->nulls > 0);
 		facts.top_product *= Max(top, column->nulls) / column->rows;
 	}
