@@ -14,6 +14,8 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "collect/collect.h"
+#include "collect/parent.h"
 #include "collect/table.h"
 #include "common/family.h"
 #include "common/settings.h"
@@ -37,45 +39,6 @@ typedef struct Member
 	double share; /* of the tree's size */
 } Member;
 
-static char *
-histogram_properties(const StatsxRequest *request)
-{
-	return psprintf(
-		"\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g, \"max_rows\": " INT64_FORMAT,
-		request->buckets, request->mcv_size, request->sample_ratio, request->max_rows);
-}
-
-char *
-statsx_request_properties(const StatsxRequest *request, int64 rows_read, int workers)
-{
-	StringInfoData json;
-
-	initStringInfo(&json);
-	appendStringInfo(&json, "{\"rows_read\": " INT64_FORMAT ", \"parallel_workers\": %d", rows_read,
-					 workers);
-	if (request->force)
-		appendStringInfoString(&json, ", \"force\": true");
-	if (request->percent > 0)
-		appendStringInfo(&json, ", \"percent\": %g", request->percent);
-	else if (request->method == STATSX_SAMPLE || request->method == STATSX_HISTOGRAM)
-		appendStringInfo(&json, ", \"rows\": " INT64_FORMAT,
-						 request->rows > 0 ? request->rows : (int64) statsx_settings.sample_rows);
-	if (request->method == STATSX_HISTOGRAM)
-		appendStringInfo(&json, ", %s", histogram_properties(request));
-	appendStringInfoChar(&json, '}');
-	return json.data;
-}
-
-void
-statsx_report_busy(Oid relid)
-{
-	const char *name = get_rel_name(relid);
-
-	if (name != NULL)
-		ereport(WARNING, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-						  errmsg("skipping analyze of \"%s\" --- lock not available", name)));
-}
-
 /* The request's quota for a table that makes up this share of what is collected. */
 static StatsxQuota
 quota_for(const StatsxRequest *request, double share, bool too_large)
@@ -95,24 +58,6 @@ quota_for(const StatsxRequest *request, double share, bool too_large)
 	if (request->percent > 0)
 		return (StatsxQuota){.page_share = request->percent / 100};
 	return (StatsxQuota){.rows = Max(rows * share, least)};
-}
-
-static void
-declare(const StatsxRequest *request)
-{
-	StatsxDeclaration declaration = {request->method, request->attnums, request->buckets,
-									 request->mcv_size, NULL};
-	int attnum = -1;
-
-	if (request->method == STATSX_GROUP)
-		statsx_declare(request->relid, &declaration);
-	while (request->method == STATSX_HISTOGRAM &&
-		   (attnum = bms_next_member(request->attnums, attnum)) >= 0)
-	{
-		declaration.attnums = bms_make_singleton(attnum);
-		declaration.properties = psprintf("{%s}", histogram_properties(request));
-		statsx_declare(request->relid, &declaration);
-	}
 }
 
 static Member
@@ -298,7 +243,7 @@ statsx_collect(const StatsxRequest *request, const StatsxCollectOptions *options
 		statsx_require_unlocked(request->relid);
 		statsx_check_columns(request);
 	}
-	declare(request);
+	statsx_request_declare(request);
 	tree = request->only ? list_make1_oid(request->relid) : statsx_tree_of(request->relid);
 	collection.keeps_locks = list_length(tree) <= max_locks_per_xact;
 

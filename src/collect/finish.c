@@ -13,6 +13,7 @@
 
 #include "collect/compute/expressions.h"
 #include "collect/compute/indexes.h"
+#include "collect/compute/slots.h"
 #include "collect/finish.h"
 #include "common/family.h"
 #include "compat.h"
@@ -103,38 +104,6 @@ next_column(const Finishing *finishing, const StatsxValues *column)
 			column->values[row] = batch->values[i];
 			column->isnull[row] = false;
 		}
-	}
-}
-
-/* Pearson's, between two permutations; equal values keep the order of their rows, as in ANALYZE. */
-void
-statsx_column_correlate(StatsxColumn *column, const StatsxSampleColumn *sample,
-						const StatsxSampledRows *rows)
-{
-	int *next_rank = palloc0((sample->nvalues + 2) * sizeof(int));
-	double products = 0;
-	double n = 0;
-
-	for (int row = 0; row < sample->nrows; row++)
-		next_rank[sample->codes[row] + 1]++;
-	for (int code = 1; code <= sample->nvalues; code++)
-		next_rank[code] += next_rank[code - 1];
-	for (int i = 0; i < rows->nrows; i++)
-	{
-		int row = rows->table_order[i];
-
-		if (row < sample->nrows && sample->codes[row] < sample->nvalues)
-			products += n++ * next_rank[sample->codes[row]]++;
-	}
-	pfree(next_rank);
-	column->has_correlation = sample->sorted && n > 1;
-	if (column->has_correlation)
-	{
-		double sum = n * (n - 1) / 2;
-		double squares = n * (n - 1) * (2 * n - 1) / 6;
-
-		column->correlation =
-			Max(Min((n * products - sum * sum) / (n * squares - sum * sum), 1), -1);
 	}
 }
 

@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
+#include "collect/compute/indexes.h"
 #include "collect/compute/spec.h"
 #include "collect/learnt_groups.h"
 #include "common/family.h"

@@ -17,6 +17,7 @@
 #include "utils/memutils.h"
 
 #include "collect/compute/slots.h"
+#include "collect/parent.h"
 #include "collect/partition/members.h"
 #include "collect/partition/merge.h"
 #include "collect/table.h"

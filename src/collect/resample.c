@@ -12,7 +12,6 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "collect/compute/slots.h"
 #include "collect/partition/members.h"
 #include "collect/resample.h"
 #include "collect/scan/scan.h"

@@ -5,7 +5,7 @@
 #ifndef STATSX_COLLECT_RESAMPLE_H
 #define STATSX_COLLECT_RESAMPLE_H
 
-#include "collect/collect.h"
+#include "collect/compute/request.h"
 
 /* Can the version get another sample in place of the one that it has? */
 extern bool statsx_sample_is_renewable(const StatsxHeader *header);

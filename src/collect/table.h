@@ -1,6 +1,6 @@
 /*
  * table.h
- *    Makes and stores one table's version, from its own rows or by merging.
+ *    Collects the rows of one table into a version, and stores it.
  */
 #ifndef STATSX_COLLECT_TABLE_H
 #define STATSX_COLLECT_TABLE_H
@@ -15,17 +15,14 @@ extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const 
 extern void statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
 									const Bitmapset *attnums, const StatsxQuota *quota);
 
-/* Merges the newest versions of the tables in its tree into the parent's inherited line. */
-extern void statsx_merge_parent(StatsxCollection *collection, Oid relid);
-
-/* The request as applied, as a JSON object. */
-extern char *statsx_request_properties(const StatsxRequest *request, int64 rows_read, int workers);
-
 /* May the line get a new version now?  Says why not, unless the collection is automatic. */
 extern bool statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited);
 
 /* Stores the version, on top of base if there is one, unless it is no different. */
 extern void statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *version,
 										const StatsxHeader *base);
+
+/* Might another collection of the table's own rows differ from that version, which may be NULL? */
+extern bool statsx_is_outdated(Relation rel, const StatsxHeader *newest);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-#include "collect/collect.h"
 #include "datum/distribution.h"
 #include "sketch/histogram.h"
 

@@ -8,6 +8,9 @@
 #include "datum/ops.h"
 #include "store/format/parts.h"
 
+/* The longest MCV list. */
+#define STATSX_MAX_MCV_SIZE 10000
+
 /* Values wider than this are counted, but not listed as frequent. */
 #define STATSX_MAX_KEPT_BYTES 8192
 

@@ -12,8 +12,10 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "parser/parse_oper.h"
+#include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/float.h"
+#include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -21,7 +23,6 @@
 #include "datum/alphabet.h"
 #include "datum/decimal.h"
 #include "datum/ops.h"
-#include "datum/structured.h"
 #include "sketch/hash.h"
 
 /* Trying a collation out costs about as much as this many comparisons. */
@@ -233,6 +234,76 @@ compare_decimal(StatsxOps *ops, Datum a, Datum b)
 HASH_LOOP(decimal, )
 RANGE_LOOP(decimal)
 
+/*
+ * Arrays and jsonb documents
+ *
+ * Core's hashes of them do not tell -1 from 1.  A tally can compare such values,
+ * but a sketch or a column group has only the hash to go by.
+ */
+
+static uint64
+hash_elements(StatsxOps *ops, Datum value)
+{
+	StatsxOps *element = ops->element;
+	ArrayType *array = DatumGetArrayTypeP(value);
+	ArrayMetaState layout = {.element_type = ARR_ELEMTYPE(array),
+							 .typlen = element->type.len,
+							 .typbyval = element->type.byval,
+							 .typalign = element->type.align};
+	ArrayIterator iterator = array_create_iterator(array, 0, &layout);
+	uint64 hash = statsx_hash_bytes(ARR_DIMS(array), 2 * ARR_NDIM(array) * sizeof(int));
+	Datum item;
+	bool isnull;
+
+	while (array_iterate(iterator, &item, &isnull))
+		hash = statsx_hash_combine(
+			hash, isnull ? 0 : element->hash(element, statsx_unpack(&element->type, item)));
+	array_free_iterator(iterator);
+	if (PointerGetDatum(array) != value)
+		pfree(array);
+	return hash;
+}
+
+static uint64
+hash_scalar(const JsonbValue *scalar)
+{
+	switch (scalar->type)
+	{
+		case jbvString:
+			return statsx_hash_bytes(scalar->val.string.val, scalar->val.string.len);
+		case jbvNumeric:
+			return statsx_decimal_hash(NumericGetDatum(scalar->val.numeric));
+		case jbvBool:
+			return 1 + scalar->val.boolean;
+		default:
+			return 0;
+	}
+}
+
+/* An object's keys are stored in one fixed order, so equal documents give the same tokens. */
+static uint64
+hash_jsonb(StatsxOps *ops, Datum value)
+{
+	Jsonb *document = DatumGetJsonbP(value);
+	JsonbIterator *iterator = JsonbIteratorInit(&document->root);
+	uint64 hash = statsx_hash_integer(JB_ROOT_IS_SCALAR(document));
+	JsonbIteratorToken token;
+	JsonbValue item;
+
+	while ((token = JsonbIteratorNext(&iterator, &item, false)) != WJB_DONE)
+	{
+		bool is_scalar = token == WJB_KEY || token == WJB_VALUE || token == WJB_ELEM;
+
+		hash = statsx_hash_combine(hash + token, is_scalar ? hash_scalar(&item) : 0);
+	}
+	if (PointerGetDatum(document) != value)
+		pfree(document);
+	return hash;
+}
+
+HASH_LOOP(elements, )
+HASH_LOOP(jsonb, )
+
 /* Everything else */
 
 static inline uint64
@@ -252,18 +323,6 @@ hash_general(StatsxOps *ops, Datum value)
 		FunctionCall2Coll(&ops->hash_function, ops->type.collation, value, UInt64GetDatum(0))));
 }
 
-static inline uint64
-hash_elements(StatsxOps *ops, Datum value)
-{
-	return statsx_array_hash(ops->element, value);
-}
-
-static inline uint64
-hash_jsonb(StatsxOps *ops, Datum value)
-{
-	return statsx_jsonb_hash(value);
-}
-
 /* A hash opclass need not have the 64-bit function. */
 static inline uint64
 hash_narrow(StatsxOps *ops, Datum value)
@@ -278,8 +337,6 @@ compare_general(StatsxOps *ops, Datum a, Datum b)
 	return ops->sort.comparator(a, b, &ops->sort);
 }
 
-HASH_LOOP(elements, )
-HASH_LOOP(jsonb, )
 HASH_LOOP(image, )
 HASH_LOOP(general, )
 HASH_LOOP(narrow, )

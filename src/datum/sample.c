@@ -31,6 +31,12 @@ typedef struct Dictionary
 	Size bytes;
 } Dictionary;
 
+StatsxValues
+statsx_values_allocate(int nrows)
+{
+	return (StatsxValues){nrows, palloc(nrows * sizeof(Datum)), palloc(nrows * sizeof(bool))};
+}
+
 static uint16
 encode(Dictionary *dictionary, Datum stored)
 {
@@ -206,6 +212,38 @@ statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops, doub
 	value_counts.exhaustive = scale == 1 || met.singles == 0;
 	statsx_column_distribute(column, ops, &shape, &value_counts);
 	return column;
+}
+
+/* Pearson's, between two permutations; equal values keep the order of their rows, as in ANALYZE. */
+void
+statsx_column_correlate(StatsxColumn *column, const StatsxSampleColumn *sample,
+						const StatsxSampledRows *rows)
+{
+	int *next_rank = palloc0((sample->nvalues + 2) * sizeof(int));
+	double products = 0;
+	double n = 0;
+
+	for (int row = 0; row < sample->nrows; row++)
+		next_rank[sample->codes[row] + 1]++;
+	for (int code = 1; code <= sample->nvalues; code++)
+		next_rank[code] += next_rank[code - 1];
+	for (int i = 0; i < rows->nrows; i++)
+	{
+		int row = rows->table_order[i];
+
+		if (row < sample->nrows && sample->codes[row] < sample->nvalues)
+			products += n++ * next_rank[sample->codes[row]]++;
+	}
+	pfree(next_rank);
+	column->has_correlation = sample->sorted && n > 1;
+	if (column->has_correlation)
+	{
+		double sum = n * (n - 1) / 2;
+		double squares = n * (n - 1) * (2 * n - 1) / 6;
+
+		column->correlation =
+			Max(Min((n * products - sum * sum) / (n * squares - sum * sum), 1), -1);
+	}
 }
 
 /* Measures the longest prefix of at most max_rows that is stored within max_bytes. */

@@ -5,12 +5,32 @@
 #ifndef STATSX_DATUM_SAMPLE_H
 #define STATSX_DATUM_SAMPLE_H
 
+#include "access/htup.h"
+
 #include "datum/ops.h"
 #include "sketch/distinct.h"
 #include "store/format/parts.h"
 
 /* The head of a sample is enough for a parent of sixty equal partitions or more. */
 #define STATSX_SAMPLE_HEAD_ROWS 512
+
+/* The row sample, in random order. */
+typedef struct StatsxSampledRows
+{
+	int nrows;
+	HeapTupleData *tuples;
+	int *table_order; /* positions in tuples, by place in the table */
+} StatsxSampledRows;
+
+/* One column's values in the rows of a uniform sample.  They may be toasted. */
+typedef struct StatsxValues
+{
+	int nrows;
+	Datum *values;
+	bool *isnull;
+} StatsxValues;
+
+extern StatsxValues statsx_values_allocate(int nrows);
 
 /*
  * Codes at most STATSX_MAX_STORED_SAMPLE_ROWS values, which may be toasted, in
@@ -30,6 +50,10 @@ extern StatsxSampleColumn *statsx_sample_prefix(const StatsxSampleColumn *sample
  */
 extern StatsxColumn *statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops,
 											   double table_rows, int target);
+
+/* Sets the correlation between the order of the values and that of their rows. */
+extern void statsx_column_correlate(StatsxColumn *column, const StatsxSampleColumn *sample,
+									const StatsxSampledRows *rows);
 
 /* The distinct values in the dictionary's order, each weighing scale per row that has it. */
 extern StatsxPoint *statsx_sample_points(const StatsxSampleColumn *sample, double scale);

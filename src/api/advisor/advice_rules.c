@@ -27,9 +27,11 @@
 
 #include "api/advisor/advice.h"
 #include "collect/compute/indexes.h"
+#include "collect/compute/request.h"
 #include "collect/compute/spec.h"
 #include "common/family.h"
 #include "common/settings.h"
+#include "datum/distribution.h"
 #include "datum/ops.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"

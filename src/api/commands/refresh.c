@@ -26,6 +26,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/commands/refresh.h"
+#include "collect/table.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "common/subxact.h"

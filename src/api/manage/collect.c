@@ -11,6 +11,7 @@
 #include "api/args.h"
 #include "collect/compute/spec.h"
 #include "compat.h"
+#include "datum/distribution.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"

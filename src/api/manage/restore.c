@@ -13,8 +13,9 @@
 
 #include "api/args.h"
 #include "api/manage/jobs.h"
-#include "collect/collect.h"
+#include "collect/compute/request.h"
 #include "compat.h"
+#include "datum/distribution.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"

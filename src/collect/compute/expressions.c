@@ -9,7 +9,6 @@
 
 #include "access/genam.h"
 #include "access/sysattr.h"
-#include "catalog/pg_index.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -17,32 +16,13 @@
 #include "utils/syscache.h"
 
 #include "collect/compute/expressions.h"
+#include "collect/compute/indexes.h"
+#include "collect/compute/slots.h"
 #include "common/subxact.h"
 #include "compat.h"
-#include "datum/sample.h"
 
 /* Evaluation stops when the results take this much. */
 #define MAX_RESULT_BYTES (8 * 1024 * 1024)
-
-List *
-statsx_expression_indexes(Relation rel)
-{
-	List *indexes = RelationGetIndexList(rel);
-	ListCell *cell;
-
-	foreach(cell, indexes)
-	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
-
-		if (!HeapTupleIsValid(tuple) || !((Form_pg_index) GETSTRUCT(tuple))->indisvalid ||
-			heap_attisnull(tuple, Anum_pg_index_indexprs, NULL) ||
-			!heap_attisnull(tuple, Anum_pg_index_indpred, NULL))
-			indexes = foreach_delete_current(indexes, cell);
-		if (HeapTupleIsValid(tuple))
-			ReleaseSysCache(tuple);
-	}
-	return indexes;
-}
 
 /* The columns that the expression reads; NULL unless the spec summarizes them all. */
 static Bitmapset *

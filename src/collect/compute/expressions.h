@@ -5,10 +5,8 @@
 #ifndef STATSX_COLLECT_COMPUTE_EXPRESSIONS_H
 #define STATSX_COLLECT_COMPUTE_EXPRESSIONS_H
 
-#include "collect/finish.h"
-
-/* OIDs of the valid indexes that are on expressions and cover every row. */
-extern List *statsx_expression_indexes(Relation rel);
+#include "collect/compute/spec.h"
+#include "datum/sample.h"
 
 /* Evaluates, on the sampled rows, the expressions whose columns the spec summarizes. */
 extern void statsx_put_expressions(StatsxVersion *version, Relation rel, const StatsxSpec *spec,

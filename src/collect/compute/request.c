@@ -1,15 +1,17 @@
 /*
  * request.c
- *    Checks that a request's columns are fit for it.
+ *    Checks, records and describes a request for a collection.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "collect/collect.h"
+#include "collect/compute/request.h"
 #include "collect/compute/spec.h"
+#include "common/settings.h"
 #include "datum/ops.h"
+#include "store/catalog/config.h"
 
 /* A declaration on a column that is never read, or cannot be compared, would do nothing. */
 static void
@@ -48,5 +50,62 @@ statsx_check_columns(const StatsxRequest *request)
 								   get_rel_name(request->relid))));
 		if (request->method == STATSX_HISTOGRAM || request->method == STATSX_GROUP)
 			check_declared_column(request->relid, attnum, request->method);
+	}
+}
+
+static char *
+histogram_properties(const StatsxRequest *request)
+{
+	return psprintf(
+		"\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g, \"max_rows\": " INT64_FORMAT,
+		request->buckets, request->mcv_size, request->sample_ratio, request->max_rows);
+}
+
+char *
+statsx_request_properties(const StatsxRequest *request, int64 rows_read, int workers)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	appendStringInfo(&json, "{\"rows_read\": " INT64_FORMAT ", \"parallel_workers\": %d", rows_read,
+					 workers);
+	if (request->force)
+		appendStringInfoString(&json, ", \"force\": true");
+	if (request->percent > 0)
+		appendStringInfo(&json, ", \"percent\": %g", request->percent);
+	else if (request->method == STATSX_SAMPLE || request->method == STATSX_HISTOGRAM)
+		appendStringInfo(&json, ", \"rows\": " INT64_FORMAT,
+						 request->rows > 0 ? request->rows : (int64) statsx_settings.sample_rows);
+	if (request->method == STATSX_HISTOGRAM)
+		appendStringInfo(&json, ", %s", histogram_properties(request));
+	appendStringInfoChar(&json, '}');
+	return json.data;
+}
+
+void
+statsx_report_busy(Oid relid)
+{
+	const char *name = get_rel_name(relid);
+
+	if (name != NULL)
+		ereport(WARNING, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+						  errmsg("skipping analyze of \"%s\" --- lock not available", name)));
+}
+
+void
+statsx_request_declare(const StatsxRequest *request)
+{
+	StatsxDeclaration declaration = {request->method, request->attnums, request->buckets,
+									 request->mcv_size, NULL};
+	int attnum = -1;
+
+	if (request->method == STATSX_GROUP)
+		statsx_declare(request->relid, &declaration);
+	while (request->method == STATSX_HISTOGRAM &&
+		   (attnum = bms_next_member(request->attnums, attnum)) >= 0)
+	{
+		declaration.attnums = bms_make_singleton(attnum);
+		declaration.properties = psprintf("{%s}", histogram_properties(request));
+		statsx_declare(request->relid, &declaration);
 	}
 }

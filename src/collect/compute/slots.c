@@ -15,12 +15,6 @@
 #include "collect/compute/slots.h"
 #include "compat.h"
 
-StatsxValues
-statsx_values_allocate(int nrows)
-{
-	return (StatsxValues){nrows, palloc(nrows * sizeof(Datum)), palloc(nrows * sizeof(bool))};
-}
-
 static Datum
 fetch_value(VacAttrStatsP stats, int row, bool *isnull)
 {

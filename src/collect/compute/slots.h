@@ -7,17 +7,7 @@
 
 #include "access/tupdesc.h"
 
-#include "store/format/parts.h"
-
-/* One column's values in the rows of a uniform sample.  They may be toasted. */
-typedef struct StatsxValues
-{
-	int nrows;
-	Datum *values;
-	bool *isnull;
-} StatsxValues;
-
-extern StatsxValues statsx_values_allocate(int nrows);
+#include "datum/sample.h"
 
 /* Adds them, if its type has any, to a column whose counts are set. */
 extern void statsx_column_add_slots(StatsxColumn *column, Form_pg_attribute attribute, int target,

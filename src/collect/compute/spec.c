@@ -5,12 +5,12 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/pg_index.h"
 #include "utils/attoptcache.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "collect/compute/expressions.h"
+#include "collect/compute/indexes.h"
 #include "collect/compute/spec.h"
 #include "common/family.h"
 #include "common/settings.h"
@@ -18,9 +18,6 @@
 #include "sketch/hash.h"
 #include "store/catalog/config.h"
 #include "store/format/codec.h"
-
-/* Joins on more columns of an index than this are rare, and nearly unique before that. */
-#define MAX_LEARNT_COLUMNS 4
 
 StatsxGroupHint statsx_group_hint;
 
@@ -147,57 +144,6 @@ add_declared(StatsxSpec *spec, Oid relid)
 			spec->columns[attnum].mcv_size = declaration->mcv_size;
 		}
 	}
-}
-
-static List *
-foreign_key_groups(Relation rel)
-{
-	List *groups = NIL;
-	ListCell *cell;
-
-	foreach(cell, RelationGetFKeyList(rel))
-	{
-		const ForeignKeyCacheInfo *key = lfirst(cell);
-		Bitmapset *attnums = NULL;
-
-		for (int i = 0; i < key->nkeys; i++)
-			attnums = bms_add_member(attnums, key->conkey[i]);
-		groups = lappend(groups, attnums);
-	}
-	return groups;
-}
-
-/* Each prefix of an index is a likely join key. */
-static List *
-index_prefixes(Oid index)
-{
-	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
-	Form_pg_index form;
-	Bitmapset *prefix = NULL;
-	List *groups = NIL;
-
-	if (!HeapTupleIsValid(tuple))
-		return NIL;
-	form = (Form_pg_index) GETSTRUCT(tuple);
-	for (int i = 0; i < Min(form->indnkeyatts, MAX_LEARNT_COLUMNS) && form->indkey.values[i] > 0;
-		 i++)
-	{
-		prefix = bms_add_member(prefix, form->indkey.values[i]);
-		groups = lappend(groups, bms_copy(prefix));
-	}
-	ReleaseSysCache(tuple);
-	return groups;
-}
-
-List *
-statsx_key_groups(Relation rel)
-{
-	List *groups = foreign_key_groups(rel);
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(rel))
-		groups = list_concat(groups, index_prefixes(lfirst_oid(cell)));
-	return groups;
 }
 
 static void

@@ -8,7 +8,6 @@
 
 #include "utils/relcache.h"
 
-#include "collect/collect.h"
 #include "store/format/parts.h"
 
 /* Histograms, correlations and typanalyze slots come from this many rows, as in ANALYZE. */
@@ -54,9 +53,6 @@ extern uint64 statsx_spec_hash(Relation rel, const StatsxSpec *spec);
 
 extern Bitmapset *statsx_spec_group_attnums(const StatsxGroupSpec *group);
 
-/* The sets of columns (Bitmapset) that the table's foreign keys and indexes suggest as groups. */
-extern List *statsx_key_groups(Relation rel);
-
 /* The statistics target of a table's or an index's column; 0 if it is never to be read. */
 extern int statsx_column_target(Relation rel, AttrNumber attnum);
 
@@ -65,5 +61,12 @@ extern bool statsx_column_is_collected(Oid relid, AttrNumber attnum);
 
 /* The column's n_distinct or n_distinct_inherited option, or 0. */
 extern double statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited);
+
+/*
+ * Lets another subsystem name column groups worth profiling at a table's next
+ * collection, as a list of Bitmapset.  Those of indexes and keys are known.
+ */
+typedef List *(*StatsxGroupHint)(Oid relid);
+extern StatsxGroupHint statsx_group_hint;
 
 #endif

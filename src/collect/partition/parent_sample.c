@@ -10,7 +10,6 @@
 
 #include "utils/memutils.h"
 
-#include "collect/compute/slots.h"
 #include "collect/partition/members.h"
 #include "common/family.h"
 #include "common/settings.h"

@@ -7,9 +7,10 @@
 #define STATSX_COLLECT_SCAN_RELATION_STATE_H
 
 #include "access/htup.h"
+#include "utils/relcache.h"
 #include "utils/snapshot.h"
 
-#include "collect/collect.h"
+#include "collect/compute/request.h"
 
 /* One call of statsx_collect(), over however many tables. */
 typedef struct StatsxCollection
