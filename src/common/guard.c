@@ -61,7 +61,6 @@ static Guard *volatile active_guard;
 static Session saved;
 
 static TimeoutId check_timer = MAX_TIMEOUTS;
-static emit_log_hook_type previous_log_hook;
 
 static int64
 cpu_time_us(void)
@@ -118,9 +117,8 @@ check_work(void)
 	}
 }
 
-/* The client is detached, but must still learn why its session ends. */
-static void
-report_fatal_error(ErrorData *error)
+void
+statsx_guard_unmute_fatal(ErrorData *error)
 {
 	if (active_guard != NULL && error->elevel >= FATAL)
 	{
@@ -128,19 +126,14 @@ report_fatal_error(ErrorData *error)
 		log_min_messages = saved.log_min_messages;
 		error->output_to_client = saved.destination == DestRemote;
 	}
-	if (previous_log_hook != NULL)
-		previous_log_hook(error);
 }
 
 /* A timer cannot be registered in the postmaster, so this waits for the first use. */
 static void
 prepare_backend(void)
 {
-	if (check_timer != MAX_TIMEOUTS)
-		return;
-	check_timer = RegisterTimeout(USER_TIMEOUT, check_work);
-	previous_log_hook = emit_log_hook;
-	emit_log_hook = report_fatal_error;
+	if (check_timer == MAX_TIMEOUTS)
+		check_timer = RegisterTimeout(USER_TIMEOUT, check_work);
 }
 
 /* Every rollback sets the signal mask to UnBlockSig, so that has to change too. */

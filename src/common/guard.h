@@ -30,4 +30,7 @@ extern bool statsx_can_guard(void);
 extern bool statsx_guarded(void (*work)(void *arg), void *arg, StatsxTimeLimit *limit,
 						   const char *action, Oid relid);
 
+/* Called with each message that is logged: a client must still learn why its session ends. */
+extern void statsx_guard_unmute_fatal(ErrorData *error);
+
 #endif

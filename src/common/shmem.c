@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 
@@ -15,14 +14,9 @@
 static const StatsxShmemArea *areas[MAX_AREAS];
 static int nareas;
 
-static shmem_request_hook_type previous_request;
-static shmem_startup_hook_type previous_startup;
-
-static void
-request_areas(void)
+void
+statsx_shmem_request(void)
 {
-	if (previous_request)
-		previous_request();
 	for (int i = 0; i < nareas; i++)
 	{
 		RequestAddinShmemSpace(areas[i]->size());
@@ -31,11 +25,9 @@ request_areas(void)
 	}
 }
 
-static void
-attach_areas(void)
+void
+statsx_shmem_attach(void)
 {
-	if (previous_startup)
-		previous_startup();
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	for (int i = 0; i < nareas; i++)
 		areas[i]->attach(areas[i]->nlocks > 0 ? GetNamedLWLockTranche(areas[i]->name) : NULL);
@@ -47,12 +39,5 @@ statsx_shmem_register(const StatsxShmemArea *area)
 {
 	if (nareas == MAX_AREAS)
 		elog(ERROR, "too many statsx shared-memory areas");
-	if (nareas == 0)
-	{
-		previous_request = shmem_request_hook;
-		shmem_request_hook = request_areas;
-		previous_startup = shmem_startup_hook;
-		shmem_startup_hook = attach_areas;
-	}
 	areas[nareas++] = area;
 }

@@ -19,4 +19,7 @@ typedef struct StatsxShmemArea
 /* Call from an init function, with an area in static storage. */
 extern void statsx_shmem_register(const StatsxShmemArea *area);
 
+extern void statsx_shmem_request(void);
+extern void statsx_shmem_attach(void);
+
 #endif

@@ -22,7 +22,6 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
 #include "utils/catcache.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -30,10 +29,8 @@
 #include "utils/syscache.h"
 
 #include "planner/approximate.h"
-#include "planner/join_search.h"
-#include "planner/planner.h"
-
-static set_rel_pathlist_hook_type previous_rel_pathlist;
+#include "planner/hints.h"
+#include "planner/planning.h"
 
 /* Changes to pg_am, and their number when it was last read. */
 static uint64 method_changes = 1;
@@ -69,7 +66,7 @@ find_approximate_method(void)
 	return found;
 }
 
-pg_attribute_hot bool
+bool
 statsx_may_have_approximate_index(void)
 {
 	while (method_changes_seen != method_changes)
@@ -191,14 +188,12 @@ pathkey_exprs(const PlannerInfo *root, const RelOptInfo *rel)
 	return keys != NIL && IS_OTHER_REL(rel) ? list_concat(keys, rel->reltarget->exprs) : keys;
 }
 
-static pg_attribute_hot void
-rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
+void
+statsx_check_approximate_scan(PlannerInfo *root, RelOptInfo *rel)
 {
-	if (statsx_planning != NULL && statsx_planning->unplanned != NULL &&
+	if (statsx_planning->unplanned != NULL &&
 		may_scan_approximately(root, rel, pathkey_exprs(root, rel)))
 		statsx_leave_to_stock();
-	if (previous_rel_pathlist)
-		previous_rel_pathlist(root, rel, rti, rte);
 }
 
 /* The parser or the plan cache has locked the table. */
@@ -282,6 +277,4 @@ void
 statsx_approximate_init(void)
 {
 	CacheRegisterSyscacheCallback(AMOID, count_method_change, 0);
-	previous_rel_pathlist = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = rel_pathlist;
 }

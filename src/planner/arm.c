@@ -14,27 +14,18 @@
 #include "utils/timestamp.h"
 
 #include "common/settings.h"
-#include "observe/canary/measure.h"
 #include "observe/canary/plan_shape.h"
 #include "observe/canary/plan_tag.h"
 #include "observe/canary/running.h"
 #include "planner/arm.h"
-#include "planner/imported_size.h"
 #include "store/state.h"
 #include "store/trial.h"
 
-typedef struct StatsxArmState
+struct StatsxArmState
 {
 	StatsxPlanTag tag;
 	List *canaries; /* StatsxCanary */
-} StatsxArmState;
-
-void
-statsx_arm_init(void)
-{
-	statsx_measure_init();
-	statsx_imported_size_init();
-}
+};
 
 static StatsxInForce
 in_force_now(const StatsxCachedTable *table)
@@ -47,21 +38,21 @@ in_force_now(const StatsxCachedTable *table)
 	return in_force;
 }
 
-pg_attribute_hot bool
+bool
 statsx_may_have_canary(const StatsxCachedTable *table)
 {
 	return statsx_in_force(table->headers, GetCurrentStatementStartTimestamp()).canary != NULL;
 }
 
 static StatsxArmState *
-choose_arm(const StatsxPlanning *planning, const StatsxHeader *first_canary)
+choose_arm(const Query *query, const StatsxHeader *first_canary)
 {
 	StatsxArmState *state = palloc0(sizeof(StatsxArmState));
 	StatsxPlanTag *tag = &state->tag;
 
 	tag->until = DT_NOEND;
-	tag->balance = (uint32) hash_bytes_uint32_extended((uint32) first_canary->id,
-													   (uint64) planning->query->queryId);
+	tag->balance =
+		(uint32) hash_bytes_uint32_extended((uint32) first_canary->id, (uint64) query->queryId);
 	tag->forced = statsx_settings.canary_mode != STATSX_CANARY_AUTO;
 	if (!tag->forced)
 		tag->arm = statsx_arm_balance_choose(statsx_arm_balance(tag->balance),
@@ -99,39 +90,32 @@ note_canary(StatsxArmState *state, const StatsxInForce *in_force)
 	state->tag.until = Min(state->tag.until, in_force->canary_until);
 }
 
-pg_attribute_hot StatsxVersion *
-statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table)
+StatsxVersion *
+statsx_arm_version(StatsxArmState **state, const Query *query, StatsxCachedTable *table)
 {
 	StatsxInForce in_force = in_force_now(table);
-	MemoryContext caller;
 
 	if (in_force.canary == NULL)
 		return statsx_cache_version(table, in_force.stable);
-
-	caller = MemoryContextSwitchTo(planning->context);
-	if (planning->arm == NULL)
-		planning->arm = choose_arm(planning, in_force.canary);
-	note_canary(planning->arm, &in_force);
-	MemoryContextSwitchTo(caller);
-
-	return statsx_cache_version(
-		table, planning->arm->tag.arm == STATSX_ARM_CANARY ? in_force.canary : in_force.stable);
+	if (*state == NULL)
+		*state = choose_arm(query, in_force.canary);
+	note_canary(*state, &in_force);
+	return statsx_cache_version(table, (*state)->tag.arm == STATSX_ARM_CANARY ? in_force.canary :
+																				in_force.stable);
 }
 
 uint64
-statsx_arm_recorded(const StatsxPlanning *planning)
+statsx_arm_recorded(const StatsxArmState *state)
 {
-	return planning->arm ? statsx_arm_balance(planning->arm->tag.balance)->recorded : 0;
+	return state ? statsx_arm_balance(state->tag.balance)->recorded : 0;
 }
 
-pg_attribute_hot void
-statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan)
+void
+statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started)
 {
-	StatsxArmState *state = planning->arm;
-
 	if (state == NULL)
 		return;
 	state->tag.planid = statsx_plan_shape(plan);
-	state->tag.plan_ms = statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(planning->started);
+	state->tag.plan_ms = statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(started);
 	statsx_tag_attach(plan, &state->tag, state->canaries);
 }

@@ -5,22 +5,26 @@
 #ifndef STATSX_PLANNER_ARM_H
 #define STATSX_PLANNER_ARM_H
 
+#include "nodes/parsenodes.h"
 #include "nodes/plannodes.h"
+#include "portability/instr_time.h"
 
-#include "planner/planner.h"
+#include "store/cache.h"
 
-extern void statsx_arm_init(void);
+/* NULL until a planning meets its first canary. */
+typedef struct StatsxArmState StatsxArmState;
 
 /* The version that this planning uses for the table; NULL for stock's statistics. */
-extern StatsxVersion *statsx_arm_version(StatsxPlanning *planning, StatsxCachedTable *table);
+extern StatsxVersion *statsx_arm_version(StatsxArmState **state, const Query *query,
+										 StatsxCachedTable *table);
 
 /* Called with the finished plan. */
-extern void statsx_arm_finish(StatsxPlanning *planning, PlannedStmt *plan);
+extern void statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started);
 
 /* False if it has no canary, and will have none until its entry is invalidated. */
 extern bool statsx_may_have_canary(const StatsxCachedTable *table);
 
 /* How many executions of the statement its trial is known to have recorded. */
-extern uint64 statsx_arm_recorded(const StatsxPlanning *planning);
+extern uint64 statsx_arm_recorded(const StatsxArmState *state);
 
 #endif

@@ -15,7 +15,6 @@
 #include "access/table.h"
 #include "catalog/index.h"
 #include "catalog/pg_type.h"
-#include "optimizer/paths.h"
 #include "parser/parse_oper.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
@@ -25,12 +24,8 @@
 #include "compat.h"
 #include "estimate/table/leaves.h"
 #include "planner/column_stats.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "planner/relation_size.h"
-
-static get_relation_stats_hook_type previous_relation_stats;
-static get_index_stats_hook_type previous_index_stats;
-static set_rel_pathlist_hook_type previous_rel_pathlist;
 
 /* A pg_statistic row under construction. */
 typedef struct StatisticRow
@@ -205,8 +200,9 @@ may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxRel
 	return allowed;
 }
 
-static pg_attribute_hot bool
-relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *vardata)
+bool
+statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum,
+						  VariableStatData *vardata)
 {
 	StatsxRelStats *rel_stats = attnum > 0 ? statsx_plan_rel_stats(rte) : NULL;
 	StatsxColumn *column = NULL;
@@ -217,7 +213,7 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 		column = statsx_rel_stats_column(rel_stats, attnum);
 	}
 	if (column == NULL)
-		return previous_relation_stats && previous_relation_stats(root, rte, attnum, vardata);
+		return false;
 	serve(root, column, vardata);
 	vardata->acl_ok = may_apply_operators(root, rte, rel_stats, attnum);
 	return true;
@@ -237,44 +233,27 @@ may_read_table(PlannerInfo *root, Oid relid)
 	return allowed;
 }
 
-static bool
-index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, VariableStatData *vardata)
+bool
+statsx_serve_index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, VariableStatData *vardata)
 {
-	StatsxRelStats *rel_stats =
-		statsx_planning ? statsx_plan_rel_stats_by_oid(IndexGetRelation(index, true), false) : NULL;
+	StatsxRelStats *rel_stats = statsx_plan_rel_stats_by_oid(IndexGetRelation(index, true), false);
 	StatsxColumn *column = NULL;
 
 	if (rel_stats != NULL && rel_stats->version != NULL)
 		column = statsx_version_get(rel_stats->version, &statsx_expression_part,
 									statsx_expression_key(index, attnum));
 	if (column == NULL)
-		return previous_index_stats && previous_index_stats(root, index, attnum, vardata);
+		return false;
 	serve(root, column, vardata);
 	vardata->acl_ok = may_read_table(root, rel_stats->table->relid);
 	return true;
 }
 
-static pg_attribute_hot void
-rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
-{
-	if (statsx_planning != NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
-
-		statsx_planning->sized_roots = list_append_unique_ptr(statsx_planning->sized_roots, root);
-		MemoryContextSwitchTo(caller);
-	}
-	if (previous_rel_pathlist)
-		previous_rel_pathlist(root, rel, varno, rte);
-}
-
 void
-statsx_column_stats_init(void)
+statsx_end_filter_estimates(PlannerInfo *root)
 {
-	previous_relation_stats = get_relation_stats_hook;
-	get_relation_stats_hook = relation_stats;
-	previous_index_stats = get_index_stats_hook;
-	get_index_stats_hook = index_stats;
-	previous_rel_pathlist = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = rel_pathlist;
+	MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
+
+	statsx_planning->sized_roots = list_append_unique_ptr(statsx_planning->sized_roots, root);
+	MemoryContextSwitchTo(caller);
 }

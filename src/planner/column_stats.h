@@ -5,6 +5,15 @@
 #ifndef STATSX_PLANNER_COLUMN_STATS_H
 #define STATSX_PLANNER_COLUMN_STATS_H
 
-extern void statsx_column_stats_init(void);
+#include "utils/selfuncs.h"
+
+/* These fill in vardata as the statistics hooks must, or return false. */
+extern bool statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum,
+									  VariableStatData *vardata);
+extern bool statsx_serve_index_stats(PlannerInfo *root, Oid index, AttrNumber attnum,
+									 VariableStatData *vardata);
+
+/* From here on, the level is served the short lists of frequent values that suit joins. */
+extern void statsx_end_filter_estimates(PlannerInfo *root);
 
 #endif

@@ -56,7 +56,7 @@ compared_column(const OpExpr *op)
 	return IsA(column, Var) ? (const Var *) column : NULL;
 }
 
-static pg_attribute_hot bool
+static bool
 read_fetch(const Query *query, Fetch *fetch)
 {
 	const RangeTblEntry *rte;
@@ -91,7 +91,7 @@ is_whole_primary_key(Oid relid, AttrNumber attnum)
 	return is_key;
 }
 
-pg_attribute_hot Oid
+Oid
 statsx_key_fetch_table(const Query *query)
 {
 	Fetch fetch;
@@ -107,7 +107,7 @@ statsx_key_fetch_table(const Query *query)
  * Either is cheap, but under a canary or a lock the choice must not follow a stock ANALYZE.  An
  * import stands for pages that the table need not have.
  */
-pg_attribute_hot bool
+bool
 statsx_key_fetch_suits_stock(const StatsxRelStats *rel_stats)
 {
 	if (rel_stats->version == NULL || rel_stats->version->header.method == STATSX_IMPORT)
@@ -132,7 +132,7 @@ statsx_key_fetch_remember(const Query *query, uint64 discards)
 		*slot_of(&fetch) = (KnownFetch){fetch, discards};
 }
 
-pg_attribute_hot bool
+bool
 statsx_key_fetch_is_known(const Query *query)
 {
 	Fetch fetch;

@@ -4,10 +4,8 @@
  */
 #include "postgres.h"
 
-#include "optimizer/planner.h"
 #include "tcop/tcopprot.h"
 
-#include "compat.h"
 #include "planner/levels.h"
 
 typedef struct StatsxLevelWatch
@@ -19,43 +17,24 @@ typedef struct StatsxLevelWatch
 
 StatsxLevelWatch *statsx_level_watch;
 
-static planner_hook_type previous_planner;
-static create_upper_paths_hook_type previous_upper_paths;
-
-static PlannedStmt *
-next_planner(STATSX_PLANNER_PARAMS)
+void
+statsx_levels_enter_planner(void)
 {
-	return (previous_planner ? previous_planner : standard_planner)(STATSX_PLANNER_ARGS);
+	if (statsx_level_watch != NULL)
+		statsx_level_watch->depth++;
 }
 
-static pg_attribute_hot PlannedStmt *
-count_planners(STATSX_PLANNER_PARAMS)
+void
+statsx_levels_leave_planner(void)
 {
-	StatsxLevelWatch *current = statsx_level_watch;
-	PlannedStmt *plan;
-
-	if (current == NULL)
-		return next_planner(STATSX_PLANNER_ARGS);
-	current->depth++;
-	PG_TRY();
-	{
-		plan = next_planner(STATSX_PLANNER_ARGS);
-	}
-	PG_FINALLY();
-	{
-		current->depth--;
-	}
-	PG_END_TRY();
-	return plan;
+	if (statsx_level_watch != NULL)
+		statsx_level_watch->depth--;
 }
 
-static pg_attribute_hot void
-upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
-			void *extra)
+void
+statsx_visit_level(PlannerInfo *root)
 {
-	if (previous_upper_paths)
-		previous_upper_paths(root, stage, input, output, extra);
-	if (statsx_level_watch != NULL && statsx_level_watch->depth == 1 && stage == UPPERREL_FINAL)
+	if (statsx_level_watch->depth == 1)
 		statsx_level_watch->visit(root, statsx_level_watch->results);
 }
 
@@ -84,13 +63,4 @@ statsx_forget_levels(void)
 {
 	if (statsx_level_watch != NULL && statsx_level_watch->depth == 1)
 		*statsx_level_watch->results = NIL;
-}
-
-void
-statsx_levels_init(void)
-{
-	previous_planner = planner_hook;
-	planner_hook = count_planners;
-	previous_upper_paths = create_upper_paths_hook;
-	create_upper_paths_hook = upper_paths;
 }

@@ -11,11 +11,14 @@
 /* Called once a level has all its paths; subqueries come before the query they are in. */
 typedef void (*StatsxLevelVisitor)(PlannerInfo *root, List **results);
 
-extern void statsx_levels_init(void);
-
 /* Plans a copy of a rewritten query.  Queries that are planned along the way are not shown. */
 extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text,
 									   StatsxLevelVisitor visit, List **results);
+
+/* Called around each planning, and for each finished level while there is a watch. */
+extern void statsx_levels_enter_planner(void);
+extern void statsx_levels_leave_planner(void);
+extern void statsx_visit_level(PlannerInfo *root);
 
 /* Called when the query under way is planned again: what its levels have yielded is void. */
 extern void statsx_forget_levels(void);

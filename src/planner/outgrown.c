@@ -15,7 +15,6 @@
 
 #include "access/relation.h"
 #include "common/hashfn.h"
-#include "executor/executor.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
@@ -28,8 +27,6 @@
 #define PAGES_ITEM (-0x73780102) /* follows its TABLE_ITEM */
 
 #define GROWTH_FACTOR 2
-
-static ExecutorEnd_hook_type previous_executor_end;
 
 /* Never zero, which would stand for every function. */
 static uint32
@@ -63,10 +60,10 @@ has_outgrown(Oid relid, BlockNumber pages)
 	return outgrown;
 }
 
-static pg_attribute_hot void
-executor_end(QueryDesc *query)
+void
+statsx_drop_plan_if_outgrown(const PlannedStmt *plan)
 {
-	const List *items = query->plannedstmt->invalItems;
+	const List *items = plan->invalItems;
 
 	for (int i = 0; i < list_length(items); i++)
 	{
@@ -76,15 +73,4 @@ executor_end(QueryDesc *query)
 			has_outgrown(item->hashValue, list_nth_node(PlanInvalItem, items, i + 1)->hashValue))
 			CallSyscacheCallbacks(PROCOID, dependency(item->hashValue));
 	}
-	if (previous_executor_end)
-		previous_executor_end(query);
-	else
-		standard_ExecutorEnd(query);
-}
-
-void
-statsx_outgrown_init(void)
-{
-	previous_executor_end = ExecutorEnd_hook;
-	ExecutorEnd_hook = executor_end;
 }

@@ -6,10 +6,12 @@
 #define STATSX_PLANNER_OUTGROWN_H
 
 #include "nodes/pathnodes.h"
-
-extern void statsx_outgrown_init(void);
+#include "nodes/plannodes.h"
 
 /* Notes in the plan that it counts on a table of about that size. */
 extern void statsx_plan_assumes_size(PlannerInfo *root, Oid relid, BlockNumber pages);
+
+/* Called after each execution. */
+extern void statsx_drop_plan_if_outgrown(const PlannedStmt *plan);
 
 #endif

@@ -1,46 +1,17 @@
 /*
  * planner.h
- *    The state of one call of the planner, shared by all our planner hooks.
+ *    Wraps each call of the planner in a StatsxPlanning.
  */
 #ifndef STATSX_PLANNER_PLANNER_H
 #define STATSX_PLANNER_PLANNER_H
 
-#include "portability/instr_time.h"
+#include "optimizer/planner.h"
 
-#include "estimate/table/rel_stats.h"
+#include "compat.h"
+#include "planner/planning.h"
 
-typedef struct StatsxPlanning
-{
-	struct StatsxPlanning *outer; /* planning nests, as when a function is folded */
-	MemoryContext context;		  /* outlives GEQO's contexts; do not reset it */
-	Query *query;
-	Query *unplanned; /* a copy, if the statement may have to be planned again */
-	bool left_to_stock;
-	instr_time started;
-	List *all_rel_stats; /* StatsxRelStats, in order of first use */
-	List *sized_roots;	 /* PlannerInfo whose filters have been estimated */
-	struct RelStatsIndex_hash *rel_stats_index;
-
-	/* Private to the modules of these names; NULL at first. */
-	struct StatsxArmState *arm;
-	struct StatsxRowsState *rows;
-	struct StatsxSizeState *relation_size;
-	int guc_nest_level; /* join_search.c */
-} StatsxPlanning;
-
-/* The innermost planning; NULL outside the planner, or if statsx has no part in it. */
-extern StatsxPlanning *statsx_planning;
-
-extern void statsx_planner_init(void);
-
-/* Ends our part in the planning under way.  If it has begun, "unplanned" is planned instead. */
-extern void statsx_leave_to_stock(void);
-
-/* What this plan knows of a table.  NULL outside a planning, and for what is no user's table. */
-extern StatsxRelStats *statsx_plan_rel_stats(const RangeTblEntry *rte);
-extern StatsxRelStats *statsx_plan_rel_stats_by_oid(Oid relid, bool inherited);
-
-/* May the querying role read every row of these columns (plain attribute numbers)? */
-extern bool statsx_may_read_columns(PlannerInfo *root, Index varno, const Bitmapset *attnums);
+/* Has plan_next() make the plan, with our statistics wherever they may be used. */
+extern PlannedStmt *statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks,
+								STATSX_PLANNER_PARAMS);
 
 #endif

@@ -14,7 +14,6 @@
 
 #include "access/table.h"
 #include "optimizer/cost.h"
-#include "optimizer/plancat.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -24,8 +23,9 @@
 #include "estimate/table/leaves.h"
 #include "planner/lookup.h"
 #include "planner/outgrown.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "planner/relation_size.h"
+#include "store/format/extent.h"
 
 /* Pages that one plan may read, and the most and least that each of its tables is offered. */
 #define PLAN_PAGES 300
@@ -60,9 +60,6 @@ typedef struct Table
 	StatsxRelStats *rel_stats;
 	BlockNumber pages; /* as it really is */
 } Table;
-
-static statsx_relation_info_hook_type previous_relation_info;
-static get_attavgwidth_hook_type previous_width;
 
 static int
 pages_per_table(const PlannerInfo *root)
@@ -251,59 +248,74 @@ join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
 	return true;
 }
 
+/*
+ * Row counts alone would not reproduce a plan on an empty copy of a table: its
+ * one-page indexes would seem free, and none of its pages all-visible.
+ */
 static void
-size_table(PlannerInfo *root, Oid relid, RelOptInfo *rel)
+set_imported_extents(StatsxVersion *version, RelOptInfo *rel)
 {
-	Table table = {root, rel, statsx_plan_rel_stats_by_oid(relid, false), rel->pages};
-	StatsxSizeState *state;
+	const StatsxExtent *extent = statsx_version_extent(version, version->header.relid);
+	ListCell *cell;
 
-	if (table.rel_stats == NULL)
-		return;
-	state = state_for(root);
-	if (!join_siblings(state, &table, admit(state, &table)))
-		set_size(&table);
+	if (extent != NULL)
+		rel->allvisfrac = extent->all_visible;
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *index = lfirst(cell);
+
+		extent = statsx_version_extent(version, index->indexoid);
+		if (extent == NULL)
+			continue;
+		index->pages = extent->pages;
+		index->tree_height = extent->height;
+		if (index->indpred != NIL)
+			index->tuples = Min(extent->rows, version->header.rows);
+	}
+}
+
+static void
+size_table(Table *table)
+{
+	StatsxSizeState *state = state_for(table->root);
+
+	if (!join_siblings(state, table, admit(state, table)))
+		set_size(table);
 
 	/* Core makes room for all of a parent's children before it adds the first. */
-	if ((int) rel->relid == root->simple_rel_array_size - 1)
+	if ((int) table->rel->relid == table->root->simple_rel_array_size - 1)
 		size_waiting_leaves(state);
 }
 
-/*
- * CREATE INDEX and CLUSTER make up a query level without a join tree.  They get
- * here if a function that runs them is folded while a statement is planned.
- */
-static pg_attribute_hot void
-relation_info(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *rel)
+void
+statsx_set_relation_size(PlannerInfo *root, Oid relid, RelOptInfo *rel)
 {
-	if (statsx_planning != NULL && !inherited && root->parse->jointree != NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
+	Table table = {root, rel, statsx_plan_rel_stats_by_oid(relid, false), rel->pages};
+	StatsxVersion *version;
+	MemoryContext caller;
 
-		size_table(root, relid, rel);
-		MemoryContextSwitchTo(caller);
-	}
-	if (previous_relation_info)
-		previous_relation_info(root, relid, inherited, rel);
+	if (table.rel_stats == NULL)
+		return;
+	version = table.rel_stats->version;
+	if (version != NULL &&
+		statsx_is_locked_import(&version->header, table.rel_stats->table->config.locked_by))
+		set_imported_extents(version, rel);
+
+	/*
+	 * CREATE INDEX and CLUSTER make up a query level without a join tree.  They get
+	 * here if a function that runs them is folded while a statement is planned.
+	 */
+	if (root->parse->jointree == NULL)
+		return;
+	caller = MemoryContextSwitchTo(statsx_planning->context);
+	size_table(&table);
+	MemoryContextSwitchTo(caller);
 }
 
-static pg_attribute_hot int32
-average_width(Oid relid, AttrNumber attnum)
+int32
+statsx_average_width(Oid relid, AttrNumber attnum)
 {
 	StatsxRelStats *rel_stats = attnum > 0 ? statsx_plan_rel_stats_by_oid(relid, false) : NULL;
-	int32 width = rel_stats ? statsx_rel_stats_width(rel_stats, attnum) : 0;
 
-	if (width > 0)
-		return width;
-	return previous_width ? previous_width(relid, attnum) : 0;
-}
-
-void
-statsx_relation_size_init(void)
-{
-	previous_relation_info = statsx_relation_info_hook;
-	statsx_relation_info_hook = relation_info;
-	previous_width = get_attavgwidth_hook;
-	get_attavgwidth_hook = average_width;
-	statsx_activity_init();
-	statsx_outgrown_init();
+	return rel_stats ? statsx_rel_stats_width(rel_stats, attnum) : 0;
 }

@@ -7,7 +7,11 @@
 
 #include "nodes/pathnodes.h"
 
-extern void statsx_relation_size_init(void);
+/* Replaces the sizes that core has just read for a table, not counting its children. */
+extern void statsx_set_relation_size(PlannerInfo *root, Oid relid, RelOptInfo *rel);
+
+/* Zero if we do not know it. */
+extern int32 statsx_average_width(Oid relid, AttrNumber attnum);
 
 /* Sizes the leaves that still wait for a sibling.  Call it before using a table's statistics. */
 extern void statsx_size_overdue_leaves(void);

@@ -185,7 +185,7 @@ refuse_to_prepare_queued(void)
 	}
 }
 
-static pg_attribute_hot void
+static void
 at_transaction_end(XactEvent event, void *arg)
 {
 	if (tasks == NIL && proposals == NIL)

@@ -135,14 +135,14 @@ measure_recent(void)
 	}
 }
 
-pg_attribute_hot void
+void
 statsx_cache_pin(void)
 {
 	if (pins++ == 0)
 		current_pin++;
 }
 
-pg_attribute_hot void
+void
 statsx_cache_unpin(void)
 {
 	if (--pins > 0)
@@ -200,7 +200,7 @@ create_entry(Oid relid, bool inherited)
 	return entry;
 }
 
-pg_attribute_hot bool
+bool
 statsx_cache_is_collectable(Oid relid, bool inherited)
 {
 	const Slot *slot = by_line ? lines_lookup(by_line, STATSX_LINE(relid, inherited)) : NULL;
@@ -208,7 +208,7 @@ statsx_cache_is_collectable(Oid relid, bool inherited)
 	return (slot != NULL && slot->entry->collectable) || statsx_is_collectable(relid);
 }
 
-pg_attribute_hot StatsxCachedTable *
+StatsxCachedTable *
 statsx_cache_lookup(Oid relid, bool inherited)
 {
 	const Slot *slot;
@@ -233,7 +233,7 @@ statsx_cache_lookup(Oid relid, bool inherited)
 	return &create_entry(relid, inherited)->table;
 }
 
-pg_attribute_hot StatsxVersion *
+StatsxVersion *
 statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header)
 {
 	StatsxVersion *version;

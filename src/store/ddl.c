@@ -11,7 +11,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_attribute.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -26,8 +25,6 @@
 #include "store/store.h"
 
 StatsxTruncations *statsx_truncations;
-
-static object_access_hook_type previous_object_access;
 
 static void
 table_dropped(Oid relid)
@@ -103,24 +100,14 @@ follow(ObjectAccessType access, Oid relid, AttrNumber attnum)
 		table_dropped(relid);
 }
 
-static pg_attribute_hot void
-object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
+void
+statsx_store_follow_ddl(ObjectAccessType access, Oid class, Oid object, int column)
 {
 	bool matters =
 		access == OAT_DROP || access == OAT_TRUNCATE || (access == OAT_POST_ALTER && column > 0);
 
-	if (previous_object_access)
-		previous_object_access(access, class, object, column, arg);
 	if (class != RelationRelationId || !matters || !statsx_available() ||
 		!statsx_is_collectable(object) || !statsx_store_intact())
 		return;
 	follow(access, object, column);
-}
-
-void
-statsx_ddl_init(void)
-{
-	previous_object_access = object_access_hook;
-	object_access_hook = object_access;
-	statsx_pending_init();
 }

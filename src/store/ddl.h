@@ -5,6 +5,7 @@
 #ifndef STATSX_STORE_DDL_H
 #define STATSX_STORE_DDL_H
 
+#include "catalog/objectaccess.h"
 #include "nodes/pg_list.h"
 
 /*
@@ -20,6 +21,6 @@ typedef struct StatsxTruncations
 
 extern StatsxTruncations *statsx_truncations;
 
-extern void statsx_ddl_init(void);
+extern void statsx_store_follow_ddl(ObjectAccessType access, Oid class, Oid object, int column);
 
 #endif

@@ -267,7 +267,7 @@ statsx_pending_add(const StatsxPending *change)
 	MemoryContextSwitchTo(caller);
 }
 
-static pg_attribute_hot void
+static void
 end_transaction(XactEvent event, void *arg)
 {
 	ListCell *cell;

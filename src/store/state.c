@@ -10,7 +10,7 @@
 #include "store/store.h"
 #include "store/trial.h"
 
-pg_attribute_hot StatsxInForce
+StatsxInForce
 statsx_in_force(const List *headers, TimestampTz now)
 {
 	StatsxInForce in_force = {0};

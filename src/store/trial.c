@@ -115,7 +115,7 @@ set_trial(StatsxHeader *header, StatsxTrial trial)
 	header->first_canary = trial.windowless;
 }
 
-pg_attribute_hot TimestampTz
+TimestampTz
 statsx_canary_end(const StatsxHeader *header, TimestampTz now)
 {
 	const StatsxTrial trial = statsx_header_trial(header);

@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "api/auto/automatic.h"
-#include "api/auto/triggers.h"
+#include "api/auto/ddl_trigger.h"
 #include "queue/task_xact.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
@@ -26,7 +26,5 @@ statsx_automatic_init(void)
 	statsx_trial_clock_init();
 	statsx_workload_init();
 	statsx_launcher_init();
-	statsx_query_trigger_init();
-	statsx_load_trigger_init();
 	statsx_ddl_trigger_init();
 }

@@ -9,26 +9,21 @@
 #include "access/xlog.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_inherits.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "api/auto/triggers.h"
-#include "api/commands/utility.h"
+#include "api/auto/ddl_trigger.h"
 #include "common/family.h"
 #include "compat.h"
 #include "queue/remerge.h"
 #include "store/catalog/catalog.h"
-#include "store/pending.h"
 #include "store/store.h"
 #include "worker/pool.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/cron.h"
-
-static object_access_hook_type previous_access;
 
 /* What this transaction leaves to be done at commit. */
 static Oid database_to_check;
@@ -79,11 +74,9 @@ relation_dropped(Oid relid, AttrNumber attnum)
 	}
 }
 
-static pg_attribute_hot void
-object_access(ObjectAccessType access, Oid class_id, Oid object, int sub_id, void *arg)
+void
+statsx_tasks_follow_ddl(ObjectAccessType access, Oid class_id, Oid object, int sub_id, void *arg)
 {
-	if (previous_access)
-		previous_access(access, class_id, object, sub_id, arg);
 	if (access == OAT_DROP && class_id == RelationRelationId && statsx_available())
 		relation_dropped(object, sub_id);
 	else if (access == OAT_DROP && class_id == NamespaceRelationId && statsx_available())
@@ -143,25 +136,32 @@ may_vacate(Node *statement, Oid dbid)
 	return statsx_owns_database(dbid, GetUserId()) || (is_template && IsA(statement, CreatedbStmt));
 }
 
-static void
-run_with_database_vacated(StatsxUtility *call, Oid dbid)
+void
+statsx_run_with_database_vacated(StatsxUtility *call)
 {
+	Node *statement = call->statement->utilityStmt;
+	const char *database = database_to_vacate(statement);
+	Oid dbid = database ? get_database_oid(database, true) : InvalidOid;
+
+	if (!OidIsValid(dbid) || !may_vacate(statement, dbid))
+	{
+		statsx_utility_run(call);
+		return;
+	}
 	PG_TRY();
 	{
 		statsx_pool_evict(dbid);
 		statsx_utility_run(call);
 	}
-	PG_CATCH();
+	PG_FINALLY();
 	{
 		statsx_pool_readmit(dbid);
-		PG_RE_THROW();
 	}
 	PG_END_TRY();
-	statsx_pool_readmit(dbid);
 }
 
-static void
-follow_rename(const RenameStmt *rename)
+void
+statsx_jobs_follow_rename(const RenameStmt *rename)
 {
 	Oid relid;
 	ListCell *cell;
@@ -177,32 +177,13 @@ follow_rename(const RenameStmt *rename)
 		statsx_jobs_rename_column(lfirst_oid(cell), rename->subname, rename->newname);
 }
 
-static void
-watch_utility(StatsxUtility *call)
+void
+statsx_check_after_commit(Oid dbid)
 {
-	Node *statement = call->statement->utilityStmt;
-	NodeTag tag = nodeTag(statement);
-	const char *database = database_to_vacate(statement);
-	Oid dbid = database ? get_database_oid(database, true) : InvalidOid;
-
-	if (OidIsValid(dbid) && may_vacate(statement, dbid))
-		run_with_database_vacated(call, dbid);
-	else
-		statsx_utility_run(call);
-
-	if (tag == T_RenameStmt && statsx_available())
-		follow_rename((RenameStmt *) statement);
-	else if (tag == T_AlterDatabaseSetStmt)
-		database_to_check = get_database_oid(((AlterDatabaseSetStmt *) statement)->dbname, true);
-	else if (tag == T_DropdbStmt)
-		statsx_cron_sync_later();
-	else if (tag == T_CreateExtensionStmt)
-		database_to_check = MyDatabaseId;
-	else if (tag == T_TransactionStmt && statsx_available())
-		statsx_pending_follow_prepared();
+	database_to_check = dbid;
 }
 
-static pg_attribute_hot void
+static void
 at_transaction_end(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_COMMIT && OidIsValid(database_to_check))
@@ -219,8 +200,5 @@ at_transaction_end(XactEvent event, void *arg)
 void
 statsx_ddl_trigger_init(void)
 {
-	previous_access = object_access_hook;
-	object_access_hook = object_access;
-	statsx_utility_register(watch_utility);
 	RegisterXactCallback(at_transaction_end, NULL);
 }

@@ -14,8 +14,8 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "api/auto/triggers.h"
-#include "api/commands/utility.h"
+#include "api/auto/load_trigger.h"
+#include "api/auto/query_trigger.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "common/subxact.h"
@@ -28,8 +28,6 @@
 
 /* An INSERT of a list of values is a load from this many rows on. */
 #define BULK_VALUES 1000
-
-static ExecutorEnd_hook_type previous_end;
 
 static bool
 watches_loads(void)
@@ -171,22 +169,23 @@ add_targets(List *relids, const List *targets)
 	return relids;
 }
 
-static pg_attribute_hot void
-executor_end(QueryDesc *query)
+List *
+statsx_loaded_tables(const QueryDesc *query)
 {
-	List *loaded = NIL;
+	if (!is_load(query) || !watches_loads())
+		return NIL;
+	return add_targets(add_targets(NIL, query->estate->es_opened_result_relations),
+					   query->estate->es_tuple_routing_result_relations);
+}
+
+void
+statsx_after_load(List *relids)
+{
 	ListCell *cell;
 
-	if (is_load(query) && watches_loads())
-		loaded = add_targets(add_targets(NIL, query->estate->es_opened_result_relations),
-							 query->estate->es_tuple_routing_result_relations);
-	if (previous_end)
-		previous_end(query);
-	else
-		standard_ExecutorEnd(query);
-	foreach(cell, loaded)
+	foreach(cell, relids)
 		after_load(lfirst_oid(cell));
-	list_free(loaded);
+	list_free(relids);
 }
 
 /* The table that a utility statement fills, or NULL. */
@@ -218,16 +217,14 @@ find_table(const RangeVar *table)
 	return RelnameGetRelid(table->relname);
 }
 
-static void
-watch_utility(StatsxUtility *call)
+void
+statsx_after_utility_load(Node *statement)
 {
-	Node *statement = call->statement->utilityStmt;
 	bool is_copy = IsA(statement, CopyStmt);
 	const RangeVar *table = loaded_table(statement);
 	Oid relid;
 	ListCell *cell;
 
-	statsx_utility_run(call);
 	if (table == NULL || !watches_loads())
 		return;
 	CommandCounterIncrement();
@@ -244,12 +241,4 @@ watch_utility(StatsxUtility *call)
 		if (!is_copy || find_tabstat_entry(lfirst_oid(cell)) != NULL)
 			after_load(lfirst_oid(cell));
 	}
-}
-
-void
-statsx_load_trigger_init(void)
-{
-	previous_end = ExecutorEnd_hook;
-	ExecutorEnd_hook = executor_end;
-	statsx_utility_register(watch_utility);
 }

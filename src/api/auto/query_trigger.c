@@ -12,15 +12,14 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
 #include "pgstat.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
-#include "api/auto/triggers.h"
+#include "api/auto/query_trigger.h"
 #include "collect/compute/spec.h"
 #include "common/settings.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "queue/task_xact.h"
 #include "store/health.h"
 #include "store/store.h"
@@ -34,8 +33,6 @@ typedef struct LastLook
 	TimestampTz time;
 	BlockNumber pages;
 } LastLook;
-
-static set_rel_pathlist_hook_type previous_pathlist;
 
 static const StatsxHeader *
 newest_cached(const StatsxCachedTable *table)
@@ -179,31 +176,21 @@ may_trigger(const StatsxCachedTable *table)
 		   !IsInParallelMode() && !statsx_is_performing();
 }
 
-/* Only here is it known which partitions the query reads, and which columns. */
-static pg_attribute_hot void
-set_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte)
+void
+statsx_queue_if_unhealthy(RelOptInfo *rel, const RangeTblEntry *rte)
 {
-	StatsxRelStats *source;
+	StatsxRelStats *rel_stats;
 
-	if (previous_pathlist)
-		previous_pathlist(root, rel, varno, rte);
 	if (!statsx_settings.auto_collect || !statsx_settings.query_trigger || rte->inh)
 		return;
-	source = statsx_plan_rel_stats(rte);
-	if (source == NULL || rte->relkind == RELKIND_PARTITIONED_TABLE)
+	rel_stats = statsx_plan_rel_stats(rte);
+	if (rel_stats == NULL || rte->relkind == RELKIND_PARTITIONED_TABLE)
 		return;
 	if (rte->relkind == RELKIND_FOREIGN_TABLE)
 	{
-		if (may_trigger(source->table) && !IS_DUMMY_REL(rel))
-			look_at_foreign(source->table, rel);
+		if (may_trigger(rel_stats->table) && !IS_DUMMY_REL(rel))
+			look_at_foreign(rel_stats->table, rel);
 	}
-	else if (is_time_to_look(source->table, rel) && may_trigger(source->table))
-		look_at_local(source->table);
-}
-
-void
-statsx_query_trigger_init(void)
-{
-	previous_pathlist = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = set_pathlist;
+	else if (is_time_to_look(rel_stats->table, rel) && may_trigger(rel_stats->table))
+		look_at_local(rel_stats->table);
 }

@@ -18,7 +18,7 @@
 
 #include "api/args.h"
 #include "api/commands/refresh.h"
-#include "api/commands/statements.h"
+#include "api/commands/analyze_stmt.h"
 #include "common/family.h"
 #include "compat.h"
 #include "store/access.h"
@@ -219,7 +219,7 @@ check_explicit(const Options *options)
 }
 
 void
-statsx_handle_analyze(StatsxUtility *call)
+statsx_run_analyze(StatsxUtility *call)
 {
 	bool is_top_level = call->context == PROCESS_UTILITY_TOPLEVEL;
 	MemoryContext context = CurrentMemoryContext; /* the portal's: it outlives VACUUM's commits */
@@ -227,7 +227,7 @@ statsx_handle_analyze(StatsxUtility *call)
 	Options options;
 	TimestampTz began;
 
-	if (!IsA(call->statement->utilityStmt, VacuumStmt) || !statsx_available())
+	if (!statsx_available())
 	{
 		statsx_utility_run(call);
 		return;

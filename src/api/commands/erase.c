@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "api/commands/statements.h"
+#include "api/commands/erase.h"
 #include "common/family.h"
 #include "compat.h"
 #include "queue/remerge.h"
@@ -52,16 +52,17 @@ detaches_partition(const AlterTableCmd *command)
 	return command->subtype == AT_DetachPartition || command->subtype == AT_DetachPartitionFinalize;
 }
 
-static bool
-removes_values(const AlterTableCmd *command)
-{
-	return statsx_rewrites_column(command->subtype) || detaches_partition(command) ||
-		   command->subtype == AT_DropInherit;
-}
-
 static void
-follow_command(Oid relid, const AlterTableCmd *command)
+follow_command(const RangeVar *table, const AlterTableCmd *command)
 {
+	Oid relid;
+
+	if (!statsx_rewrites_column(command->subtype) && !detaches_partition(command) &&
+		command->subtype != AT_DropInherit)
+		return;
+	relid = affected_table(table);
+	if (!OidIsValid(relid))
+		return;
 	if (detaches_partition(command))
 		statsx_erase_detached(relid, affected_table(castNode(PartitionCmd, command->def)->name));
 	else if (command->subtype == AT_DropInherit)
@@ -70,24 +71,17 @@ follow_command(Oid relid, const AlterTableCmd *command)
 		column_rewritten(relid, command->name);
 }
 
-static void
-run_alter_table(StatsxUtility *call, const AlterTableStmt *statement)
+void
+statsx_erase_after_alter_table(const AlterTableStmt *statement)
 {
-	List *commands = NIL;
 	ListCell *cell;
-	Oid relid;
 
 	foreach(cell, statement->cmds)
-		if (removes_values(lfirst_node(AlterTableCmd, cell)))
-			commands = lappend(commands, copyObjectImpl(lfirst(cell)));
-	statsx_utility_run(call);
-	relid = commands != NIL ? affected_table(statement->relation) : InvalidOid;
-	foreach(cell, OidIsValid(relid) ? commands : NIL)
-		follow_command(relid, lfirst(cell));
+		follow_command(statement->relation, lfirst(cell));
 }
 
-static void
-run_truncate(StatsxUtility *call)
+void
+statsx_run_truncate(StatsxUtility *call)
 {
 	StatsxTruncations *outer = statsx_truncations;
 	StatsxTruncations truncations = {CurrentMemoryContext, NIL};
@@ -107,34 +101,17 @@ run_truncate(StatsxUtility *call)
 		statsx_erase_rows(lfirst_oid(cell));
 }
 
-static void
-run_refresh(StatsxUtility *call, const RefreshMatViewStmt *statement)
+void
+statsx_erase_after_refresh(const RefreshMatViewStmt *statement)
 {
-	Oid relid;
+	Oid relid = statement->skipData ? affected_table(statement->relation) : InvalidOid;
 
-	statsx_utility_run(call);
-	relid = statement->skipData ? affected_table(statement->relation) : InvalidOid;
 	if (OidIsValid(relid))
 		statsx_erase_rows(relid);
 }
 
-static void
-handle_statement(StatsxUtility *call)
-{
-	const Node *statement = call->statement->utilityStmt;
-
-	if (IsA(statement, AlterTableStmt))
-		run_alter_table(call, (const AlterTableStmt *) statement);
-	else if (IsA(statement, TruncateStmt))
-		run_truncate(call);
-	else if (IsA(statement, RefreshMatViewStmt))
-		run_refresh(call, (const RefreshMatViewStmt *) statement);
-	else
-		statsx_utility_run(call);
-}
-
 /* A subscription truncates with no statement, and calls no hook for it. */
-static pg_attribute_hot void
+static void
 follow_subscription(XactEvent event, void *arg)
 {
 	List *tables;
@@ -158,6 +135,5 @@ follow_subscription(XactEvent event, void *arg)
 void
 statsx_erasure_init(void)
 {
-	statsx_utility_register(handle_statement);
 	RegisterXactCallback(follow_subscription, NULL);
 }

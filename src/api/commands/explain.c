@@ -18,7 +18,6 @@
 #include "utils/timestamp.h"
 
 #include "api/commands/explain.h"
-#include "api/commands/utility.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "compat.h"
@@ -65,7 +64,6 @@ typedef struct TableWindow
 } TableWindow;
 
 static Explanation *current;
-static ExecutorStart_hook_type previous_start;
 
 /* The table's window, or else that of a canary which needs none, while it lasts. */
 static int64
@@ -184,8 +182,8 @@ plan_note(const PlannedStmt *plan, const Format *format)
 	return pnstrdup(state->str->data, state->str->len - whole_lines);
 }
 
-static pg_attribute_hot void
-executor_start(QueryDesc *query, int flags)
+void
+statsx_explain_note_plan(const QueryDesc *query)
 {
 	if (current != NULL && query->sourceText == current->source)
 	{
@@ -196,7 +194,6 @@ executor_start(QueryDesc *query, int flags)
 		current->has_notes |= note[0] != '\0';
 		MemoryContextSwitchTo(caller);
 	}
-	(previous_start ? previous_start : standard_ExecutorStart)(query, flags);
 }
 
 /* Rules can turn one statement into several plans, each with a note of its own. */
@@ -326,23 +323,11 @@ run_explain(StatsxUtility *call, const ExplainStmt *statement)
 	PG_END_TRY();
 }
 
-static void
-handle_statement(StatsxUtility *call)
+void
+statsx_run_explain(StatsxUtility *call)
 {
-	Node *statement = call->statement->utilityStmt;
-
-	/* EXECUTE, CALL and DO are about to pick cached plans. */
-	statsx_tag_drop_expired(GetCurrentStatementStartTimestamp());
-	if (IsA(statement, ExplainStmt) && statsx_settings.enabled && statsx_available())
-		run_explain(call, (ExplainStmt *) statement);
+	if (statsx_settings.enabled && statsx_available())
+		run_explain(call, castNode(ExplainStmt, call->statement->utilityStmt));
 	else
 		statsx_utility_run(call);
-}
-
-void
-statsx_explain_init(void)
-{
-	statsx_utility_register(handle_statement);
-	previous_start = ExecutorStart_hook;
-	ExecutorStart_hook = executor_start;
 }

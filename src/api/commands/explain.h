@@ -5,6 +5,11 @@
 #ifndef STATSX_API_COMMANDS_EXPLAIN_H
 #define STATSX_API_COMMANDS_EXPLAIN_H
 
-extern void statsx_explain_init(void);
+#include "api/commands/utility.h"
+
+extern void statsx_run_explain(StatsxUtility *call);
+
+/* Called with each plan that is about to start. */
+extern void statsx_explain_note_plan(const QueryDesc *query);
 
 #endif

@@ -7,24 +7,22 @@
 #include "access/heapam.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
-#include "executor/executor.h"
 #include "executor/spi.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "api/commands/statements.h"
+#include "api/commands/installation.h"
 #include "compat.h"
 #include "queue/work_item.h"
 #include "store/catalog/catalog.h"
 
 PG_FUNCTION_INFO_V1(statsx_warn_unless_preloaded);
 PG_FUNCTION_INFO_V1(statsx_present_rows);
-
-static ExecutorCheckPerms_hook_type previous_check_perms;
 
 Datum
 statsx_warn_unless_preloaded(PG_FUNCTION_ARGS)
@@ -103,8 +101,8 @@ holds_values(const RangeTblEntry *rte)
  * pg_read_all_data, or a default privilege that applied when the extension was
  * created, would let a role read rows that a policy or a grant keeps from it.
  */
-static bool
-check_perms(STATSX_CHECK_PERMS_PARAMS)
+bool
+statsx_check_stored_values_access(const List *range_table, bool report)
 {
 	ListCell *cell;
 
@@ -118,7 +116,7 @@ check_perms(STATSX_CHECK_PERMS_PARAMS)
 			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(rte->relid));
 		return false;
 	}
-	return previous_check_perms == NULL || previous_check_perms(STATSX_CHECK_PERMS_ARGS);
+	return true;
 }
 
 static void
@@ -134,13 +132,11 @@ static const StatsxWorkItem publication_work_item = {
 	.name = "follow publications", .run = follow_publications, .at_every_check = true};
 
 /* Only a superuser can publish all tables, or a schema's, and only those kinds cover ours. */
-static bool
-may_change_coverage(const Node *statement)
+void
+statsx_follow_publications(void)
 {
-	if (IsA(statement, CreatePublicationStmt) || IsA(statement, AlterPublicationStmt))
-		return true;
-	return IsA(statement, DropStmt) &&
-		   ((const DropStmt *) statement)->removeType == OBJECT_PUBLICATION;
+	if (superuser() && statsx_available())
+		follow_publications(InvalidOid, 0);
 }
 
 /*
@@ -148,31 +144,17 @@ may_change_coverage(const Node *statement)
  * role a superuser has created both beforehand, which must not count as an error.
  */
 void
-statsx_handle_schema(StatsxUtility *call)
+statsx_accept_existing_schema(StatsxUtility *call)
 {
 	const CreateSchemaStmt *statement = (const CreateSchemaStmt *) call->statement->utilityStmt;
 
-	if (IsA(statement, CreateSchemaStmt) && statement->schemaname != NULL &&
-		strcmp(statement->schemaname, STATSX_SCHEMA) == 0 && statement->schemaElts == NIL &&
-		statsx_available())
+	if (statement->schemaname != NULL && strcmp(statement->schemaname, STATSX_SCHEMA) == 0 &&
+		statement->schemaElts == NIL && statsx_available())
 		castNode(CreateSchemaStmt, statsx_utility_editable(call))->if_not_exists = true;
-	statsx_utility_run(call);
-}
-
-void
-statsx_handle_publication(StatsxUtility *call)
-{
-	bool matters = may_change_coverage(call->statement->utilityStmt);
-
-	statsx_utility_run(call);
-	if (matters && superuser() && statsx_available())
-		follow_publications(InvalidOid, 0);
 }
 
 void
 statsx_installation_init(void)
 {
-	previous_check_perms = ExecutorCheckPerms_hook;
-	ExecutorCheckPerms_hook = check_perms;
 	statsx_work_item_register(&publication_work_item);
 }

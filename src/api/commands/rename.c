@@ -87,39 +87,36 @@ moved_relation(const Node *statement)
 	return NULL;
 }
 
-static void
-move_relation(StatsxUtility *call, const RangeVar *relation)
+StatsxRenaming
+statsx_before_rename(const Node *statement)
 {
-	Oid relid = RangeVarGetRelid(relation, NoLock, true);
-	const char *name = get_rel_name(relid);
-	const char *schema = get_namespace_name(get_rel_namespace(relid));
+	const RenameStmt *rename = (const RenameStmt *) statement;
+	const RangeVar *relation = moved_relation(statement);
+	StatsxRenaming renaming = {0};
 
-	statsx_utility_run(call);
-	if (name != NULL && schema != NULL && statsx_is_collectable(relid))
-		note_names(list_make1_oid(relid), schema, name);
-}
-
-static void
-rename_schema(StatsxUtility *call, const char *name)
-{
-	Oid schema = get_namespace_oid(name, true);
-
-	statsx_utility_run(call);
-	note_names(relations_in(schema), name, NULL);
+	if (relation != NULL && statsx_available())
+	{
+		renaming.object = RangeVarGetRelid(relation, NoLock, true);
+		renaming.name = get_rel_name(renaming.object);
+		if (renaming.name != NULL)
+			renaming.schema = get_namespace_name(get_rel_namespace(renaming.object));
+	}
+	else if (IsA(statement, RenameStmt) && rename->renameType == OBJECT_SCHEMA &&
+			 statsx_available())
+	{
+		renaming.object = get_namespace_oid(rename->subname, true);
+		renaming.schema = rename->subname;
+	}
+	return renaming;
 }
 
 void
-statsx_handle_rename(StatsxUtility *call)
+statsx_note_former_names(const StatsxRenaming *renaming)
 {
-	const Node *statement = call->statement->utilityStmt;
-	const RenameStmt *rename = (const RenameStmt *) statement;
-	const RangeVar *relation = moved_relation(statement);
-
-	if (relation != NULL && statsx_available())
-		move_relation(call, relation);
-	else if (IsA(statement, RenameStmt) && rename->renameType == OBJECT_SCHEMA &&
-			 statsx_available())
-		rename_schema(call, rename->subname);
-	else
-		statsx_utility_run(call);
+	if (renaming->schema == NULL)
+		return;
+	if (renaming->name == NULL)
+		note_names(relations_in(renaming->object), renaming->schema, NULL);
+	else if (statsx_is_collectable(renaming->object))
+		note_names(list_make1_oid(renaming->object), renaming->schema, renaming->name);
 }

@@ -5,8 +5,17 @@
 #ifndef STATSX_API_COMMANDS_RENAME_H
 #define STATSX_API_COMMANDS_RENAME_H
 
-#include "api/commands/utility.h"
+#include "nodes/parsenodes.h"
 
-extern void statsx_handle_rename(StatsxUtility *call);
+/* What a statement is about to rename or move, and its name so far. */
+typedef struct StatsxRenaming
+{
+	Oid object;
+	const char *schema; /* NULL if the object is neither a table nor a schema */
+	const char *name;	/* NULL if the object is the schema */
+} StatsxRenaming;
+
+extern StatsxRenaming statsx_before_rename(const Node *statement);
+extern void statsx_note_former_names(const StatsxRenaming *renaming);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * utility.h
- *    One ProcessUtility hook, shared by every statement that statsx watches.
+ *    A call of ProcessUtility(), for the modules that change or wrap it.
  */
 #ifndef STATSX_API_COMMANDS_UTILITY_H
 #define STATSX_API_COMMANDS_UTILITY_H
@@ -9,6 +9,7 @@
 
 typedef struct StatsxUtility
 {
+	ProcessUtility_hook_type run;
 	PlannedStmt *statement;
 	const char *query_string;
 	bool read_only_tree;
@@ -17,20 +18,25 @@ typedef struct StatsxUtility
 	QueryEnvironment *environment;
 	DestReceiver *destination;
 	QueryCompletion *completion;
-	int next_handler; /* private */
 } StatsxUtility;
 
-/*
- * A handler sees every utility statement, also where statsx_available() is false,
- * and calls statsx_utility_run() to have it executed.  Of transaction control it
- * sees only COMMIT PREPARED.
- */
-typedef void (*StatsxUtilityHandler)(StatsxUtility *call);
-
-extern void statsx_utility_register(StatsxUtilityHandler handler);
-extern void statsx_utility_run(StatsxUtility *call);
+static inline void
+statsx_utility_run(const StatsxUtility *call)
+{
+	call->run(call->statement, call->query_string, call->read_only_tree, call->context,
+			  call->params, call->environment, call->destination, call->completion);
+}
 
 /* The statement's parse tree, copied first if it must not be changed. */
-extern Node *statsx_utility_editable(StatsxUtility *call);
+static inline Node *
+statsx_utility_editable(StatsxUtility *call)
+{
+	if (call->read_only_tree)
+	{
+		call->statement = copyObjectImpl(call->statement);
+		call->read_only_tree = false;
+	}
+	return call->statement->utilityStmt;
+}
 
 #endif

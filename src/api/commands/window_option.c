@@ -16,7 +16,6 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
-#include "api/commands/utility.h"
 #include "api/commands/window_option.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
@@ -26,14 +25,15 @@
 #define OPTION_NAME "sql_stats_canary_window"
 
 /* What a statement says about the window. */
-typedef struct WindowOption
+struct StatsxWindowOption
 {
 	bool strip; /* take it out of the statement, and read its value */
 	bool found;
 	int64 window;
 	RangeVar *table;
 	bool creates;
-} WindowOption;
+	Oid existing; /* a table that had the name before the statement could create it */
+};
 
 static void
 name_option(void *arg)
@@ -57,7 +57,7 @@ parse_window(DefElem *option)
 
 /* Returns the parameters that are left for core. */
 static List *
-scan_parameters(List *parameters, bool reset, WindowOption *option)
+scan_parameters(List *parameters, bool reset, StatsxWindowOption *option)
 {
 	bool seen = false;
 	ListCell *cell;
@@ -85,7 +85,7 @@ scan_parameters(List *parameters, bool reset, WindowOption *option)
 }
 
 static void
-scan_creation(RangeVar *table, List **parameters, WindowOption *option)
+scan_creation(RangeVar *table, List **parameters, StatsxWindowOption *option)
 {
 	option->table = table;
 	option->creates = true;
@@ -93,7 +93,7 @@ scan_creation(RangeVar *table, List **parameters, WindowOption *option)
 }
 
 static void
-scan_alteration(AlterTableStmt *statement, WindowOption *option)
+scan_alteration(AlterTableStmt *statement, StatsxWindowOption *option)
 {
 	ListCell *cell;
 
@@ -114,7 +114,7 @@ scan_alteration(AlterTableStmt *statement, WindowOption *option)
 }
 
 static void
-scan_statement(Node *statement, WindowOption *option)
+scan_statement(Node *statement, StatsxWindowOption *option)
 {
 	if (statement == NULL)
 		return;
@@ -135,7 +135,7 @@ scan_statement(Node *statement, WindowOption *option)
 
 /* The table that the statement names, or InvalidOid. */
 static Oid
-find_table(const WindowOption *option)
+find_table(const StatsxWindowOption *option)
 {
 	if (option->creates)
 		return get_relname_relid(option->table->relname,
@@ -143,38 +143,37 @@ find_table(const WindowOption *option)
 	return RangeVarGetRelid(option->table, NoLock, true);
 }
 
-static void
-handle_statement(StatsxUtility *call)
+StatsxWindowOption *
+statsx_take_window_option(StatsxUtility *call)
 {
-	WindowOption option = {0};
-	Oid existing;
-	Oid relid;
+	StatsxWindowOption probe = {0};
+	StatsxWindowOption *option;
 
-	scan_statement(call->statement->utilityStmt, &option);
-	if (!option.found)
-	{
-		statsx_utility_run(call);
-		return;
-	}
+	scan_statement(call->statement->utilityStmt, &probe);
+	if (!probe.found)
+		return NULL;
 	statsx_require_available();
-	option.strip = true;
-	scan_statement(statsx_utility_editable(call), &option);
-
-	existing = option.creates ? find_table(&option) : InvalidOid;
-	statsx_utility_run(call);
-	CommandCounterIncrement();
-
-	/* IF EXISTS, IF NOT EXISTS and a plain EXPLAIN may have done nothing. */
-	relid = find_table(&option);
-	if (OidIsValid(relid) && relid != existing)
-	{
-		statsx_require_maintainable(relid, OPTION_NAME);
-		statsx_set_window(relid, option.window);
-	}
+	option = palloc0(sizeof(StatsxWindowOption));
+	option->strip = true;
+	scan_statement(statsx_utility_editable(call), option);
+	option->existing = option->creates ? find_table(option) : InvalidOid;
+	return option;
 }
 
 void
-statsx_window_option_init(void)
+statsx_store_window_option(const StatsxWindowOption *option)
 {
-	statsx_utility_register(handle_statement);
+	Oid relid;
+
+	if (option == NULL)
+		return;
+	CommandCounterIncrement();
+
+	/* IF EXISTS, IF NOT EXISTS and a plain EXPLAIN may have done nothing. */
+	relid = find_table(option);
+	if (OidIsValid(relid) && relid != option->existing)
+	{
+		statsx_require_maintainable(relid, OPTION_NAME);
+		statsx_set_window(relid, option->window);
+	}
 }

@@ -22,7 +22,7 @@
 #include "common/settings.h"
 #include "planner/paths/group_rows.h"
 #include "planner/paths/join_rows.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "store/catalog/catalog.h"
 
 PG_FUNCTION_INFO_V1(statsx_explain_estimates);

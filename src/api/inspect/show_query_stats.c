@@ -17,7 +17,7 @@
 #include "api/query_text.h"
 #include "estimate/group/synopsis.h"
 #include "planner/paths/rows.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 

@@ -14,7 +14,6 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "catalog/objectaccess.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
@@ -55,7 +54,6 @@ typedef struct Slot
 static Slot *slots;
 static int64 *own_committed; /* per slot */
 static uint32 *own_truncations;
-static object_access_hook_type previous_object_access;
 static TimestampTz backend_spent_until;
 
 static uint64
@@ -108,7 +106,7 @@ publish_commit(Oid relid, int64 rows, TimestampTz now)
  * The news must not go out before the rows are visible, and by then nothing
  * may fail.  So the list of counts, which may be allocated, is fetched earlier.
  */
-static pg_attribute_hot void
+static void
 at_transaction_event(XactEvent event, void *arg)
 {
 	static PgStat_SubXactStatus *committing;
@@ -127,13 +125,10 @@ at_transaction_event(XactEvent event, void *arg)
 }
 
 /* A table that is new in this transaction keeps its file, and its counts start again. */
-static pg_attribute_hot void
-object_access(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
+void
+statsx_activity_note_truncation(Oid relid)
 {
-	if (previous_object_access)
-		previous_object_access(access, class, object, column, arg);
-	if (access == OAT_TRUNCATE)
-		own_truncations[slot_number(object)]++;
+	own_truncations[slot_number(relid)]++;
 }
 
 StatsxActivity
@@ -221,6 +216,4 @@ statsx_activity_init(void)
 	own_committed = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(int64));
 	own_truncations = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(uint32));
 	RegisterXactCallback(at_transaction_event, NULL);
-	previous_object_access = object_access_hook;
-	object_access_hook = object_access;
 }

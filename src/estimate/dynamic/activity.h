@@ -19,6 +19,7 @@ typedef struct StatsxActivity
 } StatsxActivity;
 
 extern void statsx_activity_init(void);
+extern void statsx_activity_note_truncation(Oid relid);
 extern StatsxActivity statsx_activity_read(Relation rel);
 
 /* False on a standby and with track_counts off, where writes go uncounted. */

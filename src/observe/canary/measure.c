@@ -1,6 +1,6 @@
 /*
  * measure.c
- *    Executor hooks that time tagged plans.
+ *    Times the executions of tagged plans.
  *
  * Only the time inside the executor counts, not that between a cursor's
  * fetches.  ExecutorEnd() is skipped after an error, and the worst plans end in
@@ -39,10 +39,6 @@ typedef struct Measurement
 } Measurement;
 
 static dlist_head measurements = DLIST_STATIC_INIT(measurements);
-
-static ExecutorStart_hook_type previous_start;
-static ExecutorRun_hook_type previous_run;
-static ExecutorFinish_hook_type previous_finish;
 
 static const char *
 statement_text(const QueryDesc *query, int *length)
@@ -206,23 +202,21 @@ find_measurement(const QueryDesc *query)
 	return NULL;
 }
 
-static pg_attribute_hot void
-executor_start(QueryDesc *query, int flags)
+double
+statsx_measure_before_start(const QueryDesc *query)
 {
-	ExecutorStart_hook_type start = previous_start ? previous_start : standard_ExecutorStart;
 	StatsxPlanTag tag;
-	double began_ms;
 
-	/* The statement may call a function whose cached plans date from a window that is over. */
-	statsx_tag_drop_expired(GetCurrentStatementStartTimestamp());
-	if (!statsx_tag_read(query->plannedstmt, &tag))
-	{
-		start(query, flags);
-		return;
-	}
-	began_ms = statsx_clock_ms();
-	start(query, flags);
-	begin_measurement(query, &tag, statsx_clock_ms() - began_ms, flags);
+	return statsx_tag_read(query->plannedstmt, &tag) ? statsx_clock_ms() : 0;
+}
+
+void
+statsx_measure_after_start(QueryDesc *query, int flags, double began_ms)
+{
+	StatsxPlanTag tag;
+
+	if (statsx_tag_read(query->plannedstmt, &tag))
+		begin_measurement(query, &tag, statsx_clock_ms() - began_ms, flags);
 }
 
 /* Makes a call into the executor, on the clock if the execution is being measured. */
@@ -250,17 +244,15 @@ executor_start(QueryDesc *query, int flags)
 		suspend(measurement, STATSX_COMPLETED); \
 	} while (0)
 
-static pg_attribute_hot void
-executor_run(STATSX_RUN_PARAMS)
+void
+statsx_measure_run(ExecutorRun_hook_type run, STATSX_RUN_PARAMS)
 {
-	MEASURED(query, (previous_run ? previous_run : standard_ExecutorRun)(STATSX_RUN_ARGS));
+	MEASURED(query, run(STATSX_RUN_ARGS));
 }
 
-static pg_attribute_hot void
-executor_finish(QueryDesc *query)
+void
+statsx_measure_finish(ExecutorFinish_hook_type finish, QueryDesc *query)
 {
-	ExecutorFinish_hook_type finish = previous_finish ? previous_finish : standard_ExecutorFinish;
-
 	/* A plan that only reads has no triggers to fire, and is spared the clock. */
 	if (query->operation == CMD_SELECT && !query->plannedstmt->hasModifyingCTE)
 		finish(query);
@@ -275,11 +267,4 @@ statsx_measure_init(void)
 	statsx_trials_init();
 	statsx_running_init();
 	statsx_verdicts_init();
-
-	previous_start = ExecutorStart_hook;
-	ExecutorStart_hook = executor_start;
-	previous_run = ExecutorRun_hook;
-	ExecutorRun_hook = executor_run;
-	previous_finish = ExecutorFinish_hook;
-	ExecutorFinish_hook = executor_finish;
 }

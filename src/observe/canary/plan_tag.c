@@ -106,7 +106,7 @@ statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries)
 	statsx_add_inval_item(&plan->invalItems, PROCOID, EVERY_PLAN);
 }
 
-pg_attribute_hot bool
+bool
 statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag)
 {
 	int position = find_item(plan, TAG_WORD, 0);
@@ -149,7 +149,7 @@ statsx_tag_drop_plan(const StatsxPlanTag *tag)
 	CallSyscacheCallbacks(PROCOID, tag->serial);
 }
 
-pg_attribute_hot void
+void
 statsx_tag_drop_expired(TimestampTz now)
 {
 	if (now < first_expiry)

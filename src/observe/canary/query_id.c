@@ -11,7 +11,7 @@
 #include "compat.h"
 #include "observe/canary/query_id.h"
 
-pg_attribute_hot void
+void
 statsx_identify_query(Query *query, const char *text)
 {
 	if (query->queryId != 0 || IsQueryIdEnabled() || compute_query_id == COMPUTE_QUERY_ID_OFF)

@@ -18,7 +18,6 @@
 
 #include "common/family.h"
 #include "common/settings.h"
-#include "compat.h"
 #include "observe/canary/measure.h"
 #include "observe/feedback/feedback.h"
 #include "observe/feedback/functions.h"
@@ -41,10 +40,6 @@ typedef struct Sample
 } Sample;
 
 static dlist_head samples = DLIST_STATIC_INIT(samples);
-
-static ExecutorStart_hook_type previous_start;
-static ExecutorRun_hook_type previous_run;
-static ExecutorEnd_hook_type previous_end;
 
 /* More columns than a topic holds are recorded in several, so that none seems unused. */
 static void
@@ -171,10 +166,9 @@ note_nested_query(void)
 }
 
 /* A parallel worker counts if its leader does, and hands its counts over. */
-static pg_attribute_hot void
-executor_start(QueryDesc *query, int flags)
+void
+statsx_feedback_start(ExecutorStart_hook_type start, QueryDesc *query, int flags)
 {
-	ExecutorStart_hook_type start = previous_start ? previous_start : standard_ExecutorStart;
 	bool sampled = pg_prng_uint32(&pg_global_prng_state) < statsx_settings.feedback_rate * 0x1p32 &&
 				   !(flags & EXEC_FLAG_EXPLAIN_ONLY) && !IsParallelWorker() &&
 				   query->plannedstmt->relationOids != NIL && statsx_available();
@@ -190,42 +184,35 @@ executor_start(QueryDesc *query, int flags)
 	begin_sample(query, statsx_start_noting_functions(start, query, flags));
 }
 
-static pg_attribute_hot void
-executor_run(STATSX_RUN_PARAMS)
+void
+statsx_feedback_before_run(const QueryDesc *query)
 {
 	Sample *sample = find_sample(query);
 
 	if (sample != NULL)
 		sample->running = true;
-	(previous_run ? previous_run : standard_ExecutorRun)(STATSX_RUN_ARGS);
-	if (sample != NULL)
-		sample->running = false;
-	if (sample == NULL || ScanDirectionIsNoMovement(direction))
+}
+
+void
+statsx_feedback_after_run(const QueryDesc *query, ScanDirection direction, uint64 count)
+{
+	Sample *sample = find_sample(query);
+
+	if (sample == NULL)
+		return;
+	sample->running = false;
+	if (ScanDirectionIsNoMovement(direction))
 		return;
 	sample->ran = true;
 	sample->went_back |= ScanDirectionIsBackward(direction);
 	sample->reached_end = count == 0 || query->estate->es_processed < count;
 }
 
-static pg_attribute_hot void
-executor_end(QueryDesc *query)
+void
+statsx_feedback_end(const QueryDesc *query)
 {
 	const Sample *sample = find_sample(query);
 
 	if (sample != NULL && sample->ran && statsx_available())
 		record_sample(sample);
-	(previous_end ? previous_end : standard_ExecutorEnd)(query);
-}
-
-void
-statsx_feedback_init(void)
-{
-	statsx_observations_init();
-
-	previous_start = ExecutorStart_hook;
-	ExecutorStart_hook = executor_start;
-	previous_run = ExecutorRun_hook;
-	ExecutorRun_hook = executor_run;
-	previous_end = ExecutorEnd_hook;
-	ExecutorEnd_hook = executor_end;
 }

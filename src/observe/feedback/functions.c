@@ -3,20 +3,18 @@
  *    Listens to the functions that the executor announces as it starts a plan.
  *
  * That spares a walk over every kind of plan node, and covers what parallel
- * workers will call.  The hook is in place only for the start of a sampled
- * execution, so others do not pay for it.
+ * workers will call.  Only the start of a sampled execution is listened to.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/transam.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_proc.h"
 #include "utils/syscache.h"
 
 #include "observe/feedback/functions.h"
 
-static object_access_hook_type previous_access;
+static bool listening;
 static bool found;
 
 /* The server's own that read files, sequences or large objects are restricted or parallel unsafe. */
@@ -37,35 +35,32 @@ may_read_data(Oid function)
 	return reads;
 }
 
-static void
-note_function(ObjectAccessType access, Oid class_id, Oid object, int sub_id, void *arg)
+void
+statsx_note_function(Oid function)
 {
-	if (previous_access)
-		previous_access(access, class_id, object, sub_id, arg);
-	if (access == OAT_FUNCTION_EXECUTE && !found)
-		found = may_read_data(object);
+	if (listening && !found)
+		found = may_read_data(function);
 }
 
 bool
 statsx_start_noting_functions(ExecutorStart_hook_type start, QueryDesc *query, int flags)
 {
 	/* Partition pruning may run a query while another starts, and is using such a function then. */
-	if (object_access_hook == note_function)
+	if (listening)
 	{
 		start(query, flags);
 		found = true;
 		return true;
 	}
 	found = false;
-	previous_access = object_access_hook;
-	object_access_hook = note_function;
+	listening = true;
 	PG_TRY();
 	{
 		start(query, flags);
 	}
 	PG_FINALLY();
 	{
-		object_access_hook = previous_access;
+		listening = false;
 	}
 	PG_END_TRY();
 	return found;

@@ -11,4 +11,7 @@
 extern bool statsx_start_noting_functions(ExecutorStart_hook_type start, QueryDesc *query,
 										  int flags);
 
+/* Called for each function that the executor announces. */
+extern void statsx_note_function(Oid function);
+
 #endif

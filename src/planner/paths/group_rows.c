@@ -33,7 +33,7 @@
 #include "compat.h"
 #include "estimate/group/distinct.h"
 #include "planner/paths/group_rows.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 
 /* Counting the groups of a sample takes as long as a tenth of a plan of this cost. */
 #define CHEAP_PLAN_COST 1000
@@ -56,9 +56,6 @@ typedef struct StatsxGroupRows
 	List *served;
 	StatsxEstimateMethod method;
 } StatsxGroupRows;
-
-static get_relation_stats_hook_type previous_relation_stats;
-static create_upper_paths_hook_type previous_upper_paths;
 
 static int
 stage_index(UpperRelationKind stage)
@@ -369,8 +366,8 @@ distinct_count_tuple(double distinct)
 	return tuple;
 }
 
-static pg_attribute_hot bool
-relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *data)
+bool
+statsx_serve_group_count(PlannerInfo *root, AttrNumber attnum, VariableStatData *data)
 {
 	const StatsxGroupRows *stage = attnum > 0 ? current_stage(root) : NULL;
 	ListCell *cell;
@@ -391,12 +388,11 @@ relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, Variabl
 		data->isunique = false; /* it is under an expression, which need not be unique */
 		return true;
 	}
-	return previous_relation_stats && previous_relation_stats(root, rte, attnum, data);
+	return false;
 }
 
-static pg_attribute_hot void
-upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
-			void *extra)
+void
+statsx_end_grouping(PlannerInfo *root, UpperRelationKind stage, const RelOptInfo *output)
 {
 	if ((stage == UPPERREL_GROUP_AGG || stage == UPPERREL_DISTINCT) && !IS_OTHER_REL(output))
 	{
@@ -405,8 +401,6 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
 		if (query != NULL)
 			close_stage(query, stage);
 	}
-	if (previous_upper_paths)
-		previous_upper_paths(root, stage, input, output, extra);
 }
 
 StatsxEstimateMethod
@@ -415,13 +409,4 @@ statsx_grouping_method(const StatsxQueryRows *query, UpperRelationKind stage)
 	const StatsxGroupRows *state = query->group_rows[stage_index(stage)];
 
 	return state != NULL ? state->method : STATSX_BY_COLUMNS;
-}
-
-void
-statsx_group_rows_init(void)
-{
-	previous_relation_stats = get_relation_stats_hook;
-	get_relation_stats_hook = relation_stats;
-	previous_upper_paths = create_upper_paths_hook;
-	create_upper_paths_hook = upper_paths;
 }

@@ -17,9 +17,10 @@
 
 #include "compat.h"
 #include "estimate/join/join_size.h"
+#include "planner/hints.h"
 #include "planner/paths/join_rows.h"
 #include "planner/paths/scan_paths.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 
 typedef struct JoinEntry
 {
@@ -52,8 +53,6 @@ typedef struct JoinStep
 	JoinType type;
 	JoinPathExtraData *extra;
 } JoinStep;
-
-static set_join_pathlist_hook_type previous_join_pathlist;
 
 /*
  * The cost of a join also counts the pairs that pass its clauses, from their
@@ -239,21 +238,26 @@ is_ours_to_size(const JoinStep *join)
 		   join->rel->fdwroutine == NULL && is_first_call(join) && has_core_size(join);
 }
 
-static void
-join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
-			  JoinType type, JoinPathExtraData *extra)
+void
+statsx_begin_join_search(PlannerInfo *root)
+{
+	StatsxQueryRows *query = statsx_query_rows(root);
+
+	if (query != NULL)
+		query->may_size_joins = !statsx_has_inner_hints();
+}
+
+bool
+statsx_correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
+						 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
 {
 	JoinStep join = {statsx_query_rows(root), joinrel, outer, inner, type, extra};
+	double rows;
 
-	if (join.query != NULL && is_ours_to_size(&join))
-	{
-		double rows = target_rows(&join);
-
-		if (rows >= 0 && statsx_rows_differ(rows, joinrel->rows) && resize_join(&join, rows))
-			return;
-	}
-	if (previous_join_pathlist)
-		previous_join_pathlist(root, joinrel, outer, inner, type, extra);
+	if (join.query == NULL || !is_ours_to_size(&join))
+		return false;
+	rows = target_rows(&join);
+	return rows >= 0 && statsx_rows_differ(rows, joinrel->rows) && resize_join(&join, rows);
 }
 
 bool
@@ -262,11 +266,4 @@ statsx_join_was_sampled(const StatsxQueryRows *query, Relids relids)
 	const JoinEntry *entry = query->join_rows ? JoinIndex_lookup(query->join_rows, relids) : NULL;
 
 	return entry != NULL && entry->rows >= 0;
-}
-
-void
-statsx_join_rows_init(void)
-{
-	previous_join_pathlist = set_join_pathlist_hook;
-	set_join_pathlist_hook = join_pathlist;
 }

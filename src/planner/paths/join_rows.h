@@ -7,7 +7,12 @@
 
 #include "planner/paths/rows.h"
 
-extern void statsx_join_rows_init(void);
+/* Without this call, the level's joins keep core's sizes. */
+extern void statsx_begin_join_search(PlannerInfo *root);
+
+/* Returns whether the paths were built again, which has called set_join_pathlist_hook again. */
+extern bool statsx_correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
+									 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);
 
 /* Did samples size the join of these relations? */
 extern bool statsx_join_was_sampled(const StatsxQueryRows *query, Relids relids);

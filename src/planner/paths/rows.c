@@ -10,13 +10,8 @@
 
 #include <math.h>
 
-#include "planner/join_search.h"
-#include "planner/levels.h"
-#include "planner/paths/group_rows.h"
-#include "planner/paths/join_rows.h"
 #include "planner/paths/rows.h"
-#include "planner/paths/scan_rows.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "store/access.h"
 
 #define NEGLIGIBLE_DIFFERENCE 0.001
@@ -166,14 +161,4 @@ bool
 statsx_rows_differ(double a, double b)
 {
 	return fabs(a - b) > NEGLIGIBLE_DIFFERENCE * Max(a, b);
-}
-
-void
-statsx_rows_init(void)
-{
-	statsx_scan_rows_init();
-	statsx_join_search_init();
-	statsx_join_rows_init();
-	statsx_group_rows_init();
-	statsx_levels_init();
 }

@@ -22,7 +22,7 @@ typedef struct StatsxQueryRows
 	double *factors;		 /* by which core's row count was changed */
 
 	StatsxJoinGraph *graph; /* NULL unless sampled tables are joined */
-	bool may_size_joins;	/* see join_search.c */
+	bool may_size_joins;	/* see hints.c */
 
 	/* Private to the files of these names. */
 	List *index_cost;
@@ -30,8 +30,6 @@ typedef struct StatsxQueryRows
 	const RelOptInfo *newest_join; /* join_rows.c */
 	struct StatsxGroupRows *group_rows[2];
 } StatsxQueryRows;
-
-extern void statsx_rows_init(void);
 
 /* NULL before the level's first path, and if statsx has no part in this planning. */
 extern StatsxQueryRows *statsx_query_rows(const PlannerInfo *root);

@@ -13,8 +13,7 @@
 #include "optimizer/pathnode.h"
 
 #include "planner/paths/scan_paths.h"
-
-set_rel_pathlist_hook_type statsx_rel_pathlist_entry;
+#include "planner/planning.h"
 
 /* As set_plain_rel_pathlist(), which is static. */
 void
@@ -78,7 +77,7 @@ statsx_has_core_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
 	RelOptInfo found;
 	bool same;
 
-	if (set_rel_pathlist_hook == statsx_rel_pathlist_entry)
+	if (!statsx_planning->other_hooks.outer_rel_pathlist)
 		return true;
 
 	found = *rel;

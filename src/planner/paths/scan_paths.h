@@ -7,9 +7,6 @@
 
 #include "optimizer/paths.h"
 
-/* The function through which set_rel_pathlist_hook enters statsx. */
-extern set_rel_pathlist_hook_type statsx_rel_pathlist_entry;
-
 /* Are the paths just those that core builds for a plain table of "rows" rows? */
 extern bool statsx_has_core_paths(PlannerInfo *root, RelOptInfo *rel, double rows);
 

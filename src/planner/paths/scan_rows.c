@@ -19,13 +19,11 @@
 #include "planner/paths/index_cost.h"
 #include "planner/paths/scan_paths.h"
 #include "planner/paths/scan_rows.h"
-#include "planner/planner.h"
+#include "planner/planning.h"
 #include "planner/relation_size.h"
 
 /* A parent's sample is not trusted if it predates the versions of this share of the rows. */
 #define MAX_UNMERGED_SHARE 0.1
-
-static set_rel_pathlist_hook_type previous_rel_pathlist;
 
 /* The state of correcting one query level. */
 typedef struct Sizing
@@ -408,8 +406,8 @@ size_parameterized_paths(StatsxQueryRows *query, RelOptInfo *rel)
 	}
 }
 
-static void
-correct_relation(PlannerInfo *root, RelOptInfo *rel)
+void
+statsx_correct_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 {
 	StatsxQueryRows *query = statsx_query_rows(root);
 
@@ -417,21 +415,4 @@ correct_relation(PlannerInfo *root, RelOptInfo *rel)
 		query = correct_query(root, rel);
 	if (query->scans[rel->relid] != NULL && !entry_of(query, rel)->inh)
 		size_parameterized_paths(query, rel);
-}
-
-/* Other extensions come second, so that the paths they add are not lost. */
-static pg_attribute_hot void
-rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
-{
-	if (statsx_planning != NULL)
-		correct_relation(root, rel);
-	if (previous_rel_pathlist)
-		previous_rel_pathlist(root, rel, rti, rte);
-}
-
-void
-statsx_scan_rows_init(void)
-{
-	previous_rel_pathlist = set_rel_pathlist_hook;
-	set_rel_pathlist_hook = rel_pathlist;
 }

@@ -5,6 +5,9 @@
 #ifndef STATSX_PLANNER_PATHS_SCAN_ROWS_H
 #define STATSX_PLANNER_PATHS_SCAN_ROWS_H
 
-extern void statsx_scan_rows_init(void);
+#include "nodes/pathnodes.h"
+
+/* Called once core has built the relation's paths. */
+extern void statsx_correct_scan_rows(PlannerInfo *root, RelOptInfo *rel);
 
 #endif

@@ -127,7 +127,7 @@ statsx_catalog_invalidate(Oid relid)
 	return affects_all;
 }
 
-pg_attribute_hot bool
+bool
 statsx_available(void)
 {
 	return statsx_preloaded && IsTransactionState() && OidIsValid(MyDatabaseId) &&

@@ -187,7 +187,7 @@ read_headers(Oid relid, bool wait, List **headers)
 	return true;
 }
 
-pg_attribute_hot bool
+bool
 statsx_has_temporary_versions(void)
 {
 	return records != NIL;

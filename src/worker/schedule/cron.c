@@ -33,7 +33,7 @@ static const StatsxWorkItem sync_work_item = {
 /* Has this transaction created or removed a job that has a schedule? */
 static bool jobs_changed;
 
-static pg_attribute_hot void
+static void
 at_transaction_end(XactEvent event, void *arg)
 {
 	if (jobs_changed &&

@@ -158,7 +158,7 @@ statsx_watch_sample(const StatsxHeader *header, TimestampTz now)
 }
 
 /* No worker can reach a session's temporary tables, so it checks them itself. */
-static pg_attribute_hot void
+static void
 watch_temporary_samples(XactEvent event, void *arg)
 {
 	static TimestampTz last_check;

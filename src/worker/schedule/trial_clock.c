@@ -15,7 +15,6 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_db_role_setting.h"
 #include "miscadmin.h"
 #include "utils/array.h"
@@ -49,8 +48,6 @@ static void read_clocks(Oid relid, int64 argument);
 
 static const StatsxWorkItem clock_work_item = {
 	.name = "canary clock", .run = read_clocks, .at_every_check = true, .fresh_settings = true};
-
-static object_access_hook_type previous_access;
 
 /* What this transaction leaves to be done at commit. */
 static bool began_trial;
@@ -219,15 +216,13 @@ statsx_trial_clock_reconsider(void)
 	statsx_work_item_hasten(&clock_work_item, InvalidOid);
 }
 
-static pg_attribute_hot void
-object_access(ObjectAccessType access, Oid class_id, Oid object, int sub_id, void *arg)
+void
+statsx_trial_clock_note_setting(void)
 {
-	if (previous_access)
-		previous_access(access, class_id, object, sub_id, arg);
-	changed_settings |= class_id == DbRoleSettingRelationId;
+	changed_settings = true;
 }
 
-static pg_attribute_hot void
+static void
 at_transaction_end(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
@@ -245,7 +240,5 @@ statsx_trial_clock_init(void)
 {
 	statsx_trial_init();
 	statsx_work_item_register(&clock_work_item);
-	previous_access = object_access_hook;
-	object_access_hook = object_access;
 	RegisterXactCallback(at_transaction_end, NULL);
 }

@@ -10,4 +10,7 @@ extern void statsx_trial_clock_init(void);
 /* Has the clocks of every database read now, because settings have changed. */
 extern void statsx_trial_clock_reconsider(void);
 
+/* The same at commit, for ALTER DATABASE SET and ALTER ROLE SET. */
+extern void statsx_trial_clock_note_setting(void);
+
 #endif
