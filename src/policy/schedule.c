@@ -16,6 +16,12 @@
 /* More harm than staleness and any count of uses can come to. */
 #define PROVEN_HARM 100
 
+double
+statsx_seconds_since(int64_t then, int64_t now)
+{
+	return then == 0 ? INFINITY : fmax((double) (now - then), 0) / 1e6;
+}
+
 static bool
 is_unhealthy(const StatsxRules *rules, const StatsxFacts *facts)
 {

@@ -7,6 +7,7 @@
 #define STATSX_POLICY_SCHEDULE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum StatsxPreference
 {
@@ -56,6 +57,9 @@ typedef struct StatsxDecision
 	double wait; /* until it is due; 0 if it is now */
 	bool sample;
 } StatsxDecision;
+
+/* Between two times in microseconds.  then is 0 for never. */
+extern double statsx_seconds_since(int64_t then, int64_t now);
 
 /* Does the table want collecting?  Looks at neither its size nor its past attempts. */
 extern bool statsx_is_stale(const StatsxRules *rules, const StatsxFacts *facts);

@@ -16,7 +16,6 @@
 #include "utils/timestamp.h"
 
 #include "common/shmem.h"
-#include "queue/task_hooks.h"
 #include "queue/task_table.h"
 #include "store/catalog/catalog.h"
 

@@ -136,6 +136,17 @@ extern bool statsx_task_propose(const StatsxTask *task);
 /* The same from a hook: also false if the lock is not free. */
 extern bool statsx_task_try_propose(const StatsxTask *task);
 
+/*
+ * Queues a table with cause FEEDBACK, however healthy it is, unless it has not
+ * changed at all.  The time window, rests, locks and jobs still apply.  It
+ * touches only shared memory, waits for nothing and raises no error.  False if
+ * auto_collect is off or nothing was queued.
+ */
+extern bool statsx_task_queue_feedback(Oid relid, double q_error);
+
+/* Is a task on the table pending or running?  Reads only shared memory. */
+extern bool statsx_task_is_active(Oid relid);
+
 /* Turns away a table's query triggers until then and, if firm, its other triggers too. */
 extern void statsx_task_mute(Oid relid, TimestampTz until, bool firm);
 

@@ -10,16 +10,12 @@
 
 #include "common/settings.h"
 #include "policy/schedule.h"
-#include "queue/task_hooks.h"
 #include "queue/task_table.h"
 
 /* Unasked work leaves room for what users ask, and long tasks leave room for short ones. */
 #define ROOM_FOR_FOLLOW_UPS (STATSX_MAX_TASKS * 3 / 4)
 #define ROOM_FOR_POLICY (STATSX_MAX_TASKS / 2)
 #define ROOM_FOR_LENGTHY (STATSX_MAX_TASKS / 8)
-
-StatsxWorkload (*statsx_workload_hook)(Oid relid);
-Bitmapset *(*statsx_automatic_columns_hook)(Oid relid);
 
 static StatsxMute *
 muted_entry(Oid relid)

@@ -27,6 +27,7 @@
 #include "worker/pool.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/trial_clock.h"
+#include "worker/schedule/xact.h"
 #include "worker/yield.h"
 
 #define RESTART_SECONDS 5
@@ -42,23 +43,6 @@ typedef struct Child
 } Child;
 
 static Child children[STATSX_MAX_WORKERS];
-
-BackgroundWorker
-statsx_describe_process(const char *type, const char *function)
-{
-	BackgroundWorker process = {
-		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-		.bgw_start_time = BgWorkerStart_RecoveryFinished,
-		.bgw_restart_time = BGW_NEVER_RESTART,
-		.bgw_library_name = "statsx",
-		.bgw_notify_pid = MyProcPid,
-	};
-
-	strlcpy(process.bgw_name, type, sizeof(process.bgw_name));
-	strlcpy(process.bgw_type, type, sizeof(process.bgw_type));
-	strlcpy(process.bgw_function_name, function, sizeof(process.bgw_function_name));
-	return process;
-}
 
 void
 statsx_launcher_init(void)

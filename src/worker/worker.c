@@ -18,9 +18,8 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
+#include "worker/schedule/xact.h"
 
 #include "queue/task.h"
 #include "store/catalog/catalog.h"
@@ -32,123 +31,7 @@
 /* A process reads the settings of its database only when it connects. */
 #define LIFETIME_MS 10000
 
-#define BREATH_MS 250
 #define WORK_ITEM_RETRY_MS 1000
-
-void
-statsx_worker_begin(void)
-{
-	MemoryContext caller = CurrentMemoryContext;
-
-	SetCurrentStatementStartTimestamp();
-	StartTransactionCommand();
-	PushActiveSnapshot(GetTransactionSnapshot());
-	MemoryContextSwitchTo(caller);
-}
-
-void
-statsx_worker_commit(void)
-{
-	MemoryContext caller = CurrentMemoryContext;
-
-	if (ActiveSnapshotSet())
-		PopActiveSnapshot();
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(caller);
-}
-
-void
-statsx_worker_breathe(void)
-{
-	CHECK_FOR_INTERRUPTS();
-	if (TimestampDifferenceExceeds(GetCurrentTransactionStartTimestamp(), GetCurrentTimestamp(),
-								   BREATH_MS))
-	{
-		statsx_worker_commit();
-		statsx_worker_begin();
-	}
-}
-
-ErrorData *
-statsx_worker_try(void (*work)(void *arg), void *arg)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	ErrorData *volatile error = NULL;
-
-	PG_TRY();
-	{
-		work(arg);
-	}
-	PG_CATCH();
-	{
-		HOLD_INTERRUPTS();
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		AbortOutOfAnyTransaction();
-		LWLockReleaseAll();
-		RESUME_INTERRUPTS();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	return error;
-}
-
-void
-statsx_worker_look_at(Oid relid, void (*work)(Oid relid, void *arg), void *arg)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		work(relid, arg);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	if (error == NULL)
-		return;
-
-	/* No lock on a user's table is waited for, so the next table would meet the same lock. */
-	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
-		error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-		ReThrowError(error);
-	ereport(LOG_SERVER_ONLY, errmsg("statsx could not check table %u: %s", relid, error->message));
-}
-
-void
-statsx_worker_fix_settings(void)
-{
-	static const char *const settings[][2] = {
-		{"search_path", "pg_catalog, pg_temp"},
-		{"default_transaction_isolation", "read committed"},
-		{"default_transaction_read_only", "off"},
-		{"lock_timeout", "1s"},
-		{"synchronous_commit", "local"},
-		{"stats_fetch_consistency", "none"},
-		{"zero_damaged_pages", "off"},
-		{"jit", "off"},
-	};
-
-	for (size_t i = 0; i < lengthof(settings); i++)
-		SetConfigOption(settings[i][0], settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
-
-	/* This one came with PostgreSQL 17. */
-	if (GetConfigOption("transaction_timeout", true, false) != NULL)
-		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
-}
 
 static void
 call_work_item(void *arg)

@@ -19,7 +19,7 @@
 #include "common/family.h"
 #include "datum/ops.h"
 #include "store/access.h"
-#include "worker/schedule/job.h"
+#include "worker/schedule/job_scope.h"
 
 typedef struct Move
 {

@@ -37,7 +37,7 @@
 #include "policy/misestimate.h"
 #include "store/access.h"
 #include "store/store.h"
-#include "worker/schedule/job.h"
+#include "worker/schedule/job_scope.h"
 #include "worker/schedule/workload.h"
 
 /* Each declared group slows every collection, so only the worst few are named at a time. */

@@ -24,6 +24,7 @@
 #include "worker/pool.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/cron.h"
+#include "worker/schedule/job_scope.h"
 
 /* What this transaction leaves to be done at commit. */
 static Oid database_to_check;

@@ -29,6 +29,7 @@
 #include "store/catalog/catalog.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/cron.h"
+#include "worker/schedule/job_scope.h"
 #include "worker/schedule/last_attempt.h"
 
 #define MAX_PATTERN_LENGTH 10000
@@ -337,17 +338,11 @@ statsx_sql_drop_analyze_job(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static void
-check_for_interrupts(void)
-{
-	CHECK_FOR_INTERRUPTS();
-}
-
 Datum
 statsx_sql_run_analyze_job(PG_FUNCTION_ARGS)
 {
 	require_writable("run_analyze_job()");
-	PG_RETURN_INT32(statsx_check_job(job_arg(fcinfo), check_for_interrupts));
+	PG_RETURN_INT32(statsx_check_job(job_arg(fcinfo), false));
 }
 
 Datum

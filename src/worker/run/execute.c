@@ -26,7 +26,7 @@
 #include "worker/run/perform.h"
 #include "worker/run/task_admission.h"
 #include "worker/schedule/last_attempt.h"
-#include "worker/worker.h"
+#include "worker/schedule/xact.h"
 
 /* A task that gave way to a lock is tried again after a pause that doubles, up to a limit. */
 #define FIRST_RETRY_MS 250

@@ -21,7 +21,7 @@
 #include "store/store.h"
 #include "worker/run/task_admission.h"
 #include "worker/schedule/last_attempt.h"
-#include "worker/worker.h"
+#include "worker/schedule/xact.h"
 
 /* Work items wait no longer than this for a batch of chores. */
 #define BATCH_MS 200
@@ -127,8 +127,7 @@ admit_merge(const StatsxCheckState *check, StatsxTask *task)
 	}
 	make_pending(task);
 	task->harm = MERGE_HARM;
-	task->lengthy =
-		statsx_is_lengthy(task, (double) (attempt.ended_at - attempt.started_at) / USECS_PER_SEC);
+	task->lengthy = statsx_is_lengthy(task, statsx_last_attempt_seconds(&attempt));
 	task->ready_at =
 		attempt.ended_at +
 		(int64) statsx_merge_rest((double) (attempt.ended_at - attempt.started_at), share);

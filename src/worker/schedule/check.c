@@ -29,7 +29,7 @@
 #include "worker/schedule/last_attempt.h"
 #include "worker/schedule/needs_analyze.h"
 #include "worker/schedule/samples.h"
-#include "worker/worker.h"
+#include "worker/schedule/xact.h"
 
 /* CREATE EXTENSION announces itself, so a database without it is visited only as a precaution. */
 #define ABSENT_INTERVAL_MS (10 * SECS_PER_MINUTE * 1000)
@@ -41,6 +41,7 @@ typedef struct Search
 {
 	StatsxCheckState check;
 	const StatsxJob *only;
+	Oid relid; /* the table being checked */
 	List *due; /* StatsxTask */
 } Search;
 
@@ -100,10 +101,10 @@ list_tables(void)
 }
 
 static void
-consider(Search *search, Oid relid, const StatsxJob *job)
+consider(Search *search, const StatsxJob *job)
 {
 	StatsxTask task =
-		statsx_task_make(STATSX_POLICY, job ? STATSX_BY_JOB : STATSX_BY_HEALTH, relid);
+		statsx_task_make(STATSX_POLICY, job ? STATSX_BY_JOB : STATSX_BY_HEALTH, search->relid);
 	TimestampTz soon =
 		TimestampTzPlusMilliseconds(search->check.now, statsx_settings.check_interval_ms);
 	StatsxNeed need;
@@ -119,20 +120,20 @@ consider(Search *search, Oid relid, const StatsxJob *job)
 }
 
 static void
-search_table(Oid relid, void *arg)
+search_table(void *arg)
 {
 	Search *search = arg;
-	StatsxGovernors governors = statsx_job_governors(search->check.jobs, relid);
+	StatsxGovernors governors = statsx_job_governors(search->check.jobs, search->relid);
 	ListCell *cell;
 
 	if (governors.jobs == NIL && search->only == NULL && statsx_settings.auto_collect)
-		consider(search, relid, NULL);
+		consider(search, NULL);
 	foreach(cell, governors.jobs)
 	{
 		const StatsxJob *job = lfirst(cell);
 
 		if (search->only ? job->id == search->only->id : job->cron == NULL)
-			consider(search, relid, job);
+			consider(search, job);
 	}
 }
 
@@ -149,7 +150,7 @@ by_harm(const ListCell *a, const ListCell *b)
 
 /* Queues a job's due tables, or for NULL those of the periodic check.  Returns how many. */
 static int
-check_tables(const StatsxJob *only, void (*between)(void))
+check_tables(const StatsxJob *only, bool may_commit)
 {
 	Search search = {.check = statsx_check_begin(), .only = only};
 	int queued = 0;
@@ -159,8 +160,11 @@ check_tables(const StatsxJob *only, void (*between)(void))
 		return 0;
 	foreach(cell, list_tables())
 	{
-		statsx_worker_look_at(lfirst_oid(cell), search_table, &search);
-		between();
+		CHECK_FOR_INTERRUPTS();
+		search.relid = lfirst_oid(cell);
+		statsx_worker_check_table(search.relid, search_table, &search);
+		if (may_commit)
+			statsx_worker_breathe();
 	}
 
 	/* Each is judged again, and given its id, by the worker that takes it. */
@@ -177,9 +181,9 @@ check_tables(const StatsxJob *only, void (*between)(void))
 }
 
 int
-statsx_check_job(const StatsxJob *job, void (*between)(void))
+statsx_check_job(const StatsxJob *job, bool may_commit)
 {
-	int queued = check_tables(job, between);
+	int queued = check_tables(job, may_commit);
 	int pause_ms = Min(statsx_settings.check_interval_ms, BACKLOG_INTERVAL_MS);
 
 	/* pg_cron may not start it again for a week. */
@@ -197,7 +201,7 @@ resume_job(Oid relid, int64 job_id)
 	statsx_worker_begin();
 	job = statsx_job_find(statsx_jobs(), job_id);
 	if (job != NULL)
-		statsx_check_job(job, statsx_worker_breathe);
+		statsx_check_job(job, true);
 	statsx_worker_commit();
 }
 
@@ -226,7 +230,7 @@ check(void)
 	statsx_work_item_request_periodic();
 	statsx_cron_watch(check.jobs);
 	backlog = false;
-	queued = check_tables(NULL, statsx_worker_breathe);
+	queued = check_tables(NULL, true);
 	statsx_keep_house(&check);
 	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued,
 									pg_rusage_show(&start)));

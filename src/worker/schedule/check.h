@@ -16,6 +16,6 @@ extern void statsx_check_enrol(const List *databases);
 extern void statsx_check_reschedule(Oid dbid);
 
 /* Queues a job's due tables, and returns how many.  Those that find no room follow later. */
-extern int statsx_check_job(const StatsxJob *job, void (*between)(void));
+extern int statsx_check_job(const StatsxJob *job, bool may_commit);
 
 #endif

@@ -20,13 +20,11 @@
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
-#include "utils/resowner.h"
 #include "utils/wait_event.h"
 
 #include "compat.h"
-#include "worker/launcher.h"
 #include "worker/schedule/cron_entries.h"
-#include "worker/worker.h"
+#include "worker/schedule/xact.h"
 
 #define RETRY_MS 500
 #define SLOT_PATIENCE_MS 10000
@@ -43,6 +41,12 @@ typedef struct Request
 	int count;
 	StatsxCronEntry entries[FLEXIBLE_ARRAY_MEMBER];
 } Request;
+
+typedef struct MissingEntry
+{
+	const Request *request;
+	int position;
+} MissingEntry;
 
 /*
  * $1 is a database, $2 a JSON array of entries and $3 the request's job; users' text gets here
@@ -125,37 +129,21 @@ execute(const char *sql, const Request *request, int first, int count)
 }
 
 static void
+schedule_entry(void *arg)
+{
+	const MissingEntry *missing = arg;
+
+	execute(schedule_sql, missing->request, missing->position, 1);
+}
+
+static void
 try_to_schedule(Request *request, int position)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	const ErrorData *error =
+		statsx_worker_try_step(schedule_entry, &(MissingEntry){request, position});
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		execute(schedule_sql, request, position, 1);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	if (error == NULL)
-		return;
-
-	/* These are not the entry's fault. */
-	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
-		error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-		ReThrowError(error);
-	refuse(&request->entries[position], error->sqlerrcode, error->message);
+	if (error != NULL)
+		refuse(&request->entries[position], error->sqlerrcode, error->message);
 }
 
 static void

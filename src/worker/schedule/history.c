@@ -9,12 +9,13 @@
 
 #include "common/settings.h"
 #include "policy/retention.h"
-#include "queue/task_hooks.h"
+#include "policy/schedule.h"
 #include "store/erasure.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "worker/schedule/history.h"
-#include "worker/schedule/needs_analyze.h"
+#include "worker/schedule/workload.h"
+#include "worker/schedule/xact.h"
 
 /* Something that can be given up for space; the lowest value goes first. */
 typedef struct Ballast
@@ -125,7 +126,7 @@ statsx_history_excess(const List *headers)
 }
 
 void
-statsx_history_fit(void (*between)(void))
+statsx_history_fit(void)
 {
 	List *headers = statsx_store_all_headers();
 	int64 excess = statsx_history_excess(headers);
@@ -140,10 +141,8 @@ statsx_history_fit(void (*between)(void))
 		if (!statsx_store_is_in_force(header))
 			history = add_ballast(history, header, (double) header->collected_at);
 		else if (header->sample_rows > 0)
-			samples =
-				add_ballast(samples, header,
-							statsx_workload_hook ? statsx_workload_hook(header->relid).uses : 0);
-		between();
+			samples = add_ballast(samples, header, statsx_table_uses(header->relid));
+		statsx_worker_breathe();
 	}
 	list_sort(history, by_value);
 	list_sort(samples, by_value);
@@ -153,11 +152,11 @@ statsx_history_fit(void (*between)(void))
 
 		if (!statsx_store_is_in_force(header) && statsx_store_remove(header))
 			excess -= header->size_bytes;
-		between();
+		statsx_worker_breathe();
 	}
 	for (int i = 0; excess > 0 && i < list_length(samples); i++)
 	{
 		excess -= shed_sample(((Ballast *) list_nth(samples, i))->header);
-		between();
+		statsx_worker_breathe();
 	}
 }

@@ -13,7 +13,7 @@ extern void statsx_history_prune(Oid relid);
 /* By how many bytes these versions exceed max_store_size. */
 extern int64 statsx_history_excess(const List *headers);
 
-/* Brings the store within that size.  It calls between() after each step, which may commit. */
-extern void statsx_history_fit(void (*between)(void));
+/* Brings the store within that size.  For a worker: it commits as it goes. */
+extern void statsx_history_fit(void);
 
 #endif

@@ -16,9 +16,8 @@
 #include "common/family.h"
 #include "common/settings.h"
 #include "compat.h"
-#include "policy/schedule.h"
 #include "queue/remerge.h"
-#include "queue/task_hooks.h"
+#include "queue/task.h"
 #include "queue/task_log.h"
 #include "store/catalog/config.h"
 #include "store/health.h"
@@ -27,7 +26,7 @@
 #include "worker/schedule/housekeeping.h"
 #include "worker/schedule/last_attempt.h"
 #include "worker/schedule/samples.h"
-#include "worker/worker.h"
+#include "worker/schedule/xact.h"
 
 /* What the headers tell of one table. */
 typedef struct Holding
@@ -108,9 +107,7 @@ is_owed_a_merge(const StatsxCheckState *check, Oid root, const StatsxHeader *bel
 	const StatsxHeader *merged;
 
 	if (attempt.failures > 0)
-		return statsx_seconds_since(attempt.ended_at, check->now) >=
-			   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0,
-								   attempt.failures);
+		return !statsx_last_attempt_backs_off(&attempt, check->now);
 	if (below->inherited)
 		return statsx_held_until(below->relid, true) == 0;
 	if (attempt.started_at > below->ranked_at)
@@ -160,9 +157,10 @@ watch_samples(const List *headers, TimestampTz now)
 }
 
 static void
-keep_table(Oid relid, void *arg)
+keep_table(void *arg)
 {
 	const Holding *holding = arg;
+	Oid relid = holding->relid;
 	const StatsxCheckState *check = holding->check;
 	const StatsxHeader *merged = holding->newest[true];
 	const List *headers = holding->headers;
@@ -199,11 +197,11 @@ statsx_keep_house(const StatsxCheckState *check)
 		Holding holding = next_holding(headers, &position);
 
 		holding.check = check;
-		statsx_worker_look_at(holding.relid, keep_table, &holding);
+		statsx_worker_check_table(holding.relid, keep_table, &holding);
 		statsx_worker_breathe();
 	}
 	if (statsx_history_excess(headers) > 0)
-		statsx_history_fit(statsx_worker_breathe);
+		statsx_history_fit();
 	statsx_task_log_expire();
 	statsx_config_sweep();
 	statsx_health_sweep();

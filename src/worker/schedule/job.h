@@ -1,6 +1,6 @@
 /*
  * job.h
- *    Standing jobs: the table statsx.job, and which of them governs a table.
+ *    Standing jobs: the table statsx.job.
  *
  * pg_dump saves the table, so schemas, columns and roles are kept by name.
  */
@@ -31,12 +31,6 @@ typedef struct StatsxJob
 	int64 max_full_bytes;
 } StatsxJob;
 
-typedef struct StatsxGovernors
-{
-	List *jobs;	   /* the narrowest; several if they name different columns, or cannot run */
-	bool excluded; /* the narrowest job's pattern matches, and jobs is empty */
-} StatsxGovernors;
-
 /* Every job whose table or schema exists, by id. */
 extern List *statsx_jobs(void);
 extern StatsxJob *statsx_job_find(const List *jobs, int64 id);
@@ -53,25 +47,17 @@ extern bool statsx_jobs_lock_entries(bool all);
 extern void statsx_job_insert(const StatsxJob *job);
 extern void statsx_job_delete(int64 id);
 
+/* False if another transaction is changing the job. */
+extern bool statsx_job_try_delete(int64 id);
+
+/* Stores the job's schema and columns. */
+extern void statsx_job_store_names(const StatsxJob *job);
+
 /* Skips a job that another transaction is changing. */
 extern void statsx_job_note_refusal(int64 id, const char *refusal);
 
-extern StatsxGovernors statsx_job_governors(const List *jobs, Oid relid);
-/* Raises an error unless it can be an exclude_pattern. */
-extern void statsx_job_check_pattern(const char *pattern);
-
-/* The job's columns in this table, which may be a partition of its own; NULL for all. */
-extern Bitmapset *statsx_job_columns(const StatsxJob *job, Oid relid);
-
 /* Every job, without waiting: none while the table is locked, or being dropped. */
 extern List *statsx_jobs_for_ddl(void);
-
-/* Follow DDL.  A NULL new_name stands for a drop. */
-extern void statsx_jobs_rename_column(Oid relid, const char *old_name, const char *new_name);
-extern void statsx_jobs_rename_schema(const char *old_name, const char *new_name);
-extern void statsx_jobs_drop_table(Oid relid);
-
-/* Removes the jobs whose table was dropped unnoticed. */
-extern void statsx_jobs_sweep(void);
+extern bool statsx_job_lost_its_table(const StatsxJob *job);
 
 #endif

@@ -10,6 +10,8 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "common/settings.h"
+#include "policy/schedule.h"
 #include "store/catalog/catalog.h"
 #include "worker/schedule/job.h"
 #include "worker/schedule/last_attempt.h"
@@ -88,6 +90,19 @@ statsx_last_attempt_write(const StatsxLastAttempt *attempt)
 	statsx_catalog_insert(table, values, nulls);
 	table_close(table, NoLock);
 	CommandCounterIncrement();
+}
+
+double
+statsx_last_attempt_seconds(const StatsxLastAttempt *attempt)
+{
+	return (double) (attempt->ended_at - attempt->started_at) / USECS_PER_SEC;
+}
+
+bool
+statsx_last_attempt_backs_off(const StatsxLastAttempt *attempt, TimestampTz now)
+{
+	return statsx_seconds_since(attempt->ended_at, now) <
+		   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, attempt->failures);
 }
 
 TimestampTz

@@ -29,6 +29,11 @@ typedef struct StatsxLastAttempt
 extern StatsxLastAttempt statsx_last_attempt_read(Oid relid, int64 job_id);
 extern void statsx_last_attempt_write(const StatsxLastAttempt *attempt);
 
+extern double statsx_last_attempt_seconds(const StatsxLastAttempt *attempt);
+
+/* Has it failed too recently to be tried again? */
+extern bool statsx_last_attempt_backs_off(const StatsxLastAttempt *attempt, TimestampTz now);
+
 /* When a task of the job last ended; 0 if none did. */
 extern TimestampTz statsx_last_attempt_last_work(int64 job_id);
 

@@ -20,15 +20,14 @@
 #include "common/settings.h"
 #include "compat.h"
 #include "policy/schedule.h"
-#include "queue/task_hooks.h"
 #include "store/access.h"
 #include "store/format/parts.h"
 #include "store/health.h"
 #include "store/state.h"
 #include "store/store.h"
-#include "worker/schedule/cron.h"
 #include "worker/schedule/last_attempt.h"
 #include "worker/schedule/needs_analyze.h"
+#include "worker/schedule/workload.h"
 
 /* Either is about a few seconds' work at autovacuum's pace. */
 #define LENGTHY_BYTES (64.0 * 1024 * 1024)
@@ -50,12 +49,6 @@ typedef struct Family
 	Oid root;
 	double stale_bytes;
 } Family;
-
-double
-statsx_seconds_since(TimestampTz then, TimestampTz now)
-{
-	return then == 0 ? INFINITY : (double) Max(now - then, 0) / USECS_PER_SEC;
-}
 
 /*
  * SET TIME ZONE must not move the window.  pg_tzset() would not do: the setting
@@ -127,14 +120,10 @@ bool
 statsx_is_tended(const StatsxCheckState *check, Oid relid)
 {
 	StatsxGovernors governors = statsx_job_governors(check->jobs, relid);
-	ListCell *cell;
 
-	foreach(cell, governors.jobs)
-	{
-		if (statsx_cron_obstacle(lfirst(cell)) == NULL)
-			return true;
-	}
-	return governors.jobs == NIL && statsx_settings.auto_collect && !governors.excluded;
+	if (governors.jobs != NIL)
+		return statsx_any_job_can_run(governors.jobs);
+	return statsx_settings.auto_collect && !governors.excluded;
 }
 
 static StatsxRules
@@ -285,7 +274,7 @@ learn_setbacks(const StatsxCheckState *check, Case *c)
 	if (c->newest != NULL && c->newest->automatic)
 		last_attempt = Max(last_attempt, c->newest->checked_at);
 	c->facts.since_attempt = statsx_seconds_since(last_attempt, check->now);
-	c->facts.last_duration = (double) (attempt.ended_at - attempt.started_at) / USECS_PER_SEC;
+	c->facts.last_duration = statsx_last_attempt_seconds(&attempt);
 
 	/* A collection by hand shows that the trouble is over. */
 	if (c->newest == NULL || c->newest->checked_at < attempt.ended_at)
@@ -354,12 +343,9 @@ static void
 prescribe(const Case *c, bool sample)
 {
 	StatsxTask *task = c->task;
-	StatsxWorkload workload = {0};
+	double misestimation = Max(statsx_table_misestimation(task->relid), task->misestimation);
 
-	if (statsx_workload_hook != NULL)
-		workload = statsx_workload_hook(task->relid);
-	task->harm = statsx_harm(c->facts.health, workload.uses,
-							 Max(workload.misestimation, task->misestimation));
+	task->harm = statsx_harm(c->facts.health, statsx_table_uses(task->relid), misestimation);
 	task->method = sample ? STATSX_SAMPLE : STATSX_FULL;
 	task->lengthy = statsx_is_lengthy(task, c->facts.last_duration);
 	task->rows = sample && c->job && c->job->sample_rows != STATSX_UNSET ? c->job->sample_rows : 0;
@@ -369,8 +355,8 @@ prescribe(const Case *c, bool sample)
 		task->cause = STATSX_BY_JOB;
 		statsx_task_set_columns(task, statsx_job_columns(c->job, task->relid));
 	}
-	else if (!c->facts.foreign && statsx_automatic_columns_hook != NULL)
-		statsx_task_set_columns(task, statsx_automatic_columns_hook(task->relid));
+	else if (!c->facts.foreign)
+		statsx_task_set_columns(task, statsx_automatic_columns(task->relid));
 }
 
 StatsxNeed

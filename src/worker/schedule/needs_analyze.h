@@ -6,7 +6,7 @@
 #define STATSX_WORKER_SCHEDULE_NEEDS_ANALYZE_H
 
 #include "queue/task.h"
-#include "worker/schedule/job.h"
+#include "worker/schedule/job_scope.h"
 
 /* What the judgements of one moment share.  It lives in the memory context it was made in. */
 typedef struct StatsxCheckState
@@ -44,8 +44,5 @@ extern bool statsx_is_lengthy(const StatsxTask *task, double last_duration);
 
 /* The size of a table with everything below it; INFINITY if some of that is foreign. */
 extern double statsx_tree_bytes(Oid relid);
-
-/* Seconds from then, which is 0 for never, to now. */
-extern double statsx_seconds_since(TimestampTz then, TimestampTz now);
 
 #endif

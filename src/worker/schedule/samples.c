@@ -19,7 +19,6 @@
 #include "common/family.h"
 #include "common/settings.h"
 #include "policy/schedule.h"
-#include "queue/task_hooks.h"
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
@@ -114,13 +113,10 @@ queue_renewal(Oid relid, TimestampTz now)
 	StatsxTask task = statsx_task_make(STATSX_RENEWAL, STATSX_BY_HEALTH, relid);
 	const StatsxLastAttempt attempt = statsx_last_attempt_read(relid, STATSX_RENEWAL_ATTEMPTS);
 
-	if (statsx_task_is_active(relid) ||
-		statsx_seconds_since(attempt.ended_at, now) <
-			statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, attempt.failures))
+	if (statsx_task_is_active(relid) || statsx_last_attempt_backs_off(&attempt, now))
 		return;
 	task.method = STATSX_SAMPLE;
-	task.lengthy =
-		statsx_is_lengthy(&task, (double) (attempt.ended_at - attempt.started_at) / USECS_PER_SEC);
+	task.lengthy = statsx_is_lengthy(&task, statsx_last_attempt_seconds(&attempt));
 	statsx_task_adopt(&task);
 }
 

@@ -18,7 +18,6 @@
 #include "common/settings.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"
-#include "queue/task_hooks.h"
 #include "store/catalog/config.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -56,8 +55,8 @@ statsx_used_columns(const List *usage)
 	return attnums;
 }
 
-static double
-uses_of(Oid relid)
+double
+statsx_table_uses(Oid relid)
 {
 	double uses = 0;
 	ListCell *cell;
@@ -74,15 +73,18 @@ uses_of(Oid relid)
 }
 
 /* Misestimates from before the last collection may have been cured by it. */
-static StatsxWorkload
-describe_workload(Oid relid)
+double
+statsx_table_misestimation(Oid relid)
 {
-	StatsxWorkload workload = {.uses = uses_of(relid)};
-	const StatsxHeader *newest = workload.uses > 0 ? statsx_store_newest(relid, false) : NULL;
+	const StatsxHeader *newest;
+	double worst = 0;
 	ListCell *table;
 	ListCell *cell;
 
-	foreach(table, workload.uses > 0 ? lineage(relid) : NIL)
+	if (statsx_table_uses(relid) == 0)
+		return 0;
+	newest = statsx_store_newest(relid, false);
+	foreach(table, lineage(relid))
 		foreach(cell, statsx_observations(STATSX_MISESTIMATES, lfirst_oid(table)))
 		{
 			const StatsxObservation *entry = lfirst(cell);
@@ -90,9 +92,9 @@ describe_workload(Oid relid)
 				statsx_q_error(entry->misestimate.estimated, entry->misestimate.actual);
 
 			if (statsx_misestimate_persists(entry, newest ? newest->checked_at : 0))
-				workload.misestimation = Max(workload.misestimation, q_error);
+				worst = Max(worst, q_error);
 		}
-	return workload;
+	return worst;
 }
 
 /* False unless the version has counted the group, and found nothing in it. */
@@ -319,13 +321,14 @@ narrow_columns(Relation rel)
 	return needs_renewal(relid, chosen) ? NULL : chosen;
 }
 
-static Bitmapset *
-choose_columns(Oid relid)
+Bitmapset *
+statsx_automatic_columns(Oid relid)
 {
 	Bitmapset *chosen = NULL;
 	Relation rel;
 
-	if (uses_of(relid) < ENOUGH_USES || !ConditionalLockRelationOid(relid, AccessShareLock))
+	if (statsx_table_uses(relid) < ENOUGH_USES ||
+		!ConditionalLockRelationOid(relid, AccessShareLock))
 		return NULL;
 	rel = try_table_open(relid, NoLock);
 	if (rel != NULL)
@@ -340,7 +343,5 @@ choose_columns(Oid relid)
 void
 statsx_workload_init(void)
 {
-	statsx_workload_hook = describe_workload;
-	statsx_automatic_columns_hook = choose_columns;
 	statsx_group_hint = hint_groups;
 }

@@ -1,0 +1,208 @@
+/*
+ * job_scope.c
+ *    Finds the jobs that cover a table, and keeps their scopes in step with DDL.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
+#include "regex/regex.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "common/family.h"
+#include "worker/schedule/cron.h"
+#include "worker/schedule/job_scope.h"
+
+void
+statsx_job_check_pattern(const char *pattern)
+{
+	const regex_t *compiled =
+		RE_compile_and_cache(cstring_to_text(pattern), REG_ADVANCED, C_COLLATION_OID);
+
+	/* Matching them can take hours, and all databases wait for one check. */
+	if (compiled->re_info & REG_UBACKREF)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("exclude_pattern must not contain back references"));
+}
+
+static bool
+excludes(const StatsxJob *job, const char *qualified_name)
+{
+	return RE_compile_and_execute(cstring_to_text(job->exclude_pattern), pstrdup(qualified_name),
+								  (int) strlen(qualified_name), REG_ADVANCED, C_COLLATION_OID, 0,
+								  NULL);
+}
+
+/* To exclude a parent is to exclude its partitions. */
+static bool
+excludes_any(const StatsxJob *job, const List *lineage)
+{
+	ListCell *cell;
+
+	if (job->exclude_pattern == NULL)
+		return false;
+	foreach(cell, lineage)
+	{
+		const char *table = get_rel_name(lfirst_oid(cell));
+		const char *schema = get_namespace_name(get_rel_namespace(lfirst_oid(cell)));
+
+		if (table && schema && excludes(job, psprintf("%s.%s", schema, table)))
+			return true;
+	}
+	return false;
+}
+
+/* How far the job's scope is from the first table of the lineage; INT_MAX if it is outside. */
+static int
+distance(const StatsxJob *job, const List *lineage)
+{
+	Oid schema = job->schema ? get_namespace_oid(job->schema, true) : InvalidOid;
+	int depth = list_length(lineage);
+	ListCell *cell;
+
+	if (!OidIsValid(job->relid) && job->schema == NULL)
+		return 2 * depth;
+	foreach(cell, lineage)
+	{
+		if (lfirst_oid(cell) == job->relid)
+			return foreach_current_index(cell);
+		if (OidIsValid(schema) && get_rel_namespace(lfirst_oid(cell)) == schema)
+			return depth + foreach_current_index(cell);
+	}
+	return INT_MAX;
+}
+
+bool
+statsx_any_job_can_run(const List *jobs)
+{
+	ListCell *cell;
+
+	foreach(cell, jobs)
+		if (statsx_cron_obstacle(lfirst(cell)) == NULL)
+			return true;
+	return false;
+}
+
+StatsxGovernors
+statsx_job_governors(const List *jobs, Oid relid)
+{
+	StatsxGovernors governors = {0};
+	List *lineage = jobs ? lcons_oid(relid, statsx_ancestors(relid)) : NIL;
+	List *nearest = NIL;
+	int least = INT_MAX;
+	ListCell *cell;
+
+	foreach(cell, jobs)
+	{
+		int far = distance(lfirst(cell), lineage);
+
+		if (far < least)
+			nearest = list_make1(lfirst(cell));
+		else if (far == least && nearest != NIL)
+			nearest = lappend(nearest, lfirst(cell));
+		least = Min(least, far);
+	}
+	foreach(cell, nearest)
+	{
+		if (!excludes_any(lfirst(cell), lineage))
+			governors.jobs = lappend(governors.jobs, lfirst(cell));
+	}
+	governors.excluded = nearest != NIL && governors.jobs == NIL;
+
+	/* A job that cannot run must not keep a wider one from the table. */
+	if (governors.jobs != NIL && !statsx_any_job_can_run(governors.jobs))
+		governors.jobs = list_concat(
+			statsx_job_governors(list_difference_ptr(jobs, nearest), relid).jobs, governors.jobs);
+	return governors;
+}
+
+Bitmapset *
+statsx_job_columns(const StatsxJob *job, Oid relid)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, job->columns)
+	{
+		AttrNumber attnum = get_attnum(relid, lfirst(cell));
+
+		if (attnum > 0)
+			attnums = bms_add_member(attnums, attnum);
+	}
+	return attnums;
+}
+
+/*
+ * Stores a job that DDL has changed, or removes one that has lost its object.  Only the former
+ * waits for a transaction that is dropping the job, since no sweep could make up for it.
+ */
+static void
+rewrite(const StatsxJob *job, bool survives)
+{
+	if (survives)
+		statsx_job_store_names(job);
+	else if (statsx_job_try_delete(job->id) && job->cron != NULL)
+		statsx_cron_sync_at_end();
+}
+
+void
+statsx_jobs_rename_column(Oid relid, const char *old_name, const char *new_name)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		StatsxJob *job = lfirst(cell);
+
+		for (int i = 0; job->relid == relid && i < list_length(job->columns); i++)
+		{
+			if (strcmp(list_nth(job->columns, i), old_name) != 0)
+				continue;
+			job->columns = list_delete_nth_cell(job->columns, i);
+			if (new_name != NULL)
+				job->columns = list_insert_nth(job->columns, i, pstrdup(new_name));
+			rewrite(job, job->columns != NIL);
+		}
+	}
+}
+
+void
+statsx_jobs_rename_schema(const char *old_name, const char *new_name)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		StatsxJob *job = lfirst(cell);
+
+		if (job->schema == NULL || strcmp(job->schema, old_name) != 0)
+			continue;
+		job->schema = new_name ? pstrdup(new_name) : NULL;
+		rewrite(job, new_name != NULL);
+	}
+}
+
+void
+statsx_jobs_drop_table(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		if (((StatsxJob *) lfirst(cell))->relid == relid)
+			rewrite(lfirst(cell), false);
+	}
+}
+
+void
+statsx_jobs_sweep(void)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_jobs_for_ddl())
+	{
+		if (statsx_job_lost_its_table(lfirst(cell)))
+			rewrite(lfirst(cell), false);
+	}
+}
