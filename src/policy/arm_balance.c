@@ -21,7 +21,7 @@
  * A plan is also dropped once it has run for this many times its planning time.
  * That costs 2%, and keeps a slow plan, or a slow moment, from lasting in one arm.
  */
-#define LEASE_PER_PLANNING 50
+#define RUN_PER_PLANNING 50
 
 /* The arm that must come next, or STATSX_ARMS if either may. */
 static StatsxArm
@@ -31,9 +31,9 @@ arm_due(const StatsxArmBalance *balance, double fraction)
 
 	if (balance->barred || fraction <= 0)
 		return STATSX_ARM_STABLE;
-	if (fraction >= 1 || balance->owed >= slack)
+	if (fraction >= 1 || balance->deficit >= slack)
 		return STATSX_ARM_CANARY;
-	return balance->owed <= -slack ? STATSX_ARM_STABLE : STATSX_ARMS;
+	return balance->deficit <= -slack ? STATSX_ARM_STABLE : STATSX_ARMS;
 }
 
 StatsxArm
@@ -41,28 +41,28 @@ statsx_arm_balance_choose(StatsxArmBalance *balance, double fraction, double rol
 {
 	StatsxArm due = arm_due(balance, fraction);
 
-	balance->lease = (StatsxTimeSum){0};
+	balance->current_plan = (StatsxTimeSum){0};
 	if (due != STATSX_ARMS)
 		return due;
 	return roll < fraction ? STATSX_ARM_CANARY : STATSX_ARM_STABLE;
 }
 
 bool
-statsx_arm_balance_book(StatsxArmBalance *balance, double fraction, StatsxArm arm, double plan_ms,
-						double execution_ms)
+statsx_arm_balance_record(StatsxArmBalance *balance, double fraction, StatsxArm arm, double plan_ms,
+						  double execution_ms)
 {
 	StatsxArm due;
 
 	balance->executions++;
-	statsx_time_sum_add(&balance->lease, 1, execution_ms);
+	statsx_time_sum_add(&balance->current_plan, 1, execution_ms);
 	if (balance->barred)
 		return arm == STATSX_ARM_CANARY;
 
-	balance->owed += fraction - (arm == STATSX_ARM_CANARY);
-	if (balance->lease.ms >= LEASE_PER_PLANNING * plan_ms)
+	balance->deficit += fraction - (arm == STATSX_ARM_CANARY);
+	if (balance->current_plan.ms >= RUN_PER_PLANNING * plan_ms)
 		return true;
 
 	/* Most plans run only once, and dropping one means a search of the plan cache. */
 	due = arm_due(balance, fraction);
-	return balance->lease.count > 1 && due != STATSX_ARMS && due != arm;
+	return balance->current_plan.count > 1 && due != STATSX_ARMS && due != arm;
 }

@@ -12,19 +12,19 @@
 typedef struct StatsxArmBalance
 {
 	uint64_t executions;
-	double owed;	   /* executions that the canary is short of its share; may be negative */
+	double deficit;	   /* executions that the canary is short of its share; may be negative */
 	bool barred;	   /* the canary was found harmful, and its rejection is on the way */
 	uint64_t recorded; /* executions in all backends, when this one last recorded one */
 
 	/* Since the statement was last planned. */
-	StatsxTimeSum lease;
+	StatsxTimeSum current_plan;
 } StatsxArmBalance;
 
 /* The arm of a new plan.  roll is uniform in [0, 1). */
 extern StatsxArm statsx_arm_balance_choose(StatsxArmBalance *balance, double fraction, double roll);
 
-/* Books an execution, and returns whether its plan, if cached, should now be dropped. */
-extern bool statsx_arm_balance_book(StatsxArmBalance *balance, double fraction, StatsxArm arm,
-									double plan_ms, double execution_ms);
+/* Records an execution, and returns whether its plan, if cached, should now be dropped. */
+extern bool statsx_arm_balance_record(StatsxArmBalance *balance, double fraction, StatsxArm arm,
+									  double plan_ms, double execution_ms);
 
 #endif

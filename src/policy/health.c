@@ -11,11 +11,11 @@
 
 /* Without counters, only the file's growth tells of rows that were added. */
 static double
-rows_in_new_pages(const StatsxWear *wear)
+rows_in_new_pages(const StatsxHealthFacts *facts)
 {
-	if (!wear->lost || wear->pages_added <= 0)
+	if (!facts->lost || facts->pages_added <= 0)
 		return 0;
-	return wear->pages_added * (wear->pages > 0 ? wear->rows / wear->pages : 1);
+	return facts->pages_added * (facts->pages > 0 ? facts->rows / facts->pages : 1);
 }
 
 static double
@@ -25,38 +25,38 @@ unchanged_share(double changed, double total)
 }
 
 double
-statsx_wear_total_rows(const StatsxWear *wear)
+statsx_health_total_rows(const StatsxHealthFacts *facts)
 {
-	return wear->rows + fmax(0, wear->inserted - wear->deleted);
+	return facts->rows + fmax(0, facts->inserted - facts->deleted);
 }
 
 double
-statsx_wear_changed_rows(const StatsxWear *wear)
+statsx_health_changed_rows(const StatsxHealthFacts *facts)
 {
-	double counted = wear->inserted + wear->updated + wear->deleted;
+	double counted = facts->inserted + facts->updated + facts->deleted;
 
-	if (wear->lost)
-		counted += wear->seen_before_loss;
-	return fmax(counted, rows_in_new_pages(wear));
+	if (facts->lost)
+		counted += facts->seen_before_loss;
+	return fmax(counted, rows_in_new_pages(facts));
 }
 
 double
-statsx_wear_health(const StatsxWear *wear)
+statsx_health_of(const StatsxHealthFacts *facts)
 {
 	double health;
 
-	if (!wear->collected || wear->rewritten)
+	if (!facts->collected || facts->rewritten)
 		return 0;
-	health = unchanged_share(statsx_wear_changed_rows(wear), statsx_wear_total_rows(wear));
+	health = unchanged_share(statsx_health_changed_rows(facts), statsx_health_total_rows(facts));
 
 	/* Any number of changes may have gone uncounted, so trust runs out within a day. */
-	if (wear->lost)
-		health = fmin(health, unchanged_share(wear->days_since_loss, 1));
+	if (facts->lost)
+		health = fmin(health, unchanged_share(facts->days_since_loss, 1));
 	return health;
 }
 
 double
-statsx_tree_health(const StatsxTreeWear *tree)
+statsx_tree_health(const StatsxTreeChanges *tree)
 {
 	double health = unchanged_share(tree->changed_rows, tree->total_rows);
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* What is known of one table since its last collection. */
-typedef struct StatsxWear
+typedef struct StatsxHealthFacts
 {
 	bool collected;
 	bool rewritten;
@@ -23,21 +23,21 @@ typedef struct StatsxWear
 	bool lost;
 	double seen_before_loss; /* changed rows that had been noted by then */
 	double days_since_loss;
-} StatsxWear;
+} StatsxHealthFacts;
 
 /* The sums over a parent's leaves. */
-typedef struct StatsxTreeWear
+typedef struct StatsxTreeChanges
 {
 	double changed_rows;
 	double total_rows;
 	int changed_partitions;
 	int partitions;
-} StatsxTreeWear;
+} StatsxTreeChanges;
 
 /* The larger of the table's rows then and now. */
-extern double statsx_wear_total_rows(const StatsxWear *wear);
-extern double statsx_wear_changed_rows(const StatsxWear *wear);
-extern double statsx_wear_health(const StatsxWear *wear);
-extern double statsx_tree_health(const StatsxTreeWear *tree);
+extern double statsx_health_total_rows(const StatsxHealthFacts *facts);
+extern double statsx_health_changed_rows(const StatsxHealthFacts *facts);
+extern double statsx_health_of(const StatsxHealthFacts *facts);
+extern double statsx_tree_health(const StatsxTreeChanges *tree);
 
 #endif

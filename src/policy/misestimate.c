@@ -36,25 +36,25 @@ statsx_is_misestimate(double estimated, double actual)
 }
 
 /* An input's error may pass through in full, as in an inner join, or not at all. */
-StatsxExcuse
-statsx_excuse_input(StatsxExcuse excuse, double ratio)
+StatsxInputError
+statsx_add_input_error(StatsxInputError error, double ratio)
 {
-	return (StatsxExcuse){excuse.low * fmin(ratio, 1), excuse.high * fmax(ratio, 1)};
+	return (StatsxInputError){error.low * fmin(ratio, 1), error.high * fmax(ratio, 1)};
 }
 
 double
-statsx_excused_estimate(double estimated, double actual, StatsxExcuse excuse)
+statsx_corrected_estimate(double estimated, double actual, StatsxInputError error)
 {
-	return fmin(fmax(actual, estimated * excuse.low), estimated * excuse.high);
+	return fmin(fmax(actual, estimated * error.low), estimated * error.high);
 }
 
 /* It doubles because no collection cures some misestimates. */
 double
-statsx_cool_down(double min_collect_interval, int strikes)
+statsx_cool_down(double min_collect_interval, int times_queued)
 {
 	double first = fmax(COOL_DOWN_FACTOR * min_collect_interval, SHORTEST_COOL_DOWN);
 
-	return strikes == 0 ? 0 : fmin(LONGEST_COOL_DOWN, first * exp2(strikes - 1));
+	return times_queued == 0 ? 0 : fmin(LONGEST_COOL_DOWN, first * exp2(times_queued - 1));
 }
 
 bool

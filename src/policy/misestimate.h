@@ -12,13 +12,13 @@
 #define STATSX_REPEATED 3
 
 /* The least and the most that a node's inputs may have multiplied its rows by. */
-typedef struct StatsxExcuse
+typedef struct StatsxInputError
 {
 	double low;
 	double high;
-} StatsxExcuse;
+} StatsxInputError;
 
-#define STATSX_NO_EXCUSE ((StatsxExcuse){1, 1})
+#define STATSX_NO_INPUT_ERROR ((StatsxInputError){1, 1})
 
 /* What the statistics of a column group, and of its columns one by one, say. */
 typedef struct StatsxGroupFacts
@@ -36,14 +36,14 @@ extern double statsx_q_error(double estimated, double actual);
 /* Is the estimate off by more than twice, and by enough rows to matter? */
 extern bool statsx_is_misestimate(double estimated, double actual);
 
-/* Widens an excuse by one more input, which returned ratio times its estimate. */
-extern StatsxExcuse statsx_excuse_input(StatsxExcuse excuse, double ratio);
+/* Adds one more input, which returned ratio times its estimate. */
+extern StatsxInputError statsx_add_input_error(StatsxInputError error, double ratio);
 
-/* The estimate, moved as near to the actual rows as the excuse allows. */
-extern double statsx_excused_estimate(double estimated, double actual, StatsxExcuse excuse);
+/* The estimate, moved as near to the actual rows as its inputs' error explains. */
+extern double statsx_corrected_estimate(double estimated, double actual, StatsxInputError error);
 
-/* Seconds for which feedback leaves a table alone after queueing it strikes times in a row. */
-extern double statsx_cool_down(double min_collect_interval, int strikes);
+/* Seconds for which feedback leaves a table alone after queueing it so many times in a row. */
+extern double statsx_cool_down(double min_collect_interval, int times_queued);
 
 /* The sampled executions of generic plans, which would all be planned anew for one statement's sake. */
 typedef struct StatsxReplanning

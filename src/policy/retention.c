@@ -17,7 +17,7 @@
 static const double landmarks[] = {HOUR, 24 * HOUR, 7 * 24 * HOUR};
 
 static void
-keep_landmark(StatsxKeepsake *versions, int count, double landmark)
+keep_landmark(StatsxRetention *versions, int count, double landmark)
 {
 	int below = -1;
 	int above = -1;
@@ -41,7 +41,7 @@ keep_landmark(StatsxKeepsake *versions, int count, double landmark)
 }
 
 void
-statsx_retain(StatsxKeepsake *versions, int count, int max_versions, double retention)
+statsx_retain(StatsxRetention *versions, int count, int max_versions, double retention)
 {
 	int room = max_versions;
 
@@ -49,7 +49,7 @@ statsx_retain(StatsxKeepsake *versions, int count, int max_versions, double rete
 		room -= versions[i].in_force;
 	for (int i = 0; i < count; i++)
 	{
-		StatsxKeepsake *version = &versions[i];
+		StatsxRetention *version = &versions[i];
 
 		version->keep = version->in_force || (version->replaced < retention && room-- > 0);
 		version->keep_sample = version->in_force || version->previous_stable;

@@ -8,19 +8,19 @@
 
 #include <stdbool.h>
 
-typedef struct StatsxKeepsake
+typedef struct StatsxRetention
 {
 	double age;		 /* since it was collected */
 	double replaced; /* since it stopped being the newest */
 	bool in_force;
 	bool previous_stable;
 
-	/* The verdict. */
+	/* The result. */
 	bool keep;
 	bool keep_sample;
-} StatsxKeepsake;
+} StatsxRetention;
 
-/* Judges the versions of one line, given newest first. */
-extern void statsx_retain(StatsxKeepsake *versions, int count, int max_versions, double retention);
+/* Decides for a table's own or its inherited versions, given newest first. */
+extern void statsx_retain(StatsxRetention *versions, int count, int max_versions, double retention);
 
 #endif

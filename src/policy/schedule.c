@@ -10,8 +10,8 @@
 #define HOUR 3600
 #define DAY (24 * HOUR)
 
-/* A table rests ten times as long as its collection took. */
-#define REST_FACTOR 10
+/* A table is left alone for ten times as long as its collection took. */
+#define PAUSE_FACTOR 10
 
 /* More harm than staleness and any count of uses can come to. */
 #define PROVEN_HARM 100
@@ -58,26 +58,26 @@ statsx_is_stale(const StatsxRules *rules, const StatsxFacts *facts)
 	return facts->changed && (is_unhealthy(rules, facts) || trails_autovacuum(rules, facts));
 }
 
-/* Doubles with each setback after the first, up to a day. */
+/* Doubles with each failure after the first, up to a day. */
 static double
-back_off(double first, int setbacks)
+back_off(double first, int failures)
 {
-	return setbacks == 0 ? 0 : fmin(DAY, first * exp2(setbacks - 1));
+	return failures == 0 ? 0 : fmin(DAY, first * exp2(failures - 1));
 }
 
 double
-statsx_failure_rest(double min_interval, int failures)
+statsx_failure_backoff(double min_interval, int failures)
 {
 	return back_off(2 * fmax(min_interval, 1), failures);
 }
 
 static double
-rest_left(const StatsxRules *rules, const StatsxFacts *facts)
+pause_left(const StatsxRules *rules, const StatsxFacts *facts)
 {
-	double rest = fmax(rules->min_interval, REST_FACTOR * facts->last_duration);
-	double after_failure = statsx_failure_rest(rules->min_interval, facts->failures);
+	double pause = fmax(rules->min_interval, PAUSE_FACTOR * facts->last_duration);
+	double after_failure = statsx_failure_backoff(rules->min_interval, facts->failures);
 
-	return fmax(fmax(rest, after_failure) - facts->since_attempt,
+	return fmax(fmax(pause, after_failure) - facts->since_attempt,
 				back_off(HOUR, facts->rejections) - facts->since_rejection);
 }
 
@@ -109,7 +109,7 @@ statsx_decide(const StatsxRules *rules, const StatsxFacts *facts)
 		decision.wait = 0;
 		decision.sample |= !is_small(rules, facts);
 	}
-	decision.wait = fmax(decision.wait, rest_left(rules, facts));
+	decision.wait = fmax(decision.wait, pause_left(rules, facts));
 	return decision;
 }
 
@@ -125,10 +125,10 @@ statsx_window_wait(int start, int end, int second_of_day)
 }
 
 double
-statsx_merge_rest(double last_duration, double changed_share)
+statsx_merge_pause(double last_duration, double changed_share)
 {
-	/* None if every leaf has changed, and a table's usual rest for a small share. */
-	return last_duration * (1 / fmin(1, fmax(changed_share, 1.0 / (REST_FACTOR + 1))) - 1);
+	/* None if every leaf has changed, and a table's usual pause for a small share. */
+	return last_duration * (1 / fmin(1, fmax(changed_share, 1.0 / (PAUSE_FACTOR + 1))) - 1);
 }
 
 double

@@ -1,6 +1,6 @@
 /*
  * schedule.h
- *    When and how a table is collected unasked.  Durations are seconds, and
+ *    When and how a table is collected automatically.  Durations are seconds, and
  *    INFINITY stands for something that never happened.
  */
 #ifndef STATSX_POLICY_SCHEDULE_H
@@ -61,18 +61,18 @@ typedef struct StatsxDecision
 /* Between two times in microseconds.  then is 0 for never. */
 extern double statsx_seconds_since(int64_t then, int64_t now);
 
-/* Does the table want collecting?  Looks at neither its size nor its past attempts. */
+/* Are its statistics stale?  Looks at neither its size nor its past attempts. */
 extern bool statsx_is_stale(const StatsxRules *rules, const StatsxFacts *facts);
 extern StatsxDecision statsx_decide(const StatsxRules *rules, const StatsxFacts *facts);
 
-/* The rest after so many failures in a row. */
-extern double statsx_failure_rest(double min_interval, int failures);
+/* The pause after so many failures in a row. */
+extern double statsx_failure_backoff(double min_interval, int failures);
 
 /* Seconds until the daily window opens; 0 inside it.  Both ends belong to it. */
 extern int statsx_window_wait(int start, int end, int second_of_day);
 
-/* The rest after a merge of that duration, when that share of the leaves has changed since. */
-extern double statsx_merge_rest(double last_duration, double changed_share);
+/* The pause after a merge of that duration, when that share of the leaves has changed since. */
+extern double statsx_merge_pause(double last_duration, double changed_share);
 
 /* The harm that stale statistics do; a large misestimate outweighs what only may do some. */
 extern double statsx_harm(double health, double uses, double misestimation);

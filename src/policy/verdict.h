@@ -55,16 +55,16 @@ typedef struct StatsxVerdict
 } StatsxVerdict;
 
 static inline void
-statsx_time_sum_add(StatsxTimeSum *tally, uint64_t count, double ms)
+statsx_time_sum_add(StatsxTimeSum *sum, uint64_t count, double ms)
 {
-	tally->count += count;
-	tally->ms += ms;
+	sum->count += count;
+	sum->ms += ms;
 }
 
 static inline double
-statsx_time_sum_mean(const StatsxTimeSum *tally)
+statsx_time_sum_mean(const StatsxTimeSum *sum)
 {
-	return tally->count > 0 ? tally->ms / (double) tally->count : 0;
+	return sum->count > 0 ? sum->ms / (double) sum->count : 0;
 }
 
 /* Adds an execution.  For one that timed out or still runs, ms is the time so far. */

@@ -96,7 +96,7 @@ static StatsxHealth
 health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
 {
 	StatsxChanges changes = statsx_changes_between(&header->baseline, now);
-	StatsxWear wear = {
+	StatsxHealthFacts facts = {
 		.collected = true,
 		.rewritten = changes.rewritten,
 		.rows = header->rows,
@@ -108,19 +108,19 @@ health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
 		.lost = changes.lost || !pgstat_track_counts,
 	};
 
-	if (wear.lost)
-		wear.days_since_loss =
+	if (facts.lost)
+		facts.days_since_loss =
 			(double) (GetCurrentTimestamp() - time_of_loss(header, now)) / USECS_PER_DAY;
 
 	/* Counters that have passed the baseline again are counted from there, and not from zero. */
 	if (recall && changes.lost && changes.inserted == now->inserted)
-		wear.seen_before_loss = seen_changes(header);
+		facts.seen_before_loss = seen_changes(header);
 	return (StatsxHealth){
 		.known = true,
-		.health = statsx_wear_health(&wear),
-		.rows = statsx_wear_total_rows(&wear),
-		.modified_rows = statsx_wear_changed_rows(&wear),
-		.changed = wear.rewritten || wear.lost || statsx_wear_changed_rows(&wear) > 0,
+		.health = statsx_health_of(&facts),
+		.rows = statsx_health_total_rows(&facts),
+		.modified_rows = statsx_health_changed_rows(&facts),
+		.changed = facts.rewritten || facts.lost || statsx_health_changed_rows(&facts) > 0,
 		.lost = changes.lost,
 	};
 }
@@ -193,7 +193,7 @@ static StatsxHealth
 tree_health(Oid relid, const StatsxHeader *header)
 {
 	StatsxHealth sum = {.known = true};
-	StatsxTreeWear tree = {0};
+	StatsxTreeChanges tree = {0};
 	ListCell *cell;
 
 	foreach(cell, statsx_tree_of(relid))

@@ -5,7 +5,7 @@
 #ifndef STATSX_STORE_TRIAL_H
 #define STATSX_STORE_TRIAL_H
 
-#include "policy/force.h"
+#include "policy/trial.h"
 #include "store/format/version.h"
 
 /* Why a canary was retired in favour of a newer version.  It is stored. */

@@ -205,7 +205,7 @@ start_up(void)
 void
 statsx_launcher_main(Datum argument)
 {
-	TimestampTz next_census = 0;
+	TimestampTz next_listing = 0;
 
 	start_up();
 	while (!ShutdownRequestPending)
@@ -221,17 +221,17 @@ statsx_launcher_main(Datum argument)
 			ProcessConfigFile(PGC_SIGHUP);
 			statsx_check_reschedule(InvalidOid);
 			statsx_trial_clock_reconsider();
-			next_census = 0;
+			next_listing = 0;
 		}
-		if (now >= next_census)
+		if (now >= next_listing)
 		{
-			statsx_check_enrol(list_databases(true));
-			next_census = TimestampTzPlusMilliseconds(now, statsx_settings.check_interval_ms);
+			statsx_check_schedule(list_databases(true));
+			next_listing = TimestampTzPlusMilliseconds(now, statsx_settings.check_interval_ms);
 		}
 		reap_workers();
 		wake_at = serve_all(now);
 		next_poll = statsx_yield_to_ddl(now);
-		wake_at = Min(wake_at, Min(next_poll, next_census));
+		wake_at = Min(wake_at, Min(next_poll, next_listing));
 		MemoryContextReset(CurrentMemoryContext);
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 				  TimestampDifferenceMilliseconds(GetCurrentTimestamp(), wake_at),

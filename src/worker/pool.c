@@ -28,14 +28,14 @@
 #define MAX_BARS 32
 
 #define EVICTION_POLL_MS 10
-#define EVICTION_PATIENCE_MS 3000
+#define EVICTION_TIMEOUT_MS 3000
 
 typedef struct WorkerSlot
 {
 	Oid dbid; /* InvalidOid if it is free */
 	int pid;  /* 0 before the worker starts and after it exits */
 	bool connected;
-	bool busy; /* with a task or a check, so that it does no chores */
+	bool busy; /* with a task or a check, so that it does no short work */
 } WorkerSlot;
 
 typedef struct Bar
@@ -102,7 +102,7 @@ statsx_pool_is_barred(Oid dbid)
 bool
 statsx_pool_is_locked_out(Oid dbid)
 {
-	const PGPROC *newcomer;
+	const PGPROC *worker;
 	int pid = 0;
 
 	LWLockAcquire(lock, LW_SHARED);
@@ -110,8 +110,8 @@ statsx_pool_is_locked_out(Oid dbid)
 		if (shared->slots[i].dbid == dbid && !shared->slots[i].connected)
 			pid = shared->slots[i].pid;
 	LWLockRelease(lock);
-	newcomer = BackendPidGetProc(pid);
-	return newcomer != NULL && newcomer->waitLock != NULL;
+	worker = BackendPidGetProc(pid);
+	return worker != NULL && worker->waitLock != NULL;
 }
 
 int
@@ -236,7 +236,7 @@ statsx_pool_evict(Oid dbid)
 	bar_until(dbid, TimestampTzPlusMilliseconds(GetCurrentTimestamp(), BAR_MS));
 
 	/* DROP DATABASE WITH (FORCE) would refuse to end a superuser's process, so wait. */
-	for (int ms = 0; ms < EVICTION_PATIENCE_MS && stop_workers(dbid) > 0; ms += EVICTION_POLL_MS)
+	for (int ms = 0; ms < EVICTION_TIMEOUT_MS && stop_workers(dbid) > 0; ms += EVICTION_POLL_MS)
 	{
 		WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, EVICTION_POLL_MS, PG_WAIT_EXTENSION);
 		CHECK_FOR_INTERRUPTS();

@@ -7,7 +7,7 @@
 
 #include "queue/task.h"
 
-/* Beside those that run tasks, one each for a health check and for short chores. */
+/* Beside those that run tasks, one each for a health check and for short work. */
 #define STATSX_SPARE_WORKERS 2
 #define STATSX_MAX_WORKERS (STATSX_MAX_RUNNING_TASKS + STATSX_SPARE_WORKERS)
 

@@ -2,7 +2,7 @@
  * worker.c
  *    The worker's main loop.
  *
- * Short work comes first: work items, and the chores of judging and logging tasks.
+ * Short work comes first: work items, and admitting and logging tasks.
  * Before anything long the worker declares itself busy, so that the launcher
  * starts another for the short work that turns up meanwhile.
  */
@@ -98,7 +98,8 @@ do_next(void)
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);
 	}
-	return run_work_item(false) || statsx_do_chores() || run_task() || run_work_item(true);
+	return run_work_item(false) || statsx_admit_and_log_tasks() || run_task() ||
+		   run_work_item(true);
 }
 
 /* Leaves no work item or task owned by a process that is gone. */

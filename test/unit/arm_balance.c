@@ -37,8 +37,8 @@ run(double fraction, int executions, bool cached, double stable_ms, double canar
 			outcome.plans++;
 		}
 		outcome.canaries += arm == STATSX_ARM_CANARY;
-		replan = statsx_arm_balance_book(&balance, fraction, arm, PLAN_MS,
-										 arm == STATSX_ARM_CANARY ? canary_ms : stable_ms);
+		replan = statsx_arm_balance_record(&balance, fraction, arm, PLAN_MS,
+										   arm == STATSX_ARM_CANARY ? canary_ms : stable_ms);
 	}
 	return outcome;
 }
@@ -83,9 +83,9 @@ leaves_a_barred_canary_at_once(void **state)
 {
 	StatsxArmBalance balance = {.barred = true};
 
-	assert_true(statsx_arm_balance_book(&balance, 1, STATSX_ARM_CANARY, PLAN_MS, 0.01));
+	assert_true(statsx_arm_balance_record(&balance, 1, STATSX_ARM_CANARY, PLAN_MS, 0.01));
 	assert_int_equal(statsx_arm_balance_choose(&balance, 1, 0), STATSX_ARM_STABLE);
-	assert_false(statsx_arm_balance_book(&balance, 1, STATSX_ARM_STABLE, PLAN_MS, 0.01));
+	assert_false(statsx_arm_balance_record(&balance, 1, STATSX_ARM_STABLE, PLAN_MS, 0.01));
 }
 
 int

@@ -19,7 +19,7 @@ tables(void **state)
 	static const struct
 	{
 		const char *name;
-		StatsxWear wear;
+		StatsxHealthFacts facts;
 		double health;
 	} cases[] = {
 		{"unchanged", {TABLE}, 1},
@@ -45,8 +45,8 @@ tables(void **state)
 	};
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++)
-		if (!(fabs(statsx_wear_health(&cases[i].wear) - cases[i].health) < 1e-9))
-			fail_msg("%s: %g", cases[i].name, statsx_wear_health(&cases[i].wear));
+		if (!(fabs(statsx_health_of(&cases[i].facts) - cases[i].health) < 1e-9))
+			fail_msg("%s: %g", cases[i].name, statsx_health_of(&cases[i].facts));
 }
 
 static void
@@ -55,7 +55,7 @@ trees(void **state)
 	static const struct
 	{
 		const char *name;
-		StatsxTreeWear tree;
+		StatsxTreeChanges tree;
 		double health;
 	} cases[] = {
 		{"no partitions", {0, 0, 0, 0}, 1},

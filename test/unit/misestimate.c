@@ -22,15 +22,17 @@ thresholds(void **state)
 }
 
 static void
-inputs_excuse_only_their_share(void **state)
+inputs_explain_only_their_share(void **state)
 {
-	StatsxExcuse larger = statsx_excuse_input(statsx_excuse_input(STATSX_NO_EXCUSE, 10), 2);
-	StatsxExcuse mixed = statsx_excuse_input(statsx_excuse_input(STATSX_NO_EXCUSE, 10), 0.5);
+	StatsxInputError larger =
+		statsx_add_input_error(statsx_add_input_error(STATSX_NO_INPUT_ERROR, 10), 2);
+	StatsxInputError mixed =
+		statsx_add_input_error(statsx_add_input_error(STATSX_NO_INPUT_ERROR, 10), 0.5);
 
-	assert_true(statsx_excused_estimate(100, 700, larger) == 700);
-	assert_true(statsx_excused_estimate(100, 9000, larger) == 2000);
-	assert_true(statsx_excused_estimate(100, 5, larger) == 100);
-	assert_true(statsx_excused_estimate(100, 5, mixed) == 50);
+	assert_true(statsx_corrected_estimate(100, 700, larger) == 700);
+	assert_true(statsx_corrected_estimate(100, 9000, larger) == 2000);
+	assert_true(statsx_corrected_estimate(100, 5, larger) == 100);
+	assert_true(statsx_corrected_estimate(100, 5, mixed) == 50);
 }
 
 static void
@@ -77,7 +79,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {cmocka_unit_test(thresholds),
-									   cmocka_unit_test(inputs_excuse_only_their_share),
+									   cmocka_unit_test(inputs_explain_only_their_share),
 									   cmocka_unit_test(cool_down_doubles_up_to_a_day),
 									   cmocka_unit_test(groups), cmocka_unit_test(replanning)};
 

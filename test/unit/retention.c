@@ -46,14 +46,14 @@ histories(void **state)
 	for (size_t c = 0; c < sizeof(cases) / sizeof(cases[0]); c++)
 	{
 		int count = (int) strlen(cases[c].roles);
-		StatsxKeepsake versions[MOST];
+		StatsxRetention versions[MOST];
 		char kept[MOST] = "";
 
 		for (int i = 0; i < count; i++)
-			versions[i] = (StatsxKeepsake){.age = cases[c].ages[i],
-										   .replaced = cases[c].ages[i > 0 ? i - 1 : 0],
-										   .in_force = cases[c].roles[i] == 'F',
-										   .previous_stable = cases[c].roles[i] == 'P'};
+			versions[i] = (StatsxRetention){.age = cases[c].ages[i],
+											.replaced = cases[c].ages[i > 0 ? i - 1 : 0],
+											.in_force = cases[c].roles[i] == 'F',
+											.previous_stable = cases[c].roles[i] == 'P'};
 		statsx_retain(versions, count, cases[c].max_versions, cases[c].retention);
 		for (int i = 0; i < count; i++)
 			kept[i] = "-kS"[versions[i].keep ? 1 + versions[i].keep_sample : 0];
@@ -62,7 +62,7 @@ histories(void **state)
 }
 
 static bool
-has_one_about(const StatsxKeepsake *versions, int count, double age)
+has_one_about(const StatsxRetention *versions, int count, double age)
 {
 	for (int i = 0; i < count; i++)
 		if (versions[i].age >= age / 2 && versions[i].age <= age * 2)
@@ -74,7 +74,7 @@ has_one_about(const StatsxKeepsake *versions, int count, double age)
 static void
 landmarks_survive_churn(void **state)
 {
-	StatsxKeepsake versions[MOST];
+	StatsxRetention versions[MOST];
 	int count = 0;
 
 	for (int minute = 0; minute < 30 * 24 * 60; minute++)
@@ -82,11 +82,11 @@ landmarks_survive_churn(void **state)
 		int kept = 0;
 
 		memmove(versions + 1, versions, count++ * sizeof(versions[0]));
-		versions[0] = (StatsxKeepsake){.in_force = true};
+		versions[0] = (StatsxRetention){.in_force = true};
 		statsx_retain(versions, count, 10, 31 * DAY);
 		for (int i = 0; i < count; i++)
 			if (versions[i].keep)
-				versions[kept++] = (StatsxKeepsake){.age = versions[i].age + MINUTE};
+				versions[kept++] = (StatsxRetention){.age = versions[i].age + MINUTE};
 		count = kept;
 		assert_in_range(count, 1, 16);
 		assert_true(minute * MINUTE < HOUR || has_one_about(versions, count, HOUR));

@@ -166,7 +166,7 @@ merges(void **state)
 	static const double cases[][2] = {{3, 0}, {1, 0}, {0.5, 2}, {0.25, 6}, {0.001, 20}, {0, 20}};
 
 	for (size_t i = 0; i < COUNT(cases); i++)
-		assert_true(fabs(statsx_merge_rest(2, cases[i][0]) - cases[i][1]) < 1e-9);
+		assert_true(fabs(statsx_merge_pause(2, cases[i][0]) - cases[i][1]) < 1e-9);
 }
 
 static void

@@ -80,7 +80,7 @@ simulate(const Workload *workload, int executions)
 		ms = timed_out ? workload->timeout_ms : ms;
 
 		statsx_times_add(&times, arm, shape, ms, timed_out);
-		replan = statsx_arm_balance_book(&balance, workload->fraction, arm, 0.1, ms);
+		replan = statsx_arm_balance_record(&balance, workload->fraction, arm, 0.1, ms);
 		if (((arm == CANARY && statsx_may_tip_verdict(&times, shape, ms, timed_out)) ||
 			 i % 50 == 0) &&
 			statsx_verdict(&times).harm != STATSX_NO_HARM)

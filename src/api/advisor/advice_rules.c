@@ -509,14 +509,14 @@ advise_canary(StatsxAdviceInput *input)
 static void
 advise_sampling(StatsxAdviceInput *input)
 {
-	StatsxGovernors governors = statsx_job_governors(input->jobs, input->relid);
+	StatsxCoverage coverage = statsx_job_coverage(input->jobs, input->relid);
 	Bitmapset *unique = NULL;
 	double unique_bytes = 0;
 	double bytes = 0;
 	ListCell *cell;
 
 	if (input->version == NULL || !is_large(input->version->header.pages) ||
-		input->misestimates != NIL || governors.jobs != NIL || governors.excluded)
+		input->misestimates != NIL || coverage.jobs != NIL || coverage.excluded)
 		return;
 	foreach(cell, statsx_version_get_all(input->version, &statsx_column_part))
 	{

@@ -361,7 +361,7 @@ statsx_sql_visible_jobs(PG_FUNCTION_ARGS)
 		if (!controls(job) && !has_privs_of_role(GetUserId(), ROLE_PG_MONITOR) &&
 			!statsx_may_see_status(job->relid))
 			continue;
-		last_work = statsx_last_attempt_last_work(job->id);
+		last_work = statsx_job_last_ended(job->id);
 		statsx_row_add(&row, Int64GetDatum(job->id));
 		statsx_row_add_if(&row, last_work != 0, TimestampTzGetDatum(last_work));
 		statsx_row_add_text(&row, statsx_cron_obstacle(job));

@@ -154,8 +154,8 @@ conclude(void *arg)
 		balance->recorded = standing.calls;
 	}
 	if (!execution->tag.forced &&
-		statsx_arm_balance_book(balance, statsx_settings.canary_fraction, execution->tag.arm,
-								execution->tag.plan_ms, execution->ms))
+		statsx_arm_balance_record(balance, statsx_settings.canary_fraction, execution->tag.arm,
+								  execution->tag.plan_ms, execution->ms))
 		statsx_tag_drop_plan(&execution->tag);
 	statsx_tag_drop_expired(now);
 }

@@ -30,10 +30,10 @@
 #define ALL_SETS (USAGE_SETS + MISESTIMATE_SETS)
 
 /* Each doubling of its calls lets an entry outlast newer ones by this long. */
-#define GRACE (6 * USECS_PER_HOUR)
+#define LIFE_PER_DOUBLING (6 * USECS_PER_HOUR)
 
 /* What has not been seen for this long is over.  A monthly report still counts. */
-#define MEMORY (35 * USECS_PER_DAY)
+#define MAX_AGE (35 * USECS_PER_DAY)
 
 typedef struct Set
 {
@@ -116,7 +116,7 @@ lock_entry(StatsxLog log, const StatsxTopic *topic, Set **locked)
 static TimestampTz
 worth(const StatsxObservation *entry)
 {
-	return entry->last_seen + GRACE * pg_leftmost_one_pos64(entry->calls | 1);
+	return entry->last_seen + LIFE_PER_DOUBLING * pg_leftmost_one_pos64(entry->calls | 1);
 }
 
 static int
@@ -239,7 +239,7 @@ compare_calls(const ListCell *a, const ListCell *b)
 List *
 statsx_observations(StatsxLog log, Oid relid)
 {
-	TimestampTz oldest = GetCurrentTimestamp() - MEMORY;
+	TimestampTz oldest = GetCurrentTimestamp() - MAX_AGE;
 	List *entries = NIL;
 
 	for (Set *set = &sets[first_set[log]]; set < &sets[first_set[log + 1]]; set++)

@@ -45,7 +45,7 @@ typedef struct StatsxUsage
 	/* For STATSX_USE_TABLE: how feedback has queued it. */
 	TimestampTz considered_at;
 	TimestampTz queued_at;
-	int strikes;
+	int times_queued;
 } StatsxUsage;
 
 /* All but large_calls and secured is from the latest execution. */

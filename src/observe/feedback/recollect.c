@@ -21,17 +21,17 @@
 #include "store/store.h"
 
 /* All backends together ask this often at most whether a table has changed. */
-#define LOOK_INTERVAL USECS_PER_SEC
+#define CHECK_INTERVAL USECS_PER_SEC
 
 /* A table that stays quiet for this many cool-downs was cured, and starts afresh. */
-#define FORGIVENESS 4
+#define RESET_AFTER 4
 
 static int64
 cool_down(const StatsxUsage *notes)
 {
-	return (
-		int64) (USECS_PER_SEC *
-				statsx_cool_down(statsx_settings.min_collect_interval_ms / 1000.0, notes->strikes));
+	return (int64) (USECS_PER_SEC *
+					statsx_cool_down(statsx_settings.min_collect_interval_ms / 1000.0,
+									 notes->times_queued));
 }
 
 /* A join or grouping does not tell which partitions are to blame. */
@@ -90,7 +90,7 @@ statsx_recollect(const StatsxReview *review, const StatsxFinding *finding, Times
 	if (!statsx_settings.auto_collect || RecoveryInProgress() || !statsx_usage_read(&topic, &table))
 		return;
 	notes = table.usage;
-	if (now < notes.considered_at + LOOK_INTERVAL || now < notes.queued_at + cool_down(&notes))
+	if (now < notes.considered_at + CHECK_INTERVAL || now < notes.queued_at + cool_down(&notes))
 		return;
 	notes.considered_at = now;
 	if (!statsx_usage_annotate(&table, &notes) ||
@@ -98,7 +98,8 @@ statsx_recollect(const StatsxReview *review, const StatsxFinding *finding, Times
 					   statsx_q_error(finding->rows.estimated, finding->rows.actual)))
 		return;
 	table.usage = notes;
-	notes.strikes = now < notes.queued_at + FORGIVENESS * cool_down(&notes) ? notes.strikes + 1 : 1;
+	notes.times_queued =
+		now < notes.queued_at + RESET_AFTER * cool_down(&notes) ? notes.times_queued + 1 : 1;
 	notes.queued_at = now;
 	statsx_usage_annotate(&table, &notes);
 }

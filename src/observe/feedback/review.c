@@ -35,8 +35,8 @@ typedef struct Visit
 	struct Visit *above;
 	PlanState *node;
 	StatsxPosition position;
-	bool partial;		   /* parallel workers share its rows among them */
-	StatsxExcuse excuse;   /* by its inputs */
+	bool partial; /* parallel workers share its rows among them */
+	StatsxInputError input_error;
 	StatsxReferences keys; /* of a join; the scans below a nested loop add theirs */
 } Visit;
 
@@ -190,9 +190,9 @@ static void
 review_columns(const Visit *visit, StatsxUse use, const StatsxReferences *references,
 			   StatsxRowCounts rows)
 {
-	double excused = statsx_excused_estimate(rows.estimated, rows.actual, visit->excuse);
+	double corrected = statsx_corrected_estimate(rows.estimated, rows.actual, visit->input_error);
 	bool blamed = !references->united && is_conclusive(visit, rows) &&
-				  statsx_is_misestimate(excused, rows.actual);
+				  statsx_is_misestimate(corrected, rows.actual);
 	ListCell *cell;
 
 	foreach(cell, references->tables)
@@ -323,7 +323,7 @@ visit_child(PlanState *child, Visit *parent)
 
 	if (subplan == NULL)
 	{
-		parent->excuse = statsx_excuse_input(parent->excuse, visit_node(&visit));
+		parent->input_error = statsx_add_input_error(parent->input_error, visit_node(&visit));
 		parent->partial |= visit.partial && visit.position.gather != parent->node;
 	}
 	else if (!bms_is_member(subplan->plan_id, walk->subplans))
@@ -357,14 +357,14 @@ visit_node(Visit *visit)
 {
 	StatsxRowCounts rows;
 
-	visit->excuse = STATSX_NO_EXCUSE;
+	visit->input_error = STATSX_NO_INPUT_ERROR;
 	visit->partial = visit->node->plan->parallel_aware;
 	planstate_tree_walker(visit->node, visit_child, visit);
 	rows = statsx_node_rows(visit->node, &visit->position, visit->partial);
 	if (!review_node(visit, rows) || rows.estimated == 0)
 		return 1;
 	if (passes_rows_on(visit->node) || is_partial_grouping(visit))
-		return visit->excuse.low * visit->excuse.high;
+		return visit->input_error.low * visit->input_error.high;
 	return rows.actual / rows.estimated;
 }
 

@@ -36,14 +36,14 @@
 #define POLICY_ATTEMPTS 6
 #define OTHER_ATTEMPTS 900
 
-typedef struct Execution
+typedef struct TaskRun
 {
 	StatsxTask *slot;
 	StatsxTask task;
 	bool wanted;
-	bool paced; /* pace has been written */
+	bool attempt_recorded; /* in statsx.last_attempt */
 	StatsxLastAttempt attempt;
-} Execution;
+} TaskRun;
 
 static bool
 records_attempt(const StatsxTask *task)
@@ -75,7 +75,7 @@ is_still_wanted(StatsxTask *task)
 }
 
 static void
-note_start(Execution *run)
+record_start(TaskRun *run)
 {
 	StatsxTask *task = &run->task;
 
@@ -103,7 +103,7 @@ report_activity(const StatsxTask *task)
 									quote_qualified_identifier(schema, table)));
 }
 
-/* Paces the reading as autovacuum's is paced. */
+/* Applies autovacuum's cost-based delay. */
 static void
 start_throttling(void)
 {
@@ -118,7 +118,7 @@ start_throttling(void)
 }
 
 static void
-collect(Execution *run)
+collect(TaskRun *run)
 {
 	StatsxTask *task = &run->task;
 	StatsxCounters before;
@@ -135,7 +135,7 @@ collect(Execution *run)
 	task->progress = 1;
 	task->end_time = GetCurrentTimestamp();
 	statsx_task_log(task, properties);
-	if (run->paced)
+	if (run->attempt_recorded)
 	{
 		StatsxLastAttempt attempt = run->attempt;
 
@@ -150,30 +150,30 @@ collect(Execution *run)
 static void
 attempt(void *arg)
 {
-	Execution *run = arg;
+	TaskRun *run = arg;
 	bool due;
 
 	statsx_worker_begin();
 	run->wanted = is_still_wanted(&run->task);
 	due = run->wanted && !run->task.dormant && run->task.ready_at <= GetCurrentTimestamp();
 	if (due)
-		note_start(run);
+		record_start(run);
 	else
 		run->task.start_time = 0;
 	statsx_worker_commit();
 	if (!due)
 		return;
 	run->task.noted = true;
-	run->paced = records_attempt(&run->task);
+	run->attempt_recorded = records_attempt(&run->task);
 	statsx_task_update(run->slot, &run->task);
 	collect(run);
 }
 
-/* The rest after a failure begins at its end. */
+/* The backoff counts from the end of the failed attempt. */
 static void
-note_failure(void *arg)
+record_failure(void *arg)
 {
-	Execution *run = arg;
+	TaskRun *run = arg;
 
 	statsx_worker_begin();
 	run->attempt.ended_at = GetCurrentTimestamp();
@@ -190,7 +190,7 @@ deserves_retry(const StatsxTask *task, const ErrorData *error, bool interrupted)
 }
 
 static void
-recover(Execution *run, const ErrorData *error)
+recover(TaskRun *run, const ErrorData *error)
 {
 	StatsxTask *task = &run->task;
 	bool killed = statsx_task_seal(run->slot);
@@ -211,14 +211,14 @@ recover(Execution *run, const ErrorData *error)
 	statsx_task_set_failed(task, killed ? 0 : error->sqlerrcode,
 						   killed ? STATSX_KILLED_REASON : error->message);
 	statsx_task_report_failure(task);
-	if (run->paced)
-		statsx_worker_try(note_failure, run);
+	if (run->attempt_recorded)
+		statsx_worker_try(record_failure, run);
 }
 
 void
 statsx_execute(StatsxTask *slot)
 {
-	Execution run = {.slot = slot, .task = *slot};
+	TaskRun run = {.slot = slot, .task = *slot};
 	const ErrorData *error = statsx_worker_try(attempt, &run);
 
 	VacuumCostActive = false;

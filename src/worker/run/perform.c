@@ -23,14 +23,14 @@
 /* An idle backend reports its changes within ten seconds (PGSTAT_IDLE_INTERVAL). */
 #define RECHECK_DELAY (11 * USECS_PER_SEC)
 
-typedef struct Performance
+typedef struct CurrentTask
 {
 	StatsxTask *task;
 	StatsxTask *slot;
-} Performance;
+} CurrentTask;
 
 /* The innermost: an index expression or a wrapper may run anything. */
-static Performance *current;
+static CurrentTask *current;
 
 bool
 statsx_is_performing(void)
@@ -83,8 +83,8 @@ follow_up(const StatsxTask *task, const StatsxOutcome *outcome)
 static StatsxOutcome
 collect(StatsxTask *task, StatsxTask *slot)
 {
-	Performance *outer = current;
-	Performance performance = {task, slot};
+	CurrentTask *outer = current;
+	CurrentTask inner = {task, slot};
 	StatsxOutcome outcome;
 	const StatsxRequest request = {
 		.relid = task->relid,
@@ -110,7 +110,7 @@ collect(StatsxTask *task, StatsxTask *slot)
 							  NULL,
 	};
 
-	current = &performance;
+	current = &inner;
 	PG_TRY();
 	{
 		outcome = task->kind == STATSX_RENEWAL ? statsx_resample(task->relid, &options) :

@@ -1,6 +1,8 @@
 /*
  * task_admission.c
- *    Does what a hook or an aborting transaction could not do for a task.
+ *    Admits proposed tasks, and logs those of other processes.
+ *
+ * Both read or write tables, which a hook or an aborting transaction cannot.
  */
 #include "postgres.h"
 
@@ -23,7 +25,7 @@
 #include "worker/schedule/last_attempt.h"
 #include "worker/schedule/xact.h"
 
-/* Work items wait no longer than this for a batch of chores. */
+/* Work items wait no longer than this for a batch of tasks. */
 #define BATCH_MS 200
 
 #define RETRY_MS 1000
@@ -33,15 +35,15 @@
 #define HEALTHY_MUTE_MS 1000
 #define BARRED_MUTE_MS 60000
 
-/* A merge goes before other unasked tasks: its parent's estimates are wrong until it has run. */
+/* A merge goes before other automatic tasks: its parent's estimates are wrong until it has run. */
 #define MERGE_HARM 1000
 
-typedef struct Chore
+typedef struct Admission
 {
 	StatsxCheckState *check; /* made at first need */
 	StatsxTask task;
 	bool keep;
-} Chore;
+} Admission;
 
 static void
 sleep_until(StatsxTask *task, TimestampTz when)
@@ -77,7 +79,7 @@ admit_by_policy(StatsxCheckState *check, StatsxTask *task)
 
 	/* Queries know only the default ratio, and would have a worker started every second. */
 	bool for_long = firm || (task->cause == STATSX_BY_QUERY &&
-							 statsx_job_governors(check->jobs, task->relid).jobs != NIL);
+							 statsx_job_coverage(check->jobs, task->relid).jobs != NIL);
 	TimestampTz mute_until =
 		TimestampTzPlusMilliseconds(check->now, for_long ? BARRED_MUTE_MS : HEALTHY_MUTE_MS);
 
@@ -130,7 +132,7 @@ admit_merge(const StatsxCheckState *check, StatsxTask *task)
 	task->lengthy = statsx_is_lengthy(task, statsx_last_attempt_seconds(&attempt));
 	task->ready_at =
 		attempt.ended_at +
-		(int64) statsx_merge_rest((double) (attempt.ended_at - attempt.started_at), share);
+		(int64) statsx_merge_pause((double) (attempt.ended_at - attempt.started_at), share);
 	return true;
 }
 
@@ -172,20 +174,20 @@ statsx_admit(StatsxCheckState *check, StatsxTask *task)
 }
 
 static void
-do_chore(void *arg)
+admit_or_log(void *arg)
 {
-	Chore *chore = arg;
-	StatsxTask *task = &chore->task;
+	Admission *admission = arg;
+	StatsxTask *task = &admission->task;
 
 	statsx_worker_begin();
 	if (!statsx_available() || task->anchor != statsx_anchor_relid())
-		chore->keep = false;
+		admission->keep = false;
 	else if (task->state == STATSX_TASK_PROPOSED)
 	{
-		if (chore->check->now == 0)
-			*chore->check = statsx_check_begin();
-		chore->check->now = GetCurrentTimestamp();
-		chore->keep = statsx_admit(chore->check, task);
+		if (admission->check->now == 0)
+			*admission->check = statsx_check_begin();
+		admission->check->now = GetCurrentTimestamp();
+		admission->keep = statsx_admit(admission->check, task);
 	}
 	else
 	{
@@ -197,10 +199,10 @@ do_chore(void *arg)
 }
 
 static void
-attend_to(StatsxTask *slot, StatsxCheckState *check)
+process_task(StatsxTask *slot, StatsxCheckState *check)
 {
-	Chore chore = {.check = check, .task = *slot};
-	const ErrorData *error = statsx_worker_try(do_chore, &chore);
+	Admission admission = {.check = check, .task = *slot};
+	const ErrorData *error = statsx_worker_try(admit_or_log, &admission);
 
 	/* A proposal will come again, but a task's end must outlast a full disk. */
 	if (error != NULL)
@@ -208,30 +210,31 @@ attend_to(StatsxTask *slot, StatsxCheckState *check)
 		if (slot->attempts == 0)
 			ereport(LOG, errmsg("statsx could not attend to a task on table %u: %s", slot->relid,
 								error->message));
-		chore.task = *slot;
-		chore.task.ready_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
-		chore.keep = ++chore.task.attempts < MAX_ATTEMPTS &&
-					 (statsx_task_is_over(slot) || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE);
+		admission.task = *slot;
+		admission.task.ready_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
+		admission.keep =
+			++admission.task.attempts < MAX_ATTEMPTS &&
+			(statsx_task_is_over(slot) || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE);
 	}
-	chore.task.owner = 0;
-	if (chore.keep)
-		statsx_task_update(slot, &chore.task);
+	admission.task.owner = 0;
+	if (admission.keep)
+		statsx_task_update(slot, &admission.task);
 	else
 		statsx_task_remove(slot);
 }
 
 bool
-statsx_do_chores(void)
+statsx_admit_and_log_tasks(void)
 {
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), BATCH_MS);
 	StatsxCheckState check = {0};
-	Chore note = {0};
+	Admission started = {0};
 	StatsxTask *slot;
 	bool any = false;
 
-	for (; statsx_task_take_unnoted(&note.task); any = true)
-		statsx_worker_try(do_chore, &note);
+	for (; statsx_task_take_unnoted(&started.task); any = true)
+		statsx_worker_try(admit_or_log, &started);
 	for (; GetCurrentTimestamp() < deadline && (slot = statsx_task_take_chore()); any = true)
-		attend_to(slot, &check);
+		process_task(slot, &check);
 	return any;
 }

@@ -7,11 +7,11 @@
 
 #include "worker/schedule/needs_analyze.h"
 
-/* Does some of this database's chores.  False if there were none. */
-extern bool statsx_do_chores(void);
+/* Handles a batch of this database's tasks.  False if there were none. */
+extern bool statsx_admit_and_log_tasks(void);
 
 /*
- * Judges an unasked task of any kind, and makes it PENDING or dormant.  Returns
+ * Checks an automatic task of any kind, and makes it PENDING or dormant.  Returns
  * false if it is to be dropped instead.
  */
 extern bool statsx_admit(StatsxCheckState *check, StatsxTask *task);

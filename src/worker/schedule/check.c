@@ -45,11 +45,11 @@ typedef struct Search
 	List *due; /* StatsxTask */
 } Search;
 
-static void visit(Oid relid, int64 last_check);
+static void run_check(Oid relid, int64 last_check);
 static void resume_job(Oid relid, int64 job_id);
 
 static const StatsxWorkItem check_work_item = {
-	.name = "health check", .run = visit, .lengthy = true, .without_extension = true};
+	.name = "health check", .run = run_check, .lengthy = true, .without_extension = true};
 static const StatsxWorkItem resume_work_item = {.name = "job", .run = resume_job, .lengthy = true};
 
 /* Did the last search find more than it could queue? */
@@ -64,7 +64,7 @@ statsx_check_init(void)
 }
 
 void
-statsx_check_enrol(const List *databases)
+statsx_check_schedule(const List *databases)
 {
 	statsx_work_item_seed(&check_work_item, databases, 0);
 }
@@ -123,12 +123,12 @@ static void
 search_table(void *arg)
 {
 	Search *search = arg;
-	StatsxGovernors governors = statsx_job_governors(search->check.jobs, search->relid);
+	StatsxCoverage coverage = statsx_job_coverage(search->check.jobs, search->relid);
 	ListCell *cell;
 
-	if (governors.jobs == NIL && search->only == NULL && statsx_settings.auto_collect)
+	if (coverage.jobs == NIL && search->only == NULL && statsx_settings.auto_collect)
 		consider(search, NULL);
-	foreach(cell, governors.jobs)
+	foreach(cell, coverage.jobs)
 	{
 		const StatsxJob *job = lfirst(cell);
 
@@ -164,10 +164,10 @@ check_tables(const StatsxJob *only, bool may_commit)
 		search.relid = lfirst_oid(cell);
 		statsx_worker_check_table(search.relid, search_table, &search);
 		if (may_commit)
-			statsx_worker_breathe();
+			statsx_worker_commit_if_long();
 	}
 
-	/* Each is judged again, and given its id, by the worker that takes it. */
+	/* Each is checked again, and given its id, by the worker that takes it. */
 	list_sort(search.due, by_harm);
 	foreach(cell, search.due)
 	{
@@ -231,7 +231,7 @@ check(void)
 	statsx_cron_watch(check.jobs);
 	backlog = false;
 	queued = check_tables(NULL, true);
-	statsx_keep_house(&check);
+	statsx_housekeeping(&check);
 	ereport(DEBUG1, errmsg_internal("statsx health check queued %d tables (%s)", queued,
 									pg_rusage_show(&start)));
 	if (backlog)
@@ -244,7 +244,7 @@ check(void)
 }
 
 static void
-visit(Oid relid, int64 last_check)
+run_check(Oid relid, int64 last_check)
 {
 	int64 interval = statsx_settings.check_interval_ms * INT64CONST(1000);
 	TimestampTz now = GetCurrentTimestamp();

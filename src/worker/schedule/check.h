@@ -10,7 +10,7 @@
 extern void statsx_check_init(void);
 
 /* Sees to it that each of these databases gets checks, from now on. */
-extern void statsx_check_enrol(const List *databases);
+extern void statsx_check_schedule(const List *databases);
 
 /* Has a database, or for InvalidOid each, work out anew when its next check is due. */
 extern void statsx_check_reschedule(Oid dbid);

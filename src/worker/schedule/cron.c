@@ -25,10 +25,10 @@
 
 #define RETRY_MS 500
 
-static void sync_work_item_run(Oid relid, int64 argument);
+static void sync_all(Oid relid, int64 argument);
 
 static const StatsxWorkItem sync_work_item = {
-	.name = "update of pg_cron", .run = sync_work_item_run, .without_extension = true};
+	.name = "update of pg_cron", .run = sync_all, .without_extension = true};
 
 /* Has this transaction created or removed a job that has a schedule? */
 static bool jobs_changed;
@@ -188,7 +188,7 @@ sync_entries(const List *jobs)
 }
 
 static void
-sync_work_item_run(Oid relid, int64 argument)
+sync_all(Oid relid, int64 argument)
 {
 	if (!statsx_available())
 		sync_entries(NIL);

@@ -27,7 +27,7 @@
 #include "worker/schedule/xact.h"
 
 #define RETRY_MS 500
-#define SLOT_PATIENCE_MS 10000
+#define SLOT_TIMEOUT_MS 10000
 
 /* It is flat, so that it can be passed in shared memory. */
 typedef struct Request
@@ -250,7 +250,7 @@ deliver(dsm_segment *segment)
 	for (int waited = 0; !RegisterDynamicBackgroundWorker(&process, &handle); waited += RETRY_MS)
 	{
 		/* A worker has other work items to run, and gets another turn. */
-		if (waited >= SLOT_PATIENCE_MS || MyBackendType == B_BG_WORKER)
+		if (waited >= SLOT_TIMEOUT_MS || MyBackendType == B_BG_WORKER)
 			ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 					errmsg("could not start a background process to reach pg_cron"),
 					errhint("You might need to increase max_worker_processes."));

@@ -18,26 +18,26 @@
 #include "worker/schedule/xact.h"
 
 /* Something that can be given up for space; the lowest value goes first. */
-typedef struct Ballast
+typedef struct Candidate
 {
 	const StatsxHeader *header;
 	double value;
-} Ballast;
+} Candidate;
 
 static void
-prune_line(Oid relid, bool inherited)
+prune_versions(Oid relid, bool inherited)
 {
 	List *headers = statsx_store_headers(relid, inherited);
 	TimestampTz now = GetCurrentTimestamp();
 	StatsxInForce in_force;
-	StatsxKeepsake *versions;
+	StatsxRetention *versions;
 	bool wants_previous = false;
 	ListCell *cell;
 
 	if (headers == NIL)
 		return;
 	in_force = statsx_in_force(headers, now);
-	versions = palloc0(list_length(headers) * sizeof(StatsxKeepsake));
+	versions = palloc0(list_length(headers) * sizeof(StatsxRetention));
 	foreach(cell, headers)
 	{
 		int i = foreach_current_index(cell);
@@ -55,7 +55,7 @@ prune_line(Oid relid, bool inherited)
 				  statsx_settings.history_retention_s);
 	foreach(cell, headers)
 	{
-		const StatsxKeepsake *version = &versions[foreach_current_index(cell)];
+		const StatsxRetention *version = &versions[foreach_current_index(cell)];
 		const StatsxHeader *header = lfirst(cell);
 
 		if (!version->keep)
@@ -73,15 +73,15 @@ statsx_history_prune(Oid relid)
 	for (int inherited = 0; inherited <= 1; inherited++)
 	{
 		statsx_remove_spared(relid, inherited);
-		prune_line(relid, inherited);
+		prune_versions(relid, inherited);
 	}
 }
 
 static int
 by_value(const ListCell *a, const ListCell *b)
 {
-	const Ballast *left = lfirst(a);
-	const Ballast *right = lfirst(b);
+	const Candidate *left = lfirst(a);
+	const Candidate *right = lfirst(b);
 
 	if (left->value != right->value)
 		return left->value < right->value ? -1 : 1;
@@ -89,17 +89,17 @@ by_value(const ListCell *a, const ListCell *b)
 }
 
 static List *
-add_ballast(List *list, const StatsxHeader *header, double value)
+add_candidate(List *list, const StatsxHeader *header, double value)
 {
-	Ballast *ballast = palloc(sizeof(Ballast));
+	Candidate *candidate = palloc(sizeof(Candidate));
 
-	*ballast = (Ballast){header, value};
-	return lappend(list, ballast);
+	*candidate = (Candidate){header, value};
+	return lappend(list, candidate);
 }
 
 /* Returns the bytes that were freed. */
 static int64
-shed_sample(const StatsxHeader *header)
+remove_sample(const StatsxHeader *header)
 {
 	ListCell *cell;
 
@@ -139,24 +139,24 @@ statsx_history_fit(void)
 		const StatsxHeader *header = lfirst(cell);
 
 		if (!statsx_store_is_in_force(header))
-			history = add_ballast(history, header, (double) header->collected_at);
+			history = add_candidate(history, header, (double) header->collected_at);
 		else if (header->sample_rows > 0)
-			samples = add_ballast(samples, header, statsx_table_uses(header->relid));
-		statsx_worker_breathe();
+			samples = add_candidate(samples, header, statsx_table_uses(header->relid));
+		statsx_worker_commit_if_long();
 	}
 	list_sort(history, by_value);
 	list_sort(samples, by_value);
 	for (int i = 0; excess > 0 && i < list_length(history); i++)
 	{
-		const StatsxHeader *header = ((Ballast *) list_nth(history, i))->header;
+		const StatsxHeader *header = ((Candidate *) list_nth(history, i))->header;
 
 		if (!statsx_store_is_in_force(header) && statsx_store_remove(header))
 			excess -= header->size_bytes;
-		statsx_worker_breathe();
+		statsx_worker_commit_if_long();
 	}
 	for (int i = 0; excess > 0 && i < list_length(samples); i++)
 	{
-		excess -= shed_sample(((Ballast *) list_nth(samples, i))->header);
-		statsx_worker_breathe();
+		excess -= remove_sample(((Candidate *) list_nth(samples, i))->header);
+		statsx_worker_commit_if_long();
 	}
 }

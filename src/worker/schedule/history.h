@@ -7,7 +7,7 @@
 
 #include "store/format/version.h"
 
-/* Applies policy/retention.h to both lines of a table.  Waits for no other transaction. */
+/* Applies policy/retention.h to a table's versions.  Waits for no other transaction. */
 extern void statsx_history_prune(Oid relid);
 
 /* By how many bytes these versions exceed max_store_size. */

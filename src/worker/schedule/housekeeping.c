@@ -29,32 +29,32 @@
 #include "worker/schedule/xact.h"
 
 /* What the headers tell of one table. */
-typedef struct Holding
+typedef struct TableVersions
 {
 	const StatsxCheckState *check;
 	Oid relid;
 	List *headers;
-	const StatsxHeader *newest[2]; /* live, by line */
-} Holding;
+	const StatsxHeader *newest[2]; /* live; indexed by "inherited" */
+} TableVersions;
 
 /* Summarises the run of headers at *position, and moves past it. */
-static Holding
-next_holding(const List *headers, int *position)
+static TableVersions
+next_table(const List *headers, int *position)
 {
-	Holding holding = {.relid = ((StatsxHeader *) list_nth(headers, *position))->relid};
+	TableVersions table = {.relid = ((StatsxHeader *) list_nth(headers, *position))->relid};
 
 	for (; *position < list_length(headers); (*position)++)
 	{
 		const StatsxHeader *header = list_nth(headers, *position);
-		const StatsxHeader **newest = &holding.newest[header->inherited];
+		const StatsxHeader **newest = &table.newest[header->inherited];
 
-		if (header->relid != holding.relid)
+		if (header->relid != table.relid)
 			break;
-		holding.headers = lappend(holding.headers, list_nth(headers, *position));
+		table.headers = lappend(table.headers, list_nth(headers, *position));
 		if (header->status == STATSX_LIVE && (*newest == NULL || header->rank > (*newest)->rank))
 			*newest = header;
 	}
-	return holding;
+	return table;
 }
 
 static bool
@@ -71,7 +71,7 @@ retire_if_abandoned(const StatsxCheckState *check, const StatsxHeader *header)
 	StatsxTableConfig config;
 	ListCell *cell;
 
-	if (!stock_is_newer(header) || statsx_is_tended(check, header->relid))
+	if (!stock_is_newer(header) || statsx_is_auto_collected(check, header->relid))
 		return;
 	config = statsx_config_read(header->relid);
 	if (OidIsValid(config.locked_by) || statsx_config_window(&config) > 0)
@@ -101,7 +101,7 @@ watch_health(const StatsxCheckState *check, const StatsxHeader *header)
  * is a leaf's, or a parent's that an erasure has cut down.
  */
 static bool
-is_owed_a_merge(const StatsxCheckState *check, Oid root, const StatsxHeader *below)
+needs_merge(const StatsxCheckState *check, Oid root, const StatsxHeader *below)
 {
 	StatsxLastAttempt attempt = statsx_last_attempt_read(root, STATSX_MERGE_ATTEMPTS);
 	const StatsxHeader *merged;
@@ -113,11 +113,11 @@ is_owed_a_merge(const StatsxCheckState *check, Oid root, const StatsxHeader *bel
 	if (attempt.started_at > below->ranked_at)
 		return false;
 	merged = statsx_store_newest(root, true);
-	return merged ? merged->ranked_at < below->ranked_at : statsx_is_tended(check, root);
+	return merged ? merged->ranked_at < below->ranked_at : statsx_is_auto_collected(check, root);
 }
 
 static void
-make_up_merges(const StatsxCheckState *check, const StatsxHeader *below)
+queue_lost_merges(const StatsxCheckState *check, const StatsxHeader *below)
 {
 	ListCell *cell;
 
@@ -125,18 +125,18 @@ make_up_merges(const StatsxCheckState *check, const StatsxHeader *below)
 	{
 		Oid root = lfirst_oid(cell);
 
-		if ((root != below->relid || below->inherited) && is_owed_a_merge(check, root, below) &&
+		if ((root != below->relid || below->inherited) && needs_merge(check, root, below) &&
 			!statsx_task_is_active(root))
 			statsx_merge_later(root, STATSX_BY_HEALTH);
 	}
 }
 
 static void
-remove_orphans(const Holding *holding)
+remove_orphans(const TableVersions *table)
 {
 	ListCell *cell;
 
-	foreach(cell, holding->headers)
+	foreach(cell, table->headers)
 		statsx_store_remove(lfirst(cell));
 }
 
@@ -157,48 +157,48 @@ watch_samples(const List *headers, TimestampTz now)
 }
 
 static void
-keep_table(void *arg)
+maintain_table(void *arg)
 {
-	const Holding *holding = arg;
-	Oid relid = holding->relid;
-	const StatsxCheckState *check = holding->check;
-	const StatsxHeader *merged = holding->newest[true];
-	const List *headers = holding->headers;
-	int nlines = (holding->newest[false] != NULL) + (merged != NULL);
+	const TableVersions *table = arg;
+	Oid relid = table->relid;
+	const StatsxCheckState *check = table->check;
+	const StatsxHeader *merged = table->newest[true];
+	const List *headers = table->headers;
+	int nnewest = (table->newest[false] != NULL) + (merged != NULL);
 
 	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
 	{
-		remove_orphans(holding);
+		remove_orphans(table);
 		return;
 	}
-	if (list_length(headers) > nlines)
+	if (list_length(headers) > nnewest)
 	{
 		statsx_history_prune(relid);
 		headers =
 			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true));
 	}
 	watch_samples(headers, check->now);
-	for (int line = 0; line < 2; line++)
-		if (holding->newest[line] != NULL)
-			watch_health(check, holding->newest[line]);
-	if (holding->newest[false] != NULL && has_superclass(relid))
-		make_up_merges(check, holding->newest[false]);
+	for (int inherited = 0; inherited <= 1; inherited++)
+		if (table->newest[inherited] != NULL)
+			watch_health(check, table->newest[inherited]);
+	if (table->newest[false] != NULL && has_superclass(relid))
+		queue_lost_merges(check, table->newest[false]);
 	if (merged != NULL && merged->spec == STATSX_ERASED_SPEC)
-		make_up_merges(check, merged);
+		queue_lost_merges(check, merged);
 }
 
 void
-statsx_keep_house(const StatsxCheckState *check)
+statsx_housekeeping(const StatsxCheckState *check)
 {
 	List *headers = statsx_store_all_headers();
 
 	for (int position = 0; position < list_length(headers);)
 	{
-		Holding holding = next_holding(headers, &position);
+		TableVersions table = next_table(headers, &position);
 
-		holding.check = check;
-		statsx_worker_check_table(holding.relid, keep_table, &holding);
-		statsx_worker_breathe();
+		table.check = check;
+		statsx_worker_check_table(table.relid, maintain_table, &table);
+		statsx_worker_commit_if_long();
 	}
 	if (statsx_history_excess(headers) > 0)
 		statsx_history_fit();

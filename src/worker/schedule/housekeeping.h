@@ -8,6 +8,6 @@
 #include "worker/schedule/needs_analyze.h"
 
 /* For a worker, inside a transaction; it commits and begins others as it goes. */
-extern void statsx_keep_house(const StatsxCheckState *check);
+extern void statsx_housekeeping(const StatsxCheckState *check);
 
 #endif

@@ -84,10 +84,10 @@ statsx_any_job_can_run(const List *jobs)
 	return false;
 }
 
-StatsxGovernors
-statsx_job_governors(const List *jobs, Oid relid)
+StatsxCoverage
+statsx_job_coverage(const List *jobs, Oid relid)
 {
-	StatsxGovernors governors = {0};
+	StatsxCoverage coverage = {0};
 	List *lineage = jobs ? lcons_oid(relid, statsx_ancestors(relid)) : NIL;
 	List *nearest = NIL;
 	int least = INT_MAX;
@@ -106,15 +106,15 @@ statsx_job_governors(const List *jobs, Oid relid)
 	foreach(cell, nearest)
 	{
 		if (!excludes_any(lfirst(cell), lineage))
-			governors.jobs = lappend(governors.jobs, lfirst(cell));
+			coverage.jobs = lappend(coverage.jobs, lfirst(cell));
 	}
-	governors.excluded = nearest != NIL && governors.jobs == NIL;
+	coverage.excluded = nearest != NIL && coverage.jobs == NIL;
 
 	/* A job that cannot run must not keep a wider one from the table. */
-	if (governors.jobs != NIL && !statsx_any_job_can_run(governors.jobs))
-		governors.jobs = list_concat(
-			statsx_job_governors(list_difference_ptr(jobs, nearest), relid).jobs, governors.jobs);
-	return governors;
+	if (coverage.jobs != NIL && !statsx_any_job_can_run(coverage.jobs))
+		coverage.jobs = list_concat(
+			statsx_job_coverage(list_difference_ptr(jobs, nearest), relid).jobs, coverage.jobs);
+	return coverage;
 }
 
 Bitmapset *

@@ -7,13 +7,13 @@
 
 #include "worker/schedule/job.h"
 
-typedef struct StatsxGovernors
+typedef struct StatsxCoverage
 {
 	List *jobs;	   /* the narrowest; several if they name different columns, or cannot run */
 	bool excluded; /* the narrowest job's pattern matches, and jobs is empty */
-} StatsxGovernors;
+} StatsxCoverage;
 
-extern StatsxGovernors statsx_job_governors(const List *jobs, Oid relid);
+extern StatsxCoverage statsx_job_coverage(const List *jobs, Oid relid);
 extern bool statsx_any_job_can_run(const List *jobs);
 
 /* Raises an error unless it can be an exclude_pattern. */

@@ -102,11 +102,12 @@ bool
 statsx_last_attempt_backs_off(const StatsxLastAttempt *attempt, TimestampTz now)
 {
 	return statsx_seconds_since(attempt->ended_at, now) <
-		   statsx_failure_rest(statsx_settings.min_collect_interval_ms / 1000.0, attempt->failures);
+		   statsx_failure_backoff(statsx_settings.min_collect_interval_ms / 1000.0,
+								  attempt->failures);
 }
 
 TimestampTz
-statsx_last_attempt_last_work(int64 job_id)
+statsx_job_last_ended(int64 job_id)
 {
 	Datum key = Int64GetDatum(job_id);
 	StatsxScan *scan = statsx_scan_open(&catalog, false, 1, &key);

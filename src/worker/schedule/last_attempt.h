@@ -1,6 +1,6 @@
 /*
  * last_attempt.h
- *    The table statsx.last_attempt: how the last unasked task on each table went.
+ *    The table statsx.last_attempt: how the last automatic task on each table went.
  */
 #ifndef STATSX_WORKER_SCHEDULE_LAST_ATTEMPT_H
 #define STATSX_WORKER_SCHEDULE_LAST_ATTEMPT_H
@@ -35,7 +35,7 @@ extern double statsx_last_attempt_seconds(const StatsxLastAttempt *attempt);
 extern bool statsx_last_attempt_backs_off(const StatsxLastAttempt *attempt, TimestampTz now);
 
 /* When a task of the job last ended; 0 if none did. */
-extern TimestampTz statsx_last_attempt_last_work(int64 job_id);
+extern TimestampTz statsx_job_last_ended(int64 job_id);
 
 /* Forgets dropped tables, and jobs other than these. */
 extern void statsx_last_attempt_sweep(const List *jobs);

@@ -2,7 +2,7 @@
  * needs_analyze.c
  *    Gathers the facts and the rules for a table, and lets the policy decide.
  *
- * Every unasked collection passes through here, whatever triggered it: once
+ * Every automatic collection passes through here, whatever triggered it: once
  * when it is queued, and again when its turn has come.  No lock is waited for.
  */
 #include "postgres.h"
@@ -33,8 +33,8 @@
 #define LENGTHY_BYTES (64.0 * 1024 * 1024)
 #define LENGTHY_SECONDS 5
 
-/* One table before the judge. */
-typedef struct Case
+/* The table that is being decided on. */
+typedef struct Candidate
 {
 	StatsxTask *task;
 	const StatsxJob *job; /* NULL under the default policy */
@@ -42,13 +42,13 @@ typedef struct Case
 	const StatsxHeader *newest; /* or NULL */
 	StatsxRules rules;
 	StatsxFacts facts;
-} Case;
+} Candidate;
 
-typedef struct Family
+typedef struct StaleTree
 {
 	Oid root;
 	double stale_bytes;
-} Family;
+} StaleTree;
 
 /*
  * SET TIME ZONE must not move the window.  pg_tzset() would not do: the setting
@@ -117,13 +117,13 @@ statsx_held_until(Oid relid, bool inherited)
 }
 
 bool
-statsx_is_tended(const StatsxCheckState *check, Oid relid)
+statsx_is_auto_collected(const StatsxCheckState *check, Oid relid)
 {
-	StatsxGovernors governors = statsx_job_governors(check->jobs, relid);
+	StatsxCoverage coverage = statsx_job_coverage(check->jobs, relid);
 
-	if (governors.jobs != NIL)
-		return statsx_any_job_can_run(governors.jobs);
-	return statsx_settings.auto_collect && !governors.excluded;
+	if (coverage.jobs != NIL)
+		return statsx_any_job_can_run(coverage.jobs);
+	return statsx_settings.auto_collect && !coverage.excluded;
 }
 
 static StatsxRules
@@ -159,16 +159,15 @@ rules_of(const StatsxJob *job)
 
 /* Finds the job that the task is to run under.  False if nothing lets it run. */
 static bool
-find_authority(const StatsxCheckState *check, Case *c)
+find_job(const StatsxCheckState *check, Candidate *c)
 {
 	const StatsxTask *task = c->task;
-	StatsxGovernors governors = statsx_job_governors(check->jobs, task->relid);
-
-	const StatsxJob *job = governors.jobs ? linitial(governors.jobs) : NULL;
+	StatsxCoverage coverage = statsx_job_coverage(check->jobs, task->relid);
+	const StatsxJob *job = coverage.jobs ? linitial(coverage.jobs) : NULL;
 
 	if (task->job_id != 0)
-		job = statsx_job_find(governors.jobs, task->job_id);
-	if (governors.excluded || (job == NULL && task->job_id != 0))
+		job = statsx_job_find(coverage.jobs, task->job_id);
+	if (coverage.excluded || (job == NULL && task->job_id != 0))
 		return false;
 
 	/* A job covers a foreign table only by naming it. */
@@ -182,7 +181,7 @@ find_authority(const StatsxCheckState *check, Case *c)
 }
 
 static bool
-has_own_baseline(const Case *c)
+has_own_baseline(const Candidate *c)
 {
 	return c->job != NULL && c->job->columns != NIL;
 }
@@ -197,7 +196,7 @@ autovacuum_saw_more(const StatsxHeader *header, const StatsxHealth *health)
 }
 
 static void
-learn_health(Case *c)
+gather_health(Candidate *c)
 {
 	const StatsxHeader *header = c->newest;
 	StatsxHealth health = statsx_leaf_health(c->task->relid, header);
@@ -216,7 +215,7 @@ learn_health(Case *c)
  * are due at once; when time is up, so are all that were collected before.
  */
 static void
-choose_foreign_columns(Case *c)
+choose_foreign_columns(Candidate *c)
 {
 	Bitmapset *asked = statsx_task_columns(c->task);
 	Bitmapset *collected = NULL;
@@ -233,7 +232,7 @@ choose_foreign_columns(Case *c)
 }
 
 static void
-learn_staleness(const StatsxCheckState *check, Case *c)
+gather_staleness(const StatsxCheckState *check, Candidate *c)
 {
 	ListCell *cell;
 
@@ -257,13 +256,13 @@ learn_staleness(const StatsxCheckState *check, Case *c)
 	c->facts.age = statsx_seconds_since(c->newest ? c->newest->checked_at : 0, check->now);
 	c->facts.rows = c->newest ? c->newest->rows : 0;
 	if (!c->facts.foreign)
-		learn_health(c);
+		gather_health(c);
 	else if (c->job == NULL && c->newest != NULL)
 		choose_foreign_columns(c);
 }
 
 static void
-learn_setbacks(const StatsxCheckState *check, Case *c)
+gather_failures(const StatsxCheckState *check, Candidate *c)
 {
 	StatsxLastAttempt attempt = statsx_last_attempt_read(c->task->relid, c->job ? c->job->id : 0);
 	TimestampTz last_attempt = attempt.ended_at;
@@ -297,34 +296,34 @@ learn_setbacks(const StatsxCheckState *check, Case *c)
 	c->facts.since_rejection = statsx_seconds_since(last_rejection, check->now);
 }
 
-/* The size of a tree's unhealthy leaves, found once per judge. */
+/* The size of a tree's unhealthy leaves, found once per check. */
 static double
 stale_bytes_below(StatsxCheckState *check, Oid root, double ratio)
 {
-	Family *family;
+	StaleTree *tree;
 	ListCell *cell;
 
-	foreach(cell, check->families)
+	foreach(cell, check->stale_trees)
 	{
-		if (((Family *) lfirst(cell))->root == root)
-			return ((Family *) lfirst(cell))->stale_bytes;
+		if (((StaleTree *) lfirst(cell))->root == root)
+			return ((StaleTree *) lfirst(cell))->stale_bytes;
 	}
-	family = palloc0(sizeof(Family));
-	family->root = root;
+	tree = palloc0(sizeof(StaleTree));
+	tree->root = root;
 	foreach(cell, statsx_tree_of(root))
 	{
 		Oid leaf = lfirst_oid(cell);
 
 		if (get_rel_relkind(leaf) == RELKIND_RELATION &&
 			statsx_leaf_health(leaf, statsx_store_newest(leaf, false)).health < ratio)
-			family->stale_bytes += own_bytes(leaf);
+			tree->stale_bytes += own_bytes(leaf);
 	}
-	check->families = lappend(check->families, family);
-	return family->stale_bytes;
+	check->stale_trees = lappend(check->stale_trees, tree);
+	return tree->stale_bytes;
 }
 
 static void
-learn_size(StatsxCheckState *check, Case *c)
+gather_size(StatsxCheckState *check, Candidate *c)
 {
 	StatsxTask *task = c->task;
 	Oid root = linitial_oid(statsx_roots(task->relid));
@@ -340,7 +339,7 @@ learn_size(StatsxCheckState *check, Case *c)
 }
 
 static void
-prescribe(const Case *c, bool sample)
+fill_task(const Candidate *c, bool sample)
 {
 	StatsxTask *task = c->task;
 	double misestimation = Max(statsx_table_misestimation(task->relid), task->misestimation);
@@ -362,26 +361,27 @@ prescribe(const Case *c, bool sample)
 StatsxNeed
 statsx_needs_analyze(StatsxCheckState *check, StatsxTask *task)
 {
-	Case c = {.task = task, .facts.foreign = get_rel_relkind(task->relid) == RELKIND_FOREIGN_TABLE};
+	Candidate c = {.task = task,
+				   .facts.foreign = get_rel_relkind(task->relid) == RELKIND_FOREIGN_TABLE};
 	StatsxDecision decision;
 	TimestampTz held_until;
 
-	if (!statsx_is_collectable(task->relid) || !find_authority(check, &c))
+	if (!statsx_is_collectable(task->relid) || !find_job(check, &c))
 		return STATSX_BARRED;
 	c.rules = rules_of(c.job);
 	c.headers = statsx_store_headers(task->relid, false);
 
-	learn_staleness(check, &c);
+	gather_staleness(check, &c);
 	if (!statsx_is_stale(&c.rules, &c.facts))
 		return STATSX_HEALTHY;
 
 	held_until = statsx_held_until(task->relid, false);
 	if (held_until == DT_NOEND)
 		return STATSX_BARRED;
-	learn_setbacks(check, &c);
-	learn_size(check, &c);
+	gather_failures(check, &c);
+	gather_size(check, &c);
 	decision = statsx_decide(&c.rules, &c.facts);
-	prescribe(&c, decision.sample);
+	fill_task(&c, decision.sample);
 	task->ready_at = Max(held_until, check->now + (int64) (decision.wait * USECS_PER_SEC));
 	return task->ready_at > check->now ? STATSX_DUE_LATER : STATSX_DUE;
 }

@@ -98,7 +98,7 @@ is_due(const StatsxHeader *header, const StatsxSampleStamp *stamp, TimestampTz n
 }
 
 static StatsxVersion *
-holding_only(const StatsxHeader *header, const StatsxSampleStamp *stamp)
+version_with_stamp(const StatsxHeader *header, const StatsxSampleStamp *stamp)
 {
 	StatsxVersion *version = statsx_version_open(
 		&(StatsxHeader){.relid = header->relid, .collected_at = stamp->taken_at});
@@ -145,11 +145,11 @@ statsx_watch_sample(const StatsxHeader *header, TimestampTz now)
 	if (stamp.due_since == 0)
 	{
 		stamp.due_since = now;
-		statsx_store_try_replace_stamp(header, holding_only(header, &stamp));
+		statsx_store_try_replace_stamp(header, version_with_stamp(header, &stamp));
 	}
 	else if (header->sample_rows > 0 &&
 			 statsx_seconds_since(stamp.due_since, now) >= GRACE_SHARE * retention())
-		statsx_store_try_replace_sample(header, holding_only(header, &stamp));
+		statsx_store_try_replace_sample(header, version_with_stamp(header, &stamp));
 	queue_renewal(header->relid, now);
 }
 

@@ -32,8 +32,8 @@
 #include "store/trial.h"
 #include "worker/schedule/trial_clock.h"
 
-/* Among thousands of canaries one is always due, so rest this many times as long as was worked. */
-#define REST_FACTOR 10
+/* Among thousands of canaries one is always due, so pause this many times as long as was worked. */
+#define PAUSE_FACTOR 10
 
 /* The pause before another attempt at a header that another transaction is changing. */
 #define RETRY USECS_PER_SEC
@@ -190,7 +190,7 @@ read_clocks(Oid relid, int64 argument)
 	TimestampTz began = GetCurrentTimestamp();
 	const Round round = begin_round();
 	TimestampTz next = DT_NOEND;
-	TimestampTz rested;
+	TimestampTz earliest;
 	ListCell *cell;
 
 	foreach(cell, statsx_store_all_headers())
@@ -204,9 +204,9 @@ read_clocks(Oid relid, int64 argument)
 		due = read_clock(&round, header);
 		next = Min(next, due);
 	}
-	rested = began + (1 + REST_FACTOR) * (GetCurrentTimestamp() - began);
+	earliest = began + (1 + PAUSE_FACTOR) * (GetCurrentTimestamp() - began);
 	if (next != DT_NOEND)
-		statsx_work_item_request(&clock_work_item, InvalidOid, 0, Max(next, rested));
+		statsx_work_item_request(&clock_work_item, InvalidOid, 0, Max(next, earliest));
 }
 
 /* A database that has a canary always has a request waiting. */

@@ -57,7 +57,7 @@ statsx_worker_commit(void)
 }
 
 void
-statsx_worker_breathe(void)
+statsx_worker_commit_if_long(void)
 {
 	CHECK_FOR_INTERRUPTS();
 	if (TimestampDifferenceExceeds(GetCurrentTransactionStartTimestamp(), GetCurrentTimestamp(),
@@ -96,12 +96,11 @@ statsx_worker_try(void (*work)(void *arg), void *arg)
 ErrorData *
 statsx_worker_try_step(void (*work)(void *arg), void *arg)
 {
-	ErrorData *error = statsx_subxact_run(work, arg, STATSX_SUBXACT_COMMIT);
+	ErrorData *error = statsx_subxact_try(work, arg);
 
 	/* No lock on a user's table is waited for, so the next step would meet the same lock. */
-	if (error != NULL && (error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
-						  error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE))
-		ReThrowError(error);
+	if (error != NULL && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+		statsx_subxact_rethrow(error);
 	return error;
 }
 

@@ -14,8 +14,8 @@ extern BackgroundWorker statsx_describe_process(const char *type, const char *fu
 extern void statsx_worker_begin(void);
 extern void statsx_worker_commit(void);
 
-/* Commits and begins again if the transaction has run for a while. */
-extern void statsx_worker_breathe(void);
+/* Checks for interrupts, and starts a new transaction if this one has run for a while. */
+extern void statsx_worker_commit_if_long(void);
 
 /* Calls work() outside a transaction.  If that fails, it rolls back and returns the error. */
 extern ErrorData *statsx_worker_try(void (*work)(void *arg), void *arg);

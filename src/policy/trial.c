@@ -1,8 +1,8 @@
 /*
- * force.c
+ * trial.c
  *    When a new version is on trial as a canary.
  */
-#include "policy/force.h"
+#include "policy/trial.h"
 
 /* Each reading rewrites the version's header, so there are few. */
 #define READINGS 8

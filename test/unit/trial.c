@@ -1,10 +1,10 @@
 /*
- * force.c
+ * trial.c
  *    When a new version is a canary, and until when.
  */
 #include "support.h"
 
-#include "policy/force.h"
+#include "policy/trial.h"
 
 #define NOW 1000
 

@@ -1,5 +1,5 @@
 /*
- * force.h
+ * trial.h
  *    A canary's clock: when a new version is on trial, and until when.
  *    Times are microseconds.
  *
@@ -8,8 +8,8 @@
  * the time from which this server has been a primary without a break: what
  * passed between an earlier reading and then does not count.
  */
-#ifndef STATSX_POLICY_FORCE_H
-#define STATSX_POLICY_FORCE_H
+#ifndef STATSX_POLICY_TRIAL_H
+#define STATSX_POLICY_TRIAL_H
 
 #include <stdbool.h>
 #include <stdint.h>
