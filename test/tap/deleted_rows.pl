@@ -139,4 +139,17 @@ $node->start;
 configure($node, 'statsx.sample_retention' => '2s');
 renewed('still', 'name-000007', 1, 'a row that was deleted just before a crash goes too');
 
+# A table whose distribution stays the same gets no new version, but its extremes are rows too.
+change($node, 'CREATE TABLE steady WITH (fillfactor = 40) AS SELECT name FROM people(5000)');
+collect('steady');
+wait_until($node,
+	"SELECT now() > max(collected_at) + '2s' FROM statsx.versions WHERE tablename = 'steady'");
+change($node, "DELETE FROM steady WHERE name = 'name-005000'; UPDATE steady SET name = name");
+query($node, "SELECT statsx.create_analyze_job('steady', method => 'full')");
+configure($node, 'statsx.auto_start_time' => '00:00:00', 'statsx.auto_end_time' => '23:59:59');
+wait_until($node,
+	"SELECT health = 1 AND row_count = 4999 FROM statsx.stats_meta WHERE tablename = 'steady'");
+is(query($node, "SELECT max FROM statsx.column_statistics WHERE tablename = 'steady'"),
+	'name-004999', 'a deleted maximum goes with the next automatic collection');
+
 done_testing();

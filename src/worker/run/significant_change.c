@@ -141,9 +141,11 @@ part_differs(StatsxVersion *current, const StatsxPart *part)
 static bool
 must_be_replaced(const StatsxHeader *header)
 {
+	TimestampTz now = GetCurrentTimestamp();
+
 	return header->inherited || header->spec == STATSX_ERASED_SPEC ||
-		   (!statsx_sample_is_renewable(header) &&
-			statsx_sample_is_ageing(header, GetCurrentTimestamp()));
+		   statsx_values_are_old(header, now) ||
+		   (!statsx_sample_is_renewable(header) && statsx_sample_is_ageing(header, now));
 }
 
 bool

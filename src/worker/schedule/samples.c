@@ -55,6 +55,12 @@ statsx_sample_is_ageing(const StatsxHeader *header, TimestampTz now)
 		   AGEING_SHARE * retention();
 }
 
+bool
+statsx_values_are_old(const StatsxHeader *header, TimestampTz now)
+{
+	return statsx_seconds_since(header->collected_at, now) >= DUE_SHARE * retention();
+}
+
 static bool
 may_have_lost_rows(Oid relid, const StatsxSampleStamp *stamp)
 {

@@ -15,4 +15,7 @@ extern void statsx_watch_sample(const StatsxHeader *header, TimestampTz now);
 /* For a sample that cannot be renewed: may it be gone before the next collection? */
 extern bool statsx_sample_is_ageing(const StatsxHeader *header, TimestampTz now);
 
+/* Is the version so old that rows deleted since must leave its frequent values and bounds? */
+extern bool statsx_values_are_old(const StatsxHeader *header, TimestampTz now);
+
 #endif
