@@ -21,7 +21,8 @@ enum
 {
 	STATSX_CONFIG_LOCK = 1001,
 	STATSX_COMMIT_LOCK,
-	STATSX_SEQUENCE_LOCK
+	STATSX_SEQUENCE_LOCK,
+	STATSX_NAME_LOCK
 };
 
 /* Describes one table; define it once, in static storage. */

@@ -8,6 +8,7 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -51,7 +52,10 @@ statsx_note_former_name(Oid relid, const char *schema, const char *name)
 	bool nulls[WIDTH] = {0};
 	Relation table;
 
-	if (!statsx_catalog_try_lock(&catalog))
+	/* Renaming a schema does not lock its tables, and two notes would collide on the key. */
+	if (!ConditionalLockDatabaseObject(RelationRelationId, relid, STATSX_NAME_LOCK,
+									   ExclusiveLock) ||
+		!statsx_catalog_try_lock(&catalog))
 		return;
 	table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	if (!is_noted(table, values))
