@@ -106,6 +106,17 @@ DROP INDEX inexact;
 CREATE INDEX ON place USING unknown (at) WHERE state = 7;
 SELECT name FROM route WHERE NOT is_stock(query);
 
+-- An index that returns rows in no order, such as a Bloom filter, omits none.
+CREATE FUNCTION brin_handler(internal) RETURNS index_am_handler LANGUAGE internal AS 'brinhandler';
+CREATE ACCESS METHOD unordered TYPE INDEX HANDLER brin_handler;
+CREATE INDEX city_filter ON city USING brin (city);
+BEGIN;
+UPDATE pg_class SET relam = (SELECT oid FROM pg_am WHERE amname = 'unordered')
+WHERE oid = 'city_filter'::regclass;
+SELECT is_stock($$SELECT * FROM city WHERE region = 7 AND coast = 7
+                  ORDER BY point(city, 0) <-> '(1,1)'$$) AS with_unordered;
+ROLLBACK;
+
 -- An index that returns its own keys in order is no more known to be exact.  B-tree's code builds
 -- none for another access method, so one changes hands.
 CREATE ACCESS METHOD unknown_tree TYPE INDEX HANDLER btree_handler;

@@ -13,6 +13,7 @@
  */
 #include "postgres.h"
 
+#include "access/amapi.h"
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
@@ -196,6 +197,15 @@ statsx_check_approximate_scan(PlannerInfo *root, RelOptInfo *rel)
 		statsx_leave_to_stock();
 }
 
+/* This loads the method's library, as planning a table with such an index is about to. */
+static bool
+method_can_order(Oid method)
+{
+	const IndexAmRoutine *routine = GetIndexAmRoutineByAmId(method, false);
+
+	return routine->amcanorder || routine->amcanorderbyop;
+}
+
 /* The parser or the plan cache has locked the table. */
 static bool
 has_approximate_index(Oid relid)
@@ -207,11 +217,13 @@ has_approximate_index(Oid relid)
 	foreach(cell, RelationGetIndexList(table))
 	{
 		HeapTuple index = SearchSysCache1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
+		Oid method;
 
 		if (!HeapTupleIsValid(index))
 			continue; /* dropped concurrently */
-		found |= method_is_approximate(((Form_pg_class) GETSTRUCT(index))->relam);
+		method = ((Form_pg_class) GETSTRUCT(index))->relam;
 		ReleaseSysCache(index);
+		found |= method_is_approximate(method) && method_can_order(method);
 	}
 	table_close(table, NoLock);
 	return found;
