@@ -87,7 +87,7 @@ $subscriber->restart;
 query($subscriber, q{CREATE EXTENSION statsx; SELECT statsx.analyze_full('people')});
 query($subscriber, 'CREATE SUBSCRIPTION copy CONNECTION \'' . $publisher->connstr
 	  . q{ dbname=postgres' PUBLICATION by_schema WITH (copy_data = false)});
-my $sampled = q{SELECT state, count(*) FILTER (WHERE kind = 'R') FROM statsx.versions JOIN statsx.stored_part
+my $sampled = q{SELECT state, count(*) FILTER (WHERE kind = 'R') FROM statsx.versions LEFT JOIN statsx.stored_part
 	USING (relid, version) GROUP BY state};
 is(query($subscriber, $sampled), 'STABLE|2', 'a subscriber with statsx keeps rows');
 query($publisher, 'TRUNCATE people');
