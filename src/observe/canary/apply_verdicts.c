@@ -3,7 +3,7 @@
  *    Rejects harmful canaries, and ends the plans of windows that are over.
  *
  * A backend reaches most verdicts itself, but may be read-only or aborting, so
- * it leaves the writing to this work item.  The work item is also summoned while a
+ * it leaves the writing to this work item.  The work item is also requested while a
  * plan of the canary's own is running, to count executions that never end, and
  * for the end of each window, since time alone invalidates no cached plan.
  * Where canaries change no plan, that last visit is the only one.

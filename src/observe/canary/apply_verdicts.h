@@ -7,12 +7,9 @@
 
 #include "datatype/timestamp.h"
 
-/* How long after a suspect plan starts the judge looks whether it is still running. */
-#define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
-
 extern void statsx_verdicts_init(void);
 
-/* Has the judge look at this database's trials by then.  Safe while a transaction aborts. */
+/* Has a worker look at this database's trials by then.  Safe while a transaction aborts. */
 extern void statsx_request_verdicts(TimestampTz when);
 
 #endif

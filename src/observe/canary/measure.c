@@ -100,6 +100,21 @@ open_trial(const QueryDesc *query, const StatsxExecution *execution)
 	for (; subject.ntables < Min(list_length(tables), STATSX_TRIAL_TABLES); subject.ntables++)
 		subject.tables[subject.ntables] = list_nth_oid(tables, subject.ntables);
 	statsx_trial_open(&subject);
+	statsx_request_verdicts(subject.until);
+}
+
+static void
+announce(const QueryDesc *query, const StatsxExecution *execution)
+{
+	TimestampTz check_at = 0;
+
+	if (!statsx_trial_announce(execution, &check_at))
+	{
+		open_trial(query, execution);
+		statsx_trial_announce(execution, &check_at);
+	}
+	if (check_at != 0)
+		statsx_request_verdicts(check_at);
 }
 
 static void
@@ -148,10 +163,12 @@ conclude(void *arg)
 		suspend(measurement, STATSX_CUT_SHORT);
 	if (measurement->ran)
 	{
-		StatsxStanding standing = statsx_trial_record(execution, now);
+		StatsxTrialStatus status = statsx_trial_record(execution, now);
 
-		balance->barred = standing.harmful;
-		balance->recorded = standing.calls;
+		if (status.new_verdict)
+			statsx_request_verdicts(now);
+		balance->barred = status.harmful;
+		balance->recorded = status.calls;
 	}
 	if (!execution->tag.forced &&
 		statsx_arm_balance_record(balance, statsx_settings.canary_fraction, execution->tag.arm,
@@ -174,11 +191,8 @@ begin_measurement(QueryDesc *query, const StatsxPlanTag *tag, double start_ms, i
 	execution->counts =
 		statsx_settings.canary_auto_reject && execution->shares && !RecoveryInProgress();
 	execution->ms = start_ms;
-	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY) && !statsx_trial_announce(execution))
-	{
-		open_trial(query, execution);
-		statsx_trial_announce(execution);
-	}
+	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+		announce(query, execution);
 
 	measurement->query = query;
 	measurement->on_release = (MemoryContextCallback){.func = conclude, .arg = measurement};

@@ -1,21 +1,15 @@
 /*
  * trial_table.c
- *    A set-associative table of statements on trial.
+ *    The statements on trial, and when a verdict is reached on one.
  *
- * A key can only be in one set of a few slots, so finding, adding and evicting
- * take constant time under that set's spinlock, and nobody ever waits for a
- * reader or for a sweep of the whole table.  Verdicts are reached on copies.
+ * Every measured execution locks its entry, so verdicts are reached on copies.
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
-#include "miscadmin.h"
-#include "storage/shmem.h"
-#include "storage/spin.h"
 #include "utils/timestamp.h"
 
+#include "common/assoc_table.h"
 #include "common/shmem.h"
-#include "observe/canary/apply_verdicts.h"
 #include "observe/canary/trial_table.h"
 
 #define WAYS 8
@@ -28,62 +22,8 @@
 /* A shorter execution is not counted until it ends. */
 #define LONG_MS 1000
 
-typedef struct TrialSet
-{
-	slock_t mutex;
-	StatsxTrialKey keys[WAYS]; /* together, for a quick search; no database means free */
-	StatsxTrialEntry entries[WAYS];
-} TrialSet;
-
-static TrialSet *sets;
-
-static Size
-table_size(void)
-{
-	return SETS * sizeof(TrialSet);
-}
-
-static void
-attach_table(LWLockPadded *locks)
-{
-	bool found;
-
-	sets = ShmemInitStruct("statsx canary statements", table_size(), &found);
-	for (int i = 0; i < SETS && !found; i++)
-	{
-		SpinLockInit(&sets[i].mutex);
-		memset(sets[i].keys, 0, sizeof(sets[i].keys));
-	}
-}
-
-void
-statsx_trials_init(void)
-{
-	static const StatsxShmemArea area = {"statsx canary", table_size, 0, attach_table};
-
-	statsx_shmem_register(&area);
-}
-
-static bool
-same_key(const StatsxTrialKey *a, const StatsxTrialKey *b)
-{
-	return a->queryid == b->queryid && a->trial == b->trial && a->database == b->database;
-}
-
-/* Locks the key's set, and returns its entry or NULL. */
-static StatsxTrialEntry *
-lock_entry(const StatsxTrialKey *key, TrialSet **locked)
-{
-	TrialSet *set =
-		&sets[murmurhash32((uint32) (key->queryid ^ key->trial) + key->database) % SETS];
-
-	*locked = set;
-	SpinLockAcquire(&set->mutex);
-	for (int way = 0; way < WAYS; way++)
-		if (same_key(&set->keys[way], key))
-			return &set->entries[way];
-	return NULL;
-}
+/* Without its padding. */
+#define KEY_SIZE (offsetof(StatsxTrialKey, database) + sizeof(Oid))
 
 static bool
 is_harmful(const StatsxTrialEntry *entry)
@@ -99,7 +39,7 @@ is_undecided(const StatsxTrialEntry *entry, TimestampTz now)
 
 /* A flood of statements that the canary does not affect must not displace those that it does. */
 static int
-worth(const StatsxTrialEntry *entry, TimestampTz now)
+priority(const StatsxTrialEntry *entry, TimestampTz now)
 {
 	if (now - entry->last_used > PROTECTION)
 		return 0;
@@ -110,23 +50,47 @@ worth(const StatsxTrialEntry *entry, TimestampTz now)
 	return entry->nshapes > 1 ? 2 : 1;
 }
 
-static int
-choose_victim(const TrialSet *set, TimestampTz now)
+/* Of equal priorities, the least recently used goes first. */
+static int64
+worth(const void *entry, TimestampTz now)
 {
-	int victim = 0;
+	return ((int64) priority(entry, now) << 60) + ((const StatsxTrialEntry *) entry)->last_used;
+}
 
-	for (int way = 0; way < WAYS; way++)
-	{
-		const StatsxTrialEntry *entry = &set->entries[way];
-		int lead;
+static StatsxAssocTag
+tag_of(const void *arg)
+{
+	const StatsxTrialKey *key = arg;
 
-		if (!OidIsValid(set->keys[way].database))
-			return way;
-		lead = worth(entry, now) - worth(&set->entries[victim], now);
-		if (lead < 0 || (lead == 0 && entry->last_used < set->entries[victim].last_used))
-			victim = way;
-	}
-	return victim;
+	return (StatsxAssocTag){key->database, (uint32) key->queryid};
+}
+
+static StatsxAssocTable trials = {.name = "statsx canary statements",
+								  .nsets = SETS,
+								  .ways = WAYS,
+								  .key_size = KEY_SIZE,
+								  .entry_size = sizeof(StatsxTrialEntry),
+								  .tag_of = tag_of,
+								  .worth = worth};
+
+static Size
+table_size(void)
+{
+	return statsx_assoc_size(&trials);
+}
+
+static void
+attach_table(LWLockPadded *locks)
+{
+	statsx_assoc_attach(&trials, locks);
+}
+
+void
+statsx_trials_init(void)
+{
+	static const StatsxShmemArea area = {"statsx canary", table_size, SETS, attach_table};
+
+	statsx_shmem_register(&area);
 }
 
 static bool
@@ -149,24 +113,13 @@ void
 statsx_trial_open(const StatsxTrialSubject *subject)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	TrialSet *set;
-	StatsxTrialEntry *entry = lock_entry(&subject->key, &set);
+	StatsxTrialEntry *entry = statsx_assoc_enter(&trials, &subject->key, now);
 
-	if (entry != NULL && (!entry->closed || same_canaries(&entry->subject, subject)))
-	{
-		entry->subject = *subject;
-		entry->closed &= is_harmful(entry);
-	}
-	else
-	{
-		int way = entry ? (int) (entry - set->entries) : choose_victim(set, now);
-
-		set->keys[way] = subject->key;
-		set->entries[way] = (StatsxTrialEntry){
-			.subject = *subject, .began = now, .last_used = now, .period = FIRST_PERIOD};
-	}
-	SpinLockRelease(&set->mutex);
-	statsx_request_verdicts(subject->until);
+	if (entry->began == 0 || (entry->closed && !same_canaries(&entry->subject, subject)))
+		*entry = (StatsxTrialEntry){.began = now, .last_used = now, .period = FIRST_PERIOD};
+	entry->subject = *subject;
+	entry->closed &= is_harmful(entry);
+	statsx_assoc_unlock(&trials, entry);
 }
 
 static int
@@ -192,19 +145,20 @@ is_suspect(StatsxTrialEntry *entry, const StatsxExecution *execution, TimestampT
 }
 
 bool
-statsx_trial_announce(const StatsxExecution *execution)
+statsx_trial_announce(const StatsxExecution *execution, TimestampTz *check_at)
 {
-	TimestampTz now = execution->tag.arm == STATSX_ARM_CANARY ? GetCurrentTimestamp() : 0;
-	TrialSet *set;
-	StatsxTrialEntry *entry = lock_entry(&execution->key, &set);
-	bool current = entry != NULL && entry->subject.until == execution->tag.until;
-	bool watch = current && entry->watched_until <= now && is_suspect(entry, execution, now);
+	bool canary = execution->tag.arm == STATSX_ARM_CANARY;
+	TimestampTz now = canary ? GetCurrentTimestamp() : 0;
+	StatsxTrialEntry *entry =
+		statsx_assoc_find(&trials, &execution->key, canary ? LW_EXCLUSIVE : LW_SHARED);
+	bool current;
 
-	if (watch)
-		entry->watched_until = now + STATSX_WATCH_INTERVAL;
-	SpinLockRelease(&set->mutex);
-	if (watch)
-		statsx_request_verdicts(now + STATSX_WATCH_INTERVAL);
+	if (entry == NULL)
+		return false;
+	current = entry->subject.until == execution->tag.until;
+	if (canary && current && entry->watched_until <= now && is_suspect(entry, execution, now))
+		*check_at = entry->watched_until = now + STATSX_WATCH_INTERVAL;
+	statsx_assoc_unlock(&trials, entry);
 	return current;
 }
 
@@ -252,82 +206,60 @@ add_to_record(StatsxTrialEntry *entry, const StatsxExecution *execution, int sha
 
 /* Keeps the verdict if it finds harm, and returns whether it does. */
 static bool
-judge(const StatsxTrialKey *key, const StatsxTimes *times, TimestampTz now)
+evaluate(const StatsxTrialKey *key, const StatsxTimes *times, TimestampTz now)
 {
 	StatsxVerdict verdict = statsx_verdict(times);
 	StatsxTrialEntry *entry;
-	TrialSet *set;
 
 	if (verdict.harm == STATSX_NO_HARM)
 		return false;
-	entry = lock_entry(key, &set);
-	if (entry != NULL && is_undecided(entry, now))
+	entry = statsx_assoc_find(&trials, key, LW_EXCLUSIVE);
+	if (entry == NULL)
+		return true;
+	if (is_undecided(entry, now))
 	{
 		entry->verdict = verdict;
 		entry->evaluated_at = now;
 	}
-	SpinLockRelease(&set->mutex);
-	statsx_request_verdicts(now);
+	statsx_assoc_unlock(&trials, entry);
 	return true;
 }
 
-StatsxStanding
+StatsxTrialStatus
 statsx_trial_record(const StatsxExecution *execution, TimestampTz now)
 {
+	StatsxTrialEntry *entry = statsx_assoc_find(&trials, &execution->key, LW_EXCLUSIVE);
 	bool timed_out = execution->ending == STATSX_CUT_SHORT;
-	StatsxStanding standing = {0};
+	StatsxTrialStatus status = {0};
 	bool may_tip = false;
 	StatsxTimes times;
-	TrialSet *set;
-	StatsxTrialEntry *entry = lock_entry(&execution->key, &set);
+	int shape;
 
-	if (entry != NULL)
+	if (entry == NULL)
+		return status;
+	shape = find_shape(entry, execution->tag.planid);
+	add_to_record(entry, execution, shape, now);
+	status.harmful = is_harmful(entry) && !entry->closed;
+	for (int arm = 0; arm < STATSX_ARMS; arm++)
+		status.calls += entry->arms[arm].total.execution.count;
+	if (execution->counts && execution->ending != STATSX_FAILED && is_undecided(entry, now))
 	{
-		int shape = find_shape(entry, execution->tag.planid);
-
-		add_to_record(entry, execution, shape, now);
-		standing.harmful = is_harmful(entry) && !entry->closed;
-		for (int arm = 0; arm < STATSX_ARMS; arm++)
-			standing.calls += entry->arms[arm].total.execution.count;
-		if (execution->counts && execution->ending != STATSX_FAILED && is_undecided(entry, now))
-		{
-			statsx_times_add(&entry->times, execution->tag.arm, shape, execution->ms, timed_out);
-			may_tip = execution->tag.arm == STATSX_ARM_CANARY &&
-					  statsx_may_tip_verdict(&entry->times, shape, execution->ms, timed_out);
-		}
-		if (may_tip)
-			times = entry->times;
+		statsx_times_add(&entry->times, execution->tag.arm, shape, execution->ms, timed_out);
+		may_tip = execution->tag.arm == STATSX_ARM_CANARY &&
+				  statsx_may_tip_verdict(&entry->times, shape, execution->ms, timed_out);
 	}
-	SpinLockRelease(&set->mutex);
 	if (may_tip)
-		standing.harmful = judge(&execution->key, &times, now);
-	return standing;
+		times = entry->times;
+	statsx_assoc_unlock(&trials, entry);
+	if (may_tip)
+		status.harmful = status.new_verdict = evaluate(&execution->key, &times, now);
+	return status;
 }
 
 List *
 statsx_trials(void)
 {
-	List *entries = NIL;
-	StatsxTrialEntry *copy = palloc(sizeof(StatsxTrialEntry));
-
-	for (int slot = 0; slot < STATSX_TRIAL_SLOTS; slot++)
-	{
-		TrialSet *set = &sets[slot / WAYS];
-		bool ours;
-
-		SpinLockAcquire(&set->mutex);
-		ours = set->keys[slot % WAYS].database == MyDatabaseId;
-		if (ours)
-			*copy = set->entries[slot % WAYS];
-		SpinLockRelease(&set->mutex);
-		if (ours)
-		{
-			entries = lappend(entries, copy);
-			copy = palloc(sizeof(StatsxTrialEntry));
-		}
-	}
-	pfree(copy);
-	return entries;
+	return statsx_assoc_copy(&trials, 0);
 }
 
 /* Adds the long ones of the entry's running executions.  Returns whether any is suspect. */
@@ -341,7 +273,7 @@ count_running(StatsxTrialEntry *entry, const List *running, TimestampTz now)
 	{
 		const StatsxExecution *execution = lfirst(cell);
 
-		if (!same_key(&execution->key, &entry->subject.key))
+		if (memcmp(&execution->key, &entry->subject.key, KEY_SIZE) != 0)
 			continue;
 		suspect |= is_suspect(entry, execution, now);
 		if (execution->ms >= LONG_MS && !execution->held_up)
@@ -365,7 +297,7 @@ statsx_trials_evaluate(const List *running, TimestampTz now)
 		if (!is_undecided(entry, now))
 			continue;
 		watch |= count_running(entry, running, now);
-		judge(&entry->subject.key, &entry->times, now);
+		evaluate(&entry->subject.key, &entry->times, now);
 	}
 	list_free_deep(entries);
 	return watch;
@@ -374,23 +306,16 @@ statsx_trials_evaluate(const List *running, TimestampTz now)
 void
 statsx_trial_close(const StatsxTrialKey *key)
 {
-	TrialSet *set;
-	StatsxTrialEntry *entry = lock_entry(key, &set);
+	StatsxTrialEntry *entry = statsx_assoc_find(&trials, key, LW_EXCLUSIVE);
 
-	if (entry != NULL)
-		entry->closed = true;
-	SpinLockRelease(&set->mutex);
+	if (entry == NULL)
+		return;
+	entry->closed = true;
+	statsx_assoc_unlock(&trials, entry);
 }
 
 void
 statsx_trials_reset(void)
 {
-	for (int i = 0; i < SETS; i++)
-	{
-		SpinLockAcquire(&sets[i].mutex);
-		for (int way = 0; way < WAYS; way++)
-			if (sets[i].keys[way].database == MyDatabaseId)
-				sets[i].keys[way].database = InvalidOid;
-		SpinLockRelease(&sets[i].mutex);
-	}
+	statsx_assoc_reset(&trials);
 }

@@ -14,6 +14,9 @@
 #define STATSX_TRIAL_PERIODS 32
 #define STATSX_TRIAL_TEXT 200
 
+/* How long after a suspect plan starts a worker looks whether it is still running. */
+#define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
+
 typedef struct StatsxTrialKey
 {
 	uint64 queryid;
@@ -69,7 +72,7 @@ typedef struct StatsxTrialEntry
 
 	StatsxVerdict verdict; /* the first that found harm */
 	TimestampTz evaluated_at;
-	TimestampTz watched_until; /* the judge has been summoned for then */
+	TimestampTz watched_until; /* a worker has been asked to look then */
 	bool closed;			   /* the verdict, or the end of the window, has been acted on */
 } StatsxTrialEntry;
 
@@ -92,31 +95,33 @@ typedef struct StatsxExecution
 	double ms;
 } StatsxExecution;
 
-typedef struct StatsxStanding
+typedef struct StatsxTrialStatus
 {
-	bool harmful; /* the statement's canaries have been found to be */
-	uint64 calls; /* in both arms */
-} StatsxStanding;
+	bool harmful;	  /* the statement's canaries have been found to be */
+	bool new_verdict; /* this execution has shown it */
+	uint64 calls;	  /* in both arms */
+} StatsxTrialStatus;
 
 extern void statsx_trials_init(void);
 
 /*
- * Notes that an execution begins, and has it watched if its plan is suspect.
- * False if it has no entry yet, or the end of the trial has moved.
+ * Notes that an execution begins.  If its plan is suspect, this sets the time
+ * for a worker to look at it.  False if it has no entry yet, or the end of the
+ * trial has moved.
  */
-extern bool statsx_trial_announce(const StatsxExecution *execution);
+extern bool statsx_trial_announce(const StatsxExecution *execution, TimestampTz *check_at);
 
 /* Brings the entry up to date, or adds one, perhaps in place of a less useful one. */
 extern void statsx_trial_open(const StatsxTrialSubject *subject);
 
 /*
- * Records an execution, and judges the statement if that may have tipped the
+ * Records an execution, and evaluates the trial if that may have tipped the
  * verdict.  Safe while a transaction aborts.
  */
-extern StatsxStanding statsx_trial_record(const StatsxExecution *execution, TimestampTz now);
+extern StatsxTrialStatus statsx_trial_record(const StatsxExecution *execution, TimestampTz now);
 
 /*
- * Judges this database's trials, counting these running StatsxExecution as far
+ * Evaluates this database's trials, counting these running StatsxExecution as far
  * as they have come.  Returns whether one of them needs watching still.
  */
 extern bool statsx_trials_evaluate(const List *running, TimestampTz now);

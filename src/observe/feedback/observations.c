@@ -2,24 +2,31 @@
  * observations.c
  *    Two set-associative tables: column usage and misestimates.
  *
- * As in trial_table.c, a topic can only be in one set of a few slots, under that
- * set's spinlock, so recording takes constant time however full the table is.
- * Each log has sets of its own: a flood of distinct statements may displace
+ * They are apart so that a flood of distinct statements may displace
  * misestimates, but never what is known of usage.
+ *
+ * A file carries them over a clean restart.  It is a run of records with a
+ * checksum each, so one that was cut short or damaged loses only its rest.  It
+ * is removed once read, which keeps it out of base backups and of the start-up
+ * after a crash.  The postmaster reads and writes it, where trouble may be
+ * logged but must not raise an error.
  */
 #include "postgres.h"
 
+#include <unistd.h>
+
 #include "catalog/pg_authid.h"
-#include "common/hashfn.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "port/pg_bitutils.h"
-#include "storage/shmem.h"
-#include "storage/spin.h"
+#include "port/pg_crc32c.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
 #include "utils/acl.h"
 #include "utils/timestamp.h"
 
+#include "common/assoc_table.h"
 #include "common/shmem.h"
-#include "observe/feedback/observation_file.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"
 #include "store/access.h"
@@ -27,7 +34,6 @@
 #define WAYS 16
 #define USAGE_SETS 512
 #define MISESTIMATE_SETS 128
-#define ALL_SETS (USAGE_SETS + MISESTIMATE_SETS)
 
 /* Each doubling of its calls lets an entry outlast newer ones by this long. */
 #define LIFE_PER_DOUBLING (6 * USECS_PER_HOUR)
@@ -35,40 +41,140 @@
 /* What has not been seen for this long is over.  A monthly report still counts. */
 #define MAX_AGE (35 * USECS_PER_DAY)
 
-typedef struct Set
-{
-	slock_t mutex;
-	Oid relids[WAYS]; /* together, for a quick search; InvalidOid means free */
-	StatsxObservation entries[WAYS];
-} Set;
+#define PATH PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx.stat"
 
-static const int first_set[STATSX_LOGS + 1] = {0, USAGE_SETS, ALL_SETS};
-static Set *sets;
+/* Change it with the layout of StatsxObservation. */
+#define FORMAT 0x73780003
 
-static Size
-table_size(void)
+typedef struct Record
 {
-	return ALL_SETS * sizeof(Set);
+	pg_crc32c checksum; /* of all that follows */
+	uint32 format;
+	uint64 log;
+	StatsxObservation entry;
+} Record;
+
+static StatsxAssocTag
+tag_of(const void *key)
+{
+	const StatsxTopic *topic = key;
+
+	return (StatsxAssocTag){topic->database, topic->relid};
+}
+
+static int64
+worth(const void *arg, TimestampTz now)
+{
+	const StatsxObservation *entry = arg;
+
+	return entry->last_seen + LIFE_PER_DOUBLING * pg_leftmost_one_pos64(entry->calls | 1);
+}
+
+static StatsxAssocTable tables[STATSX_LOGS] = {
+	{"statsx usage", USAGE_SETS, WAYS, sizeof(StatsxTopic), sizeof(StatsxObservation), tag_of,
+	 .worth = worth},
+	{"statsx misestimates", MISESTIMATE_SETS, WAYS, sizeof(StatsxTopic), sizeof(StatsxObservation),
+	 tag_of, .worth = worth},
+};
+
+static pg_crc32c
+checksum_of(const Record *record)
+{
+	pg_crc32c checksum;
+
+	INIT_CRC32C(checksum);
+	COMP_CRC32C(checksum, (const char *) record + sizeof(checksum),
+				sizeof(Record) - sizeof(checksum));
+	FIN_CRC32C(checksum);
+	return checksum;
+}
+
+static bool
+write_table(FILE *file, StatsxLog log)
+{
+	for (int slot = 0; slot < tables[log].nsets * WAYS; slot++)
+	{
+		const StatsxObservation *entry = statsx_assoc_peek(&tables[log], slot);
+		Record record;
+
+		if (entry == NULL)
+			continue;
+		record = (Record){.format = FORMAT, .log = log, .entry = *entry};
+		record.checksum = checksum_of(&record);
+		if (fwrite(&record, sizeof(record), 1, file) != 1)
+			return false;
+	}
+	return true;
 }
 
 static void
-attach_table(LWLockPadded *locks)
+save(int exit_code, Datum arg)
 {
-	bool found;
+	FILE *file;
+	bool written;
 
-	sets = ShmemInitStruct("statsx observations", table_size(), &found);
-	if (found)
+	/* After a crash, shared memory cannot be trusted. */
+	if (exit_code != 0)
 		return;
-	memset(sets, 0, table_size());
-	for (int i = 0; i < ALL_SETS; i++)
-		SpinLockInit(&sets[i].mutex);
-	statsx_observation_file_start();
+	file = AllocateFile(PATH, PG_BINARY_W);
+	written =
+		file != NULL && write_table(file, STATSX_USAGE) && write_table(file, STATSX_MISESTIMATES);
+	if (file == NULL || FreeFile(file) != 0 || !written)
+		ereport(LOG, (errcode_for_file_access(), errmsg("could not write file \"%s\": %m", PATH)));
+}
+
+static void
+load(void)
+{
+	FILE *file = AllocateFile(PATH, PG_BINARY_R);
+	Record record;
+	size_t length;
+
+	if (file == NULL)
+	{
+		if (errno != ENOENT)
+			ereport(LOG,
+					(errcode_for_file_access(), errmsg("could not read file \"%s\": %m", PATH)));
+		return;
+	}
+	while ((length = fread(&record, 1, sizeof(record), file)) == sizeof(record) &&
+		   record.format == FORMAT && record.log < STATSX_LOGS &&
+		   EQ_CRC32C(record.checksum, checksum_of(&record)))
+	{
+		StatsxObservation *entry = statsx_assoc_enter(&tables[record.log], &record.entry.topic, 0);
+
+		*entry = record.entry;
+		statsx_assoc_unlock(&tables[record.log], entry);
+	}
+	if (length > 0)
+		ereport(LOG, (errcode(ERRCODE_DATA_CORRUPTED),
+					  errmsg("ignoring invalid data in file \"%s\"", PATH)));
+	FreeFile(file);
+	unlink(PATH);
+}
+
+static Size
+tables_size(void)
+{
+	return statsx_assoc_size(&tables[STATSX_USAGE]) +
+		   statsx_assoc_size(&tables[STATSX_MISESTIMATES]);
+}
+
+static void
+attach_tables(LWLockPadded *locks)
+{
+	statsx_assoc_attach(&tables[STATSX_USAGE], locks);
+	if (statsx_assoc_attach(&tables[STATSX_MISESTIMATES], locks + USAGE_SETS))
+		return;
+	load();
+	on_shmem_exit(save, 0);
 }
 
 void
 statsx_observations_init(void)
 {
-	static const StatsxShmemArea area = {"statsx observations", table_size, 0, attach_table};
+	static const StatsxShmemArea area = {"statsx observations", tables_size,
+										 USAGE_SETS + MISESTIMATE_SETS, attach_tables};
 
 	statsx_shmem_register(&area);
 }
@@ -97,107 +203,42 @@ statsx_topic_attnums(const StatsxTopic *topic)
 	return attnums;
 }
 
-/* Locks the topic's set, and returns its entry or NULL. */
-static StatsxObservation *
-lock_entry(StatsxLog log, const StatsxTopic *topic, Set **locked)
-{
-	uint32 hash = hash_bytes((const unsigned char *) topic, sizeof(StatsxTopic));
-	Set *set = &sets[first_set[log] + hash % (first_set[log + 1] - first_set[log])];
-
-	*locked = set;
-	SpinLockAcquire(&set->mutex);
-	for (int way = 0; way < WAYS; way++)
-		if (set->relids[way] == topic->relid &&
-			memcmp(&set->entries[way].topic, topic, sizeof(StatsxTopic)) == 0)
-			return &set->entries[way];
-	return NULL;
-}
-
-static TimestampTz
-worth(const StatsxObservation *entry)
-{
-	return entry->last_seen + LIFE_PER_DOUBLING * pg_leftmost_one_pos64(entry->calls | 1);
-}
-
-static int
-choose_victim(const Set *set)
-{
-	int victim = 0;
-
-	for (int way = 0; way < WAYS; way++)
-	{
-		if (!OidIsValid(set->relids[way]))
-			return way;
-		if (worth(&set->entries[way]) < worth(&set->entries[victim]))
-			victim = way;
-	}
-	return victim;
-}
-
-/* The same as lock_entry(), but adds the entry if there is none. */
-static StatsxObservation *
-lock_or_add_entry(StatsxLog log, const StatsxTopic *topic, Set **locked)
-{
-	StatsxObservation *entry = lock_entry(log, topic, locked);
-
-	if (entry == NULL)
-	{
-		int way = choose_victim(*locked);
-
-		(*locked)->relids[way] = topic->relid;
-		entry = memset(&(*locked)->entries[way], 0, sizeof(StatsxObservation));
-		entry->topic = *topic;
-	}
-	return entry;
-}
-
-static StatsxObservation
-count_and_unlock(StatsxObservation *entry, Set *set, TimestampTz now)
-{
-	StatsxObservation sum;
-
-	entry->calls++;
-	entry->last_seen = now;
-	sum = *entry;
-	SpinLockRelease(&set->mutex);
-	return sum;
-}
-
 void
 statsx_observe_usage(const StatsxTopic *topic, bool generic, TimestampTz now)
 {
-	Set *set;
-	StatsxObservation *entry = lock_or_add_entry(STATSX_USAGE, topic, &set);
+	StatsxObservation *entry = statsx_assoc_enter(&tables[STATSX_USAGE], topic, now);
 
+	entry->calls++;
 	entry->generic_calls += generic;
-	count_and_unlock(entry, set, now);
+	entry->last_seen = now;
+	statsx_assoc_unlock(&tables[STATSX_USAGE], entry);
 }
 
 StatsxObservation
 statsx_observe_misestimate(const StatsxTopic *topic, const StatsxMisestimate *seen, TimestampTz now)
 {
 	bool large = statsx_q_error(seen->estimated, seen->actual) >= STATSX_LARGE_Q_ERROR;
-	Set *set;
-	StatsxObservation *entry = lock_or_add_entry(STATSX_MISESTIMATES, topic, &set);
-	int64 large_calls = entry->misestimate.large_calls + large;
-	bool secured = entry->misestimate.secured || seen->secured;
+	StatsxObservation *entry = statsx_assoc_enter(&tables[STATSX_MISESTIMATES], topic, now);
+	StatsxObservation sum = {
+		.topic = *topic, .calls = entry->calls + 1, .last_seen = now, .misestimate = *seen};
 
-	entry->misestimate = *seen;
-	entry->misestimate.large_calls = large_calls;
-	entry->misestimate.secured = secured;
-	return count_and_unlock(entry, set, now);
+	sum.misestimate.large_calls = entry->misestimate.large_calls + large;
+	sum.misestimate.secured |= entry->misestimate.secured;
+	*entry = sum;
+	statsx_assoc_unlock(&tables[STATSX_MISESTIMATES], entry);
+	return sum;
 }
 
 bool
 statsx_usage_read(const StatsxTopic *topic, StatsxObservation *copy)
 {
-	Set *set;
-	const StatsxObservation *entry = lock_entry(STATSX_USAGE, topic, &set);
+	const StatsxObservation *entry = statsx_assoc_find(&tables[STATSX_USAGE], topic, LW_SHARED);
 
-	if (entry != NULL)
-		*copy = *entry;
-	SpinLockRelease(&set->mutex);
-	return entry != NULL;
+	if (entry == NULL)
+		return false;
+	*copy = *entry;
+	statsx_assoc_unlock(&tables[STATSX_USAGE], entry);
+	return true;
 }
 
 static bool
@@ -210,21 +251,16 @@ same_notes(const StatsxUsage *a, const StatsxUsage *b)
 bool
 statsx_usage_annotate(const StatsxObservation *read, const StatsxUsage *notes)
 {
-	Set *set;
-	StatsxObservation *entry = lock_entry(STATSX_USAGE, &read->topic, &set);
-	bool unchanged = entry != NULL && same_notes(&entry->usage, &read->usage);
+	StatsxObservation *entry = statsx_assoc_find(&tables[STATSX_USAGE], &read->topic, LW_EXCLUSIVE);
+	bool unchanged;
 
+	if (entry == NULL)
+		return false;
+	unchanged = same_notes(&entry->usage, &read->usage);
 	if (unchanged)
 		entry->usage = *notes;
-	SpinLockRelease(&set->mutex);
+	statsx_assoc_unlock(&tables[STATSX_USAGE], entry);
 	return unchanged;
-}
-
-static bool
-is_ours(const Set *set, int way, Oid relid)
-{
-	return (OidIsValid(relid) ? set->relids[way] == relid : OidIsValid(set->relids[way])) &&
-		   set->entries[way].topic.database == MyDatabaseId;
 }
 
 static int
@@ -240,21 +276,13 @@ List *
 statsx_observations(StatsxLog log, Oid relid)
 {
 	TimestampTz oldest = GetCurrentTimestamp() - MAX_AGE;
-	List *entries = NIL;
+	List *entries = statsx_assoc_copy(&tables[log], relid);
+	ListCell *cell;
 
-	for (Set *set = &sets[first_set[log]]; set < &sets[first_set[log + 1]]; set++)
+	foreach(cell, entries)
 	{
-		StatsxObservation copies[WAYS];
-		int n = 0;
-
-		SpinLockAcquire(&set->mutex);
-		for (int way = 0; way < WAYS; way++)
-			if (is_ours(set, way, relid) && set->entries[way].last_seen >= oldest)
-				copies[n++] = set->entries[way];
-		SpinLockRelease(&set->mutex);
-		for (int i = 0; i < n; i++)
-			entries =
-				lappend(entries, memcpy(palloc(sizeof(*copies)), &copies[i], sizeof(*copies)));
+		if (((StatsxObservation *) lfirst(cell))->last_seen < oldest)
+			entries = foreach_delete_current(entries, cell);
 	}
 	list_sort(entries, compare_calls);
 	return entries;
@@ -302,31 +330,6 @@ statsx_may_see_misestimate(const StatsxObservation *entry)
 void
 statsx_observations_reset(void)
 {
-	for (Set *set = sets; set < &sets[ALL_SETS]; set++)
-	{
-		SpinLockAcquire(&set->mutex);
-		for (int way = 0; way < WAYS; way++)
-			if (is_ours(set, way, InvalidOid))
-				set->relids[way] = InvalidOid;
-		SpinLockRelease(&set->mutex);
-	}
-}
-
-void
-statsx_observations_visit(StatsxLog log, void (*visit)(const StatsxObservation *entry, void *arg),
-						  void *arg)
-{
-	for (const Set *set = &sets[first_set[log]]; set < &sets[first_set[log + 1]]; set++)
-		for (int way = 0; way < WAYS; way++)
-			if (OidIsValid(set->relids[way]))
-				visit(&set->entries[way], arg);
-}
-
-void
-statsx_observation_restore(StatsxLog log, const StatsxObservation *entry)
-{
-	Set *set;
-
-	*lock_or_add_entry(log, &entry->topic, &set) = *entry;
-	SpinLockRelease(&set->mutex);
+	statsx_assoc_reset(&tables[STATSX_USAGE]);
+	statsx_assoc_reset(&tables[STATSX_MISESTIMATES]);
 }

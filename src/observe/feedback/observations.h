@@ -115,10 +115,4 @@ extern bool statsx_may_see_misestimate(const StatsxObservation *entry);
 /* Forgets this database's entries. */
 extern void statsx_observations_reset(void);
 
-/* For observation_file.c, in the postmaster: the entries of all databases, without locks. */
-extern void statsx_observations_visit(StatsxLog log,
-									  void (*visit)(const StatsxObservation *entry, void *arg),
-									  void *arg);
-extern void statsx_observation_restore(StatsxLog log, const StatsxObservation *entry);
-
 #endif
