@@ -50,9 +50,9 @@
 #include "planner/paths/scan_rows.h"
 #include "planner/planner.h"
 #include "planner/relation_size.h"
+#include "store/apply_pending.h"
 #include "store/catalog/catalog.h"
 #include "store/ddl.h"
-#include "store/pending.h"
 #include "worker/schedule/cron.h"
 #include "worker/schedule/trial_clock.h"
 

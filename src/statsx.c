@@ -16,9 +16,9 @@
 #include "observe/canary/measure.h"
 #include "observe/feedback/observations.h"
 #include "planner/approximate.h"
+#include "store/apply_pending.h"
 #include "store/cache.h"
 #include "store/catalog/catalog.h"
-#include "store/pending.h"
 
 PG_MODULE_MAGIC;
 

@@ -22,7 +22,6 @@
 #include "compat.h"
 #include "store/access.h"
 #include "store/catalog/config.h"
-#include "store/store.h"
 
 /*
  * However many tables share a sample, each gets enough rows to say something
@@ -203,7 +202,7 @@ merge_parents(StatsxCollection *collection, const List *tree, MemoryContext scra
 
 	for (int i = list_length(tree) - 1; i >= 0; i--)
 	{
-		if (statsx_main_line(list_nth_oid(tree, i)))
+		if (statsx_is_parent(list_nth_oid(tree, i)))
 		{
 			statsx_merge_parent(collection, list_nth_oid(tree, i));
 			if (i > 0)

@@ -18,9 +18,9 @@
 #include "collect/learnt_groups.h"
 #include "common/family.h"
 #include "common/settings.h"
+#include "store/add.h"
 #include "store/catalog/config.h"
 #include "store/state.h"
-#include "store/store.h"
 #include "store/trial.h"
 
 static void
@@ -75,9 +75,9 @@ trial_length(const StatsxInForce *in_force, const List *groups)
 	foreach(cell, groups)
 		if (!statsx_version_group(tried, statsx_group_attnums(lfirst(cell))))
 			return whole;
-	if (in_force->canary_until == DT_NOEND)
-		return canary->canary_left;
-	return Max(in_force->canary_until - GetCurrentTimestamp(), 1);
+	if (in_force->trial_end == DT_NOEND)
+		return canary->trial.left;
+	return Max(in_force->trial_end - GetCurrentTimestamp(), 1);
 }
 
 /* StatsxGroup that nobody declared; those that were dropped are taken out of the version. */

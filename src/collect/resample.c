@@ -22,6 +22,7 @@
 #include "store/format/codec.h"
 #include "store/format/horizon.h"
 #include "store/sample_stamp.h"
+#include "store/state.h"
 #include "store/store.h"
 
 /* Where fewer of the rows are that old, any of today's describe the table better. */
@@ -32,8 +33,7 @@ statsx_sample_is_renewable(const StatsxHeader *header)
 {
 	return header->method != STATSX_IMPORT && !statsx_is_temporary(header->relid) &&
 		   (header->inherited || OidIsValid(header->baseline.filenode)) &&
-		   !(OidIsValid(statsx_config_read(header->relid).locked_by) &&
-			 statsx_store_is_in_force(header));
+		   !(OidIsValid(statsx_config_read(header->relid).locked_by) && statsx_is_in_force(header));
 }
 
 static List *

@@ -16,6 +16,8 @@
 #include "collect/table.h"
 #include "common/settings.h"
 #include "compat.h"
+#include "store/add.h"
+#include "store/concurrent.h"
 #include "store/format/origin.h"
 #include "store/state.h"
 #include "store/store.h"

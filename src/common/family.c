@@ -80,6 +80,16 @@ statsx_tree_of(Oid relid)
 }
 
 bool
+statsx_is_parent(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+
+	if (kind == RELKIND_PARTITIONED_TABLE)
+		return true;
+	return kind != '\0' && has_subclass(relid) && find_inheritance_children(relid, NoLock) != NIL;
+}
+
+bool
 statsx_is_temporary(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));

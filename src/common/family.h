@@ -18,6 +18,9 @@ extern List *statsx_roots(Oid relid);
 /* OIDs of the table and all below it, each after its parent.  Unlocked, so any may be gone. */
 extern List *statsx_tree_of(Oid relid);
 
+/* Is it partitioned, or has it children?  Views then show its inherited statistics. */
+extern bool statsx_is_parent(Oid relid);
+
 /* False too for a table that no longer exists. */
 extern bool statsx_is_temporary(Oid relid);
 

@@ -19,7 +19,6 @@
 #include "observe/canary/running.h"
 #include "planner/arm.h"
 #include "store/state.h"
-#include "store/trial.h"
 
 struct StatsxArmState
 {
@@ -87,7 +86,7 @@ note_canary(StatsxArmState *state, const StatsxInForce *in_force)
 
 	/* A sum, because the arms may meet the tables in different orders. */
 	state->tag.trial += trial_identity(header);
-	state->tag.until = Min(state->tag.until, in_force->canary_until);
+	state->tag.until = Min(state->tag.until, in_force->trial_end);
 }
 
 StatsxVersion *

@@ -154,7 +154,6 @@ statistic_tuple(StatsxColumn *column, bool join_mcv)
 	table_close(pg_statistic, AccessShareLock);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	statsx_cache_grew();
 	return column->served[join_mcv];
 }
 

@@ -53,7 +53,7 @@ find_rel_stats(const StatsxPlanning *planning, Oid relid, bool inherited)
 			return rel_stats;
 	}
 	entry = planning->rel_stats_index ?
-				RelStatsIndex_lookup(planning->rel_stats_index, STATSX_LINE(relid, inherited)) :
+				RelStatsIndex_lookup(planning->rel_stats_index, STATSX_STATS_KEY(relid, inherited)) :
 				NULL;
 	return entry ? entry->rel_stats : NULL;
 }
@@ -76,7 +76,7 @@ add_rel_stats(StatsxPlanning *planning, Oid relid, bool inherited)
 	{
 		if (planning->rel_stats_index == NULL)
 			planning->rel_stats_index = RelStatsIndex_create(planning->context, 64, NULL);
-		RelStatsIndex_insert(planning->rel_stats_index, STATSX_LINE(relid, inherited), &found)
+		RelStatsIndex_insert(planning->rel_stats_index, STATSX_STATS_KEY(relid, inherited), &found)
 			->rel_stats = rel_stats;
 	}
 	MemoryContextSwitchTo(caller);

@@ -4,12 +4,9 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/catalog.h"
-#include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
@@ -18,7 +15,6 @@
 #include "common/family.h"
 #include "compat.h"
 #include "store/access.h"
-#include "store/catalog/catalog.h"
 #include "store/format/origin.h"
 #include "store/store.h"
 
@@ -74,7 +70,7 @@ statsx_may_see_version(StatsxVersion *version)
 static bool
 may_see_newest_version(Oid relid)
 {
-	bool inherited = statsx_main_line(relid);
+	bool inherited = statsx_is_parent(relid);
 	List *headers = NIL;
 	ListCell *cell;
 
@@ -90,7 +86,7 @@ may_see_newest_version(Oid relid)
 		if (((const StatsxHeader *) lfirst(cell))->status != STATSX_LIVE)
 			continue;
 		version = statsx_version_open(lfirst(cell));
-		version->cached = true;
+		version->nowait = true;
 		allowed = statsx_may_see_version(version);
 		statsx_version_close(version);
 		return allowed;
@@ -124,6 +120,15 @@ statsx_may_see_columns(Oid relid, const Bitmapset *attnums)
 }
 
 bool
+statsx_may_see_values(const StatsxHeader *header)
+{
+	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+
+	return (newest != NULL && newest->id == header->id) ||
+		   statsx_owns_relation(header->relid, GetUserId());
+}
+
+bool
 statsx_may_see_sampled_rows(Oid relid)
 {
 	ListCell *cell;
@@ -149,62 +154,10 @@ statsx_visible_combinations(Oid relid, const StatsxGroup *group)
 	return visible;
 }
 
-/* Why statsx has no statistics for the relation; NULL if it may. */
-static const char *
-obstacle(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Form_pg_class class;
-	const char *reason = NULL;
-
-	if (!HeapTupleIsValid(tuple))
-		return "It no longer exists.";
-	class = (Form_pg_class) GETSTRUCT(tuple);
-	if (class->relkind != RELKIND_RELATION && class->relkind != RELKIND_PARTITIONED_TABLE &&
-		class->relkind != RELKIND_MATVIEW && class->relkind != RELKIND_FOREIGN_TABLE)
-		reason = "It is not a table, materialized view or foreign table.";
-	else if (relid < FirstNormalObjectId ||
-			 class->relnamespace == get_namespace_oid(STATSX_SCHEMA, true))
-		reason = "It belongs to PostgreSQL or to statsx itself.";
-	else if (class->relpersistence == RELPERSISTENCE_TEMP &&
-			 !isTempOrTempToastNamespace(class->relnamespace))
-		reason = "It is a temporary table of another session.";
-	ReleaseSysCache(tuple);
-	return reason;
-}
-
-bool
-statsx_is_collectable(Oid relid)
-{
-	return obstacle(relid) == NULL;
-}
-
-static void
-require_collectable(Oid relid)
-{
-	const char *reason = obstacle(relid);
-
-	if (!exists(relid))
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", relid)));
-	if (reason != NULL)
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("statsx keeps no statistics for \"%s\"", get_rel_name(relid)),
-						errdetail("%s", reason)));
-}
-
-void
-statsx_require_table(Oid relid)
-{
-	require_collectable(relid);
-	LockRelationOid(relid, AccessShareLock);
-	require_collectable(relid);
-}
-
 void
 statsx_require_analyzable(Oid relid, const char *action)
 {
-	require_collectable(relid);
+	statsx_require_collectable(relid);
 	if (!statsx_may_analyze(relid))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("permission denied for table %s", get_rel_name(relid)),

@@ -6,6 +6,7 @@
 #ifndef STATSX_STORE_ACCESS_H
 #define STATSX_STORE_ACCESS_H
 
+#include "store/catalog/collectable.h"
 #include "store/format/parts.h"
 
 /* Whoever may ANALYZE it. */
@@ -27,22 +28,23 @@ extern bool statsx_may_see_columns(Oid relid, const Bitmapset *attnums);
 /* Do the foreign tables that it was read from, if any, show the user the same rows? */
 extern bool statsx_may_see_version(StatsxVersion *version);
 
+/*
+ * May a user who can read the table's columns see their values in this version?
+ * Any but the newest may hold values that were deleted before the user was given
+ * access, so those are for the table's owner.  Counts are not secret.
+ */
+extern bool statsx_may_see_values(const StatsxHeader *header);
+
 /* Sampled rows, of which some may have been deleted since, are for the owner of its whole tree. */
 extern bool statsx_may_see_sampled_rows(Oid relid);
 
 /* How many of a group's first combinations may be shown; one that occurs once is such a row. */
 extern int statsx_visible_combinations(Oid relid, const StatsxGroup *group);
 
-/* Is it a user's table, materialized view or foreign table that this backend can read? */
-extern bool statsx_is_collectable(Oid relid);
-
-/* Locks the table with AccessShareLock; raises an error unless it is collectable. */
-extern void statsx_require_table(Oid relid);
-
 /* Raises an error unless it is collectable and the user may analyze it.  Takes no lock. */
 extern void statsx_require_analyzable(Oid relid, const char *action);
 
-/* Both, and checks that the transaction may write. */
+/* The same, and that the transaction may write.  Locks the table with AccessShareLock. */
 extern void statsx_require_maintainable(Oid relid, const char *action);
 
 #endif

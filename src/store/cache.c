@@ -3,7 +3,7 @@
  *    This backend's cache of the versions that planning needs.
  *
  * An invalidation can arrive at any lock acquisition, so in the middle of a
- * planning.  It only unhooks the entry; the memory goes with the last pin.
+ * planning.  It only unlinks the entry; the memory goes with the last pin.
  */
 #include "postgres.h"
 
@@ -14,10 +14,9 @@
 
 #include "common/settings.h"
 #include "common/type.h"
-#include "store/access.h"
 #include "store/cache.h"
 #include "store/catalog/catalog.h"
-#include "store/catalog/storage.h"
+#include "store/catalog/collectable.h"
 #include "store/store.h"
 
 /* The newest live version may be a canary, and then the next is the stable one. */
@@ -34,16 +33,16 @@ typedef struct Entry
 
 typedef struct Slot
 {
-	uint64 line;
+	uint64 key;
 	Entry *entry;
 	char status;
 } Slot;
 
-#define SH_PREFIX lines
+#define SH_PREFIX slots
 #define SH_ELEMENT_TYPE Slot
 #define SH_KEY_TYPE uint64
-#define SH_KEY line
-#define SH_HASH_KEY(table, line) murmurhash32((uint32) (line))
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) murmurhash32((uint32) (key))
 #define SH_EQUAL(table, a, b) ((a) == (b))
 #define SH_SCOPE static inline
 #define SH_DECLARE
@@ -51,13 +50,12 @@ typedef struct Slot
 #include "lib/simplehash.h"
 
 static MemoryContext cache_context;
-static lines_hash *by_line;
+static slots_hash *by_key;
 static dlist_head entries = DLIST_STATIC_INIT(entries); /* most recently used first */
 static MemoryContext discarded; /* parent of what waits for the last pin to go */
 static Size total_size;
 static int pins;
 static uint64 current_pin;
-static bool grew;
 
 uint64 statsx_cache_discards;
 
@@ -70,7 +68,7 @@ statsx_cache_discard(MemoryContext context)
 static void
 discard(Entry *entry)
 {
-	lines_delete(by_line, STATSX_LINE(entry->table.relid, entry->table.inherited));
+	slots_delete(by_key, STATSX_STATS_KEY(entry->table.relid, entry->table.inherited));
 	dlist_delete(&entry->recency);
 	total_size -= entry->size;
 	statsx_cache_discards++;
@@ -85,9 +83,9 @@ free_discarded(void)
 }
 
 static void
-discard_line(Oid relid, bool inherited)
+discard_key(Oid relid, bool inherited)
 {
-	const Slot *slot = lines_lookup(by_line, STATSX_LINE(relid, inherited));
+	const Slot *slot = slots_lookup(by_key, STATSX_STATS_KEY(relid, inherited));
 
 	if (slot != NULL)
 		discard(slot->entry);
@@ -98,12 +96,12 @@ invalidate(Datum arg, Oid relid)
 {
 	bool affects_all = statsx_catalog_invalidate(relid) || statsx_type_invalidate(relid);
 
-	if (by_line == NULL)
+	if (by_key == NULL)
 		return;
 	if (!affects_all)
 	{
-		discard_line(relid, false);
-		discard_line(relid, true);
+		discard_key(relid, false);
+		discard_key(relid, true);
 	}
 	else
 		while (!dlist_is_empty(&entries))
@@ -118,7 +116,7 @@ statsx_cache_init(void)
 }
 
 /* Only the entries that were used under this pin can have grown, and they are at the front. */
-static void
+static inline void
 measure_recent(void)
 {
 	dlist_iter iter;
@@ -147,18 +145,10 @@ statsx_cache_unpin(void)
 {
 	if (--pins > 0)
 		return;
-	if (grew)
-		measure_recent();
-	grew = false;
+	measure_recent();
 	while (total_size > (Size) statsx_settings.cache_size_kb * 1024)
 		discard(dlist_tail_element(Entry, recency, &entries));
 	free_discarded();
-}
-
-void
-statsx_cache_grew(void)
-{
-	grew = true;
 }
 
 /* Reads in the caller's context, so that the entry holds nothing but the result. */
@@ -181,7 +171,7 @@ fill(StatsxCachedTable *table)
 	list_free_deep(headers);
 }
 
-/* The entry is hooked in before it is filled, so that an invalidation meanwhile is not missed. */
+/* The entry is linked in before it is filled, so that an invalidation meanwhile is not missed. */
 static Entry *
 create_entry(Oid relid, bool inherited)
 {
@@ -192,9 +182,8 @@ create_entry(Oid relid, bool inherited)
 
 	entry->table = (StatsxCachedTable){.relid = relid, .inherited = inherited, .context = context};
 	entry->last_pin = current_pin;
-	lines_insert(by_line, STATSX_LINE(relid, inherited), &found)->entry = entry;
+	slots_insert(by_key, STATSX_STATS_KEY(relid, inherited), &found)->entry = entry;
 	dlist_push_head(&entries, &entry->recency);
-	grew = true;
 	entry->collectable = statsx_is_collectable(relid);
 	fill(&entry->table);
 	return entry;
@@ -203,7 +192,7 @@ create_entry(Oid relid, bool inherited)
 bool
 statsx_cache_is_collectable(Oid relid, bool inherited)
 {
-	const Slot *slot = by_line ? lines_lookup(by_line, STATSX_LINE(relid, inherited)) : NULL;
+	const Slot *slot = by_key ? slots_lookup(by_key, STATSX_STATS_KEY(relid, inherited)) : NULL;
 
 	return (slot != NULL && slot->entry->collectable) || statsx_is_collectable(relid);
 }
@@ -214,14 +203,14 @@ statsx_cache_lookup(Oid relid, bool inherited)
 	const Slot *slot;
 
 	Assert(pins > 0);
-	if (by_line == NULL)
+	if (by_key == NULL)
 	{
 		cache_context =
 			AllocSetContextCreate(CacheMemoryContext, "statsx cache", ALLOCSET_SMALL_SIZES);
 		discarded = AllocSetContextCreate(cache_context, "statsx discarded", ALLOCSET_SMALL_SIZES);
-		by_line = lines_create(cache_context, 32, NULL);
+		by_key = slots_create(cache_context, 32, NULL);
 	}
-	slot = lines_lookup(by_line, STATSX_LINE(relid, inherited));
+	slot = slots_lookup(by_key, STATSX_STATS_KEY(relid, inherited));
 	if (slot != NULL && slot->entry->table.readable)
 	{
 		slot->entry->last_pin = current_pin;
@@ -247,9 +236,8 @@ statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header)
 			return lfirst(cell);
 	caller = MemoryContextSwitchTo(table->context);
 	version = statsx_version_open(header);
-	version->cached = true;
+	version->nowait = true;
 	table->versions = lappend(table->versions, version);
 	MemoryContextSwitchTo(caller);
-	grew = true;
 	return version;
 }

@@ -12,9 +12,6 @@
 #include "store/catalog/config.h"
 #include "store/format/version.h"
 
-/* One number for a table and one of its two lines of versions. */
-#define STATSX_LINE(relid, inherited) ((uint64) (relid) << 1 | (inherited))
-
 typedef struct StatsxCachedTable
 {
 	Oid relid;
@@ -24,7 +21,7 @@ typedef struct StatsxCachedTable
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
 	List *versions;		   /* private */
-	void *cached;		   /* for estimate/table/rel_stats.c; allocate in context */
+	void *cached;		   /* for block_sample_cache.c; allocate in context */
 	void *schedule;		   /* for the query trigger; likewise */
 } StatsxCachedTable;
 
@@ -45,12 +42,6 @@ extern StatsxCachedTable *statsx_cache_lookup(Oid relid, bool inherited);
 
 /* The version of one of table->headers; NULL for NULL. */
 extern StatsxVersion *statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header);
-
-/*
- * Call after allocating in an entry's context, or in that of its versions, so
- * that the cache measures its entries again when the last pin goes.
- */
-extern void statsx_cache_grew(void);
 
 /* Deletes a context below an entry's when the last pin goes. */
 extern void statsx_cache_discard(MemoryContext context);

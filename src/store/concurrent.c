@@ -29,7 +29,7 @@
 #include "queue/remerge.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
-#include "store/catalog/storage.h"
+#include "store/concurrent.h"
 #include "store/erasure.h"
 #include "store/format/parts.h"
 #include "store/store.h"
@@ -84,7 +84,7 @@ take_rank_and_size(StatsxHeader *header, void *from)
 }
 
 static void
-adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz since,
+adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *other, TimestampTz since,
 					const List *declarations)
 {
 	const StatsxStorage *storage = &statsx_table_storage;
@@ -93,7 +93,7 @@ adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz s
 	ListCell *cell;
 
 	storage->list_parts(ours, STATSX_ANY_KIND, true, &our_parts);
-	storage->list_parts(rival, STATSX_ANY_KIND, true, &their_parts);
+	storage->list_parts(other, STATSX_ANY_KIND, true, &their_parts);
 	foreach(cell, their_parts)
 	{
 		const StatsxStoredPart *part = lfirst(cell);
@@ -101,7 +101,7 @@ adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *rival, TimestampTz s
 		if (STATSX_HOLDS_ROWS(part->kind) || !is_fresher(part, our_parts, since, declarations))
 			continue;
 		ours->size_bytes -= storage->remove_parts(ours, same_part, part);
-		statsx_copy_part(rival, part, ours);
+		statsx_copy_part(other, part, ours);
 	}
 	CommandCounterIncrement();
 }
@@ -145,10 +145,10 @@ find_addition(const List *of_table, int64 id)
 
 /* An import is used as it is, and whoever restored or locked a version wants just that one. */
 static bool
-is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *rival, const Addition *first)
+is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *other, const Addition *first)
 {
-	return ours->method == STATSX_IMPORT || rival->method == STATSX_IMPORT ||
-		   (rival->id < first->known_id && rival->ranked_at > ours->ranked_at) ||
+	return ours->method == STATSX_IMPORT || other->method == STATSX_IMPORT ||
+		   (other->id < first->known_id && other->ranked_at > ours->ranked_at) ||
 		   OidIsValid(statsx_config_read(ours->relid).locked_by);
 }
 
@@ -157,7 +157,7 @@ is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *rival, const A
  * ours to erase.  False if the table is locked, as it is while that is under way.
  */
 static bool
-check_still_there(const StatsxHeader *ours)
+erase_if_table_replaced(const StatsxHeader *ours)
 {
 	Relation rel;
 	bool same;
@@ -191,19 +191,19 @@ check_unlocked(const List *of_table)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (find_addition(of_table, header->id) != NULL && !check_still_there(header))
+		if (find_addition(of_table, header->id) != NULL && !erase_if_table_replaced(header))
 			reconcile_later(header);
 	}
 }
 
-/* Takes this transaction's additions to one line of versions, oldest first. */
+/* Takes this transaction's additions for one table and one value of "inherited", oldest first. */
 static void
 reconcile(const List *of_table, bool preparing)
 {
 	const Addition *first = linitial(of_table);
 	StatsxHeader *ours = NULL;
 	List *our_earlier = NIL;
-	const StatsxHeader *rival = NULL;
+	const StatsxHeader *other = NULL;
 	const List *declarations;
 	ListCell *cell;
 
@@ -219,18 +219,18 @@ reconcile(const List *of_table, bool preparing)
 			ours = header;
 		else if (is_ours)
 			our_earlier = lappend(our_earlier, header);
-		else if (rival == NULL)
-			rival = header;
+		else if (other == NULL)
+			other = header;
 	}
 	if (ours != NULL && preparing)
 		reconcile_later(ours);
-	if (ours == NULL || rival == NULL || rival->id == first->known_id ||
-		is_not_to_be_merged(ours, rival, first))
+	if (ours == NULL || other == NULL || other->id == first->known_id ||
+		is_not_to_be_merged(ours, other, first))
 		return;
 	declarations = statsx_declarations(ours->relid);
-	adopt_fresher_parts(ours, rival, first->known_at, declarations);
+	adopt_fresher_parts(ours, other, first->known_at, declarations);
 
-	/* A later version of ours may have been built on the rival, and not on our earlier one. */
+	/* A later version of ours may have been built on the other, and not on our earlier one. */
 	foreach(cell, our_earlier)
 		adopt_fresher_parts(ours, lfirst(cell), DT_NOEND, declarations);
 	remove_undeclared(ours, declarations);
@@ -255,18 +255,18 @@ try_combine(StatsxHeader *upper, const StatsxHeader *lower, TimestampTz since)
 }
 
 static bool
-try_combine_with_rival(StatsxHeader *ours)
+try_combine_with_other(StatsxHeader *ours)
 {
 	ListCell *cell;
 
 	foreach(cell, statsx_store_headers(ours->relid, ours->inherited))
 	{
-		StatsxHeader *rival = lfirst(cell);
+		StatsxHeader *other = lfirst(cell);
 
-		if (rival->status != STATSX_LIVE || rival->id == ours->id)
+		if (other->status != STATSX_LIVE || other->id == ours->id)
 			continue;
-		return rival->rank > ours->rank ? try_combine(rival, ours, ours->collected_at - 1) :
-										  try_combine(ours, rival, DT_NOEND);
+		return other->rank > ours->rank ? try_combine(other, ours, ours->collected_at - 1) :
+										  try_combine(ours, other, DT_NOEND);
 	}
 	return true;
 }
@@ -274,25 +274,18 @@ try_combine_with_rival(StatsxHeader *ours)
 bool
 statsx_reconcile_committed(Oid relid, int64 id)
 {
-	ListCell *cell;
+	StatsxHeader *ours = statsx_store_find(relid, id);
 
-	foreach(cell,
-			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true)))
-	{
-		StatsxHeader *ours = lfirst(cell);
-
-		if (ours->id != id || ours->status != STATSX_LIVE)
-			continue;
-		if (!ours->inherited && !check_still_there(ours))
-			return false;
-		statsx_merge_parents_later(relid);
-		return statsx_store_newest(relid, ours->inherited) == NULL || try_combine_with_rival(ours);
-	}
-	return true;
+	if (ours == NULL || ours->status != STATSX_LIVE)
+		return true;
+	if (!ours->inherited && !erase_if_table_replaced(ours))
+		return false;
+	statsx_merge_parents_later(relid);
+	return statsx_store_newest(relid, ours->inherited) == NULL || try_combine_with_other(ours);
 }
 
 static int
-by_line(const ListCell *a, const ListCell *b)
+by_stats_key(const ListCell *a, const ListCell *b)
 {
 	const Addition *first = lfirst(a);
 	const Addition *second = lfirst(b);
@@ -329,7 +322,7 @@ reconcile_all(bool preparing)
 	ListCell *cell;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
-	list_sort(additions, by_line);
+	list_sort(additions, by_stats_key);
 	foreach(cell, additions)
 	{
 		const Addition *addition = lfirst(cell);

@@ -18,6 +18,7 @@
 
 #include "compat.h"
 #include "store/access.h"
+#include "store/apply_pending.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
 #include "store/ddl.h"
@@ -30,10 +31,7 @@ static void
 table_dropped(Oid relid)
 {
 	statsx_erase_table(relid);
-
-	/* Housekeeping removes what this has to leave. */
-	if (statsx_config_exists(relid) && statsx_config_try_lock())
-		statsx_config_remove(relid);
+	statsx_config_try_remove(relid);
 }
 
 static void

@@ -15,10 +15,10 @@
 #include "common/family.h"
 #include "queue/remerge.h"
 #include "store/catalog/config.h"
-#include "store/catalog/storage.h"
 #include "store/erasure.h"
 #include "store/format/horizon.h"
 #include "store/format/parts.h"
+#include "store/state.h"
 #include "store/store.h"
 
 #define MEMBER_GONE "a table below it was truncated, dropped or detached"
@@ -49,7 +49,7 @@ try_empty(const StatsxHeader *header, const char *reason)
 		   statsx_try_revise(header, &revision);
 }
 
-/* The brief lists are as long as the statistics target. */
+/* The lists that joins see are as long as the statistics target. */
 static void
 cut_down_columns(StatsxVersion *version, const StatsxPartKind *kind)
 {
@@ -138,7 +138,7 @@ static bool
 awaits_merge(const StatsxPending *erasure)
 {
 	return erasure->kind == STATSX_ERASE_MEMBER && !statsx_is_temporary(erasure->relid) &&
-		   statsx_main_line(erasure->relid);
+		   statsx_is_parent(erasure->relid);
 }
 
 static const char *
@@ -164,7 +164,7 @@ try_erase_version(const StatsxHeader *header, const StatsxPending *erasure, bool
 	if (erasure->kind == STATSX_ERASE_MEMBER && header->spec == STATSX_ERASED_SPEC &&
 		header->sample_rows == 0 && !TransactionIdIsValid(erasure->xid))
 		return true;
-	if ((locked || awaits_merge(erasure)) && statsx_store_is_in_force(header))
+	if ((locked || awaits_merge(erasure)) && statsx_is_in_force(header))
 		return try_cut_down(header);
 	return is_latest ? try_empty(header, reason_for(erasure)) : statsx_store_remove(header);
 }
@@ -182,7 +182,7 @@ is_older(const StatsxHeader *header, const StatsxPending *erasure)
 
 /* Oldest first, so that a removal never brings an earlier version into force. */
 static bool
-try_erase_line(const List *headers, const StatsxPending *erasure)
+try_erase_versions(const List *headers, const StatsxPending *erasure)
 {
 	StatsxTableConfig config;
 	bool readable = statsx_config_try_read(erasure->relid, &config);
@@ -208,7 +208,7 @@ statsx_try_erase(const StatsxPending *erasure)
 
 		if (!statsx_store_try_headers(erasure->relid, inherited, &headers))
 			return false;
-		done &= headers == NIL || try_erase_line(headers, erasure);
+		done &= headers == NIL || try_erase_versions(headers, erasure);
 		list_free_deep(headers);
 	}
 	return done;
@@ -292,7 +292,7 @@ statsx_remove_spared(Oid relid, bool inherited)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (header->spec != STATSX_ERASED_SPEC || statsx_store_is_in_force(header))
+		if (header->spec != STATSX_ERASED_SPEC || statsx_is_in_force(header))
 			continue;
 		if (foreach_current_index(cell) == 0)
 			try_empty(header, header->reason ? header->reason : MEMBER_GONE);

@@ -6,7 +6,6 @@
 #ifndef STATSX_STORE_ERASURE_H
 #define STATSX_STORE_ERASURE_H
 
-
 #include "store/format/version.h"
 #include "store/pending.h"
 
@@ -28,7 +27,7 @@ extern void statsx_erase_overtaken(const StatsxHeader *header);
 /* Carries out an erasure on the versions that have not seen its transaction.  True if on all. */
 extern bool statsx_try_erase(const StatsxPending *erasure);
 
-/* Removes the versions of one line that an erasure spared only while they were in force. */
+/* Removes the versions that an erasure spared only while they were in force. */
 extern void statsx_remove_spared(Oid relid, bool inherited);
 
 #endif

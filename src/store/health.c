@@ -66,15 +66,12 @@ statsx_health_remember(const StatsxHeader *header, const StatsxHealth *health)
 	Datum values[NCOLUMNS] = {ObjectIdGetDatum(header->relid),
 							  TimestampTzGetDatum(header->checked_at),
 							  Float8GetDatum(health->modified_rows)};
-	Relation table;
 
 	if (health->lost || health->modified_rows < step ||
 		Min(health->modified_rows, health->rows) < seen_changes(header) + step)
 		return;
 	statsx_catalog_delete(&catalog, 1, values);
-	table = statsx_catalog_open(&catalog, RowExclusiveLock);
-	statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&catalog, values, nulls);
 }
 
 void
@@ -221,7 +218,7 @@ tree_health(Oid relid, const StatsxHeader *header)
 StatsxHealth
 statsx_table_health(Oid relid)
 {
-	bool inherited = statsx_main_line(relid);
+	bool inherited = statsx_is_parent(relid);
 	const StatsxHeader *header = statsx_store_newest(relid, inherited);
 
 	if (RecoveryInProgress() || (!inherited && get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE))

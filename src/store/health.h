@@ -11,14 +11,14 @@ typedef struct StatsxHealth
 {
 	bool known;			  /* false for a collected foreign table, and on a standby */
 	double health;		  /* 0 to 1 */
-	double rows;		  /* today, by the counters */
+	double rows;		  /* now, by the counters */
 	double modified_rows; /* since the table was last collected */
 	bool changed;		  /* false only if it is known to be as it was */
 	bool lost;			  /* the counters started afresh, so modified_rows is a lower bound */
 } StatsxHealth;
 
 /*
- * The health of a table's main line; a parent's sums its leaves.  Needs no
+ * The health of a table; a parent's is summed over its leaves.  Needs no
  * lock and waits for none on the table.  When it was last collected, even with
  * an immaterial result, is statsx_store_newest()->checked_at.
  */

@@ -1,6 +1,6 @@
 /*
  * history.c
- *    Promotion, rejection and restoring, as edits of version headers.
+ *    Finds earlier versions, and puts them back in force by raising their rank.
  */
 #include "postgres.h"
 
@@ -8,164 +8,25 @@
 #include "utils/timestamp.h"
 
 #include "common/family.h"
-#include "queue/remerge.h"
-#include "store/access.h"
+#include "store/catalog/collectable.h"
 #include "store/history.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
 
-/* Why a canary was retired.  Both are stored. */
-#define RETIRED_BY_LOCK "the table was locked"
-#define RETIRED_BY_RESTORE "an earlier version was restored"
-
-typedef struct WindowEnd
-{
-	StatsxStatus status;
-	const char *reason;
-	bool done;
-} WindowEnd;
-
-typedef struct Reign
+typedef struct RankedVersion
 {
 	const StatsxHeader *header;
-	StatsxTerm term;
-} Reign;
-
-List *
-statsx_tree_tables(Oid relid)
-{
-	List *tables = NIL;
-	ListCell *cell;
-
-	foreach(cell, statsx_tree_of(relid))
-		if (statsx_is_collectable(lfirst_oid(cell)))
-			tables = lappend_oid(tables, lfirst_oid(cell));
-	return tables;
-}
-
-List *
-statsx_tree_canaries(Oid relid)
-{
-	List *canaries = NIL;
-	ListCell *cell;
-
-	foreach(cell, statsx_tree_tables(relid))
-		for (int inherited = 0; inherited <= 1; inherited++)
-		{
-			const StatsxHeader *canary = statsx_in_force_now(lfirst_oid(cell), inherited).canary;
-
-			if (canary != NULL)
-				canaries = lappend(canaries, unconstify(StatsxHeader *, canary));
-		}
-	return canaries;
-}
-
-static void
-end_window(StatsxHeader *header, void *arg)
-{
-	WindowEnd *end = arg;
-
-	if (header->status != STATSX_LIVE)
-		return;
-	header->canary_until = Min(header->canary_until, GetCurrentTimestamp());
-	header->canary_left = 0;
-	header->status = end->status;
-	if (end->reason != NULL)
-		header->reason = pstrdup(end->reason);
-	end->done = true;
-}
-
-bool
-statsx_promote(const StatsxHeader *canary)
-{
-	WindowEnd end = {.status = STATSX_LIVE};
-
-	statsx_store_update(canary, end_window, &end, true);
-	return end.done;
-}
-
-/* Writes down that a stable version's trial is over, or a rejection above it would resume that. */
-static void
-settle(const StatsxHeader *stable)
-{
-	if (stable != NULL && stable->canary_left > 0)
-		statsx_promote(stable);
-}
-
-static bool
-withdraw_one(const StatsxHeader *canary, StatsxStatus status, const char *reason)
-{
-	WindowEnd end = {.status = status, .reason = reason};
-
-	statsx_store_update(canary, end_window, &end, true);
-	if (end.done)
-		settle(statsx_store_newest(canary->relid, canary->inherited));
-	return end.done;
-}
-
-/* Parents go first, as in a walk down the tree, so that two sessions cannot deadlock. */
-bool
-statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason)
-{
-	const List *ancestors = statsx_ancestors(canary->relid);
-
-	for (int i = list_length(ancestors) - 1; i >= 0; i--)
-	{
-		const StatsxHeader *merged = statsx_in_force_now(list_nth_oid(ancestors, i), true).canary;
-
-		if (merged != NULL && merged->id > canary->id)
-			withdraw_one(merged, status, reason);
-	}
-	return withdraw_one(canary, status, reason);
-}
-
-void
-statsx_set_window(Oid relid, int64 window)
-{
-	ListCell *cell;
-
-	statsx_config_set_window(relid, window);
-	foreach(cell, statsx_tree_canaries(relid))
-	{
-		const StatsxHeader *canary = lfirst(cell);
-		int64 own = statsx_config_read(canary->relid).canary_window;
-
-		if (window <= 0 && (canary->relid == relid || own <= 0))
-			statsx_promote(canary);
-		else if (own > 0 && own < canary->canary_length)
-			statsx_advance_trial(canary, own, canary->canary_until != DT_NOEND, true);
-	}
-}
-
-int
-statsx_lock(Oid relid)
-{
-	int retired = 0;
-	ListCell *cell;
-
-	foreach(cell, statsx_tree_canaries(relid))
-		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, RETIRED_BY_LOCK);
-	if (retired > 0)
-		statsx_merge_parents_later(relid);
-
-	/* A restart must not resume a trial that has just run out. */
-	foreach(cell, statsx_tree_tables(relid))
-		for (int inherited = 0; inherited <= 1; inherited++)
-			settle(statsx_store_newest(lfirst_oid(cell), inherited));
-	statsx_config_set_lock(relid, true);
-	return retired;
-}
+	StatsxRanking ranking;
+} RankedVersion;
 
 const StatsxHeader *
 statsx_version_by_id(Oid relid, int64 id)
 {
-	ListCell *cell;
+	const StatsxHeader *header = statsx_store_find(relid, id);
 
-	foreach(cell,
-			list_concat(statsx_store_headers(relid, false), statsx_store_headers(relid, true)))
-		if (((StatsxHeader *) lfirst(cell))->id == id)
-			return lfirst(cell);
+	if (header != NULL)
+		return header;
 	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
 					errmsg("table \"%s\" has no statistics version %lld", get_rel_name(relid),
 						   (long long) id),
@@ -175,7 +36,7 @@ statsx_version_by_id(Oid relid, int64 id)
 const StatsxHeader *
 statsx_previous_stable(Oid relid)
 {
-	bool inherited = statsx_main_line(relid);
+	bool inherited = statsx_is_parent(relid);
 	StatsxInForce in_force = statsx_in_force_now(relid, inherited);
 	ListCell *cell;
 
@@ -199,35 +60,35 @@ static bool
 was_withdrawn(const StatsxHeader *header)
 {
 	if (header->status == STATSX_RETIRED && header->reason != NULL)
-		return strcmp(header->reason, RETIRED_BY_LOCK) == 0 ||
-			   strcmp(header->reason, RETIRED_BY_RESTORE) == 0 ||
+		return strcmp(header->reason, STATSX_RETIRED_BY_LOCK) == 0 ||
+			   strcmp(header->reason, STATSX_RETIRED_BY_RESTORE) == 0 ||
 			   strcmp(header->reason, STATSX_RETIRED_UNTRIED) == 0;
 	return header->status == STATSX_REJECTED;
 }
 
-static StatsxTerm
-present_term(const StatsxHeader *header)
+static StatsxRanking
+current_ranking(const StatsxHeader *header)
 {
-	return (StatsxTerm){header->rank, header->ranked_at, header->canary_until};
+	return (StatsxRanking){header->rank, header->ranked_at, header->trial.end};
 }
 
 static List *
-add_if_begun(List *reigns, const StatsxHeader *header, StatsxTerm term, TimestampTz moment)
+add_if_begun(List *ranked, const StatsxHeader *header, StatsxRanking ranking, TimestampTz moment)
 {
-	Reign *reign;
+	RankedVersion *entry;
 
-	if (term.ranked_at > moment)
-		return reigns;
-	reign = palloc(sizeof(Reign));
-	*reign = (Reign){header, term};
-	return lappend(reigns, reign);
+	if (ranking.ranked_at > moment)
+		return ranked;
+	entry = palloc(sizeof(RankedVersion));
+	*entry = (RankedVersion){header, ranking};
+	return lappend(ranked, entry);
 }
 
 static int
 latest_first(const ListCell *a, const ListCell *b)
 {
-	int64 first = ((const Reign *) lfirst(a))->term.rank;
-	int64 second = ((const Reign *) lfirst(b))->term.rank;
+	int64 first = ((const RankedVersion *) lfirst(a))->ranking.rank;
+	int64 second = ((const RankedVersion *) lfirst(b))->ranking.rank;
 
 	return (first < second) - (first > second);
 }
@@ -235,29 +96,29 @@ latest_first(const ListCell *a, const ListCell *b)
 const StatsxHeader *
 statsx_stable_as_of(Oid relid, TimestampTz moment)
 {
-	List *reigns = NIL;
-	const Reign *latest;
+	List *ranked = NIL;
+	const RankedVersion *latest;
 	ListCell *cell;
 
-	/* A waiting canary is not stable merely because its window will end. */
+	/* A waiting canary is not stable merely because its trial will end. */
 	moment = Min(moment, GetCurrentTimestamp());
-	foreach(cell, statsx_store_headers(relid, statsx_main_line(relid)))
+	foreach(cell, statsx_store_headers(relid, statsx_is_parent(relid)))
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		for (int i = 0; i < header->nterms; i++)
-			reigns = add_if_begun(reigns, header, header->terms[i], moment);
+		for (int i = 0; i < header->nrankings; i++)
+			ranked = add_if_begun(ranked, header, header->rankings[i], moment);
 		if (!was_withdrawn(header))
-			reigns = add_if_begun(reigns, header, present_term(header), moment);
+			ranked = add_if_begun(ranked, header, current_ranking(header), moment);
 	}
-	if (reigns == NIL)
+	if (ranked == NIL)
 		return NULL;
-	list_sort(reigns, latest_first);
-	latest = linitial(reigns);
+	list_sort(ranked, latest_first);
+	latest = linitial(ranked);
 
 	/* The latest may have been a canary then. */
-	if (list_length(reigns) > 1 && latest->term.canary_until > moment)
-		latest = lsecond(reigns);
+	if (list_length(ranked) > 1 && latest->ranking.trial_end > moment)
+		latest = lsecond(ranked);
 	return latest->header;
 }
 
@@ -267,9 +128,9 @@ rank_by(const StatsxHeader *header, int64 limit)
 {
 	if (header->rank <= limit)
 		return header->rank;
-	for (int i = 0; i < header->nterms; i++)
-		if (header->terms[i].rank <= limit)
-			return header->terms[i].rank;
+	for (int i = 0; i < header->nrankings; i++)
+		if (header->rankings[i].rank <= limit)
+			return header->rankings[i].rank;
 	return header->id <= limit ? header->id : 0;
 }
 
@@ -277,8 +138,8 @@ rank_by(const StatsxHeader *header, int64 limit)
 static bool
 was_withheld_from(const StatsxHeader *header, const StatsxHeader *parent)
 {
-	return statsx_tries_groups(header) && header->canary_until > parent->ranked_at &&
-		   parent->canary_until == 0;
+	return statsx_tries_groups(header) && header->trial.end > parent->ranked_at &&
+		   parent->trial.end == 0;
 }
 
 const StatsxHeader *
@@ -305,24 +166,24 @@ statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
 }
 
 static void
-close_term(StatsxHeader *header)
+push_ranking(StatsxHeader *header)
 {
-	header->nterms = Min(header->nterms + 1, STATSX_MAX_TERMS);
-	memmove(&header->terms[1], &header->terms[0], (header->nterms - 1) * sizeof(StatsxTerm));
-	header->terms[0] = present_term(header);
+	header->nrankings = Min(header->nrankings + 1, STATSX_MAX_RANKINGS);
+	memmove(&header->rankings[1], &header->rankings[0],
+			(header->nrankings - 1) * sizeof(StatsxRanking));
+	header->rankings[0] = current_ranking(header);
 }
 
 static void
 rank_first(StatsxHeader *header, void *arg)
 {
 	if (!was_withdrawn(header))
-		close_term(header);
+		push_ranking(header);
 	header->rank = statsx_store_next_rank();
 	header->ranked_at = GetCurrentTimestamp();
 	header->status = STATSX_LIVE;
 	header->reason = "restored";
-	header->canary_until = header->canary_length = header->canary_left = 0;
-	header->first_canary = false;
+	header->trial = (StatsxTrial){0};
 }
 
 /* One that is stable stays so, and needs nothing that was taken from it. */
@@ -335,12 +196,12 @@ was_erased(const StatsxHeader *header)
 }
 
 static void
-restore_line(const StatsxHeader *header)
+restore_one(const StatsxHeader *header)
 {
 	StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
 
 	if (in_force.canary != NULL && in_force.canary->id != header->id)
-		statsx_withdraw(in_force.canary, STATSX_RETIRED, RETIRED_BY_RESTORE);
+		statsx_withdraw(in_force.canary, STATSX_RETIRED, STATSX_RETIRED_BY_RESTORE);
 	if (in_force.stable != NULL && in_force.stable->id == header->id)
 		return;
 	if (!statsx_store_update(header, rank_first, NULL, true))
@@ -372,7 +233,7 @@ statsx_restore(const StatsxHeader *header)
 						errdetail("Rows that it described were truncated, dropped or detached.")));
 	if (!header->inherited)
 	{
-		restore_line(header);
+		restore_one(header);
 		return;
 	}
 	foreach(cell, statsx_tree_tables(header->relid))
@@ -384,7 +245,7 @@ statsx_restore(const StatsxHeader *header)
 			const StatsxHeader *below = statsx_contemporary(lfirst_oid(cell), inherited, header);
 
 			if (below != NULL && !was_erased(below))
-				restore_line(below);
+				restore_one(below);
 		}
 	}
 }

@@ -5,7 +5,10 @@
 #ifndef STATSX_STORE_PENDING_H
 #define STATSX_STORE_PENDING_H
 
+#include "access/xact.h"
 #include "datatype/timestamp.h"
+
+#include "store/catalog/catalog.h"
 
 /* The letters are stored. */
 typedef enum StatsxPendingKind
@@ -26,15 +29,28 @@ typedef struct StatsxPending
 	TimestampTz noted_at;
 } StatsxPending;
 
-extern void statsx_pending_init(void);
-
 /* Has the change made once this transaction has committed.  Waits for no lock. */
 extern void statsx_pending_add(const StatsxPending *change);
 
-/* For a worker: makes those of a table's pending changes that need not wait. */
-extern void statsx_pending_finish(Oid relid);
+/* The rest is for apply_pending.c. */
 
-/* Call after COMMIT PREPARED.  Has a worker do what the transaction left, if anything. */
-extern void statsx_pending_follow_prepared(void);
+typedef struct StatsxOwnPending
+{
+	StatsxPending change;
+	bool stored; /* false if the table was locked */
+	SubTransactionId savepoint;
+} StatsxOwnPending;
+
+extern StatsxCatalog statsx_pending_table;
+
+/* StatsxPending that other transactions have left for a table, or for InvalidOid for all. */
+extern List *statsx_pending_read(Oid relid);
+extern void statsx_pending_insert(const StatsxPending *change);
+extern void statsx_pending_try_delete(const StatsxPending *change);
+
+/* At the end of a transaction: returns its StatsxOwnPending, and forgets them. */
+extern List *statsx_pending_take_own(void);
+extern void statsx_pending_end_subtransaction(SubXactEvent event, SubTransactionId ended,
+											  SubTransactionId parent, void *arg);
 
 #endif

@@ -74,6 +74,20 @@ statsx_version_put_stamp(StatsxVersion *version, const StatsxSampleStamp *stamp)
 	statsx_version_put(version, &statsx_sample_stamp_part, 0, NULL, copy);
 }
 
+static bool
+is_stamp(const StatsxStoredPart *part, const void *arg)
+{
+	return part->kind == statsx_sample_stamp_part.code;
+}
+
+bool
+statsx_store_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp)
+{
+	const StatsxRevision revision = {.obsolete = is_stamp, .added = stamp, .keeps_plans = true};
+
+	return statsx_try_revise(header, &revision);
+}
+
 /*
  * The version that was merged or, once that has lost its sample, the newest.  A foreign
  * table's newest may have been read through a mapping that the parent's does not record.

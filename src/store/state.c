@@ -4,11 +4,63 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
+#include "port/atomics.h"
+#include "storage/shmem.h"
 #include "utils/timestamp.h"
 
+#include "common/shmem.h"
 #include "store/state.h"
 #include "store/store.h"
-#include "store/trial.h"
+
+/* When this server was first seen out of recovery; 0 until then.  A crash resets it. */
+static pg_atomic_uint64 *primary_since;
+
+static Size
+area_size(void)
+{
+	return sizeof(pg_atomic_uint64);
+}
+
+static void
+attach_area(LWLockPadded *locks)
+{
+	bool found;
+
+	primary_since = ShmemInitStruct("statsx canary clock", area_size(), &found);
+	if (!found)
+		pg_atomic_init_u64(primary_since, 0);
+}
+
+void
+statsx_state_init(void)
+{
+	static const StatsxShmemArea area = {"statsx canary clock", area_size, 0, attach_area};
+
+	statsx_shmem_register(&area);
+}
+
+/* A standby cannot tell whether the primary's clock runs, so waits to hear that a trial is over. */
+TimestampTz
+statsx_clock_runs_since(void)
+{
+	uint64 unset = 0;
+
+	if (RecoveryInProgress())
+		return DT_NOEND;
+	if (pg_atomic_read_u64(primary_since) == 0)
+		pg_atomic_compare_exchange_u64(primary_since, &unset, GetCurrentTimestamp());
+	return (TimestampTz) pg_atomic_read_u64(primary_since);
+}
+
+/* When the version stops being a canary if it is the newest; 0 if it is none at now. */
+static TimestampTz
+trial_end(const StatsxHeader *header, TimestampTz now)
+{
+	return header->trial.left > 0 ?
+			   statsx_trial_end(&header->trial, statsx_clock_runs_since(), now) :
+			   0;
+}
 
 StatsxInForce
 statsx_in_force(const List *headers, TimestampTz now)
@@ -22,8 +74,7 @@ statsx_in_force(const List *headers, TimestampTz now)
 
 		if (header->status != STATSX_LIVE)
 			continue;
-		if (in_force.canary == NULL &&
-			(in_force.canary_until = statsx_canary_end(header, now)) != 0)
+		if (in_force.canary == NULL && (in_force.trial_end = trial_end(header, now)) != 0)
 			in_force.canary = header;
 		else
 		{
@@ -40,12 +91,33 @@ statsx_in_force_now(Oid relid, bool inherited)
 	return statsx_in_force(statsx_store_headers(relid, inherited), GetCurrentTimestamp());
 }
 
+bool
+statsx_is_in_force(const StatsxHeader *header)
+{
+	const StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
+
+	return (in_force.stable && in_force.stable->id == header->id) ||
+		   (in_force.canary && in_force.canary->id == header->id);
+}
+
+bool
+statsx_tries_groups(const StatsxHeader *canary)
+{
+	return canary->reason != NULL && strcmp(canary->reason, STATSX_ADDS_GROUPS) == 0;
+}
+
+bool
+statsx_canary_yields(const StatsxHeader *canary)
+{
+	return canary->trial.end == DT_NOEND || statsx_tries_groups(canary);
+}
+
 TimestampTz
 statsx_canary_holds_until(Oid relid, bool inherited)
 {
 	StatsxInForce in_force = statsx_in_force_now(relid, inherited);
 
-	return in_force.canary && !statsx_canary_yields(in_force.canary) ? in_force.canary_until : 0;
+	return in_force.canary && !statsx_canary_yields(in_force.canary) ? in_force.trial_end : 0;
 }
 
 const char *

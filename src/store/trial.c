@@ -1,6 +1,6 @@
 /*
  * trial.c
- *    Begins, advances and stops the trials of stored versions.
+ *    Begins, advances and ends the trials of stored versions.
  *
  * A trial's end is in the header, so every session sees the same state, whatever
  * its own settings, and a trial ends on time with no worker.  Settings bear on
@@ -10,56 +10,39 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "access/xlog.h"
-#include "port/atomics.h"
-#include "storage/shmem.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "common/family.h"
 #include "common/settings.h"
-#include "common/shmem.h"
+#include "queue/remerge.h"
 #include "store/catalog/catalog.h"
-#include "store/catalog/storage.h"
+#include "store/catalog/collectable.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
 
-/* The reason of a version that is tried for its groups.  It is stored. */
-#define ADDS_GROUPS "adds column groups that were learnt from the workload"
-
 /* A commit that follows sooner than this is not worth another write of the header. */
 #define PROMPT_COMMIT (USECS_PER_SEC / 10)
 
-typedef struct Reading
+typedef struct TrialEnd
+{
+	StatsxStatus status;
+	const char *reason;
+	bool done;
+} TrialEnd;
+
+typedef struct ClockReading
 {
 	int64 window;
 	bool usable;
 	TimestampTz since;
 	TimestampTz now;
-} Reading;
-
-/* When this server was first seen out of recovery; 0 until then.  A crash resets it. */
-static pg_atomic_uint64 *primary_since;
+} ClockReading;
 
 /* StatsxHeader of the canaries that this transaction has made, in TopTransactionContext. */
 static List *new_canaries;
-
-static Size
-area_size(void)
-{
-	return sizeof(pg_atomic_uint64);
-}
-
-static void
-attach_area(LWLockPadded *locks)
-{
-	bool found;
-
-	primary_since = ShmemInitStruct("statsx canary clock", area_size(), &found);
-	if (!found)
-		pg_atomic_init_u64(primary_since, 0);
-}
 
 static void
 forget_new_canaries(XactEvent event, void *arg)
@@ -68,71 +51,14 @@ forget_new_canaries(XactEvent event, void *arg)
 		new_canaries = NIL;
 }
 
-void
-statsx_trial_init(void)
-{
-	static const StatsxShmemArea area = {"statsx canary clock", area_size, 0, attach_area};
-
-	statsx_shmem_register(&area);
-}
-
-/* A standby cannot tell whether the primary's clock runs, so waits to hear that a trial is over. */
-static TimestampTz
-clock_runs_since(void)
-{
-	uint64 unset = 0;
-
-	if (RecoveryInProgress())
-		return DT_NOEND;
-	if (pg_atomic_read_u64(primary_since) == 0)
-		pg_atomic_compare_exchange_u64(primary_since, &unset, GetCurrentTimestamp());
-	return (TimestampTz) pg_atomic_read_u64(primary_since);
-}
-
-/* The present, for a clock that is being set: it must not precede clock_runs_since(). */
+/* The present, for a clock that is being set: it must not precede statsx_clock_runs_since(). */
 static TimestampTz
 clock_now(void)
 {
-	TimestampTz since = clock_runs_since();
+	TimestampTz since = statsx_clock_runs_since();
 	TimestampTz now = GetCurrentTimestamp();
 
 	return since != DT_NOEND && since > now ? since : now;
-}
-
-StatsxTrial
-statsx_header_trial(const StatsxHeader *header)
-{
-	return (StatsxTrial){header->canary_until, header->canary_length, header->canary_left,
-						 header->first_canary};
-}
-
-static void
-set_trial(StatsxHeader *header, StatsxTrial trial)
-{
-	header->canary_until = trial.end;
-	header->canary_length = trial.length;
-	header->canary_left = trial.left;
-	header->first_canary = trial.windowless;
-}
-
-TimestampTz
-statsx_canary_end(const StatsxHeader *header, TimestampTz now)
-{
-	const StatsxTrial trial = statsx_header_trial(header);
-
-	return trial.left > 0 ? statsx_trial_end(&trial, clock_runs_since(), now) : 0;
-}
-
-bool
-statsx_tries_groups(const StatsxHeader *canary)
-{
-	return canary->reason != NULL && strcmp(canary->reason, ADDS_GROUPS) == 0;
-}
-
-bool
-statsx_canary_yields(const StatsxHeader *canary)
-{
-	return canary->canary_until == DT_NOEND || statsx_tries_groups(canary);
 }
 
 static StatsxTrial
@@ -183,14 +109,25 @@ note_new_canary(const StatsxHeader *header)
 }
 
 static void
+end_trial(StatsxHeader *header, void *arg)
+{
+	TrialEnd *end = arg;
+
+	if (header->status != STATSX_LIVE)
+		return;
+	header->trial.end = Min(header->trial.end, GetCurrentTimestamp());
+	header->trial.left = 0;
+	header->status = end->status;
+	if (end->reason != NULL)
+		header->reason = pstrdup(end->reason);
+	end->done = true;
+}
+
+static void
 retire_untried(StatsxHeader *header, void *arg)
 {
-	if (header->status != STATSX_LIVE || header->canary_left == 0)
-		return;
-	header->status = STATSX_RETIRED;
-	header->reason = pstrdup(STATSX_RETIRED_UNTRIED);
-	header->canary_until = Min(header->canary_until, GetCurrentTimestamp());
-	header->canary_left = 0;
+	if (header->trial.left > 0)
+		end_trial(header, &(TrialEnd){.status = STATSX_RETIRED, .reason = STATSX_RETIRED_UNTRIED});
 }
 
 void
@@ -199,8 +136,8 @@ statsx_begin_trial(StatsxHeader *header)
 	StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
 
 	header->ranked_at = clock_now();
-	set_trial(header, trial_for(header, &in_force, header->ranked_at));
-	if (header->canary_left > 0)
+	header->trial = trial_for(header, &in_force, header->ranked_at);
+	if (header->trial.left > 0)
 		note_new_canary(header);
 
 	/* Collections do not wait for each other, and the other is retiring it too. */
@@ -214,8 +151,8 @@ mark_group_trial(StatsxHeader *header, void *arg)
 {
 	int64 length = *(const int64 *) arg;
 
-	set_trial(header, (StatsxTrial){header->ranked_at + length, length, length, true});
-	header->reason = pstrdup(ADDS_GROUPS);
+	header->trial = (StatsxTrial){header->ranked_at + length, length, length, true};
+	header->reason = pstrdup(STATSX_ADDS_GROUPS);
 	note_new_canary(header);
 }
 
@@ -228,39 +165,37 @@ statsx_begin_group_trial(const StatsxHeader *header, int64 length)
 static void
 read_clock(StatsxHeader *header, void *arg)
 {
-	const Reading *reading = arg;
-	StatsxTrial trial = statsx_header_trial(header);
+	const ClockReading *reading = arg;
 
-	statsx_trial_advance(&trial, reading->usable, reading->since, reading->now);
-	statsx_trial_shorten(&trial, reading->window, reading->now);
-	set_trial(header, trial);
+	statsx_trial_advance(&header->trial, reading->usable, reading->since, reading->now);
+	statsx_trial_shorten(&header->trial, reading->window, reading->now);
 }
 
 StatsxTrial
 statsx_advance_trial(const StatsxHeader *canary, int64 window, bool usable, bool wait)
 {
-	Reading reading = {window, usable, clock_runs_since(), clock_now()};
-	const StatsxTrial before = statsx_header_trial(canary);
+	ClockReading reading = {window, usable, statsx_clock_runs_since(), clock_now()};
+	const StatsxTrial before = canary->trial;
 	StatsxHeader after = *canary;
 	bool replan;
 
 	read_clock(&after, &reading);
-	replan = after.canary_until != before.end || after.canary_length != before.length ||
-			 after.canary_left == 0;
-	if (!replan && before.left - after.canary_left < statsx_trial_step(&before) / 2)
+	replan = after.trial.end != before.end || after.trial.length != before.length ||
+			 after.trial.left == 0;
+	if (!replan && before.left - after.trial.left < statsx_trial_step(&before) / 2)
 		return before;
 	if (!statsx_storage_of(canary->relid)->update_header(canary, read_clock, &reading, wait))
 		return before;
 	if (replan)
 		statsx_store_invalidate(canary->relid);
-	return statsx_header_trial(&after);
+	return after.trial;
 }
 
 static void
 restart_clock(StatsxHeader *header, void *stop)
 {
-	if (header->canary_left > 0)
-		header->canary_until = *(const bool *) stop ? DT_NOEND : clock_now() + header->canary_left;
+	if (header->trial.left > 0)
+		header->trial.end = *(const bool *) stop ? DT_NOEND : clock_now() + header->trial.left;
 }
 
 bool
@@ -280,4 +215,102 @@ statsx_restart_new_trials(bool stop)
 	}
 	PopActiveSnapshot();
 	return true;
+}
+
+List *
+statsx_tree_canaries(Oid relid)
+{
+	List *canaries = NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_tables(relid))
+		for (int inherited = 0; inherited <= 1; inherited++)
+		{
+			const StatsxHeader *canary = statsx_in_force_now(lfirst_oid(cell), inherited).canary;
+
+			if (canary != NULL)
+				canaries = lappend(canaries, unconstify(StatsxHeader *, canary));
+		}
+	return canaries;
+}
+
+bool
+statsx_promote(const StatsxHeader *canary)
+{
+	TrialEnd end = {.status = STATSX_LIVE};
+
+	statsx_store_update(canary, end_trial, &end, true);
+	return end.done;
+}
+
+/* Records that a stable version's trial is over, or rejecting its successor would resume it. */
+static void
+close_finished_trial(const StatsxHeader *stable)
+{
+	if (stable != NULL && stable->trial.left > 0)
+		statsx_promote(stable);
+}
+
+static bool
+withdraw_one(const StatsxHeader *canary, StatsxStatus status, const char *reason)
+{
+	TrialEnd end = {.status = status, .reason = reason};
+
+	statsx_store_update(canary, end_trial, &end, true);
+	if (end.done)
+		close_finished_trial(statsx_store_newest(canary->relid, canary->inherited));
+	return end.done;
+}
+
+/* Parents go first, as in a walk down the tree, so that two sessions cannot deadlock. */
+bool
+statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason)
+{
+	const List *ancestors = statsx_ancestors(canary->relid);
+
+	for (int i = list_length(ancestors) - 1; i >= 0; i--)
+	{
+		const StatsxHeader *merged = statsx_in_force_now(list_nth_oid(ancestors, i), true).canary;
+
+		if (merged != NULL && merged->id > canary->id)
+			withdraw_one(merged, status, reason);
+	}
+	return withdraw_one(canary, status, reason);
+}
+
+void
+statsx_set_window(Oid relid, int64 window)
+{
+	ListCell *cell;
+
+	statsx_config_set_window(relid, window);
+	foreach(cell, statsx_tree_canaries(relid))
+	{
+		const StatsxHeader *canary = lfirst(cell);
+		int64 own = statsx_config_read(canary->relid).canary_window;
+
+		if (window <= 0 && (canary->relid == relid || own <= 0))
+			statsx_promote(canary);
+		else if (own > 0 && own < canary->trial.length)
+			statsx_advance_trial(canary, own, canary->trial.end != DT_NOEND, true);
+	}
+}
+
+int
+statsx_lock(Oid relid)
+{
+	int retired = 0;
+	ListCell *cell;
+
+	foreach(cell, statsx_tree_canaries(relid))
+		retired += statsx_withdraw(lfirst(cell), STATSX_RETIRED, STATSX_RETIRED_BY_LOCK);
+	if (retired > 0)
+		statsx_merge_parents_later(relid);
+
+	/* A restart must not resume a trial that has just run out. */
+	foreach(cell, statsx_tree_tables(relid))
+		for (int inherited = 0; inherited <= 1; inherited++)
+			close_finished_trial(statsx_store_newest(lfirst_oid(cell), inherited));
+	statsx_config_set_lock(relid, true);
+	return retired;
 }

@@ -1,31 +1,19 @@
 /*
  * trial.h
- *    Keeps the clock of policy/force.h in a version's header.
+ *    A canary's trial: the time during which only some plans use a new version.
+ *
+ * The table's canary window says how long it lasts; policy/trial.h has the clock.
+ * Callers check privileges.
  */
 #ifndef STATSX_STORE_TRIAL_H
 #define STATSX_STORE_TRIAL_H
 
-#include "policy/trial.h"
-#include "store/format/version.h"
+#include "store/catalog/header.h"
 
-/* Why a canary was retired in favour of a newer version.  It is stored. */
+/* Why a canary was retired.  These are stored. */
+#define STATSX_RETIRED_BY_LOCK "the table was locked"
+#define STATSX_RETIRED_BY_RESTORE "an earlier version was restored"
 #define STATSX_RETIRED_UNTRIED "replaced before its trial was over"
-
-extern void statsx_trial_init(void);
-
-extern StatsxTrial statsx_header_trial(const StatsxHeader *header);
-
-/* When the version stops being a canary if it is the newest; 0 if it is none at now. */
-extern TimestampTz statsx_canary_end(const StatsxHeader *header, TimestampTz now);
-
-/*
- * Does a newer version retire this canary, instead of waiting for it or promoting it?
- * So it does if the clock is stopped, and if only learnt groups are on trial.
- */
-extern bool statsx_canary_yields(const StatsxHeader *canary);
-
-/* Does it differ from the stable version only in groups that were learnt from the workload? */
-extern bool statsx_tries_groups(const StatsxHeader *canary);
 
 /* For statsx_store_add(): fills in the trial of a header that is about to be stored. */
 extern void statsx_begin_trial(StatsxHeader *header);
@@ -48,5 +36,25 @@ extern StatsxTrial statsx_advance_trial(const StatsxHeader *canary, int64 window
  * their clocks start anew, or with stop stand still.  Returns whether there are any.
  */
 extern bool statsx_restart_new_trials(bool stop);
+
+/* StatsxHeader of the canaries that are on trial for the table and for all below it. */
+extern List *statsx_tree_canaries(Oid relid);
+
+/*
+ * These end a canary's trial.  They return false if the version is gone or was withdrawn.
+ * The parents' canaries that were merged from it are withdrawn with it; the caller has
+ * the parents merged again.
+ */
+extern bool statsx_promote(const StatsxHeader *canary);
+extern bool statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, const char *reason);
+
+/*
+ * Sets the table's window, in microseconds.  Zero and STATSX_DEFAULT_WINDOW
+ * also promote the canaries that it governed; a shorter one shortens their trials.
+ */
+extern void statsx_set_window(Oid relid, int64 window);
+
+/* Locks the table.  A waiting canary is retired; returns how many were. */
+extern int statsx_lock(Oid relid);
 
 #endif

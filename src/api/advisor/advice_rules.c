@@ -494,7 +494,7 @@ advise_canary(StatsxAdviceInput *input)
 	if (input->uses < BUSY_USES || input->config.canary_window != STATSX_DEFAULT_WINDOW ||
 		statsx_config_window(&input->config) > 0)
 		return;
-	foreach(cell, statsx_store_headers(input->relid, statsx_main_line(input->relid)))
+	foreach(cell, statsx_store_headers(input->relid, statsx_is_parent(input->relid)))
 		versions += ((StatsxHeader *) lfirst(cell))->collected_at > week_ago;
 	if (versions >= FREQUENT_VERSIONS)
 		statsx_add_advice(input, STATSX_ADVISE_CANARY, NULL,

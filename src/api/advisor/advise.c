@@ -20,6 +20,7 @@
 
 #include "api/advisor/advice.h"
 #include "api/args.h"
+#include "common/family.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"
 #include "policy/schedule.h"
@@ -118,11 +119,11 @@ open_misestimates(Oid relid, const StatsxHeader *newest)
 static bool
 was_just_rejected(Oid relid)
 {
-	const List *headers = statsx_store_headers(relid, statsx_main_line(relid));
+	const List *headers = statsx_store_headers(relid, statsx_is_parent(relid));
 	const StatsxHeader *latest = headers ? linitial(headers) : NULL;
 
 	return latest != NULL && latest->status == STATSX_REJECTED &&
-		   latest->canary_until > GetCurrentTimestamp() - REJECTION_MEMORY;
+		   latest->trial.end > GetCurrentTimestamp() - REJECTION_MEMORY;
 }
 
 static int64
@@ -165,7 +166,7 @@ gather_input(StatsxAdviceInput *input)
 	input->uses = statsx_usage_read(&topic, &reads) ? reads.calls : 0;
 	if (rel->rd_rel->relispartition && input->uses == 0 && input->predecessors == NIL)
 		return false;
-	newest = statsx_store_newest(relid, statsx_main_line(relid));
+	newest = statsx_store_newest(relid, statsx_is_parent(relid));
 	input->literal = statsx_table_literal(relid);
 	input->config = statsx_config_read(relid);
 	input->version = newest ? statsx_version_open(newest) : NULL;

@@ -19,6 +19,7 @@
 #include "common/family.h"
 #include "compat.h"
 #include "queue/remerge.h"
+#include "store/apply_pending.h"
 #include "store/catalog/catalog.h"
 #include "store/store.h"
 #include "worker/pool.h"

@@ -73,7 +73,7 @@ table_window(const StatsxCachedTable *table)
 	int64 window = statsx_config_window(&table->config);
 
 	if (window == 0 && in_force.canary != NULL)
-		return in_force.canary->canary_length;
+		return in_force.canary->trial.length;
 	return window;
 }
 

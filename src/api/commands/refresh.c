@@ -185,7 +185,7 @@ static void
 examine_table(Refresh *refresh, Oid relid)
 {
 	const StatsxHeader *own = last_version(relid, false);
-	bool is_parent = statsx_main_line(relid);
+	bool is_parent = statsx_is_parent(relid);
 	Relation rel;
 
 	if (own == NULL && !(is_parent && last_version(relid, true)) && !has_version_above(relid))

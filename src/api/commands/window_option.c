@@ -20,7 +20,7 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
-#include "store/history.h"
+#include "store/trial.h"
 
 #define OPTION_NAME "sql_stats_canary_window"
 

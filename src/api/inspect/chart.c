@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
+#include "common/family.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/format/parts.h"
@@ -179,7 +180,7 @@ statsx_column_bars(PG_FUNCTION_ARGS)
 	if (get_rel_name(relid) == NULL)
 		PG_RETURN_VOID();
 	statsx_require_table(relid);
-	header = statsx_store_newest(relid, statsx_main_line(relid));
+	header = statsx_store_newest(relid, statsx_is_parent(relid));
 	if (header == NULL)
 		PG_RETURN_VOID();
 	version = statsx_version_open(header);

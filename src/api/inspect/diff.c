@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
+#include "common/family.h"
 #include "datum/ops.h"
 #include "store/access.h"
 #include "store/format/parts.h"
@@ -308,7 +309,7 @@ statsx_version_differences(PG_FUNCTION_ARGS)
 
 	if (!statsx_may_see_status(relid))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(relid));
-	new = PG_ARGISNULL(2) ? version_before(relid, statsx_main_line(relid), PG_INT64_MAX) :
+	new = PG_ARGISNULL(2) ? version_before(relid, statsx_is_parent(relid), PG_INT64_MAX) :
 							statsx_version_by_id(relid, PG_GETARG_INT64(2));
 	old = PG_ARGISNULL(1) ? version_before(relid, new->inherited, new->id) :
 							statsx_version_by_id(relid, PG_GETARG_INT64(1));

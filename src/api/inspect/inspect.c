@@ -44,7 +44,7 @@ begin_rows(FunctionCallInfo fcinfo)
 static StatsxVersion *
 newest_version(Oid relid)
 {
-	const StatsxHeader *header = statsx_store_newest(relid, statsx_main_line(relid));
+	const StatsxHeader *header = statsx_store_newest(relid, statsx_is_parent(relid));
 
 	return header ? statsx_version_open(header) : NULL;
 }
@@ -79,7 +79,7 @@ Datum
 statsx_version_rows(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
-	List *headers = begin_rows(fcinfo) ? statsx_store_headers(relid, statsx_main_line(relid)) : NIL;
+	List *headers = begin_rows(fcinfo) ? statsx_store_headers(relid, statsx_is_parent(relid)) : NIL;
 	StatsxInForce in_force;
 	StatsxRow row = {0};
 
@@ -94,8 +94,7 @@ statsx_version_rows(PG_FUNCTION_ARGS)
 		statsx_row_add_text(&row, statsx_state_name(header, &in_force));
 		statsx_row_add_text(&row, statsx_method_name(header->method));
 		statsx_row_add(&row, TimestampTzGetDatum(header->collected_at));
-		statsx_row_add_if(&row, header == in_force.canary,
-						  TimestampTzGetDatum(in_force.canary_until));
+		statsx_row_add_if(&row, header == in_force.canary, TimestampTzGetDatum(in_force.trial_end));
 		statsx_row_add_count(&row, header->rows);
 		statsx_row_add(&row, Int64GetDatum(header->size_bytes));
 		statsx_row_add_text(&row, header->reason);

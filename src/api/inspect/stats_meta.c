@@ -9,6 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "common/family.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
@@ -49,7 +50,7 @@ statsx_sql_meta_of(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	if (!statsx_is_collectable(relid) || !statsx_may_see_status(relid))
 		return (Datum) 0;
-	header = statsx_store_newest(relid, statsx_main_line(relid));
+	header = statsx_store_newest(relid, statsx_is_parent(relid));
 	health = statsx_table_health(relid);
 	config = statsx_config_read(relid);
 	window.time = statsx_config_window(&config);

@@ -15,7 +15,7 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
-#include "store/history.h"
+#include "store/trial.h"
 
 PG_FUNCTION_INFO_V1(statsx_set_canary_window);
 PG_FUNCTION_INFO_V1(statsx_promote_canary);

@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "queue/remerge.h"
 #include "store/access.h"
+#include "store/add.h"
 #include "store/catalog/config.h"
 #include "store/format/parts.h"
 #include "store/state.h"

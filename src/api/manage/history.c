@@ -12,6 +12,7 @@
 #include "queue/remerge.h"
 #include "store/catalog/config.h"
 #include "store/history.h"
+#include "store/trial.h"
 
 PG_FUNCTION_INFO_V1(statsx_restore_stats);
 PG_FUNCTION_INFO_V1(statsx_lock_stats);

@@ -21,7 +21,7 @@
 #include "store/catalog/config.h"
 #include "store/format/document.h"
 #include "store/format/parts.h"
-#include "store/history.h"
+#include "store/trial.h"
 
 /* Beyond any real id, and far from exhausting the sequence. */
 #define MAX_KEPT_ID INT64CONST(1000000000000)

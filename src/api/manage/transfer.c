@@ -22,12 +22,14 @@
 #include "api/args.h"
 #include "api/manage/history.h"
 #include "collect/transfer/transfer.h"
+#include "common/family.h"
 #include "compat.h"
 #include "queue/remerge.h"
 #include "store/access.h"
+#include "store/add.h"
 #include "store/history.h"
 #include "store/state.h"
-#include "store/store.h"
+#include "store/trial.h"
 
 #define FORMAT 1
 #define MAX_DOCUMENT_MB 128
@@ -159,7 +161,7 @@ export_line(Export *export, const StatsxHeader *header, const char *key)
 static void
 export_tree(Export *export, Oid relid)
 {
-	bool inherited = statsx_main_line(relid);
+	bool inherited = statsx_is_parent(relid);
 	ListCell *cell;
 
 	statsx_doc_put_text(&export->doc, "table", get_rel_name(relid));
@@ -212,7 +214,7 @@ statsx_export_stats(PG_FUNCTION_ARGS)
 						errdetail("That needs the right to read all its columns and rows.")));
 	if (!PG_ARGISNULL(1))
 		export.chosen = statsx_version_by_id(relid, PG_GETARG_INT64(1));
-	if (header_to_export(&export, relid, statsx_main_line(relid)) == NULL)
+	if (header_to_export(&export, relid, statsx_is_parent(relid)) == NULL)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("table \"%s\" has no statistics to export", get_rel_name(relid)),
 						errhint("Collect it with statsx.analyze_full().")));
@@ -241,7 +243,7 @@ import_line(const TreeImport *import, JsonbContainer *object, Oid relid, bool in
 	int64 id;
 
 	statsx_store_add(version, NULL);
-	if (import->at_once && version->header.canary_until != 0)
+	if (import->at_once && version->header.trial.end != 0)
 		statsx_promote(&version->header);
 	id = version->header.id;
 	statsx_version_close(version);
@@ -254,7 +256,7 @@ static void import_children(TreeImport *import, JsonbContainer *object, Oid reli
 static int64
 import_tree(TreeImport *import, JsonbContainer *object, Oid relid, bool required)
 {
-	bool inherited = statsx_main_line(relid);
+	bool inherited = statsx_is_parent(relid);
 
 	import_children(import, object, relid);
 	if (inherited && get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE &&

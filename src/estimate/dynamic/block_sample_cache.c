@@ -280,7 +280,6 @@ keep(StatsxCachedTable *table, StatsxCachedSample *cached)
 	MemoryContextSwitchTo(caller);
 	if (list_length(table->cached) > MAX_CACHED_SAMPLES)
 		forget(table, linitial(table->cached));
-	statsx_cache_grew();
 }
 
 static StatsxCachedSample *
@@ -426,7 +425,6 @@ get_column(StatsxCachedSample *cached, AttrNumber attnum)
 	kept = memcpy(palloc(sizeof(column)), &column, sizeof(column));
 	cached->columns = lappend(cached->columns, kept);
 	MemoryContextSwitchTo(caller);
-	statsx_cache_grew();
 	return kept;
 }
 

@@ -12,7 +12,6 @@
 #include "estimate/dynamic/cdf.h"
 #include "estimate/join/key_map.h"
 #include "estimate/table/shrinkage.h"
-#include "store/cache.h"
 
 /* Key maps to one table's key: for both arms and both strata.  Older ones are out of date. */
 #define MAX_KEY_MAPS_PER_TARGET 4
@@ -220,7 +219,6 @@ statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target)
 	caller = MemoryContextSwitchTo(source->context);
 	source->key_maps = lappend(source->key_maps, key_map);
 	MemoryContextSwitchTo(caller);
-	statsx_cache_grew();
 	return key_map;
 }
 
@@ -239,5 +237,4 @@ statsx_key_map_complete(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 	assign_bins(&complete, source, target);
 	*key_map = complete;
 	MemoryContextSwitchTo(caller);
-	statsx_cache_grew();
 }

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "estimate/table/derived.h"
-#include "store/cache.h"
 
 typedef struct Derived
 {
@@ -49,6 +48,5 @@ statsx_derived(StatsxVersion *version, StatsxDerivedKind kind, int ncolumns,
 		entry->attnums[i] = attnums[i];
 	version->derived = lappend(version->derived, entry);
 	MemoryContextSwitchTo(caller);
-	statsx_cache_grew();
 	return &entry->object;
 }

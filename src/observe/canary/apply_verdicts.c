@@ -19,8 +19,9 @@
 #include "queue/remerge.h"
 #include "queue/work_item.h"
 #include "store/access.h"
-#include "store/history.h"
+#include "store/catalog/catalog.h"
 #include "store/store.h"
+#include "store/trial.h"
 
 static void apply_verdicts(Oid relid, int64 argument);
 
@@ -74,7 +75,7 @@ culprits(const StatsxTrialEntry *entry)
 		StatsxHeader *newest = statsx_store_newest(canary->relid, canary->inherited);
 
 		if (newest != NULL && newest->id == canary->version &&
-			newest->canary_until > entry->evaluated_at)
+			newest->trial.end > entry->evaluated_at)
 			headers = lappend(headers, newest);
 	}
 	if (headers != NIL && subject->ncanaries > STATSX_TRIAL_CANARIES)

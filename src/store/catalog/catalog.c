@@ -213,7 +213,7 @@ try_lock_one(Oid relid, LOCKMODE mode, List **locked)
 
 /* REINDEX leaves a table open to readers, and locks only an index, its TOAST table's included. */
 static bool
-try_lock_parts(Oid relid, LOCKMODE mode, List **locked)
+try_lock_with_indexes(Oid relid, LOCKMODE mode, List **locked)
 {
 	Relation table = try_lock_one(relid, mode, locked) ? try_table_open(relid, NoLock) : NULL;
 	List *indexes;
@@ -228,7 +228,7 @@ try_lock_parts(Oid relid, LOCKMODE mode, List **locked)
 	for (int i = 0; i < list_length(indexes) && all; i++)
 		all = try_lock_one(list_nth_oid(indexes, i), mode, locked);
 	list_free(indexes);
-	return all && (!OidIsValid(toast) || try_lock_parts(toast, mode, locked));
+	return all && (!OidIsValid(toast) || try_lock_with_indexes(toast, mode, locked));
 }
 
 static void
@@ -247,7 +247,7 @@ try_lock(StatsxCatalog *catalog, LOCKMODE mode)
 {
 	List *locked = NIL;
 
-	if (try_lock_parts(lookup_intact(catalog), mode, &locked))
+	if (try_lock_with_indexes(lookup_intact(catalog), mode, &locked))
 		return locked;
 	unlock_all(locked, mode);
 	return NIL;
@@ -336,7 +336,7 @@ bool
 statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid)
 {
 	const Datum key = ObjectIdGetDatum(relid);
-	StatsxScan *scan = statsx_scan_open(catalog, false, 1, &key);
+	StatsxScan *scan = statsx_scan_open(catalog, false, OidIsValid(relid) ? 1 : 0, &key);
 	bool found = scan != NULL && next_visible(scan);
 
 	if (scan != NULL)
@@ -374,9 +374,18 @@ statsx_catalog_insert(Relation table, Datum *values, bool *nulls)
 	heap_freetuple(tuple);
 }
 
+void
+statsx_catalog_add_row(StatsxCatalog *catalog, Datum *values, bool *nulls)
+{
+	Relation table = statsx_catalog_open(catalog, RowExclusiveLock);
+
+	statsx_catalog_insert(table, values, nulls);
+	table_close(table, NoLock);
+}
+
 /* Locks the current row unless that means waiting; heap_update() and heap_delete() always wait. */
 static bool
-try_claim(StatsxScan *scan)
+try_lock_row(StatsxScan *scan)
 {
 	HeapTupleData row = {.t_self = scan->current->t_self};
 	TM_FailureData failure;
@@ -396,7 +405,7 @@ statsx_scan_update(StatsxScan *scan, Datum *values, bool *nulls, bool wait)
 	LockTupleMode mode;
 	TM_Result result;
 
-	if (!wait && !try_claim(scan))
+	if (!wait && !try_lock_row(scan))
 		return false;
 	tuple = heap_form_tuple(RelationGetDescr(scan->table), values, nulls);
 	result = statsx_catalog_heap_update(scan->table, &scan->current->t_self, tuple,
@@ -412,7 +421,7 @@ statsx_scan_delete(StatsxScan *scan, bool wait)
 {
 	TM_FailureData failure;
 
-	if (!wait && !try_claim(scan))
+	if (!wait && !try_lock_row(scan))
 		return false;
 	return heap_delete(scan->table, &scan->current->t_self, GetCurrentCommandId(true),
 					   InvalidSnapshot, true, &failure, false) == TM_Ok;
@@ -422,8 +431,6 @@ static int
 delete_rows(StatsxCatalog *catalog, int nkeys, const Datum *keys, bool wait)
 {
 	Relation table = statsx_catalog_open(catalog, RowExclusiveLock);
-	Datum *values = palloc(catalog->ncolumns * sizeof(Datum));
-	bool *nulls = palloc(catalog->ncolumns * sizeof(bool));
 	int deleted = 0;
 	bool raced;
 
@@ -432,7 +439,7 @@ delete_rows(StatsxCatalog *catalog, int nkeys, const Datum *keys, bool wait)
 		StatsxScan *scan = statsx_scan_begin(table, nkeys, keys);
 
 		raced = false;
-		while (statsx_scan_next(scan, values, nulls))
+		while (next_visible(scan))
 			if (statsx_scan_delete(scan, wait))
 				deleted++;
 			else
@@ -442,8 +449,6 @@ delete_rows(StatsxCatalog *catalog, int nkeys, const Datum *keys, bool wait)
 			CommandCounterIncrement();
 	} while (raced);
 	table_close(table, deleted > 0 ? NoLock : RowExclusiveLock);
-	pfree(values);
-	pfree(nulls);
 	return deleted;
 }
 
@@ -474,6 +479,20 @@ statsx_catalog_sweep(StatsxCatalog *catalog)
 			statsx_scan_delete(scan, false);
 	statsx_scan_end(scan);
 	table_close(table, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+statsx_store_invalidate(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	CacheInvalidateRelcacheByTuple(tuple);
+	ReleaseSysCache(tuple);
+	/* A command that wrote nothing would not deliver the message to this backend. */
+	GetCurrentCommandId(true);
 	CommandCounterIncrement();
 }
 

@@ -80,7 +80,7 @@ extern void statsx_scan_end(StatsxScan *scan);
 extern StatsxScan *statsx_scan_open(StatsxCatalog *catalog, bool wait, int nkeys,
 									const Datum *keys);
 
-/* Is there a row whose first column names that table?  False if finding out means waiting. */
+/* Has it a row for that table or, for InvalidOid, any?  False if finding out means waiting. */
 extern bool statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid);
 
 /*
@@ -88,6 +88,7 @@ extern bool statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid);
  * deleting act on the scan's current row, and return false if another
  * transaction changed it first or, without wait, is changing it.
  */
+extern void statsx_catalog_add_row(StatsxCatalog *catalog, Datum *values, bool *nulls);
 extern void statsx_catalog_insert(Relation table, Datum *values, bool *nulls);
 extern bool statsx_scan_update(StatsxScan *scan, Datum *values, bool *nulls, bool wait);
 extern bool statsx_scan_delete(StatsxScan *scan, bool wait);
@@ -100,6 +101,9 @@ extern void statsx_catalog_try_delete(StatsxCatalog *catalog, int nkeys, const D
 
 /* Deletes, without waiting, the rows whose first column names a table that no longer exists. */
 extern void statsx_catalog_sweep(StatsxCatalog *catalog);
+
+/* Drops cached plans and statistics of the table, if it exists, in every backend at commit. */
+extern void statsx_store_invalidate(Oid relid);
 
 /* The next value of one of the extension's sequences. */
 extern int64 statsx_catalog_nextval(const char *sequence);

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "storage/lmgr.h"
@@ -18,7 +17,6 @@
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
 #include "store/catalog/former_name.h"
-#include "store/store.h"
 
 /* Both tables pair a table with a number: the window in microseconds, or the time of locking. */
 #define WIDTH 2
@@ -28,6 +26,8 @@ static const Oid lock_types[WIDTH] = {REGCLASSOID, TIMESTAMPTZOID};
 
 static StatsxCatalog window_table = {"table_window", WIDTH, window_types, InvalidOid};
 static StatsxCatalog lock_table = {"table_lock", WIDTH, lock_types, InvalidOid};
+
+static StatsxCatalog *const all_tables[] = {&window_table, &lock_table, &statsx_declaration_table};
 
 /* Finds the first of the tables that has a row; false if the catalog cannot be read. */
 static bool
@@ -102,12 +102,7 @@ set_row(StatsxCatalog *catalog, Oid relid, const int64 *value)
 	LockDatabaseObject(RelationRelationId, relid, STATSX_CONFIG_LOCK, ExclusiveLock);
 	statsx_catalog_delete(catalog, 1, values);
 	if (value != NULL)
-	{
-		Relation table = statsx_catalog_open(catalog, RowExclusiveLock);
-
-		statsx_catalog_insert(table, values, nulls);
-		table_close(table, NoLock);
-	}
+		statsx_catalog_add_row(catalog, values, nulls);
 	foreach(cell, statsx_tree_of(relid))
 		statsx_store_invalidate(lfirst_oid(cell));
 }
@@ -149,39 +144,35 @@ statsx_report_locked(Oid relid)
 bool
 statsx_config_intact(void)
 {
-	return statsx_catalog_intact(&window_table) && statsx_catalog_intact(&lock_table) &&
-		   statsx_declarations_intact();
+	for (size_t i = 0; i < lengthof(all_tables); i++)
+		if (!statsx_catalog_intact(all_tables[i]))
+			return false;
+	return true;
 }
 
 bool
 statsx_config_exists(Oid relid)
 {
-	return statsx_catalog_try_find(&window_table, relid) ||
-		   statsx_catalog_try_find(&lock_table, relid) || statsx_declarations_exist(relid);
-}
-
-bool
-statsx_config_try_lock(void)
-{
-	return statsx_catalog_try_lock(&window_table) && statsx_catalog_try_lock(&lock_table) &&
-		   statsx_declarations_try_lock();
+	for (size_t i = 0; i < lengthof(all_tables); i++)
+		if (statsx_catalog_try_find(all_tables[i], relid))
+			return true;
+	return false;
 }
 
 void
-statsx_config_remove(Oid relid)
+statsx_config_try_remove(Oid relid)
 {
 	const Datum key = ObjectIdGetDatum(relid);
 
-	statsx_catalog_try_delete(&window_table, 1, &key);
-	statsx_catalog_try_delete(&lock_table, 1, &key);
-	statsx_declarations_remove(relid);
+	for (size_t i = 0; i < lengthof(all_tables); i++)
+		if (statsx_catalog_try_find(all_tables[i], relid) && statsx_catalog_try_lock(all_tables[i]))
+			statsx_catalog_try_delete(all_tables[i], 1, &key);
 }
 
 void
 statsx_config_sweep(void)
 {
-	statsx_catalog_sweep(&window_table);
-	statsx_catalog_sweep(&lock_table);
-	statsx_declarations_sweep();
+	for (size_t i = 0; i < lengthof(all_tables); i++)
+		statsx_catalog_sweep(all_tables[i]);
 	statsx_former_names_sweep();
 }

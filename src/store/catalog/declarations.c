@@ -16,8 +16,7 @@
 #include "utils/timestamp.h"
 
 #include "common/family.h"
-#include "store/catalog/catalog.h"
-#include "store/catalog/config.h"
+#include "store/catalog/declarations.h"
 
 enum
 {
@@ -33,7 +32,7 @@ enum
 
 static const Oid types[WIDTH] = {REGCLASSOID, TIMESTAMPTZOID, CHAROID, TEXTARRAYOID,
 								 INT4OID,	  INT4OID,		  TEXTOID};
-static StatsxCatalog declaration_table = {"declaration", WIDTH, types, InvalidOid};
+StatsxCatalog statsx_declaration_table = {"declaration", WIDTH, types, InvalidOid};
 
 /* The kind of a row that declares no group, but that none is wanted. */
 #define DROPPED_GROUP 'x'
@@ -55,7 +54,7 @@ begin_rows(Rows *rows, Oid relid, LOCKMODE mode)
 {
 	const Datum key = ObjectIdGetDatum(relid);
 
-	rows->table = statsx_catalog_open(&declaration_table, mode);
+	rows->table = statsx_catalog_open(&statsx_declaration_table, mode);
 	rows->mode = mode;
 	rows->scan = statsx_scan_begin(rows->table, 1, &key);
 }
@@ -207,7 +206,6 @@ statsx_undeclare(Oid relid, StatsxMethod kind, const Bitmapset *attnums)
 void
 statsx_declare(Oid relid, const StatsxDeclaration *declaration)
 {
-	Relation table = statsx_catalog_open(&declaration_table, RowExclusiveLock);
 	bool nulls[WIDTH] = {[PROPERTIES] = declaration->properties == NULL};
 	Datum values[WIDTH] = {
 		[REL] = ObjectIdGetDatum(relid),
@@ -222,8 +220,7 @@ statsx_declare(Oid relid, const StatsxDeclaration *declaration)
 	remove_matching(relid, declaration->kind, declaration->attnums, false);
 	if (declaration->kind == STATSX_GROUP)
 		remove_matching(relid, DROPPED_GROUP, declaration->attnums, false);
-	statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&statsx_declaration_table, values, nulls);
 	CommandCounterIncrement();
 }
 
@@ -235,24 +232,12 @@ statsx_declare_dropped_group(Oid relid, const Bitmapset *attnums)
 	statsx_declare(relid, &declaration);
 }
 
-bool
-statsx_declarations_exist(Oid relid)
-{
-	return statsx_catalog_try_find(&declaration_table, relid);
-}
-
-bool
-statsx_declarations_try_lock(void)
-{
-	return statsx_catalog_try_lock(&declaration_table);
-}
-
 void
 statsx_declarations_rename(Oid relid, const char *old_name, const char *new_name)
 {
 	Rows rows;
 
-	if (!statsx_declarations_exist(relid))
+	if (!statsx_catalog_try_find(&statsx_declaration_table, relid))
 		return;
 	begin_rows(&rows, relid, RowExclusiveLock);
 	while (next_row(&rows))
@@ -272,24 +257,4 @@ statsx_declarations_rename(Oid relid, const char *old_name, const char *new_name
 			break;
 		}
 	end_rows(&rows);
-}
-
-void
-statsx_declarations_remove(Oid relid)
-{
-	const Datum key = ObjectIdGetDatum(relid);
-
-	statsx_catalog_try_delete(&declaration_table, 1, &key);
-}
-
-void
-statsx_declarations_sweep(void)
-{
-	statsx_catalog_sweep(&declaration_table);
-}
-
-bool
-statsx_declarations_intact(void)
-{
-	return statsx_catalog_intact(&declaration_table);
 }

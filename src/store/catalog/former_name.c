@@ -12,8 +12,8 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "store/access.h"
 #include "store/catalog/catalog.h"
+#include "store/catalog/collectable.h"
 #include "store/catalog/former_name.h"
 
 enum

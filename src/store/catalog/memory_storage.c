@@ -14,7 +14,6 @@
 
 #include "compat.h"
 #include "store/catalog/storage.h"
-#include "store/store.h"
 
 /* A header or a part. */
 typedef struct Record

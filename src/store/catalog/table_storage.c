@@ -37,10 +37,10 @@
 	COLUMN(INT8OID, rank, Int64) \
 	COLUMN(CHAROID, status, Char) \
 	COLUMN(TIMESTAMPTZOID, ranked_at, TimestampTz) \
-	COLUMN(TIMESTAMPTZOID, canary_until, TimestampTz) \
-	COLUMN(INT8OID, canary_length, Int64) \
-	COLUMN(INT8OID, canary_left, Int64) \
-	COLUMN(BOOLOID, first_canary, Bool) \
+	COLUMN(TIMESTAMPTZOID, trial.end, TimestampTz) \
+	COLUMN(INT8OID, trial.length, Int64) \
+	COLUMN(INT8OID, trial.left, Int64) \
+	COLUMN(BOOLOID, trial.windowless, Bool) \
 	COLUMN(BOOLOID, complete, Bool) \
 	COLUMN(INT4OID, sample_rows, Int32) \
 	COLUMN(OIDOID, baseline.filenode, ObjectId) \
@@ -51,14 +51,14 @@
 	COLUMN(TIMESTAMPTZOID, baseline.epoch, TimestampTz) \
 	COLUMN(TIMESTAMPTZOID, checked_at, TimestampTz)
 
-/* Then come the running transactions, the terms, and two nullable texts: properties and reason. */
+/* Then come the running transactions, the rankings, and two nullable texts. */
 #define COLUMN_TYPE(type, field, conversion) type,
 static const Oid header_types[] = {HEADER_COLUMNS(COLUMN_TYPE) XIDARRAYOID, INT8ARRAYOID, TEXTOID,
 								   TEXTOID};
 
 #define HEADER_WIDTH ((int) lengthof(header_types))
 #define HEADER_RUNNING (HEADER_WIDTH - 4)
-#define HEADER_TERMS (HEADER_WIDTH - 3)
+#define HEADER_RANKINGS (HEADER_WIDTH - 3)
 #define HEADER_PROPERTIES (HEADER_WIDTH - 2)
 #define HEADER_REASON (HEADER_WIDTH - 1)
 
@@ -106,32 +106,32 @@ array_to_running(Datum datum, StatsxHeader *header)
 	pfree(array);
 }
 
-/* A term's fields are consecutive elements. */
-#define TERM_WIDTH ((int) (sizeof(StatsxTerm) / sizeof(int64)))
+/* A ranking's fields are consecutive elements. */
+#define RANKING_WIDTH ((int) (sizeof(StatsxRanking) / sizeof(int64)))
 
 static Datum
-terms_to_array(const StatsxHeader *header)
+rankings_to_array(const StatsxHeader *header)
 {
-	Datum fields[STATSX_MAX_TERMS * TERM_WIDTH];
+	Datum fields[STATSX_MAX_RANKINGS * RANKING_WIDTH];
 	int count = 0;
 
-	for (int i = 0; i < header->nterms; i++)
+	for (int i = 0; i < header->nrankings; i++)
 	{
-		fields[count++] = Int64GetDatum(header->terms[i].rank);
-		fields[count++] = TimestampTzGetDatum(header->terms[i].ranked_at);
-		fields[count++] = TimestampTzGetDatum(header->terms[i].canary_until);
+		fields[count++] = Int64GetDatum(header->rankings[i].rank);
+		fields[count++] = TimestampTzGetDatum(header->rankings[i].ranked_at);
+		fields[count++] = TimestampTzGetDatum(header->rankings[i].trial_end);
 	}
 	return PointerGetDatum(
 		construct_array(fields, count, INT8OID, 8, FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
 static void
-array_to_terms(Datum datum, StatsxHeader *header)
+array_to_rankings(Datum datum, StatsxHeader *header)
 {
 	ArrayType *array = DatumGetArrayTypePCopy(datum);
 
-	header->nterms = Min(count_elements(array) / TERM_WIDTH, STATSX_MAX_TERMS);
-	memcpy(header->terms, ARR_DATA_PTR(array), header->nterms * sizeof(StatsxTerm));
+	header->nrankings = Min(count_elements(array) / RANKING_WIDTH, STATSX_MAX_RANKINGS);
+	memcpy(header->rankings, ARR_DATA_PTR(array), header->nrankings * sizeof(StatsxRanking));
 	pfree(array);
 }
 
@@ -144,7 +144,7 @@ header_to_row(const StatsxHeader *header, Datum *values, bool *nulls)
 #define TO_DATUM(type, field, conversion) values[column++] = conversion##GetDatum(header->field);
 	HEADER_COLUMNS(TO_DATUM)
 	values[HEADER_RUNNING] = running_to_array(header);
-	values[HEADER_TERMS] = terms_to_array(header);
+	values[HEADER_RANKINGS] = rankings_to_array(header);
 	nulls[HEADER_PROPERTIES] = header->properties == NULL;
 	values[HEADER_PROPERTIES] = header->properties ? CStringGetTextDatum(header->properties) : 0;
 	nulls[HEADER_REASON] = header->reason == NULL;
@@ -160,7 +160,7 @@ row_to_header(const Datum *values, const bool *nulls)
 #define FROM_DATUM(type, field, conversion) header->field = DatumGet##conversion(values[column++]);
 	HEADER_COLUMNS(FROM_DATUM)
 	array_to_running(values[HEADER_RUNNING], header);
-	array_to_terms(values[HEADER_TERMS], header);
+	array_to_rankings(values[HEADER_RANKINGS], header);
 	if (!nulls[HEADER_PROPERTIES])
 		header->properties = TextDatumGetCString(values[HEADER_PROPERTIES]);
 	if (!nulls[HEADER_REASON])
@@ -195,13 +195,11 @@ read_headers(Oid relid, bool wait, List **headers)
 static void
 add_header(const StatsxHeader *header)
 {
-	Relation table = statsx_catalog_open(&header_table, RowExclusiveLock);
 	Datum values[HEADER_WIDTH];
 	bool nulls[HEADER_WIDTH];
 
 	header_to_row(header, values, nulls);
-	statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&header_table, values, nulls);
 	CommandCounterIncrement();
 }
 
@@ -339,7 +337,6 @@ list_parts(const StatsxHeader *header, char kind, bool wait, List **parts)
 static void
 add_part(const StatsxHeader *header, const StatsxStoredPart *part)
 {
-	Relation table = statsx_catalog_open(&part_table, RowExclusiveLock);
 	bool nulls[PART_WIDTH] = {0};
 	Datum values[PART_WIDTH] = {
 		[PART_RELID] = ObjectIdGetDatum(header->relid),
@@ -351,8 +348,7 @@ add_part(const StatsxHeader *header, const StatsxStoredPart *part)
 		[PART_BYTES] = PointerGetDatum(part->bytes),
 	};
 
-	statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&part_table, values, nulls);
 }
 
 static int64

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
 #include "access/tupmacs.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_attribute.h"
@@ -22,7 +23,6 @@
 #include "compat.h"
 #include "sketch/hash.h"
 #include "store/format/codec.h"
-#include "store/format/parts.h"
 
 #define MAGIC 0x7873 /* "sx" */
 #define FORMAT 2	 /* 1 has no layouts */
@@ -392,8 +392,7 @@ statsx_part_decode(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnu
 		return NULL;
 	in.position = sizeof(Frame);
 	in.format = frame->format;
-	in.pinned_types = in.format == 1 && kind != &statsx_expression_part &&
-					  get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE;
+	in.pinned_types = in.format == 1 && get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE;
 	object = kind->read(&in);
 	if (!in.failed && in.position == in.length)
 		return object;

@@ -9,10 +9,13 @@
 #ifndef STATSX_STORE_FORMAT_CODEC_H
 #define STATSX_STORE_FORMAT_CODEC_H
 
-#include "common/type.h"
-#include "store/format/version.h"
+#include "access/attnum.h"
+#include "lib/stringinfo.h"
+#include "nodes/bitmapset.h"
 
-struct StatsxReader
+#include "common/type.h"
+
+typedef struct StatsxReader
 {
 	char *data; /* MAXALIGNed */
 	Size length;
@@ -22,7 +25,23 @@ struct StatsxReader
 	bool pinned_types; /* core refuses to alter them, since a table's columns have them */
 	Oid relid;		   /* the table that the part describes */
 	uint16 format;	   /* of the release that wrote it */
-};
+} StatsxReader;
+
+/* One kind of part; define it once, in static storage. */
+typedef struct StatsxPartKind
+{
+	char code; /* stored; a capital letter marks a kind that holds sampled rows */
+	void (*write)(StringInfo out, const void *object);
+	void *(*read)(StatsxReader *in); /* may point into the reader's bytes */
+} StatsxPartKind;
+
+typedef struct StatsxPart
+{
+	const StatsxPartKind *kind;
+	int64 key;
+	Bitmapset *attnums; /* dropping or retyping one of these columns voids the part */
+	void *object;		/* NULL: looked for and absent */
+} StatsxPart;
 
 extern void statsx_write_int(StringInfo out, int64 value);
 extern void statsx_write_double(StringInfo out, double value);

@@ -7,9 +7,9 @@
 
 #include "access/htup.h"
 
-#include "store/format/version.h"
+#include "store/catalog/header.h"
 
-/* Was this visible row written after the scan?  next_xid is that of today. */
+/* Was this visible row written after the scan?  next_xid is the current one. */
 extern bool statsx_row_is_newer(const StatsxHeader *header, const HeapTupleData *row,
 								FullTransactionId next_xid);
 

@@ -17,7 +17,7 @@ typedef struct StatsxOrigin
 	uint64 public_route;
 } StatsxOrigin;
 
-/* StatsxOrigin of the foreign tables of one line, if their owners were to read them now. */
+/* StatsxOrigin of the foreign tables covered, if their owners were to read them now. */
 extern List *statsx_current_origins(Oid relid, bool inherited);
 
 /* Those that the version's values came from.  NIL if all are from local tables. */

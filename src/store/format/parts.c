@@ -114,6 +114,14 @@ read_column(StatsxReader *in)
 	return column;
 }
 
+/* No column need have an expression's type, so core may have let it be altered. */
+static void *
+read_expression(StatsxReader *in)
+{
+	in->pinned_types = false;
+	return read_column(in);
+}
+
 static void
 write_detail(StringInfo out, const void *object)
 {
@@ -276,7 +284,7 @@ read_group(StatsxReader *in)
 
 const StatsxPartKind statsx_column_part = {'c', write_column, read_column};
 const StatsxPartKind statsx_histogram_part = {'h', write_column, read_column};
-const StatsxPartKind statsx_expression_part = {'x', write_column, read_column};
+const StatsxPartKind statsx_expression_part = {'x', write_column, read_expression};
 const StatsxPartKind statsx_detail_part = {'d', write_detail, read_detail};
 const StatsxPartKind statsx_group_part = {'g', write_group, read_group};
 const StatsxPartKind statsx_sample_part = {'R', write_sample, read_sample};

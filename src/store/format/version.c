@@ -8,9 +8,8 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "store/cache.h"
 #include "store/catalog/storage.h"
-#include "store/format/codec.h"
+#include "store/format/version.h"
 
 typedef struct PartName
 {
@@ -38,17 +37,6 @@ typedef struct PartEntry
 
 /* The entry under this key notes that every part of its kind has been read. */
 #define WHOLE_KIND PG_INT64_MIN
-
-StatsxHeader *
-statsx_header_copy(const StatsxHeader *header)
-{
-	StatsxHeader *copy = palloc(sizeof(StatsxHeader));
-
-	*copy = *header;
-	copy->properties = header->properties ? pstrdup(header->properties) : NULL;
-	copy->reason = header->reason ? pstrdup(header->reason) : NULL;
-	return copy;
-}
 
 StatsxVersion *
 statsx_version_open(const StatsxHeader *header)
@@ -113,7 +101,7 @@ report_damage(StatsxVersion *version, const char *problem)
 				  errhint("Collect it again with statsx.analyze_full(rel, force => true).")));
 }
 
-/* The sample may be renewed while the version is open, and the rows of two do not line up. */
+/* The sample may be renewed while the version is open, and the rows of two do not match. */
 static bool
 belongs_with_others(StatsxVersion *version, const StatsxStoredPart *part)
 {
@@ -135,7 +123,7 @@ load_part(StatsxVersion *version, const StatsxPartKind *kind, int64 key)
 	void *object = NULL;
 
 	if (statsx_storage_of(header->relid)
-			->read_part(header, kind->code, key, !version->cached, &stored))
+			->read_part(header, kind->code, key, !version->nowait, &stored))
 	{
 		if (stored.bytes != NULL && belongs_with_others(version, &stored))
 			object =
@@ -145,8 +133,6 @@ load_part(StatsxVersion *version, const StatsxPartKind *kind, int64 key)
 		statsx_version_put(version, kind, key, stored.attnums, object);
 	}
 	MemoryContextSwitchTo(caller);
-	if (version->cached)
-		statsx_cache_grew();
 	return object;
 }
 
@@ -168,7 +154,7 @@ load_kind(StatsxVersion *version, const StatsxPartKind *kind)
 	ListCell *cell;
 
 	if (!statsx_storage_of(header->relid)
-			 ->list_parts(header, kind->code, !version->cached, &listing))
+			 ->list_parts(header, kind->code, !version->nowait, &listing))
 		return;
 	foreach(cell, listing)
 		statsx_version_get(version, kind, ((StatsxStoredPart *) lfirst(cell))->key);
@@ -203,25 +189,4 @@ statsx_version_get_all(StatsxVersion *version, const StatsxPartKind *kind)
 	foreach(cell, found)
 		lfirst(cell) = ((StatsxPart *) lfirst(cell))->object;
 	return found;
-}
-
-const char *
-statsx_method_name(StatsxMethod method)
-{
-	switch (method)
-	{
-		case STATSX_FULL:
-			return "FULL";
-		case STATSX_SAMPLE:
-			return "SAMPLE";
-		case STATSX_HISTOGRAM:
-			return "HISTOGRAM";
-		case STATSX_GROUP:
-			return "GROUP";
-		case STATSX_MERGE:
-			return "MERGE";
-		case STATSX_IMPORT:
-			return "IMPORT";
-	}
-	return "UNKNOWN";
 }

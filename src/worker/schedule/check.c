@@ -22,7 +22,6 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/health.h"
-#include "store/store.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/cron.h"
 #include "worker/schedule/housekeeping.h"

@@ -10,6 +10,7 @@
 #include "common/settings.h"
 #include "policy/retention.h"
 #include "policy/schedule.h"
+#include "store/apply_pending.h"
 #include "store/erasure.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -138,7 +139,7 @@ statsx_history_fit(void)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (!statsx_store_is_in_force(header))
+		if (!statsx_is_in_force(header))
 			history = add_candidate(history, header, (double) header->collected_at);
 		else if (header->sample_rows > 0)
 			samples = add_candidate(samples, header, statsx_table_uses(header->relid));
@@ -150,7 +151,7 @@ statsx_history_fit(void)
 	{
 		const StatsxHeader *header = ((Candidate *) list_nth(history, i))->header;
 
-		if (!statsx_store_is_in_force(header) && statsx_store_remove(header))
+		if (!statsx_is_in_force(header) && statsx_store_remove(header))
 			excess -= header->size_bytes;
 		statsx_worker_commit_if_long();
 	}

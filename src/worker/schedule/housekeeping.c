@@ -21,6 +21,7 @@
 #include "queue/task_log.h"
 #include "store/catalog/config.h"
 #include "store/health.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "worker/schedule/history.h"
 #include "worker/schedule/housekeeping.h"
@@ -151,7 +152,7 @@ watch_samples(const List *headers, TimestampTz now)
 		const StatsxHeader *header = lfirst(cell);
 
 		if (header->sample_rows > 0 ||
-			(header->status == STATSX_LIVE && statsx_store_is_in_force(header)))
+			(header->status == STATSX_LIVE && statsx_is_in_force(header)))
 			statsx_watch_sample(header, now);
 	}
 }

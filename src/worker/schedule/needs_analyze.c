@@ -291,7 +291,7 @@ gather_failures(const StatsxCheckState *check, Candidate *c)
 				header->collected_at)
 			break;
 		c->facts.rejections++;
-		last_rejection = Max(last_rejection, Max(header->ranked_at, header->canary_until));
+		last_rejection = Max(last_rejection, Max(header->ranked_at, header->trial.end));
 	}
 	c->facts.since_rejection = statsx_seconds_since(last_rejection, check->now);
 }

@@ -24,6 +24,7 @@
 #include "store/catalog/config.h"
 #include "store/health.h"
 #include "store/sample_stamp.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "worker/schedule/last_attempt.h"
 #include "worker/schedule/needs_analyze.h"
@@ -131,8 +132,7 @@ static bool
 is_pinned(const StatsxHeader *header, const StatsxSampleStamp *stamp, TimestampTz now)
 {
 	return statsx_seconds_since(stamp->taken_at, now) < statsx_settings.history_retention_s &&
-		   OidIsValid(statsx_config_read(header->relid).locked_by) &&
-		   statsx_store_is_in_force(header);
+		   OidIsValid(statsx_config_read(header->relid).locked_by) && statsx_is_in_force(header);
 }
 
 void

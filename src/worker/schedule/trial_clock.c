@@ -28,6 +28,7 @@
 #include "observe/canary/trial_table.h"
 #include "queue/work_item.h"
 #include "store/catalog/config.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
 #include "worker/schedule/trial_clock.h"
@@ -163,8 +164,8 @@ longest_trial(const StatsxHeader *canary)
 	/* Our statsx.canary_window may be older than the version, or be the superuser's own. */
 	if (config.canary_window == STATSX_DEFAULT_WINDOW &&
 		(canary->ranked_at > MyStartTimestamp || statsx_settings.canary_window_is_local))
-		return canary->canary_length;
-	return window == 0 && canary->first_canary ? canary->canary_length : window;
+		return canary->trial.length;
+	return window == 0 && canary->trial.windowless ? canary->trial.length : window;
 }
 
 /* Returns when to read it again. */
@@ -172,7 +173,7 @@ static TimestampTz
 read_clock(const Round *round, const StatsxHeader *canary)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	StatsxTrial trial = statsx_header_trial(canary);
+	StatsxTrial trial = canary->trial;
 	int64 step = statsx_trial_step(&trial);
 	bool usable = !round->restricted || was_used_since(round, canary, now - step);
 
@@ -199,7 +200,7 @@ read_clocks(Oid relid, int64 argument)
 		TimestampTz due;
 
 		CHECK_FOR_INTERRUPTS();
-		if (header->status != STATSX_LIVE || header->canary_left == 0)
+		if (header->status != STATSX_LIVE || header->trial.left == 0)
 			continue;
 		due = read_clock(&round, header);
 		next = Min(next, due);
@@ -238,7 +239,7 @@ at_transaction_end(XactEvent event, void *arg)
 void
 statsx_trial_clock_init(void)
 {
-	statsx_trial_init();
+	statsx_state_init();
 	statsx_work_item_register(&clock_work_item);
 	RegisterXactCallback(at_transaction_end, NULL);
 }

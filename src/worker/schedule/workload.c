@@ -161,7 +161,7 @@ candidate_groups(Oid relid)
 {
 	List *usage = statsx_observations(STATSX_USAGE, relid);
 	List *misestimates = usage ? statsx_observations(STATSX_MISESTIMATES, relid) : NIL;
-	const StatsxHeader *newest = usage ? statsx_store_newest(relid, statsx_main_line(relid)) : NULL;
+	const StatsxHeader *newest = usage ? statsx_store_newest(relid, statsx_is_parent(relid)) : NULL;
 	StatsxVersion *version = newest ? statsx_version_open(newest) : NULL;
 	List *urgent = NIL;
 	List *others = NIL;
@@ -187,7 +187,7 @@ candidate_groups(Oid relid)
 static List *
 rejected_groups(Oid relid)
 {
-	bool inherited = statsx_main_line(relid);
+	bool inherited = statsx_is_parent(relid);
 	const StatsxHeader *stable = statsx_in_force_now(relid, inherited).stable;
 	List *rejected = NIL;
 	ListCell *header;
