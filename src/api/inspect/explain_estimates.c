@@ -47,12 +47,19 @@ typedef struct Level
 	PlannerInfo *stock;
 } Level;
 
+static const char *const origin_names[] = {[STATSX_FROM_STOCK] = "stock",
+										   [STATSX_FROM_VERSION] = "version",
+										   [STATSX_FROM_EXTRAPOLATION] = "extrapolated",
+										   [STATSX_FROM_DYNAMIC_SAMPLE] = "dynamic sample"};
+
 static Origin
 note_origin(const StatsxQueryRows *query, const RangeTblEntry *rte, int rti)
 {
 	const StatsxTableScan *scan = query != NULL ? query->scans[rti] : NULL;
 	const StatsxRelStats *rel_stats = statsx_plan_rel_stats(rte);
-	Origin origin = {.rel_stats = rel_stats ? statsx_rel_stats_name(rel_stats) : "stock"};
+	Origin origin = {
+		.rel_stats =
+			origin_names[rel_stats ? statsx_rel_stats_origin(rel_stats) : STATSX_FROM_STOCK]};
 
 	if (rel_stats != NULL && rel_stats->version != NULL)
 	{

@@ -56,6 +56,7 @@ typedef struct SamplingState
 	double max_gap_rows; /* the most rows that may lie between two pages that were read */
 
 	/* Sums over the sampled relations. */
+	double pages;
 	double collected;
 	StatsxChanges changes;
 	double unreported;
@@ -71,6 +72,7 @@ add_up_sampled_rels(SamplingState *sampler)
 	{
 		const StatsxSampledRel *sampled_rel = lfirst(cell);
 
+		sampler->pages += sampled_rel->counters.pages;
 		sampler->collected += Max(sampled_rel->old_rows, 0);
 		sampler->changes.inserted += sampled_rel->changes.inserted;
 		sampler->changes.updated += sampled_rel->changes.updated;
@@ -188,7 +190,8 @@ missing_rows(const SamplingState *sampler)
 {
 	double written = (double) (sampler->changes.inserted + sampler->changes.updated);
 
-	return Max(written - sampler->new.candidates.rows - Z_CRITICAL *sqrt(sampler->new.variance), 0);
+	return Max(written - sampler->new.candidates.rows - sqrt(sampler->new.variance) * Z_CRITICAL,
+			   0);
 }
 
 static void
@@ -326,6 +329,9 @@ summarize(SamplingState *sampler, Oid relid, bool old_pages_read)
 	block_sample.new_rows = rint(sampler->new.candidates.rows);
 	allow_for_missed_updates(sampler, &block_sample);
 	block_sample.removed = Max(sampler->collected - block_sample.old_rows, 0);
+	block_sample.density = (block_sample.old_rows + block_sample.new_rows) / Max(sampler->pages, 1);
+	block_sample.survival =
+		block_sample.removed > 0 ? block_sample.old_rows / sampler->collected : 1;
 	block_sample.new_sample = statsx_subsample(
 		&sampler->new.candidates, relid, block_sample.new_rows,
 		block_sample.new_rows > block_sample.old_rows ? STATSX_SUBSAMPLE_ROWS : MINOR_SAMPLE_ROWS);

@@ -14,6 +14,8 @@ typedef struct StatsxBlockSample
 	double removed;				 /* that were collected, and have been deleted or updated */
 	double new_rows;			 /* all rows, for a table that has no version */
 	double unseen;				 /* a guess at the rows with a value that the block sample missed */
+	double density;				 /* rows per page of the sampled relations */
+	double survival;			 /* the share of their collected rows that is left */
 	StatsxSubsample *old_sample; /* NULL unless a noticeable share was removed */
 	StatsxSubsample *new_sample; /* NULL if no new row was seen */
 	int pages_read;

@@ -81,8 +81,6 @@ struct StatsxCachedSample
 	int max_pages;
 	bool failed;
 	StatsxBlockSample block_sample;
-	double density;
-	double survival;
 	TimestampTz taken_at;
 	TimestampTz steady_since; /* block samples have found about the same since then */
 	double base_rows;		  /* the rows against which a change is material */
@@ -177,7 +175,8 @@ check_staleness(const StatsxCachedSample *cached, const TableState *now, int max
 
 	changed = Max(changed, growth(then->committed, now->committed));
 	if (now->transactions != then->transactions)
-		changed = Max(changed, (double) (now->pages - then->pages) * Max(cached->density, 1));
+		changed = Max(changed,
+					  (double) (now->pages - then->pages) * Max(cached->block_sample.density, 1));
 	if (own > SIGNIFICANT_SHARE * affected_rows(cached) &&
 		own >= Min(BULK_ROWS, Max(BULK_SHARE * affected_rows(cached), MIN_BULK_ROWS)))
 		return SAMPLE_REPLACE;
@@ -199,9 +198,6 @@ run_sampling(void *arg)
 														 cached->max_pages, args->spare_pages);
 	double collected = block_sample.old_rows + block_sample.removed;
 
-	cached->density =
-		(block_sample.old_rows + block_sample.new_rows) / (double) Max(cached->state.pages, 1);
-	cached->survival = collected > 0 ? block_sample.old_rows / collected : 1;
 	if (cached->version != NULL && cached->inherited)
 	{
 		block_sample.old_rows = Max(cached->version->header.rows - block_sample.removed, 0);
@@ -334,18 +330,6 @@ const StatsxBlockSample *
 statsx_cached_block_sample(const StatsxCachedSample *cached)
 {
 	return &cached->block_sample;
-}
-
-double
-statsx_cached_sample_density(const StatsxCachedSample *cached)
-{
-	return cached->density;
-}
-
-double
-statsx_cached_sample_survival(const StatsxCachedSample *cached)
-{
-	return cached->survival;
 }
 
 /* Columns with SET STATISTICS 0 are never read, and virtual ones are not stored. */

@@ -23,12 +23,6 @@ extern StatsxCachedSample *statsx_cached_sample(StatsxCachedTable *table, Statsx
 /* Its counts are of the version's whole table, also if that has more sampled relations. */
 extern const StatsxBlockSample *statsx_cached_block_sample(const StatsxCachedSample *cached);
 
-/* The rows that the block sample found, per page of the sampled relations. */
-extern double statsx_cached_sample_density(const StatsxCachedSample *cached);
-
-/* The share of the sampled relations' collected rows that is left. */
-extern double statsx_cached_sample_survival(const StatsxCachedSample *cached);
-
 /* Made at its first use.  Never NULL, though its column may be. */
 extern const StatsxExtrapolated *statsx_cached_sample_column(StatsxCachedSample *cached,
 															 AttrNumber attnum);

@@ -284,7 +284,7 @@ extrapolate_sorted(ExtrapolationState *state, StatsxVersion *version, AttrNumber
 		extrapolated.same_distribution =
 			state->old != NULL && !state->new->complete &&
 			block_sample->new_rows >=
-				LARGE_NEW_SHARE *rows &&statsx_cdf_fits(state->cdf, state->new, state->places);
+				rows *LARGE_NEW_SHARE &&statsx_cdf_fits(state->cdf, state->new, state->places);
 	}
 	extrapolated.skewed_removal =
 		statsx_cdf_remove_rows(state->cdf, block_sample->old_rows,

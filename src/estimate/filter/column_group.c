@@ -118,7 +118,7 @@ passing_combinations(StatsxTableScan *scan, const StatsxClause *clause,
 	rows = statsx_rowset_copy(rel_sample->passing);
 	exhaustive = *clause->expression;
 	exhaustive.exhaustive = true;
-	if (!statsx_expression_filter(&exhaustive, rel_sample, rows, scan->budget) ||
+	if (!statsx_expression_run(&exhaustive, rel_sample, rows, scan->budget, NULL) ||
 		rows->nrows < rel_sample->passing->nrows)
 		return NULL;
 	return rows;

@@ -265,9 +265,9 @@ is_affordable(const StatsxExpression *expression, const StatsxRelSample *rel_sam
 	return evaluations * expression->cost <= limit;
 }
 
-static bool
-run(const StatsxExpression *expression, const StatsxRelSample *rel_sample, StatsxRowSet *rows,
-	double *budget, uint32 *hashes)
+bool
+statsx_expression_run(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
+					  StatsxRowSet *rows, double *budget, uint32 *hashes)
 {
 	Pass pass = {expression, rel_sample, .hashes = hashes, .limit = Min(*budget, expression->limit),
 				 .time = {.cpu_us = STARTUP_US}};
@@ -291,18 +291,4 @@ run(const StatsxExpression *expression, const StatsxRelSample *rel_sample, Stats
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return succeeded;
-}
-
-bool
-statsx_expression_filter(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
-						 StatsxRowSet *rows, double *budget)
-{
-	return run(expression, rel_sample, rows, budget, NULL);
-}
-
-bool
-statsx_expression_hash(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
-					   StatsxRowSet *rows, double *budget, uint32 *hashes)
-{
-	return run(expression, rel_sample, rows, budget, hashes);
 }

@@ -34,16 +34,13 @@ extern StatsxExpression *statsx_expression_prepare(PlannerInfo *root, Expr *expr
 												   double *budget);
 
 /*
- * Removes the rows for which the expression is not true.  On failure, or if the
- * budget covers too few rows, it returns false and leaves the set as it was.
+ * Removes the rows for which the expression is not true.  Given "hashes", it
+ * instead keeps them, and sets hashes[row] to the hash of each one's result.
+ * On failure, or if the budget covers too few rows, it returns false and leaves
+ * the set as it was.
  */
-extern bool statsx_expression_filter(const StatsxExpression *expression,
-									 const StatsxRelSample *rel_sample, StatsxRowSet *rows,
-									 double *budget);
-
-/* The same, but keeps the rows and sets hashes[row] to the hash of each one's result. */
-extern bool statsx_expression_hash(const StatsxExpression *expression,
-								   const StatsxRelSample *rel_sample, StatsxRowSet *rows,
-								   double *budget, uint32 *hashes);
+extern bool statsx_expression_run(const StatsxExpression *expression,
+								  const StatsxRelSample *rel_sample, StatsxRowSet *rows,
+								  double *budget, uint32 *hashes);
 
 #endif

@@ -15,7 +15,7 @@ statsx_scan_is_current(const StatsxTableScan *scan)
 	const StatsxVersion *version = scan->rel_stats->version;
 
 	return version != NULL && fabs(version->header.rows - scan->tuples) < 1 &&
-		   strcmp(statsx_rel_stats_name(scan->rel_stats), "version") == 0;
+		   statsx_rel_stats_origin(scan->rel_stats) == STATSX_FROM_VERSION;
 }
 
 bool
@@ -43,9 +43,8 @@ statsx_scan_parse(StatsxTableScan *scan)
 {
 	ListCell *cell;
 
-	if (scan->parsed)
+	if (scan->clauses != NIL)
 		return;
-	scan->parsed = true;
 	foreach(cell, scan->rel->baserestrictinfo)
 		scan->clauses = lappend(scan->clauses, statsx_clause_parse(lfirst(cell), scan->rel->relid));
 }

@@ -35,7 +35,6 @@ typedef struct StatsxTableScan
 	StatsxEstimateMethod method; /* of the row count */
 
 	/* Made on demand. */
-	bool parsed;
 	bool bound;
 	List *clauses; /* StatsxClause */
 	int nsamples;

@@ -50,8 +50,8 @@ apply_expression(StatsxTableScan *scan, StatsxClause *clause)
 	for (int i = 0; i < nsamples; i++)
 	{
 		passing[i] = statsx_rowset_copy(scan->rel_samples[i].passing);
-		if (!statsx_expression_filter(clause->expression, &scan->rel_samples[i], passing[i],
-									  scan->budget))
+		if (!statsx_expression_run(clause->expression, &scan->rel_samples[i], passing[i],
+								   scan->budget, NULL))
 		{
 			clause->expression = NULL;
 			return false;
@@ -361,23 +361,4 @@ statsx_scan_rel_samples(StatsxTableScan *scan, const Bitmapset *attnums,
 	set_sample_selectivities(scan);
 	memcpy(rel_samples, scan->rel_samples, scan->nsamples * sizeof(StatsxRelSample));
 	return scan->nsamples;
-}
-
-bool
-statsx_rel_samples_are_clustered(const StatsxRelSample *rel_samples, int nsamples,
-								 const Bitmapset *attnums)
-{
-	double output = 0;
-	double clustered_output = 0;
-
-	for (int i = 0; i < nsamples; i++)
-	{
-		bool clustered = false;
-
-		for (int attnum = -1; (attnum = bms_next_member(attnums, attnum)) >= 0;)
-			clustered |= rel_samples[i].columns[attnum]->coverage > 0;
-		output += statsx_rel_sample_output(&rel_samples[i]);
-		clustered_output += clustered ? statsx_rel_sample_output(&rel_samples[i]) : 0;
-	}
-	return clustered_output > output / 2;
 }

@@ -44,12 +44,4 @@ extern List *statsx_select_sampled(const List *clauses, bool sampled);
 /* Core's selectivity for the latter; never zero. */
 extern Selectivity statsx_unsampled_selectivity(const StatsxTableScan *scan, const List *clauses);
 
-/*
- * Do most of the rows come from subsamples in which one of these columns is
- * stored in runs?  How often a value recurs in such a sample, or in two, says
- * little about the values that were missed.  The column statistics allow for that.
- */
-extern bool statsx_rel_samples_are_clustered(const StatsxRelSample *rel_samples, int nsamples,
-											 const Bitmapset *attnums);
-
 #endif

@@ -37,6 +37,8 @@ typedef struct Grouping
 	Bitmapset *attnums; /* that either needs */
 	int nsamples;
 	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
+	double passing; /* rows that pass the clauses evaluated on the samples */
+	double output;	/* rows that pass the whole filter */
 } Grouping;
 
 typedef struct GroupCount
@@ -157,8 +159,8 @@ hash_groups(const Grouping *grouping, const StatsxRelSample *rel_sample, StatsxR
 	foreach(cell, grouping->expressions)
 	{
 		results = lappend(results, palloc(rows->nrows * sizeof(uint32)));
-		if (!statsx_expression_hash(lfirst(cell), rel_sample, rows, grouping->scan->budget,
-									llast(results)))
+		if (!statsx_expression_run(lfirst(cell), rel_sample, rows, grouping->scan->budget,
+								   llast(results)))
 			return false;
 	}
 
@@ -329,19 +331,15 @@ widest_column_count(const Grouping *grouping, double tuples)
 static bool
 is_conclusive(const Grouping *grouping, const GroupCount *count)
 {
-	double passing = 0;
-
-	for (int s = 0; s < grouping->nsamples; s++)
-		passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
-	return count->rows >= MIN_GROUPED_ROWS || (count->rows > 0 && 2 * count->rows >= passing);
+	return count->rows >= MIN_GROUPED_ROWS ||
+		   (count->rows > 0 && 2 * count->rows >= grouping->passing);
 }
 
 /* Negative if the sample has too few rows to show. */
 static double
 sampled_distinct(const Grouping *grouping, const DistinctBound *bound, double tuples)
 {
-	double passing = 0;
-	double output = 0;
+	double passing = grouping->passing;
 	double distinct;
 	GroupCount count;
 
@@ -354,15 +352,44 @@ sampled_distinct(const Grouping *grouping, const DistinctBound *bound, double tu
 	else if (count.unseen > count.seen)
 		distinct = Max(distinct, widest_column_count(grouping, tuples));
 
-	for (int s = 0; s < grouping->nsamples; s++)
-	{
-		passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
-		output += statsx_rel_sample_output(&grouping->rel_samples[s]);
-	}
 	if (bound->distinct > 0)
 		distinct = Min(distinct, Max(count.seen, statsx_distinct_after_filter(
 													 bound->distinct, tuples, passing / tuples)));
-	return passing > 0 ? statsx_distinct_after_filter(distinct, passing, output / passing) : -1;
+	return passing > 0 ?
+			   statsx_distinct_after_filter(distinct, passing, grouping->output / passing) :
+			   -1;
+}
+
+/* Of the grouping columns that are stored in runs, the least share of values seen; 0 if none is. */
+static double
+least_coverage(const Grouping *grouping, const StatsxRelSample *rel_sample)
+{
+	double least = 0;
+
+	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
+	{
+		double coverage = rel_sample->columns[attnum]->coverage;
+
+		if (coverage > 0 && (least == 0 || coverage < least))
+			least = coverage;
+	}
+	return least;
+}
+
+/* Do most rows come from block samples in which a grouping column is stored in runs? */
+static bool
+is_clustered(const Grouping *grouping)
+{
+	double output = 0;
+
+	for (int s = 0; s < grouping->nsamples; s++)
+	{
+		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
+
+		if (least_coverage(grouping, rel_sample) > 0)
+			output += statsx_rel_sample_output(rel_sample);
+	}
+	return output > grouping->output / 2;
 }
 
 /*
@@ -374,19 +401,13 @@ static double
 clustered_distinct(const Grouping *grouping)
 {
 	const StatsxRelSample *rel_sample = &grouping->rel_samples[0];
-	double share = 1;
-	double groups;
 	GroupCount count;
 
 	if (grouping->nsamples > 1 || !count_groups(grouping, PG_INT32_MAX, true, &count) ||
 		!is_conclusive(grouping, &count))
 		return -1;
-	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
-		if (rel_sample->columns[attnum]->coverage > 0)
-			share = Min(share, rel_sample->columns[attnum]->coverage);
-	groups = count.seen / share;
-	return statsx_distinct_after_filter(groups, rel_sample->rows * rel_sample->selectivity,
-										rel_sample->residual_selectivity);
+	return statsx_distinct_after_filter(count.seen / Min(least_coverage(grouping, rel_sample), 1),
+										grouping->passing, rel_sample->residual_selectivity);
 }
 
 /* False if the role may not read its columns, or it cannot be run on sampled rows. */
@@ -415,6 +436,18 @@ add_expression(Grouping *grouping, Node *expr, bool *plain)
 	return true;
 }
 
+static void
+read_samples(Grouping *grouping)
+{
+	grouping->nsamples =
+		statsx_scan_rel_samples(grouping->scan, grouping->attnums, grouping->rel_samples);
+	for (int s = 0; s < grouping->nsamples; s++)
+	{
+		grouping->passing += grouping->rel_samples[s].rows * grouping->rel_samples[s].selectivity;
+		grouping->output += statsx_rel_sample_output(&grouping->rel_samples[s]);
+	}
+}
+
 double
 statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxEstimateMethod *method)
 {
@@ -441,8 +474,8 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxEstimateMet
 		return bound.distinct;
 
 	/* A group's count may have been outgrown; the columns' counts are extrapolated. */
-	grouping.nsamples = statsx_scan_rel_samples(scan, grouping.attnums, grouping.rel_samples);
-	if (statsx_rel_samples_are_clustered(grouping.rel_samples, grouping.nsamples, grouping.columns))
+	read_samples(&grouping);
+	if (is_clustered(&grouping))
 		distinct = clustered_distinct(&grouping);
 	else if (bound.by_group && grouping.nsamples > 1 && scan->leaves == NIL)
 		distinct = Max(sampled_distinct(&grouping, &(DistinctBound){.distinct = -1}, tuples),

@@ -82,7 +82,7 @@ find_group_mcvs(Builder *builder, StatsxVersion *version)
 
 	for (int c = 0; c < builder->ncolumns; c++)
 		attnums = bms_add_member(attnums, builder->columns[c]->attnum);
-	group = statsx_version_get(version, &statsx_group_part, statsx_group_key(attnums));
+	group = statsx_version_group(version, attnums);
 	if (group == NULL || group->rows <= 0)
 		return;
 

@@ -17,12 +17,8 @@ typedef struct Derived
 static bool
 describes(const Derived *entry, StatsxDerivedKind kind, int ncolumns, const AttrNumber *attnums)
 {
-	if (entry->kind != kind || entry->ncolumns != ncolumns)
-		return false;
-	for (int i = 0; i < ncolumns; i++)
-		if (entry->attnums[i] != attnums[i])
-			return false;
-	return true;
+	return entry->kind == kind && entry->ncolumns == ncolumns &&
+		   memcmp(entry->attnums, attnums, ncolumns * sizeof(AttrNumber)) == 0;
 }
 
 void **
@@ -44,8 +40,7 @@ statsx_derived(StatsxVersion *version, StatsxDerivedKind kind, int ncolumns,
 	entry = palloc0(sizeof(Derived) + ncolumns * sizeof(AttrNumber));
 	entry->kind = kind;
 	entry->ncolumns = ncolumns;
-	for (int i = 0; i < ncolumns; i++)
-		entry->attnums[i] = attnums[i];
+	memcpy(entry->attnums, attnums, ncolumns * sizeof(AttrNumber));
 	version->derived = lappend(version->derived, entry);
 	MemoryContextSwitchTo(caller);
 	return &entry->object;

@@ -74,8 +74,9 @@ counted_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
 	const StatsxSampledRel *sampled_rel = statsx_rel_stats_sampled_rel(rel_stats);
 	const StatsxChanges *changes = &sampled_rel->changes;
-	double least = sampled_rel->old_rows * statsx_cached_sample_survival(pooled(rel_stats));
-	double most = sampled_rel->old_rows + statsx_cached_block_sample(pooled(rel_stats))->new_rows;
+	const StatsxBlockSample *siblings = statsx_cached_block_sample(pooled(rel_stats));
+	double least = sampled_rel->old_rows * siblings->survival;
+	double most = sampled_rel->old_rows + siblings->new_rows;
 
 	if (sampled_rel->uncounted || changes->inserted + changes->updated + changes->deleted == 0)
 		return scaled_rows(rel_stats, pages);
@@ -93,7 +94,7 @@ sampled_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 	if (cached == NULL)
 		return -1;
 	rel_stats->sampled = true;
-	return Max(rint(statsx_cached_sample_density(cached) * pages), 1);
+	return Max(rint(statsx_cached_block_sample(cached)->density * pages), 1);
 }
 
 double
@@ -115,7 +116,7 @@ statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 		return counted_rows(rel_stats, pages);
 	changes = statsx_rel_stats_changes(rel_stats);
 	if (changes != NULL)
-		return Max(rint(statsx_cached_sample_density(changes) * pages), 1);
+		return Max(rint(statsx_cached_block_sample(changes)->density * pages), 1);
 	if (rel_stats->changes.unchanged)
 		return rel_stats->version->header.rows;
 	return scaled_rows(rel_stats, pages);
@@ -292,8 +293,8 @@ statsx_rel_stats_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums,
 	return 1;
 }
 
-const char *
-statsx_rel_stats_name(const StatsxRelStats *rel_stats)
+StatsxStatsOrigin
+statsx_rel_stats_origin(const StatsxRelStats *rel_stats)
 {
 	bool sampled = rel_stats->sampled;
 	bool extrapolated = rel_stats->extrapolated;
@@ -305,8 +306,8 @@ statsx_rel_stats_name(const StatsxRelStats *rel_stats)
 		extrapolated |= ((const StatsxRelStats *) lfirst(cell))->extrapolated;
 	}
 	if (extrapolated)
-		return "extrapolated";
+		return STATSX_FROM_EXTRAPOLATION;
 	if (sampled)
-		return "dynamic sample";
-	return rel_stats->version ? "version" : "stock";
+		return STATSX_FROM_DYNAMIC_SAMPLE;
+	return rel_stats->version ? STATSX_FROM_VERSION : STATSX_FROM_STOCK;
 }

@@ -45,7 +45,15 @@ extern int32 statsx_rel_stats_width(StatsxRelStats *rel_stats, AttrNumber attnum
 extern int statsx_rel_stats_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums,
 								   StatsxStratum strata[STATSX_MAX_STRATA]);
 
-/* For explain_estimates(): "stock", "version", "extrapolated" or "dynamic sample". */
-extern const char *statsx_rel_stats_name(const StatsxRelStats *rel_stats);
+typedef enum StatsxStatsOrigin
+{
+	STATSX_FROM_STOCK,
+	STATSX_FROM_VERSION,
+	STATSX_FROM_EXTRAPOLATION,
+	STATSX_FROM_DYNAMIC_SAMPLE
+} StatsxStatsOrigin;
+
+/* Where the answers given so far, for this table and its leaves, came from. */
+extern StatsxStatsOrigin statsx_rel_stats_origin(const StatsxRelStats *rel_stats);
 
 #endif
