@@ -1,14 +1,14 @@
 /*
  * activity.c
- *    Prompt news of writes to a table, and the pace at which it is resampled.
+ *    Counts each table's recent writes, and limits the rate at which it is resampled.
  *
  * A backend reports its writes to the cumulative statistics up to ten seconds
- * after they commit, and the first queries on a burst of rows come sooner.  So
- * each commit also adds its counts to a fixed array in shared memory.
+ * after they commit, and the first queries on new rows come sooner. So each
+ * commit also adds its counts to a fixed array in shared memory.
  *
- * The array takes no locks, and tables that hash alike displace each other.
- * All that a race or a collision can cost is one sample too many, or the wait
- * for the server's own counters.
+ * The array takes no locks, and tables that hash alike displace each other. A
+ * race or a collision costs at most one needless sample, or the wait for the
+ * server's own counters.
  */
 #include "postgres.h"
 
@@ -32,8 +32,8 @@
 #define REPORT_DELAY (15 * USECS_PER_SEC)
 
 /*
- * A sample takes about 2 ms, so these paces hold resampling to 1% of one core
- * per table and 0.2% per backend, after a burst that a script will not notice.
+ * A sample takes about 2 ms, so these intervals hold resampling to 1% of one
+ * core per table and 0.2% per backend, after an initial burst.
  */
 #define TABLE_INTERVAL (USECS_PER_SEC / 5)
 #define TABLE_BURST 25
@@ -48,7 +48,7 @@ typedef struct Slot
 	pg_atomic_uint64 period_start;
 	pg_atomic_uint64 before_period;		 /* "committed" as this period began */
 	pg_atomic_uint64 before_last_period; /* and as the one before it did */
-	pg_atomic_uint64 spent_until;		 /* see pace() */
+	pg_atomic_uint64 spent_until;		 /* see take_token() */
 } Slot;
 
 static Slot *slots;
@@ -103,8 +103,9 @@ publish_commit(Oid relid, int64 rows, TimestampTz now)
 }
 
 /*
- * The news must not go out before the rows are visible, and by then nothing
- * may fail.  So the list of counts, which may be allocated, is fetched earlier.
+ * The counts must not be published before the rows are visible, and by then
+ * nothing may fail.  So the list of them, which may be allocated, is fetched
+ * before the commit.
  */
 static void
 at_transaction_event(XactEvent event, void *arg)
@@ -124,7 +125,7 @@ at_transaction_event(XactEvent event, void *arg)
 		committing = pgstat_get_xact_stack_level(1);
 }
 
-/* A table that is new in this transaction keeps its file, and its counts start again. */
+/* TRUNCATE of a table created in this transaction keeps its file, so it is counted here. */
 void
 statsx_activity_note_truncation(Oid relid)
 {

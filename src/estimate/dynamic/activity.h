@@ -1,6 +1,6 @@
 /*
  * activity.h
- *    Prompt news of writes to a table, and the pace at which it is resampled.
+ *    Counts each table's recent writes, and limits the rate at which it is resampled.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_ACTIVITY_H
 #define STATSX_ESTIMATE_DYNAMIC_ACTIVITY_H
@@ -25,7 +25,7 @@ extern StatsxActivity statsx_activity_read(Relation rel);
 /* False on a standby and with track_counts off, where writes go uncounted. */
 extern bool statsx_activity_is_counted(void);
 
-/* Grants one optional resampling, unless the table or this backend has had many of late. */
+/* Permits one more sample, unless the table or this backend is over its rate limit. */
 extern bool statsx_activity_may_resample(Oid relid);
 
 #endif

@@ -1,11 +1,12 @@
 /*
  * block_ranges.c
- *    Draws pages from ranges of blocks, or from the blocks that the visibility
- *    map marks or leaves unmarked.
+ *    Draws pages from ranges of blocks, or from the blocks that the visibility map marks or
+ *    leaves unmarked.
  *
- * A region is cut into as many equal relation samples as pages are wanted, and one page
- * is drawn from each.  That follows a trend, such as an ascending key, as well
- * as a fixed stride would, and cannot fall in step with a periodic pattern.
+ * The blocks are cut into as many equal strata as pages are wanted, and one
+ * page is drawn from each. That follows a trend, such as an ascending key, as
+ * well as a fixed stride would, and cannot fall in step with a periodic
+ * pattern.
  */
 #include "postgres.h"
 
@@ -28,7 +29,7 @@ typedef struct BlockRange
 	const StatsxSampledRel *sampled_rel;
 	BlockNumber start;
 	BlockNumber members;
-	double weight;	  /* above 1 if it stands for stretches that were not looked at */
+	double weight;	  /* above 1 if it stands for map pages that were not read */
 	const uint8 *map; /* NULL if every block is a member */
 	uint8 inversion;  /* 0xFF if the unmarked blocks are the members */
 } BlockRange;

@@ -25,15 +25,16 @@ typedef struct StatsxDraw
 extern void statsx_block_ranges_add(StatsxBlockRanges *ranges, const StatsxSampledRel *sampled_rel,
 									BlockNumber start, BlockNumber end);
 
-/* Adds each block below end to one of two regions.  Returns the map pages read: 1 to limit. */
+/* Adds each block below end to one of two sets.  Returns the map pages read: 1 to limit. */
 extern int statsx_block_ranges_split(StatsxBlockRanges *all_visible, StatsxBlockRanges *others,
 									 const StatsxSampledRel *sampled_rel, BlockNumber end,
 									 int limit);
 
 /*
- * Draws 1 to region->pages pages, evenly spread and in order; the same ones
- * every time.  With "between" it gives instead the middle of each gap that
- * those leave, at the weight that it would have beside them; 0 if there is no gap.
+ * Draws 1 to ranges->pages pages, evenly spread and in order; the same ones
+ * every time.  With "between" it gives instead the middle of each gap between
+ * those, with the weight that it has once both sets are read; 0 if there is no
+ * gap.
  */
 extern StatsxDraw *statsx_block_ranges_draw(const StatsxBlockRanges *ranges, int ndraws,
 											bool between);

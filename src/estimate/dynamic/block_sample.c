@@ -30,7 +30,10 @@
 /* For a sample that only corrects a version.  Sorting it is most of a column's cost. */
 #define MINOR_SAMPLE_ROWS (STATSX_SUBSAMPLE_ROWS / 2)
 
-/* Writes are looked for twice if several times more are missing than found, and not all over. */
+/*
+ * A second pass is made if the reported writes outnumber those found by this
+ * factor and this many rows, and were found on fewer than this many pages.
+ */
 #define MISSED_FACTOR 3
 #define MIN_MISSED_ROWS 200
 #define SCATTERED_PAGES 8
@@ -41,14 +44,14 @@
 typedef struct Count
 {
 	StatsxCandidates candidates;
-	double variance; /* of harvest.rows */
+	double variance; /* of candidates.rows */
 } Count;
 
 typedef struct SamplingState
 {
 	const List *sampled_rels;
 	int pages_left;
-	int spare_pages; /* for a second look */
+	int spare_pages; /* for a second pass */
 	StatsxPage page;
 	FullTransactionId next_xid;
 	Count old;
@@ -152,7 +155,7 @@ last_old_page(const StatsxSampledRel *sampled_rel)
 	return Max(sampled_rel->old_pages, 1) - 1;
 }
 
-/* Returns the number of pages before those that it looked at. */
+/* Reads the last old page and the appended ones.  Returns the number of pages before them. */
 static int64
 read_ends(SamplingState *sampler)
 {
@@ -212,7 +215,7 @@ split_old_pages(SamplingState *sampler, StatsxBlockRanges *all_visible, StatsxBl
 	}
 }
 
-/* Rows written side by side can hide between two draws.  Has most of a large write? */
+/* Adjacent new rows can lie between two drawn pages.  Was most of a large write missed? */
 static bool
 has_missed_writes(const SamplingState *sampler)
 {
@@ -257,9 +260,10 @@ read_old_pages(SamplingState *sampler)
 }
 
 /*
- * Counters are exact unless work was rolled back or is not reported yet, while
- * a sample is never exact and never far off.  So the sample is the referee
- * between what the counters imply and nothing having been removed at all.
+ * The old rows that are left.  The counters are exact unless work was aborted
+ * or is not reported yet, while the sample is never exact and never far off.
+ * So the sample chooses between what the counters imply and no row having been
+ * removed, and is used itself only if it fits neither.
  */
 static double
 surviving_rows(const SamplingState *sampler, bool old_pages_read)
@@ -283,9 +287,10 @@ surviving_rows(const SamplingState *sampler, bool old_pages_read)
 }
 
 /*
- * A value that a sample missed may have from one row up to as many as a
- * sampled row stands for.  The geometric mean errs by the smallest factor.
- * Without a version there is no other word on it, and it may fill all the pages between two draws.
+ * A value that the sample missed may have from one row up to as many as a
+ * sampled row stands for; the geometric mean errs by the smallest factor.
+ * Without a version to say otherwise, it may fill a whole gap between two drawn
+ * pages.
  */
 static double
 unseen_rows(const SamplingState *sampler, const StatsxBlockSample *block_sample)
@@ -301,7 +306,10 @@ unseen_rows(const SamplingState *sampler, const StatsxBlockSample *block_sample)
 	return sqrt(most);
 }
 
-/* Updated rows that stay hidden may be like those found, or be the same rows written again. */
+/*
+ * Updates that were not found may be more rows like those found, or the same
+ * rows updated again.  Take the geometric mean.
+ */
 static void
 allow_for_missed_updates(SamplingState *sampler, StatsxBlockSample *block_sample)
 {

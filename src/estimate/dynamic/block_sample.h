@@ -25,8 +25,9 @@ typedef struct StatsxBlockSample
 #define STATSX_MIN_SAMPLE_PAGES 8
 
 /*
- * Block samples StatsxSampledRel that are relid or descend from it, in the current memory
- * context.  It reads spare_pages more if writes that were reported do not turn up.
+ * Samples a list of StatsxSampledRel, which are relid or its descendants, into
+ * the current memory context.  It reads up to spare_pages more if reported
+ * writes are not found.
  */
 extern StatsxBlockSample statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages,
 											 int spare_pages);

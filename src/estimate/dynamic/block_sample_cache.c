@@ -1,15 +1,15 @@
 /*
  * block_sample_cache.c
- *    A table's block samples, kept in its cache entry until the table has changed materially.
+ *    Caches a table's block samples until the table has changed significantly.
  *
  * The cache belongs to one backend, so a sample with a transaction's own rows
- * is never seen by another, and it is keyed by version, so arms do not mix.
+ * is never seen by another. It is keyed by version, so arms do not mix.
  *
- * A busy table has always changed.  A new block sample is due once the change is a
- * fiftieth of what the last one found, and then goes ahead at the pace that
- * activity.c allows.  Two things override the pace, and neither can happen
- * often: this backend's own writes, which have cost more than a block sample does,
- * and, after a few seconds, a change four times that which overrode it last.
+ * A busy table has always changed. A sample is stale once the changes amount to
+ * a fiftieth of the rows that it found changed, and is then replaced as the
+ * rate limit in activity.c allows. Two rare events bypass that limit: bulk
+ * writes by this backend, which have cost more than a sample does, and, after a
+ * few seconds, a change four times as large as the last one that bypassed it.
  */
 #include "postgres.h"
 
@@ -28,10 +28,10 @@
 #include "compat.h"
 #include "estimate/dynamic/block_sample_cache.h"
 
-/* For two arms, a column that they lack, and a few ways of pruning. */
+/* Per table: enough for two arms, a column that they lack, and a few sets of partitions. */
 #define MAX_CACHED_SAMPLES 6
 
-/* A second look must leave the plan's other tables something. */
+/* A second pass must leave this many pages for the plan's other tables. */
 #define RESERVED_PAGES 32
 
 #define SIGNIFICANT_SHARE 0.02
@@ -41,15 +41,15 @@
 #define BULK_SHARE 0.2
 #define MIN_BULK_ROWS 8
 
-/* Otherwise every backend would answer a young, busy table's first growth spurts at once. */
+/* Without these, all backends would resample a small, fast-growing table at once. */
 #define OVERDUE_GROWTH 4
 #define MIN_OVERDUE_AGE (5 * USECS_PER_SEC)
 
-/* Without counters, a table rests for a quarter of the time that it has been steady. */
+/* Without counters, resampling backs off by a quarter of the time that nothing has changed. */
 #define BACKOFF_DIVISOR 4
 #define MAX_BACKOFF USECS_PER_MINUTE
 
-/* Survivors say nothing of a version unless they come from nearly all of its table. */
+/* A sample of old rows can be compared with a parent's version only if it covers this share. */
 #define COVERING_SHARE 0.9
 
 /* The state of the sampled relations, summed up. */
@@ -83,9 +83,9 @@ struct StatsxCachedSample
 	StatsxBlockSample block_sample;
 	TimestampTz taken_at;
 	TimestampTz steady_since; /* block samples have found about the same since then */
-	double base_rows;		  /* the rows against which a change is material */
-	double overdue_rows;	  /* changed rows at which the pace no longer applies */
-	List *columns;			  /* DriftColumn */
+	double base_rows;		  /* what SIGNIFICANT_SHARE is a share of */
+	double overdue_rows;	  /* changed rows from which the rate limit no longer applies */
+	List *columns;			  /* CachedColumn */
 	int32 *widths;			  /* by attribute number, plus one; 0 if not yet measured */
 	int nwidths;
 };
@@ -93,8 +93,8 @@ struct StatsxCachedSample
 typedef enum Staleness
 {
 	SAMPLE_FRESH,
-	SAMPLE_STALE,	/* at the shared pace */
-	SAMPLE_REPLACE, /* by this backend's writes, or by a plan that can afford a better one */
+	SAMPLE_STALE,	/* replace it if the rate limit allows */
+	SAMPLE_REPLACE, /* after own bulk writes, or if the plan can afford a larger one */
 	SAMPLE_OVERDUE,
 	SAMPLE_INVALID /* not to be used again */
 } Staleness;
@@ -132,7 +132,7 @@ read_state(const List *sampled_rels)
 	return state;
 }
 
-/* The rows that a block sample speaks for: more changes than that make no further difference. */
+/* The rows that a block sample found added or removed. */
 static double
 affected_rows(const StatsxCachedSample *cached)
 {
@@ -209,7 +209,7 @@ run_sampling(void *arg)
 	cached->block_sample = block_sample;
 }
 
-/* Updates of a few hot rows leave little to find, and must slow the block samples down all the same. */
+/* Repeated updates of a few rows leave little to find, but must still make resampling rarer. */
 static double
 reported_updates(const List *sampled_rels)
 {
@@ -221,7 +221,7 @@ reported_updates(const List *sampled_rels)
 	return rows;
 }
 
-/* It stays below the caller's context, and so is freed on a cancellation, until it is kept. */
+/* Until keep() reparents it, the result is freed with the caller's context on an error. */
 static StatsxCachedSample *
 take_sample(const StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
 			const TableState *state, int max_pages, int spare_pages)
@@ -309,7 +309,7 @@ statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const Lis
 	else
 		staleness = list_length(table->cached) < MAX_CACHED_SAMPLES ? SAMPLE_INVALID : SAMPLE_STALE;
 
-	/* Only the guard shields the query from a damaged page. */
+	/* Pages are read only in a subtransaction, so that a damaged one cannot fail the query. */
 	if (staleness == SAMPLE_FRESH || max_pages < STATSX_MIN_SAMPLE_PAGES || !statsx_can_guard() ||
 		(staleness == SAMPLE_STALE && !statsx_activity_may_resample(table->relid)))
 		return known != NULL && staleness != SAMPLE_INVALID && !known->failed ? known : NULL;
@@ -374,7 +374,7 @@ extrapolate_column(void *arg)
 	StatsxType type;
 	bool nullable;
 
-	/* A block sample of changes alone cannot speak for a column that the version lacks. */
+	/* A sample of the changes alone cannot describe a column that the version lacks. */
 	if (!may_be_read(cached->relid, attnum, &nullable) ||
 		(cached->version != NULL && args->column->extrapolated.column == NULL))
 		return;

@@ -1,10 +1,10 @@
 /*
  * cdf.c
- *    A collected column laid out in ascending order, to be held against subsamples.
+ *    A collected column's distribution in ascending order, to be compared with block samples.
  *
- * A version knows far more than a few pages can, so it is overruled only where
- * a sample differs from it by more than chance.  The comparison is by cells:
- * runs of neighbouring points that should have enough sightings to judge.
+ * A version knows far more than a few pages can, so it is corrected only where
+ * a sample differs from it by more than chance. The comparison is by cells:
+ * runs of adjacent points that should have enough sampled rows for a test.
  */
 #include "postgres.h"
 
@@ -12,13 +12,13 @@
 
 #include "estimate/dynamic/cdf.h"
 
-/* Several to each bucket of the finest histogram that is made from them. */
+/* Enough for several points in each bucket of the finest histogram made from them. */
 #define MAX_SPREAD_POINTS 2000
 
 /* A cell should have this many independent observations; none has a chance of e^-12. */
 #define CELL_OBSERVATIONS 12
 
-/* Evenly spread pages of a column in physical order miscount by a page or two, not by chance. */
+/* For a column in physical order, evenly spread pages are off by a page or two at most. */
 #define ORDERED_CORRELATION 0.95
 #define ORDERED_OBSERVATIONS 4
 
@@ -29,7 +29,7 @@ typedef struct Comparison
 {
 	const StatsxCdf *cdf;
 	double *observed;
-	bool *fixed;  /* these points are out of the comparison */
+	bool *fixed;  /* points whose rows are decided, and no longer compared */
 	double scale; /* from collected rows to those expected in the sample */
 	double noise;
 	bool ordered;
@@ -230,7 +230,7 @@ compare(const StatsxCdf *cdf, const StatsxSampleCounts *seen, const StatsxPlace 
 	return comparison;
 }
 
-/* Sets the scale at which the unsettled points add up to the rows not yet accounted for. */
+/* Sets the scale at which the points that are not fixed add up to the remaining rows. */
 static void
 rescale(Comparison *comparison, double rows)
 {
@@ -260,7 +260,7 @@ expected_at(const Comparison *comparison, int point)
 									  comparison->cdf->points[point].collected * comparison->scale;
 }
 
-/* Moves to the next cell.  NULL, and any value that can be judged alone, has one of its own. */
+/* Moves to the next cell.  NULL, and any value with enough rows, has one of its own. */
 static bool
 next_cell(const Comparison *comparison, Cell *cell)
 {
@@ -304,7 +304,7 @@ margin(const Comparison *comparison, const Cell *cell)
 	return comparison->ordered ? Min(by_chance, 3 * comparison->noise) : by_chance;
 }
 
-/* Leaves a cell with what the sample saw, or less than one sighting: a sample never says zero. */
+/* Reduces a cell to the rows that the sample saw, but never to zero. */
 static void
 fix_cell(Comparison *comparison, StatsxCdf *cdf, const Cell *cell, double *removable)
 {

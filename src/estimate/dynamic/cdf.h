@@ -1,6 +1,6 @@
 /*
  * cdf.h
- *    A collected column laid out in ascending order, to be held against subsamples.
+ *    A collected column's distribution in ascending order, to be compared with block samples.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_CDF_H
 #define STATSX_ESTIMATE_DYNAMIC_CDF_H
@@ -44,17 +44,18 @@ extern int statsx_seek_code(const StatsxSampleColumn *sample, StatsxOps *ops, in
 extern StatsxCdf *statsx_cdf(const StatsxColumn *column, const StatsxSampleColumn *sample,
 							 StatsxOps *ops, double rows);
 
-/* The place of each value in the sightings' dictionary. */
+/* The place of each value of the sample's dictionary. */
 extern StatsxPlace *statsx_cdf_locate(const StatsxCdf *cdf, const StatsxSampleCounts *seen);
 
 /*
- * Leaves that many rows.  They go evenly, except where the survivors, which
- * may be NULL, show otherwise; the result says whether they did.
+ * Reduces the CDF to that many rows.  They are removed evenly, except where a
+ * sample of the remaining rows, which may be NULL, shows otherwise; returns
+ * whether it did.
  */
 extern bool statsx_cdf_remove_rows(StatsxCdf *cdf, double rows,
 								   const StatsxSampleCounts *survivors);
 
-/* Could these be sightings of the rows as they were collected? */
+/* Could this be a sample of the rows as they were collected? */
 extern bool statsx_cdf_fits(const StatsxCdf *cdf, const StatsxSampleCounts *seen,
 							const StatsxPlace *places);
 

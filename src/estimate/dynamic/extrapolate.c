@@ -2,10 +2,10 @@
  * extrapolate.c
  *    A column's statistics as they are today: a version's, corrected by a block sample.
  *
- * The version's distribution is thinned for the rows that have gone, the new
- * rows' values are added, and frequent values and histogram are chosen afresh.
- * An ascending key, a descending one and a value never seen before are all
- * just new rows with new values.
+ * The rows that have gone are removed from the version's distribution, the new
+ * rows' values are added, and the MCV list and histogram are built again. An
+ * ascending key, a descending one and a value never seen before are all just
+ * new rows with new values.
  */
 #include "postgres.h"
 
@@ -19,7 +19,10 @@
 #include "estimate/dynamic/cdf.h"
 #include "estimate/dynamic/extrapolate.h"
 
-/* From this share of new rows on, mixing in a small sample would blur what the version knows. */
+/*
+ * From this share of new rows on, the version is scaled up if they fit it:
+ * mixing in a small sample would only add noise.
+ */
 #define LARGE_NEW_SHARE 0.2
 
 /* New rows get about this many buckets of their own, within the limit. */
@@ -76,7 +79,7 @@ copy_result(const ExtrapolationState *state, const StatsxColumn *column)
 	return copy;
 }
 
-/* The rows with one of the new rows' values, if it deserves listing; else 0. */
+/* The rows with one of the new rows' values, if it belongs in the MCV list; else 0. */
 static double
 count_of_unlisted(const ExtrapolationState *state, int code)
 {
@@ -148,7 +151,7 @@ gather_value_counts(const ExtrapolationState *state)
 	StatsxValueCounts value_counts = {.candidates = palloc(size), .spread = spread};
 	int code = 0;
 
-	/* Only values that deserve listing become candidates, so none is to be turned down. */
+	/* The candidates were tested already, so all of them are to be kept. */
 	value_counts.exhaustive = true;
 	for (int i = 0; i <= cdf->npoints; i++)
 	{
@@ -195,9 +198,9 @@ choose_shape(const ExtrapolationState *state)
 }
 
 /*
- * Core takes no unlisted value to be more common than the last in the list.
- * That fails for new values beside a version that lists even its rarest, so a
- * value that is common enough goes last.
+ * var_eq_const() caps a value that is not in the MCV list at the last entry's
+ * frequency.  That is too low for new values if the list includes very rare
+ * ones, so an entry that is common enough is moved to the end.
  */
 static void
 raise_last_mcv(StatsxColumn *column)
@@ -248,7 +251,7 @@ mix(const ExtrapolationState *state, AttrNumber attnum)
 	return copy_result(state, &column);
 }
 
-/* Keeps rows aside for what the block sample may have missed. */
+/* Leaves rows outside the MCV list for values that the block sample may have missed. */
 static void
 reserve_unseen_rows(StatsxColumn *column, double unseen, bool for_nulls)
 {

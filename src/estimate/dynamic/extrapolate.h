@@ -16,8 +16,8 @@ typedef struct StatsxExtrapolated
 } StatsxExtrapolated;
 
 /*
- * Without a version, the block sample alone speaks.  The result is allocated in the
- * current context, and shares values with the version and the block sample.
+ * The version may be NULL.  The result is allocated in the current context, and
+ * shares values with the version and the block sample.
  */
 extern StatsxExtrapolated statsx_extrapolate(StatsxVersion *version,
 											 const StatsxBlockSample *block_sample,

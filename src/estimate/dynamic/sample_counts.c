@@ -13,7 +13,7 @@
 
 #include "estimate/dynamic/sample_counts.h"
 
-/* A count of this many sightings is within about 30% of the truth. */
+/* A value seen on this many pages has a count within about 30% of the truth. */
 #define RELIABLE_HITS 10
 
 /* A value that fills this share of the sample is frequent however few pages it is on. */
@@ -23,7 +23,7 @@
 
 #define CLUSTER_BINS 16
 
-/* Past either of these, values come in lumps: a design effect, and rows of a value on its page. */
+/* Past either of these a column is clustered: a design effect, and rows per value and page. */
 #define CLUSTERED_EFFECT 2.0
 #define CLUSTERED_REPEATS 1.3
 
@@ -146,7 +146,7 @@ correlation(const StatsxSampleColumn *sample, const StatsxSubsample *source)
 	return n > 1 ? 1 - 6 * squares / (n * (n * n - 1)) : 0;
 }
 
-/* Do most rows have a value that was seen on one page only, beside its like? */
+/* Do most rows have a value that was seen on one page only, and several times there? */
 static bool
 is_clustered(const StatsxSampleCounts *seen)
 {

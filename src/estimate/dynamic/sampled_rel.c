@@ -1,6 +1,6 @@
 /*
  * sampled_rel.c
- *    Tells a table's new rows from those that a collection has seen.
+ *    A heap table to be sampled: what its version saw, and what the counters report since.
  */
 #include "postgres.h"
 

@@ -1,7 +1,6 @@
 /*
  * sampled_rel.h
- *    One heap table as a block sample meets it: what was known of it, and what the
- *    counters say has happened since.
+ *    A heap table to be sampled: what its version saw, and what the counters report since.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_SAMPLED_REL_H
 #define STATSX_ESTIMATE_DYNAMIC_SAMPLED_REL_H
@@ -22,7 +21,7 @@ typedef struct StatsxSampledRel
 	double old_rows;		   /* that it saw in this table; negative if unknown */
 	StatsxChanges changes;	   /* they include aborted work */
 	int64 unreported;		   /* further changes that the counters may not have yet */
-	bool uncounted;			   /* any number of rows may have changed */
+	bool uncounted;			   /* the counters cannot be trusted */
 } StatsxSampledRel;
 
 /* A table of that size, which the caller has locked.  "since" is its own header, or NULL. */

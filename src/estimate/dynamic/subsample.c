@@ -1,10 +1,10 @@
 /*
  * subsample.c
- *    A uniform row sample made from pages that were drawn with unequal chances.
+ *    A uniform sample of rows, taken from the pages that a block sample has read.
  *
- * Each page gives rows in proportion to those it stands for.  They are
- * neighbours, so that values which are stored together show up together and
- * can be counted as one sighting (see sample_counts.c).
+ * The pages were drawn with unequal chances, so each gives rows in proportion
+ * to those that it stands for. It gives adjacent rows, so that values which are
+ * stored in runs can be recognized (see sample_counts.c).
  */
 #include "postgres.h"
 
@@ -30,7 +30,7 @@ typedef struct CandidatePage
 	Oid relid;
 	double rows; /* that it stands for */
 	bool newest; /* the table's last page */
-	int wrap;	 /* the copy at which the run goes on from the top of the page */
+	int wrap;	 /* the copy at which the rows wrap around to the top of the page */
 	int ncopies;
 	HeapTuple copies[FLEXIBLE_ARRAY_MEMBER];
 } CandidatePage;

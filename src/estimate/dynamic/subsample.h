@@ -1,6 +1,6 @@
 /*
  * subsample.h
- *    A uniform row sample made from pages that were drawn with unequal chances.
+ *    A uniform sample of rows, taken from the pages that a block sample has read.
  */
 #ifndef STATSX_ESTIMATE_DYNAMIC_SUBSAMPLE_H
 #define STATSX_ESTIMATE_DYNAMIC_SUBSAMPLE_H
@@ -12,7 +12,7 @@
 /* Enough to see a value that 0.1% of the rows have, and to be sorted in under a millisecond. */
 #define STATSX_SUBSAMPLE_ROWS 3000
 
-/* The rows of one kind on the pages read so far.  Start with zeros. */
+/* The old, or the new, rows on the pages read so far.  Start with zeros. */
 typedef struct StatsxCandidates
 {
 	List *pages;
@@ -45,7 +45,7 @@ typedef struct StatsxCodedColumn
 	int ntoasted;
 } StatsxCodedColumn;
 
-/* Adds a page's rows, of which it copies what it may need.  ndraws is that of the page's region. */
+/* Adds a page's rows, and copies those it may need.  ndraws pages were drawn along with it. */
 extern void statsx_candidates_add(StatsxCandidates *candidates, const StatsxDraw *draw, int ndraws,
 								  HeapTuple *rows, int nrows);
 

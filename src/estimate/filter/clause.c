@@ -18,7 +18,7 @@
  */
 #define INDEXED_CLAUSE_BUDGET 1000.0
 
-/* Up to here, core has tried the clause on the column's statistics and found next to no match. */
+/* At or below this selectivity, an index condition makes its query a lookup. */
 #define MAX_LOOKUP_SELECTIVITY 0.001
 
 Bitmapset *

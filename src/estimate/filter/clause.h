@@ -39,7 +39,7 @@ extern bool statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel);
 /* Looks at the clause's form only. */
 extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
 
-/* Finds the constants of a readable clause, or else gives up on evaluating it. */
+/* Evaluates the constants of a readable clause; on failure the clause is left to core. */
 extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel,
 							   double *budget);
 

@@ -162,7 +162,7 @@ typedef struct Evaluation
 	double matched;		/* frequent rows that pass */
 	double tail;		/* all other rows */
 	double tail_passed; /* those that pass, if columns are independent among them */
-	double tail_bound;	/* the fewest that pass any one column's clauses */
+	double tail_bound;	/* the least share that passes any one column's clauses */
 } Evaluation;
 
 static bool
@@ -220,9 +220,10 @@ rare_combination(const StatsxGroup *group, const Evaluation *found)
 }
 
 /*
- * For values that are not known yet, assume a combination that exists: core's
- * estimate, times the factor by which there are fewer of them than independent
- * columns would form.  What core knows of the other values is thus kept.
+ * For values that are not known yet, assume a combination that exists.  Core's
+ * estimate is multiplied by the combinations that independent columns would
+ * form, over those that there are.  That keeps what core knows of the constants
+ * among the values.
  */
 static bool
 estimate_unknown_combination(const StatsxTableScan *scan, const StatsxGroup *group,
@@ -291,7 +292,7 @@ allow_for_change(const StatsxTableScan *scan, const StatsxGroup *group, const Li
 								Max(1 - group->rows / Max(scan->tuples, 1), 0);
 }
 
-/* Core knows the values that a role may not have evaluated, so its estimate is the better one. */
+/* The clauses that the group can estimate.  Those on unreadable columns are left to core. */
 static List *
 covered_clauses(const StatsxGroup *group, const List *clauses, int *ncolumns)
 {

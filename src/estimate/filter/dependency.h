@@ -8,9 +8,9 @@
 #include "estimate/filter/scan.h"
 
 /*
- * Takes StatsxClause that were evaluated on the scan's samples, and the few rows
- * that passed.  If one names values that no other sampled row has, leaves out
- * those that it presumably implies.
+ * Takes StatsxClause that were evaluated on the scan's samples, and the number
+ * of rows that passed.  If one clause asks for values that no other sampled row
+ * has, returns the list without the clauses that it presumably implies.
  */
 extern List *statsx_without_implied(const StatsxTableScan *scan, const List *clauses, int passing);
 

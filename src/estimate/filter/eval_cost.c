@@ -30,7 +30,7 @@
 #define FREE_CONSTANT_BYTES 64
 #define CONSTANT_BYTES_PER_COST 4.0
 
-/* Too much for a sample or a long list of frequent values, unless they have few distinct ones. */
+/* High enough to rule out all but a column with few distinct values. */
 #define BACKTRACKING_COST 1000
 
 /* Core's guess at the length of an array that is no constant. */
@@ -54,7 +54,7 @@ typedef struct Costing
 {
 	double cost;
 	double enough; /* the walk ends here */
-	bool by_core;  /* whose estimators go through a whole list, without hashing */
+	bool by_core;  /* core's estimators search a whole IN list, without hashing */
 } Costing;
 
 static const char *
@@ -135,7 +135,7 @@ list_cost(const Node *list, double once, bool by_core)
 	return once * (by_core ? length : 1 + length / 2);
 }
 
-/* These fill their result in one go, so its size has to be known beforehand. */
+/* repeat(), lpad() and rpad() cannot be interrupted, so their result's size is charged first. */
 static double
 padding_cost(const FuncExpr *call)
 {

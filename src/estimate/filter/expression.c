@@ -4,10 +4,10 @@
  *
  * An expression over one column runs once for each distinct value.
  *
- * The budget counts work, so that the same query gets the same plan.  But no
- * count foresees a pattern that comes from a column, or a function that
- * understates its COST.  Work that takes many times as long as counted is therefore stopped,
- * and ends all evaluation for the plan.
+ * The budget counts estimated cost, not time, so that the same query gets the
+ * same plan. But no estimate foresees a pattern that comes from a column, or a
+ * function that understates its COST. So a CPU time limit backs it up, and
+ * exceeding that ends all evaluation for the plan.
  */
 #include "postgres.h"
 
@@ -24,14 +24,14 @@
 #include "estimate/filter/expression.h"
 #include "estimate/filter/safety.h"
 
-/* The CPU time for work: enough to load a language, and ten times what a unit should take. */
+/* The CPU time limit: enough to load a language, plus ten times what a unit of cost should take. */
 #define STARTUP_US 15000
 #define US_PER_COST 1.0
 
 /* A result is both written and read. */
 #define RESULT_BYTES_PER_COST (STATSX_BYTES_PER_COST / 2)
 
-/* The budget of a plan in which work was stopped. */
+/* What the budget is set to once the time limit was exceeded. */
 #define OVERRUN (-1)
 
 /* A count of 400 has a standard error of 5%; more is not worth real work. */

@@ -42,7 +42,7 @@ typedef struct StatsxRangeBound
 	bool inclusive;
 } StatsxRangeBound;
 
-/* False unless it is an inequality, bound to a value of the column's own type. */
+/* False unless it is an inequality whose constant is known, and of the column's own type. */
 extern bool statsx_predicate_bound(const StatsxPredicate *predicate, StatsxRangeBound *limit);
 
 /* Finds the values to compare with; false if some are too large, or unknown while planning. */

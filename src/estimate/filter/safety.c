@@ -65,7 +65,7 @@ is_trusted(const Inspection *inspection, Oid author)
 		   statsx_owns_relation(inspection->relid, author);
 }
 
-/* A type brings its owner's code along: to_json(), for one, calls its cast. */
+/* A type can run its owner's code: to_json(), for one, calls its cast. */
 static bool
 is_unsafe_type(Oid type, const Inspection *inspection)
 {
@@ -82,7 +82,7 @@ is_unsafe_type(Oid type, const Inspection *inspection)
 	return !is_trusted(inspection, owner);
 }
 
-/* pg_input_is_valid() and its kin run the checks of any domain that they are told to. */
+/* pg_input_is_valid() and the like run the constraints of any domain that they are given. */
 static bool
 is_unsafe_function(Oid function, void *arg)
 {

@@ -30,7 +30,7 @@ typedef struct StatsxTableScan
 	double *budget;			 /* the plan's, for expression.h */
 	double tuples;			 /* before the filter; for a parent, in the partitions that remain */
 	double collected_tuples; /* what their versions counted; 0 if one has none */
-	List *leaves; /* StatsxTableScan of the partitions, if they stand in for the parent */
+	List *leaves;			 /* StatsxTableScan of the partitions, if their samples are used */
 
 	StatsxEstimateMethod method; /* of the row count */
 
@@ -68,7 +68,7 @@ statsx_scan_is_parent(const StatsxTableScan *scan)
 	return scan->root->simple_rte_array[scan->rel->relid]->inh;
 }
 
-/* The rows that the source's counts refer to: for a parent, those of pruned partitions too. */
+/* The rows that the statistics describe: for a parent, those of pruned partitions too. */
 extern double statsx_scan_counted_rows(const StatsxTableScan *scan);
 
 #endif

@@ -9,7 +9,7 @@
 #include "estimate/filter/scan_sample.h"
 #include "estimate/table/shrinkage.h"
 
-/* A selectivity to divide by. */
+/* Keeps a selectivity safe to divide by. */
 #define MIN_SELECTIVITY 1e-30
 
 static bool
@@ -158,7 +158,7 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 	return true;
 }
 
-/* In a subsample, a filter on a column that follows the table's order hits whole pages. */
+/* In a block sample, a filter on a clustered column hits whole pages, which adds variance. */
 static double
 hits_per_draw(const StatsxRelSample *rel_sample, const List *clauses)
 {

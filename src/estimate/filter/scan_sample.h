@@ -14,7 +14,7 @@
 extern int statsx_scan_rel_samples(StatsxTableScan *scan, const Bitmapset *attnums,
 								   StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES]);
 
-/* Fills in a bound scan's own relation samples, with its filter's columns and these.  False if it has none. */
+/* Loads a bound scan's own samples, with its filter's columns and these; false if it has none. */
 extern bool statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums);
 
 /* What the samples say about the number of rows that pass some clauses. */
@@ -31,9 +31,9 @@ extern StatsxSampleEstimate statsx_scan_count_sampled(const StatsxTableScan *sca
 													  const List *clauses);
 
 /*
- * Of clauses that were evaluated, the most selective one that names values, if
- * just this many sampled rows have them; else NULL.  That there are none says
- * nothing that the column's statistics have not allowed for.
+ * Of the evaluated clauses, the most selective equality or IN list, provided
+ * that exactly "passing" sampled rows satisfy it; else NULL.  A sample that
+ * lacks a rare value adds nothing to what the column's statistics say of it.
  */
 extern const StatsxClause *statsx_find_rare_values(const StatsxTableScan *scan, const List *clauses,
 												   int passing);

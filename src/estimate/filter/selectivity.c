@@ -2,8 +2,8 @@
  * selectivity.c
  *    Estimates how many rows of one table pass its filter.
  *
- * Column statistics and column groups give an expectation.  The clauses are
- * then evaluated together on the row sample, and shrinkage.c weighs the two.
+ * Column statistics and column groups give an expected count. The clauses are
+ * then evaluated together on the row sample, and shrinkage.c combines the two.
  * Clauses that cannot be evaluated keep core's selectivity, as if independent.
  */
 #include "postgres.h"
@@ -95,7 +95,7 @@ needs_range_check(const StatsxTableScan *scan, const List *clauses, double expec
 			string_like_column(scan, attnum) != NULL);
 }
 
-/* The histogram stands, unless it puts the range far from what the sample shows. */
+/* Uses the histogram, unless the sample differs significantly from it. */
 static double
 range_rows(StatsxTableScan *scan, const List *clauses, double expected,
 		   StatsxEstimateMethod *method)
@@ -126,7 +126,7 @@ range_rows(StatsxTableScan *scan, const List *clauses, double expected,
 	return rows;
 }
 
-/* The most selective clause that names values of a column which was counted in full. */
+/* The most selective equality or IN list on a column whose values were counted exactly. */
 static StatsxClause *
 find_anchor(const StatsxTableScan *scan, const List *clauses, Selectivity *least)
 {
@@ -154,8 +154,8 @@ find_anchor(const StatsxTableScan *scan, const List *clauses, Selectivity *least
 }
 
 /*
- * Where one clause's rows are known exactly, the sample need only tell which
- * share of them passes the other clauses.  That removes most of its noise.
+ * If one clause's rows are known exactly, the sample need only tell which share
+ * of them passes the others.  This ratio estimator has far less variance.
  */
 static double
 combine_with_sample(const StatsxTableScan *scan, const List *clauses, bool whole_filter,

@@ -23,7 +23,7 @@
 #define PILOT_ROWS 2000
 #define NEGLIGIBLE_UNSEEN 0.03
 
-/* So few groups come from a selective query, which a pass over the whole sample would slow. */
+/* Fewer groups suggest a selective, fast query, for which calibration would cost too much. */
 #define MIN_CALIBRATED_GROUPS 20
 
 /* As with filters, one or two sampled rows do not overturn core's estimate. */
@@ -57,10 +57,10 @@ statsx_distinct_after_filter(double distinct, double rows, double share)
 	return distinct * -expm1(Max(rows / distinct, 1) * log1p(-share));
 }
 
-/* What counts of the whole table say about the groups that some columns form in it. */
+/* An upper bound on the groups of some columns, from the whole table's distinct counts. */
 typedef struct DistinctBound
 {
-	double distinct; /* at most; negative if unknown */
+	double distinct; /* negative if unknown */
 	bool exact;
 	bool by_group;
 } DistinctBound;
@@ -197,7 +197,7 @@ typedef struct GroupEntry
 	uint16 count;	   /* stops at three; zero marks a free entry */
 } GroupEntry;
 
-/* Credits each group to the first relation sample that has it. */
+/* Counts the groups seen once, twice and at all, each under the first sample that has it. */
 static void
 count_repeats(const GroupedRows *grouped, int nsamples, StatsxRepeats *repeats)
 {
@@ -327,7 +327,7 @@ widest_column_count(const Grouping *grouping, double tuples)
 	return count_filtered_groups(&single, &count) ? calibrated_count(&single, &count, most) : 0;
 }
 
-/* Two rows of one group do not rule out that the many they stand for are in a hundred. */
+/* One or two sampled rows say nothing about the groups of the many that they stand for. */
 static bool
 is_conclusive(const Grouping *grouping, const GroupCount *count)
 {
@@ -393,9 +393,9 @@ is_clustered(const Grouping *grouping)
 }
 
 /*
- * A value that is stored in a run is seen with its neighbours or not at all, so
- * its repeats do not tell how many were missed.  But the values seen are a fair
- * share of the column's, and the groups seen are the same share of all groups.
+ * A block sample sees a run of equal values whole or not at all, so repeats do
+ * not tell how many values it missed.  But the share of the column's values
+ * that it saw is known, and the groups that it saw are the same share of all.
  */
 static double
 clustered_distinct(const Grouping *grouping)
@@ -473,7 +473,7 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxEstimateMet
 		(!bound.by_group || statsx_scan_is_current(scan)))
 		return bound.distinct;
 
-	/* A group's count may have been outgrown; the columns' counts are extrapolated. */
+	/* A column group's distinct count is not extrapolated, so it may be too low by now. */
 	read_samples(&grouping);
 	if (is_clustered(&grouping))
 		distinct = clustered_distinct(&grouping);

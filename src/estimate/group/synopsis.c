@@ -1,10 +1,10 @@
 /*
  * synopsis.c
- *    Describes a column among the rows that pass a scan's filter.
+ *    Describes a column among the rows that pass a scan's filter, for show_query_stats().
  *
- * A table or partition whose rows all pass is described by its counted
- * statistics.  Otherwise the sampled rows that pass speak for the rest, and if
- * there are none, the column is taken to be independent of the filter.
+ * A table or partition whose rows all pass is described by its column
+ * statistics. Otherwise the sampled rows that pass are scaled up, and if there
+ * are none, the column is taken to be independent of the filter.
  */
 #include "postgres.h"
 
@@ -143,7 +143,7 @@ add_table(StatsxSynopsis *synopsis, StatsxOps *ops, StatsxTableScan *scan, AttrN
 	if (scan->rel->baserestrictinfo == NIL)
 		return add_counted(synopsis, ops, scan, attnum);
 
-	/* The range of a few sampled rows would spell them out. */
+	/* The minimum and maximum of a few sampled rows would reveal those rows. */
 	if (statsx_may_see_sampled_rows(statsx_scan_table(scan)))
 		nsamples = statsx_scan_rel_samples(scan, bms_make_singleton(attnum), rel_samples);
 	for (int i = 0; i < nsamples; i++)

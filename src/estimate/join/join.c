@@ -2,11 +2,11 @@
  * join.c
  *    Estimates joins of sampled tables.
  *
- * The join sample of a set of tables is grown from that of a smaller set, so
- * each join that the planner considers costs one step of bounded work.  Of the
- * ways to take that step, the one that promises the least noise is chosen.
- * That usually starts from selective filters and from the "many" side of a
- * key, whose rows are already sampled in proportion to what they contribute.
+ * The join sample of a set of tables is grown from that of a set with one table
+ * less, so each join that the planner considers costs one step of bounded work.
+ * Of the possible steps, the one with the least expected variance is taken.
+ * That usually starts from selective filters and from the "many" side of a key,
+ * whose rows are already sampled in proportion to what they contribute.
  */
 #include "postgres.h"
 
@@ -20,8 +20,8 @@
 #include "estimate/join/join_sample.h"
 
 /*
- * The members of a join sample.  Wide joins get fewer, since the planner
- * considers so many of them and spends little on each.
+ * The members (sampled rows) of a join sample.  Joins of many tables get fewer,
+ * since the planner considers so many of them and spends little on each.
  */
 #define MAX_MEMBERS 512
 #define MIN_MEMBERS 128
@@ -31,13 +31,13 @@
 #define FIRST_STEP_PRECISION 200
 #define FIRST_STEP_GROWTH 6
 
-/* The share of the noise from skew that goes by taking rows in the order of their keys. */
+/* The share of the variance from skew that sampling in key order removes. */
 #define SKEW_REMOVED 0.75
 
 /* For the cost of an index scan a rough figure will do. */
 #define FANOUT_MEMBERS 64
 
-/* Fewer members than this with, or without, a match are worth a look at more rows. */
+/* With fewer members than this that match, or that do not, a larger sample is taken. */
 #define FEW_MEMBERS 25
 
 /* A sample of less than this share of a table can well miss the rows of a filter. */
@@ -109,7 +109,7 @@ match_variation(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 	return edge->skew - 1 + (1 - selectivity) / (selectivity * Min(edge->fanout, 1));
 }
 
-/* Noise comes from the base, from its being a sample, and from the target's being one. */
+/* The variance is that of the base, plus that of sampling the base and the target. */
 static Step
 plan_step(StatsxJoinGraph *graph, StatsxTableSet rest, const StatsxJoinSample *base, int to)
 {
@@ -211,7 +211,7 @@ cyclic_selectivity(StatsxJoinGraph *graph, const Step *step)
 	return selectivity;
 }
 
-/* The target's row count has allowed for a filter that no sampled row passes.  Probes add nothing. */
+/* Does no sampled row of the target pass its filter?  Then probes add nothing to its estimate. */
 static bool
 misses_filter(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 {
@@ -262,7 +262,7 @@ join_sample_of(StatsxJoinGraph *graph, StatsxTableSet tables)
 	return join_sample;
 }
 
-/* Each part is floored at one row like the planner's own counts, which these are compared to. */
+/* Each connected part has at least one row, like the planner's counts that it is divided by. */
 double
 statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables)
 {
@@ -323,7 +323,7 @@ match_join_sample(const StatsxJoinGraph *graph, const StatsxJoinSample *join_sam
 		statsx_total_add(&matched, weight - missing);
 	}
 
-	/* Only the rarer outcome is in doubt. */
+	/* Estimate the rarer outcome, whose relative error matters more. */
 	if (matched.sum < unmatched.sum)
 		found = statsx_probe_result_estimate(&probed, matched, rows * expected, 1);
 	else

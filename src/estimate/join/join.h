@@ -20,7 +20,8 @@ typedef struct StatsxMatching
 
 /*
  * The tables must be connected.  Only the given share of the target's rows
- * counts as a match.  Where evidence is thin, the expected chance is used, unless it is negative.
+ * counts as a match.  "expected" is the chance of a match to assume where the
+ * sample shows little, or negative if there is none.
  */
 extern StatsxMatching statsx_join_matching(StatsxJoinGraph *graph, StatsxTableSet tables,
 										   int target, StatsxClassSet classes, double share,

@@ -13,7 +13,7 @@
 #include "estimate/filter/scan_sample.h"
 #include "estimate/join/join_graph.h"
 
-/* Types that stand for the same one hash equal values equally. */
+/* Types of one family hash equal values alike. */
 static Oid
 hash_family(Oid type)
 {
@@ -30,8 +30,8 @@ is_deterministic(Oid collation)
 }
 
 /*
- * A row found by a unique key is hardly ever in a thin sample, and such
- * queries are the ones that cannot afford to load one.
+ * A row found by a unique key is hardly ever in a sparse sample, and such
+ * queries are too fast to afford loading one.
  */
 static bool
 is_candidate(const StatsxTableScan *scan)
@@ -54,7 +54,7 @@ typedef struct Equality
 	List *columns;
 } Equality;
 
-/* Takes a column whose own notion of equality is the one that the query uses. */
+/* Adds a column, if its type's default equality is the one that the query uses. */
 static void
 add_column(Equality *equality, Node *node)
 {

@@ -2,8 +2,9 @@
  * join_graph.h
  *    The sampled tables of one query, and the equalities that join them.
  *
- * Columns that the query equates form a class.  All classes that two tables
- * share make up their key, so composite keys need no declaration.
+ * A class is a set of columns that the query equates: an EquivalenceClass, or
+ * an outer join's clause. All classes that two tables share make up their join
+ * key, so composite keys need no declaration.
  */
 #ifndef STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 #define STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
@@ -57,7 +58,7 @@ typedef struct StatsxEdge
 	double skew;
 	double rate; /* the share of the target that is sampled */
 
-	double filtered_fanout; /* for join.c; negative until it is known */
+	double filtered_fanout; /* see statsx_join_fanout(); negative until it is known */
 } StatsxEdge;
 
 typedef struct StatsxJoinGraph

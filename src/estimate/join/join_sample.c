@@ -2,13 +2,14 @@
  * join_sample.c
  *    A weighted sample of the rows of a join, grown by one table at a time.
  *
- * Joining samples outright leaves almost nothing of them after a few tables.
- * Here each step looks the members up in the whole sample of the next table,
- * weights them by the rows they are expected to find there, and draws a bounded
- * number of successors.  A member that finds no sampled row lives on with an
- * unknown row in that table, and is later taken to behave like the others.
+ * Joining the tables' samples leaves almost no rows after a few tables.
+ * Instead, each step looks the members (the sampled rows of the join so far) up
+ * in the whole sample of the next table, weights them by the rows that they are
+ * expected to find there, and resamples a bounded number of them, as a particle
+ * filter does. A member that finds no sampled row is kept with an unknown row
+ * in that table, and is later assumed to behave like the others.
  *
- * Drawing is systematic, so the same query always gets the same estimate.
+ * Resampling is systematic, so the same query always gets the same estimate.
  */
 #include "postgres.h"
 
@@ -31,8 +32,8 @@ add_members(StatsxJoinSample *join_sample, int rel_sample, const uint16 *rows, i
 }
 
 /*
- * Takes evenly spaced rows in the order of their keys.  Each heavy key then
- * gets its due share of members, which leaves far less noise than chance would.
+ * Takes evenly spaced rows in the order of their keys.  Each frequent key then
+ * gets its share of the members, with far less variance than in a random draw.
  */
 static int
 take_spaced_rows(const StatsxRelSample *rel_sample, const StatsxSampleIndex *index, int quota,
@@ -180,17 +181,17 @@ statsx_probe_result_estimate(const StatsxProbeResult *probed, StatsxTotal total,
 	scale = (join_sample->rows - join_sample->keyless) / probed->known_weight;
 	one_hit = probed->known_weight / join_sample->count * typical;
 
-	/* A quarter of a hit keeps the grain honest when next to nothing was found. */
+	/* A quarter of a hit keeps the dispersion above zero when next to nothing was found. */
 	dispersion = (total.squares + one_hit * one_hit / 4) / (total.sum + one_hit / 4);
 	dispersion *= Max(1 - join_sample->coverage / scale, 0);
 
-	/* Many members that each find little add up to less than a typical hit, yet are no few hits. */
+	/* Many small terms are good evidence, even if they add up to less than a typical hit. */
 	if (total.terms > FEW_TERMS && total.sum * scale < expected)
 		return statsx_shrink(expected, total.sum * scale, dispersion * scale);
 	return statsx_reconcile(expected, total.sum * scale, dispersion * scale);
 }
 
-/* A table is of use if it has a class for later joins that no earlier one has as well. */
+/* Must the table's row ids be kept?  Only if later joins need a class that no kept table has. */
 static bool
 is_needed(const StatsxJoinGraph *graph, const StatsxJoinSample *join, int table,
 		  StatsxClassSet outside)
@@ -227,7 +228,7 @@ add_successor(Drawing *drawing, int parent, StatsxRowId row_id, double weight)
 	drawing->drawn += weight;
 }
 
-/* A light member survives now and then with a full step's weight; a heavy one splits. */
+/* A member lighter than a step is kept with that probability; a heavier one is split. */
 static inline void
 draw_successors(Drawing *drawing, int parent, int rel_sample, const StatsxMatch *match,
 				double weight)

@@ -68,12 +68,13 @@ statsx_total_add(StatsxTotal *total, double term)
 	total->terms += term > 0;
 }
 
-/* The rows of the join that a probing shows. */
+/* The rows of the join, summed over the members whose key is known. */
 extern StatsxTotal statsx_probe_result_rows(const StatsxProbeResult *probed);
 
 /*
- * Weighs a total over the members with known keys against an expectation for
- * all of them.  One member that counts is taken to add about its weight times "typical".
+ * Combines a total over the members with known keys with the total expected for
+ * all of them.  A member that contributes is assumed to add its weight times
+ * "typical".
  */
 extern double statsx_probe_result_estimate(const StatsxProbeResult *probed, StatsxTotal total,
 										   double expected, double typical);

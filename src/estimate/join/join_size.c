@@ -107,7 +107,7 @@ best_table(const StatsxJoinGraph *graph, StatsxTableSet tables, StatsxClassSet c
 	return best;
 }
 
-/* What the clauses that samples do not speak for let pass. */
+/* The selectivity of the clauses that the samples do not cover. */
 typedef struct Residual
 {
 	Selectivity pairs;

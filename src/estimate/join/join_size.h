@@ -11,7 +11,7 @@ typedef struct StatsxJoinSize
 {
 	double rows;
 
-	/* The clauses that samples spoke for, and their joint selectivity. */
+	/* The clauses that were estimated from samples, and their joint selectivity. */
 	List *clauses;
 	Selectivity selectivity;
 	Selectivity matched; /* as a semi-join's; negative for an inner join */

@@ -2,7 +2,8 @@
  * key_map.c
  *    Matches the join keys of two row samples.
  *
- * Most key maps only serve to choose the direction of a join, and keep just a few figures.
+ * Most key maps only serve to choose the direction of a join. They keep just
+ * the fanout and skew, until a probe needs the rest.
  */
 #include "postgres.h"
 
@@ -13,7 +14,7 @@
 #include "estimate/join/key_map.h"
 #include "estimate/table/shrinkage.h"
 
-/* Key maps to one table's key: for both arms and both strata.  Older ones are out of date. */
+/* Key maps kept per target key: enough for two arms and two strata. */
 #define MAX_KEY_MAPS_PER_TARGET 4
 
 /* About what lies between two sampled pages, and so may be missed at the end of a range. */
@@ -60,9 +61,9 @@ share_within(const StatsxSampleIndex *index, const StatsxSampleIndex *other)
 }
 
 /*
- * Like core, expect that the side with fewer keys finds all of them in the
- * other.  The keys that were sampled on both sides may say otherwise, but
- * not if both lie in runs: evenly spread pages may then meet always, or never.
+ * Like eqjoinsel(), expect that the side with fewer keys finds all of them in
+ * the other.  The keys that were sampled on both sides can refute that, unless
+ * both sides are clustered: evenly spread pages may then always meet, or never.
  */
 static void
 estimate_unseen_matches(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
@@ -126,7 +127,7 @@ assign_bins(StatsxKeyMap *key_map, const StatsxSampleIndex *source, const Statsx
 
 		key_map->bins[s] = bin;
 
-		/* Classes help to guess at unsampled rows, so a complete sample needs none. */
+		/* Bins help to estimate unsampled rows, so a complete sample needs none. */
 		if (t == STATSX_NO_KEY || target->table_rows <= target->nrows)
 			continue;
 		for (int i = target->first[t]; i < target->first[t + 1]; i++)
@@ -139,9 +140,9 @@ assign_bins(StatsxKeyMap *key_map, const StatsxSampleIndex *source, const Statsx
 }
 
 /*
- * The mean comes from the keys that the source knows, and stands for the others
- * too.  The skew must also count heavy keys of the target that the source's
- * sample happened to miss, since they are what makes it unreliable.
+ * The fanout is measured on the source's sampled keys.  The skew must also
+ * count frequent keys of the target that the source's sample missed, since they
+ * are what makes the fanout unreliable.
  */
 static void
 measure_fanout(StatsxKeyMap *key_map, const StatsxSampleIndex *source,

@@ -7,7 +7,7 @@
 
 #include "estimate/join/sample_index.h"
 
-/* Keys fall in classes by the rows they contribute to a join, in powers of four. */
+/* Keys are binned by the rows that they contribute to a join, in powers of four. */
 #define STATSX_KEY_BINS 12
 
 /* How the rows of one table find rows of another. */
@@ -17,7 +17,7 @@ typedef struct StatsxKeyMap
 	uint16 *partners; /* per key of the source: the target's key, or STATSX_NO_KEY */
 	uint8 *bins;	  /* per key of the source */
 
-	/* The sampled rows of the target that have a partner, by class; NULL for none. */
+	/* The sampled rows of the target that have a partner, by bin; NULL for none. */
 	StatsxRowSet *bin_rows[STATSX_KEY_BINS];
 
 	/*
@@ -29,7 +29,7 @@ typedef struct StatsxKeyMap
 	double singleton_share;
 
 	double fanout; /* matches for each row of the source */
-	double skew;   /* their mean square over the squared mean */
+	double skew;   /* the mean square of the matches, over the squared fanout */
 
 	/* private */
 	MemoryContext context;

@@ -2,17 +2,16 @@
  * probe.c
  *    Looks up sampled rows of one table among the filtered rows of another.
  *
- * A key's sampled rows are counted.  How many more it has is known from sample_index.c;
- * what remains is to guess which share of those passes the filter.  Three
- * levels of evidence refine that guess, each where it has enough to say:
+ * A key's sampled rows are counted, and sample_index.c estimates how many more
+ * it has. What remains is the share of those that passes the filter. It is
+ * estimated at three levels, each the prior of the next:
  *
- * 1. Keys that are as heavy as this one.  Filters often favor heavy keys.
- * 2. All keys that this probe asks for.  They may be special, because of the
- *    filters and joins that selected them.
+ * 1. Keys about as frequent as this one: filters often favor those.
+ * 2. All probed keys, which earlier filters and joins have selected.
  * 3. The key's own sampled rows.
  *
  * So the result is exact for a complete sample, and tends to the product of
- * counted frequencies and the filter's selectivity for a very thin one.
+ * counted frequencies and the filter's selectivity for a very sparse one.
  */
 #include "postgres.h"
 
@@ -41,7 +40,7 @@ is_unfiltered(const StatsxRelSample *rel_sample)
 	return rel_sample->hits == rel_sample->passing->nrows;
 }
 
-/* Each class starts from the rate of the next lighter one. */
+/* Level 1: the pass rate of each bin, with that of the next lower bin as its prior. */
 static void
 estimate_rates(StatsxProbe *probe)
 {
@@ -72,7 +71,7 @@ estimate_rates(StatsxProbe *probe)
 	probe->has_rates = true;
 }
 
-/* Few passing rows are sorted into their keys at once; of many, each key finds its own. */
+/* If few rows pass, they are sorted into their keys at once; else key by key, on demand. */
 static void
 prepare_lookup(StatsxLookup *lookup, MemoryContext context, int nprobes)
 {
@@ -143,7 +142,7 @@ typedef struct Member
 	uint8 bin;
 } Member;
 
-/* These reads miss the processor's caches.  In loops of their own, many are under way at once. */
+/* These reads miss the CPU cache.  In loops of their own, many are under way at once. */
 static Member *
 gather_members(const StatsxProbe *probe, int rel_sample, int count, const StatsxRowId *rows)
 {
@@ -221,7 +220,7 @@ correction_factor(const PassCounts *counts, double (*weigh)(double, double, doub
 	return weigh(counts->expected, counts->observed, dispersion) / counts->expected;
 }
 
-/* Each key counts once: a heavy one that happens to pass says little about the others. */
+/* Each key counts once: a frequent one that happens to pass says little about the others. */
 static void
 guess_unsampled_rows(const StatsxProbe *probe, StatsxMatch *matches, int count)
 {
@@ -279,7 +278,8 @@ is_light(const StatsxMatch *match)
 /*
  * Keys that were sampled on both sides show which source rows really have
  * matches, and later joins may depend on that.  The more of them there are, the
- * more they stand in for keys whose matches were only guessed.  The total stays.
+ * more weight moves to them from keys whose matches were only estimated.  The
+ * total is unchanged.
  */
 static void
 favor_sampled_matches(StatsxMatch *matches, int count)

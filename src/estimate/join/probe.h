@@ -15,7 +15,7 @@ typedef int32 StatsxRowId;
 #define STATSX_ROW_SAMPLE_NO(id) ((id) >> 16)
 #define STATSX_ROW_NUMBER(id) ((id) &0xFFFF)
 
-/* One filtered sample by one key.  It remembers what probes have found. */
+/* A filtered sample with its index on one join key.  It caches what probes have found. */
 typedef struct StatsxLookup
 {
 	const StatsxRelSample *rel_sample;

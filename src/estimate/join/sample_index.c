@@ -21,11 +21,11 @@
 #include "estimate/table/derived.h"
 #include "estimate/table/shrinkage.h"
 
-/* Keys seen more often than this, or as often as only a few others, speak for themselves. */
+/* Good-Turing smoothing applies up to this many hits, if at least this many keys have as many. */
 #define MAX_SMOOTHED_HITS 6
 #define MIN_SMOOTHED_KEYS 20
 
-/* Among keys that lie in runs, one with this many times the usual rows is all over the table. */
+/* A key of a clustered column with this many times the usual rows is not itself clustered. */
 #define WIDESPREAD_FACTOR 8
 
 /* An entry is a key's hash above a row number, or above nrows plus an index in the list. */

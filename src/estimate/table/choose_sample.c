@@ -1,10 +1,11 @@
 /*
  * choose_sample.c
- *    Decides what a source's estimates need, and fetches the block samples for it.
+ *    Decides which block samples a table's estimates need, and fetches them.
  *
- * A version with rows is extrapolated.  A dynamic sample stands in where
- * nothing is known: no version and no sound stock statistics, or a version of
- * an empty table that has been written to since.
+ * A table that has a version is extrapolated: a block sample of its changes
+ * corrects the version. It is sampled dynamically, as a whole, where nothing
+ * else is known: it has neither a version nor usable pg_statistic rows, or it
+ * was empty when collected and has been written to since.
  */
 #include "postgres.h"
 
@@ -14,7 +15,7 @@
 #include "common/settings.h"
 #include "estimate/table/choose_sample.h"
 
-/* An import knows nothing of this table's transactions and pages. */
+/* Can new rows be told from collected ones?  An import's XIDs and pages are another table's. */
 static bool
 is_comparable(const StatsxVersion *version)
 {
@@ -107,7 +108,11 @@ whole_leaves(StatsxRelStats *parent)
 			   NIL;
 }
 
-/* A merge takes in the leaves' versions of its time, and those of the leaves that have one. */
+/*
+ * The leaves that have changed since the parent's version was merged.  A leaf
+ * that was collected again after the merge is compared with the merge, not with
+ * its own version.
+ */
 static List *
 changed_leaves(StatsxRelStats *parent)
 {
@@ -162,7 +167,7 @@ statsx_rel_stats_changes(StatsxRelStats *rel_stats)
 		const StatsxBlockSample *block_sample =
 			cached != NULL ? statsx_cached_block_sample(cached) : NULL;
 
-		/* Counters also move for work that was rolled back, or that the version has seen. */
+		/* The counters also count aborted work, and rows that the version has seen. */
 		rel_stats->extrapolated =
 			block_sample != NULL &&
 			(block_sample->new_rows + block_sample->removed + block_sample->unseen > 0 ||
@@ -184,7 +189,7 @@ statsx_rel_stats_whole(StatsxRelStats *rel_stats)
 				list_make1(statsx_sampled_rel_all_new(statsx_rel_stats_sampled_rel(rel_stats)));
 		StatsxCachedSample *cached = fetch(rel_stats, NULL, sampled_rels);
 
-		/* Having seen no row, a sample has nothing to say. */
+		/* A sample without rows gives no statistics. */
 		if (cached != NULL && statsx_cached_block_sample(cached)->new_sample == NULL)
 			cached = NULL;
 		rel_stats->whole = (StatsxLazySample){.fetched = true, .cached = cached};

@@ -1,20 +1,20 @@
 /*
  * choose_sample.h
- *    Decides what a source's estimates need, and fetches the block samples for it.
+ *    Decides which block samples a table's estimates need, and fetches them.
  */
 #ifndef STATSX_ESTIMATE_TABLE_CHOOSE_SAMPLE_H
 #define STATSX_ESTIMATE_TABLE_CHOOSE_SAMPLE_H
 
 #include "estimate/table/rel_stats_types.h"
 
-/* Is it to be corrected for changes since its version? */
+/* Should its version be corrected for later changes? */
 extern bool statsx_wants_extrapolation(const StatsxRelStats *rel_stats);
 
-/* Is its row count to come from a dynamic sample, or the statistics of that column? */
+/* Should its row count, or that column's statistics, come from a dynamic sample? */
 extern bool statsx_wants_sampled_rows(StatsxRelStats *rel_stats);
 extern bool statsx_wants_sampled_column(StatsxRelStats *rel_stats, AttrNumber attnum);
 
-/* The plain table, measured against its version if it has one. */
+/* The state of a plain table, compared with its version if it has one. */
 extern StatsxSampledRel *statsx_rel_stats_sampled_rel(StatsxRelStats *rel_stats);
 
 /* For a list of StatsxRelStats, the StatsxSampledRel with which all their rows are sampled. */

@@ -1,11 +1,11 @@
 /*
  * leaves.c
- *    The partitions or children that a plan reads through their parent.
+ *    Divides a plan's page budget among the partitions or children of a table.
  *
- * A few leaves are surveyed one by one.  More would leave each with too few
- * pages and cost a set of statistics apiece, so they share one block sample, which
- * the parent keeps.  It covers just the leaves that the plan has not pruned:
- * its selectivities may be wrong for any one of them, but are right for their sum.
+ * A few leaves are sampled one by one. With more, each would get too few pages
+ * and need statistics of its own, so they share a pooled block sample, which is
+ * cached with the parent. It covers only the leaves that were not pruned. Its
+ * selectivities may be wrong for any one of them, but are right for their sum.
  */
 #include "postgres.h"
 
@@ -14,7 +14,7 @@
 
 #define FEW_LEAVES 4
 
-/* A share that is as good as the whole, of a parent's rows or of its leaves' changes. */
+/* From this share on, a part of the rows or changes is treated as all of them. */
 #define NEARLY_ALL 0.8
 
 bool
@@ -108,7 +108,7 @@ use_pooled_sample(const List *all_rel_stats, StatsxCachedSample *cached)
 		((StatsxRelStats *) lfirst(cell))->leaf->pooled = cached;
 }
 
-/* Both return the leaves that are left to be surveyed alone. */
+/* Pools leaves without statistics if they are many.  Returns those to be sampled alone. */
 static List *
 pool_unanalyzed(StatsxRelStats *parent, List *unanalyzed)
 {
@@ -124,8 +124,9 @@ pool_unanalyzed(StatsxRelStats *parent, List *unanalyzed)
 }
 
 /*
- * The parent's corrected statistics are of all its rows, so they can stand in
- * only if the plan reads about all of them.  Else the most changed leaves win.
+ * The same for leaves that have changed.  The parent's extrapolated statistics
+ * describe all its rows, so they can replace the leaves' only if the plan reads
+ * nearly all of them.  Otherwise just the most changed leaves are sampled.
  */
 static List *
 pool_changed(StatsxRelStats *parent, List *collected, List **unanalyzed)
@@ -160,7 +161,7 @@ pool_changed(StatsxRelStats *parent, List *collected, List **unanalyzed)
 	if (statsx_rel_stats_changes(parent) == NULL)
 		return NIL;
 
-	/* They include the rows of the leaves that have none, which must not count again. */
+	/* That sample covers the unanalyzed leaves too, whose rows must not count twice. */
 	use_pooled_sample(collected, parent->changes.cached);
 	use_pooled_sample(*unanalyzed, parent->changes.cached);
 	*unanalyzed = NIL;
@@ -178,7 +179,7 @@ total_pages(const List *all_rel_stats)
 	return pages;
 }
 
-/* A leaf has one set of statistics in a plan, so the scan that prunes the most has its way. */
+/* A leaf has one set of statistics per plan, so the scan with the fewest leaves decides. */
 void
 statsx_leaves_plan_sampling(StatsxRelStats *parent, const List *scanned)
 {
@@ -205,7 +206,7 @@ statsx_leaves_plan_sampling(StatsxRelStats *parent, const List *scanned)
 	}
 	parent->leaves->unanalyzed |= unanalyzed != NIL;
 
-	/* Stock keeps a parent's statistics when its partitions are truncated and loaded again. */
+	/* The parent's pg_statistic rows survive when its partitions are truncated and reloaded. */
 	if (parent->version == NULL && list_length(unanalyzed) > FEW_LEAVES &&
 		total_pages(unanalyzed) >= NEARLY_ALL * total_pages(parent->leaves->all_rel_stats))
 		parent->unsound = true;

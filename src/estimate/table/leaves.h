@@ -1,6 +1,6 @@
 /*
  * leaves.h
- *    The partitions or children that a plan reads through their parent.
+ *    Divides a plan's page budget among the partitions or children of a table.
  */
 #ifndef STATSX_ESTIMATE_TABLE_LEAVES_H
 #define STATSX_ESTIMATE_TABLE_LEAVES_H
@@ -14,8 +14,9 @@ extern bool statsx_column_of_parent(const PlannerInfo *root, Index *varno, AttrN
 extern Index statsx_named_ancestor(const PlannerInfo *root, Index varno);
 
 /*
- * Do the rights on this use of a table cover the values in its statistics?  A
- * leaf may borrow its siblings' values, and a query may also name it directly.
+ * Do the privileges checked for this range table entry cover the values in the
+ * table's statistics?  A pooled sample holds values of the leaf's siblings,
+ * which a query that names the leaf directly must not see.
  */
 extern bool statsx_leaf_may_show(const StatsxRelStats *rel_stats, const PlannerInfo *root,
 								 Index varno);
@@ -24,7 +25,7 @@ extern bool statsx_leaf_may_show(const StatsxRelStats *rel_stats, const PlannerI
 extern void statsx_leaves_add(StatsxRelStats *parent, StatsxRelStats *rel_stats,
 							  const StatsxLeaf *leaf);
 
-/* Decides which of the leaves that one scan reads are surveyed alone, and which together. */
+/* Decides which of the leaves that one scan reads are sampled alone, and which are pooled. */
 extern void statsx_leaves_plan_sampling(StatsxRelStats *parent, const List *scanned);
 
 /* The parent's column that a leaf's stands for, or InvalidAttrNumber. */

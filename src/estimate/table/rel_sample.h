@@ -13,7 +13,7 @@ typedef struct StatsxRelSample
 	double rows;				  /* that the sample stands for */
 	StatsxSampleColumn **columns; /* by the scanned relation's attribute numbers */
 
-	StatsxRowSet *passing;		 /* the clauses that could be evaluated */
+	StatsxRowSet *passing;		 /* rows that pass the clauses that could be evaluated */
 	double selectivity;			 /* of those clauses; above zero even without a hit */
 	double residual_selectivity; /* selectivity of the other clauses */
 	int hits;					 /* members of passing */

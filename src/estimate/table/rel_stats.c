@@ -1,10 +1,9 @@
 /*
  * rel_stats.c
- *    Answers the planner's questions about a table: from its version, from the
- *    version and a block sample of its changes, or from a dynamic sample.
+ *    Answers the planner's questions about a table: from its version, from the version and a
+ *    block sample of its changes, or from a dynamic sample.
  *
- * choose_sample.c decides which, block_sample_cache.c keeps the block samples, block_sample.c reads the pages,
- * and extrapolate.c makes column statistics of them.
+ * choose_sample.c decides which. The samples are taken in estimate/dynamic.
  */
 #include "postgres.h"
 
@@ -15,7 +14,7 @@
 #include "estimate/table/leaves.h"
 #include "estimate/table/rel_stats.h"
 
-/* A live version that the plan passes over is a first canary, whose stable arm is stock. */
+/* A plan that ignores a live version is the stable arm of a first canary: it must be stock's. */
 static bool
 is_stock_arm(const StatsxRelStats *rel_stats)
 {
@@ -68,7 +67,7 @@ scaled_rows(const StatsxRelStats *rel_stats, BlockNumber pages)
 	return rint(header->rows / header->pages * pages);
 }
 
-/* One leaf among many has only its counters, and the siblings' block sample as a check on them. */
+/* A pooled leaf's rows come from its counters, within the bounds that the pooled sample sets. */
 static double
 counted_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
@@ -106,7 +105,7 @@ statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 		return sampled_rows(rel_stats, pages);
 	if (rel_stats->version == NULL)
 	{
-		/* Stock gives every partition that was made in advance ten pages of rows. */
+		/* Core assumes ten pages of rows in a partition that was never used. */
 		bool unused = pages == 0 && rel_stats->unsound && rel_stats->leaf != NULL &&
 					  rel_stats->leaf->parent->leaves->any_rows;
 
@@ -178,7 +177,7 @@ statsx_rel_stats_has_new_values(const StatsxRelStats *rel_stats, AttrNumber attn
 	return rel_stats->sampled && rel_stats->whole.cached != NULL;
 }
 
-/* Every column of the select list is asked about, so this makes no statistics and reads no page. */
+/* Core asks this of every output column, so it must build no statistics and read no page. */
 int32
 statsx_rel_stats_width(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
@@ -209,7 +208,7 @@ has_sampled_columns(StatsxVersion *version, const Bitmapset *attnums)
 	return version->header.sample_rows > 0;
 }
 
-/* Making a column's statistics also codes it in the block sample's samples. */
+/* Extrapolating a column also dictionary-codes it in the subsamples, which callers rely on. */
 static StatsxExtrapolated
 extrapolate_columns(StatsxCachedSample *cached, const Bitmapset *attnums)
 {
@@ -240,7 +239,7 @@ sampled_strata(StatsxRelStats *rel_stats, const Bitmapset *attnums, StatsxStratu
 {
 	StatsxVersion *sample;
 
-	/* Leaves that have statistics of their own know better than a sample of their parent. */
+	/* The leaves' own statistics are better than a sample of their parent. */
 	if (rel_stats->max_pages == 0 ||
 		(rel_stats->leaves != NULL && !rel_stats->leaves->unanalyzed) ||
 		statsx_rel_stats_whole(rel_stats) == NULL)

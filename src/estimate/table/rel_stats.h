@@ -9,14 +9,14 @@
 
 #define STATSX_MAX_STRATA 2
 
-/* A uniform row sample (statsx_version_sample()) of one share of the table's rows. */
+/* A uniform row sample (statsx_version_sample()) of the table's old rows, new rows, or all. */
 typedef struct StatsxStratum
 {
 	StatsxVersion *version;
 	double rows; /* that it stands for today */
 } StatsxStratum;
 
-/* Lets the source read pages, if the settings, its arm and its lock allow; says whether they do. */
+/* Lets it read pages, unless its arm or a lock on its statistics forbids; returns which. */
 extern bool statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left,
 											int max_pages);
 
@@ -32,7 +32,7 @@ extern double statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages
  */
 extern StatsxColumn *statsx_rel_stats_column(StatsxRelStats *rel_stats, AttrNumber attnum);
 
-/* Has a block sample found values that the version knows nothing of?  It reads no further page. */
+/* Has a block sample found values that the version cannot have seen?  Reads no page. */
 extern bool statsx_rel_stats_has_new_values(const StatsxRelStats *rel_stats, AttrNumber attnum);
 
 /* The column's average width; 0 to leave stock's. */

@@ -14,20 +14,20 @@ typedef struct StatsxLazySample
 {
 	bool fetched;
 	StatsxCachedSample *cached; /* NULL if there is none to be had */
-	bool unchanged;				/* there was one, and it found the table as the version did */
+	bool unchanged;				/* it was taken, and found no change since the version */
 } StatsxLazySample;
 
-/* Made by the planner for each table and line; lives as long as the planning. */
+/* One for each (relid, inherited) that a planning meets; it lives as long as the planning. */
 typedef struct StatsxRelStats
 {
 	StatsxCachedTable *table;
 	StatsxVersion *version; /* of the plan's arm; NULL if that is stock's statistics */
 
-	/* The rest starts as zeros, with which no page is ever read. */
+	/* The rest starts as zeros, which means that no page may be read. */
 	int *pages_left; /* that the plan may still read; set by statsx_rel_stats_allow_sampling() */
 	int max_pages;	 /* for one block sample */
 	BlockNumber pages;
-	bool unsound; /* stock's statistics describe other contents, or none */
+	bool unsound; /* pg_statistic and pg_class are empty, or badly out of date */
 	StatsxSampledRel *sampled_rel;
 	StatsxLazySample changes; /* since the version */
 	StatsxLazySample whole;	  /* of all rows */
@@ -52,8 +52,8 @@ typedef struct StatsxLeaf
 	PlannerInfo *root;
 	Index varno;
 	Index parent_varno;
-	int siblings;				/* in the narrowest scan of the parent that reads it; 0 at first */
-	StatsxCachedSample *pooled; /* the parent's block sample, if it stands in for the leaf's own */
+	int siblings;				/* leaves in the smallest scan that reads it; 0 at first */
+	StatsxCachedSample *pooled; /* the parent's block sample, if it is used instead of its own */
 } StatsxLeaf;
 
 #endif

@@ -2,8 +2,8 @@
  * rowset.h
  *    A set of rows of a sample, as a bitmap.
  *
- * A set speaks of the first nrows rows only.  Combining two sets keeps the
- * shorter length, since any prefix of a sample is a sample too.
+ * A set covers only the sample's first nrows rows. Combining two sets keeps the
+ * shorter length, since any prefix of a sample is a uniform sample too.
  */
 #ifndef STATSX_ESTIMATE_TABLE_ROWSET_H
 #define STATSX_ESTIMATE_TABLE_ROWSET_H

@@ -1,6 +1,6 @@
 /*
  * shrinkage.c
- *    Weighs what a sample shows against what was expected without it.
+ *    Combines a count from a sample with the count that was expected without it.
  */
 #include "postgres.h"
 
@@ -12,11 +12,11 @@
 /* Chance alone exceeds this many standard deviations about once in eighty times. */
 #define REFUTING_DEVIATIONS 2.5
 
-/* Up to here a count is one hit, or two, of about equal weight. */
+/* Upper limits, in units of the dispersion, of what counts as one hit and as two. */
 #define ONE_HIT 1.5
 #define TWO_HITS 2.5
 
-/* The log of the likelihood ratio, for a Poisson number of hits, against the expected number. */
+/* How much better the observed mean explains a Poisson count than the expected mean does. */
 static double
 log_likelihood_ratio(double expected, double observed, double dispersion)
 {
@@ -25,9 +25,9 @@ log_likelihood_ratio(double expected, double observed, double dispersion)
 }
 
 /*
- * Queries mostly name values that exist, however rare, so one hit is to be
- * expected now and then and raises no estimate.  For two to raise it, or for
- * one or none to lower it, they must be further off than chance allows.
+ * Queries mostly ask for values that exist, however rare, so a single hit never
+ * raises an estimate.  Two hits raise it, and one or none lower it, only if the
+ * difference is significant.
  */
 static bool
 is_inconclusive(double expected, double observed, double dispersion)
@@ -42,13 +42,12 @@ is_inconclusive(double expected, double observed, double dispersion)
 }
 
 /*
- * Either the model is right, or it is off by an unknown factor and only the
- * sample counts.  The likelihood ratio of the two weights a geometric mean.  So
- * a model survives a thin sample that agrees with it, while a few hits overturn
- * one that is far off.
+ * A geometric mean of the two counts, weighted by their likelihood ratio.  So
+ * the expected count survives a small sample that agrees with it, while a few
+ * hits overturn one that is far off.
  *
- * No hit means fewer rows than one hit stands for, not none: the model's
- * count is kept, up to half a hit.
+ * No hit means fewer rows than one hit stands for, not none: the expected count
+ * is kept, up to half a hit.
  */
 double
 statsx_shrink(double expected, double observed, double dispersion)
@@ -64,7 +63,7 @@ statsx_shrink(double expected, double observed, double dispersion)
 	return observed * pow(expected / observed, model_weight);
 }
 
-/* What remains of the observation without one hit is there in any case. */
+/* Even an inconclusive sample proves the observed rows, less the weight of one hit. */
 double
 statsx_reconcile(double expected, double observed, double dispersion)
 {

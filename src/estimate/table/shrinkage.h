@@ -1,21 +1,21 @@
 /*
  * shrinkage.h
- *    Weighs what a sample shows against what was expected without it.
+ *    Combines a count from a sample with the count that was expected without it.
  */
 #ifndef STATSX_ESTIMATE_TABLE_SHRINKAGE_H
 #define STATSX_ESTIMATE_TABLE_SHRINKAGE_H
 
 /*
- * The best guess at a count that a model puts at "expected" and a sample at
- * "observed".  The grain is the observation's variance over its mean: about
- * the count that one hit stands for, and zero if the observation is exact.
+ * The best guess at a count that the statistics put at "expected" and a sample
+ * at "observed".  The dispersion is the observation's variance over its mean:
+ * about the rows that one hit stands for, and zero if it is exact.
  */
 extern double statsx_shrink(double expected, double observed, double dispersion);
 
-/* The same, but the model stands against two hits or fewer that chance can explain. */
+/* The same, but keeps the expected count against two hits or fewer that chance can explain. */
 extern double statsx_reconcile(double expected, double observed, double dispersion);
 
-/* The same for a model that is often exactly right: it stands unless the sample refutes it. */
+/* The same, but keeps the expected count unless the sample differs significantly. */
 extern double statsx_confirm(double expected, double observed, double dispersion);
 
 /* How often the values of a sample were seen. */
