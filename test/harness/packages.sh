@@ -11,8 +11,11 @@ as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Its log is long, and is shown only if it fails.
 apt_get() {
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+	local log
+	log=$(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" 2>&1) ||
+		die "apt-get $1 failed:"$'\n'"$log"
 }
 
 is_installed() {

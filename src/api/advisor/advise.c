@@ -207,7 +207,7 @@ keep_rows(AdviseState *state, const StatsxAdviceInput *input)
 
 /* A table under DDL is passed over.  Locks are not kept, as there may be more than fit. */
 static void
-sample_table(AdviseState *state, Oid relid)
+advise_on_table(AdviseState *state, Oid relid)
 {
 	StatsxAdviceInput input = {.relid = relid,
 							   .jobs = state->jobs,
@@ -276,7 +276,7 @@ statsx_advise(PG_FUNCTION_ARGS)
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(scratch);
-		sample_table(&state, lfirst_oid(cell));
+		advise_on_table(&state, lfirst_oid(cell));
 		MemoryContextSwitchTo(state.context);
 		MemoryContextReset(scratch);
 	}
