@@ -23,41 +23,13 @@
 #include "store/access.h"
 #include "store/catalog/config.h"
 
-/*
- * However many tables share a sample, each gets enough rows to say something
- * about it.  Filters are estimated table by table, so where the user has named
- * no total, each gets enough to say something useful.
- */
-#define MIN_ROWS_PER_TABLE 100
-#define MIN_DEFAULT_ROWS_PER_TABLE 10000
-
 typedef struct Member
 {
 	Oid relid;
 	double pages; /* negative for a foreign table, whose size is not known here */
 	double share; /* of the tree's size */
+	StatsxQuota quota;
 } Member;
-
-/* The request's quota for a table that makes up this share of what is collected. */
-static StatsxQuota
-quota_for(const StatsxRequest *request, double share, bool too_large)
-{
-	double rows = request->rows > 0 ? (double) request->rows : statsx_settings.sample_rows;
-	double least = Min(rows, request->rows > 0 ? MIN_ROWS_PER_TABLE : MIN_DEFAULT_ROWS_PER_TABLE);
-
-	if (too_large)
-		return (StatsxQuota){.rows = Max(rows * share, Min(rows, STATSX_WORKING_SAMPLE_ROWS))};
-	if (request->method == STATSX_HISTOGRAM)
-		return (StatsxQuota){.rows = Max(rows * share, least),
-							 .row_share = request->sample_ratio,
-							 .max_rows = Max((double) request->max_rows * share,
-											 Min((double) request->max_rows, MIN_ROWS_PER_TABLE))};
-	if (request->method != STATSX_SAMPLE)
-		return (StatsxQuota){0};
-	if (request->percent > 0)
-		return (StatsxQuota){.page_share = request->percent / 100};
-	return (StatsxQuota){.rows = Max(rows * share, least)};
-}
 
 static Member
 measure_member(const StatsxCollection *collection, Oid relid)
@@ -85,79 +57,44 @@ is_to_be_read(const StatsxCollection *collection, Oid relid)
 {
 	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE || !statsx_is_collectable(relid))
 		return false;
-	return collection->options->automatic || relid == collection->request->relid ||
+	return collection->request->automatic || relid == collection->request->relid ||
 		   statsx_may_analyze_member(relid);
 }
 
-/* The tables that are to be read count together. */
-static bool
-is_too_large(const StatsxRequest *request, const Member *members, int nmembers)
+/* Shares the request out by size.  A foreign table counts as one of average size. */
+static void
+assign_quotas(const StatsxRequest *request, Member *members, int nmembers)
 {
-	double pages = 0;
-
-	for (int i = 0; i < nmembers; i++)
-		pages += Max(members[i].pages, 0);
-	return request->sample_large && pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
-}
-
-/* The tables of the tree that hold rows.  A foreign one counts as one of average size. */
-static Member *
-weigh_members(const StatsxCollection *collection, const List *tree, int *nmembers)
-{
-	Member *members = palloc(list_length(tree) * sizeof(Member));
 	double local_pages = 0;
 	int nlocal = 0;
-	ListCell *cell;
+	bool too_large;
 
-	*nmembers = 0;
-	foreach(cell, tree)
+	for (int i = 0; i < nmembers; i++)
 	{
-		Member member;
-
-		if (!is_to_be_read(collection, lfirst_oid(cell)))
-			continue;
-		member = members[(*nmembers)++] = measure_member(collection, lfirst_oid(cell));
-		local_pages += Max(member.pages, 0);
-		nlocal += member.pages >= 0;
+		local_pages += Max(members[i].pages, 0);
+		nlocal += members[i].pages >= 0;
 	}
-	for (int i = 0; i < *nmembers; i++)
-		if (members[i].pages < 0 || local_pages == 0)
-			members[i].share = 1.0 / *nmembers;
+	too_large = request->params.sample_large &&
+				local_pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0;
+	for (Member *member = members; member < members + nmembers; member++)
+	{
+		if (member->pages < 0 || local_pages == 0)
+			member->share = 1.0 / nmembers;
 		else
-			members[i].share = members[i].pages / local_pages * nlocal / *nmembers;
-	return members;
-}
-
-/* In a tree, a child may have columns of its own; a request for all columns includes them. */
-static void
-collect_member(StatsxCollection *collection, const Member *member, bool in_tree, bool too_large)
-{
-	const StatsxRequest *request = collection->request;
-	Bitmapset *attnums = statsx_map_columns(request->relid, request->attnums, member->relid);
-	const StatsxQuota quota = quota_for(request, member->share, too_large && member->pages >= 0);
-
-	if (request->attnums != NULL && attnums == NULL)
-		return;
-	statsx_collect_table(collection, member->relid, attnums, &quota,
-						 request->method == STATSX_FULL && !request->force &&
-							 (in_tree || request->sample_large));
+			member->share = member->pages / local_pages * nlocal / nmembers;
+		member->quota =
+			statsx_request_quota(request, member->share, too_large && member->pages >= 0);
+	}
 }
 
 static void
 start_shards(StatsxCollection *collection, const Member *members, int nmembers)
 {
-	const StatsxRequest *request = collection->request;
 	StatsxHeadStart start = {0};
 
 	for (int i = 0; i < nmembers; i++)
-	{
-		const StatsxQuota quota = quota_for(request, members[i].share, false);
-
 		if (members[i].pages < 0)
-			statsx_offer_head_start(
-				&start, collection, members[i].relid,
-				statsx_map_columns(request->relid, request->attnums, members[i].relid), &quota);
-	}
+			statsx_offer_head_start(&start, collection, members[i].relid, &members[i].quota);
 	collection->collected_shards = statsx_give_head_start(&start, collection);
 }
 
@@ -165,11 +102,15 @@ static void
 collect_members(StatsxCollection *collection, const List *tree, MemoryContext scratch)
 {
 	bool in_tree = list_length(tree) > 1;
-	int nmembers;
-	const Member *members = weigh_members(collection, tree, &nmembers);
-	bool too_large = is_too_large(collection->request, members, nmembers);
+	Member *members = palloc(list_length(tree) * sizeof(Member));
+	int nmembers = 0;
 	MemoryContext caller;
+	ListCell *cell;
 
+	foreach(cell, tree)
+		if (is_to_be_read(collection, lfirst_oid(cell)))
+			members[nmembers++] = measure_member(collection, lfirst_oid(cell));
+	assign_quotas(collection->request, members, nmembers);
 	if (in_tree)
 	{
 		pgstat_progress_update_param(PROGRESS_ANALYZE_CHILD_TABLES_TOTAL, nmembers);
@@ -182,7 +123,7 @@ collect_members(StatsxCollection *collection, const List *tree, MemoryContext sc
 			pgstat_progress_update_param(PROGRESS_ANALYZE_CURRENT_CHILD_TABLE_RELID,
 										 members[i].relid);
 		collection->span = members[i].share;
-		collect_member(collection, &members[i], in_tree, too_large);
+		statsx_collect_table(collection, members[i].relid, &members[i].quota);
 		collection->done += members[i].share;
 		MemoryContextReset(scratch);
 		if (in_tree)
@@ -226,10 +167,9 @@ temporary_ancestors(Oid relid)
 }
 
 StatsxOutcome
-statsx_collect(const StatsxRequest *request, const StatsxCollectOptions *options)
+statsx_collect(const StatsxRequest *request)
 {
-	StatsxCollection collection = {
-		.request = request, .options = options, .context = CurrentMemoryContext};
+	StatsxCollection collection = {.request = request, .context = CurrentMemoryContext};
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx collection", ALLOCSET_DEFAULT_SIZES);
 	StatsxOutcome *outcome = &collection.outcome;
@@ -237,14 +177,16 @@ statsx_collect(const StatsxRequest *request, const StatsxCollectOptions *options
 
 	statsx_collection_lock(&collection, request->relid);
 	statsx_require_table(request->relid);
-	if (!options->automatic && request->method != STATSX_MERGE)
+	if (!request->automatic && request->method != STATSX_MERGE)
 	{
 		statsx_require_unlocked(request->relid);
 		statsx_check_columns(request);
 	}
 	statsx_request_declare(request);
-	tree = request->only ? list_make1_oid(request->relid) : statsx_tree_of(request->relid);
+	tree = request->params.only ? list_make1_oid(request->relid) : statsx_tree_of(request->relid);
 	collection.keeps_locks = list_length(tree) <= max_locks_per_xact;
+	collection.skips_unchanged = request->method == STATSX_FULL && !request->params.force &&
+								 (list_length(tree) > 1 || request->params.sample_large);
 
 	pgstat_progress_start_command(PROGRESS_COMMAND_ANALYZE, request->relid);
 	if (request->method != STATSX_MERGE)

@@ -13,7 +13,6 @@
  * to it that the parents above request->relid are merged later.  It reports to
  * pg_stat_progress_analyze, and honours the vacuum cost delay if that is active.
  */
-extern StatsxOutcome statsx_collect(const StatsxRequest *request,
-									const StatsxCollectOptions *options);
+extern StatsxOutcome statsx_collect(const StatsxRequest *request);
 
 #endif

@@ -63,25 +63,18 @@ order_by_place(const HeapTupleData *tuples, int nrows)
 }
 
 static void
-load_rows(Finishing *finishing, const StatsxRelationState *relstate, StatsxPass *pass)
+load_rows(Finishing *finishing, const StatsxScanned *scanned)
 {
 	StatsxSampledRows *rows = &finishing->rows;
 
-	statsx_reservoir_finish(&pass->sample);
-	rows->tuples = palloc(pass->sample.nitems * sizeof(HeapTupleData));
-	for (int i = 0; i < pass->sample.nitems; i++)
-	{
-		HeapTuple row = (HeapTuple) pass->sample.items[i].kept.value;
-
-		if (statsx_relation_state_still_has(relstate, row))
-			rows->tuples[rows->nrows++] = *row;
-	}
+	rows->nrows = scanned->nsampled;
+	rows->tuples = scanned->sampled;
 	rows->table_order = order_by_place(rows->tuples, rows->nrows);
 
 	finishing->batches = palloc((rows->nrows / STATSX_BATCH_ROWS + 1) * sizeof(StatsxBatch *));
 	for (int first = 0; first < rows->nrows; first += STATSX_BATCH_ROWS)
 	{
-		StatsxBatch *batch = statsx_batch_create(pass->desc);
+		StatsxBatch *batch = statsx_batch_create(scanned->pass->desc);
 
 		statsx_batch_load(batch, rows->tuples + first, Min(rows->nrows - first, STATSX_BATCH_ROWS));
 		finishing->batches[finishing->nbatches++] = batch;
@@ -342,7 +335,7 @@ statsx_finish(StatsxVersion *version, const StatsxRelationState *relstate,
 	List *samples = NIL;
 	StatsxValues values;
 
-	load_rows(&finishing, relstate, scanned->pass);
+	load_rows(&finishing, scanned);
 	values = statsx_values_allocate(finishing.rows.nrows);
 	for (AttrNumber attnum = 1; attnum <= pass->spec->ncolumns; attnum++)
 	{

@@ -242,14 +242,13 @@ merge_origins(const StatsxMembers *members)
 }
 
 static void
-store_merged(const StatsxRelationState *relstate, const Census *census, const StatsxSpec *spec)
+store_merged(const StatsxRelationState *relstate, const Census *census)
 {
 	StatsxHeader header = relstate->header;
 	StatsxVersion *version;
 
 	/* A line that ANALYZE or TRUNCATE retired, and whose leaves were then asked for, is no first. */
 	header.automatic &= census->any_automatic || statsx_store_headers(relstate->relid, true) == NIL;
-	header.inherited = true;
 	header.method = STATSX_MERGE;
 	header.rows = census->members.rows;
 	header.pages = (BlockNumber) Min(census->pages, MaxBlockNumber);
@@ -258,7 +257,7 @@ store_merged(const StatsxRelationState *relstate, const Census *census, const St
 	header.properties = psprintf("{\"merged_tables\": %d, \"tables_without_statistics\": %d}",
 								 list_length(census->members.headers), census->nmissing);
 	version = statsx_version_open(&header);
-	put_parts(version, relstate->rel, &census->members, spec);
+	put_parts(version, relstate->rel, &census->members, relstate->spec);
 	statsx_version_put_origins(version, merge_origins(&census->members));
 	statsx_relation_state_store(relstate, version, NULL);
 }
@@ -282,10 +281,9 @@ is_worth_having(const Census *census, bool asked)
 static void
 merge_open_parent(const StatsxRelationState *relstate)
 {
-	const StatsxRequest *request = relstate->collection->request;
-	const StatsxSpec *spec = statsx_spec_create(relstate->rel, NULL, true);
+	const StatsxRequest *request = relstate->request;
 	const StatsxHeader *newest = relstate->known;
-	Census census = take_census(relstate->rel, spec);
+	Census census = take_census(relstate->rel, relstate->spec);
 	ListCell *cell;
 
 	if (!is_worth_having(&census, request->method != STATSX_MERGE))
@@ -294,9 +292,9 @@ merge_open_parent(const StatsxRelationState *relstate)
 			if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 				statsx_store_update(lfirst(cell), retire_line, NULL, true);
 	}
-	else if (newest == NULL || newest->spec != census.identity || request->force ||
+	else if (newest == NULL || newest->spec != census.identity || request->params.force ||
 			 (newest->sample_rows == 0 && request->method != STATSX_MERGE))
-		store_merged(relstate, &census, spec);
+		store_merged(relstate, &census);
 }
 
 void
@@ -304,10 +302,12 @@ statsx_merge_parent(StatsxCollection *collection, Oid relid)
 {
 	StatsxRelationState relstate;
 
-	if (!statsx_relation_state_begin(&relstate, collection, relid))
+	if (!statsx_relation_state_begin(&relstate, collection, relid, true))
 		return;
-	relstate.known = statsx_store_newest(relid, true);
-	if (statsx_may_replace(collection, relid, true))
+	if (statsx_may_replace(&relstate))
+	{
+		relstate.spec = statsx_spec_create(relstate.rel, NULL, true);
 		merge_open_parent(&relstate);
+	}
 	statsx_relation_state_end(&relstate);
 }

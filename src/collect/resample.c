@@ -67,17 +67,20 @@ store_sample(const StatsxHeader *header, const StatsxRelationState *relstate, co
 
 /* In random order, and no more than the version has rows. */
 static List *
-rows_for(const StatsxHeader *header, const List *sampled, Relation rel)
+rows_for(const StatsxHeader *header, const StatsxScanned *scanned, Relation rel)
 {
 	FullTransactionId next_xid = ReadNextFullTransactionId();
+	List *all = NIL;
 	List *rows = NIL;
-	ListCell *cell;
 
-	foreach(cell, statsx_has_heap_pages(rel) ? sampled : NIL)
-		if (!statsx_row_is_newer(header, lfirst(cell), next_xid))
-			rows = lappend(rows, lfirst(cell));
-	if (list_length(rows) < LEAST_SURVIVING_SHARE * list_length(sampled))
-		rows = list_copy(sampled);
+	for (int i = 0; i < scanned->nsampled; i++)
+	{
+		all = lappend(all, &scanned->sampled[i]);
+		if (statsx_has_heap_pages(rel) && !statsx_row_is_newer(header, llast(all), next_xid))
+			rows = lappend(rows, llast(all));
+	}
+	if (list_length(rows) < LEAST_SURVIVING_SHARE * list_length(all))
+		rows = all;
 	return list_truncate(rows, (int) Min(header->rows, statsx_settings.stored_sample_rows));
 }
 
@@ -113,44 +116,34 @@ code_rows(Relation rel, const StatsxSpec *spec, const List *rows)
 	return columns;
 }
 
-/* The spec is left with nothing to count. */
-static List *
-read_rows(StatsxRelationState *relstate, StatsxSpec *spec)
+/* Only the row sample is wanted, so nothing is counted. */
+static const StatsxSpec *
+sample_only_spec(Relation rel)
 {
-	const StatsxQuota quota = {.rows = Max(statsx_settings.stored_sample_rows, 1)};
-	List *rows = NIL;
-	StatsxPass *pass;
+	StatsxSpec *spec = statsx_spec_create(rel, NULL, false);
 
 	spec->ngroups = 0;
 	for (int attnum = 1; attnum <= spec->ncolumns; attnum++)
 		spec->columns[attnum].summarized = false;
-	pass = statsx_has_heap_pages(relstate->rel) ? statsx_scan_heap(relstate, spec, &quota).pass :
-												  statsx_scan_other(relstate, spec, &quota).pass;
-	statsx_relation_state_report(relstate, 1, pass->rows);
-	statsx_reservoir_finish(&pass->sample);
-	for (int i = 0; i < pass->sample.nitems; i++)
-	{
-		HeapTuple row = (HeapTuple) pass->sample.items[i].kept.value;
-
-		if (statsx_relation_state_still_has(relstate, row))
-			rows = lappend(rows, row);
-	}
-	return rows;
+	return spec;
 }
 
 static void
 renew_own(StatsxRelationState *relstate)
 {
-	StatsxSpec *spec = statsx_spec_create(relstate->rel, NULL, false);
-	const List *sampled = read_rows(relstate, spec);
+	StatsxScanned scanned;
 	ListCell *cell;
 
+	relstate->spec = sample_only_spec(relstate->rel);
+	relstate->quota.rows = Max(statsx_settings.stored_sample_rows, 1);
+	scanned = statsx_scan_table(relstate);
 	foreach(cell, due_versions(relstate->relid, false))
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		store_sample(header, relstate,
-					 code_rows(relstate->rel, spec, rows_for(header, sampled, relstate->rel)), 0);
+		store_sample(
+			header, relstate,
+			code_rows(relstate->rel, relstate->spec, rows_for(header, &scanned, relstate->rel)), 0);
 	}
 }
 
@@ -169,12 +162,11 @@ renew_merged(const StatsxRelationState *relstate, const StatsxHeader *header)
 }
 
 StatsxOutcome
-statsx_resample(Oid relid, const StatsxCollectOptions *options)
+statsx_resample(const StatsxRequest *request)
 {
-	const StatsxRequest request = {.relid = relid, .method = STATSX_SAMPLE};
+	Oid relid = request->relid;
 	StatsxCollection collection = {
-		.request = &request,
-		.options = options,
+		.request = request,
 		.outcome = {.method = STATSX_SAMPLE, .properties = pstrdup("{\"row_sample_only\": true}")},
 		.context = CurrentMemoryContext,
 		.keeps_locks = true,
@@ -182,7 +174,7 @@ statsx_resample(Oid relid, const StatsxCollectOptions *options)
 	StatsxRelationState relstate;
 	ListCell *cell;
 
-	if (!statsx_relation_state_begin(&relstate, &collection, relid))
+	if (!statsx_relation_state_begin(&relstate, &collection, relid, false))
 		return collection.outcome;
 	if (due_versions(relid, false) != NIL)
 		renew_own(&relstate);

@@ -14,6 +14,6 @@ extern bool statsx_sample_is_renewable(const StatsxHeader *header);
  * Renews those that a check has marked as due: from a sampled read for the table's
  * own rows, and for a parent's from the samples below it.  Makes no version.
  */
-extern StatsxOutcome statsx_resample(Oid relid, const StatsxCollectOptions *options);
+extern StatsxOutcome statsx_resample(const StatsxRequest *request);
 
 #endif

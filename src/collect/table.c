@@ -14,6 +14,7 @@
 #include "collect/learnt_groups.h"
 #include "collect/partition/shard.h"
 #include "collect/table.h"
+#include "common/family.h"
 #include "common/settings.h"
 #include "compat.h"
 #include "store/add.h"
@@ -33,18 +34,28 @@ list_in_outcome(const StatsxCollection *collection, List **tables, Oid relid)
 	MemoryContextSwitchTo(caller);
 }
 
-bool
-statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited)
+static bool
+is_locked(const StatsxRelationState *relstate)
 {
-	bool automatic = collection->options->automatic;
+	return OidIsValid(statsx_config_read(relstate->relid).locked_by);
+}
 
-	if (OidIsValid(statsx_config_read(relid).locked_by))
-	{
-		if (!automatic)
-			statsx_report_locked(relid);
-		return false;
-	}
-	return !automatic || statsx_canary_holds_until(relid, inherited) == 0;
+/* An automatic collection does not cut a running canary short. */
+static bool
+waits_for_canary(const StatsxRelationState *relstate)
+{
+	return relstate->request->automatic &&
+		   statsx_canary_holds_until(relstate->relid, relstate->header.inherited) != 0;
+}
+
+bool
+statsx_may_replace(const StatsxRelationState *relstate)
+{
+	if (!is_locked(relstate))
+		return !waits_for_canary(relstate);
+	if (!relstate->request->automatic)
+		statsx_report_locked(relstate->relid);
+	return false;
 }
 
 /* The version then stands for the table as another scan saw it, and health counts from there. */
@@ -67,11 +78,10 @@ take_viewpoint(StatsxHeader *header, void *arg)
 }
 
 static bool
-is_significant(const StatsxCollectOptions *options, const StatsxHeader *newest,
-			   StatsxVersion *fresh)
+is_significant(const StatsxRequest *request, const StatsxHeader *newest, StatsxVersion *fresh)
 {
-	return options->is_significant == NULL || newest == NULL ||
-		   options->is_significant(statsx_version_open(newest), fresh);
+	return request->is_significant == NULL || newest == NULL ||
+		   request->is_significant(statsx_version_open(newest), fresh);
 }
 
 /* What was read through another user mapping must not pass for what this one shows. */
@@ -92,13 +102,13 @@ statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *
 	StatsxUntriedGroups untried;
 
 	/* A lock may have been set while the table was read. */
-	if (!statsx_may_replace(collection, header->relid, header->inherited))
+	if (!statsx_may_replace(relstate))
 		return;
 	if (!header->inherited)
 		statsx_version_put_origins(version, statsx_current_origins(header->relid, false));
 	if (newest != NULL && !has_same_origins(newest, version))
 		base = NULL;
-	else if (!is_significant(collection->options, newest, version))
+	else if (!is_significant(relstate->request, newest, version))
 	{
 		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
 		statsx_store_update(newest, take_viewpoint, header,
@@ -133,43 +143,9 @@ statsx_is_outdated(Relation rel, const StatsxHeader *newest)
 	return !is_current(rel, newest, statsx_spec_create(rel, NULL, false));
 }
 
-static bool
-is_up_to_date(const StatsxRelationState *relstate, const StatsxHeader *newest,
-			  const StatsxSpec *spec)
-{
-	return is_current(relstate->rel, newest, spec) &&
-		   (newest->complete || relstate->collection->request->sample_large);
-}
-
-/* A foreign table's size is known only from its last collection. */
-static StatsxQuota
-fitted_quota(const StatsxRelationState *relstate, StatsxQuota quota)
-{
-	if (relstate->collection->request->sample_large &&
-		relstate->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE && relstate->known != NULL &&
-		relstate->known->rows > statsx_settings.foreign_small_table_rows)
-		quota.rows = statsx_settings.sample_rows;
-	return quota;
-}
-
-static StatsxScanned
-scan(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
-{
-	StatsxScanned scanned;
-
-	if (statsx_has_heap_pages(relstate->rel))
-		scanned = statsx_scan_heap(relstate, spec, quota);
-	else
-		scanned = statsx_scan_other(relstate, spec, quota);
-	statsx_relation_state_report(relstate, 1, scanned.pass->rows);
-	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_COMPUTE_STATS);
-	return scanned;
-}
-
 /* For a version that holds the result of reading that many rows, in full if it is "complete". */
 static void
-describe(StatsxVersion *version, const StatsxRelationState *relstate, const StatsxSpec *spec,
-		 int64 rows_read)
+describe(StatsxVersion *version, const StatsxRelationState *relstate, int64 rows_read)
 {
 	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
@@ -177,7 +153,7 @@ describe(StatsxVersion *version, const StatsxRelationState *relstate, const Stat
 	header->method = collection->request->method;
 	if (header->method == STATSX_FULL || header->method == STATSX_SAMPLE)
 		header->method = header->complete ? STATSX_FULL : STATSX_SAMPLE;
-	header->spec = statsx_spec_hash(relstate->rel, spec);
+	header->spec = statsx_spec_hash(relstate->rel, relstate->spec);
 	header->properties =
 		statsx_request_properties(collection->request, rows_read, relstate->workers);
 	collection->sampled |= !header->complete;
@@ -207,7 +183,7 @@ reusable_version(const StatsxRelationState *relstate, const StatsxHeader *newest
 {
 	StatsxVersion *version;
 
-	if (relstate->collection->request->method != STATSX_HISTOGRAM || newest == NULL ||
+	if (relstate->request->method != STATSX_HISTOGRAM || newest == NULL ||
 		!(is_as_collected(relstate, newest) ||
 		  would_impoverish(newest, &relstate->header.baseline, scanned)))
 		return NULL;
@@ -237,11 +213,11 @@ has_other_columns(const StatsxHeader *base, const StatsxSpec *spec)
  */
 static void
 inherit_staleness(StatsxHeader *header, const StatsxHeader *base,
-				  const StatsxRelationState *relstate, const StatsxSpec *spec)
+				  const StatsxRelationState *relstate)
 {
 	StatsxChanges changes = statsx_changes_between(&base->baseline, &header->baseline);
 
-	if (spec->whole || !has_other_columns(base, spec))
+	if (relstate->spec->whole || !has_other_columns(base, relstate->spec))
 		return;
 	header->complete &= is_as_collected(relstate, base);
 	if (header->automatic || changes.rewritten || changes.lost)
@@ -252,17 +228,18 @@ inherit_staleness(StatsxHeader *header, const StatsxHeader *base,
 }
 
 static void
-collect_here(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
+collect_here(StatsxRelationState *relstate)
 {
-	StatsxScanned scanned = scan(relstate, spec, quota);
+	StatsxScanned scanned = statsx_scan_table(relstate);
 	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
 	StatsxVersion *unchanged = reusable_version(relstate, newest, &scanned);
 	StatsxVersion *version = statsx_version_open(&relstate->header);
 
+	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_COMPUTE_STATS);
 	version->header.rows = unchanged ? newest->rows : scanned.table_rows;
 	version->header.complete = unchanged || scanned.whole;
 	statsx_finish(version, relstate, &scanned, unchanged);
-	describe(version, relstate, spec, scanned.pass->rows);
+	describe(version, relstate, scanned.pass->rows);
 	if (unchanged != NULL && !is_as_collected(relstate, newest))
 	{
 		/* It has the older sample, whose age and horizon must stay on record. */
@@ -270,69 +247,84 @@ collect_here(StatsxRelationState *relstate, const StatsxSpec *spec, const Statsx
 		version->header.collected_at = newest->collected_at;
 	}
 	else if (newest != NULL)
-		inherit_staleness(&version->header, newest, relstate, spec);
-	statsx_relation_state_store(relstate, version, spec->whole && !unchanged ? NULL : newest);
+		inherit_staleness(&version->header, newest, relstate);
+	statsx_relation_state_store(relstate, version,
+								relstate->spec->whole && !unchanged ? NULL : newest);
 }
 
 static void
-collect_rows(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxQuota quota)
+collect_rows(StatsxRelationState *relstate)
 {
 	StatsxVersion *fetched;
 	int64 rows_read;
 
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE,
 								 PROGRESS_ANALYZE_PHASE_ACQUIRE_SAMPLE_ROWS);
-	fetched = statsx_collect_on_shard(relstate, spec, &quota);
+	fetched = statsx_collect_on_shard(relstate);
 	if (fetched == NULL)
 	{
-		collect_here(relstate, spec, &quota);
+		collect_here(relstate);
 		return;
 	}
 	/* The shard does not say how many rows its sample came to. */
-	rows_read = (int64) Min(statsx_quota_rows(&quota, fetched->header.rows), fetched->header.rows);
+	rows_read = (int64) Min(statsx_quota_rows(&relstate->quota, fetched->header.rows),
+							fetched->header.rows);
 	statsx_relation_state_report(relstate, 1, rows_read);
-	describe(fetched, relstate, spec, rows_read);
-	statsx_relation_state_store(relstate, fetched, spec->whole ? NULL : relstate->known);
+	describe(fetched, relstate, rows_read);
+	statsx_relation_state_store(relstate, fetched, relstate->spec->whole ? NULL : relstate->known);
+}
+
+/* Settles what the request means for this table.  False if the table lacks one of its columns. */
+static bool
+resolve_request(StatsxRelationState *relstate, const StatsxQuota *quota)
+{
+	const StatsxRequest *request = relstate->request;
+	const Bitmapset *attnums =
+		statsx_map_columns(request->relid, request->attnums, relstate->relid);
+
+	/* A request for all columns includes those that only a child has. */
+	if (request->attnums != NULL && attnums == NULL)
+		return false;
+	relstate->spec = statsx_spec_create(relstate->rel, attnums, false);
+	relstate->quota = *quota;
+
+	/* A foreign table's size is known only from its last collection. */
+	if (request->params.sample_large && relstate->rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE &&
+		relstate->known != NULL && relstate->known->rows > statsx_settings.foreign_small_table_rows)
+		relstate->quota.rows = statsx_settings.sample_rows;
+	return true;
 }
 
 void
-statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,
-					 const StatsxQuota *quota, bool may_skip)
+statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota *quota)
 {
 	StatsxRelationState relstate;
 
-	if (!statsx_relation_state_begin(&relstate, collection, relid))
+	if (!statsx_relation_state_begin(&relstate, collection, relid, false))
 		return;
-	if (statsx_may_replace(collection, relid, false))
+	if (statsx_may_replace(&relstate) && resolve_request(&relstate, quota))
 	{
-		const StatsxSpec *spec;
-
-		/* In this order, whoever has changed the declarations has also left a newer version. */
-		relstate.known = statsx_store_newest(relid, false);
-		spec = statsx_spec_create(relstate.rel, attnums, false);
-		if (may_skip && is_up_to_date(&relstate, relstate.known, spec))
+		if (collection->skips_unchanged &&
+			is_current(relstate.rel, relstate.known, relstate.spec) &&
+			(relstate.known->complete || collection->request->params.sample_large))
 			list_in_outcome(collection, &collection->outcome.skipped, relid);
 		else
-			collect_rows(&relstate, spec, fitted_quota(&relstate, *quota));
+			collect_rows(&relstate);
 	}
 	statsx_relation_state_end(&relstate);
 }
 
 void
 statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
-						const Bitmapset *attnums, const StatsxQuota *quota)
+						const StatsxQuota *quota)
 {
 	StatsxRelationState relstate;
-	StatsxQuota fitted;
 
 	/* Under skip_locked the shards take turns, or a busy one would be reported twice. */
-	if (collection->request->skip_locked || OidIsValid(statsx_config_read(relid).locked_by) ||
-		!statsx_may_replace(collection, relid, false) ||
-		!statsx_relation_state_begin(&relstate, collection, relid))
+	if (collection->request->params.skip_locked ||
+		!statsx_relation_state_begin(&relstate, collection, relid, false))
 		return;
-	relstate.known = statsx_store_newest(relid, false);
-	fitted = fitted_quota(&relstate, *quota);
-	statsx_enlist_shard(start, &relstate, statsx_spec_create(relstate.rel, attnums, false),
-						&fitted);
+	if (!is_locked(&relstate) && !waits_for_canary(&relstate) && resolve_request(&relstate, quota))
+		statsx_enlist_shard(start, &relstate);
 	statsx_relation_state_end(&relstate);
 }

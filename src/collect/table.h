@@ -7,16 +7,14 @@
 
 #include "collect/partition/shard.h"
 
-/* attnums are the table's own.  With may_skip, a table that seems unchanged is not read. */
-extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const Bitmapset *attnums,
-								 const StatsxQuota *quota, bool may_skip);
+extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota *quota);
 
 /* Ahead of that call, with its arguments: lets the table join a head start if it is a shard. */
 extern void statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
-									const Bitmapset *attnums, const StatsxQuota *quota);
+									const StatsxQuota *quota);
 
-/* May the line get a new version now?  Says why not, unless the collection is automatic. */
-extern bool statsx_may_replace(const StatsxCollection *collection, Oid relid, bool inherited);
+/* May it get a new version now?  Reports a lock, unless the collection is automatic. */
+extern bool statsx_may_replace(const StatsxRelationState *relstate);
 
 /* Stores the version, on top of base if there is one, unless it is no different. */
 extern void statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *version,

@@ -15,6 +15,7 @@
 
 #include "access/htup_details.h"
 
+#include "common/collect_params.h"
 #include "queue/work_item.h"
 #include "store/format/version.h"
 
@@ -76,16 +77,7 @@ typedef struct StatsxTask
 	/* As in StatsxRequest. */
 	StatsxMethod method;
 	bits8 columns[MaxHeapAttributeNumber / BITS_PER_BYTE + 1]; /* none: all */
-	bool force;
-	bool sample_large;
-	bool skip_locked;
-	bool only;
-	int buckets;
-	int mcv_size;
-	int64 rows;
-	int64 max_rows;
-	double percent;
-	double sample_ratio;
+	StatsxCollectParams params;
 
 	int owner; /* a process id, or 0 */
 	bool background;

@@ -50,13 +50,13 @@ static char *
 requested_properties(const StatsxTask *task)
 {
 	if (task->method == STATSX_HISTOGRAM)
-		return psprintf("{\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g}", task->buckets,
-						task->mcv_size, task->sample_ratio);
-	if (task->percent > 0)
-		return psprintf("{\"percent\": %g}", task->percent);
-	if (task->rows > 0)
-		return psprintf("{\"rows\": " INT64_FORMAT "}", task->rows);
-	return pstrdup(task->force ? "{\"force\": true}" : "{}");
+		return psprintf("{\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g}",
+						task->params.buckets, task->params.mcv_size, task->params.sample_ratio);
+	if (task->params.percent > 0)
+		return psprintf("{\"percent\": %g}", task->params.percent);
+	if (task->params.rows > 0)
+		return psprintf("{\"rows\": " INT64_FORMAT "}", task->params.rows);
+	return pstrdup(task->params.force ? "{\"force\": true}" : "{}");
 }
 
 static Datum

@@ -140,9 +140,9 @@ database_requests(const StatsxRequest *pattern)
 static List *
 explicit_requests(const VacuumStmt *statement, const Options *options)
 {
-	StatsxRequest pattern = {.method = options->full ? STATSX_FULL : STATSX_SAMPLE,
-							 .percent = options->percent,
-							 .skip_locked = options->skip_locked};
+	StatsxRequest pattern = {
+		.method = options->full ? STATSX_FULL : STATSX_SAMPLE,
+		.params = {.percent = options->percent, .skip_locked = options->skip_locked}};
 	List *requests = NIL;
 	ListCell *cell;
 
@@ -156,7 +156,7 @@ explicit_requests(const VacuumStmt *statement, const Options *options)
 		statsx_require_analyzable(relid, "ANALYZE");
 		statsx_require_unlocked(relid);
 		pattern.attnums = listed_columns(target, relid);
-		pattern.only = !target->relation->inh;
+		pattern.params.only = !target->relation->inh;
 		requests = add_request(requests, pattern, relid);
 	}
 	return requests;
@@ -165,7 +165,7 @@ explicit_requests(const VacuumStmt *statement, const Options *options)
 static void
 run_request(const StatsxRequest *request)
 {
-	if (!request->skip_locked)
+	if (!request->params.skip_locked)
 		LockRelationOid(request->relid, AccessShareLock);
 	else if (!ConditionalLockRelationOid(request->relid, AccessShareLock))
 	{

@@ -257,7 +257,8 @@ run_request(void *request)
 static bool
 run_at_once(Oid relid, StatsxMethod method)
 {
-	StatsxRequest request = {.relid = relid, .method = method, .sample_large = true, .only = true};
+	StatsxRequest request = {
+		.relid = relid, .method = method, .params = {.sample_large = true, .only = true}};
 
 	return statsx_subxact_try_nowait(run_request, &request) == NULL;
 }
@@ -270,7 +271,7 @@ queue_leaf(const Refresh *refresh, const Leaf *leaf)
 	if (leaf->foreign ? leaf->known_rows > statsx_settings.foreign_small_table_rows :
 						refresh->pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0)
 		task.method = STATSX_SAMPLE;
-	task.sample_large = task.only = true;
+	task.params.sample_large = task.params.only = true;
 	task.bytes = leaf->foreign ? INFINITY : (double) leaf->pages * BLCKSZ;
 	task.lengthy = statsx_is_lengthy(&task, 0);
 	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);

@@ -105,7 +105,7 @@ statsx_analyze_full(PG_FUNCTION_ARGS)
 {
 	StatsxRequest request = begin_request(fcinfo, STATSX_FULL, "statsx.analyze_full()");
 
-	request.force = DatumGetBool(statsx_arg(fcinfo, 3, "force"));
+	request.params.force = DatumGetBool(statsx_arg(fcinfo, 3, "force"));
 	return run(&request, fcinfo);
 }
 
@@ -117,9 +117,9 @@ statsx_analyze_sample(PG_FUNCTION_ARGS)
 	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("rows and percent cannot both be given")));
-	request.rows = optional_rows(fcinfo, 2);
+	request.params.rows = optional_rows(fcinfo, 2);
 	if (!PG_ARGISNULL(3))
-		request.percent = statsx_check_share("percent", PG_GETARG_FLOAT8(3), 100);
+		request.params.percent = statsx_check_share("percent", PG_GETARG_FLOAT8(3), 100);
 	return run(&request, fcinfo);
 }
 
@@ -128,15 +128,15 @@ statsx_analyze_histogram(PG_FUNCTION_ARGS)
 {
 	StatsxRequest request = begin_request(fcinfo, STATSX_HISTOGRAM, "statsx.analyze_histogram()");
 
-	request.buckets =
+	request.params.buckets =
 		in_range("buckets", DatumGetInt32(statsx_arg(fcinfo, 2, "buckets")), 1, STATSX_MAX_BUCKETS);
-	request.mcv_size = in_range("mcv_size", DatumGetInt32(statsx_arg(fcinfo, 3, "mcv_size")), 0,
-								STATSX_MAX_MCV_SIZE);
-	request.sample_ratio = statsx_check_share(
+	request.params.mcv_size = in_range("mcv_size", DatumGetInt32(statsx_arg(fcinfo, 3, "mcv_size")),
+									   0, STATSX_MAX_MCV_SIZE);
+	request.params.sample_ratio = statsx_check_share(
 		"sample_ratio", DatumGetFloat8(statsx_arg(fcinfo, 4, "sample_ratio")), 1);
-	request.rows = optional_rows(fcinfo, 5);
-	request.max_rows = in_range("max_rows", DatumGetInt64(statsx_arg(fcinfo, 6, "max_rows")), 1,
-								STATSX_MAX_SAMPLE_ROWS);
+	request.params.rows = optional_rows(fcinfo, 5);
+	request.params.max_rows = in_range("max_rows", DatumGetInt64(statsx_arg(fcinfo, 6, "max_rows")),
+									   1, STATSX_MAX_SAMPLE_ROWS);
 	statsx_check_columns(&request);
 	return run(&request, fcinfo);
 }
@@ -150,6 +150,6 @@ statsx_analyze_group(PG_FUNCTION_ARGS)
 			 STATSX_MAX_GROUP_COLUMNS);
 	statsx_check_columns(&request);
 	check_room_for_group(&request);
-	request.sample_large = true;
+	request.params.sample_large = true;
 	return run(&request, fcinfo);
 }

@@ -13,6 +13,14 @@
 #include "datum/ops.h"
 #include "store/catalog/config.h"
 
+/*
+ * However many tables share a sample, each gets enough rows to say something
+ * about it.  Filters are estimated table by table, so where the user has named
+ * no total, each gets enough to say something useful.
+ */
+#define MIN_ROWS_PER_TABLE 100
+#define MIN_DEFAULT_ROWS_PER_TABLE 10000
+
 /* A declaration on a column that is never read, or cannot be compared, would do nothing. */
 static void
 check_declared_column(Oid relid, AttrNumber attnum, StatsxMethod method)
@@ -53,12 +61,51 @@ statsx_check_columns(const StatsxRequest *request)
 	}
 }
 
+static int64
+sample_rows(const StatsxRequest *request)
+{
+	return request->params.rows > 0 ? request->params.rows : statsx_settings.sample_rows;
+}
+
+StatsxQuota
+statsx_request_quota(const StatsxRequest *request, double share, bool too_large)
+{
+	double rows = (double) sample_rows(request);
+	double least =
+		Min(rows, request->params.rows > 0 ? MIN_ROWS_PER_TABLE : MIN_DEFAULT_ROWS_PER_TABLE);
+
+	if (too_large)
+		return (StatsxQuota){.rows = Max(rows * share, Min(rows, STATSX_WORKING_SAMPLE_ROWS))};
+	if (request->method == STATSX_HISTOGRAM)
+		return (StatsxQuota){.rows = Max(rows * share, least),
+							 .row_share = request->params.sample_ratio,
+							 .max_rows =
+								 Max((double) request->params.max_rows * share,
+									 Min((double) request->params.max_rows, MIN_ROWS_PER_TABLE))};
+	if (request->method != STATSX_SAMPLE)
+		return (StatsxQuota){0};
+	if (request->params.percent > 0)
+		return (StatsxQuota){.page_share = request->params.percent / 100};
+	return (StatsxQuota){.rows = Max(rows * share, least)};
+}
+
+double
+statsx_quota_rows(const StatsxQuota *quota, double table_rows)
+{
+	double rows = Max(quota->rows, Max(quota->row_share, quota->page_share) * table_rows);
+
+	if (rows == 0)
+		return table_rows;
+	return quota->max_rows > 0 ? Min(rows, quota->max_rows) : rows;
+}
+
 static char *
 histogram_properties(const StatsxRequest *request)
 {
 	return psprintf(
 		"\"buckets\": %d, \"mcv_size\": %d, \"sample_ratio\": %g, \"max_rows\": " INT64_FORMAT,
-		request->buckets, request->mcv_size, request->sample_ratio, request->max_rows);
+		request->params.buckets, request->params.mcv_size, request->params.sample_ratio,
+		request->params.max_rows);
 }
 
 char *
@@ -69,13 +116,12 @@ statsx_request_properties(const StatsxRequest *request, int64 rows_read, int wor
 	initStringInfo(&json);
 	appendStringInfo(&json, "{\"rows_read\": " INT64_FORMAT ", \"parallel_workers\": %d", rows_read,
 					 workers);
-	if (request->force)
+	if (request->params.force)
 		appendStringInfoString(&json, ", \"force\": true");
-	if (request->percent > 0)
-		appendStringInfo(&json, ", \"percent\": %g", request->percent);
+	if (request->params.percent > 0)
+		appendStringInfo(&json, ", \"percent\": %g", request->params.percent);
 	else if (request->method == STATSX_SAMPLE || request->method == STATSX_HISTOGRAM)
-		appendStringInfo(&json, ", \"rows\": " INT64_FORMAT,
-						 request->rows > 0 ? request->rows : (int64) statsx_settings.sample_rows);
+		appendStringInfo(&json, ", \"rows\": " INT64_FORMAT, sample_rows(request));
 	if (request->method == STATSX_HISTOGRAM)
 		appendStringInfo(&json, ", %s", histogram_properties(request));
 	appendStringInfoChar(&json, '}');
@@ -95,8 +141,8 @@ statsx_report_busy(Oid relid)
 void
 statsx_request_declare(const StatsxRequest *request)
 {
-	StatsxDeclaration declaration = {request->method, request->attnums, request->buckets,
-									 request->mcv_size, NULL};
+	StatsxDeclaration declaration = {request->method, request->attnums, request->params.buckets,
+									 request->params.mcv_size, NULL};
 	int attnum = -1;
 
 	if (request->method == STATSX_GROUP)

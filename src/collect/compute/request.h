@@ -5,37 +5,21 @@
 #ifndef STATSX_COLLECT_COMPUTE_REQUEST_H
 #define STATSX_COLLECT_COMPUTE_REQUEST_H
 
+#include "common/collect_params.h"
 #include "store/format/version.h"
 
 /* Limits on requests, each well above what is useful. */
 #define STATSX_MAX_BUCKETS 10000
 #define STATSX_MAX_SAMPLE_ROWS INT64CONST(1000000000000)
 
-/* What to collect.  Zero is the default of every field below method. */
+/* What to collect, and how.  Zero is the default of every field below method. */
 typedef struct StatsxRequest
 {
 	Oid relid;
 	StatsxMethod method; /* STATSX_MERGE only merges what the leaves already have */
 	Bitmapset *attnums;	 /* NULL: every column */
-	bool force;			 /* read unchanged leaves too */
-	bool sample_large;	 /* sample if there is more than statsx.small_table_size to read */
-	bool skip_locked;	 /* pass over a table of the tree rather than wait for its lock */
-	bool only;			 /* leave the tables below it alone */
+	StatsxCollectParams params;
 
-	/* STATSX_SAMPLE and STATSX_HISTOGRAM */
-	int64 rows;
-	double percent;
-
-	/* STATSX_HISTOGRAM; these have no defaults */
-	int buckets;
-	int mcv_size;
-	double sample_ratio;
-	int64 max_rows;
-} StatsxRequest;
-
-/* How to go about it.  Every field may be zero. */
-typedef struct StatsxCollectOptions
-{
 	/* Unasked: passes over locked tables and running canary windows without an error. */
 	bool automatic;
 
@@ -54,7 +38,16 @@ typedef struct StatsxCollectOptions
 
 	/* If this says no, the result only resets the health of the current version. */
 	bool (*is_significant)(StatsxVersion *current, StatsxVersion *fresh);
-} StatsxCollectOptions;
+} StatsxRequest;
+
+/* How much of one table to read; all zeros is everything. */
+typedef struct StatsxQuota
+{
+	double rows;	   /* at least this many, */
+	double row_share;  /* and at least this share of the table's, */
+	double max_rows;   /* but no more than this, unless 0 */
+	double page_share; /* or instead, every row of this share of the pages */
+} StatsxQuota;
 
 typedef struct StatsxOutcome
 {
@@ -70,6 +63,12 @@ extern void statsx_check_columns(const StatsxRequest *request);
 
 /* Records the histograms or the group that it asks for, so that later collections keep them. */
 extern void statsx_request_declare(const StatsxRequest *request);
+
+/* For a table that makes up this share of the tree, which may be too large to read in full. */
+extern StatsxQuota statsx_request_quota(const StatsxRequest *request, double share, bool too_large);
+
+/* The rows that a quota asks of a table of that many. */
+extern double statsx_quota_rows(const StatsxQuota *quota, double table_rows);
 
 /* The request as applied, as a JSON object. */
 extern char *statsx_request_properties(const StatsxRequest *request, int64 rows_read, int workers);

@@ -30,8 +30,6 @@
 typedef struct Fetch
 {
 	const StatsxRelationState *relstate;
-	const StatsxSpec *spec;
-	const StatsxQuota *quota;
 	StatsxVersion *version;
 } Fetch;
 
@@ -73,23 +71,22 @@ remote_call(const StatsxRequest *request, const StatsxQuota *quota, const char *
 		return psprintf("analyze_group(rel, %s)", columns);
 	if (request->method == STATSX_HISTOGRAM)
 		return psprintf("analyze_histogram(rel, %s, %d, %d, %g, %.0f, %.0f)", columns,
-						request->buckets, request->mcv_size, request->sample_ratio,
-						ceil(quota->rows), ceil(quota->max_rows));
+						request->params.buckets, request->params.mcv_size,
+						request->params.sample_ratio, ceil(quota->rows), ceil(quota->max_rows));
 	if (quota->rows > 0)
 		return psprintf("analyze_sample(rel, %s, rows => %.0f)", columns, ceil(quota->rows));
 	if (quota->page_share > 0)
-		return psprintf("analyze_sample(rel, %s, percent => %g)", columns, request->percent);
+		return psprintf("analyze_sample(rel, %s, percent => %g)", columns, request->params.percent);
 	return psprintf("analyze_full(rel, %s, force => %s)", columns,
-					request->force ? "true" : "false");
+					request->params.force ? "true" : "false");
 }
 
 static char *
-collect_statement(const StatsxRelationState *relstate, const StatsxSpec *spec,
-				  const StatsxQuota *quota)
+collect_statement(const StatsxRelationState *relstate)
 {
 	return psprintf("SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
-					remote_call(relstate->collection->request, quota,
-								column_list(relstate->relid, summarized_columns(spec))),
+					remote_call(relstate->request, &relstate->quota,
+								column_list(relstate->relid, summarized_columns(relstate->spec))),
 					quote_literal_cstr(statsx_remote_table(relstate->rel)));
 }
 
@@ -209,7 +206,7 @@ fetch(void *arg)
 	StatsxVersion *fetched;
 
 	if (!had_head_start(relstate) &&
-		!statsx_remote_query(relstate->rel, collect_statement(relstate, task->spec, task->quota)))
+		!statsx_remote_query(relstate->rel, collect_statement(relstate)))
 		return;
 	document = statsx_remote_query(relstate->rel, export_statement(relstate->rel));
 	if (document == NULL || !JB_ROOT_IS_OBJECT(document))
@@ -219,15 +216,14 @@ fetch(void *arg)
 	task->version->header.rows = fetched->header.rows;
 	task->version->header.pages = fetched->header.pages;
 	task->version->header.complete = true;
-	take_columns(task->version, fetched, task->spec);
-	take_groups(task->version, fetched, task->spec);
+	take_columns(task->version, fetched, relstate->spec);
+	take_groups(task->version, fetched, relstate->spec);
 }
 
 StatsxVersion *
-statsx_collect_on_shard(const StatsxRelationState *relstate, const StatsxSpec *spec,
-						const StatsxQuota *quota)
+statsx_collect_on_shard(const StatsxRelationState *relstate)
 {
-	Fetch task = {relstate, spec, quota, NULL};
+	Fetch task = {relstate, NULL};
 	const ErrorData *error;
 
 	if (!had_head_start(relstate) && !is_shard_with_statsx(relstate->rel))
@@ -266,14 +262,13 @@ undeclare(void *arg)
 void
 statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
 {
-	StatsxCollection collection = {.request = &(StatsxRequest){.relid = relid},
-								   .options = &(StatsxCollectOptions){0}};
+	StatsxCollection collection = {.request = &(StatsxRequest){.relid = relid}};
 	StatsxRelationState relstate;
 	ListCell *cell;
 
 	/* An open reading brings the owner's identity, and a snapshot. */
 	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
-		!statsx_relation_state_begin(&relstate, &collection, relid))
+		!statsx_relation_state_begin(&relstate, &collection, relid, false))
 		return;
 	foreach(cell, column_sets)
 	{
@@ -292,8 +287,7 @@ statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
 }
 
 void
-statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate,
-					const StatsxSpec *spec, const StatsxQuota *quota)
+statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate)
 {
 	Oid owner = relstate->rel->rd_rel->relowner;
 	StatsxRemoteCall *call;
@@ -303,7 +297,7 @@ statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate,
 		list_length(start->calls) == MAX_AT_ONCE || !is_shard_with_statsx(relstate->rel))
 		return;
 	call = palloc(sizeof(StatsxRemoteCall));
-	*call = (StatsxRemoteCall){relstate->relid, collect_statement(relstate, spec, quota)};
+	*call = (StatsxRemoteCall){relstate->relid, collect_statement(relstate)};
 	start->calls = lappend(start->calls, call);
 	start->owner = owner;
 }
@@ -326,8 +320,8 @@ statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
 
 	/* An open reading brings the owner's identity, and a snapshot. */
 	if (list_length(start->calls) < 2 ||
-		!statsx_relation_state_begin(&first, collection,
-									 ((const StatsxRemoteCall *) linitial(start->calls))->relid))
+		!statsx_relation_state_begin(
+			&first, collection, ((const StatsxRemoteCall *) linitial(start->calls))->relid, false))
 		return NIL;
 	if (statsx_subxact_try(run_at_once, start) == NULL)
 		foreach(cell, start->calls)

@@ -12,8 +12,7 @@
  * with its rows, pages and "complete" set.  NULL if the table has to be read
  * through the wrapper instead.  Raises an error if the server cannot be reached.
  */
-extern StatsxVersion *statsx_collect_on_shard(const StatsxRelationState *relstate,
-											  const StatsxSpec *spec, const StatsxQuota *quota);
+extern StatsxVersion *statsx_collect_on_shard(const StatsxRelationState *relstate);
 
 /*
  * If the table is a shard, drops from its server what analyze_histogram() or
@@ -29,8 +28,7 @@ typedef struct StatsxHeadStart
 } StatsxHeadStart;
 
 /* Adds the table if it is a shard that can take part. */
-extern void statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate,
-								const StatsxSpec *spec, const StatsxQuota *quota);
+extern void statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate);
 
 /* Has them collect, and returns their OIDs for collected_shards; NIL if any of them refuses. */
 extern List *statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection);

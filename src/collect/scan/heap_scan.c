@@ -36,16 +36,6 @@ typedef struct Design
 	double row_chance;
 } Design;
 
-double
-statsx_quota_rows(const StatsxQuota *quota, double table_rows)
-{
-	double rows = Max(quota->rows, Max(quota->row_share, quota->page_share) * table_rows);
-
-	if (rows == 0)
-		return table_rows;
-	return quota->max_rows > 0 ? Min(rows, quota->max_rows) : rows;
-}
-
 static StatsxPage *
 begin_pages(const StatsxRelationState *relstate)
 {
@@ -54,8 +44,7 @@ begin_pages(const StatsxRelationState *relstate)
 	page->rel = relstate->rel;
 	page->snapshot = relstate->snapshot;
 	/* As in a sequential scan, a ring keeps a big table from flushing the buffer cache. */
-	if (relstate->collection->options->background ||
-		relstate->header.pages > (BlockNumber) NBuffers / 4)
+	if (relstate->request->background || relstate->header.pages > (BlockNumber) NBuffers / 4)
 		page->strategy = GetAccessStrategy(BAS_BULKREAD);
 	return page;
 }
@@ -89,14 +78,14 @@ statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber first, BlockNumb
 }
 
 static StatsxScanned
-scan_everything(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxPage *page)
+scan_everything(StatsxRelationState *relstate, StatsxPage *page)
 {
-	StatsxPass *pass = statsx_scan_in_parallel(relstate, spec);
+	StatsxPass *pass = statsx_scan_in_parallel(relstate);
 	BlockNumber pages = relstate->header.pages;
 
 	if (pass == NULL)
 	{
-		pass = statsx_pass_create(relstate->rel, spec, 1, false);
+		pass = statsx_pass_create(relstate->rel, relstate->spec, 1, false);
 		for (uint64 first = 0; first < pages; first += STATSX_RUN_PAGES)
 		{
 			statsx_scan_run(pass, page, first, pages);
@@ -104,7 +93,7 @@ scan_everything(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxPag
 								pass->rows);
 		}
 	}
-	return (StatsxScanned){pass, true, (double) pass->rows};
+	return (StatsxScanned){.pass = pass, .whole = true, .table_rows = (double) pass->rows};
 }
 
 /* The table is cut into equal stretches, and each gives one page at random. */
@@ -134,8 +123,9 @@ pilot_rows_per_page(StatsxPage *page, const Design *design)
 }
 
 static Design
-design_sample(const StatsxRelationState *relstate, StatsxPage *page, const StatsxQuota *quota)
+design_sample(const StatsxRelationState *relstate, StatsxPage *page)
 {
+	const StatsxQuota *quota = &relstate->quota;
 	BlockNumber table_pages = relstate->header.pages;
 	Design design = {statsx_table_seed(relstate->rel), table_pages, table_pages, 1};
 	double per_page;
@@ -187,10 +177,9 @@ pick_rows(Picked *picked, StatsxPass *pass, const StatsxPage *page, double chanc
 }
 
 static StatsxScanned
-scan_sample(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxPage *page,
-			const Design *design)
+scan_sample(StatsxRelationState *relstate, StatsxPage *page, const Design *design)
 {
-	StatsxPass *pass = statsx_pass_create(relstate->rel, spec, 1, true);
+	StatsxPass *pass = statsx_pass_create(relstate->rel, relstate->spec, 1, true);
 	Picked *picked = palloc0(sizeof(Picked));
 	BlockNumber pages = design->table_pages;
 	bool scattered = design->pages < design->table_pages / 2;
@@ -217,19 +206,20 @@ scan_sample(StatsxRelationState *relstate, const StatsxSpec *spec, StatsxPage *p
 	}
 	statsx_page_release(page);
 	flush_picked(picked, pass);
-	return (StatsxScanned){pass, false, rint(seen * design->table_pages / design->pages)};
+	return (StatsxScanned){.pass = pass,
+						   .table_rows = rint(seen * design->table_pages / design->pages)};
 }
 
 StatsxScanned
-statsx_scan_heap(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
+statsx_scan_heap(StatsxRelationState *relstate)
 {
 	StatsxPage *page = begin_pages(relstate);
-	Design design = design_sample(relstate, page, quota);
+	Design design = design_sample(relstate, page);
 
 	/* A sample that has met no row cannot tell an empty table from a sparse one, so it grows. */
 	while (design.pages < design.table_pages || design.row_chance < 1)
 	{
-		StatsxScanned sampled = scan_sample(relstate, spec, page, &design);
+		StatsxScanned sampled = scan_sample(relstate, page, &design);
 
 		if (sampled.pass->rows > 0)
 			return sampled;
@@ -239,5 +229,5 @@ statsx_scan_heap(StatsxRelationState *relstate, const StatsxSpec *spec, const St
 		else
 			design.pages = Min((uint64) design.pages * RETRY_GROWTH, design.table_pages);
 	}
-	return scan_everything(relstate, spec, page);
+	return scan_everything(relstate, page);
 }

@@ -19,7 +19,6 @@
 #include "collect/scan/remote.h"
 #include "collect/scan/scan.h"
 #include "compat.h"
-#include "store/store.h"
 
 /* A sampler returns its rows all at once, so this guess of their size limits their number. */
 #define ASSUMED_ROW_BYTES 256
@@ -67,16 +66,14 @@ select_statement(Relation rel, const StatsxSpec *spec)
 static double
 expected_rows(const StatsxRelationState *relstate)
 {
-	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
-
-	return newest ? newest->rows : Max(relstate->rel->rd_rel->reltuples, 0);
+	return relstate->known ? relstate->known->rows : Max(relstate->rel->rd_rel->reltuples, 0);
 }
 
 static StatsxScanned
-scan_by_query(StatsxRelationState *relstate, const StatsxSpec *spec)
+scan_by_query(StatsxRelationState *relstate)
 {
-	StatsxPass *pass = statsx_pass_create(relstate->rel, spec, 1, false);
-	const char *sql = select_statement(relstate->rel, spec);
+	StatsxPass *pass = statsx_pass_create(relstate->rel, relstate->spec, 1, false);
+	const char *sql = select_statement(relstate->rel, relstate->spec);
 	double expected = expected_rows(relstate);
 	Portal cursor;
 
@@ -96,14 +93,13 @@ scan_by_query(StatsxRelationState *relstate, const StatsxSpec *spec)
 	}
 	SPI_cursor_close(cursor);
 	SPI_finish();
-	return (StatsxScanned){pass, true, (double) pass->rows};
+	return (StatsxScanned){.pass = pass, .whole = true, .table_rows = (double) pass->rows};
 }
 
 static StatsxScanned
-scan_by_sampler(StatsxRelationState *relstate, const StatsxSpec *spec,
-				AcquireSampleRowsFunc sampler, int wanted)
+scan_by_sampler(StatsxRelationState *relstate, AcquireSampleRowsFunc sampler, int wanted)
 {
-	StatsxPass *pass = statsx_pass_create(relstate->rel, spec, 1, true);
+	StatsxPass *pass = statsx_pass_create(relstate->rel, relstate->spec, 1, true);
 	MemoryContext caller = MemoryContextSwitchTo(pass->context);
 	HeapTuple *rows = palloc(wanted * sizeof(HeapTuple));
 	double total = 0;
@@ -116,16 +112,16 @@ scan_by_sampler(StatsxRelationState *relstate, const StatsxSpec *spec,
 		add_numbered(pass, rows + first, Min(n - first, STATSX_BATCH_ROWS));
 		statsx_relation_state_report(relstate, (double) pass->rows / n, pass->rows);
 	}
-	return (StatsxScanned){pass, n >= total, Max(rint(total), n)};
+	return (StatsxScanned){.pass = pass, .whole = n >= total, .table_rows = Max(rint(total), n)};
 }
 
 /* A share of a table of unknown size is taken as ANALYZE's usual number of rows. */
 static int
-rows_to_sample(const StatsxRelationState *relstate, const StatsxQuota *quota)
+rows_to_sample(const StatsxRelationState *relstate)
 {
 	double most =
 		Max(maintenance_work_mem * 1024.0 / ASSUMED_ROW_BYTES, STATSX_WORKING_SAMPLE_ROWS);
-	double rows = ceil(statsx_quota_rows(quota, expected_rows(relstate)));
+	double rows = ceil(statsx_quota_rows(&relstate->quota, expected_rows(relstate)));
 
 	most = Min(most, (double) MaxAllocSize / sizeof(HeapTuple) - 1);
 	return rows > 0 ? (int) Min(rows, most) : STATSX_WORKING_SAMPLE_ROWS;
@@ -146,9 +142,10 @@ ask_wrapper(StatsxRelationState *relstate)
 }
 
 StatsxScanned
-statsx_scan_other(StatsxRelationState *relstate, const StatsxSpec *spec, const StatsxQuota *quota)
+statsx_scan_other(StatsxRelationState *relstate)
 {
 	Relation rel = relstate->rel;
+	const StatsxQuota *quota = &relstate->quota;
 	bool wants_sample = quota->rows > 0 || (quota->page_share > 0 && quota->page_share < 1);
 	AcquireSampleRowsFunc sampler = NULL;
 
@@ -157,6 +154,6 @@ statsx_scan_other(StatsxRelationState *relstate, const StatsxSpec *spec, const S
 		(wants_sample || !statsx_is_postgres_fdw(rel)))
 		sampler = ask_wrapper(relstate);
 	if (wants_sample && sampler != NULL)
-		return scan_by_sampler(relstate, spec, sampler, rows_to_sample(relstate, quota));
-	return scan_by_query(relstate, spec);
+		return scan_by_sampler(relstate, sampler, rows_to_sample(relstate));
+	return scan_by_query(relstate);
 }

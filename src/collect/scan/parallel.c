@@ -149,7 +149,7 @@ plan_workers(const StatsxRelationState *relstate)
 {
 	int workers = RelationGetParallelWorkers(relstate->rel, -1);
 
-	if (relstate->collection->options->background || !IsUnderPostmaster ||
+	if (relstate->request->background || !IsUnderPostmaster ||
 		RelationUsesLocalBuffers(relstate->rel) || relstate->header.pages <= STATSX_RUN_PAGES)
 		return 0;
 	if (workers < 0)
@@ -173,9 +173,9 @@ share(ParallelContext *parallel, uint64 key, Size size)
 }
 
 static Shared *
-prepare(ParallelContext *parallel, const StatsxRelationState *relstate, const StatsxSpec *spec)
+prepare(ParallelContext *parallel, const StatsxRelationState *relstate)
 {
-	Size spec_size = STATSX_SPEC_SIZE(spec->ncolumns);
+	Size spec_size = STATSX_SPEC_SIZE(relstate->spec->ncolumns);
 	Shared *shared;
 	char *queues;
 
@@ -185,7 +185,7 @@ prepare(ParallelContext *parallel, const StatsxRelationState *relstate, const St
 	shm_toc_estimate_keys(&parallel->estimator, 3);
 	InitializeParallelDSM(parallel); /* may lower nworkers to 0 */
 
-	memcpy(share(parallel, KEY_SPEC, spec_size), spec, spec_size);
+	memcpy(share(parallel, KEY_SPEC, spec_size), relstate->spec, spec_size);
 	queues = share(parallel, KEY_QUEUES, (Size) parallel->nworkers * QUEUE_BYTES);
 	for (int worker = 0; worker < parallel->nworkers; worker++)
 		shm_mq_set_receiver(shm_mq_create(queue_of(queues, worker), QUEUE_BYTES), MyProc);
@@ -199,7 +199,7 @@ prepare(ParallelContext *parallel, const StatsxRelationState *relstate, const St
 }
 
 StatsxPass *
-statsx_scan_in_parallel(StatsxRelationState *relstate, const StatsxSpec *spec)
+statsx_scan_in_parallel(StatsxRelationState *relstate)
 {
 	int workers = plan_workers(relstate);
 	ParallelContext *parallel;
@@ -210,11 +210,11 @@ statsx_scan_in_parallel(StatsxRelationState *relstate, const StatsxSpec *spec)
 		return NULL;
 	EnterParallelMode();
 	parallel = CreateParallelContext("statsx", "statsx_parallel_main", workers);
-	shared = prepare(parallel, relstate, spec);
+	shared = prepare(parallel, relstate);
 	LaunchParallelWorkers(parallel);
 	workers = relstate->workers = parallel->nworkers_launched;
 
-	pass = statsx_pass_create(relstate->rel, spec, shared->nlanes, false);
+	pass = statsx_pass_create(relstate->rel, relstate->spec, shared->nlanes, false);
 	statsx_pass_expect(pass, (double) (shared->nlanes - workers) / shared->nlanes);
 	for (int lane = 0; lane < shared->nlanes; lane++)
 		if (lane == 0 || lane > workers)

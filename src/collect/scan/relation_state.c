@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "commands/progress.h"
@@ -17,11 +16,13 @@
 #include "storage/latch.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "collect/scan/relation_state.h"
 #include "compat.h"
+#include "store/store.h"
 
 #define TRANSACTION_MS 500
 
@@ -33,9 +34,9 @@
 bool
 statsx_collection_lock(const StatsxCollection *collection, Oid relid)
 {
-	if (collection->request->skip_locked)
+	if (collection->request->params.skip_locked)
 		return ConditionalLockRelationOid(relid, AccessShareLock);
-	if (!collection->options->background)
+	if (!collection->request->background)
 	{
 		LockRelationOid(relid, AccessShareLock);
 		return true;
@@ -57,7 +58,7 @@ statsx_collection_commit(const StatsxCollection *collection)
 {
 	MemoryContext context = CurrentMemoryContext;
 
-	if (!collection->options->background)
+	if (!collection->request->background)
 		return;
 	CommitTransactionCommand();
 	SetCurrentStatementStartTimestamp();
@@ -101,8 +102,8 @@ resume(StatsxRelationState *relstate)
 	relstate->resumed_at = GetCurrentTimestamp();
 }
 
-static void
-suspend(StatsxRelationState *relstate)
+void
+statsx_relation_state_end(StatsxRelationState *relstate)
 {
 	PopActiveSnapshot();
 	AtEOXact_GUC(false, relstate->guc_level);
@@ -143,19 +144,23 @@ note_horizon(StatsxHeader *header, Snapshot snapshot)
 }
 
 bool
-statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *collection, Oid relid)
+statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *collection, Oid relid,
+							bool inherited)
 {
 	StatsxHeader *header = &relstate->header;
 
-	*relstate = (StatsxRelationState){
-		.collection = collection, .relid = relid, .rows_before = collection->outcome.rows_scanned};
+	*relstate = (StatsxRelationState){.collection = collection,
+									  .request = collection->request,
+									  .relid = relid,
+									  .rows_before = collection->outcome.rows_scanned};
 	if (!open_table(relstate))
 		return false;
 	CommandCounterIncrement();
 	header->relid = relid;
+	header->inherited = inherited;
 
 	/* What a worker does for a plain ANALYZE was asked for, and needs no first canary. */
-	header->automatic = collection->options->automatic && !collection->request->only;
+	header->automatic = collection->request->automatic && !collection->request->params.only;
 	header->collected_at = header->checked_at = GetCurrentTimestamp();
 
 	/* Counters come before the snapshot, so that a change between them is not lost. */
@@ -164,13 +169,10 @@ statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *col
 	note_horizon(header, relstate->snapshot);
 	if (RELKIND_HAS_STORAGE(relstate->rel->rd_rel->relkind))
 		header->pages = RelationGetNumberOfBlocks(relstate->rel);
-	return true;
-}
 
-void
-statsx_relation_state_end(StatsxRelationState *relstate)
-{
-	suspend(relstate);
+	/* Before the spec is made, so that whoever has changed that has also left a newer version. */
+	relstate->known = statsx_store_newest(relid, inherited);
+	return true;
 }
 
 void
@@ -179,8 +181,8 @@ statsx_relation_state_report(StatsxRelationState *relstate, double fraction, int
 	StatsxCollection *collection = relstate->collection;
 
 	collection->outcome.rows_scanned = relstate->rows_before + rows;
-	if (collection->options->on_progress != NULL)
-		collection->options->on_progress(collection->done + collection->span * Min(fraction, 1),
+	if (collection->request->on_progress != NULL)
+		collection->request->on_progress(collection->done + collection->span * Min(fraction, 1),
 										 collection->outcome.rows_scanned);
 	statsx_delay_point();
 }
@@ -207,11 +209,11 @@ statsx_relation_state_checkpoint(StatsxRelationState *relstate)
 {
 	TupleDesc before;
 
-	if (!relstate->collection->options->background ||
+	if (!relstate->request->background ||
 		!TimestampDifferenceExceeds(relstate->resumed_at, GetCurrentTimestamp(), TRANSACTION_MS))
 		return;
 	before = CreateTupleDescCopy(RelationGetDescr(relstate->rel));
-	suspend(relstate);
+	statsx_relation_state_end(relstate);
 	statsx_collection_commit(relstate->collection);
 	if (!open_table(relstate) ||
 		statsx_relation_filenode(relstate->rel) != relstate->header.baseline.filenode ||
@@ -221,21 +223,4 @@ statsx_relation_state_checkpoint(StatsxRelationState *relstate)
 	FreeTupleDesc(before);
 	resume(relstate);
 	relstate->interrupted = true;
-}
-
-bool
-statsx_relation_state_still_has(const StatsxRelationState *relstate, HeapTuple row)
-{
-	HeapTupleData current = {.t_self = row->t_self};
-	Buffer buffer;
-	bool same;
-
-	if (!relstate->interrupted || !HeapTupleHasExternal(row))
-		return true;
-	if (ItemPointerGetBlockNumber(&row->t_self) >= RelationGetNumberOfBlocks(relstate->rel) ||
-		!heap_fetch(relstate->rel, relstate->snapshot, &current, &buffer, false))
-		return false;
-	same = HeapTupleHeaderGetRawXmin(current.t_data) == HeapTupleHeaderGetRawXmin(row->t_data);
-	ReleaseBuffer(buffer);
-	return same;
 }

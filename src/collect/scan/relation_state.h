@@ -7,19 +7,19 @@
 #define STATSX_COLLECT_SCAN_RELATION_STATE_H
 
 #include "access/htup.h"
-#include "utils/relcache.h"
 #include "utils/snapshot.h"
 
 #include "collect/compute/request.h"
+#include "collect/compute/spec.h"
 
 /* One call of statsx_collect(), over however many tables. */
 typedef struct StatsxCollection
 {
 	const StatsxRequest *request;
-	const StatsxCollectOptions *options;
 	StatsxOutcome outcome;
 	MemoryContext context;	/* for the outcome */
 	bool keeps_locks;		/* false for a tree whose locks might not fit the lock table */
+	bool skips_unchanged;	/* a table that seems unchanged is not read */
 	bool sampled;			/* some table was not read in full */
 	int workers;			/* the most parallel workers that a table had */
 	List *collected_shards; /* OIDs of the foreign tables whose servers have done their part */
@@ -32,6 +32,7 @@ typedef struct StatsxCollection
 typedef struct StatsxRelationState
 {
 	StatsxCollection *collection;
+	const StatsxRequest *request; /* the collection's */
 	Oid relid;
 	Relation rel; /* a checkpoint may replace these two */
 	Snapshot snapshot;
@@ -40,6 +41,10 @@ typedef struct StatsxRelationState
 	int64 rows_before;		   /* that the collection had scanned before this table */
 	bool interrupted;		   /* it has gone on in a later transaction */
 	int workers;			   /* parallel workers that took part */
+
+	/* What the request means for this table; set once, before it is read. */
+	const StatsxSpec *spec;
+	StatsxQuota quota;
 
 	/* private */
 	TimestampTz resumed_at;
@@ -50,7 +55,7 @@ typedef struct StatsxRelationState
 
 /* False if the table no longer exists, or is skipped because of its lock. */
 extern bool statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *collection,
-										Oid relid);
+										Oid relid, bool inherited);
 extern void statsx_relation_state_end(StatsxRelationState *relstate);
 
 /* Reports how much of this table is done, and pays the cost delay. */
@@ -59,9 +64,6 @@ extern void statsx_relation_state_report(StatsxRelationState *relstate, double f
 
 /* May commit and go on in a new transaction, so no buffer may be pinned. */
 extern void statsx_relation_state_checkpoint(StatsxRelationState *relstate);
-
-/* Are a sampled row's toast pointers still good?  After a checkpoint it may have been vacuumed. */
-extern bool statsx_relation_state_still_has(const StatsxRelationState *relstate, HeapTuple row);
 
 /* In the background, commits what is done so far. */
 extern void statsx_collection_commit(const StatsxCollection *collection);

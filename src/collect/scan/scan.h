@@ -9,31 +9,26 @@
 #include "collect/scan/pages.h"
 #include "collect/scan/relation_state.h"
 
-/* How much to read; all zeros is everything. */
-typedef struct StatsxQuota
-{
-	double rows;	   /* at least this many, */
-	double row_share;  /* and at least this share of the table's, */
-	double max_rows;   /* but no more than this, unless 0 */
-	double page_share; /* or instead, every row of this share of the pages */
-} StatsxQuota;
-
 typedef struct StatsxScanned
 {
 	StatsxPass *pass;
 	bool whole;		   /* the pass saw every row */
 	double table_rows; /* otherwise an estimate */
+
+	/* The pass's row sample, in random order. */
+	int nsampled;
+	HeapTupleData *sampled;
 } StatsxScanned;
 
-/* The rows that a quota asks of a table of that many. */
-extern double statsx_quota_rows(const StatsxQuota *quota, double table_rows);
+/* Reads as much of the table as its quota says, into a pass that follows its spec. */
+extern StatsxScanned statsx_scan_table(StatsxRelationState *relstate);
 
-extern StatsxScanned statsx_scan_heap(StatsxRelationState *relstate, const StatsxSpec *spec,
-									  const StatsxQuota *quota);
+/* The rest is private to this folder. */
+
+extern StatsxScanned statsx_scan_heap(StatsxRelationState *relstate);
 
 /* For foreign tables, and for access methods other than heap. */
-extern StatsxScanned statsx_scan_other(StatsxRelationState *relstate, const StatsxSpec *spec,
-									   const StatsxQuota *quota);
+extern StatsxScanned statsx_scan_other(StatsxRelationState *relstate);
 
 /* Pages are dealt out to parallel processes in runs of this many. */
 #define STATSX_RUN_PAGES 64
@@ -43,6 +38,6 @@ extern void statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber firs
 							BlockNumber pages);
 
 /* Reads the whole table with parallel workers; NULL if it is not worth any. */
-extern StatsxPass *statsx_scan_in_parallel(StatsxRelationState *relstate, const StatsxSpec *spec);
+extern StatsxPass *statsx_scan_in_parallel(StatsxRelationState *relstate);
 
 #endif

@@ -90,18 +90,7 @@ collect(StatsxTask *task, StatsxTask *slot)
 		.relid = task->relid,
 		.method = task->method,
 		.attnums = statsx_task_columns(task),
-		.force = task->force,
-		.sample_large = task->sample_large,
-		.skip_locked = task->skip_locked,
-		.only = task->only,
-		.rows = task->rows,
-		.percent = task->percent,
-		.buckets = task->buckets,
-		.mcv_size = task->mcv_size,
-		.sample_ratio = task->sample_ratio,
-		.max_rows = task->max_rows,
-	};
-	const StatsxCollectOptions options = {
+		.params = task->params,
 		.automatic = task->kind != STATSX_ASKED,
 		.background = task->background,
 		.on_progress = on_progress,
@@ -113,8 +102,8 @@ collect(StatsxTask *task, StatsxTask *slot)
 	current = &inner;
 	PG_TRY();
 	{
-		outcome = task->kind == STATSX_RENEWAL ? statsx_resample(task->relid, &options) :
-												 statsx_collect(&request, &options);
+		outcome =
+			task->kind == STATSX_RENEWAL ? statsx_resample(&request) : statsx_collect(&request);
 	}
 	PG_FINALLY();
 	{

@@ -26,16 +26,7 @@ task_for(const StatsxRequest *request)
 	task.id = statsx_catalog_nextval("task_id");
 	task.creator = GetUserId();
 	task.method = request->method;
-	task.force = request->force;
-	task.sample_large = request->sample_large;
-	task.skip_locked = request->skip_locked;
-	task.only = request->only;
-	task.rows = request->rows;
-	task.percent = request->percent;
-	task.buckets = request->buckets;
-	task.mcv_size = request->mcv_size;
-	task.sample_ratio = request->sample_ratio;
-	task.max_rows = request->max_rows;
+	task.params = request->params;
 	statsx_task_set_columns(&task, request->attnums);
 	return task;
 }

@@ -7,7 +7,7 @@
 
 #include "store/format/version.h"
 
-/* For StatsxCollectOptions.is_significant.  In doubt, it says yes. */
+/* For StatsxRequest.is_significant.  In doubt, it says yes. */
 extern bool statsx_is_significant_change(StatsxVersion *current, StatsxVersion *fresh);
 
 #endif

@@ -347,7 +347,8 @@ fill_task(const Candidate *c, bool sample)
 	task->harm = statsx_harm(c->facts.health, statsx_table_uses(task->relid), misestimation);
 	task->method = sample ? STATSX_SAMPLE : STATSX_FULL;
 	task->lengthy = statsx_is_lengthy(task, c->facts.last_duration);
-	task->rows = sample && c->job && c->job->sample_rows != STATSX_UNSET ? c->job->sample_rows : 0;
+	task->params.rows =
+		sample && c->job && c->job->sample_rows != STATSX_UNSET ? c->job->sample_rows : 0;
 	if (c->job != NULL)
 	{
 		task->job_id = c->job->id;
