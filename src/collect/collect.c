@@ -5,11 +5,8 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/table.h"
 #include "commands/progress.h"
 #include "pgstat.h"
-#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -35,18 +32,10 @@ static Member
 measure_member(const StatsxCollection *collection, Oid relid)
 {
 	Member member = {.relid = relid};
-	Relation rel;
 
 	if (!statsx_collection_lock(collection, relid))
 		return member;
-	rel = try_table_open(relid, NoLock);
-	if (rel != NULL)
-	{
-		member.pages = RELKIND_HAS_STORAGE(rel->rd_rel->relkind) ?
-						   (double) RelationGetNumberOfBlocks(rel) :
-						   -1;
-		table_close(rel, NoLock);
-	}
+	member.pages = statsx_table_pages(relid);
 	UnlockRelationOid(relid, AccessShareLock);
 	return member;
 }

@@ -15,7 +15,6 @@
 #include "collect/compute/indexes.h"
 #include "collect/compute/slots.h"
 #include "collect/finish.h"
-#include "common/family.h"
 #include "compat.h"
 #include "datum/distribution.h"
 #include "datum/sample.h"
@@ -293,18 +292,12 @@ put_groups(const Finishing *finishing)
 
 	for (int i = 0; i < finishing->pass->spec->ngroups; i++)
 	{
-		const StatsxGroupTally *tally = finishing->pass->groups[i];
-		const StatsxCounter *counter = tally->tally.counter;
-		double ndv =
-			statsx_tally_distinct(&tally->tally, (double) finishing->pass->rows, header->rows);
-		bool exhaustive = statsx_counter_is_exact(counter) &&
-						  (finishing->scale == 1 || statsx_tally_is_saturated(&tally->tally));
 		StatsxGroup *group =
-			statsx_group_finish(tally, header->rows, rint(ndv), finishing->scale, exhaustive);
+			statsx_group_from_tally(finishing->pass->groups[i], (double) finishing->pass->rows,
+									header->rows, finishing->scale);
 
 		group->method = finishing->method;
 		group->collected_at = header->collected_at;
-		group->sketch = statsx_tally_sketch(&tally->tally);
 		statsx_version_put_group(finishing->version, group);
 	}
 }
@@ -349,7 +342,7 @@ statsx_finish(StatsxVersion *version, const StatsxRelationState *relstate,
 	}
 	if (unchanged != NULL)
 		return;
-	statsx_sample_put(version, samples, statsx_ancestors(relstate->relid) != NIL);
+	statsx_sample_put(version, samples, pass->spec->has_parents);
 	put_groups(&finishing);
 	statsx_put_expressions(version, relstate->rel, pass->spec, &finishing.rows);
 }

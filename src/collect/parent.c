@@ -8,10 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_inherits.h"
-#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -49,22 +45,13 @@ typedef struct Census
 static BlockNumber
 current_pages(Oid relid)
 {
-	BlockNumber pages = UNKNOWN_PAGES;
-	Relation rel;
+	double pages;
 
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
-		return pages;
-	rel = try_table_open(relid, NoLock);
-	if (rel == NULL)
-		pages = 0;
-	else
-	{
-		if (RELKIND_HAS_STORAGE(rel->rd_rel->relkind))
-			pages = RelationGetNumberOfBlocks(rel);
-		table_close(rel, NoLock);
-	}
+		return UNKNOWN_PAGES;
+	pages = statsx_table_pages(relid);
 	UnlockRelationOid(relid, AccessShareLock);
-	return pages;
+	return pages < 0 ? UNKNOWN_PAGES : (BlockNumber) pages;
 }
 
 static void
@@ -147,12 +134,7 @@ add_slots(StatsxColumn *column, Relation parent, int target, const List *samples
 
 		if (sample->attnum != column->attnum)
 			continue;
-		values = statsx_values_allocate(sample->nrows);
-		for (int i = 0; i < sample->nrows; i++)
-		{
-			values.isnull[i] = sample->codes[i] == sample->nvalues;
-			values.values[i] = values.isnull[i] ? 0 : sample->values[sample->codes[i]];
-		}
+		values = statsx_sample_values(sample);
 		statsx_column_add_slots(column, TupleDescAttr(RelationGetDescr(parent), column->attnum - 1),
 								target, &values);
 	}

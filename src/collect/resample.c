@@ -59,8 +59,7 @@ store_sample(const StatsxHeader *header, const StatsxRelationState *relstate, co
 									 .sources = sources};
 	StatsxVersion *sample = statsx_version_open(&relstate->header);
 
-	statsx_sample_put(sample, columns,
-					  !header->inherited && statsx_ancestors(header->relid) != NIL);
+	statsx_sample_put(sample, columns, !header->inherited && relstate->spec->has_parents);
 	statsx_version_put_stamp(sample, &stamp);
 	statsx_store_try_replace_sample(header, sample);
 }

@@ -117,8 +117,22 @@ statsx_sample_build(AttrNumber attnum, StatsxOps *ops, const Datum *values, cons
 	return sample;
 }
 
-StatsxSampleColumn *
-statsx_sample_prefix(const StatsxSampleColumn *sample, int nrows)
+StatsxValues
+statsx_sample_values(const StatsxSampleColumn *sample)
+{
+	StatsxValues decoded = statsx_values_allocate(sample->nrows);
+
+	for (int row = 0; row < sample->nrows; row++)
+	{
+		decoded.isnull[row] = sample->codes[row] == sample->nvalues;
+		decoded.values[row] = decoded.isnull[row] ? 0 : sample->values[sample->codes[row]];
+	}
+	return decoded;
+}
+
+/* The first nrows rows, with a dictionary of just their values, which it shares. */
+static StatsxSampleColumn *
+sample_prefix(const StatsxSampleColumn *sample, int nrows)
 {
 	StatsxSampleColumn *prefix = palloc(sizeof(StatsxSampleColumn));
 	uint16 *new_code = palloc0((sample->nvalues + 1) * sizeof(uint16));
@@ -320,11 +334,11 @@ statsx_sample_put(StatsxVersion *version, const List *samples, bool has_parents)
 		if (nrows == 0)
 			continue;
 		if (nrows < sample->nrows)
-			sample = statsx_sample_prefix(sample, nrows);
+			sample = sample_prefix(sample, nrows);
 		statsx_version_put_column(version, &statsx_sample_part, sample->attnum, sample);
 		if (has_parents && nrows > 2 * STATSX_SAMPLE_HEAD_ROWS)
 			statsx_version_put_column(version, &statsx_sample_head_part, sample->attnum,
-									  statsx_sample_prefix(sample, STATSX_SAMPLE_HEAD_ROWS));
+									  sample_prefix(sample, STATSX_SAMPLE_HEAD_ROWS));
 		version->header.sample_rows = Max(version->header.sample_rows, nrows);
 	}
 }

@@ -40,8 +40,8 @@ extern StatsxValues statsx_values_allocate(int nrows);
 extern StatsxSampleColumn *statsx_sample_build(AttrNumber attnum, StatsxOps *ops,
 											   const Datum *values, const bool *isnull, int nrows);
 
-/* The first nrows rows, with a dictionary of just their values, which it shares. */
-extern StatsxSampleColumn *statsx_sample_prefix(const StatsxSampleColumn *sample, int nrows);
+/* The reverse: each row's value, which it shares with the dictionary. */
+extern StatsxValues statsx_sample_values(const StatsxSampleColumn *sample);
 
 /*
  * Statistics for a table of table_rows rows from a uniform sample of it: null

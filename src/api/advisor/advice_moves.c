@@ -52,7 +52,7 @@ can_have_histogram(Oid relid, const Bitmapset *attnums)
 	AttrNumber attnum = (AttrNumber) bms_singleton_member(attnums);
 	const StatsxType type = statsx_column_type(relid, attnum);
 
-	return statsx_column_is_collected(relid, attnum) && statsx_ops_create(&type)->compare != NULL;
+	return statsx_column_target(relid, attnum) > 0 && statsx_ops_create(&type)->compare != NULL;
 }
 
 static void

@@ -178,7 +178,7 @@ readable_columns(const StatsxAdviceInput *input, const Bitmapset *attnums)
 
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 		if (attnum <= RelationGetNumberOfAttributes(input->rel) &&
-			statsx_column_target(input->rel, attnum) > 0)
+			statsx_column_target(RelationGetRelid(input->rel), attnum) > 0)
 			readable = bms_add_member(readable, attnum);
 	return readable;
 }

@@ -133,10 +133,10 @@ used_columns(Oid relid, const RelOptInfo *rel, bool needs_one)
 		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
 	for (AttrNumber attnum = 1; attnum <= rel->max_attr; attnum++)
 		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used) &&
-			statsx_column_is_collected(relid, attnum))
+			statsx_column_target(relid, attnum) > 0)
 			attnums = bms_add_member(attnums, attnum);
 	for (AttrNumber attnum = 1; needs_one && attnums == NULL && attnum <= rel->max_attr; attnum++)
-		if (statsx_column_is_collected(relid, attnum))
+		if (statsx_column_target(relid, attnum) > 0)
 			attnums = bms_make_singleton(attnum);
 	return attnums;
 }

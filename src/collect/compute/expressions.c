@@ -80,7 +80,7 @@ summarize(Relation index, AttrNumber attnum, Node *expression, Relation rel,
 	StatsxType type = statsx_type(exprType(expression),
 								  OidIsValid(collation) ? collation : exprCollation(expression));
 	StatsxOps *ops = statsx_ops_create(&type);
-	int target = statsx_column_target(index, attnum);
+	int target = statsx_column_target(RelationGetRelid(index), attnum);
 	StatsxValues values = evaluate(expression, &type, rel, rows);
 	StatsxSampleColumn *sample =
 		statsx_sample_build(attnum, ops, values.values, values.isnull, values.nrows);
@@ -147,7 +147,7 @@ put_index(StatsxVersion *version, Relation index, Relation rel, const StatsxSpec
 		Node *expression = statsx_index_expression(index, attnum);
 		Bitmapset *inputs = expression ? input_columns(expression, spec) : NULL;
 
-		if (inputs != NULL && statsx_column_target(index, attnum) > 0)
+		if (inputs != NULL && statsx_column_target(RelationGetRelid(index), attnum) > 0)
 			try_expression(&(IndexColumn){version, rel, rows, index, attnum, expression, inputs});
 	}
 }

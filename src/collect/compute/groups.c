@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
@@ -160,5 +162,18 @@ statsx_group_finish(const StatsxGroupTally *group, double rows, double ndv, doub
 	}
 	for (int i = 0; i < result->nmcv; i++)
 		unpack_combination(group, value_counts.candidates[i].value, result, i);
+	return result;
+}
+
+StatsxGroup *
+statsx_group_from_tally(const StatsxGroupTally *group, double counted, double rows, double scale)
+{
+	const StatsxTally *tally = &group->tally;
+	bool exhaustive =
+		statsx_counter_is_exact(tally->counter) && (scale == 1 || statsx_tally_is_saturated(tally));
+	StatsxGroup *result = statsx_group_finish(
+		group, rows, rint(statsx_tally_distinct(tally, counted, rows)), scale, exhaustive);
+
+	result->sketch = statsx_tally_sketch(tally);
 	return result;
 }

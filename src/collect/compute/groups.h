@@ -49,4 +49,8 @@ extern void statsx_group_add(StatsxGroupTally *group, const Datum *values, const
 extern StatsxGroup *statsx_group_finish(const StatsxGroupTally *group, double rows, double ndv,
 										double scale, bool exhaustive);
 
+/* The same for a tally of "counted" rows, all of them or a uniform sample; it has a sketch. */
+extern StatsxGroup *statsx_group_from_tally(const StatsxGroupTally *group, double counted,
+											double rows, double scale);
+
 #endif

@@ -14,72 +14,85 @@
 /* Joins on more columns of an index than this are rare, and nearly unique before that. */
 #define MAX_LEARNT_COLUMNS 4
 
-static bool
-keeps_one_column_unique(HeapTuple tuple)
+/* Copies of the pg_index rows of the table's indexes, in OID order. */
+static List *
+index_tuples(Relation rel)
 {
-	Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
-
-	return index->indisunique && index->indisvalid && index->indimmediate &&
-		   index->indnkeyatts == 1 && heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
-}
-
-static Bitmapset *
-key_columns(Relation rel, bool unique_only)
-{
-	Bitmapset *attnums = NULL;
+	List *tuples = NIL;
 	ListCell *cell;
 
 	foreach(cell, RelationGetIndexList(rel))
 	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
-		Form_pg_index index;
+		HeapTuple tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
 
-		if (!HeapTupleIsValid(tuple))
-			continue;
-		index = (Form_pg_index) GETSTRUCT(tuple);
-		if (!unique_only || keeps_one_column_unique(tuple))
-			for (int i = 0; i < index->indnkeyatts; i++)
-				if (index->indkey.values[i] > 0)
-					attnums = bms_add_member(attnums, index->indkey.values[i]);
-		ReleaseSysCache(tuple);
+		if (HeapTupleIsValid(tuple))
+			tuples = lappend(tuples, tuple);
 	}
-	return attnums;
+	return tuples;
+}
+
+static Form_pg_index
+index_form(HeapTuple tuple)
+{
+	return (Form_pg_index) GETSTRUCT(tuple);
+}
+
+static bool
+covers_every_row(HeapTuple tuple)
+{
+	return index_form(tuple)->indisvalid && heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
 }
 
 Bitmapset *
 statsx_indexed_columns(Relation rel)
 {
-	return key_columns(rel, false);
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, index_tuples(rel))
+	{
+		Form_pg_index index = index_form(lfirst(cell));
+
+		for (int i = 0; i < index->indnkeyatts; i++)
+			if (index->indkey.values[i] > 0)
+				attnums = bms_add_member(attnums, index->indkey.values[i]);
+	}
+	return attnums;
 }
 
 Bitmapset *
 statsx_unique_columns(Relation rel)
 {
-	return key_columns(rel, true);
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, index_tuples(rel))
+	{
+		Form_pg_index index = index_form(lfirst(cell));
+
+		if (index->indisunique && index->indimmediate && index->indnkeyatts == 1 &&
+			index->indkey.values[0] > 0 && covers_every_row(lfirst(cell)))
+			attnums = bms_add_member(attnums, index->indkey.values[0]);
+	}
+	return attnums;
 }
 
 List *
 statsx_expression_indexes(Relation rel)
 {
-	List *indexes = RelationGetIndexList(rel);
+	List *indexes = NIL;
 	ListCell *cell;
 
-	foreach(cell, indexes)
-	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
-
-		if (!HeapTupleIsValid(tuple) || !((Form_pg_index) GETSTRUCT(tuple))->indisvalid ||
-			heap_attisnull(tuple, Anum_pg_index_indexprs, NULL) ||
-			!heap_attisnull(tuple, Anum_pg_index_indpred, NULL))
-			indexes = foreach_delete_current(indexes, cell);
-		if (HeapTupleIsValid(tuple))
-			ReleaseSysCache(tuple);
-	}
+	foreach(cell, index_tuples(rel))
+		if (covers_every_row(lfirst(cell)) &&
+			!heap_attisnull(lfirst(cell), Anum_pg_index_indexprs, NULL))
+			indexes = lappend_oid(indexes, index_form(lfirst(cell))->indexrelid);
 	return indexes;
 }
 
-static List *
-foreign_key_groups(Relation rel)
+/* A foreign key is a likely join key, and so is each prefix of an index. */
+List *
+statsx_key_groups(Relation rel)
 {
 	List *groups = NIL;
 	ListCell *cell;
@@ -93,38 +106,17 @@ foreign_key_groups(Relation rel)
 			attnums = bms_add_member(attnums, key->conkey[i]);
 		groups = lappend(groups, attnums);
 	}
-	return groups;
-}
-
-/* Each prefix of an index is a likely join key. */
-static List *
-index_prefixes(Oid index)
-{
-	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
-	Form_pg_index form;
-	Bitmapset *prefix = NULL;
-	List *groups = NIL;
-
-	if (!HeapTupleIsValid(tuple))
-		return NIL;
-	form = (Form_pg_index) GETSTRUCT(tuple);
-	for (int i = 0; i < Min(form->indnkeyatts, MAX_LEARNT_COLUMNS) && form->indkey.values[i] > 0;
-		 i++)
+	foreach(cell, index_tuples(rel))
 	{
-		prefix = bms_add_member(prefix, form->indkey.values[i]);
-		groups = lappend(groups, bms_copy(prefix));
+		Form_pg_index index = index_form(lfirst(cell));
+		Bitmapset *prefix = NULL;
+
+		for (int i = 0;
+			 i < Min(index->indnkeyatts, MAX_LEARNT_COLUMNS) && index->indkey.values[i] > 0; i++)
+		{
+			prefix = bms_add_member(bms_copy(prefix), index->indkey.values[i]);
+			groups = lappend(groups, prefix);
+		}
 	}
-	ReleaseSysCache(tuple);
-	return groups;
-}
-
-List *
-statsx_key_groups(Relation rel)
-{
-	List *groups = foreign_key_groups(rel);
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(rel))
-		groups = list_concat(groups, index_prefixes(lfirst_oid(cell)));
 	return groups;
 }

@@ -1,6 +1,6 @@
 /*
  * indexes.h
- *    What a table's indexes tell of its columns.
+ *    What a table's indexes and foreign keys tell of its columns.
  */
 #ifndef STATSX_COLLECT_COMPUTE_INDEXES_H
 #define STATSX_COLLECT_COMPUTE_INDEXES_H

@@ -29,7 +29,7 @@ check_declared_column(Oid relid, AttrNumber attnum, StatsxMethod method)
 	const StatsxType type = statsx_column_type(relid, attnum);
 	const StatsxOps *ops = statsx_ops_create(&type);
 
-	if (!statsx_column_is_collected(relid, attnum))
+	if (statsx_column_target(relid, attnum) == 0)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("column \"%s\" is excluded from statistics", name),
 						errdetail("Its statistics target is 0, or it is a virtual column.")));

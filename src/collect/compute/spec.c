@@ -21,42 +21,23 @@
 
 StatsxGroupHint statsx_group_hint;
 
-static int
-declared_target(Oid relid, AttrNumber attnum)
+int
+statsx_column_target(Oid relid, AttrNumber attnum)
 {
 	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
 	Datum target;
 	bool isnull;
-
-	if (!HeapTupleIsValid(tuple))
-		return default_statistics_target;
-	/* The column is an int4 up to 15 and an int2 since; its values fit either. */
-	target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
-	ReleaseSysCache(tuple);
-	return isnull || DatumGetInt16(target) < 0 ? default_statistics_target : DatumGetInt16(target);
-}
-
-int
-statsx_column_target(Relation rel, AttrNumber attnum)
-{
-	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), attnum - 1);
-
-	if (attribute->attisdropped || statsx_attribute_is_virtual(attribute))
-		return 0;
-	return declared_target(RelationGetRelid(rel), attnum);
-}
-
-bool
-statsx_column_is_collected(Oid relid, AttrNumber attnum)
-{
-	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
 	bool is_virtual;
 
 	if (!HeapTupleIsValid(tuple))
-		return false;
+		return 0;
 	is_virtual = statsx_attribute_is_virtual((Form_pg_attribute) GETSTRUCT(tuple));
+	/* The column is an int4 up to 15 and an int2 since; its values fit either. */
+	target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
 	ReleaseSysCache(tuple);
-	return !is_virtual && declared_target(relid, attnum) > 0;
+	if (is_virtual)
+		return 0;
+	return isnull || DatumGetInt16(target) < 0 ? default_statistics_target : DatumGetInt16(target);
 }
 
 /* A new partition does not inherit its parent's targets, but an exclusion is meant for it too. */
@@ -66,14 +47,17 @@ is_excluded_above(Oid relid, AttrNumber attnum, const List *ancestors)
 	ListCell *cell;
 
 	foreach(cell, ancestors)
-		if (declared_target(lfirst_oid(cell), statsx_map_column(relid, attnum, lfirst_oid(cell))) ==
-			0)
+	{
+		AttrNumber theirs = statsx_map_column(relid, attnum, lfirst_oid(cell));
+
+		if (theirs != InvalidAttrNumber && statsx_column_target(lfirst_oid(cell), theirs) == 0)
 			return true;
+	}
 	return false;
 }
 
-double
-statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited)
+static double
+distinct_option(Oid relid, AttrNumber attnum, bool inherited)
 {
 	const AttributeOpts *options = get_attribute_options(relid, attnum);
 
@@ -166,27 +150,29 @@ add_learnt(StatsxSpec *spec, Relation rel)
 StatsxSpec *
 statsx_spec_create(Relation rel, const Bitmapset *attnums, bool inherited)
 {
+	Oid relid = RelationGetRelid(rel);
 	int ncolumns = RelationGetNumberOfAttributes(rel);
 	StatsxSpec *spec = palloc0(STATSX_SPEC_SIZE(ncolumns));
-	const List *ancestors = statsx_ancestors(RelationGetRelid(rel));
+	const List *ancestors = statsx_ancestors(relid);
 	bool is_foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
 
 	spec->whole = true;
+	spec->has_parents = ancestors != NIL;
 	spec->ncolumns = ncolumns;
 	for (int attnum = 1; attnum <= ncolumns; attnum++)
 	{
 		StatsxColumnSpec *column = &spec->columns[attnum];
 
-		if (!is_excluded_above(RelationGetRelid(rel), attnum, ancestors))
-			column->target = statsx_column_target(rel, attnum);
+		if (!is_excluded_above(relid, attnum, ancestors))
+			column->target = statsx_column_target(relid, attnum);
 		if (column->target == 0)
 			continue;
 		column->summarized = attnums == NULL || bms_is_member(attnum, attnums);
 		column->sampled = column->summarized || !is_foreign;
-		column->n_distinct = statsx_distinct_option(RelationGetRelid(rel), attnum, inherited);
+		column->n_distinct = distinct_option(relid, attnum, inherited);
 		spec->whole &= column->summarized;
 	}
-	add_declared(spec, RelationGetRelid(rel));
+	add_declared(spec, relid);
 	add_learnt(spec, rel);
 	return spec;
 }
@@ -226,6 +212,6 @@ statsx_spec_hash(Relation rel, const StatsxSpec *spec)
 		for (int attnum = 1; get_atttype(lfirst_oid(cell), attnum) != InvalidOid; attnum++)
 			hash =
 				statsx_hash_combine(hash + lfirst_oid(cell) + row_layout(lfirst_oid(cell), attnum),
-									declared_target(lfirst_oid(cell), attnum));
+									statsx_column_target(lfirst_oid(cell), attnum));
 	return hash;
 }

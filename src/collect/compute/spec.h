@@ -36,6 +36,7 @@ typedef struct StatsxGroupSpec
 typedef struct StatsxSpec
 {
 	bool whole; /* no column was left out on request */
+	bool has_parents;
 	int ngroups;
 	StatsxGroupSpec groups[STATSX_MAX_DECLARED_GROUPS + STATSX_MAX_LEARNT_GROUPS];
 	int ncolumns;
@@ -54,13 +55,7 @@ extern uint64 statsx_spec_hash(Relation rel, const StatsxSpec *spec);
 extern Bitmapset *statsx_spec_group_attnums(const StatsxGroupSpec *group);
 
 /* The statistics target of a table's or an index's column; 0 if it is never to be read. */
-extern int statsx_column_target(Relation rel, AttrNumber attnum);
-
-/* Is that target above 0?  This needs no lock. */
-extern bool statsx_column_is_collected(Oid relid, AttrNumber attnum);
-
-/* The column's n_distinct or n_distinct_inherited option, or 0. */
-extern double statsx_distinct_option(Oid relid, AttrNumber attnum, bool inherited);
+extern int statsx_column_target(Oid relid, AttrNumber attnum);
 
 /*
  * Lets another subsystem name column groups worth profiling at a table's next

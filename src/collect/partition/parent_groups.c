@@ -60,13 +60,8 @@ group_from_sample(StatsxVersion *version, Oid parent, StatsxGroupSpec spec)
 	tally = create_tally(header->relid, &spec, true);
 	for (int row = 0; row < nrows; row++)
 		add_sampled_row(tally, samples, spec.ncolumns, row);
-	group =
-		statsx_group_finish(tally, nrows * scale,
-							rint(statsx_tally_distinct(&tally->tally, nrows, nrows * scale)), scale,
-							statsx_counter_is_exact(tally->tally.counter) &&
-								(scale == 1 || statsx_tally_is_saturated(&tally->tally)));
+	group = statsx_group_from_tally(tally, nrows, nrows * scale, scale);
 	group->method = scale == 1 && header->complete ? STATSX_FULL : STATSX_SAMPLE;
-	group->sketch = statsx_tally_sketch(&tally->tally);
 	return group;
 }
 

@@ -107,7 +107,7 @@ find_local_column(Oid relid, const char *remote_name)
 	AttrNumber found = InvalidAttrNumber;
 
 	for (AttrNumber attnum = 1; attnum <= RelationGetNumberOfAttributes(rel); attnum++)
-		if (statsx_column_target(rel, attnum) > 0 &&
+		if (statsx_column_target(relid, attnum) > 0 &&
 			strcmp(statsx_remote_column(relid, attnum), remote_name) == 0)
 			found = attnum;
 	RelationClose(rel);

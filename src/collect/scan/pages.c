@@ -97,3 +97,17 @@ statsx_page_read(StatsxPage *page, BlockNumber block)
 	page->nrows = nrows;
 	LockBuffer(page->buffer, BUFFER_LOCK_UNLOCK);
 }
+
+double
+statsx_table_pages(Oid relid)
+{
+	Relation rel = try_table_open(relid, NoLock);
+	double pages;
+
+	if (rel == NULL)
+		return 0;
+	pages =
+		RELKIND_HAS_STORAGE(rel->rd_rel->relkind) ? (double) RelationGetNumberOfBlocks(rel) : -1;
+	table_close(rel, NoLock);
+	return pages;
+}

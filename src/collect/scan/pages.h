@@ -29,4 +29,7 @@ extern bool statsx_has_heap_pages(Relation rel);
 extern void statsx_page_read(StatsxPage *page, BlockNumber block);
 extern void statsx_page_release(StatsxPage *page);
 
+/* Of a table that the caller has locked: 0 if it is gone, and -1 if it has no storage here. */
+extern double statsx_table_pages(Oid relid);
+
 #endif

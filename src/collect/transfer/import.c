@@ -80,7 +80,7 @@ find_column(const Import *import, JsonbContainer *object)
 	AttrNumber attnum = import->finder(relid, statsx_doc_text(object, "name"));
 	StatsxField *field;
 
-	if (attnum == InvalidAttrNumber || statsx_column_target(import->rel, attnum) == 0)
+	if (attnum == InvalidAttrNumber || statsx_column_target(relid, attnum) == 0)
 		return NULL;
 	field = statsx_column_field(relid, attnum);
 	match_field(object, field);

@@ -204,15 +204,9 @@ statsx_read_detail(JsonbContainer *object, const StatsxField *field)
 static StatsxSampleColumn *
 sort_sample(const StatsxSampleColumn *sample, StatsxOps *ops)
 {
-	Datum *values = palloc(sample->nrows * sizeof(Datum));
-	bool *isnull = palloc(sample->nrows * sizeof(bool));
+	const StatsxValues rows = statsx_sample_values(sample);
 
-	for (int row = 0; row < sample->nrows; row++)
-	{
-		isnull[row] = sample->codes[row] == sample->nvalues;
-		values[row] = isnull[row] ? 0 : sample->values[sample->codes[row]];
-	}
-	return statsx_sample_build(sample->attnum, ops, values, isnull, sample->nrows);
+	return statsx_sample_build(sample->attnum, ops, rows.values, rows.isnull, rows.nrows);
 }
 
 void *
