@@ -4,17 +4,22 @@
  *
  * A connection of our own would have to repeat the wrapper's rules on who may
  * log in how, and follow each security fix to them.  So the wrapper makes the
- * call: a query that it ships whole, and that yields one jsonb, is planned as
- * usual, and ours takes the place of the remote SQL in that plan.  This also
+ * call: a placeholder query, which it ships whole and which yields one jsonb, is
+ * planned as usual, and ours replaces the remote SQL in that plan.  This also
  * brings cancellation, and commits or rolls back the remote work with ours.
  * Several servers work at once as the children of an asynchronous Append.
+ *
+ * No other file knows the wrapper's fdw_private.  If that does not look as it
+ * should, no query is sent, and the table is read through the wrapper.
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "executor/executor.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -22,6 +27,14 @@
 
 #include "collect/scan/remote.h"
 #include "compat.h"
+
+/* The first items of fdw_private, as in FdwScanPrivateIndex, which no header declares. */
+enum
+{
+	FDW_SELECT_SQL,
+	FDW_RETRIEVED_ATTRS,
+	FDW_FETCH_SIZE
+};
 
 bool
 statsx_is_postgres_fdw(Relation rel)
@@ -70,7 +83,7 @@ statsx_remote_column(Oid relid, AttrNumber attnum)
 }
 
 static char *
-carrier_of(Oid relid)
+placeholder_query(Oid relid)
 {
 	return psprintf("SELECT (pg_catalog.array_agg('0'::pg_catalog.jsonb))[1] FROM ONLY %s",
 					quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
@@ -78,15 +91,27 @@ carrier_of(Oid relid)
 }
 
 static PlannedStmt *
-plan_carrier(const char *carrier)
+plan_query(const char *query_text)
 {
-	List *queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(carrier)), carrier,
-													   NULL, 0, NULL);
+	List *queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(query_text)),
+													   query_text, NULL, 0, NULL);
 
-	return pg_plan_query(linitial(queries), carrier, 0, NULL);
+	return pg_plan_query(linitial(queries), query_text, 0, NULL);
 }
 
-/* The remote SQL is the first of the wrapper's private items.  Any other plan is left alone. */
+/* Is the list laid out as we know it, for a SELECT whose one column is the scan's? */
+static bool
+has_known_layout(const List *fdw_private)
+{
+	return list_length(fdw_private) > FDW_FETCH_SIZE &&
+		   IsA(list_nth(fdw_private, FDW_SELECT_SQL), String) &&
+		   strncmp(strVal(list_nth(fdw_private, FDW_SELECT_SQL)), "SELECT ", strlen("SELECT ")) ==
+			   0 &&
+		   equal(list_nth(fdw_private, FDW_RETRIEVED_ATTRS), list_make1_int(1)) &&
+		   IsA(list_nth(fdw_private, FDW_FETCH_SIZE), Integer);
+}
+
+/* Any plan but one scan that returns one jsonb from the table's server is left alone. */
 static bool
 replace_remote_sql(Plan *plan, Oid relid, char *sql)
 {
@@ -94,22 +119,22 @@ replace_remote_sql(Plan *plan, Oid relid, char *sql)
 
 	if (!IsA(scan, ForeignScan) || scan->scan.scanrelid != 0 ||
 		scan->fs_server != GetForeignTable(relid)->serverid ||
-		list_length(scan->fdw_scan_tlist) != 1 || scan->fdw_private == NIL ||
-		!IsA(linitial(scan->fdw_private), String) ||
-		strncmp(strVal(linitial(scan->fdw_private)), "SELECT ", strlen("SELECT ")) != 0)
+		list_length(scan->fdw_scan_tlist) != 1 ||
+		exprType((Node *) linitial_node(TargetEntry, scan->fdw_scan_tlist)->expr) != JSONBOID ||
+		!has_known_layout(scan->fdw_private))
 		return false;
-	linitial(scan->fdw_private) = makeString(sql);
+	lfirst(list_nth_cell(scan->fdw_private, FDW_SELECT_SQL)) = makeString(sql);
 	return true;
 }
 
 /*
- * Returns the last value.  The executor's hooks are passed by, for this is not
+ * Returns the last value.  The executor's hooks are bypassed, for this is not
  * the statement that it seems to be.
  */
 static Jsonb *
-run_plan(PlannedStmt *plan, const char *carrier)
+run_plan(PlannedStmt *plan, const char *query_text)
 {
-	QueryDesc *query = CreateQueryDesc(plan, carrier, GetActiveSnapshot(), InvalidSnapshot,
+	QueryDesc *query = CreateQueryDesc(plan, query_text, GetActiveSnapshot(), InvalidSnapshot,
 									   None_Receiver, NULL, NULL, 0);
 	MemoryContext caller = CurrentMemoryContext;
 	Jsonb *result = NULL;
@@ -138,26 +163,26 @@ run_plan(PlannedStmt *plan, const char *carrier)
 Jsonb *
 statsx_remote_query(Relation rel, char *sql)
 {
-	const char *carrier = carrier_of(RelationGetRelid(rel));
-	PlannedStmt *plan = plan_carrier(carrier);
+	const char *query_text = placeholder_query(RelationGetRelid(rel));
+	PlannedStmt *plan = plan_query(query_text);
 
 	if (!replace_remote_sql(plan->planTree, RelationGetRelid(rel), sql))
 		return NULL;
-	return run_plan(plan, carrier);
+	return run_plan(plan, query_text);
 }
 
 bool
 statsx_remote_run_at_once(const List *calls)
 {
-	StringInfo carrier = makeStringInfo();
+	StringInfo query_text = makeStringInfo();
 	PlannedStmt *plan;
 	Append *append;
 	ListCell *cell;
 
 	foreach(cell, calls)
-		appendStringInfo(carrier, "%s%s", carrier->len > 0 ? " UNION ALL " : "",
-						 carrier_of(((const StatsxRemoteCall *) lfirst(cell))->relid));
-	plan = plan_carrier(carrier->data);
+		appendStringInfo(query_text, "%s%s", query_text->len > 0 ? " UNION ALL " : "",
+						 placeholder_query(((const StatsxRemoteCall *) lfirst(cell))->relid));
+	plan = plan_query(query_text->data);
 	append = (Append *) plan->planTree;
 	if (!IsA(append, Append) || list_length(append->appendplans) != list_length(calls))
 		return false;
@@ -171,6 +196,6 @@ statsx_remote_run_at_once(const List *calls)
 		scan->async_capable = true;
 	}
 	append->nasyncplans = list_length(calls);
-	run_plan(plan, carrier->data);
+	run_plan(plan, query_text->data);
 	return true;
 }
