@@ -77,14 +77,14 @@ assign_quotas(const StatsxRequest *request, Member *members, int nmembers)
 }
 
 static void
-start_shards(StatsxCollection *collection, const Member *members, int nmembers)
+collect_shards(StatsxCollection *collection, const Member *members, int nmembers)
 {
-	StatsxHeadStart start = {0};
+	StatsxShardBatch batch = {0};
 
 	for (int i = 0; i < nmembers; i++)
 		if (members[i].pages < 0)
-			statsx_offer_head_start(&start, collection, members[i].relid, &members[i].quota);
-	collection->collected_shards = statsx_give_head_start(&start, collection);
+			statsx_prepare_shard(&batch, collection, members[i].relid, &members[i].quota);
+	collection->collected_shards = statsx_shard_batch_run(&batch, collection);
 }
 
 static void
@@ -103,7 +103,7 @@ collect_members(StatsxCollection *collection, const List *tree, MemoryContext sc
 	if (in_tree)
 	{
 		pgstat_progress_update_param(PROGRESS_ANALYZE_CHILD_TABLES_TOTAL, nmembers);
-		start_shards(collection, members, nmembers);
+		collect_shards(collection, members, nmembers);
 	}
 	caller = MemoryContextSwitchTo(scratch);
 	for (int i = 0; i < nmembers; i++)

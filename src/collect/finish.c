@@ -34,15 +34,16 @@ typedef struct Finishing
 	int nbatches;
 } Finishing;
 
-#define ST_SORT sort_by_place
+#define ST_SORT sort_by_weight
 #define ST_ELEMENT_TYPE StatsxPoint
 #define ST_COMPARE(a, b) (((a)->weight > (b)->weight) - ((a)->weight < (b)->weight))
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+/* The positions of the tuples, in the order of their TIDs. */
 static int *
-order_by_place(const HeapTupleData *tuples, int nrows)
+heap_order(const HeapTupleData *tuples, int nrows)
 {
 	StatsxPoint *places = palloc(nrows * sizeof(StatsxPoint));
 	int *order = palloc(nrows * sizeof(int));
@@ -54,7 +55,7 @@ order_by_place(const HeapTupleData *tuples, int nrows)
 		places[i] = (StatsxPoint){i, (double) ItemPointerGetBlockNumber(&tid) * MaxOffsetNumber +
 										 tid.ip_posid};
 	}
-	sort_by_place(places, nrows);
+	sort_by_weight(places, nrows);
 	for (int i = 0; i < nrows; i++)
 		order[i] = (int) places[i].value;
 	pfree(places);
@@ -68,7 +69,7 @@ load_rows(Finishing *finishing, const StatsxScanned *scanned)
 
 	rows->nrows = scanned->nsampled;
 	rows->tuples = scanned->sampled;
-	rows->table_order = order_by_place(rows->tuples, rows->nrows);
+	rows->table_order = heap_order(rows->tuples, rows->nrows);
 
 	finishing->batches = palloc((rows->nrows / STATSX_BATCH_ROWS + 1) * sizeof(StatsxBatch *));
 	for (int first = 0; first < rows->nrows; first += STATSX_BATCH_ROWS)

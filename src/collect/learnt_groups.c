@@ -29,7 +29,7 @@ leave_out(StatsxVersion *version, const Bitmapset *attnums)
 	statsx_version_put(version, &statsx_group_part, statsx_group_key(attnums), attnums, NULL);
 }
 
-/* StatsxGroup that the version would be stored with. */
+/* The groups that the version would be stored with. */
 static List *
 groups_to_store(StatsxVersion *version, const StatsxHeader *base)
 {
@@ -80,7 +80,7 @@ trial_length(const StatsxInForce *in_force, const List *groups)
 	return Max(in_force->trial_end - GetCurrentTimestamp(), 1);
 }
 
-/* StatsxGroup that nobody declared; those that were dropped are taken out of the version. */
+/* The groups that nobody declared; those that were dropped are taken out of the version. */
 static List *
 undeclared_groups(StatsxVersion *version, const StatsxHeader *base)
 {

@@ -1,6 +1,6 @@
 /*
  * learnt_groups.h
- *    Has the column groups that the workload suggested tried before they apply.
+ *    Tries out the column groups that the workload suggested, before they apply.
  */
 #ifndef STATSX_COLLECT_LEARNT_GROUPS_H
 #define STATSX_COLLECT_LEARNT_GROUPS_H

@@ -30,7 +30,7 @@
 /* A foreign table, or one that is locked just now, is guessed at core's default size. */
 #define UNKNOWN_PAGES 10
 
-typedef struct Census
+typedef struct TreeState
 {
 	StatsxMembers members;
 	double pages;
@@ -40,7 +40,7 @@ typedef struct Census
 	bool any_version;
 	bool any_automatic;
 	uint64 identity; /* of exactly these versions */
-} Census;
+} TreeState;
 
 static BlockNumber
 current_pages(Oid relid)
@@ -55,44 +55,44 @@ current_pages(Oid relid)
 }
 
 static void
-count_member(Census *census, Oid relid)
+count_member(TreeState *tree, Oid relid)
 {
 	StatsxHeader *header = statsx_store_newest(relid, false);
 	BlockNumber pages = header ? header->pages : current_pages(relid);
 
-	census->identity = statsx_hash_combine(census->identity, header ? header->id : pages > 0);
+	tree->identity = statsx_hash_combine(tree->identity, header ? header->id : pages > 0);
 	if (header == NULL)
 	{
-		census->nmissing += pages > 0;
-		census->missing_pages += pages;
+		tree->nmissing += pages > 0;
+		tree->missing_pages += pages;
 		return;
 	}
-	census->any_version = true;
-	census->any_automatic |= header->automatic;
-	census->pages += pages;
-	census->complete &= header->complete;
+	tree->any_version = true;
+	tree->any_automatic |= header->automatic;
+	tree->pages += pages;
+	tree->complete &= header->complete;
 	if (header->rows > 0)
 	{
-		census->members.headers = lappend(census->members.headers, header);
-		census->members.rows += header->rows;
+		tree->members.headers = lappend(tree->members.headers, header);
+		tree->members.rows += header->rows;
 	}
 }
 
 /* A temporary child's rows must not reach a version that other sessions read. */
-static Census
-take_census(Relation parent, const StatsxSpec *spec)
+static TreeState
+inspect_tree(Relation parent, const StatsxSpec *spec)
 {
-	Census census = {.members.parent = RelationGetRelid(parent),
-					 .complete = true,
-					 .identity = statsx_spec_hash(parent, spec)};
+	TreeState tree = {.members.parent = RelationGetRelid(parent),
+					  .complete = true,
+					  .identity = statsx_spec_hash(parent, spec)};
 	ListCell *cell;
 
 	foreach(cell, statsx_tree_of(RelationGetRelid(parent)))
 		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE &&
 			statsx_is_temporary(lfirst_oid(cell)) == RelationUsesLocalBuffers(parent))
-			count_member(&census, lfirst_oid(cell));
-	census.complete &= census.nmissing == 0;
-	return census;
+			count_member(&tree, lfirst_oid(cell));
+	tree.complete &= tree.nmissing == 0;
+	return tree;
 }
 
 /* NULL if a member lacks the column.  Declared sizes are used where a member has them. */
@@ -224,40 +224,40 @@ merge_origins(const StatsxMembers *members)
 }
 
 static void
-store_merged(const StatsxRelationState *relstate, const Census *census)
+store_merged(const StatsxRelationState *relstate, const TreeState *tree)
 {
 	StatsxHeader header = relstate->header;
 	StatsxVersion *version;
 
-	/* A line that ANALYZE or TRUNCATE retired, and whose leaves were then asked for, is no first. */
-	header.automatic &= census->any_automatic || statsx_store_headers(relstate->relid, true) == NIL;
+	/* No first canary where the parent had versions before, and all leaves were collected by hand. */
+	header.automatic &= tree->any_automatic || statsx_store_headers(relstate->relid, true) == NIL;
 	header.method = STATSX_MERGE;
-	header.rows = census->members.rows;
-	header.pages = (BlockNumber) Min(census->pages, MaxBlockNumber);
-	header.complete = census->complete;
-	header.spec = census->identity;
+	header.rows = tree->members.rows;
+	header.pages = (BlockNumber) Min(tree->pages, MaxBlockNumber);
+	header.complete = tree->complete;
+	header.spec = tree->identity;
 	header.properties = psprintf("{\"merged_tables\": %d, \"tables_without_statistics\": %d}",
-								 list_length(census->members.headers), census->nmissing);
+								 list_length(tree->members.headers), tree->nmissing);
 	version = statsx_version_open(&header);
-	put_parts(version, relstate->rel, &census->members, relstate->spec);
-	statsx_version_put_origins(version, merge_origins(&census->members));
+	put_parts(version, relstate->rel, &tree->members, relstate->spec);
+	statsx_version_put_origins(version, merge_origins(&tree->members));
 	statsx_relation_state_store(relstate, version, NULL);
 }
 
 static void
-retire_line(StatsxHeader *header, void *arg)
+retire_version(StatsxHeader *header, void *arg)
 {
 	header->status = STATSX_RETIRED;
 	header->reason = pstrdup("too few of the tables below it have statistics");
 }
 
 static bool
-is_worth_having(const Census *census, bool asked)
+is_worth_having(const TreeState *tree, bool asked)
 {
-	if (!census->any_version)
-		return asked && census->nmissing == 0;
-	return census->pages >= MIN_COVERAGE * (census->pages + census->missing_pages) ||
-		   !statsx_has_stock_statistics(census->members.parent, true);
+	if (!tree->any_version)
+		return asked && tree->nmissing == 0;
+	return tree->pages >= MIN_COVERAGE * (tree->pages + tree->missing_pages) ||
+		   !statsx_has_stock_statistics(tree->members.parent, true);
 }
 
 static void
@@ -265,18 +265,18 @@ merge_open_parent(const StatsxRelationState *relstate)
 {
 	const StatsxRequest *request = relstate->request;
 	const StatsxHeader *newest = relstate->known;
-	Census census = take_census(relstate->rel, relstate->spec);
+	TreeState tree = inspect_tree(relstate->rel, relstate->spec);
 	ListCell *cell;
 
-	if (!is_worth_having(&census, request->method != STATSX_MERGE))
+	if (!is_worth_having(&tree, request->method != STATSX_MERGE))
 	{
 		foreach(cell, statsx_store_headers(relstate->relid, true))
 			if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
-				statsx_store_update(lfirst(cell), retire_line, NULL, true);
+				statsx_store_update(lfirst(cell), retire_version, NULL, true);
 	}
-	else if (newest == NULL || newest->spec != census.identity || request->params.force ||
+	else if (newest == NULL || newest->spec != tree.identity || request->params.force ||
 			 (newest->sample_rows == 0 && request->method != STATSX_MERGE))
-		store_merged(relstate, &census);
+		store_merged(relstate, &tree);
 }
 
 void

@@ -58,9 +58,9 @@ statsx_may_replace(const StatsxRelationState *relstate)
 	return false;
 }
 
-/* The version then stands for the table as another scan saw it, and health counts from there. */
+/* Takes size, snapshot and change counters from another scan's header; health counts from there. */
 static void
-take_viewpoint(StatsxHeader *header, void *arg)
+copy_scan_state(StatsxHeader *header, void *arg)
 {
 	const StatsxHeader *other = arg;
 
@@ -111,7 +111,7 @@ statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *
 	else if (!is_significant(relstate->request, newest, version))
 	{
 		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
-		statsx_store_update(newest, take_viewpoint, header,
+		statsx_store_update(newest, copy_scan_state, header,
 							fabs((double) header->pages - newest->pages) >
 								SIGNIFICANT_GROWTH * newest->pages + 1);
 		return;
@@ -145,7 +145,7 @@ statsx_is_outdated(Relation rel, const StatsxHeader *newest)
 
 /* For a version that holds the result of reading that many rows, in full if it is "complete". */
 static void
-describe(StatsxVersion *version, const StatsxRelationState *relstate, int64 rows_read)
+complete_header(StatsxVersion *version, const StatsxRelationState *relstate, int64 rows_read)
 {
 	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
@@ -169,14 +169,14 @@ is_as_collected(const StatsxRelationState *relstate, const StatsxHeader *newest)
 
 /* Would a few rows take the place of a larger sample?  Extrapolation makes up for that one's age. */
 static bool
-would_impoverish(const StatsxHeader *newest, const StatsxCounters *now,
-				 const StatsxScanned *scanned)
+would_shrink_sample(const StatsxHeader *newest, const StatsxCounters *now,
+					const StatsxScanned *scanned)
 {
 	return !scanned->whole && scanned->pass->rows < newest->sample_rows &&
 		   newest->method != STATSX_IMPORT && newest->baseline.filenode == now->filenode;
 }
 
-/* In both of those cases a histogram leaves the rest of the version as it is. */
+/* A histogram is added to the newest version if that is still exact, or has the larger sample. */
 static StatsxVersion *
 reusable_version(const StatsxRelationState *relstate, const StatsxHeader *newest,
 				 const StatsxScanned *scanned)
@@ -185,7 +185,7 @@ reusable_version(const StatsxRelationState *relstate, const StatsxHeader *newest
 
 	if (relstate->request->method != STATSX_HISTOGRAM || newest == NULL ||
 		!(is_as_collected(relstate, newest) ||
-		  would_impoverish(newest, &relstate->header.baseline, scanned)))
+		  would_shrink_sample(newest, &relstate->header.baseline, scanned)))
 		return NULL;
 	version = statsx_version_open(newest);
 	return statsx_origins_equal(statsx_version_origins(version),
@@ -239,11 +239,11 @@ collect_here(StatsxRelationState *relstate)
 	version->header.rows = unchanged ? newest->rows : scanned.table_rows;
 	version->header.complete = unchanged || scanned.whole;
 	statsx_finish(version, relstate, &scanned, unchanged);
-	describe(version, relstate, scanned.pass->rows);
+	complete_header(version, relstate, scanned.pass->rows);
 	if (unchanged != NULL && !is_as_collected(relstate, newest))
 	{
 		/* It has the older sample, whose age and horizon must stay on record. */
-		take_viewpoint(&version->header, &unchanged->header);
+		copy_scan_state(&version->header, &unchanged->header);
 		version->header.collected_at = newest->collected_at;
 	}
 	else if (newest != NULL)
@@ -270,7 +270,7 @@ collect_rows(StatsxRelationState *relstate)
 	rows_read = (int64) Min(statsx_quota_rows(&relstate->quota, fetched->header.rows),
 							fetched->header.rows);
 	statsx_relation_state_report(relstate, 1, rows_read);
-	describe(fetched, relstate, rows_read);
+	complete_header(fetched, relstate, rows_read);
 	statsx_relation_state_store(relstate, fetched, relstate->spec->whole ? NULL : relstate->known);
 }
 
@@ -315,8 +315,8 @@ statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota 
 }
 
 void
-statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
-						const StatsxQuota *quota)
+statsx_prepare_shard(StatsxShardBatch *batch, StatsxCollection *collection, Oid relid,
+					 const StatsxQuota *quota)
 {
 	StatsxRelationState relstate;
 
@@ -325,6 +325,6 @@ statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oi
 		!statsx_relation_state_begin(&relstate, collection, relid, false))
 		return;
 	if (!is_locked(&relstate) && !waits_for_canary(&relstate) && resolve_request(&relstate, quota))
-		statsx_enlist_shard(start, &relstate);
+		statsx_shard_batch_add(batch, &relstate);
 	statsx_relation_state_end(&relstate);
 }

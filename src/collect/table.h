@@ -9,9 +9,9 @@
 
 extern void statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota *quota);
 
-/* Ahead of that call, with its arguments: lets the table join a head start if it is a shard. */
-extern void statsx_offer_head_start(StatsxHeadStart *start, StatsxCollection *collection, Oid relid,
-									const StatsxQuota *quota);
+/* Ahead of that call, with its arguments: adds the table to the batch if it is a shard. */
+extern void statsx_prepare_shard(StatsxShardBatch *batch, StatsxCollection *collection, Oid relid,
+								 const StatsxQuota *quota);
 
 /* May it get a new version now?  Reports a lock, unless the collection is automatic. */
 extern bool statsx_may_replace(const StatsxRelationState *relstate);

@@ -1,6 +1,6 @@
 /*
  * distribution.c
- *    Chooses a column's frequent values and histogram bounds.
+ *    Chooses a column's most common values (MCVs) and histogram bounds.
  */
 #include "postgres.h"
 
@@ -75,7 +75,7 @@ statsx_choose_mcvs(const StatsxType *type, const StatsxShape *shape,
 	n = statsx_count_mcvs(&values, shape->keep_all_below, shape->max_join_mcv, shape->max_mcv);
 	n = count_within_bytes(type, value_counts->candidates, n);
 
-	/* A sample cannot rule other values out, so it leaves them half a sighting. */
+	/* A sample cannot rule other values out, so it leaves them half a sampled row. */
 	for (int i = 0; i < n; i++)
 		sum += (*counts)[i];
 	rows = Max(rows - value_counts->noise / 2, rows / 2);
@@ -95,7 +95,7 @@ set_mcvs(StatsxColumn *column, const StatsxShape *shape, StatsxValueCounts *valu
 		column->mcv[i] = value_counts->candidates[i].value;
 }
 
-/* For each point of the spread, its position in the frequent list; nmcv if it has none. */
+/* For each point of the spread, its position in the MCV list; nmcv if it has none. */
 static int *
 rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxValueCounts *value_counts)
 {
@@ -125,7 +125,7 @@ rank_spread(const StatsxColumn *column, StatsxOps *ops, const StatsxValueCounts 
 	return ranks;
 }
 
-/* Bounds for the values that are not among the first "listed" frequent ones. */
+/* Bounds for the values that are not among the first "listed" MCVs. */
 static Datum *
 choose_bounds(const StatsxType *type, const StatsxValueCounts *value_counts, const int *ranks,
 			  int listed, int buckets, int *nbounds)

@@ -1,6 +1,6 @@
 /*
  * distribution.h
- *    Chooses a column's frequent values and histogram bounds.
+ *    Chooses a column's most common values (MCVs) and histogram bounds.
  */
 #ifndef STATSX_DATUM_DISTRIBUTION_H
 #define STATSX_DATUM_DISTRIBUTION_H
@@ -11,7 +11,7 @@
 /* The longest MCV list. */
 #define STATSX_MAX_MCV_SIZE 10000
 
-/* Values wider than this are counted, but not listed as frequent. */
+/* Values wider than this are counted, but never become MCVs. */
 #define STATSX_MAX_KEPT_BYTES 8192
 
 /* As in ANALYZE, a wider value is no bound. */
@@ -32,20 +32,20 @@ extern StatsxShape statsx_shape_for_histogram(int buckets, int mcv_size);
 /* What is known of a column's non-NULL values.  Weights are in rows of the table. */
 typedef struct StatsxValueCounts
 {
-	/* Distinct values that may be frequent, in any order. */
+	/* Distinct values that may become MCVs, in any order. */
 	StatsxPoint *candidates;
 	int ncandidates;
 	bool exhaustive; /* the candidates are all the values there are */
-	double noise;	 /* the rows that one sighting stands for; 0 if weights are exact */
+	double noise;	 /* the rows that one sampled row stands for; 0 if weights are exact */
 
-	/* All values, ascending; only relative weights matter.  Frequent ones are passed over. */
+	/* All values, ascending; only relative weights matter.  MCVs are passed over. */
 	const StatsxPoint *spread;
 	int nspread;
 } StatsxValueCounts;
 
 /*
- * Sets the frequent values, both histograms and stadistinct of a column whose
- * rows, nulls and ndv are set.  It shares the evidence's values, and reorders
+ * Sets the MCVs, both histograms and stadistinct of a column whose
+ * rows, nulls and ndv are set.  It shares the values of value_counts, and reorders
  * the candidates.
  */
 extern void statsx_column_distribute(StatsxColumn *column, StatsxOps *ops, const StatsxShape *shape,

@@ -181,7 +181,7 @@ statsx_sample_occurrences(const StatsxSampleColumn *sample)
 	return met;
 }
 
-/* A sample never claims that every row is NULL; it leaves the others half a sighting. */
+/* A sample never claims that every row is NULL; it leaves the others half a sampled row. */
 double
 statsx_sample_null_rows(double nulls, double sampled, double table_rows)
 {

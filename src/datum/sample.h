@@ -19,7 +19,7 @@ typedef struct StatsxSampledRows
 {
 	int nrows;
 	HeapTupleData *tuples;
-	int *table_order; /* positions in tuples, by place in the table */
+	int *table_order; /* positions in tuples, in TID order */
 } StatsxSampledRows;
 
 /* One column's values in the rows of a uniform sample.  They may be toasted. */
@@ -45,7 +45,7 @@ extern StatsxValues statsx_sample_values(const StatsxSampleColumn *sample);
 
 /*
  * Statistics for a table of table_rows rows from a uniform sample of it: null
- * count, width, distinct count, frequent values and histogram, at the given
+ * count, width, distinct count, MCVs and histogram, at the given
  * statistics target.  They share the sample's values.
  */
 extern StatsxColumn *statsx_column_from_sample(const StatsxSampleColumn *sample, StatsxOps *ops,

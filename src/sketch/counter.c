@@ -237,25 +237,25 @@ thin_pinned(StatsxCounter *counter)
 	return 0;
 }
 
-typedef struct Share
+typedef struct ClassTotal
 {
 	int entries;
 	size_t bytes;
 	double rows;
-} Share;
+} ClassTotal;
 
 /* The highest count class to drop; *survivors are in those above it. */
 static int
 purge_cutoff(const StatsxCounter *counter, int *survivors)
 {
-	Share classes[COUNT_CLASSES] = {0};
-	Share above = {0};
+	ClassTotal classes[COUNT_CLASSES] = {0};
+	ClassTotal above = {0};
 	double distinct = statsx_hll_estimate(counter->sketch);
 	int cutoff = COUNT_CLASSES - 1;
 
 	for (uint32_t i = 0; i <= counter->mask; i++)
 	{
-		Share *class = &classes[count_class(counter->slots[i].count)];
+		ClassTotal *class = &classes[count_class(counter->slots[i].count)];
 
 		class->entries += counter->slots[i].hash != 0;
 		class->bytes += counter->kept[i].size;
@@ -263,7 +263,7 @@ purge_cutoff(const StatsxCounter *counter, int *survivors)
 	}
 	for (; cutoff > 0; cutoff--)
 	{
-		const Share *class = &classes[cutoff];
+		const ClassTotal *class = &classes[cutoff];
 		double mean = ((double) counter->rows - above.rows) / fmax(distinct - above.entries, 1);
 
 		if (above.entries + class->entries > counter->capacity / 16 * SURVIVING_SIXTEENTHS ||
@@ -271,8 +271,8 @@ purge_cutoff(const StatsxCounter *counter, int *survivors)
 			class->rows <
 				class->entries * mean * (above.entries < FIRST_FEW ? OUTSTANDING : FAR_OUTSTANDING))
 			break;
-		above = (Share){above.entries + class->entries, above.bytes + class->bytes,
-						above.rows + class->rows};
+		above = (ClassTotal){above.entries + class->entries, above.bytes + class->bytes,
+							 above.rows + class->rows};
 	}
 	*survivors = above.entries;
 	return cutoff;

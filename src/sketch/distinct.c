@@ -7,7 +7,7 @@
 
 #include "sketch/distinct.h"
 
-/* A pool this many times the sum of the shares overlaps too little to measure. */
+/* A pool this many times the sum of the subsets overlaps too little to measure. */
 #define DISJOINT_POOL 1e6
 #define BISECTIONS 40
 
@@ -77,34 +77,34 @@ statsx_occurrences_distinct(const StatsxOccurrences *met, double total)
 				met->distinct + statsx_least_unseen(met->singles, doubles, met->rows / total));
 }
 
-/* The expected size of the union if each share draws its values from a pool of this size. */
+/* The expected size of the union if each subset draws its values from a pool of this size. */
 static double
-expected_union(const StatsxShare *shares, int nshares, double pool, bool seen_only)
+expected_union(const StatsxSubset *subsets, int nsubsets, double pool, bool seen_only)
 {
 	double log_missed = 0;
 
-	for (int i = 0; i < nshares; i++)
-		log_missed += log1p(-fmin(1, (seen_only ? shares[i].seen : shares[i].distinct) / pool));
+	for (int i = 0; i < nsubsets; i++)
+		log_missed += log1p(-fmin(1, (seen_only ? subsets[i].seen : subsets[i].distinct) / pool));
 	return -pool * expm1(log_missed);
 }
 
 /*
  * Capture and recapture: the overlap of the values that were seen tells the
  * size of the pool that they come from, and that tells how far the unseen ones
- * overlap.  Shares that were read in full give back seen_union.
+ * overlap.  Subsets that were read in full give back seen_union.
  */
 double
-statsx_union_distinct(const StatsxShare *shares, int nshares, double seen_union)
+statsx_union_distinct(const StatsxSubset *subsets, int nsubsets, double seen_union)
 {
 	double largest = 0;
 	double sum = 0;
 	double low;
 	double high;
 
-	for (int i = 0; i < nshares; i++)
+	for (int i = 0; i < nsubsets; i++)
 	{
-		largest = fmax(largest, shares[i].distinct);
-		sum += shares[i].distinct;
+		largest = fmax(largest, subsets[i].distinct);
+		sum += subsets[i].distinct;
 	}
 	if (sum == 0)
 		return 0;
@@ -114,10 +114,10 @@ statsx_union_distinct(const StatsxShare *shares, int nshares, double seen_union)
 	{
 		double pool = sqrt(low * high);
 
-		if (expected_union(shares, nshares, pool, true) < seen_union)
+		if (expected_union(subsets, nsubsets, pool, true) < seen_union)
 			low = pool;
 		else
 			high = pool;
 	}
-	return fmin(sum, fmax(seen_union, expected_union(shares, nshares, low, false)));
+	return fmin(sum, fmax(seen_union, expected_union(subsets, nsubsets, low, false)));
 }

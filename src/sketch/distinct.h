@@ -28,13 +28,13 @@ extern void statsx_occurrences_add(StatsxOccurrences *met, double count);
 extern double statsx_occurrences_distinct(const StatsxOccurrences *met, double total);
 
 /* One of several disjoint sets of rows. */
-typedef struct StatsxShare
+typedef struct StatsxSubset
 {
 	double seen;	 /* distinct values among the rows that were read */
 	double distinct; /* among all of its rows */
-} StatsxShare;
+} StatsxSubset;
 
-/* Of all shares together, given the distinct count of all the rows that were read. */
-extern double statsx_union_distinct(const StatsxShare *shares, int nshares, double seen_union);
+/* Of all subsets together, given the distinct count of all the rows that were read. */
+extern double statsx_union_distinct(const StatsxSubset *subsets, int nsubsets, double seen_union);
 
 #endif

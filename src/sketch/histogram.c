@@ -1,6 +1,6 @@
 /*
  * histogram.c
- *    The arithmetic of frequent-value lists and equi-depth histograms.
+ *    The arithmetic of MCV lists and equi-depth histograms.
  *
  * The planner gives every unlisted value the mean count of the unlisted ones.
  * A list is therefore long enough once that mean is near the truth for them
@@ -17,7 +17,7 @@
 /* The rarest fiftieth of the unlisted values may be further off. */
 #define OUTLIER_SHARE 50
 
-/* What a value in the brief list must exceed the mean by. */
+/* What one of the first join_mcv values must exceed the mean by. */
 #define NOTABLE_FACTOR 1.25
 
 /* A sample that has met this share of the values describes the column's rare ones too. */

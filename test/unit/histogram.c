@@ -123,8 +123,8 @@ one_stray_value_is_no_long_tail(void **state)
 static void
 unites_sampled_shares(void **state)
 {
-	const StatsxShare sampled[] = {{2000, 10000}, {2000, 10000}, {2000, 10000}};
-	const StatsxShare full[] = {{2000, 2000}, {3000, 3000}};
+	const StatsxSubset sampled[] = {{2000, 10000}, {2000, 10000}, {2000, 10000}};
+	const StatsxSubset full[] = {{2000, 2000}, {3000, 3000}};
 
 	assert_near(statsx_union_distinct(sampled, 3, 6000), 30000, 0.001);
 	/* Three fifths drawn from the same 10,000 values cover 1 - 0.8^3 of them. */

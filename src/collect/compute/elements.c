@@ -29,26 +29,26 @@
 /* As in array_typanalyze.c. */
 #define MAX_VALUE_BYTES 65536
 
-typedef struct Census
+typedef struct ElementCounts
 {
 	StatsxTally tally;
 	double rows;
 	double elements;
-} Census;
+} ElementCounts;
 
 static void
-count_element(Census *census, Datum element)
+count_element(ElementCounts *counts, Datum element)
 {
-	StatsxOps *ops = census->tally.ops;
+	StatsxOps *ops = counts->tally.ops;
 	uint64 hash = ops->hash(ops, element);
 	uint16 fresh;
 
-	statsx_tally_count(&census->tally, &element, &hash, 1, &fresh);
-	census->elements++;
+	statsx_tally_count(&counts->tally, &element, &hash, 1, &fresh);
+	counts->elements++;
 }
 
 static void
-count_array(Census *census, Datum value)
+count_array(ElementCounts *counts, Datum value)
 {
 	ArrayIterator iterator = array_create_iterator(DatumGetArrayTypeP(value), 0, NULL);
 	Datum element;
@@ -56,34 +56,34 @@ count_array(Census *census, Datum value)
 
 	while (array_iterate(iterator, &element, &isnull))
 		if (!isnull)
-			count_element(census, statsx_unpack(&census->tally.ops->type, element));
+			count_element(counts, statsx_unpack(&counts->tally.ops->type, element));
 }
 
 static void
-count_lexemes(Census *census, Datum value)
+count_lexemes(ElementCounts *counts, Datum value)
 {
 	TSVector vector = DatumGetTSVector(value);
 
 	for (int i = 0; i < vector->size; i++)
-		count_element(census, PointerGetDatum(cstring_to_text_with_len(
+		count_element(counts, PointerGetDatum(cstring_to_text_with_len(
 								  STRPTR(vector) + ARRPTR(vector)[i].pos, ARRPTR(vector)[i].len)));
 }
 
 static void
-take_census(Census *census, const StatsxType *type, const StatsxValues *sample,
-			void (*count)(Census *, Datum))
+count_sample(ElementCounts *counts, const StatsxType *type, const StatsxValues *sample,
+			 void (*count)(ElementCounts *, Datum))
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx elements", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-	for (int row = 0; row < sample->nrows && census->elements < MAX_ELEMENTS; row++)
+	for (int row = 0; row < sample->nrows && counts->elements < MAX_ELEMENTS; row++)
 	{
 		if (sample->isnull[row] || statsx_value_size(type, sample->values[row]) > MAX_VALUE_BYTES)
 			continue;
 		CHECK_FOR_INTERRUPTS();
-		count(census, sample->values[row]);
-		census->rows++;
+		count(counts, sample->values[row]);
+		counts->rows++;
 		MemoryContextReset(scratch);
 	}
 	MemoryContextSwitchTo(caller);
@@ -114,16 +114,16 @@ add_empty_slot(StatsxColumn *column, const StatsxOps *ops, bool is_array, float4
 }
 
 static void
-set_lowest_frequency(StatsxColumn *column, const Census *census, bool is_array)
+set_lowest_frequency(StatsxColumn *column, const ElementCounts *counts, bool is_array)
 {
 	StatsxSlot *slot = element_slot(column);
-	const StatsxCounter *counter = census->tally.counter;
+	const StatsxCounter *counter = counts->tally.counter;
 	int nlisted = slot ? slot->nvalues : 0;
-	double rows = Max(column->rows - column->nulls, census->rows);
-	double distinct = statsx_tally_distinct(&census->tally, census->elements,
-											census->elements * rows / census->rows);
+	double rows = Max(column->rows - column->nulls, counts->rows);
+	double distinct = statsx_tally_distinct(&counts->tally, counts->elements,
+											counts->elements * rows / counts->rows);
 	double singles = statsx_counter_single_share(counter) * statsx_counter_distinct(counter);
-	double unlisted_per_row = census->elements / census->rows;
+	double unlisted_per_row = counts->elements / counts->rows;
 	float4 lowest;
 
 	for (int i = 0; i < nlisted; i++)
@@ -131,9 +131,9 @@ set_lowest_frequency(StatsxColumn *column, const Census *census, bool is_array)
 	lowest = (float4) Min(2 * Max(unlisted_per_row / Max(distinct - nlisted, 1), 1 / rows), 1);
 
 	if (slot == NULL && column->nslots < STATISTIC_NUM_SLOTS)
-		add_empty_slot(column, census->tally.ops, is_array, lowest);
+		add_empty_slot(column, counts->tally.ops, is_array, lowest);
 	/* If most unlisted occurrences are of elements that nearly made the list, core is right. */
-	else if (slot != NULL && singles >= unlisted_per_row * census->rows / 2)
+	else if (slot != NULL && singles >= unlisted_per_row * counts->rows / 2)
 		slot->numbers[nlisted] = Min(slot->numbers[nlisted], lowest);
 }
 
@@ -142,7 +142,7 @@ statsx_column_add_rare_elements(StatsxColumn *column, const StatsxValues *sample
 {
 	Oid element = get_base_element_type(column->type.typid);
 	bool is_array = OidIsValid(element);
-	Census census = {0};
+	ElementCounts counts = {0};
 	StatsxType type;
 
 	/* An array without slots has elements that cannot be compared. */
@@ -150,9 +150,9 @@ statsx_column_add_rare_elements(StatsxColumn *column, const StatsxValues *sample
 		return;
 	type = is_array ? statsx_type(element, column->type.collation) :
 					  statsx_type(TEXTOID, DEFAULT_COLLATION_OID);
-	statsx_tally_init(&census.tally, statsx_ops_create(&type), TALLY_BYTES, true);
-	take_census(&census, &column->type, sample, is_array ? count_array : count_lexemes);
-	if (census.elements > 0)
-		set_lowest_frequency(column, &census, is_array);
-	statsx_counter_destroy(census.tally.counter);
+	statsx_tally_init(&counts.tally, statsx_ops_create(&type), TALLY_BYTES, true);
+	count_sample(&counts, &column->type, sample, is_array ? count_array : count_lexemes);
+	if (counts.elements > 0)
+		set_lowest_frequency(column, &counts, is_array);
+	statsx_counter_destroy(counts.tally.counter);
 }

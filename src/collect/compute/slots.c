@@ -44,9 +44,9 @@ prepare(const StatsxType *type, Form_pg_type form, Form_pg_attribute attribute, 
 	return stats;
 }
 
-/* The pass knows the others better. */
+/* The pass has made better MCVs, histogram and correlation. */
 static bool
-is_particular(int kind)
+is_type_specific(int kind)
 {
 	return kind != 0 && kind != STATISTIC_KIND_MCV && kind != STATISTIC_KIND_HISTOGRAM &&
 		   kind != STATISTIC_KIND_CORRELATION;
@@ -89,7 +89,7 @@ statsx_column_add_slots(StatsxColumn *column, Form_pg_attribute attribute, int t
 	stats->rowstride = 1;
 	stats->compute_stats(stats, fetch_value, sample->nrows, column->rows);
 	for (int i = 0; stats->stats_valid && i < STATISTIC_NUM_SLOTS; i++)
-		if (is_particular(stats->stakind[i]))
+		if (is_type_specific(stats->stakind[i]))
 			column->slots[column->nslots++] = take_slot(stats, i);
 	statsx_column_add_rare_elements(column, sample);
 }

@@ -46,7 +46,7 @@ typedef struct StatsxSpec
 #define STATSX_SPEC_SIZE(ncolumns) \
 	(offsetof(StatsxSpec, columns) + ((ncolumns) + 1) * sizeof(StatsxColumnSpec))
 
-/* For these columns of the table, or for all if NULL, and one of its two lines of versions. */
+/* For these columns, or all if NULL; for the table's own rows or, if inherited, its tree's. */
 extern StatsxSpec *statsx_spec_create(Relation rel, const Bitmapset *attnums, bool inherited);
 
 /* Equal for specs that make the same parts. */

@@ -18,7 +18,7 @@
 #include "sketch/hash.h"
 #include "store/format/codec.h"
 
-/* The most is three times the longest frequent-value list, and keeps the slots within 1 MB. */
+/* The maximum is three times the longest MCV list, and keeps the slots within 1 MB. */
 #define MAX_CAPACITY 32768
 #define MIN_CAPACITY 64
 

@@ -44,7 +44,7 @@ extern int statsx_tally_count(StatsxTally *tally, const Datum *values, const uin
  */
 extern void statsx_tally_count_page(StatsxTally *tally, const uint64 *hashes, int n);
 
-/* The counted rows that one independent sighting of a value brings. */
+/* The rows of a value on a page that has it, on average; 1 unless whole pages were sampled. */
 extern double statsx_tally_cluster_rows(const StatsxTally *tally, double counted);
 
 /* Has a sample of it met every value more than once, so that it has likely missed none? */

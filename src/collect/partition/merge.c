@@ -2,10 +2,10 @@
  * merge.c
  *    Merges the statistics of one column over disjoint sets of rows.
  *
- * Counts add up, and distinct values are united through their sketches.  A
- * frequent value's count is the sum over the sets that list it, so a lower
- * bound.  For the histogram each set is reduced to weighted points, its brief
- * list and its bounds, and equi-depth bounds are picked among all of them.
+ * Counts add up, and distinct values are united through their sketches.  An
+ * MCV's count is the sum over the sets that list it, so a lower
+ * bound.  For the histogram each set is reduced to weighted points, its join
+ * MCVs and its bounds, and equi-depth bounds are picked among all of them.
  */
 #include "postgres.h"
 
@@ -48,12 +48,12 @@ void
 statsx_union_add(StatsxDistinctUnion *distinct, const StatsxPackedSketch *sketch, double ndv,
 				 bool of_sample, MemoryContext context)
 {
-	StatsxShare share = {ndv, ndv};
+	StatsxSubset subset = {ndv, ndv};
 
 	if (distinct->sketch == NULL)
 	{
 		distinct->sketch = MemoryContextAllocZero(context, sizeof(StatsxHll));
-		distinct->shares = MemoryContextAlloc(context, sizeof(StatsxShare));
+		distinct->subsets = MemoryContextAlloc(context, sizeof(StatsxSubset));
 	}
 	if (sketch == NULL || !statsx_hll_merge_packed(distinct->sketch, sketch->bytes, sketch->size))
 	{
@@ -66,12 +66,13 @@ statsx_union_add(StatsxDistinctUnion *distinct, const StatsxPackedSketch *sketch
 		StatsxHll *alone = palloc0(sizeof(StatsxHll));
 
 		statsx_hll_merge_packed(alone, sketch->bytes, sketch->size);
-		share.seen = Min(statsx_hll_estimate(alone), ndv);
+		subset.seen = Min(statsx_hll_estimate(alone), ndv);
 		pfree(alone);
 	}
-	if (distinct->nshares > 0 && (distinct->nshares & (distinct->nshares - 1)) == 0)
-		distinct->shares = repalloc(distinct->shares, 2 * distinct->nshares * sizeof(StatsxShare));
-	distinct->shares[distinct->nshares++] = share;
+	if (distinct->nsubsets > 0 && (distinct->nsubsets & (distinct->nsubsets - 1)) == 0)
+		distinct->subsets =
+			repalloc(distinct->subsets, 2 * distinct->nsubsets * sizeof(StatsxSubset));
+	distinct->subsets[distinct->nsubsets++] = subset;
 }
 
 /* Without a sketch, values that grow with the rows are taken as new, and others as shared. */
@@ -80,8 +81,8 @@ statsx_union_estimate(const StatsxDistinctUnion *distinct, bool grows)
 {
 	double sketched = 0;
 
-	if (distinct->nshares > 0)
-		sketched = statsx_union_distinct(distinct->shares, distinct->nshares,
+	if (distinct->nsubsets > 0)
+		sketched = statsx_union_distinct(distinct->subsets, distinct->nsubsets,
 										 statsx_hll_estimate(distinct->sketch));
 	return grows ? sketched + distinct->unsketched_sum : Max(sketched, distinct->unsketched_max);
 }
@@ -89,7 +90,7 @@ statsx_union_estimate(const StatsxDistinctUnion *distinct, bool grows)
 StatsxPackedSketch
 statsx_union_sketch(const StatsxDistinctUnion *distinct)
 {
-	if (distinct->nshares == 0 || distinct->unsketched_sum > 0)
+	if (distinct->nsubsets == 0 || distinct->unsketched_sum > 0)
 		return (StatsxPackedSketch){0};
 	return statsx_pack_sketch(distinct->sketch);
 }

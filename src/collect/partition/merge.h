@@ -14,8 +14,8 @@
 typedef struct StatsxDistinctUnion
 {
 	StatsxHll *sketch;
-	StatsxShare *shares;
-	int nshares;
+	StatsxSubset *subsets;
+	int nsubsets;
 	double unsketched_sum;
 	double unsketched_max;
 } StatsxDistinctUnion;

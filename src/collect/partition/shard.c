@@ -7,7 +7,7 @@
  * checked as any import is.  If the shard lacks statsx, refuses, or sends what
  * does not fit the foreign table, its rows are read through the wrapper.
  *
- * The shards of a tree get a head start: they all collect at once, and are then
+ * The shards of a tree first collect all at once, as a batch, and are then
  * only asked for the result.  If that fails, each is tried again by itself.
  */
 #include "postgres.h"
@@ -192,7 +192,7 @@ take_groups(StatsxVersion *version, StatsxVersion *fetched, const StatsxSpec *sp
 }
 
 static bool
-had_head_start(const StatsxRelationState *relstate)
+has_collected(const StatsxRelationState *relstate)
 {
 	return list_member_oid(relstate->collection->collected_shards, relstate->relid);
 }
@@ -205,7 +205,7 @@ fetch(void *arg)
 	Jsonb *document;
 	StatsxVersion *fetched;
 
-	if (!had_head_start(relstate) &&
+	if (!has_collected(relstate) &&
 		!statsx_remote_query(relstate->rel, collect_statement(relstate)))
 		return;
 	document = statsx_remote_query(relstate->rel, export_statement(relstate->rel));
@@ -226,7 +226,7 @@ statsx_collect_on_shard(const StatsxRelationState *relstate)
 	Fetch task = {relstate, NULL};
 	const ErrorData *error;
 
-	if (!had_head_start(relstate) && !is_shard_with_statsx(relstate->rel))
+	if (!has_collected(relstate) && !is_shard_with_statsx(relstate->rel))
 		return NULL;
 	error = statsx_subxact_try(fetch, &task);
 	if (error == NULL)
@@ -266,7 +266,7 @@ statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
 	StatsxRelationState relstate;
 	ListCell *cell;
 
-	/* An open reading brings the owner's identity, and a snapshot. */
+	/* Opening the table switches to its owner, and takes a snapshot. */
 	if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ||
 		!statsx_relation_state_begin(&relstate, &collection, relid, false))
 		return;
@@ -287,44 +287,44 @@ statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets)
 }
 
 void
-statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate)
+statsx_shard_batch_add(StatsxShardBatch *batch, const StatsxRelationState *relstate)
 {
 	Oid owner = relstate->rel->rd_rel->relowner;
 	StatsxRemoteCall *call;
 
 	/* One query runs as one role. */
-	if ((start->calls != NIL && owner != start->owner) ||
-		list_length(start->calls) == MAX_AT_ONCE || !is_shard_with_statsx(relstate->rel))
+	if ((batch->calls != NIL && owner != batch->owner) ||
+		list_length(batch->calls) == MAX_AT_ONCE || !is_shard_with_statsx(relstate->rel))
 		return;
 	call = palloc(sizeof(StatsxRemoteCall));
 	*call = (StatsxRemoteCall){relstate->relid, collect_statement(relstate)};
-	start->calls = lappend(start->calls, call);
-	start->owner = owner;
+	batch->calls = lappend(batch->calls, call);
+	batch->owner = owner;
 }
 
 static void
 run_at_once(void *arg)
 {
-	StatsxHeadStart *start = arg;
+	StatsxShardBatch *batch = arg;
 
-	if (!statsx_remote_run_at_once(start->calls))
-		start->calls = NIL;
+	if (!statsx_remote_run_at_once(batch->calls))
+		batch->calls = NIL;
 }
 
 List *
-statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection)
+statsx_shard_batch_run(StatsxShardBatch *batch, StatsxCollection *collection)
 {
 	List *collected = NIL;
 	StatsxRelationState first;
 	ListCell *cell;
 
-	/* An open reading brings the owner's identity, and a snapshot. */
-	if (list_length(start->calls) < 2 ||
+	/* Opening the table switches to its owner, and takes a snapshot. */
+	if (list_length(batch->calls) < 2 ||
 		!statsx_relation_state_begin(
-			&first, collection, ((const StatsxRemoteCall *) linitial(start->calls))->relid, false))
+			&first, collection, ((const StatsxRemoteCall *) linitial(batch->calls))->relid, false))
 		return NIL;
-	if (statsx_subxact_try(run_at_once, start) == NULL)
-		foreach(cell, start->calls)
+	if (statsx_subxact_try(run_at_once, batch) == NULL)
+		foreach(cell, batch->calls)
 			collected = lappend_oid(collected, ((const StatsxRemoteCall *) lfirst(cell))->relid);
 	statsx_relation_state_end(&first);
 	return collected;

@@ -8,7 +8,7 @@
 #include "collect/scan/scan.h"
 
 /*
- * Returns the shard's result as the spec's parts, under the reading's header
+ * Returns the shard's result as the spec's parts, under relstate's header
  * with its rows, pages and "complete" set.  NULL if the table has to be read
  * through the wrapper instead.  Raises an error if the server cannot be reached.
  */
@@ -21,16 +21,16 @@ extern StatsxVersion *statsx_collect_on_shard(const StatsxRelationState *relstat
 extern void statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets);
 
 /* The shards that are to collect at the same time.  Starts as all zeros. */
-typedef struct StatsxHeadStart
+typedef struct StatsxShardBatch
 {
 	Oid owner;
 	List *calls;
-} StatsxHeadStart;
+} StatsxShardBatch;
 
 /* Adds the table if it is a shard that can take part. */
-extern void statsx_enlist_shard(StatsxHeadStart *start, const StatsxRelationState *relstate);
+extern void statsx_shard_batch_add(StatsxShardBatch *batch, const StatsxRelationState *relstate);
 
 /* Has them collect, and returns their OIDs for collected_shards; NIL if any of them refuses. */
-extern List *statsx_give_head_start(StatsxHeadStart *start, StatsxCollection *collection);
+extern List *statsx_shard_batch_run(StatsxShardBatch *batch, StatsxCollection *collection);
 
 #endif

@@ -49,10 +49,10 @@ begin_pages(const StatsxRelationState *relstate)
 	return page;
 }
 
-/* Returns the pages that the table still has. */
+/* Reports progress, and may commit.  Returns the pages that the table still has. */
 static BlockNumber
-take_breath(StatsxRelationState *relstate, StatsxPage *page, BlockNumber done, BlockNumber of,
-			int64 rows)
+between_runs(StatsxRelationState *relstate, StatsxPage *page, BlockNumber done, BlockNumber of,
+			 int64 rows)
 {
 	statsx_page_release(page);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_BLOCKS_TOTAL, of);
@@ -89,14 +89,14 @@ scan_everything(StatsxRelationState *relstate, StatsxPage *page)
 		for (uint64 first = 0; first < pages; first += STATSX_RUN_PAGES)
 		{
 			statsx_scan_run(pass, page, first, pages);
-			pages = take_breath(relstate, page, Min(first + STATSX_RUN_PAGES, pages), pages,
-								pass->rows);
+			pages = between_runs(relstate, page, Min(first + STATSX_RUN_PAGES, pages), pages,
+								 pass->rows);
 		}
 	}
 	return (StatsxScanned){.pass = pass, .whole = true, .table_rows = (double) pass->rows};
 }
 
-/* The table is cut into equal stretches, and each gives one page at random. */
+/* The table is cut into equal ranges of pages, and each gives one page at random. */
 static BlockNumber
 sampled_block(const Design *design, BlockNumber nth)
 {
@@ -201,7 +201,7 @@ scan_sample(StatsxRelationState *relstate, StatsxPage *page, const Design *desig
 		if ((nth + 1) % STATSX_RUN_PAGES == 0)
 		{
 			flush_picked(picked, pass);
-			pages = take_breath(relstate, page, nth + 1, design->pages, pass->rows);
+			pages = between_runs(relstate, page, nth + 1, design->pages, pass->rows);
 		}
 	}
 	statsx_page_release(page);

@@ -2,7 +2,7 @@
  * pages.c
  *    Reads the visible rows of one heap page.
  *
- * As in a page-at-a-time heap scan, visibility is judged under the buffer lock,
+ * As in a page-at-a-time heap scan, visibility is checked under the buffer lock,
  * and the pin alone then keeps the rows in place.
  */
 #include "postgres.h"
@@ -30,14 +30,14 @@ statsx_page_release(StatsxPage *page)
 
 /*
  * The rows of a page mostly come from one transaction, and nobody has deleted
- * them.  Once the hint bits say that it committed, they share one verdict.
+ * them.  Once the hint bits say that it committed, one visibility test serves them all.
  */
 static inline bool
-is_settled(HeapTupleHeader row)
+is_hinted_live(HeapTupleHeader row)
 {
-	const uint16 settled = HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID;
+	const uint16 live = HEAP_XMIN_COMMITTED | HEAP_XMAX_INVALID;
 
-	return (row->t_infomask & (settled | HEAP_XMIN_INVALID | HEAP_MOVED)) == settled;
+	return (row->t_infomask & (live | HEAP_XMIN_INVALID | HEAP_MOVED)) == live;
 }
 
 static int
@@ -50,11 +50,11 @@ keep_visible(StatsxPage *page, int nrows)
 	{
 		HeapTuple row = &page->rows[i];
 
-		if (!is_settled(row->t_data) || HeapTupleHeaderGetRawXmin(row->t_data) != seen_xmin)
+		if (!is_hinted_live(row->t_data) || HeapTupleHeaderGetRawXmin(row->t_data) != seen_xmin)
 		{
 			if (!HeapTupleSatisfiesVisibility(row, page->snapshot, page->buffer))
 				continue;
-			if (is_settled(row->t_data))
+			if (is_hinted_live(row->t_data))
 				seen_xmin = HeapTupleHeaderGetRawXmin(row->t_data);
 		}
 		page->rows[nvisible++] = *row;

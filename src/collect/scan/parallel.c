@@ -2,10 +2,10 @@
  * parallel.c
  *    Reads a heap table with the server's parallel workers.
  *
- * The runs of pages are dealt out in turn to a fixed number of lanes, not on
+ * The runs of pages are dealt out in turn to a fixed number of stripes, not on
  * demand, so that the same data always gives the same statistics.  The leader
- * takes lane 0 and the lanes of workers that did not start.  Each worker then
- * sends its pass through a queue, and the leader merges them in lane order.
+ * takes stripe 0 and those of workers that did not start.  Each worker then
+ * sends its pass through a queue, and the leader merges them in order.
  */
 #include "postgres.h"
 
@@ -36,7 +36,7 @@ typedef struct Shared
 {
 	Oid relid;
 	BlockNumber pages;
-	int nlanes;
+	int nstripes;
 	pg_atomic_uint64 pages_done;
 	pg_atomic_uint64 rows_done;
 } Shared;
@@ -60,9 +60,10 @@ report(StatsxRelationState *relstate, Shared *shared)
 								 pg_atomic_read_u64(&shared->rows_done));
 }
 
-/* Only the leader has a reading. */
+/* relstate is NULL in a worker. */
 static void
-scan_lane(StatsxPass *pass, Relation rel, Shared *shared, int lane, StatsxRelationState *relstate)
+scan_stripe(StatsxPass *pass, Relation rel, Shared *shared, int stripe,
+			StatsxRelationState *relstate)
 {
 	StatsxPage *page = palloc0(sizeof(StatsxPage));
 
@@ -70,8 +71,8 @@ scan_lane(StatsxPass *pass, Relation rel, Shared *shared, int lane, StatsxRelati
 	page->snapshot = GetActiveSnapshot();
 	if (shared->pages > (BlockNumber) NBuffers / 4)
 		page->strategy = GetAccessStrategy(BAS_BULKREAD);
-	for (uint64 first = (uint64) lane * STATSX_RUN_PAGES; first < shared->pages;
-		 first += (uint64) shared->nlanes * STATSX_RUN_PAGES)
+	for (uint64 first = (uint64) stripe * STATSX_RUN_PAGES; first < shared->pages;
+		 first += (uint64) shared->nstripes * STATSX_RUN_PAGES)
 	{
 		int64 rows_before = pass->rows;
 
@@ -111,9 +112,9 @@ statsx_parallel_main(dsm_segment *segment, shm_toc *toc)
 	shm_mq_set_sender(queue, MyProc);
 	to_leader = shm_mq_attach(queue, segment, NULL);
 	rel = table_open(shared->relid, AccessShareLock);
-	pass = statsx_pass_create(rel, shm_toc_lookup(toc, KEY_SPEC, false), shared->nlanes, false);
-	statsx_pass_expect(pass, 1.0 / shared->nlanes);
-	scan_lane(pass, rel, shared, ParallelWorkerNumber + 1, NULL);
+	pass = statsx_pass_create(rel, shm_toc_lookup(toc, KEY_SPEC, false), shared->nstripes, false);
+	statsx_pass_expect(pass, 1.0 / shared->nstripes);
+	scan_stripe(pass, rel, shared, ParallelWorkerNumber + 1, NULL);
 	send_pass(pass, to_leader);
 	table_close(rel, AccessShareLock);
 }
@@ -192,7 +193,7 @@ prepare(ParallelContext *parallel, const StatsxRelationState *relstate)
 	shared = share(parallel, KEY_SHARED, sizeof(Shared));
 	shared->relid = relstate->relid;
 	shared->pages = relstate->header.pages;
-	shared->nlanes = parallel->nworkers + 1;
+	shared->nstripes = parallel->nworkers + 1;
 	pg_atomic_init_u64(&shared->pages_done, 0);
 	pg_atomic_init_u64(&shared->rows_done, 0);
 	return shared;
@@ -214,11 +215,11 @@ statsx_scan_in_parallel(StatsxRelationState *relstate)
 	LaunchParallelWorkers(parallel);
 	workers = relstate->workers = parallel->nworkers_launched;
 
-	pass = statsx_pass_create(relstate->rel, relstate->spec, shared->nlanes, false);
-	statsx_pass_expect(pass, (double) (shared->nlanes - workers) / shared->nlanes);
-	for (int lane = 0; lane < shared->nlanes; lane++)
-		if (lane == 0 || lane > workers)
-			scan_lane(pass, relstate->rel, shared, lane, relstate);
+	pass = statsx_pass_create(relstate->rel, relstate->spec, shared->nstripes, false);
+	statsx_pass_expect(pass, (double) (shared->nstripes - workers) / shared->nstripes);
+	for (int stripe = 0; stripe < shared->nstripes; stripe++)
+		if (stripe == 0 || stripe > workers)
+			scan_stripe(pass, relstate->rel, shared, stripe, relstate);
 	statsx_pass_expect(pass, 1);
 	for (int worker = 0; worker < workers; worker++)
 		receive_pass(pass, parallel, worker);

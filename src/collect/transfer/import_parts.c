@@ -59,7 +59,7 @@ read_sketch(JsonbContainer *object)
 	return sketch;
 }
 
-/* The counts of frequent values that share so many rows. */
+/* The counts of MCVs that share so many rows. */
 static double *
 read_counts(JsonbContainer *object, double rows, int *count)
 {

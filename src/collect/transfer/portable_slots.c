@@ -211,7 +211,7 @@ statsx_import_slots(JsonbContainer *object, StatsxColumn *column)
 {
 	ListCell *cell;
 
-	/* Frequent values, the histogram and the correlation need the other three. */
+	/* The MCVs, the histogram and the correlation need the other three. */
 	foreach(cell, statsx_doc_objects(object, "slots", STATISTIC_NUM_SLOTS - 3))
 		import_slot(lfirst(cell), &column->type, &column->slots[column->nslots++]);
 }
