@@ -21,7 +21,7 @@
 #include "common/settings.h"
 #include "compat.h"
 #include "estimate/table/leaves.h"
-#include "planner/lookup.h"
+#include "estimate/table/lookup.h"
 #include "planner/outgrown.h"
 #include "planner/planning.h"
 #include "planner/relation_size.h"

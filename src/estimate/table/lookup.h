@@ -2,8 +2,8 @@
  * lookup.h
  *    Recognises the tables that a query reads by a unique key.
  */
-#ifndef STATSX_PLANNER_LOOKUP_H
-#define STATSX_PLANNER_LOOKUP_H
+#ifndef STATSX_ESTIMATE_TABLE_LOOKUP_H
+#define STATSX_ESTIMATE_TABLE_LOOKUP_H
 
 #include "nodes/pathnodes.h"
 

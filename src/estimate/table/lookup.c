@@ -21,7 +21,7 @@
 #include "utils/rel.h"
 
 #include "estimate/table/leaves.h"
-#include "planner/lookup.h"
+#include "estimate/table/lookup.h"
 
 /* "target" is fixed as soon as "value" is. */
 typedef struct Equality
