@@ -38,52 +38,6 @@ statsx_columns_in(Node *node, Index varno)
 	return attnums;
 }
 
-/* The side of "something = value" that belongs to the relation; else NULL. */
-static Node *
-equated_operand(const RestrictInfo *rinfo)
-{
-	if (rinfo->mergeopfamilies == NIL || !is_opclause(rinfo->clause))
-		return NULL;
-	if (!contain_var_clause(get_rightop(rinfo->clause)))
-		return get_leftop(rinfo->clause);
-	return contain_var_clause(get_leftop(rinfo->clause)) ? NULL : get_rightop(rinfo->clause);
-}
-
-static bool
-is_equated(RelOptInfo *rel, IndexOptInfo *index, int column)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->baserestrictinfo)
-	{
-		Node *operand = equated_operand(lfirst(cell));
-
-		if (operand != NULL && match_index_to_operand(operand, column, index))
-			return true;
-	}
-	return false;
-}
-
-bool
-statsx_is_unique_lookup(RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->indexlist)
-	{
-		IndexOptInfo *index = lfirst(cell);
-		int column = 0;
-
-		if (!index->unique || (index->indpred != NIL && !index->predOK))
-			continue;
-		while (column < index->nkeycolumns && is_equated(rel, index, column))
-			column++;
-		if (column == index->nkeycolumns)
-			return true;
-	}
-	return false;
-}
-
 StatsxClause *
 statsx_clause_parse(RestrictInfo *rinfo, Index varno)
 {

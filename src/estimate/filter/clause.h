@@ -27,9 +27,6 @@ typedef struct StatsxClause
 /* The columns of one relation in an expression; NULL if it has a system or whole-row column. */
 extern Bitmapset *statsx_columns_in(Node *node, Index varno);
 
-/* Is it a lookup of one row by all columns of a unique index? */
-extern bool statsx_is_unique_lookup(RelOptInfo *rel);
-
 /*
  * Is it a query's only table, and does an index find its few rows by a clause
  * that would have to be run on the sample?  That would outlast the query.

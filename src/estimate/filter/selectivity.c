@@ -17,6 +17,7 @@
 #include "estimate/filter/range.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/filter/selectivity.h"
+#include "estimate/table/lookup.h"
 #include "estimate/table/shrinkage.h"
 
 /* A range over a larger share of a table spans enough buckets for its ends not to matter. */

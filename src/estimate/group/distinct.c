@@ -17,6 +17,7 @@
 #include "estimate/filter/column_group.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/group/distinct.h"
+#include "estimate/table/lookup.h"
 #include "estimate/table/shrinkage.h"
 
 /* Expressions first run on this many rows, which is enough if few groups are missed. */

@@ -12,6 +12,7 @@
 
 #include "estimate/filter/scan_sample.h"
 #include "estimate/join/join_graph.h"
+#include "estimate/table/lookup.h"
 
 /* Types of one family hash equal values alike. */
 static Oid

@@ -2,12 +2,15 @@
  * lookup.c
  *    Recognises the tables that a query reads by a unique key.
  *
- * No statistics can improve on "one row", so these are never sampled.  Tables
- * are sized before core has sorted out the conditions, so this reads the join
- * tree itself.  A column is fixed if it equals a constant or a parameter, one
- * of a list of them, another fixed column, or any column of a row that is
- * looked up by its primary key.  A mistake here costs a sample or its benefit,
- * and nothing else.
+ * No statistics can improve on "one row", so such a table is neither sampled nor
+ * estimated.  The test is whether every column of a unique index is "fixed".
+ *
+ * Once core has distributed the conditions, a table's own restrictions tell what
+ * is fixed.  But sampling is decided earlier, and then the join tree must be
+ * read.  There a column is fixed if it equals a constant or a parameter, one of a
+ * list of them, another fixed column, or any column of a row that is looked up by
+ * its primary key.  A mistake in that costs a sample or its benefit, and nothing
+ * else.
  */
 #include "postgres.h"
 
@@ -15,6 +18,7 @@
 #include "access/table.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -36,7 +40,7 @@ struct StatsxLookups
 	int nrels;
 	Bitmapset **fixed;		 /* per relation, offset by FirstLowInvalidHeapAttributeNumber */
 	Bitmapset *single;		 /* relations known to give one row */
-	List *fixed_expressions; /* other than plain columns */
+	List *fixed_expressions; /* whatever is fixed and not in "fixed" */
 	List *conditions;
 	List *open; /* Equality whose value is not fixed yet */
 };
@@ -211,19 +215,24 @@ statsx_find_lookups(PlannerInfo *root)
 }
 
 static bool
-key_is_fixed(const StatsxLookups *lookups, const IndexOptInfo *index)
+index_column_is_fixed(const StatsxLookups *lookups, IndexOptInfo *index, int column)
 {
-	int expressions = 0;
+	ListCell *cell;
 
-	for (int i = 0; i < index->nkeycolumns; i++)
-	{
-		if (index->indexkeys[i] != 0 ?
-				!column_is_fixed(lookups, index->rel->relid, (AttrNumber) index->indexkeys[i]) :
-				!list_member(lookups->fixed_expressions,
-							 strip_relabel(list_nth(index->indexprs, expressions++))))
+	foreach(cell, lookups->fixed_expressions)
+		if (match_index_to_operand(lfirst(cell), column, index))
+			return true;
+	return lookups->fixed != NULL && index->indexkeys[column] != 0 &&
+		   column_is_fixed(lookups, index->rel->relid, (AttrNumber) index->indexkeys[column]);
+}
+
+static bool
+key_is_fixed(const StatsxLookups *lookups, IndexOptInfo *index)
+{
+	for (int column = 0; column < index->nkeycolumns; column++)
+		if (!index_column_is_fixed(lookups, index, column))
 			return false;
-	}
-	return index->indpred == NIL ||
+	return index->indpred == NIL || index->predOK ||
 		   predicate_implied_by(index->indpred, lookups->conditions, false);
 }
 
@@ -236,10 +245,34 @@ statsx_is_lookup(const StatsxLookups *lookups, const RelOptInfo *rel)
 		return true;
 	foreach(cell, rel->indexlist)
 	{
-		const IndexOptInfo *index = lfirst(cell);
+		IndexOptInfo *index = lfirst(cell);
 
 		if (index->unique && key_is_fixed(lookups, index))
 			return true;
 	}
 	return false;
+}
+
+bool
+statsx_is_unique_lookup(const RelOptInfo *rel)
+{
+	StatsxLookups lookups = {0};
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+	{
+		const RestrictInfo *rinfo = lfirst(cell);
+		Node *left;
+		Node *right;
+
+		if (rinfo->mergeopfamilies == NIL || !is_opclause(rinfo->clause))
+			continue;
+		left = get_leftop(rinfo->clause);
+		right = get_rightop(rinfo->clause);
+		if (!contain_var_clause(right))
+			lookups.fixed_expressions = lappend(lookups.fixed_expressions, left);
+		else if (!contain_var_clause(left))
+			lookups.fixed_expressions = lappend(lookups.fixed_expressions, right);
+	}
+	return statsx_is_lookup(&lookups, rel);
 }

@@ -15,4 +15,7 @@ extern StatsxLookups *statsx_find_lookups(PlannerInfo *root);
 /* Do they fix a unique key of this relation, whose index list must be filled in? */
 extern bool statsx_is_lookup(const StatsxLookups *lookups, const RelOptInfo *rel);
 
+/* The same by the relation's own restrictions, once core has set them.  It has one row at most. */
+extern bool statsx_is_unique_lookup(const RelOptInfo *rel);
+
 #endif

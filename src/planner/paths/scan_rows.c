@@ -16,6 +16,7 @@
 
 #include "estimate/filter/selectivity.h"
 #include "estimate/join/join_size.h"
+#include "estimate/table/lookup.h"
 #include "planner/paths/index_cost.h"
 #include "planner/paths/scan_paths.h"
 #include "planner/paths/scan_rows.h"
