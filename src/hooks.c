@@ -32,6 +32,7 @@
 #include "api/commands/window_option.h"
 #include "api/commands/analyze_stmt.h"
 #include "common/guard.h"
+#include "common/settings.h"
 #include "common/shmem.h"
 #include "compat.h"
 #include "estimate/dynamic/activity.h"
@@ -281,7 +282,7 @@ run_table_statement(StatsxUtility *call, Node *statement)
 {
 	const StatsxWindowOption *window = statsx_take_window_option(call);
 
-	if (IsA(statement, ExplainStmt))
+	if (IsA(statement, ExplainStmt) && statsx_settings.enabled && statsx_available())
 		statsx_run_explain(call);
 	else
 		statsx_utility_run(call);
@@ -311,7 +312,10 @@ run_statement(StatsxUtility *call, Node *statement)
 	switch (nodeTag(statement))
 	{
 		case T_VacuumStmt:
-			statsx_run_analyze(call);
+			if (statsx_available())
+				statsx_run_analyze(call);
+			else
+				statsx_utility_run(call);
 			break;
 		case T_TruncateStmt:
 			statsx_run_truncate(call);

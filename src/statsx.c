@@ -7,7 +7,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
-#include "api/auto/automatic.h"
+#include "api/auto/ddl_trigger.h"
 #include "api/commands/erase.h"
 #include "api/commands/installation.h"
 #include "common/settings.h"
@@ -16,9 +16,16 @@
 #include "observe/canary/measure.h"
 #include "observe/feedback/observations.h"
 #include "planner/approximate.h"
+#include "queue/task_xact.h"
 #include "store/apply_pending.h"
 #include "store/cache.h"
 #include "store/catalog/catalog.h"
+#include "worker/launcher.h"
+#include "worker/pool.h"
+#include "worker/schedule/check.h"
+#include "worker/schedule/cron.h"
+#include "worker/schedule/trial_clock.h"
+#include "worker/schedule/workload.h"
 
 PG_MODULE_MAGIC;
 
@@ -41,6 +48,15 @@ _PG_init(void)
 	statsx_observations_init();
 	statsx_erasure_init();
 	statsx_installation_init();
-	statsx_automatic_init();
+	statsx_work_item_init();
+	statsx_task_init();
+	statsx_task_xact_init();
+	statsx_pool_init();
+	statsx_check_init();
+	statsx_cron_init();
+	statsx_trial_clock_init();
+	statsx_workload_init();
+	statsx_launcher_init();
+	statsx_ddl_trigger_init();
 	statsx_install_hooks();
 }

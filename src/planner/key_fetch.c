@@ -3,9 +3,9 @@
  *    Recognises "WHERE primary_key = value" on one table.
  *
  * It is the commonest statement there is, and so cheap that even finding
- * nothing to correct in its plan would take a twentieth of its time.  Unlike
- * lookup.c, this looks at the query before the planner has touched it, and
- * accepts only the plainest spelling.
+ * nothing to correct in its plan would take a twentieth of its time.  So
+ * lookup.c, which needs the planner's state, comes too late for it.  This looks
+ * at the parsed query, and accepts only the plainest spelling.
  */
 #include "postgres.h"
 
@@ -19,9 +19,14 @@
 #include "common/settings.h"
 #include "planner/arm.h"
 #include "planner/key_fetch.h"
+#include "planner/levels.h"
+#include "planner/planning.h"
 
 /* Reading this many pages costs more than an index scan, however few rows they are said to hold. */
 #define LARGE_PAGES 128
+
+/* A canary's views have seen enough of a fetch by key after this many executions. */
+#define FETCHES_TO_RECORD 50000
 
 #define KNOWN_FETCHES 32
 
@@ -33,6 +38,7 @@ typedef struct Fetch
 	AttrNumber attnum;
 } Fetch;
 
+/* A kind of fetch that needs nothing of us, while statsx_cache_discards keeps this value. */
 typedef struct KnownFetch
 {
 	Fetch fetch;
@@ -91,24 +97,13 @@ is_whole_primary_key(Oid relid, AttrNumber attnum)
 	return is_key;
 }
 
-Oid
-statsx_key_fetch_table(const Query *query)
-{
-	Fetch fetch;
-
-	if (read_fetch(query, &fetch) && get_oprrest(fetch.opno) == F_EQSEL &&
-		is_whole_primary_key(fetch.relid, fetch.attnum))
-		return fetch.relid;
-	return InvalidOid;
-}
-
 /*
  * In a small table, stock chooses between the index and a scan of a few pages by the true size.
  * Either is cheap, but under a canary or a lock the choice must not follow a stock ANALYZE.  An
  * import stands for pages that the table need not have.
  */
-bool
-statsx_key_fetch_suits_stock(const StatsxRelStats *rel_stats)
+static bool
+stock_plans_as_well(const StatsxRelStats *rel_stats)
 {
 	if (rel_stats->version == NULL || rel_stats->version->header.method == STATSX_IMPORT)
 		return false;
@@ -123,13 +118,27 @@ slot_of(const Fetch *fetch)
 	return &known[murmurhash32(fetch->relid) % KNOWN_FETCHES];
 }
 
-void
-statsx_key_fetch_remember(const Query *query, uint64 discards)
+/*
+ * Such a plan is the same in both arms, so no canary can harm it.  It still has an arm
+ * at first, for the views; to go on measuring would cost it a tenth of its time.
+ */
+bool
+statsx_key_fetch_needs_no_statistics(const Query *query)
 {
+	uint64 discards = statsx_cache_discards;
+	const StatsxRelStats *rel_stats;
 	Fetch fetch;
 
-	if (read_fetch(query, &fetch))
+	if (!read_fetch(query, &fetch) || get_oprrest(fetch.opno) != F_EQSEL ||
+		!is_whole_primary_key(fetch.relid, fetch.attnum))
+		return false;
+	rel_stats = statsx_plan_rel_stats_by_oid(fetch.relid, false);
+	if (rel_stats == NULL || !stock_plans_as_well(rel_stats) || statsx_level_watch != NULL)
+		return false;
+	if (!statsx_may_have_canary(rel_stats->table) ||
+		statsx_arm_recorded(statsx_planning->arm) >= FETCHES_TO_RECORD)
 		*slot_of(&fetch) = (KnownFetch){fetch, discards};
+	return true;
 }
 
 bool

@@ -1,6 +1,10 @@
 /*
  * planner.c
  *    Wraps each call of the planner in a StatsxPlanning.
+ *
+ * Two kinds of statement are left to stock: a fetch by primary key, and one that
+ * an approximate index could serve.  The latter may show only half-way, and is
+ * then planned again.
  */
 #include "postgres.h"
 
@@ -15,35 +19,13 @@
 #include "planner/planner.h"
 #include "store/catalog/catalog.h"
 
-/* A canary's views have seen enough of a fetch by key after this many executions. */
-#define FETCHES_TO_RECORD 50000
-
-/*
- * Such a plan is the same in both arms, so no canary can harm it.  It still has an arm
- * at first, for the views; to go on measuring would cost it a tenth of its time.
- */
-static bool
-needs_no_statistics(const Query *query)
-{
-	uint64 discards = statsx_cache_discards;
-	const StatsxRelStats *rel_stats =
-		statsx_plan_rel_stats_by_oid(statsx_key_fetch_table(query), false);
-
-	if (rel_stats == NULL || !statsx_key_fetch_suits_stock(rel_stats) || statsx_level_watch != NULL)
-		return false;
-	if (!statsx_may_have_canary(rel_stats->table) ||
-		statsx_arm_recorded(statsx_planning->arm) >= FETCHES_TO_RECORD)
-		statsx_key_fetch_remember(query, discards);
-	return true;
-}
-
 static PlannedStmt *
 plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STATSX_PLANNER_PARAMS)
 {
 	PlannedStmt *plan;
 
 	statsx_hints_prepare();
-	if (needs_no_statistics(parse))
+	if (statsx_key_fetch_needs_no_statistics(parse))
 		statsx_planning = NULL;
 	else if (statsx_may_have_approximate_index())
 	{

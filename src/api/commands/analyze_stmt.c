@@ -17,8 +17,8 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
-#include "api/commands/refresh.h"
 #include "api/commands/analyze_stmt.h"
+#include "api/commands/refresh.h"
 #include "common/family.h"
 #include "compat.h"
 #include "store/access.h"
@@ -223,17 +223,10 @@ statsx_run_analyze(StatsxUtility *call)
 {
 	bool is_top_level = call->context == PROCESS_UTILITY_TOPLEVEL;
 	MemoryContext context = CurrentMemoryContext; /* the portal's: it outlives VACUUM's commits */
-	VacuumStmt *statement;
-	Options options;
+	VacuumStmt *statement = castNode(VacuumStmt, statsx_utility_editable(call));
+	Options options = take_options(statement);
 	TimestampTz began;
 
-	if (!statsx_available())
-	{
-		statsx_utility_run(call);
-		return;
-	}
-	statement = castNode(VacuumStmt, statsx_utility_editable(call));
-	options = take_options(statement);
 	if (options.full || options.percent > 0)
 	{
 		check_explicit(&options);

@@ -19,12 +19,10 @@
 
 #include "api/commands/explain.h"
 #include "common/family.h"
-#include "common/settings.h"
 #include "compat.h"
 #include "observe/canary/plan_tag.h"
 #include "store/access.h"
 #include "store/cache.h"
-#include "store/catalog/catalog.h"
 #include "store/state.h"
 
 typedef struct Format
@@ -296,9 +294,10 @@ plan_source(const ExplainStmt *statement, const char *query_string)
 	return prepared ? prepared->plansource->query_string : query_string;
 }
 
-static void
-run_explain(StatsxUtility *call, const ExplainStmt *statement)
+void
+statsx_run_explain(StatsxUtility *call)
 {
+	const ExplainStmt *statement = castNode(ExplainStmt, call->statement->utilityStmt);
 	Explanation *outer = current;
 	Explanation explanation = {
 		.receiver = {receive_output, begin_output, end_output, NULL, call->destination->mydest},
@@ -321,13 +320,4 @@ run_explain(StatsxUtility *call, const ExplainStmt *statement)
 		call->destination = explanation.client;
 	}
 	PG_END_TRY();
-}
-
-void
-statsx_run_explain(StatsxUtility *call)
-{
-	if (statsx_settings.enabled && statsx_available())
-		run_explain(call, castNode(ExplainStmt, call->statement->utilityStmt));
-	else
-		statsx_utility_run(call);
 }
