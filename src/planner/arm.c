@@ -64,7 +64,7 @@ choose_arm(const Query *query, const StatsxHeader *first_canary)
 	return state;
 }
 
-/* Learnt groups pass from version to version while they are tried, and the evidence with them. */
+/* A trial of learnt column groups goes on across versions, so it is identified by the table. */
 static uint64
 trial_identity(const StatsxHeader *canary)
 {

@@ -4,8 +4,8 @@
  *    rows of pg_statistic that were never in it.
  *
  * Core estimates all filters of a query level before it builds the first path,
- * and joins after.  Filters get the long list of frequent values, and whatever
- * comes later the brief one, for the join estimator is quadratic in it.
+ * and joins after.  Filters get the whole MCV list, and whatever comes later a
+ * truncated one, because the join estimator is quadratic in its length.
  *
  * The hooks only write to vardata: BRIN passes one that is not initialized.
  */

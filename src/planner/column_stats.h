@@ -13,7 +13,7 @@ extern bool statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, Att
 extern bool statsx_serve_index_stats(PlannerInfo *root, Oid index, AttrNumber attnum,
 									 VariableStatData *vardata);
 
-/* From here on, the level is served the short lists of frequent values that suit joins. */
+/* From here on, the level is served the truncated MCV lists that suit joins. */
 extern void statsx_end_filter_estimates(PlannerInfo *root);
 
 #endif

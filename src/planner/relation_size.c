@@ -195,7 +195,7 @@ stock_is_unsound(Relation relation, BlockNumber pages)
 
 /* Finds the table's real size, and says whether this plan may read its pages. */
 static bool
-admit(StatsxSizeState *state, Table *table)
+prepare_sampling(StatsxSizeState *state, Table *table)
 {
 	StatsxRelStats *rel_stats = table->rel_stats;
 	bool known = rel_stats->pages_left != NULL;
@@ -224,7 +224,7 @@ admit(StatsxSizeState *state, Table *table)
 
 /* Returns whether the table now waits for its siblings. */
 static bool
-join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
+wait_for_siblings(StatsxSizeState *state, const Table *table, bool may_sample)
 {
 	StatsxLeaf leaf = {.root = table->root, .varno = table->rel->relid};
 
@@ -235,8 +235,8 @@ join_siblings(StatsxSizeState *state, const Table *table, bool admitted)
 		return false;
 	if (leaf.parent != state->parent)
 		size_waiting_leaves(state);
-	statsx_leaves_add(leaf.parent, admitted ? table->rel_stats : NULL, &leaf);
-	if (!admitted || table->rel_stats->leaf->parent != leaf.parent ||
+	statsx_leaves_add(leaf.parent, may_sample ? table->rel_stats : NULL, &leaf);
+	if (!may_sample || table->rel_stats->leaf->parent != leaf.parent ||
 		!statsx_rel_stats_allow_sampling(leaf.parent, &state->pages_left, state->table_pages))
 		return false;
 
@@ -279,7 +279,7 @@ size_table(Table *table)
 {
 	StatsxSizeState *state = state_for(table->root);
 
-	if (!join_siblings(state, table, admit(state, table)))
+	if (!wait_for_siblings(state, table, prepare_sampling(state, table)))
 		set_size(table);
 
 	/* Core makes room for all of a parent's children before it adds the first. */

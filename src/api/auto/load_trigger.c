@@ -65,16 +65,16 @@ is_left_unhealthy(Oid relid)
 	return unhealthy;
 }
 
-typedef struct Immediate
+typedef struct ImmediateTask
 {
 	StatsxTask task;
 	bool due;
-} Immediate;
+} ImmediateTask;
 
 static void
 collect_if_due(void *arg)
 {
-	Immediate *immediate = arg;
+	ImmediateTask *immediate = arg;
 	StatsxCheckState check = statsx_check_begin();
 
 	immediate->due = statsx_needs_analyze(&check, &immediate->task) == STATSX_DUE;
@@ -85,11 +85,11 @@ collect_if_due(void *arg)
 	PopActiveSnapshot();
 }
 
-/* The load has succeeded, and must not fail for want of statistics.  False if it is for later. */
+/* The load has succeeded, and must not fail because of us.  False if a worker must collect instead. */
 static bool
-collect_harmlessly(const StatsxTask *task)
+try_collect_now(const StatsxTask *task)
 {
-	Immediate immediate = {.task = *task};
+	ImmediateTask immediate = {.task = *task};
 	const ErrorData *error;
 
 	CommandCounterIncrement();
@@ -116,7 +116,7 @@ after_load(Oid relid)
 		return;
 	task = statsx_task_make(STATSX_POLICY, STATSX_BY_LOAD, relid);
 	task.vouched = task.presumed = true;
-	if (statsx_settings.after_load == STATSX_AFTER_LOAD_IMMEDIATE && collect_harmlessly(&task))
+	if (statsx_settings.after_load == STATSX_AFTER_LOAD_IMMEDIATE && try_collect_now(&task))
 		return;
 	if (statsx_is_temporary(relid))
 		return;

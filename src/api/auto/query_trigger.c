@@ -2,8 +2,9 @@
  * query_trigger.c
  *    Queues a table when a query is planned on missing or unhealthy statistics.
  *
- * A backend looks at a table's health once a second at most, and only proposes
- * a task: a worker applies the jobs, the time window and the rests.
+ * A backend checks a table's health once a second at most, and only proposes a
+ * task.  A worker decides on it, by the jobs, the time window and the table's
+ * last attempt.
  */
 #include "postgres.h"
 
@@ -25,14 +26,14 @@
 #include "store/store.h"
 #include "worker/run/perform.h"
 
-#define LOOK_INTERVAL USECS_PER_SEC
+#define CHECK_INTERVAL USECS_PER_SEC
 
 /* In StatsxCachedTable.schedule. */
-typedef struct LastLook
+typedef struct LastCheck
 {
 	TimestampTz time;
 	BlockNumber pages;
-} LastLook;
+} LastCheck;
 
 static const StatsxHeader *
 newest_cached(const StatsxCachedTable *table)
@@ -40,7 +41,7 @@ newest_cached(const StatsxCachedTable *table)
 	return table->headers ? linitial(table->headers) : NULL;
 }
 
-/* An immaterial result moves a version's baseline without telling anybody's cache. */
+/* A collection that changes little only moves the version's baseline, and invalidates no cache. */
 static const StatsxHeader *
 newest_stored(const StatsxCachedTable *table)
 {
@@ -74,18 +75,18 @@ statsx_looks_unhealthy(const StatsxCachedTable *table, Relation rel)
 	return is_unhealthy(newest_cached(table), &now) && is_unhealthy(newest_stored(table), &now);
 }
 
-/* A table that has grown by a tenth deserves a look before its time. */
+/* A table that has grown by a tenth is checked early. */
 static bool
-is_time_to_look(StatsxCachedTable *table, const RelOptInfo *rel)
+is_time_to_check(StatsxCachedTable *table, const RelOptInfo *rel)
 {
 	TimestampTz now = GetCurrentStatementStartTimestamp();
-	LastLook *last = table->schedule;
+	LastCheck *last = table->schedule;
 
 	if (last == NULL)
-		last = table->schedule = MemoryContextAlloc(table->context, sizeof(LastLook));
-	else if (now < last->time + LOOK_INTERVAL && rel->pages <= last->pages + last->pages / 10)
+		last = table->schedule = MemoryContextAlloc(table->context, sizeof(LastCheck));
+	else if (now < last->time + CHECK_INTERVAL && rel->pages <= last->pages + last->pages / 10)
 		return false;
-	*last = (LastLook){now, rel->pages};
+	*last = (LastCheck){now, rel->pages};
 	return true;
 }
 
@@ -111,7 +112,7 @@ propose(Oid relid, const Bitmapset *attnums)
 }
 
 static void
-look_at_local(StatsxCachedTable *table)
+check_local(StatsxCachedTable *table)
 {
 	Relation rel = table_open(table->relid, NoLock);
 
@@ -153,7 +154,7 @@ foreign_is_stale(const StatsxHeader *header)
 
 /* Each query may use other columns, and beside a remote call this costs nothing. */
 static void
-look_at_foreign(StatsxCachedTable *table, const RelOptInfo *rel)
+check_foreign(StatsxCachedTable *table, const RelOptInfo *rel)
 {
 	const StatsxHeader *header = newest_cached(table);
 	bool stale =
@@ -189,8 +190,8 @@ statsx_queue_if_unhealthy(RelOptInfo *rel, const RangeTblEntry *rte)
 	if (rte->relkind == RELKIND_FOREIGN_TABLE)
 	{
 		if (may_trigger(rel_stats->table) && !IS_DUMMY_REL(rel))
-			look_at_foreign(rel_stats->table, rel);
+			check_foreign(rel_stats->table, rel);
 	}
-	else if (is_time_to_look(rel_stats->table, rel) && may_trigger(rel_stats->table))
-		look_at_local(rel_stats->table);
+	else if (is_time_to_check(rel_stats->table, rel) && may_trigger(rel_stats->table))
+		check_local(rel_stats->table);
 }

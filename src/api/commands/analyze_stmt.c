@@ -32,7 +32,7 @@ typedef struct Options
 	bool full;
 	double percent; /* 0 without SAMPLE */
 	bool skip_locked;
-	const DefElem *foreign; /* an option that only stock ANALYZE might know */
+	const DefElem *stock_only; /* an option that only stock ANALYZE might know */
 } Options;
 
 static double
@@ -78,7 +78,7 @@ take_options(VacuumStmt *statement)
 		else if (statement->is_vacuumcmd && strcmp(option->defname, "analyze") == 0)
 			options.analyzes = defGetBoolean(option);
 		else if (strcmp(option->defname, "verbose") != 0)
-			options.foreign = option;
+			options.stock_only = option;
 	}
 	return options;
 }
@@ -101,7 +101,7 @@ listed_columns(const VacuumRelation *target, Oid relid)
 	return attnums;
 }
 
-/* A parent brings its tree. */
+/* Collecting a parent collects its descendants too. */
 static bool
 is_topmost_to_analyze(Oid relid)
 {
@@ -210,10 +210,10 @@ check_explicit(const Options *options)
 	if (options->full && options->percent > 0)
 		ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
 						errmsg("ANALYZE options FULL and SAMPLE cannot both be given")));
-	if (options->foreign != NULL)
+	if (options->stock_only != NULL)
 		ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
 						errmsg("ANALYZE option \"%s\" cannot be used with FULL or SAMPLE",
-							   options->foreign->defname)));
+							   options->stock_only->defname)));
 	PreventCommandDuringRecovery("ANALYZE");
 	PreventCommandIfParallelMode("ANALYZE");
 }

@@ -1,6 +1,6 @@
 /*
  * refresh.c
- *    What follows a plain ANALYZE.
+ *    Renews the versions of the tables that a plain ANALYZE has read.
  *
  * A version hides stock statistics from the planner, so a habitual ANALYZE after
  * a load must renew it too.  But the statement must not fail, wait or take much
@@ -69,7 +69,7 @@ typedef struct Refresh
 	double cost;   /* of doing it all at once, in pages */
 } Refresh;
 
-/* It is read in place, for the reason given in common/changes.c. */
+/* The entry is read in shared memory, for the reason given in common/changes.c. */
 static bool
 was_analyzed_since(Oid relid, TimestampTz since)
 {
@@ -228,9 +228,9 @@ examine_tables(void *arg)
 	}
 }
 
-/* A procedure that commits as it goes has one allowance too. */
+/* A procedure that commits as it goes still has only one budget. */
 static bool
-take_allowance(double cost)
+take_page_budget(double cost)
 {
 	static TimestampTz transaction;
 	static TimestampTz statement;
@@ -255,7 +255,7 @@ run_request(void *request)
 
 /* A failure shows in statsx.analyze_status. */
 static bool
-run_at_once(Oid relid, StatsxMethod method)
+try_collect_now(Oid relid, StatsxMethod method)
 {
 	StatsxRequest request = {
 		.relid = relid, .method = method, .params = {.sample_large = true, .only = true}};
@@ -303,7 +303,7 @@ refresh_leaf(const Refresh *refresh, Leaf *leaf, bool at_once)
 {
 	bool temporary = statsx_is_temporary(leaf->relid);
 
-	if (at_once && run_at_once(leaf->relid, STATSX_FULL))
+	if (at_once && try_collect_now(leaf->relid, STATSX_FULL))
 		return;
 	if (leaf->unhealthy || temporary)
 		statsx_subxact_try_nowait(retire_versions, &leaf->relid);
@@ -315,7 +315,7 @@ refresh_leaf(const Refresh *refresh, Leaf *leaf, bool at_once)
 static void
 refresh_tables(const Refresh *refresh)
 {
-	bool at_once = refresh->leaves != NIL && take_allowance(refresh->cost);
+	bool at_once = refresh->leaves != NIL && take_page_budget(refresh->cost);
 	ListCell *cell;
 
 	foreach(cell, refresh->leaves)
@@ -323,7 +323,7 @@ refresh_tables(const Refresh *refresh)
 	foreach(cell, refresh->parents)
 	{
 		if (at_once)
-			run_at_once(lfirst_oid(cell), STATSX_MERGE);
+			try_collect_now(lfirst_oid(cell), STATSX_MERGE);
 		statsx_subxact_try_nowait(retire_if_tree_is_unhealthy, &lfirst_oid(cell));
 	}
 }

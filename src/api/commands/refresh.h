@@ -1,6 +1,6 @@
 /*
  * refresh.h
- *    What follows a plain ANALYZE.
+ *    Renews the versions of the tables that a plain ANALYZE has read.
  */
 #ifndef STATSX_API_COMMANDS_REFRESH_H
 #define STATSX_API_COMMANDS_REFRESH_H
