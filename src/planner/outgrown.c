@@ -6,41 +6,31 @@
  * rows, in case the plan is kept while the table fills.  A dynamic sample tells
  * the truth instead, so something else must protect such a plan, and for a
  * temporary table no ANALYZE ever will.
- *
- * The plan carries the table and its size as invalidation items of made-up
- * caches, which the plan cache copies and otherwise ignores.  A third item
- * poses as a dependency on a function, so that it can be invalidated locally.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "common/hashfn.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
-#include "utils/inval.h"
-#include "utils/syscache.h"
 
-#include "observe/canary/plan_tag.h"
+#include "common/plan_note.h"
 #include "planner/outgrown.h"
-
-#define TABLE_ITEM (-0x73780101)
-#define PAGES_ITEM (-0x73780102) /* follows its TABLE_ITEM */
 
 #define GROWTH_FACTOR 2
 
-/* Never zero, which would stand for every function. */
-static uint32
-dependency(Oid relid)
+typedef struct TableSize
 {
-	return murmurhash32(relid) | 1;
-}
+	Oid relid;
+	BlockNumber pages;
+} TableSize;
 
 void
 statsx_plan_assumes_size(PlannerInfo *root, Oid relid, BlockNumber pages)
 {
-	statsx_add_inval_item(&root->glob->invalItems, TABLE_ITEM, relid);
-	statsx_add_inval_item(&root->glob->invalItems, PAGES_ITEM, pages);
-	statsx_add_inval_item(&root->glob->invalItems, PROCOID, dependency(relid));
+	const TableSize size = {relid, pages};
+
+	statsx_note_add(&root->glob->invalItems, STATSX_NOTE_TABLE_SIZE, &size, sizeof(size));
+	statsx_plan_depends_on(&root->glob->invalItems, relid);
 }
 
 /* A table that the planner left out of the plan may be unlocked, or even gone. */
@@ -63,14 +53,12 @@ has_outgrown(Oid relid, BlockNumber pages)
 void
 statsx_drop_plan_if_outgrown(const PlannedStmt *plan)
 {
-	const List *items = plan->invalItems;
+	TableSize size;
+	int position = 0;
 
-	for (int i = 0; i < list_length(items); i++)
+	while (statsx_note_next(plan, STATSX_NOTE_TABLE_SIZE, &position, &size, sizeof(size)))
 	{
-		const PlanInvalItem *item = list_nth(items, i);
-
-		if (item->cacheId == TABLE_ITEM &&
-			has_outgrown(item->hashValue, list_nth_node(PlanInvalItem, items, i + 1)->hashValue))
-			CallSyscacheCallbacks(PROCOID, dependency(item->hashValue));
+		if (has_outgrown(size.relid, size.pages))
+			statsx_invalidate_plans(size.relid);
 	}
 }

@@ -33,9 +33,6 @@ typedef struct StatsxPlanTag
 
 extern void statsx_tag_init(void);
 
-/* Appends to a plan's invalidation items; the cache may be a made-up one. */
-extern void statsx_add_inval_item(List **items, int cache, uint32 value);
-
 /* canaries is a list of StatsxCanary. */
 extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries);
 

@@ -1,0 +1,37 @@
+/*
+ * plan_note.h
+ *    Attaches data to a plan, and has cached plans made anew.
+ */
+#ifndef STATSX_COMMON_PLAN_NOTE_H
+#define STATSX_COMMON_PLAN_NOTE_H
+
+#include "nodes/plannodes.h"
+
+/* They pose as cache ids: far from the server's, which count from zero. */
+typedef enum StatsxNoteKind
+{
+	STATSX_NOTE_TAG = -0x73780010, /* plan_tag.c */
+	STATSX_NOTE_CANARY,
+	STATSX_NOTE_UNUSED,
+	STATSX_NOTE_TABLE_SIZE, /* outgrown.c */
+	STATSX_NOTE_REMOVED
+} StatsxNoteKind;
+
+/* items is the invalItems of a PlannedStmt or PlannerGlobal.  size is a multiple of four. */
+extern void statsx_note_add(List **items, StatsxNoteKind kind, const void *note, Size size);
+
+/* Reads the next note of that kind; false if there is none.  *position starts at zero. */
+extern bool statsx_note_next(const PlannedStmt *plan, StatsxNoteKind kind, int *position,
+							 void *note, Size size);
+
+/* Removes the notes of that kind, even from a cached plan.  Returns whether there were any. */
+extern bool statsx_note_remove(PlannedStmt *plan, StatsxNoteKind kind);
+
+/*
+ * The second has this backend's cached plans made anew, without parsing, if the
+ * first gave them that key.  Keys that collide only cost a planning.
+ */
+extern void statsx_plan_depends_on(List **items, uint32 key);
+extern void statsx_invalidate_plans(uint32 key);
+
+#endif
