@@ -37,9 +37,8 @@
 #include "compat.h"
 #include "estimate/dynamic/activity.h"
 #include "hooks.h"
-#include "observe/canary/measure.h"
 #include "observe/canary/plan_tag.h"
-#include "observe/feedback/feedback.h"
+#include "observe/execution.h"
 #include "observe/feedback/functions.h"
 #include "planner/approximate.h"
 #include "planner/column_stats.h"
@@ -202,7 +201,7 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
  * the rows of a share of all executions.
  */
 
-/* What we attach to a plan is among its invalidation items, and feedback counts rows. */
+/* What we attach to a plan is among its invalidation items (plan_note.c), and feedback counts rows. */
 static inline bool
 may_be_observed(const QueryDesc *query)
 {
@@ -212,18 +211,12 @@ may_be_observed(const QueryDesc *query)
 static void
 executor_start(QueryDesc *query, int flags)
 {
-	bool may_be_tagged = query->plannedstmt->invalItems != NIL;
-	double began_ms;
-
 	statsx_explain_note_plan(query);
 
 	/* The statement may call a function whose cached plans date from a window that is over. */
 	statsx_tag_drop_expired(GetCurrentStatementStartTimestamp());
 
-	began_ms = may_be_tagged ? statsx_measure_before_start(query) : 0;
-	statsx_feedback_start(next.executor_start, query, flags);
-	if (may_be_tagged)
-		statsx_measure_after_start(query, flags, began_ms);
+	statsx_observe_start(next.executor_start, query, flags);
 }
 
 static bool
@@ -236,21 +229,17 @@ check_perms(STATSX_CHECK_PERMS_PARAMS)
 static void
 executor_run(STATSX_RUN_PARAMS)
 {
-	if (!may_be_observed(query))
-	{
+	if (may_be_observed(query))
+		statsx_observe_run(next.executor_run, STATSX_RUN_ARGS);
+	else
 		next.executor_run(STATSX_RUN_ARGS);
-		return;
-	}
-	statsx_feedback_before_run(query);
-	statsx_measure_run(next.executor_run, STATSX_RUN_ARGS);
-	statsx_feedback_after_run(query, direction, count);
 }
 
 static void
 executor_finish(QueryDesc *query)
 {
 	if (may_be_observed(query))
-		statsx_measure_finish(next.executor_finish, query);
+		statsx_observe_finish(next.executor_finish, query);
 	else
 		next.executor_finish(query);
 }
@@ -266,7 +255,7 @@ executor_end(QueryDesc *query)
 		return;
 	}
 	loaded = statsx_loaded_tables(query);
-	statsx_feedback_end(query);
+	statsx_observe_end(query);
 	statsx_drop_plan_if_outgrown(query->plannedstmt);
 	next.executor_end(query);
 	statsx_after_load(loaded);

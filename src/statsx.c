@@ -13,8 +13,7 @@
 #include "common/settings.h"
 #include "estimate/dynamic/activity.h"
 #include "hooks.h"
-#include "observe/canary/measure.h"
-#include "observe/feedback/observations.h"
+#include "observe/execution.h"
 #include "planner/approximate.h"
 #include "queue/task_xact.h"
 #include "store/apply_pending.h"
@@ -44,8 +43,7 @@ _PG_init(void)
 	statsx_pending_init();
 	statsx_approximate_init();
 	statsx_activity_init();
-	statsx_measure_init();
-	statsx_observations_init();
+	statsx_observe_init();
 	statsx_erasure_init();
 	statsx_installation_init();
 	statsx_work_item_init();

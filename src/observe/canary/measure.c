@@ -3,18 +3,13 @@
  *    Times the executions of tagged plans.
  *
  * Only the time inside the executor counts, not that between a cursor's
- * fetches.  ExecutorEnd() is skipped after an error, and the worst plans end in
- * one, so an execution is recorded when its memory is released instead.  That
- * happens however it ends, but perhaps after its plan is gone, and in the midst
- * of an abort: from there on we touch nothing but our own memory.
+ * fetches.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "common/hashfn.h"
 #include "executor/executor.h"
-#include "lib/ilist.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/timestamp.h"
@@ -24,47 +19,16 @@
 #include "compat.h"
 #include "observe/canary/apply_verdicts.h"
 #include "observe/canary/measure.h"
+#include "observe/canary/query_id.h"
 #include "observe/canary/running.h"
 
-/* Lives in the execution's own memory context. */
-typedef struct Measurement
+struct StatsxMeasurement
 {
-	dlist_node link;
-	MemoryContextCallback on_release;
-	const QueryDesc *query;
 	StatsxExecution execution;
 	bool ran;		 /* it is more than an EXPLAIN */
 	bool announced;	 /* by statsx_running_begin() */
 	double since_ms; /* when the executor was entered; 0 outside it */
-} Measurement;
-
-static dlist_head measurements = DLIST_STATIC_INIT(measurements);
-
-static const char *
-statement_text(const QueryDesc *query, int *length)
-{
-	int location = query->plannedstmt->stmt_location;
-
-	*length = query->plannedstmt->stmt_len;
-	if (query->sourceText == NULL || location + *length > (int) strlen(query->sourceText))
-	{
-		*length = 0;
-		return "";
-	}
-	return CleanQuerytext(query->sourceText, &location, length);
-}
-
-uint64
-statsx_statement_id(const QueryDesc *query)
-{
-	const char *text;
-	int length;
-
-	if (query->plannedstmt->queryId != 0)
-		return query->plannedstmt->queryId;
-	text = statement_text(query, &length);
-	return hash_bytes_extended((const unsigned char *) text, length, 0);
-}
+};
 
 /* The highest of the table and its ancestors that the plan involves. */
 static Oid
@@ -85,7 +49,7 @@ open_trial(const QueryDesc *query, const StatsxExecution *execution)
 	List *tables = NIL;
 	ListCell *cell;
 	int length;
-	const char *text = statement_text(query, &length);
+	const char *text = statsx_statement_text(query, &length);
 
 	memcpy(subject.text, text, pg_mbcliplen(text, length, STATSX_TRIAL_TEXT - 1));
 	foreach(cell, statsx_tag_canaries(query->plannedstmt))
@@ -118,7 +82,7 @@ announce(const QueryDesc *query, const StatsxExecution *execution)
 }
 
 static void
-resume(Measurement *measurement)
+resume(StatsxMeasurement *measurement)
 {
 	measurement->ran = true;
 	measurement->since_ms = statsx_clock_ms();
@@ -127,7 +91,7 @@ resume(Measurement *measurement)
 }
 
 static void
-suspend(Measurement *measurement, StatsxEnding ending)
+suspend(StatsxMeasurement *measurement, StatsxEnding ending)
 {
 	measurement->execution.ms += statsx_clock_ms() - measurement->since_ms;
 	measurement->execution.ending = ending;
@@ -148,15 +112,12 @@ error_ending(void)
 	return STATSX_FAILED;
 }
 
-static void
-conclude(void *arg)
+void
+statsx_measure_end(StatsxMeasurement *measurement)
 {
-	Measurement *measurement = arg;
 	const StatsxExecution *execution = &measurement->execution;
 	StatsxArmBalance *balance = statsx_arm_balance(execution->tag.balance);
 	TimestampTz now = GetCurrentTimestamp();
-
-	dlist_delete(&measurement->link);
 
 	/* Only the end of the session leaves the executor without passing our handlers. */
 	if (measurement->since_ms != 0)
@@ -177,11 +138,10 @@ conclude(void *arg)
 	statsx_tag_drop_expired(now);
 }
 
-static void
-begin_measurement(QueryDesc *query, const StatsxPlanTag *tag, double start_ms, int flags)
+StatsxMeasurement *
+statsx_measure_begin(QueryDesc *query, int flags, const StatsxPlanTag *tag, double start_ms)
 {
-	MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
-	Measurement *measurement = palloc0(sizeof(Measurement));
+	StatsxMeasurement *measurement = palloc0(sizeof(StatsxMeasurement));
 	StatsxExecution *execution = &measurement->execution;
 
 	execution->key = (StatsxTrialKey){statsx_statement_id(query), tag->trial, MyDatabaseId};
@@ -193,53 +153,14 @@ begin_measurement(QueryDesc *query, const StatsxPlanTag *tag, double start_ms, i
 	execution->ms = start_ms;
 	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
 		announce(query, execution);
-
-	measurement->query = query;
-	measurement->on_release = (MemoryContextCallback){.func = conclude, .arg = measurement};
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &measurement->on_release);
-	dlist_push_head(&measurements, &measurement->link);
-	MemoryContextSwitchTo(caller);
-}
-
-static Measurement *
-find_measurement(const QueryDesc *query)
-{
-	dlist_iter iter;
-
-	dlist_foreach(iter, &measurements)
-	{
-		Measurement *measurement = dlist_container(Measurement, link, iter.cur);
-
-		if (measurement->query == query)
-			return measurement;
-	}
-	return NULL;
-}
-
-double
-statsx_measure_before_start(const QueryDesc *query)
-{
-	StatsxPlanTag tag;
-
-	return statsx_tag_read(query->plannedstmt, &tag) ? statsx_clock_ms() : 0;
-}
-
-void
-statsx_measure_after_start(QueryDesc *query, int flags, double began_ms)
-{
-	StatsxPlanTag tag;
-
-	if (statsx_tag_read(query->plannedstmt, &tag))
-		begin_measurement(query, &tag, statsx_clock_ms() - began_ms, flags);
+	return measurement;
 }
 
 /* Makes a call into the executor, on the clock if the execution is being measured. */
-#define MEASURED(query, call) \
+#define MEASURED(measurement, call) \
 	do \
 	{ \
-		Measurement *measurement = find_measurement(query); \
-\
-		if (measurement == NULL) \
+		if ((measurement) == NULL) \
 		{ \
 			call; \
 			break; \
@@ -259,26 +180,18 @@ statsx_measure_after_start(QueryDesc *query, int flags, double began_ms)
 	} while (0)
 
 void
-statsx_measure_run(ExecutorRun_hook_type run, STATSX_RUN_PARAMS)
+statsx_measure_run(StatsxMeasurement *measurement, ExecutorRun_hook_type run, STATSX_RUN_PARAMS)
 {
-	MEASURED(query, run(STATSX_RUN_ARGS));
+	MEASURED(measurement, run(STATSX_RUN_ARGS));
 }
 
 void
-statsx_measure_finish(ExecutorFinish_hook_type finish, QueryDesc *query)
+statsx_measure_finish(StatsxMeasurement *measurement, ExecutorFinish_hook_type finish,
+					  QueryDesc *query)
 {
 	/* A plan that only reads has no triggers to fire, and is spared the clock. */
 	if (query->operation == CMD_SELECT && !query->plannedstmt->hasModifyingCTE)
 		finish(query);
 	else
-		MEASURED(query, finish(query));
-}
-
-void
-statsx_measure_init(void)
-{
-	statsx_tag_init();
-	statsx_trials_init();
-	statsx_running_init();
-	statsx_verdicts_init();
+		MEASURED(measurement, finish(query));
 }

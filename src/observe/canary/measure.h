@@ -8,18 +8,21 @@
 #include "executor/executor.h"
 
 #include "compat.h"
+#include "observe/canary/plan_tag.h"
 
-extern void statsx_measure_init(void);
+typedef struct StatsxMeasurement StatsxMeasurement;
 
-/* The first returns the began_ms of the second. */
-extern double statsx_measure_before_start(const QueryDesc *query);
-extern void statsx_measure_after_start(QueryDesc *query, int flags, double began_ms);
+/* For a query whose ExecutorStart() took start_ms.  Allocates in the current memory context. */
+extern StatsxMeasurement *statsx_measure_begin(QueryDesc *query, int flags,
+											   const StatsxPlanTag *tag, double start_ms);
 
-/* These make the call that they are given, on the clock if the plan is tagged. */
-extern void statsx_measure_run(ExecutorRun_hook_type run, STATSX_RUN_PARAMS);
-extern void statsx_measure_finish(ExecutorFinish_hook_type finish, QueryDesc *query);
+/* These make the call that they are given, on the clock unless measurement is NULL. */
+extern void statsx_measure_run(StatsxMeasurement *measurement, ExecutorRun_hook_type run,
+							   STATSX_RUN_PARAMS);
+extern void statsx_measure_finish(StatsxMeasurement *measurement, ExecutorFinish_hook_type finish,
+								  QueryDesc *query);
 
-/* The query id or, as under compute_query_id = off, a hash of the statement's text. */
-extern uint64 statsx_statement_id(const QueryDesc *query);
+/* Records the execution.  Safe after its plan is gone, and while a transaction aborts. */
+extern void statsx_measure_end(StatsxMeasurement *measurement);
 
 #endif

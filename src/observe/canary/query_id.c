@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+
 #include "compat.h"
 #include "observe/canary/query_id.h"
 
@@ -28,4 +30,30 @@ statsx_identify_query(Query *query, const char *text)
 		query_id_enabled = false;
 	}
 	PG_END_TRY();
+}
+
+const char *
+statsx_statement_text(const QueryDesc *query, int *length)
+{
+	int location = query->plannedstmt->stmt_location;
+
+	*length = query->plannedstmt->stmt_len;
+	if (query->sourceText == NULL || location + *length > (int) strlen(query->sourceText))
+	{
+		*length = 0;
+		return "";
+	}
+	return CleanQuerytext(query->sourceText, &location, length);
+}
+
+uint64
+statsx_statement_id(const QueryDesc *query)
+{
+	const char *text;
+	int length;
+
+	if (query->plannedstmt->queryId != 0)
+		return query->plannedstmt->queryId;
+	text = statsx_statement_text(query, &length);
+	return hash_bytes_extended((const unsigned char *) text, length, 0);
 }

@@ -5,9 +5,15 @@
 #ifndef STATSX_OBSERVE_CANARY_QUERY_ID_H
 #define STATSX_OBSERVE_CANARY_QUERY_ID_H
 
-#include "nodes/parsenodes.h"
+#include "executor/execdesc.h"
 
 /* Gives an id to a query that is about to be planned, if the server has not and may. */
 extern void statsx_identify_query(Query *query, const char *text);
+
+/* The query id or, as under compute_query_id = off, a hash of the statement's text. */
+extern uint64 statsx_statement_id(const QueryDesc *query);
+
+/* The statement's own part of the query string, which is not terminated. */
+extern const char *statsx_statement_text(const QueryDesc *query, int *length);
 
 #endif

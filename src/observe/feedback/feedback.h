@@ -5,16 +5,9 @@
 #ifndef STATSX_OBSERVE_FEEDBACK_FEEDBACK_H
 #define STATSX_OBSERVE_FEEDBACK_FEEDBACK_H
 
-#include "executor/executor.h"
+#include "observe/feedback/review.h"
 
-/* Calls start(), and has the execution count its rows if it is drawn as a sample. */
-extern void statsx_feedback_start(ExecutorStart_hook_type start, QueryDesc *query, int flags);
-
-extern void statsx_feedback_before_run(const QueryDesc *query);
-extern void statsx_feedback_after_run(const QueryDesc *query, ScanDirection direction,
-									  uint64 count);
-
-/* Records what a sampled execution has shown, while its state still exists. */
-extern void statsx_feedback_end(const QueryDesc *query);
+/* Call as statsx_review().  opaque says that the plan's functions may have read data. */
+extern void statsx_feedback_record(const QueryDesc *query, StatsxDemand demand, bool opaque);
 
 #endif

@@ -384,7 +384,7 @@ statsx_review(const QueryDesc *query, StatsxDemand demand)
 		const RangeTblEntry *rte = lfirst(cell);
 
 		review.nrelations += rte->rtekind == RTE_RELATION && rte->relkind != RELKIND_VIEW;
-		review.foreign |= rte->rtekind == RTE_RELATION && rte->relkind == RELKIND_FOREIGN_TABLE;
+		review.opaque |= rte->rtekind == RTE_RELATION && rte->relkind == RELKIND_FOREIGN_TABLE;
 	}
 	return review;
 }

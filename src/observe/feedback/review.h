@@ -32,7 +32,7 @@ typedef struct StatsxReview
 	List *findings;
 	List *tables;	/* OIDs of all that the statement names */
 	int nrelations; /* in the plan, partitions included */
-	bool foreign;	/* one of those is a foreign table */
+	bool opaque;	/* it may have read more than those, as through a foreign table */
 	bool limited;	/* a node wants only the first rows of its input */
 } StatsxReview;
 

@@ -1,0 +1,195 @@
+/*
+ * execution.c
+ *    Keeps one record for each execution that is timed or counted.
+ *
+ * A tagged plan is timed for its canaries, and feedback counts the rows of a
+ * random share of all executions.  Any other execution has no record, and costs
+ * one random number.
+ *
+ * ExecutorEnd() is skipped after an error, and the worst plans end in one, so a
+ * time is recorded when the execution's memory is released instead.  That
+ * happens however it ends, but perhaps after its plan is gone, and in the midst
+ * of an abort.  Row counts are forgotten after an error.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "common/pg_prng.h"
+#include "lib/ilist.h"
+
+#include "common/settings.h"
+#include "observe/canary/apply_verdicts.h"
+#include "observe/canary/measure.h"
+#include "observe/canary/running.h"
+#include "observe/execution.h"
+#include "observe/feedback/feedback.h"
+#include "observe/feedback/functions.h"
+#include "store/catalog/catalog.h"
+
+/* Lives in the execution's own memory context. */
+typedef struct Record
+{
+	dlist_node link;
+	MemoryContextCallback on_release;
+	const QueryDesc *query;
+	StatsxMeasurement *measurement; /* NULL unless the plan is tagged */
+	bool counted;
+
+	bool ran;
+	bool running;
+	bool reached_end;
+	bool went_back;
+	bool opaque; /* it calls a function that may read data */
+} Record;
+
+static dlist_head records = DLIST_STATIC_INIT(records);
+
+void
+statsx_observe_init(void)
+{
+	statsx_tag_init();
+	statsx_trials_init();
+	statsx_running_init();
+	statsx_verdicts_init();
+	statsx_observations_init();
+}
+
+static void
+release_record(void *arg)
+{
+	Record *record = arg;
+
+	dlist_delete(&record->link);
+	if (record->measurement != NULL)
+		statsx_measure_end(record->measurement);
+}
+
+static Record *
+find_record(const QueryDesc *query)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &records)
+	{
+		Record *record = dlist_container(Record, link, iter.cur);
+
+		if (record->query == query)
+			return record;
+	}
+	return NULL;
+}
+
+/* Whatever a function is declared to be, a query that starts within another shows that it reads. */
+static void
+note_nested_query(void)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &records)
+	{
+		Record *record = dlist_container(Record, link, iter.cur);
+
+		record->opaque |= record->running;
+	}
+}
+
+/* A parallel worker counts if its leader does, and hands its counts over. */
+static bool
+is_drawn_for_feedback(const QueryDesc *query, int flags)
+{
+	return pg_prng_uint32(&pg_global_prng_state) < statsx_settings.feedback_rate * 0x1p32 &&
+		   !(flags & EXEC_FLAG_EXPLAIN_ONLY) && !IsParallelWorker() &&
+		   query->plannedstmt->relationOids != NIL && statsx_available();
+}
+
+/* tag may be NULL. */
+static void
+start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
+				  const StatsxPlanTag *tag, bool counted)
+{
+	double began_ms = tag ? statsx_clock_ms() : 0;
+	bool opaque = false;
+	MemoryContext caller;
+	Record *record;
+
+	if (counted)
+	{
+		query->instrument_options |= INSTRUMENT_ROWS;
+		opaque = statsx_start_noting_functions(start, query, flags);
+	}
+	else
+		start(query, flags);
+
+	caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
+	record = palloc(sizeof(Record));
+	*record = (Record){.on_release = {.func = release_record, .arg = record},
+					   .query = query,
+					   .counted = counted,
+					   .opaque = opaque};
+	if (tag != NULL)
+		record->measurement = statsx_measure_begin(query, flags, tag, statsx_clock_ms() - began_ms);
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &record->on_release);
+	dlist_push_head(&records, &record->link);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_observe_start(ExecutorStart_hook_type start, QueryDesc *query, int flags)
+{
+	StatsxPlanTag tag;
+	bool tagged =
+		query->plannedstmt->invalItems != NIL && statsx_tag_read(query->plannedstmt, &tag);
+	bool counted = is_drawn_for_feedback(query, flags);
+
+	note_nested_query();
+	if (tagged || counted)
+		start_with_record(start, query, flags, tagged ? &tag : NULL, counted);
+	else
+		start(query, flags);
+}
+
+void
+statsx_observe_run(ExecutorRun_hook_type run, STATSX_RUN_PARAMS)
+{
+	Record *record = find_record(query);
+
+	if (record == NULL)
+	{
+		run(STATSX_RUN_ARGS);
+		return;
+	}
+	record->running = true;
+	statsx_measure_run(record->measurement, run, STATSX_RUN_ARGS);
+	record->running = false;
+	if (ScanDirectionIsNoMovement(direction))
+		return;
+	record->ran = true;
+	record->went_back |= ScanDirectionIsBackward(direction);
+	record->reached_end = count == 0 || query->estate->es_processed < count;
+}
+
+void
+statsx_observe_finish(ExecutorFinish_hook_type finish, QueryDesc *query)
+{
+	const Record *record = find_record(query);
+
+	statsx_measure_finish(record ? record->measurement : NULL, finish, query);
+}
+
+/* A cursor that has scrolled or was rewound has returned some rows twice. */
+static StatsxDemand
+demand_of(const Record *record)
+{
+	if (record->went_back || statsx_node_loops(record->query->planstate) > 1)
+		return STATSX_REPLAYED;
+	return record->reached_end ? STATSX_DRAINED : STATSX_STOPPED;
+}
+
+void
+statsx_observe_end(const QueryDesc *query)
+{
+	const Record *record = find_record(query);
+
+	if (record != NULL && record->counted && record->ran && statsx_available())
+		statsx_feedback_record(query, demand_of(record), record->opaque);
+}

@@ -1,0 +1,22 @@
+/*
+ * execution.h
+ *    Follows the executions that a canary times, or whose rows feedback counts.
+ */
+#ifndef STATSX_OBSERVE_EXECUTION_H
+#define STATSX_OBSERVE_EXECUTION_H
+
+#include "executor/executor.h"
+
+#include "compat.h"
+
+extern void statsx_observe_init(void);
+
+/* Each makes the call that it is given. */
+extern void statsx_observe_start(ExecutorStart_hook_type start, QueryDesc *query, int flags);
+extern void statsx_observe_run(ExecutorRun_hook_type run, STATSX_RUN_PARAMS);
+extern void statsx_observe_finish(ExecutorFinish_hook_type finish, QueryDesc *query);
+
+/* Call before ExecutorEnd(), while the row counts still exist. */
+extern void statsx_observe_end(const QueryDesc *query);
+
+#endif
