@@ -122,6 +122,16 @@ SELECT * FROM states WHERE tablename LIKE 'p%';
 SELECT FROM statsx.reject_canary('p');
 SELECT * FROM states WHERE tablename LIKE 'p%';
 
+-- Dropping a group or a histogram promotes nothing: a copy takes the canary's place.
+CREATE TABLE grouped (a int, b int) PARTITION BY LIST (a);
+CREATE TABLE grouped_rest PARTITION OF grouped DEFAULT;
+INSERT INTO grouped VALUES (1, 1), (2, 2);
+SELECT FROM statsx.analyze_group('grouped', '{a, b}');
+ALTER TABLE grouped SET (sql_stats_canary_window = '1h');
+SELECT FROM statsx.analyze_full('grouped', force => true);
+SELECT FROM statsx.drop_group('grouped', '{a, b}');
+SELECT * FROM states WHERE tablename LIKE 'grouped%';
+
 CREATE ROLE regress_canary_reader;
 GRANT USAGE ON SCHEMA canary_windows TO regress_canary_reader;
 GRANT SELECT ON t TO regress_canary_reader;

@@ -130,6 +130,18 @@ retire_untried(StatsxHeader *header, void *arg)
 		end_trial(header, &(TrialEnd){.status = STATSX_RETIRED, .reason = STATSX_RETIRED_UNTRIED});
 }
 
+bool
+statsx_yield_to_copy(const StatsxHeader *header)
+{
+	const StatsxHeader *canary = statsx_in_force_now(header->relid, header->inherited).canary;
+
+	if (canary == NULL || canary->id != header->id)
+		return false;
+	if (!statsx_canary_yields(canary))
+		statsx_store_update(canary, retire_untried, NULL, true);
+	return true;
+}
+
 void
 statsx_begin_trial(StatsxHeader *header)
 {

@@ -18,6 +18,12 @@
 /* For statsx_store_add(): fills in the trial of a header that is about to be stored. */
 extern void statsx_begin_trial(StatsxHeader *header);
 
+/*
+ * Call before storing a copy of the version, which would otherwise promote it.  Returns whether
+ * it was on trial.
+ */
+extern bool statsx_yield_to_copy(const StatsxHeader *header);
+
 /* Would that make it a canary? */
 extern bool statsx_would_be_tried(const StatsxHeader *header);
 

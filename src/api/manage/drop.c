@@ -18,6 +18,7 @@
 #include "store/format/parts.h"
 #include "store/state.h"
 #include "store/store.h"
+#include "store/trial.h"
 
 PG_FUNCTION_INFO_V1(statsx_drop_stats);
 PG_FUNCTION_INFO_V1(statsx_drop_histogram);
@@ -64,7 +65,7 @@ store_without(Oid relid, bool inherited, StatsxMethod kind, const List *column_s
 	header.id = 0;
 	header.sample_rows = 0;
 	header.reason = NULL;
-	header.automatic = false;
+	header.automatic = statsx_yield_to_copy(newest) && newest->automatic;
 	version = statsx_version_open(&header);
 	foreach(cell, column_sets)
 		statsx_version_put(version, part, part_key(kind, lfirst(cell)), lfirst(cell), NULL);
