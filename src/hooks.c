@@ -39,7 +39,7 @@
 #include "hooks.h"
 #include "observe/canary/plan_tag.h"
 #include "observe/execution.h"
-#include "observe/feedback/functions.h"
+#include "observe/feedback/plan_functions.h"
 #include "planner/approximate.h"
 #include "planner/column_stats.h"
 #include "planner/key_fetch.h"

@@ -23,7 +23,7 @@
 #include "observe/canary/running.h"
 #include "observe/execution.h"
 #include "observe/feedback/feedback.h"
-#include "observe/feedback/functions.h"
+#include "observe/feedback/plan_functions.h"
 #include "store/catalog/catalog.h"
 
 /* Lives in the execution's own memory context. */

@@ -19,12 +19,12 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
+#include "worker/run/background_task.h"
 #include "worker/schedule/xact.h"
 
 #include "queue/task.h"
 #include "store/catalog/catalog.h"
 #include "worker/pool.h"
-#include "worker/run/execute.h"
 #include "worker/run/task_admission.h"
 #include "worker/worker.h"
 
@@ -81,7 +81,7 @@ run_task(void)
 	if (slot == NULL)
 		return false;
 	statsx_pool_set_busy(true);
-	statsx_execute(slot);
+	statsx_run_background_task(slot);
 	statsx_pool_set_busy(false);
 	return true;
 }

@@ -23,7 +23,7 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "worker/run/perform.h"
-#include "worker/run/run.h"
+#include "worker/run/session_task.h"
 #include "worker/schedule/needs_analyze.h"
 
 /* An INSERT of a list of values is a load from this many rows on. */

@@ -24,7 +24,7 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
-#include "worker/run/run.h"
+#include "worker/run/session_task.h"
 
 typedef struct Options
 {

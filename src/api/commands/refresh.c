@@ -37,7 +37,7 @@
 #include "store/health.h"
 #include "store/history.h"
 #include "store/store.h"
-#include "worker/run/run.h"
+#include "worker/run/session_task.h"
 #include "worker/schedule/needs_analyze.h"
 
 /* What one transaction collects at once: some tens of milliseconds of work. */

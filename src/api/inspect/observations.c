@@ -25,7 +25,7 @@ static const char *const use_names[] = {
 	[STATSX_USE_FILTER] = "FILTER", [STATSX_USE_JOIN] = "JOIN", [STATSX_USE_GROUP] = "GROUP"};
 
 static List *
-begin_rows(FunctionCallInfo fcinfo, StatsxLog log)
+begin_rows(FunctionCallInfo fcinfo, StatsxObservationKind log)
 {
 	statsx_require_available();
 	InitMaterializedSRF(fcinfo, 0);

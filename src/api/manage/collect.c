@@ -15,7 +15,7 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
-#include "worker/run/run.h"
+#include "worker/run/session_task.h"
 
 PG_FUNCTION_INFO_V1(statsx_analyze_full);
 PG_FUNCTION_INFO_V1(statsx_analyze_sample);

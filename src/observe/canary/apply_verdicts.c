@@ -1,12 +1,12 @@
 /*
  * apply_verdicts.c
- *    Rejects harmful canaries, and ends the plans of windows that are over.
+ *    Rejects harmful canaries, and invalidates the plans of windows that are over.
  *
  * A backend reaches most verdicts itself, but may be read-only or aborting, so
  * it leaves the writing to this work item.  The work item is also requested while a
  * plan of the canary's own is running, to count executions that never end, and
  * for the end of each window, since time alone invalidates no cached plan.
- * Where canaries change no plan, that last visit is the only one.
+ * Where canaries change no plan, that last run is the only one.
  */
 #include "postgres.h"
 
@@ -64,7 +64,7 @@ describe(const StatsxTrialEntry *entry)
 
 /* StatsxHeader of the entry's canaries, unless they were promoted or replaced before the verdict. */
 static List *
-culprits(const StatsxTrialEntry *entry)
+canaries_to_reject(const StatsxTrialEntry *entry)
 {
 	const StatsxTrialSubject *subject = &entry->subject;
 	List *headers = NIL;
@@ -93,7 +93,7 @@ reject(const StatsxTrialEntry *entry)
 	bool rejected = false;
 	ListCell *cell;
 
-	foreach(cell, culprits(entry))
+	foreach(cell, canaries_to_reject(entry))
 	{
 		const StatsxHeader *header = lfirst(cell);
 		const char *table = get_rel_name(header->relid);
@@ -111,7 +111,7 @@ reject(const StatsxTrialEntry *entry)
 }
 
 static void
-end_plans(const StatsxTrialSubject *subject)
+invalidate_plans(const StatsxTrialSubject *subject)
 {
 	for (int i = 0; i < subject->ntables; i++)
 		statsx_store_invalidate(subject->tables[i]);
@@ -141,7 +141,7 @@ apply_verdicts(Oid relid, int64 argument)
 			next = Min(next, now + STATSX_WATCH_INTERVAL); /* close it once that has committed */
 		else
 		{
-			end_plans(&entry->subject);
+			invalidate_plans(&entry->subject);
 			statsx_trial_close(&entry->subject.key);
 		}
 	}

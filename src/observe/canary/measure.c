@@ -24,7 +24,7 @@
 
 struct StatsxMeasurement
 {
-	StatsxExecution execution;
+	StatsxTimedExecution execution;
 	bool ran;		 /* it is more than an EXPLAIN */
 	bool announced;	 /* by statsx_running_begin() */
 	double since_ms; /* when the executor was entered; 0 outside it */
@@ -43,7 +43,7 @@ named_table(const PlannedStmt *plan, Oid relid)
 }
 
 static void
-open_trial(const QueryDesc *query, const StatsxExecution *execution)
+open_trial(const QueryDesc *query, const StatsxTimedExecution *execution)
 {
 	StatsxTrialSubject subject = {.key = execution->key, .until = execution->tag.until};
 	List *tables = NIL;
@@ -68,7 +68,7 @@ open_trial(const QueryDesc *query, const StatsxExecution *execution)
 }
 
 static void
-announce(const QueryDesc *query, const StatsxExecution *execution)
+announce(const QueryDesc *query, const StatsxTimedExecution *execution)
 {
 	TimestampTz check_at = 0;
 
@@ -115,7 +115,7 @@ error_ending(void)
 void
 statsx_measure_end(StatsxMeasurement *measurement)
 {
-	const StatsxExecution *execution = &measurement->execution;
+	const StatsxTimedExecution *execution = &measurement->execution;
 	StatsxArmBalance *balance = statsx_arm_balance(execution->tag.balance);
 	TimestampTz now = GetCurrentTimestamp();
 
@@ -142,7 +142,7 @@ StatsxMeasurement *
 statsx_measure_begin(QueryDesc *query, int flags, const StatsxPlanTag *tag, double start_ms)
 {
 	StatsxMeasurement *measurement = palloc0(sizeof(StatsxMeasurement));
-	StatsxExecution *execution = &measurement->execution;
+	StatsxTimedExecution *execution = &measurement->execution;
 
 	execution->key = (StatsxTrialKey){statsx_statement_id(query), tag->trial, MyDatabaseId};
 	execution->tag = *tag;

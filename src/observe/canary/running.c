@@ -21,7 +21,7 @@ typedef struct RunningSlot
 	slock_t mutex;
 	bool active;
 	double since_ms;
-	StatsxExecution execution;
+	StatsxTimedExecution execution;
 } RunningSlot;
 
 /* In the order of ProcGlobal->allProcs. */
@@ -64,7 +64,7 @@ statsx_clock_ms(void)
 }
 
 bool
-statsx_running_begin(const StatsxExecution *execution, double now_ms)
+statsx_running_begin(const StatsxTimedExecution *execution, double now_ms)
 {
 	RunningSlot *slot = &slots[MyProc - ProcGlobal->allProcs];
 
@@ -105,7 +105,7 @@ statsx_running(void)
 
 	for (int i = 0; i < MaxBackends; i++)
 	{
-		StatsxExecution execution = {0};
+		StatsxTimedExecution execution = {0};
 
 		SpinLockAcquire(&slots[i].mutex);
 		if (slots[i].active)

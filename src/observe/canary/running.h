@@ -14,10 +14,10 @@ extern void statsx_running_init(void);
 extern double statsx_clock_ms(void);
 
 /* Announces that the execution goes on from now.  False if an outer one is announced. */
-extern bool statsx_running_begin(const StatsxExecution *execution, double now_ms);
+extern bool statsx_running_begin(const StatsxTimedExecution *execution, double now_ms);
 extern void statsx_running_end(void);
 
-/* StatsxExecution that are running, with their time so far. */
+/* StatsxTimedExecution that are running, with their time so far. */
 extern List *statsx_running(void);
 
 #endif

@@ -13,11 +13,11 @@
 #include "observe/canary/trial_table.h"
 
 #define WAYS 8
-#define SETS (STATSX_TRIAL_SLOTS / WAYS)
+#define SETS 128
 #define FIRST_PERIOD (USECS_PER_SEC / 10)
 
-/* An idle entry loses its claim: its canary, or its database, may be long gone. */
-#define PROTECTION (10 * USECS_PER_MINUTE)
+/* An idle entry is evicted first: its canary, or its database, may be long gone. */
+#define IDLE_AFTER (10 * USECS_PER_MINUTE)
 
 /* A shorter execution is not counted until it ends. */
 #define LONG_MS 1000
@@ -41,7 +41,7 @@ is_undecided(const StatsxTrialEntry *entry, TimestampTz now)
 static int
 priority(const StatsxTrialEntry *entry, TimestampTz now)
 {
-	if (now - entry->last_used > PROTECTION)
+	if (now - entry->last_used > IDLE_AFTER)
 		return 0;
 	if (is_harmful(entry))
 		return entry->closed ? 1 : 3;
@@ -137,7 +137,7 @@ find_shape(StatsxTrialEntry *entry, uint64 planid)
 
 /* Does the execution run a plan that the canary favours, in a trial that is still open? */
 static bool
-is_suspect(StatsxTrialEntry *entry, const StatsxExecution *execution, TimestampTz now)
+is_suspect(StatsxTrialEntry *entry, const StatsxTimedExecution *execution, TimestampTz now)
 {
 	return execution->counts && execution->tag.arm == STATSX_ARM_CANARY &&
 		   is_undecided(entry, now) &&
@@ -145,7 +145,7 @@ is_suspect(StatsxTrialEntry *entry, const StatsxExecution *execution, TimestampT
 }
 
 bool
-statsx_trial_announce(const StatsxExecution *execution, TimestampTz *check_at)
+statsx_trial_announce(const StatsxTimedExecution *execution, TimestampTz *check_at)
 {
 	bool canary = execution->tag.arm == STATSX_ARM_CANARY;
 	TimestampTz now = canary ? GetCurrentTimestamp() : 0;
@@ -184,7 +184,8 @@ double_period(StatsxTrialEntry *entry)
 }
 
 static void
-add_to_record(StatsxTrialEntry *entry, const StatsxExecution *execution, int shape, TimestampTz now)
+add_to_record(StatsxTrialEntry *entry, const StatsxTimedExecution *execution, int shape,
+			  TimestampTz now)
 {
 	StatsxArmRecord *record = &entry->arms[execution->tag.arm];
 	StatsxEffort effort = {.execution = {1, execution->ms}};
@@ -226,7 +227,7 @@ evaluate(const StatsxTrialKey *key, const StatsxTimes *times, TimestampTz now)
 }
 
 StatsxTrialStatus
-statsx_trial_record(const StatsxExecution *execution, TimestampTz now)
+statsx_trial_record(const StatsxTimedExecution *execution, TimestampTz now)
 {
 	StatsxTrialEntry *entry = statsx_assoc_find(&trials, &execution->key, LW_EXCLUSIVE);
 	bool timed_out = execution->ending == STATSX_CUT_SHORT;
@@ -271,7 +272,7 @@ count_running(StatsxTrialEntry *entry, const List *running, TimestampTz now)
 
 	foreach(cell, running)
 	{
-		const StatsxExecution *execution = lfirst(cell);
+		const StatsxTimedExecution *execution = lfirst(cell);
 
 		if (memcmp(&execution->key, &entry->subject.key, KEY_SIZE) != 0)
 			continue;

@@ -8,7 +8,6 @@
 
 #include "observe/canary/plan_tag.h"
 
-#define STATSX_TRIAL_SLOTS 1024
 #define STATSX_TRIAL_TABLES 8
 #define STATSX_TRIAL_CANARIES 16
 #define STATSX_TRIAL_PERIODS 32
@@ -83,7 +82,7 @@ typedef enum StatsxEnding
 	STATSX_CUT_SHORT /* by a timeout, a cancellation or a limit on resources */
 } StatsxEnding;
 
-typedef struct StatsxExecution
+typedef struct StatsxTimedExecution
 {
 	StatsxTrialKey key;
 	StatsxPlanTag tag;
@@ -93,7 +92,7 @@ typedef struct StatsxExecution
 	bool held_up; /* still running, but waiting for a lock or the client */
 	StatsxEnding ending;
 	double ms;
-} StatsxExecution;
+} StatsxTimedExecution;
 
 typedef struct StatsxTrialStatus
 {
@@ -109,7 +108,7 @@ extern void statsx_trials_init(void);
  * for a worker to look at it.  False if it has no entry yet, or the end of the
  * trial has moved.
  */
-extern bool statsx_trial_announce(const StatsxExecution *execution, TimestampTz *check_at);
+extern bool statsx_trial_announce(const StatsxTimedExecution *execution, TimestampTz *check_at);
 
 /* Brings the entry up to date, or adds one, perhaps in place of a less useful one. */
 extern void statsx_trial_open(const StatsxTrialSubject *subject);
@@ -118,10 +117,11 @@ extern void statsx_trial_open(const StatsxTrialSubject *subject);
  * Records an execution, and evaluates the trial if that may have tipped the
  * verdict.  Safe while a transaction aborts.
  */
-extern StatsxTrialStatus statsx_trial_record(const StatsxExecution *execution, TimestampTz now);
+extern StatsxTrialStatus statsx_trial_record(const StatsxTimedExecution *execution,
+											 TimestampTz now);
 
 /*
- * Evaluates this database's trials, counting these running StatsxExecution as far
+ * Evaluates this database's trials, counting these running StatsxTimedExecution as far
  * as they have come.  Returns whether one of them needs watching still.
  */
 extern bool statsx_trials_evaluate(const List *running, TimestampTz now);

@@ -14,7 +14,7 @@
 #include "observe/feedback/feedback.h"
 #include "observe/feedback/recollect.h"
 #include "policy/misestimate.h"
-#include "store/access.h"
+#include "store/catalog/collectable.h"
 
 /* More columns than a topic holds are recorded in several, so that none seems unused. */
 static void

@@ -50,7 +50,7 @@ typedef struct Record
 {
 	pg_crc32c checksum; /* of all that follows */
 	uint32 format;
-	uint64 log;
+	uint64 kind;
 	StatsxObservation entry;
 } Record;
 
@@ -70,7 +70,7 @@ worth(const void *arg, TimestampTz now)
 	return entry->last_seen + LIFE_PER_DOUBLING * pg_leftmost_one_pos64(entry->calls | 1);
 }
 
-static StatsxAssocTable tables[STATSX_LOGS] = {
+static StatsxAssocTable tables[STATSX_OBSERVATION_KINDS] = {
 	{"statsx usage", USAGE_SETS, WAYS, sizeof(StatsxTopic), sizeof(StatsxObservation), tag_of,
 	 .worth = worth},
 	{"statsx misestimates", MISESTIMATE_SETS, WAYS, sizeof(StatsxTopic), sizeof(StatsxObservation),
@@ -90,16 +90,16 @@ checksum_of(const Record *record)
 }
 
 static bool
-write_table(FILE *file, StatsxLog log)
+write_table(FILE *file, StatsxObservationKind kind)
 {
-	for (int slot = 0; slot < tables[log].nsets * WAYS; slot++)
+	for (int slot = 0; slot < tables[kind].nsets * WAYS; slot++)
 	{
-		const StatsxObservation *entry = statsx_assoc_peek(&tables[log], slot);
+		const StatsxObservation *entry = statsx_assoc_peek(&tables[kind], slot);
 		Record record;
 
 		if (entry == NULL)
 			continue;
-		record = (Record){.format = FORMAT, .log = log, .entry = *entry};
+		record = (Record){.format = FORMAT, .kind = kind, .entry = *entry};
 		record.checksum = checksum_of(&record);
 		if (fwrite(&record, sizeof(record), 1, file) != 1)
 			return false;
@@ -138,13 +138,13 @@ load(void)
 		return;
 	}
 	while ((length = fread(&record, 1, sizeof(record), file)) == sizeof(record) &&
-		   record.format == FORMAT && record.log < STATSX_LOGS &&
+		   record.format == FORMAT && record.kind < STATSX_OBSERVATION_KINDS &&
 		   EQ_CRC32C(record.checksum, checksum_of(&record)))
 	{
-		StatsxObservation *entry = statsx_assoc_enter(&tables[record.log], &record.entry.topic, 0);
+		StatsxObservation *entry = statsx_assoc_enter(&tables[record.kind], &record.entry.topic, 0);
 
 		*entry = record.entry;
-		statsx_assoc_unlock(&tables[record.log], entry);
+		statsx_assoc_unlock(&tables[record.kind], entry);
 	}
 	if (length > 0)
 		ereport(LOG, (errcode(ERRCODE_DATA_CORRUPTED),
@@ -273,10 +273,10 @@ compare_calls(const ListCell *a, const ListCell *b)
 }
 
 List *
-statsx_observations(StatsxLog log, Oid relid)
+statsx_observations(StatsxObservationKind kind, Oid relid)
 {
 	TimestampTz oldest = GetCurrentTimestamp() - MAX_AGE;
-	List *entries = statsx_assoc_copy(&tables[log], relid);
+	List *entries = statsx_assoc_copy(&tables[kind], relid);
 	ListCell *cell;
 
 	foreach(cell, entries)

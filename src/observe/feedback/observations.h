@@ -12,12 +12,12 @@
 
 #define STATSX_MAX_STATEMENT_TABLES 12
 
-typedef enum StatsxLog
+typedef enum StatsxObservationKind
 {
 	STATSX_USAGE,
 	STATSX_MISESTIMATES,
-	STATSX_LOGS
-} StatsxLog;
+	STATSX_OBSERVATION_KINDS
+} StatsxObservationKind;
 
 typedef enum StatsxUse
 {
@@ -104,7 +104,7 @@ extern bool statsx_usage_annotate(const StatsxObservation *read, const StatsxUsa
  * Copies of a table's entries, or for InvalidOid of the database's, that were
  * seen in the last five weeks.  The most often seen come first.
  */
-extern List *statsx_observations(StatsxLog log, Oid relid);
+extern List *statsx_observations(StatsxObservationKind kind, Oid relid);
 
 /* Is a misestimate large and repeated, and was it seen after that time? */
 extern bool statsx_misestimate_persists(const StatsxObservation *entry, TimestampTz since);

@@ -17,8 +17,8 @@
 #include "queue/task_xact.h"
 #include "worker/run/perform.h"
 #include "worker/run/significant_change.h"
-#include "worker/schedule/history.h"
 #include "worker/schedule/needs_analyze.h"
+#include "worker/schedule/prune.h"
 
 /* An idle backend reports its changes within ten seconds (PGSTAT_IDLE_INTERVAL). */
 #define RECHECK_DELAY (11 * USECS_PER_SEC)

@@ -15,7 +15,7 @@
 #include "datum/ops.h"
 #include "store/format/parts.h"
 #include "worker/run/significant_change.h"
-#include "worker/schedule/samples.h"
+#include "worker/schedule/sample_renewal.h"
 
 /* Ratios that no plan turns on, and that sampling noise stays below. */
 #define ROWS_TOLERANCE 1.05

@@ -19,15 +19,12 @@
 #include "utils/timestamp.h"
 
 #include "common/settings.h"
-#include "store/access.h"
 #include "store/catalog/catalog.h"
-#include "store/health.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/cron.h"
 #include "worker/schedule/housekeeping.h"
-#include "worker/schedule/last_attempt.h"
 #include "worker/schedule/needs_analyze.h"
-#include "worker/schedule/samples.h"
+#include "worker/schedule/sample_renewal.h"
 #include "worker/schedule/xact.h"
 
 /* CREATE EXTENSION announces itself, so a database without it is visited only as a precaution. */
@@ -59,7 +56,7 @@ statsx_check_init(void)
 {
 	statsx_work_item_register(&check_work_item);
 	statsx_work_item_register(&resume_work_item);
-	statsx_samples_init();
+	statsx_sample_renewal_init();
 }
 
 void
@@ -258,7 +255,7 @@ run_check(Oid relid, int64 last_check)
 	{
 		int64 wait = check() * 1000;
 
-		/* An early check is made to look as if its interval had passed. */
+		/* The argument is backdated, so that a check that must come early finds itself due. */
 		now = GetCurrentTimestamp();
 		statsx_work_item_request(&check_work_item, InvalidOid, now + wait - interval, now + wait);
 	}

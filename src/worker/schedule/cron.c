@@ -110,7 +110,7 @@ statsx_cron_obstacle(const StatsxJob *job)
 	return job->refusal;
 }
 
-/* The role that stands in for a creator who is gone also answers for the job. */
+/* If the creator is gone, the role that stands in needs its privileges too. */
 static StatsxCronEntry
 entry_for(const StatsxJob *job)
 {

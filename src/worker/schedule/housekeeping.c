@@ -23,10 +23,10 @@
 #include "store/health.h"
 #include "store/state.h"
 #include "store/store.h"
-#include "worker/schedule/history.h"
 #include "worker/schedule/housekeeping.h"
 #include "worker/schedule/last_attempt.h"
-#include "worker/schedule/samples.h"
+#include "worker/schedule/prune.h"
+#include "worker/schedule/sample_renewal.h"
 #include "worker/schedule/xact.h"
 
 /* What the headers tell of one table. */

@@ -95,13 +95,13 @@ statsx_job_coverage(const List *jobs, Oid relid)
 
 	foreach(cell, jobs)
 	{
-		int far = distance(lfirst(cell), lineage);
+		int away = distance(lfirst(cell), lineage);
 
-		if (far < least)
+		if (away < least)
 			nearest = list_make1(lfirst(cell));
-		else if (far == least && nearest != NIL)
+		else if (away == least && nearest != NIL)
 			nearest = lappend(nearest, lfirst(cell));
-		least = Min(least, far);
+		least = Min(least, away);
 	}
 	foreach(cell, nearest)
 	{

@@ -18,7 +18,6 @@
 #include "common/settings.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"
-#include "store/catalog/config.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "worker/schedule/workload.h"
@@ -139,7 +138,7 @@ is_misestimated(const List *misestimates, const StatsxTopic *topic)
 	return false;
 }
 
-/* The verdict is noted, because the next version will not have the group to tell by. */
+/* The result is noted, because the next version will not have the group to tell by. */
 static bool
 is_dismissed(const StatsxObservation *entry, StatsxVersion *version)
 {

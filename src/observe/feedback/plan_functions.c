@@ -1,5 +1,5 @@
 /*
- * functions.c
+ * plan_functions.c
  *    Listens to the functions that the executor announces as it starts a plan.
  *
  * That spares a walk over every kind of plan node, and covers what parallel
@@ -12,7 +12,7 @@
 #include "catalog/pg_proc.h"
 #include "utils/syscache.h"
 
-#include "observe/feedback/functions.h"
+#include "observe/feedback/plan_functions.h"
 
 static bool listening;
 static bool found;

@@ -1,5 +1,5 @@
 /*
- * execute.c
+ * background_task.c
  *    A background task from its start to its end.
  *
  * Its start is committed first and counted as a failure, so that a table whose
@@ -19,10 +19,9 @@
 #include "compat.h"
 #include "queue/task_log.h"
 #include "queue/task_xact.h"
-#include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/health.h"
-#include "worker/run/execute.h"
+#include "worker/run/background_task.h"
 #include "worker/run/perform.h"
 #include "worker/run/task_admission.h"
 #include "worker/schedule/last_attempt.h"
@@ -216,7 +215,7 @@ recover(TaskRun *run, const ErrorData *error)
 }
 
 void
-statsx_execute(StatsxTask *slot)
+statsx_run_background_task(StatsxTask *slot)
 {
 	TaskRun run = {.slot = slot, .task = *slot};
 	const ErrorData *error = statsx_worker_try(attempt, &run);

@@ -1,5 +1,5 @@
 /*
- * run.c
+ * session_task.c
  *    Runs or queues a collection for the current transaction.
  */
 #include "postgres.h"
@@ -15,7 +15,7 @@
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
 #include "worker/run/perform.h"
-#include "worker/run/run.h"
+#include "worker/run/session_task.h"
 #include "worker/schedule/needs_analyze.h"
 
 static StatsxTask

@@ -1,13 +1,13 @@
 /*
- * samples.h
+ * sample_renewal.h
  *    Sees to it that no row sample holds a deleted row for longer than sample_retention.
  */
-#ifndef STATSX_WORKER_SCHEDULE_SAMPLES_H
-#define STATSX_WORKER_SCHEDULE_SAMPLES_H
+#ifndef STATSX_WORKER_SCHEDULE_SAMPLE_RENEWAL_H
+#define STATSX_WORKER_SCHEDULE_SAMPLE_RENEWAL_H
 
 #include "store/format/version.h"
 
-extern void statsx_samples_init(void);
+extern void statsx_sample_renewal_init(void);
 
 /* Queues the renewal of the version's sample if that is due, or removes one that is overdue. */
 extern void statsx_watch_sample(const StatsxHeader *header, TimestampTz now);

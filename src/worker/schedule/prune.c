@@ -1,5 +1,5 @@
 /*
- * history.c
+ * prune.c
  *    Prunes a table's history, and keeps the store within its size.
  */
 #include "postgres.h"
@@ -14,7 +14,7 @@
 #include "store/erasure.h"
 #include "store/state.h"
 #include "store/store.h"
-#include "worker/schedule/history.h"
+#include "worker/schedule/prune.h"
 #include "worker/schedule/workload.h"
 #include "worker/schedule/xact.h"
 

@@ -1,5 +1,5 @@
 /*
- * samples.c
+ * sample_renewal.c
  *    Finds the row samples that may hold deleted rows, and has them renewed in time.
  *
  * A row may have been deleted just after it was sampled, so the time counts from
@@ -28,7 +28,7 @@
 #include "store/store.h"
 #include "worker/schedule/last_attempt.h"
 #include "worker/schedule/needs_analyze.h"
-#include "worker/schedule/samples.h"
+#include "worker/schedule/sample_renewal.h"
 
 /* Shares of the retention.  With a second grace period, they leave a twentieth for the checks. */
 #define DUE_SHARE 0.75
@@ -185,7 +185,7 @@ watch_temporary_samples(XactEvent event, void *arg)
 }
 
 void
-statsx_samples_init(void)
+statsx_sample_renewal_init(void)
 {
 	RegisterXactCallback(watch_temporary_samples, NULL);
 }

@@ -1,9 +1,9 @@
 /*
- * functions.h
+ * plan_functions.h
  *    Finds out whether a plan calls a function that can read more than its arguments.
  */
-#ifndef STATSX_OBSERVE_FEEDBACK_FUNCTIONS_H
-#define STATSX_OBSERVE_FEEDBACK_FUNCTIONS_H
+#ifndef STATSX_OBSERVE_FEEDBACK_PLAN_FUNCTIONS_H
+#define STATSX_OBSERVE_FEEDBACK_PLAN_FUNCTIONS_H
 
 #include "executor/executor.h"
 

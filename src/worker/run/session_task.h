@@ -1,9 +1,9 @@
 /*
- * run.h
+ * session_task.h
  *    Runs a collection as a task, which statsx.analyze_status lists.
  */
-#ifndef STATSX_WORKER_RUN_RUN_H
-#define STATSX_WORKER_RUN_RUN_H
+#ifndef STATSX_WORKER_RUN_SESSION_TASK_H
+#define STATSX_WORKER_RUN_SESSION_TASK_H
 
 #include "collect/collect.h"
 #include "queue/task.h"

@@ -1,9 +1,9 @@
 /*
- * history.h
+ * prune.h
  *    Removes the versions and row samples that are no longer to be kept.
  */
-#ifndef STATSX_WORKER_SCHEDULE_HISTORY_H
-#define STATSX_WORKER_SCHEDULE_HISTORY_H
+#ifndef STATSX_WORKER_SCHEDULE_PRUNE_H
+#define STATSX_WORKER_SCHEDULE_PRUNE_H
 
 #include "store/format/version.h"
 
