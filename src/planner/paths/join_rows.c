@@ -19,7 +19,7 @@
 #include "estimate/join/join_size.h"
 #include "planner/hints.h"
 #include "planner/paths/join_rows.h"
-#include "planner/paths/scan_paths.h"
+#include "planner/paths/rebuild.h"
 #include "planner/planning.h"
 
 typedef struct JoinEntry

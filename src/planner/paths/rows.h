@@ -2,7 +2,7 @@
  * rows.h
  *    Replaces the planner's row counts for scans, joins and groupings.
  *
- * scan_rows.c, index_cost.c, join_rows.c and group_rows.c share this state.
+ * scan_rows.c, index_selectivity.c, join_rows.c and group_rows.c share this state.
  */
 #ifndef STATSX_PLANNER_PATHS_ROWS_H
 #define STATSX_PLANNER_PATHS_ROWS_H

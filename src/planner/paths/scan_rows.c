@@ -17,8 +17,8 @@
 #include "estimate/filter/selectivity.h"
 #include "estimate/join/join_size.h"
 #include "estimate/table/lookup.h"
-#include "planner/paths/index_cost.h"
-#include "planner/paths/scan_paths.h"
+#include "planner/paths/index_selectivity.h"
+#include "planner/paths/rebuild.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/planning.h"
 #include "planner/relation_size.h"
@@ -280,11 +280,11 @@ find_children(const PlannerInfo *root)
 
 	foreach(cell, root->append_rel_list)
 	{
-		const AppendRelInfo *key_map = lfirst(cell);
-		RelOptInfo *child = root->simple_rel_array[key_map->child_relid];
+		const AppendRelInfo *child_info = lfirst(cell);
+		RelOptInfo *child = root->simple_rel_array[child_info->child_relid];
 
 		if (child != NULL && !IS_DUMMY_REL(child))
-			children[key_map->parent_relid] = lappend(children[key_map->parent_relid], child);
+			children[child_info->parent_relid] = lappend(children[child_info->parent_relid], child);
 	}
 	return children;
 }

@@ -1,9 +1,9 @@
 /*
- * index_cost.h
+ * index_selectivity.h
  *    Makes index scans cost what the corrected row counts imply.
  */
-#ifndef STATSX_PLANNER_PATHS_INDEX_COST_H
-#define STATSX_PLANNER_PATHS_INDEX_COST_H
+#ifndef STATSX_PLANNER_PATHS_INDEX_SELECTIVITY_H
+#define STATSX_PLANNER_PATHS_INDEX_SELECTIVITY_H
 
 #include "planner/paths/rows.h"
 

@@ -1,5 +1,5 @@
 /*
- * scan_paths.c
+ * rebuild.c
  *    Builds a table's paths again, unless another extension has had a hand in them.
  *
  * An extension that was loaded after us may add, remove or reprice paths before
@@ -12,7 +12,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
-#include "planner/paths/scan_paths.h"
+#include "planner/paths/rebuild.h"
 #include "planner/planning.h"
 
 /* As set_plain_rel_pathlist(), which is static. */

@@ -1,5 +1,5 @@
 /*
- * index_cost.c
+ * index_selectivity.c
  *    Makes index scans cost what the corrected row counts imply.
  *
  * An access method multiplies the selectivities of the index's clauses itself.
@@ -15,7 +15,7 @@
 #include "compat.h"
 #include "estimate/filter/selectivity.h"
 #include "estimate/join/join.h"
-#include "planner/paths/index_cost.h"
+#include "planner/paths/index_selectivity.h"
 
 /* The access method's own function for one index. */
 typedef struct Replaced
@@ -25,22 +25,22 @@ typedef struct Replaced
 } Replaced;
 
 /* One clause of an index path, and the selectivity of it and those of its kind before it. */
-typedef struct KeyMap
+typedef struct Link
 {
 	IndexClause *clause;
 	Selectivity joint;
-} KeyMap;
+} Link;
 
 typedef struct Chain
 {
 	int count;
-	KeyMap *key_maps;
+	Link *links;
 } Chain;
 
 static void
 extend_chain(Chain *chain, IndexClause *clause)
 {
-	chain->key_maps[chain->count++].clause = clause;
+	chain->links[chain->count++].clause = clause;
 }
 
 /* A clause of no relation is cached whatever the caller, and never paired into a range. */
@@ -58,14 +58,14 @@ preset_selectivity(IndexClause *clause, Selectivity selectivity)
 static void
 preset_chain(const Chain *chain)
 {
-	Selectivity last = chain->key_maps[chain->count - 1].joint;
+	Selectivity last = chain->links[chain->count - 1].joint;
 	Selectivity before = 1;
 
 	for (int i = 0; i < chain->count; i++)
 	{
-		Selectivity joint = Min(Max(chain->key_maps[i].joint, last), before);
+		Selectivity joint = Min(Max(chain->links[i].joint, last), before);
 
-		preset_selectivity(chain->key_maps[i].clause, before > 0 ? joint / before : 1);
+		preset_selectivity(chain->links[i].clause, before > 0 ? joint / before : 1);
 		before = joint;
 	}
 }
@@ -86,11 +86,11 @@ correct_filter_clauses(const StatsxQueryRows *query, const IndexOptInfo *index, 
 		return false;
 	for (int i = 0; i < chain->count; i++)
 	{
-		prefix = list_append_unique_ptr(prefix, chain->key_maps[i].clause->rinfo);
+		prefix = list_append_unique_ptr(prefix, chain->links[i].clause->rinfo);
 		if (list_length(prefix) == list_length(rel->baserestrictinfo))
-			chain->key_maps[i].joint = rel->rows / rel->tuples / given;
+			chain->links[i].joint = rel->rows / rel->tuples / given;
 		else
-			chain->key_maps[i].joint =
+			chain->links[i].joint =
 				Max(statsx_scan_selectivity(scan, prefix), rel->rows / rel->tuples) / given;
 	}
 	preset_chain(chain);
@@ -102,7 +102,7 @@ correct_join_clauses(const StatsxQueryRows *query, const RelOptInfo *rel, Chain 
 {
 	StatsxJoinGraph *graph = query->graph;
 	StatsxTableSet own = statsx_graph_tables(graph, rel->relids);
-	StatsxTableSet all_rel_stats = 0;
+	StatsxTableSet sources = 0;
 	StatsxClassSet classes = 0;
 	Selectivity joint = 1;
 	int from;
@@ -110,24 +110,24 @@ correct_join_clauses(const StatsxQueryRows *query, const RelOptInfo *rel, Chain 
 
 	for (int i = 0; i < chain->count; i++)
 	{
-		RestrictInfo *rinfo = chain->key_maps[i].clause->rinfo;
+		RestrictInfo *rinfo = chain->links[i].clause->rinfo;
 
 		classes |= statsx_graph_class_of(graph, rinfo);
-		all_rel_stats |= statsx_graph_tables(graph, rinfo->clause_relids) & ~own;
+		sources |= statsx_graph_tables(graph, rinfo->clause_relids) & ~own;
 		if (i + 1 < chain->count)
 			joint *=
 				clause_selectivity(query->root, (Node *) rinfo, (int) rel->relid, JOIN_INNER, NULL);
-		chain->key_maps[i].joint = joint;
+		chain->links[i].joint = joint;
 	}
-	if (own == 0 || pg_popcount64(all_rel_stats) != 1 || chain->count > STATSX_MAX_KEY_COLUMNS)
+	if (own == 0 || pg_popcount64(sources) != 1 || chain->count > STATSX_MAX_KEY_COLUMNS)
 		return false;
-	from = statsx_next_bit(all_rel_stats, -1);
+	from = statsx_next_bit(sources, -1);
 	to = statsx_next_bit(own, -1);
 
 	/* Only the whole key of the two tables: a part of it would need an index of its own. */
 	if (classes == 0 || classes != (graph->tables[from]->classes & graph->tables[to]->classes))
 		return false;
-	chain->key_maps[chain->count - 1].joint =
+	chain->links[chain->count - 1].joint =
 		statsx_join_fanout(graph, from, to, classes) / graph->tables[to]->tuples;
 	preset_chain(chain);
 	return true;
@@ -140,8 +140,8 @@ corrected_path(const StatsxQueryRows *query, IndexPath *path)
 	const RelOptInfo *rel = path->indexinfo->rel;
 	int nclauses = list_length(path->indexclauses);
 	IndexPath *copy = memcpy(palloc(sizeof(IndexPath)), path, sizeof(IndexPath));
-	Chain filters = {.key_maps = palloc(nclauses * sizeof(KeyMap))};
-	Chain joins = {.key_maps = palloc(nclauses * sizeof(KeyMap))};
+	Chain filters = {.links = palloc(nclauses * sizeof(Link))};
+	Chain joins = {.links = palloc(nclauses * sizeof(Link))};
 	bool corrected;
 	ListCell *cell;
 

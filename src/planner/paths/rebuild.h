@@ -1,9 +1,9 @@
 /*
- * scan_paths.h
+ * rebuild.h
  *    Builds a table's paths again, unless another extension has had a hand in them.
  */
-#ifndef STATSX_PLANNER_PATHS_SCAN_PATHS_H
-#define STATSX_PLANNER_PATHS_SCAN_PATHS_H
+#ifndef STATSX_PLANNER_PATHS_REBUILD_H
+#define STATSX_PLANNER_PATHS_REBUILD_H
 
 #include "optimizer/paths.h"
 
