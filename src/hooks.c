@@ -176,8 +176,8 @@ static void
 join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
 			  JoinType type, JoinPathExtraData *extra)
 {
-	bool rebuilt = statsx_planning != NULL &&
-				   statsx_correct_join_rows(root, joinrel, outer, inner, type, extra);
+	const StatsxJoinPair pair = {root, joinrel, outer, inner, type, extra};
+	bool rebuilt = statsx_planning != NULL && statsx_correct_join_rows(&pair);
 
 	/* Building the paths again has called all hooks already. */
 	if (next.join_pathlist && !rebuilt)

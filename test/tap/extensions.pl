@@ -71,6 +71,12 @@ sub replaced_paths
 			q{top_node('SELECT * FROM sensor WHERE site = 3 AND model = 3') ->> 'Total Cost'}),
 		query($node, 'SELECT cost FROM alone'),
 		"$order: paths that nobody touched are built again");
+
+	my $join = q{'SELECT * FROM sensor s JOIN alarm a ON a.sensor = s.id WHERE s.site = 3'};
+	my $added = 'SET path_filter.joins = on';
+
+	is(with($added, "top_node($join) ->> 'Node Type'"), 'Materialize', "$order: a join's added path stays");
+	cmp_ok(with($added, "q_error($join)"), '<', 1.2, "$order: with the corrected rows");
 	return;
 }
 

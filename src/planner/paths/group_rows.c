@@ -80,7 +80,7 @@ grouping_exprs(PlannerInfo *root, UpperRelationKind stage)
 
 /* Core asks the hook only about plain columns, and is right about a unique one. */
 static bool
-core_knows_better(PlannerInfo *root, Node *expr, const RelOptInfo *rel)
+is_left_to_core(PlannerInfo *root, Node *expr, const RelOptInfo *rel)
 {
 	VariableStatData data;
 	bool known;
@@ -201,7 +201,7 @@ estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *
 		/* Core counts two groups for each of these without asking. */
 		if (exprType(lfirst(cell)) == BOOLOID)
 			boolean_groups *= 2;
-		else if (core_knows_better(query->root, lfirst(cell), rel))
+		else if (is_left_to_core(query->root, lfirst(cell), rel))
 			return NULL;
 		else
 			vars = list_concat(vars, pull_var_clause(lfirst(cell), PVC_INCLUDE_AGGREGATES |
@@ -239,7 +239,10 @@ expressions_of(PlannerInfo *root, const List *exprs, const RelOptInfo *rel)
 	return own;
 }
 
-/* Of two columns that a join equates, core keeps the one with fewer values: one of our ones. */
+/*
+ * Of two grouped columns that a join equates, core counts only the one with fewer
+ * values.  That could be one for which we serve 1, or the one that carries our count.
+ */
 static bool
 equates_tables(PlannerInfo *root, const List *own, const List *all)
 {

@@ -1,13 +1,13 @@
 /*
  * index_selectivity.h
- *    Makes index scans cost what the corrected row counts imply.
+ *    The selectivities of an index scan's clauses that the corrected row counts imply.
  */
 #ifndef STATSX_PLANNER_PATHS_INDEX_SELECTIVITY_H
 #define STATSX_PLANNER_PATHS_INDEX_SELECTIVITY_H
 
 #include "planner/paths/rows.h"
 
-/* Takes effect for the paths that are built from now on. */
-extern void statsx_correct_index_costs(StatsxQueryRows *query, RelOptInfo *rel);
+/* One for each of path->indexclauses, negative to leave core's.  NULL to leave all. */
+extern Selectivity *statsx_index_selectivities(const StatsxQueryRows *query, const IndexPath *path);
 
 #endif

@@ -19,8 +19,6 @@
 #include "estimate/join/join_size.h"
 #include "planner/hints.h"
 #include "planner/paths/join_rows.h"
-#include "planner/paths/rebuild.h"
-#include "planner/planning.h"
 
 typedef struct JoinEntry
 {
@@ -43,48 +41,23 @@ typedef struct JoinEntry
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-/* One call of the hook. */
-typedef struct JoinStep
-{
-	StatsxQueryRows *query;
-	RelOptInfo *rel;
-	RelOptInfo *outer;
-	RelOptInfo *inner;
-	JoinType type;
-	JoinPathExtraData *extra;
-} JoinStep;
-
-/*
- * The cost of a join also counts the pairs that pass its clauses, from their
- * cached selectivities.  Core reads outer_selec only for all clauses together,
- * so each takes an equal share.  But a merge join may use just some clauses of
- * a key, and then reads their norm_selec: a share would be false there.
- */
 static void
-correct_clauses(const JoinStep *join, List *clauses, const StatsxJoinSize *size)
+preset_clauses(const StatsxJoinPair *pair, const List *clauses, const StatsxJoinSize *size)
 {
-	JoinType type = join->extra->sjinfo->jointype;
+	JoinType type = pair->extra->sjinfo->jointype;
 
 	/* For an inner join with a unique side, core derives both from the same figure. */
-	Selectivity outer = type == JOIN_SEMI || type == JOIN_ANTI ? size->matched : size->selectivity;
-	ListCell *cell;
-
-	foreach(cell, clauses)
-	{
-		RestrictInfo *rinfo = lfirst(cell);
-
-		rinfo->outer_selec = pow(outer, 1.0 / list_length(clauses));
-		if (list_length(clauses) == 1)
-			rinfo->norm_selec = size->selectivity;
-	}
+	statsx_preset_join_clauses(clauses, size->selectivity,
+							   type == JOIN_SEMI || type == JOIN_ANTI ? size->matched :
+																		size->selectivity);
 }
 
+/* The same equalities, as core states them for the inputs in the other order. */
 static List *
-mirrored_clauses(const JoinStep *join, const List *clauses)
+mirrored_clauses(const StatsxJoinPair *pair, const List *clauses)
 {
 	List *mirrored = NIL;
-	List *candidates =
-		statsx_mirrored_equalities(join->query->root, join->rel, join->outer, join->inner);
+	List *candidates = statsx_mirrored_equalities(pair->root, pair->rel, pair->outer, pair->inner);
 	ListCell *candidate;
 	ListCell *cell;
 
@@ -97,21 +70,21 @@ mirrored_clauses(const JoinStep *join, const List *clauses)
 }
 
 static double
-size_join(const JoinStep *join)
+size_join(StatsxJoinGraph *graph, const StatsxJoinPair *pair)
 {
 	StatsxJoinSize size;
 
-	if (!statsx_join_size(join->query->graph, join->rel, join->outer, join->inner,
-						  join->extra->sjinfo, join->extra->restrictlist, &size) ||
+	if (!statsx_join_size(graph, pair->rel, pair->outer, pair->inner, pair->extra->sjinfo,
+						  pair->extra->restrictlist, &size) ||
 		isnan(size.rows))
 		return -1;
 
 	/* A clause is shared by every join above its two tables, so only they may speak for it. */
-	if (IS_SIMPLE_REL(join->outer) && IS_SIMPLE_REL(join->inner))
+	if (IS_SIMPLE_REL(pair->outer) && IS_SIMPLE_REL(pair->inner))
 	{
-		correct_clauses(join, size.clauses, &size);
-		if (join->extra->sjinfo->jointype == JOIN_INNER)
-			correct_clauses(join, mirrored_clauses(join, size.clauses), &size);
+		preset_clauses(pair, size.clauses, &size);
+		if (pair->extra->sjinfo->jointype == JOIN_INNER)
+			preset_clauses(pair, mirrored_clauses(pair, size.clauses), &size);
 	}
 	return clamp_row_est(size.rows);
 }
@@ -131,22 +104,20 @@ share_of_parent(PlannerInfo *root, const RelOptInfo *child)
 
 /* A join of partitions gets its inputs' share of the parents' join, so that the parts add up. */
 static double
-size_child_join(const JoinStep *join)
+size_child_join(const StatsxQueryRows *query, const StatsxJoinPair *pair)
 {
-	const JoinEntry *parent =
-		JoinIndex_lookup(join->query->join_rows, join->rel->top_parent_relids);
-	double outer = share_of_parent(join->query->root, join->outer);
-	double inner = share_of_parent(join->query->root, join->inner);
+	const JoinEntry *parent = JoinIndex_lookup(query->join_rows, pair->rel->top_parent_relids);
+	double outer = share_of_parent(pair->root, pair->outer);
+	double inner = share_of_parent(pair->root, pair->inner);
 
 	if (parent == NULL || parent->rows < 0 || outer < 0 || inner < 0)
 		return -1;
-	return clamp_row_est(parent->rows * (join->type == JOIN_INNER ? (outer + inner) / 2 : outer));
+	return clamp_row_est(parent->rows * (pair->type == JOIN_INNER ? (outer + inner) / 2 : outer));
 }
 
 static double
-target_rows(const JoinStep *join)
+target_rows(StatsxQueryRows *query, const StatsxJoinPair *pair)
 {
-	StatsxQueryRows *query = join->query;
 	JoinEntry *entry;
 	MemoryContext caller;
 	double rows;
@@ -154,88 +125,46 @@ target_rows(const JoinStep *join)
 
 	if (query->join_rows == NULL)
 		query->join_rows = JoinIndex_create(query->context, 16, NULL);
-	entry = JoinIndex_lookup(query->join_rows, join->rel->relids);
+	entry = JoinIndex_lookup(query->join_rows, pair->rel->relids);
 	if (entry != NULL)
 		return entry->rows;
 
-	rows = IS_OTHER_REL(join->rel) ? size_child_join(join) : size_join(join);
+	rows = IS_OTHER_REL(pair->rel) ? size_child_join(query, pair) : size_join(query->graph, pair);
 	caller = MemoryContextSwitchTo(query->context);
-	JoinIndex_insert(query->join_rows, bms_copy(join->rel->relids), &found)->rows = rows;
+	JoinIndex_insert(query->join_rows, bms_copy(pair->rel->relids), &found)->rows = rows;
 	MemoryContextSwitchTo(caller);
 	return rows;
 }
 
-/*
- * Only core's paths of this pair of inputs can be built again from here.  Core
- * skips the hook for some pairs, and other extensions have paths of their own.
- */
-static bool
-can_rebuild_paths(const JoinStep *join)
-{
-	ListCell *cell;
-
-	foreach(cell, list_concat_copy(join->rel->pathlist, join->rel->partial_pathlist))
-	{
-		const JoinPath *path = lfirst(cell);
-
-		if (!(IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)) ||
-			path->outerjoinpath->parent != join->outer ||
-			path->innerjoinpath->parent != join->inner)
-			return false;
-	}
-	return true;
-}
-
-/* Returns whether the paths were built again, which has called the hook again. */
-static bool
-resize_join(const JoinStep *join, double rows)
-{
-	RelOptInfo *rel = join->rel;
-	double factor = rows / rel->rows;
-
-	rel->rows = rows;
-	if (!can_rebuild_paths(join))
-	{
-		statsx_scale_path_rows(rel, factor);
-		return false;
-	}
-	rel->pathlist = rel->partial_pathlist = rel->ppilist = NIL;
-	add_paths_to_joinrel(join->query->root, rel, join->outer, join->inner, join->type,
-						 join->extra->sjinfo, join->extra->restrictlist);
-	return true;
-}
-
 /* A join is sized once, so that an extension that does so after us has the last word. */
 static bool
-is_first_call(const JoinStep *join)
+is_first_call(StatsxQueryRows *query, const StatsxJoinPair *pair)
 {
-	StatsxQueryRows *query = join->query;
-
-	if (join->rel == query->newest_join || join->rel != llast(query->root->join_rel_list))
+	if (pair->rel == query->newest_join || pair->rel != llast(query->root->join_rel_list))
 		return false;
-	query->newest_join = join->rel;
+	query->newest_join = pair->rel;
 	return true;
 }
 
 /* False if an extension has sized it before us. */
 static bool
-has_core_size(const JoinStep *join)
+has_core_size(const StatsxJoinPair *pair)
 {
-	double rows = join->rel->rows;
+	double rows = pair->rel->rows;
 	bool same;
 
-	set_joinrel_size_estimates(join->query->root, join->rel, join->outer, join->inner,
-							   join->extra->sjinfo, join->extra->restrictlist);
-	same = !statsx_rows_differ(rows, join->rel->rows);
-	join->rel->rows = rows;
+	set_joinrel_size_estimates(pair->root, pair->rel, pair->outer, pair->inner, pair->extra->sjinfo,
+							   pair->extra->restrictlist);
+	same = !statsx_rows_differ(rows, pair->rel->rows);
+	pair->rel->rows = rows;
 	return same;
 }
 
 static bool
-is_ours_to_size(const JoinStep *join)
+is_ours_to_size(StatsxQueryRows *query, const StatsxJoinPair *pair)
 {
-	return join->query->graph != NULL && join->query->may_size_joins &&
-		   join->rel->fdwroutine == NULL && is_first_call(join) && has_core_size(join);
+	return query->graph != NULL && query->may_size_joins && pair->rel->fdwroutine == NULL &&
+		   is_first_call(query, pair) && has_core_size(pair);
 }
 
 void
@@ -248,16 +177,22 @@ statsx_begin_join_search(PlannerInfo *root)
 }
 
 bool
-statsx_correct_join_rows(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer,
-						 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+statsx_correct_join_rows(const StatsxJoinPair *pair)
 {
-	JoinStep join = {statsx_query_rows(root), joinrel, outer, inner, type, extra};
+	StatsxQueryRows *query = statsx_query_rows(pair->root);
+	double core_rows = pair->rel->rows;
 	double rows;
 
-	if (join.query == NULL || !is_ours_to_size(&join))
+	if (query == NULL || !is_ours_to_size(query, pair))
 		return false;
-	rows = target_rows(&join);
-	return rows >= 0 && statsx_rows_differ(rows, joinrel->rows) && resize_join(&join, rows);
+	rows = target_rows(query, pair);
+	if (rows < 0 || !statsx_rows_differ(rows, core_rows))
+		return false;
+	pair->rel->rows = rows;
+	if (statsx_rebuild_join_paths(pair))
+		return true;
+	statsx_scale_path_rows(pair->rel, rows / core_rows);
+	return false;
 }
 
 bool

@@ -1,19 +1,38 @@
 /*
  * rebuild.c
- *    Builds a table's paths again, unless another extension has had a hand in them.
+ *    Makes paths agree with corrected row counts.
  *
- * An extension that was loaded after us may add, remove or reprice paths before
- * it calls our hook.  That may be more than a matter of cost: where it stores
- * the rows elsewhere, core's scan of the heap would miss them.
+ * Core has no hook between sizing a relation and building its paths.  So a size
+ * is corrected in the first hook that follows, and the few paths that exist by
+ * then are built again.  Costs that core derives from the selectivity of a
+ * clause follow because that is preset in its RestrictInfo.  All of this leans
+ * on the planner's internals, and is kept together for that reason.
+ *
+ * Another extension may have added, removed or repriced paths before our hook
+ * runs.  That may be more than a matter of cost: where it stores the rows
+ * elsewhere, core's scan of the heap would miss them.  Such paths are kept.
  */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "access/amapi.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
+#include "compat.h"
+#include "planner/paths/index_selectivity.h"
 #include "planner/paths/rebuild.h"
 #include "planner/planning.h"
+
+/* The cost function that an access method had before we put ours in its place. */
+typedef struct CostFunction
+{
+	Oid access_method;
+	amcostestimate_function estimate;
+} CostFunction;
 
 /* As set_plain_rel_pathlist(), which is static. */
 void
@@ -92,6 +111,28 @@ statsx_has_core_paths(PlannerInfo *root, RelOptInfo *rel, double rows)
 	return same;
 }
 
+/* Core skips the hook for some pairs, so there may be paths of others. */
+bool
+statsx_rebuild_join_paths(const StatsxJoinPair *pair)
+{
+	RelOptInfo *rel = pair->rel;
+	ListCell *cell;
+
+	foreach(cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
+	{
+		const JoinPath *path = lfirst(cell);
+
+		if (!(IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)) ||
+			path->outerjoinpath->parent != pair->outer ||
+			path->innerjoinpath->parent != pair->inner)
+			return false;
+	}
+	rel->pathlist = rel->partial_pathlist = rel->ppilist = NIL;
+	add_paths_to_joinrel(pair->root, rel, pair->outer, pair->inner, pair->type, pair->extra->sjinfo,
+						 pair->extra->restrictlist);
+	return true;
+}
+
 static void
 scale_rows(const List *paths, double factor)
 {
@@ -111,4 +152,112 @@ statsx_scale_path_rows(RelOptInfo *rel, double factor)
 {
 	scale_rows(rel->pathlist, factor);
 	scale_rows(rel->partial_pathlist, factor);
+}
+
+/*
+ * Core reads outer_selec only for all clauses together, so each takes an equal
+ * share.  But a merge join may use just some clauses of a key, and then reads
+ * their norm_selec: a share would be false there.
+ */
+void
+statsx_preset_join_clauses(const List *clauses, Selectivity inner, Selectivity outer)
+{
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		rinfo->outer_selec = pow(outer, 1.0 / list_length(clauses));
+		if (list_length(clauses) == 1)
+			rinfo->norm_selec = inner;
+	}
+}
+
+/* A clause of no relation is cached whatever the caller, and never paired into a range. */
+static IndexClause *
+preset_index_clause(const IndexClause *clause, Selectivity selectivity)
+{
+	IndexClause *copy = palloc(sizeof(IndexClause));
+	RestrictInfo *rinfo = palloc(sizeof(RestrictInfo));
+
+	*rinfo = *linitial_node(RestrictInfo, clause->indexquals);
+	statsx_forget_clause_relations(rinfo);
+	rinfo->norm_selec = selectivity;
+	*copy = *clause;
+	copy->indexquals = list_make1(rinfo);
+	return copy;
+}
+
+/* The clauses that the access method is shown in place of the path's own. */
+static List *
+preset_index_clauses(const StatsxQueryRows *query, const IndexPath *path)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
+	const Selectivity *selectivities = statsx_index_selectivities(query, path);
+	List *clauses = selectivities ? list_copy(path->indexclauses) : path->indexclauses;
+
+	for (int i = 0; selectivities != NULL && i < list_length(clauses); i++)
+		if (selectivities[i] >= 0)
+			lfirst(list_nth_cell(clauses, i)) =
+				preset_index_clause(list_nth(clauses, i), selectivities[i]);
+	MemoryContextSwitchTo(caller);
+	return clauses;
+}
+
+static amcostestimate_function
+original_function(const StatsxQueryRows *query, Oid access_method)
+{
+	ListCell *cell;
+
+	foreach(cell, query->cost_functions)
+		if (((CostFunction *) lfirst(cell))->access_method == access_method)
+			return ((CostFunction *) lfirst(cell))->estimate;
+	return NULL;
+}
+
+static void
+estimate_index_cost(PlannerInfo *root, IndexPath *path, double loops, Cost *startup, Cost *total,
+					Selectivity *selectivity, double *correlation, double *pages)
+{
+	StatsxQueryRows *query = statsx_query_rows(root);
+	Oid access_method = path->indexinfo->relam;
+	amcostestimate_function estimate = query ? original_function(query, access_method) : NULL;
+	IndexPath shown;
+
+	if (estimate == NULL)
+		estimate = GetIndexAmRoutineByAmId(access_method, false)->amcostestimate;
+	else if (path->indexclauses != NIL && statsx_table_scan(query, path->indexinfo->rel) != NULL)
+	{
+		shown = *path;
+		shown.indexclauses = preset_index_clauses(query, path);
+		if (shown.indexclauses != path->indexclauses)
+			path = &shown;
+	}
+	estimate(root, path, loops, startup, total, selectivity, correlation, pages);
+}
+
+/* An index to which another extension has given a function of its own is left alone. */
+void
+statsx_wrap_index_costs(StatsxQueryRows *query, RelOptInfo *rel)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
+	ListCell *cell;
+
+	foreach(cell, rel->indexlist)
+	{
+		IndexOptInfo *index = lfirst(cell);
+		amcostestimate_function own = (amcostestimate_function) index->amcostestimate;
+
+		if (original_function(query, index->relam) == NULL)
+		{
+			CostFunction *original = palloc(sizeof(CostFunction));
+
+			*original = (CostFunction){index->relam, own};
+			query->cost_functions = lappend(query->cost_functions, original);
+		}
+		if (original_function(query, index->relam) == own)
+			index->amcostestimate = estimate_index_cost;
+	}
+	MemoryContextSwitchTo(caller);
 }

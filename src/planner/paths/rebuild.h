@@ -1,11 +1,22 @@
 /*
  * rebuild.h
- *    Builds a table's paths again, unless another extension has had a hand in them.
+ *    Makes paths agree with corrected row counts.
  */
 #ifndef STATSX_PLANNER_PATHS_REBUILD_H
 #define STATSX_PLANNER_PATHS_REBUILD_H
 
-#include "optimizer/paths.h"
+#include "planner/paths/rows.h"
+
+/* The arguments of set_join_pathlist_hook: a join, and one pair of its inputs. */
+typedef struct StatsxJoinPair
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	RelOptInfo *outer;
+	RelOptInfo *inner;
+	JoinType type;
+	JoinPathExtraData *extra;
+} StatsxJoinPair;
 
 /* Are the paths just those that core builds for a plain table of "rows" rows? */
 extern bool statsx_has_core_paths(PlannerInfo *root, RelOptInfo *rel, double rows);
@@ -13,7 +24,19 @@ extern bool statsx_has_core_paths(PlannerInfo *root, RelOptInfo *rel, double row
 /* Replaces all paths by those that core builds for a plain table. */
 extern void statsx_rebuild_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
+/*
+ * Builds the paths again, which calls set_join_pathlist_hook again.  Returns
+ * false and leaves them alone unless all are core's, and of this pair.
+ */
+extern bool statsx_rebuild_join_paths(const StatsxJoinPair *pair);
+
 /* For the paths of any relation that cannot be built again.  Their costs stay. */
 extern void statsx_scale_path_rows(RelOptInfo *rel, double factor);
+
+/* From now on, the table's index paths are costed with the selectivities of index_selectivity.c. */
+extern void statsx_wrap_index_costs(StatsxQueryRows *query, RelOptInfo *rel);
+
+/* Tells core's join costs what these clauses let pass together: in an inner join, and in others. */
+extern void statsx_preset_join_clauses(const List *clauses, Selectivity inner, Selectivity outer);
 
 #endif

@@ -1,10 +1,6 @@
 /*
  * rows.c
- *    Replaces the planner's row counts for scans, joins and groupings.
- *
- * Core has no hook between sizing a relation and building its paths.  So each
- * override corrects the size in the first hook that follows, and builds again
- * the few paths that exist by then.  Costs thus agree with the new counts.
+ *    What is known of the row counts of each query level, shared by the files of this folder.
  */
 #include "postgres.h"
 
@@ -14,6 +10,7 @@
 #include "planner/planning.h"
 #include "store/access.h"
 
+/* Row counts that are this close, relatively, lead to the same plan. */
 #define NEGLIGIBLE_DIFFERENCE 0.001
 
 typedef struct StatsxRowsState

@@ -1,8 +1,6 @@
 /*
  * rows.h
- *    Replaces the planner's row counts for scans, joins and groupings.
- *
- * scan_rows.c, index_selectivity.c, join_rows.c and group_rows.c share this state.
+ *    What is known of the row counts of each query level, shared by the files of this folder.
  */
 #ifndef STATSX_PLANNER_PATHS_ROWS_H
 #define STATSX_PLANNER_PATHS_ROWS_H
@@ -24,11 +22,10 @@ typedef struct StatsxQueryRows
 	StatsxJoinGraph *graph; /* NULL unless sampled tables are joined */
 	bool may_size_joins;	/* see hints.c */
 
-	/* Private to the files of these names. */
-	List *index_cost;
-	struct JoinIndex_hash *join_rows;
-	const RelOptInfo *newest_join; /* join_rows.c */
-	struct StatsxGroupRows *group_rows[2];
+	List *cost_functions;				   /* private to rebuild.c */
+	struct JoinIndex_hash *join_rows;	   /* private to join_rows.c */
+	const RelOptInfo *newest_join;		   /* likewise */
+	struct StatsxGroupRows *group_rows[2]; /* private to group_rows.c */
 } StatsxQueryRows;
 
 /* NULL before the level's first path, and if statsx has no part in this planning. */
@@ -37,6 +34,25 @@ extern StatsxQueryRows *statsx_begin_query_rows(PlannerInfo *root);
 
 extern StatsxTableScan *statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel,
 										StatsxRelStats *rel_stats);
+
+/*
+ * NULL for what is no table with statistics of ours.  Another extension may have
+ * put a RelOptInfo of its own in the place of the one that was estimated.
+ */
+static inline StatsxTableScan *
+statsx_table_scan(const StatsxQueryRows *query, const RelOptInfo *rel)
+{
+	StatsxTableScan *scan = query->scans[rel->relid];
+
+	return scan != NULL && scan->rel == rel ? scan : NULL;
+}
+
+/* Of a relation that has a scan: is its row count other than core's arithmetic? */
+static inline bool
+statsx_has_corrected_filter(const StatsxQueryRows *query, Index rti)
+{
+	return query->factors[rti] != 1 || query->scans[rti]->method != STATSX_BY_COLUMNS;
+}
 
 /* Is the difference worth building paths again? */
 extern bool statsx_rows_differ(double a, double b);

@@ -12,12 +12,10 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 
 #include "estimate/filter/selectivity.h"
 #include "estimate/join/join_size.h"
 #include "estimate/table/lookup.h"
-#include "planner/paths/index_selectivity.h"
 #include "planner/paths/rebuild.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/planning.h"
@@ -156,7 +154,7 @@ are_unique_lookups(const List *leaves)
 	return true;
 }
 
-/* The few partitions that were surveyed alone have their samples at hand. */
+/* The few partitions that have a block sample of their own are estimated from it. */
 static void
 size_sampled_leaves(StatsxQueryRows *query, const List *leaves)
 {
@@ -290,17 +288,11 @@ find_children(const PlannerInfo *root)
 }
 
 static bool
-has_corrected_filter(const StatsxQueryRows *query, Index rti)
-{
-	return query->factors[rti] != 1 || query->scans[rti]->method != STATSX_BY_COLUMNS;
-}
-
-static bool
 has_corrected_costs(const StatsxQueryRows *query, Index rti)
 {
 	if (query->scans[rti] == NULL || query->root->simple_rte_array[rti]->inh)
 		return false;
-	return has_corrected_filter(query, rti) ||
+	return statsx_has_corrected_filter(query, rti) ||
 		   statsx_graph_table_number(query->graph, (int) rti) >= 0;
 }
 
@@ -345,7 +337,7 @@ has_outdated_paths(const StatsxQueryRows *query, const RelOptInfo *rel, double c
 {
 	if (query->scans[rel->relid] == NULL || entry_of(query, rel)->inh)
 		return false;
-	return rel->rows != core_rows || has_corrected_filter(query, rel->relid) ||
+	return rel->rows != core_rows || statsx_has_corrected_filter(query, rel->relid) ||
 		   (has_corrected_costs(query, rel->relid) && rel->ppilist != NIL);
 }
 
@@ -364,7 +356,7 @@ correct_query(PlannerInfo *root, RelOptInfo *first)
 	rebuild = outdated && statsx_has_core_paths(root, first, core_rows);
 	for (int rti = 1; rti < query->nrels; rti++)
 		if (has_corrected_costs(query, rti))
-			statsx_correct_index_costs(query, root->simple_rel_array[rti]);
+			statsx_wrap_index_costs(query, root->simple_rel_array[rti]);
 	if (rebuild)
 		statsx_rebuild_scan_paths(root, first);
 	else if (outdated)
