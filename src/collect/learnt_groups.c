@@ -16,7 +16,7 @@
 #include "collect/compute/indexes.h"
 #include "collect/compute/spec.h"
 #include "collect/learnt_groups.h"
-#include "common/family.h"
+#include "common/columns.h"
 #include "common/settings.h"
 #include "store/add.h"
 #include "store/catalog/config.h"

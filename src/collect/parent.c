@@ -17,6 +17,7 @@
 #include "collect/partition/members.h"
 #include "collect/partition/merge.h"
 #include "collect/table.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "compat.h"
 #include "datum/sample.h"

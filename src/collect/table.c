@@ -14,7 +14,7 @@
 #include "collect/learnt_groups.h"
 #include "collect/partition/shard.h"
 #include "collect/table.h"
-#include "common/family.h"
+#include "common/columns.h"
 #include "common/settings.h"
 #include "compat.h"
 #include "store/add.h"

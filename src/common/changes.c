@@ -13,10 +13,14 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/pg_namespace.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/pgstat_internal.h"
+#include "utils/syscache.h"
 
 #include "common/changes.h"
 #include "compat.h"
@@ -118,6 +122,39 @@ statsx_counters_read(Relation rel)
 		return (StatsxCounters){0};
 	return statsx_counters_read_unlocked(RelationGetRelid(rel), statsx_relation_filenode(rel),
 										 RelationGetNumberOfBlocks(rel));
+}
+
+StatsxCounters
+statsx_counters_by_catalog(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Form_pg_class form;
+	StatsxCounters counters;
+
+	if (tuple == NULL)
+		return (StatsxCounters){0};
+	form = (Form_pg_class) GETSTRUCT(tuple);
+	counters = statsx_counters_read_unlocked(relid, form->relfilenode, form->relpages);
+	ReleaseSysCache(tuple);
+	return counters;
+}
+
+StatsxCounters
+statsx_counters_try_read(Oid relid)
+{
+	StatsxCounters counters = {0};
+	Relation rel;
+
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+		return statsx_counters_by_catalog(relid);
+	rel = try_table_open(relid, NoLock);
+	if (rel != NULL)
+	{
+		counters = statsx_counters_read(rel);
+		table_close(rel, NoLock);
+	}
+	UnlockRelationOid(relid, AccessShareLock);
+	return counters;
 }
 
 StatsxChanges

@@ -41,6 +41,12 @@ extern StatsxCounters statsx_counters_read(Relation rel);
 /* The same with no lock on the table, for a caller that knows its file node and size. */
 extern StatsxCounters statsx_counters_read_unlocked(Oid relid, Oid filenode, BlockNumber pages);
 
+/* The same with the file node and size that pg_class has.  Zero if the table is gone. */
+extern StatsxCounters statsx_counters_by_catalog(Oid relid);
+
+/* From the table itself if it can be locked at once, else by the catalog. */
+extern StatsxCounters statsx_counters_try_read(Oid relid);
+
 /* No counter of this database has been reset since then. */
 extern TimestampTz statsx_counters_last_reset(void);
 

@@ -26,6 +26,7 @@
 #include "planner/column_stats.h"
 #include "planner/planning.h"
 #include "planner/relation_size.h"
+#include "store/format/expression_key.h"
 
 /* A pg_statistic row under construction. */
 typedef struct StatisticRow

@@ -22,7 +22,7 @@
 
 typedef struct RelStatsEntry
 {
-	uint64 line;
+	uint64 stats_key;
 	StatsxRelStats *rel_stats;
 	char status;
 } RelStatsEntry;
@@ -30,8 +30,8 @@ typedef struct RelStatsEntry
 #define SH_PREFIX RelStatsIndex
 #define SH_ELEMENT_TYPE RelStatsEntry
 #define SH_KEY_TYPE uint64
-#define SH_KEY line
-#define SH_HASH_KEY(table, line) murmurhash32((uint32) (line))
+#define SH_KEY stats_key
+#define SH_HASH_KEY(table, key) murmurhash32((uint32) (key))
 #define SH_EQUAL(table, a, b) ((a) == (b))
 #define SH_SCOPE static inline
 #define SH_DECLARE
@@ -52,9 +52,9 @@ find_rel_stats(const StatsxPlanning *planning, Oid relid, bool inherited)
 		if (rel_stats->table->relid == relid && rel_stats->table->inherited == inherited)
 			return rel_stats;
 	}
-	entry = planning->rel_stats_index ?
-				RelStatsIndex_lookup(planning->rel_stats_index, STATSX_STATS_KEY(relid, inherited)) :
-				NULL;
+	entry = planning->rel_stats_index ? RelStatsIndex_lookup(planning->rel_stats_index,
+															 STATSX_STATS_KEY(relid, inherited)) :
+										NULL;
 	return entry ? entry->rel_stats : NULL;
 }
 

@@ -24,7 +24,7 @@ statsx_merge_later(Oid parent, StatsxCause cause)
 
 		merge.method = STATSX_MERGE;
 		merge.ready_at = MERGE_DELAY;
-		statsx_task_adopt(&merge);
+		statsx_task_register(&merge);
 	}
 }
 

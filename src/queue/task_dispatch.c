@@ -10,71 +10,74 @@
 #include "utils/timestamp.h"
 
 #include "common/settings.h"
+#include "queue/task_dispatch.h"
 #include "queue/task_table.h"
+#include "queue/work_item.h"
 
 /* A backend's task that ends sooner is not worth a worker to log its start. */
-#define NOTE_AFTER_MS 100
+#define LOG_START_AFTER_MS 100
 
 /* The background tasks that are running. */
-typedef struct Lanes
+typedef struct RunningTasks
 {
-	int running;
+	int count;
 	int lengthy;
 	const StatsxTask *tasks[STATSX_MAX_RUNNING_TASKS];
-} Lanes;
+} RunningTasks;
 
-static Lanes
-busy_lanes(void)
+static RunningTasks
+running_tasks(void)
 {
-	Lanes lanes = {0};
+	RunningTasks running = {0};
 
-	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
+	foreach_task(task)
 	{
 		if (task->state != STATSX_TASK_RUNNING || !task->background ||
-			lanes.running == STATSX_MAX_RUNNING_TASKS)
+			running.count == STATSX_MAX_RUNNING_TASKS)
 			continue;
-		lanes.tasks[lanes.running++] = task;
-		lanes.lengthy += task->lengthy;
+		running.tasks[running.count++] = task;
+		running.lengthy += task->lengthy;
 	}
-	return lanes;
+	return running;
 }
 
 static bool
-table_is_busy(const StatsxTask *task, const Lanes *lanes)
+table_is_busy(const StatsxTask *task, const RunningTasks *running)
 {
-	for (int i = 0; i < lanes->running; i++)
-		if (lanes->tasks[i]->dbid == task->dbid && lanes->tasks[i]->relid == task->relid)
+	for (int i = 0; i < running->count; i++)
+		if (running->tasks[i]->dbid == task->dbid && running->tasks[i]->relid == task->relid)
 			return true;
 	return false;
 }
 
-/* The last lane is kept for short tasks, unless it is the only one. */
+/* The last of max_running_tasks is kept for a short task, unless it is the only one. */
 static bool
-may_run(const StatsxTask *task, const Lanes *lanes)
+may_run(const StatsxTask *task, const RunningTasks *running)
 {
 	int limit = statsx_settings.max_running_tasks;
 
-	return task->state == STATSX_TASK_PENDING && task->owner == 0 && lanes->running < limit &&
-		   (!task->lengthy || lanes->lengthy < Max(1, limit - 1)) &&
-		   (task->kind == STATSX_ASKED || !table_is_busy(task, lanes));
+	return task->state == STATSX_TASK_PENDING && task->owner == 0 && running->count < limit &&
+		   (!task->lengthy || running->lengthy < Max(1, limit - 1)) &&
+		   (task->kind == STATSX_ASKED || !table_is_busy(task, running));
 }
 
 static bool
-is_chore(const StatsxTask *task)
+needs_admission_or_log(const StatsxTask *task)
 {
 	return task->owner == 0 && (task->state == STATSX_TASK_PROPOSED || statsx_task_is_over(task));
 }
 
 static TimestampTz
-note_time(const StatsxTask *task)
+start_log_time(const StatsxTask *task)
 {
-	if (task->state != STATSX_TASK_RUNNING || task->background || task->noted || task->id == 0)
+	if (task->state != STATSX_TASK_RUNNING || task->background || task->start_logged ||
+		task->id == 0)
 		return DT_NOEND;
-	return Max(TimestampTzPlusMilliseconds(task->start_time, NOTE_AFTER_MS), task->ready_at);
+	return Max(TimestampTzPlusMilliseconds(task->start_time, LOG_START_AFTER_MS), task->ready_at);
 }
 
 StatsxTask *
-statsx_task_take_chore(void)
+statsx_task_take_for_admission(void)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	StatsxTask *task = NULL;
@@ -82,7 +85,8 @@ statsx_task_take_chore(void)
 	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
 	do
 		task = statsx_task_next(task);
-	while (task && !(task->dbid == MyDatabaseId && is_chore(task) && task->ready_at <= now));
+	while (task &&
+		   !(task->dbid == MyDatabaseId && needs_admission_or_log(task) && task->ready_at <= now));
 	if (task != NULL)
 		task->owner = MyProcPid;
 	LWLockRelease(statsx_task_lock);
@@ -90,7 +94,7 @@ statsx_task_take_chore(void)
 }
 
 bool
-statsx_task_take_unnoted(StatsxTask *copy)
+statsx_task_take_start_to_log(StatsxTask *copy)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	StatsxTask *task = NULL;
@@ -98,10 +102,10 @@ statsx_task_take_unnoted(StatsxTask *copy)
 	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
 	do
 		task = statsx_task_next(task);
-	while (task && !(task->dbid == MyDatabaseId && note_time(task) <= now));
+	while (task && !(task->dbid == MyDatabaseId && start_log_time(task) <= now));
 	if (task != NULL)
 	{
-		task->noted = true;
+		task->start_logged = true;
 		*copy = *task;
 	}
 	LWLockRelease(statsx_task_lock);
@@ -119,16 +123,17 @@ goes_before(const StatsxTask *a, const StatsxTask *b)
 
 /*
  * The first task that may run, in any database.  A worker takes it only if it
- * is in its own; else it leaves, so that no database keeps the lanes to itself.
+ * is in its own; else it leaves, so that no database keeps the workers to itself.
  */
 static StatsxTask *
 first_runnable(TimestampTz now)
 {
-	Lanes lanes = busy_lanes();
+	RunningTasks running = running_tasks();
 	StatsxTask *first = NULL;
 
-	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
-		if (may_run(task, &lanes) && task->ready_at <= now && (!first || goes_before(task, first)))
+	foreach_task(task)
+		if (may_run(task, &running) && task->ready_at <= now &&
+			(!first || goes_before(task, first)))
 			first = task;
 	return first;
 }
@@ -140,24 +145,15 @@ statsx_task_find_due(StatsxDueWork *due_work)
 
 	LWLockAcquire(statsx_task_lock, LW_SHARED);
 	first = first_runnable(due_work->now);
-	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
+	foreach_task(task)
 	{
 		bool waits = task->state == STATSX_TASK_PENDING && task->ready_at > due_work->now;
 
 		statsx_due_work_add(due_work, task->dbid,
-							is_chore(task) || waits || task == first ? task->ready_at :
-																	   note_time(task));
+							needs_admission_or_log(task) || waits || task == first ?
+								task->ready_at :
+								start_log_time(task));
 	}
-	LWLockRelease(statsx_task_lock);
-}
-
-void
-statsx_task_postpone_database(Oid dbid, TimestampTz until)
-{
-	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
-	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
-		if (task->dbid == dbid && (task->owner == 0 || !task->background))
-			task->ready_at = Max(task->ready_at, until);
 	LWLockRelease(statsx_task_lock);
 }
 
@@ -187,13 +183,13 @@ List *
 statsx_task_workers(TimestampTz before)
 {
 	List *workers = NIL;
-	Lanes lanes;
+	RunningTasks running;
 
 	LWLockAcquire(statsx_task_lock, LW_SHARED);
-	lanes = busy_lanes();
-	for (int i = 0; i < lanes.running; i++)
-		if (lanes.tasks[i]->transaction_start < before)
-			workers = lappend_int(workers, lanes.tasks[i]->owner);
+	running = running_tasks();
+	for (int i = 0; i < running.count; i++)
+		if (running.tasks[i]->transaction_start < before)
+			workers = lappend_int(workers, running.tasks[i]->owner);
 	LWLockRelease(statsx_task_lock);
 	return workers;
 }
@@ -202,7 +198,7 @@ void
 statsx_task_interrupt(int worker)
 {
 	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
-	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
+	foreach_task(task)
 	{
 		if (task->owner != worker || !task->killable || task->interrupted)
 			continue;

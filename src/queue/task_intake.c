@@ -1,6 +1,6 @@
 /*
  * task_intake.c
- *    Lets unasked tasks into the queue: each table once, and only so many.
+ *    Lets automatic tasks into the queue: each table once, and only so many.
  */
 #include "postgres.h"
 
@@ -10,9 +10,11 @@
 
 #include "common/settings.h"
 #include "policy/schedule.h"
+#include "queue/task_intake.h"
 #include "queue/task_table.h"
+#include "queue/work_item.h"
 
-/* Unasked work leaves room for what users ask, and long tasks leave room for short ones. */
+/* Automatic tasks leave room for manual ones, and long tasks for short ones. */
 #define ROOM_FOR_FOLLOW_UPS (STATSX_MAX_TASKS * 3 / 4)
 #define ROOM_FOR_POLICY (STATSX_MAX_TASKS / 2)
 #define ROOM_FOR_LENGTHY (STATSX_MAX_TASKS / 8)
@@ -47,8 +49,8 @@ statsx_task_reconsider(void)
 {
 	LWLockAcquire(statsx_task_lock, LW_EXCLUSIVE);
 	memset(statsx_task_table->muted, 0, sizeof(statsx_task_table->muted));
-	for (StatsxTask *task = statsx_task_next(NULL); task; task = statsx_task_next(task))
-		if (task->dormant && task->kind != STATSX_RECHECK)
+	foreach_task(task)
+		if (task->deferred && task->kind != STATSX_RECHECK)
 			task->ready_at = 0;
 	statsx_task_unlock_and_wake();
 }
@@ -65,11 +67,11 @@ join(StatsxTask *waiting, const StatsxTask *task)
 	if (task->job_id != 0)
 	{
 		waiting->job_id = task->job_id;
-		waiting->vouched |= task->vouched;
+		waiting->auto_allowed |= task->auto_allowed;
 	}
-	if (task->presumed)
+	if (task->assume_stale)
 	{
-		waiting->presumed = true;
+		waiting->assume_stale = true;
 		waiting->queued_at = task->queued_at;
 		waiting->cause = task->cause;
 	}
@@ -78,10 +80,10 @@ join(StatsxTask *waiting, const StatsxTask *task)
 		waiting->queued_at = task->queued_at;
 		waiting->ready_at = task->ready_at;
 	}
-	else if (waiting->dormant && !statsx_task_is_triggered(task))
+	else if (waiting->deferred && !statsx_task_is_triggered(task))
 	{
-		waiting->dormant = false;
-		waiting->vouched = task->vouched;
+		waiting->deferred = false;
+		waiting->auto_allowed = task->auto_allowed;
 		waiting->ready_at = task->ready_at;
 	}
 }
@@ -89,7 +91,7 @@ join(StatsxTask *waiting, const StatsxTask *task)
 static bool
 is_same_work(const StatsxTask *a, const StatsxTask *b)
 {
-	return a->kind == b->kind && a->anchor == b->anchor &&
+	return a->kind == b->kind && a->installation == b->installation &&
 		   (a->job_id == b->job_id || a->job_id == 0 || b->job_id == 0) &&
 		   (a->method == STATSX_MERGE) == (b->method == STATSX_MERGE);
 }
@@ -108,11 +110,11 @@ propose(const StatsxTask *task)
 	bool underway = false;
 	int triggered = 0;
 
-	for (StatsxTask *other = statsx_task_next(NULL); other; other = statsx_task_next(other))
+	foreach_task(other)
 	{
 		bool waits = other->state == STATSX_TASK_PROPOSED || other->state == STATSX_TASK_PENDING;
 
-		if (waits && other->cause == STATSX_BY_QUERY && !other->dormant)
+		if (waits && other->cause == STATSX_BY_QUERY && !other->deferred)
 			triggered++;
 		if (other->dbid != task->dbid || other->relid != task->relid)
 			continue;
@@ -126,7 +128,7 @@ propose(const StatsxTask *task)
 	}
 
 	/* A collection under way will do, unless this request knows of a later change. */
-	if (underway && task->kind == STATSX_POLICY && !task->presumed)
+	if (underway && task->kind == STATSX_POLICY && !task->assume_stale)
 		return true;
 	if (task->cause == STATSX_BY_QUERY && triggered >= statsx_settings.max_pending_tasks)
 		return false;
@@ -169,10 +171,10 @@ statsx_task_queue_feedback(Oid relid, double q_error)
 	if (!statsx_settings.auto_collect || RecoveryInProgress())
 		return false;
 	task = statsx_task_make(STATSX_POLICY, STATSX_BY_FEEDBACK, relid);
-	task.vouched = task.presumed = true;
+	task.auto_allowed = task.assume_stale = true;
 	task.misestimation = q_error;
 
-	/* A task that waits already is not judged again before its turn, and moves up by this. */
+	/* A task that waits already is not checked again before its turn, and moves up by this. */
 	task.harm = statsx_harm(1, 0, q_error);
 	return statsx_task_try_propose(&task);
 }

@@ -17,6 +17,7 @@
 
 #include "common/settings.h"
 #include "queue/task_log.h"
+#include "queue/task_table.h"
 #include "store/catalog/catalog.h"
 
 enum
@@ -70,7 +71,7 @@ columns_datum(const StatsxTask *task)
 }
 
 static void
-insert_row(Relation table, const StatsxTask *task, const char *properties)
+insert_row(const StatsxTask *task, const char *properties)
 {
 	bool over = statsx_task_is_over(task);
 	bool nulls[NCOLUMNS] = {[START_TIME] = task->start_time == 0};
@@ -93,7 +94,7 @@ insert_row(Relation table, const StatsxTask *task, const char *properties)
 		[REASON] = CStringGetTextDatum(task->reason),
 	};
 
-	statsx_catalog_insert(table, values, nulls);
+	statsx_catalog_add_row(&catalog, values, nulls);
 }
 
 static void
@@ -114,7 +115,7 @@ log_once(Relation table, const StatsxTask *task, const char *properties)
 	}
 	statsx_scan_end(scan);
 	if (!logged)
-		insert_row(table, task, properties);
+		insert_row(task, properties);
 }
 
 void

@@ -14,6 +14,8 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "queue/task_intake.h"
+#include "queue/task_table.h"
 #include "queue/task_xact.h"
 
 /* The periodic check finds the tables that one transaction changes beyond these. */
@@ -36,7 +38,7 @@ remember(List **list, const StatsxTask *task)
 }
 
 static StatsxOwnTask *
-adopt_proposal(const StatsxTask *task)
+add_proposal(const StatsxTask *task)
 {
 	ListCell *cell;
 
@@ -57,12 +59,12 @@ adopt_proposal(const StatsxTask *task)
 }
 
 StatsxOwnTask *
-statsx_task_adopt(const StatsxTask *task)
+statsx_task_register(const StatsxTask *task)
 {
 	StatsxOwnTask *own;
 
 	if (task->state == STATSX_TASK_PROPOSED)
-		return adopt_proposal(task);
+		return add_proposal(task);
 	own = remember(&tasks, task);
 	own->task.owner = MyProcPid;
 	own->slot = statsx_task_add(&own->task);

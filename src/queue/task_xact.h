@@ -18,12 +18,12 @@ typedef struct StatsxOwnTask
 extern void statsx_task_xact_init(void);
 
 /*
- * Takes on a task, whose state says what becomes of it:
+ * Ties a task to this transaction.  Its state says what becomes of it:
  *    PROPOSED  is proposed at commit, with ready_at counted from then;
  *    HELD      is queued at commit;
  *    RUNNING   is listed from now on, and as FAILED if its work is not committed.
  */
-extern StatsxOwnTask *statsx_task_adopt(const StatsxTask *task);
+extern StatsxOwnTask *statsx_task_register(const StatsxTask *task);
 
 /* Marks a running task's work as done, though others see that only at commit. */
 extern void statsx_task_finish(StatsxOwnTask *own);

@@ -59,7 +59,7 @@ attach_area(LWLockPadded *locks)
 {
 	bool found;
 
-	shared = ShmemInitStruct("statsx errands", area_size(), &found);
+	shared = ShmemInitStruct("statsx work items", area_size(), &found);
 	lock = &locks->lock;
 	if (!found)
 	{
@@ -71,7 +71,7 @@ attach_area(LWLockPadded *locks)
 void
 statsx_work_item_init(void)
 {
-	static const StatsxShmemArea area = {"statsx errands", area_size, 1, attach_area};
+	static const StatsxShmemArea area = {"statsx work items", area_size, 1, attach_area};
 
 	statsx_shmem_register(&area);
 }
@@ -80,7 +80,7 @@ void
 statsx_work_item_register(const StatsxWorkItem *work_item)
 {
 	if (nkinds == MAX_KINDS)
-		elog(ERROR, "too many kinds of statsx errand");
+		elog(ERROR, "too many kinds of statsx work item");
 	kinds[nkinds++] = work_item;
 }
 
@@ -157,7 +157,8 @@ statsx_work_item_request_periodic(void)
 }
 
 void
-statsx_work_item_seed(const StatsxWorkItem *work_item, const List *databases, int64 argument)
+statsx_work_item_request_missing(const StatsxWorkItem *work_item, const List *databases,
+								 int64 argument)
 {
 	List *missing = list_copy(databases);
 	ListCell *cell;
@@ -175,10 +176,9 @@ statsx_work_item_seed(const StatsxWorkItem *work_item, const List *databases, in
 }
 
 void
-statsx_work_item_hasten(const StatsxWorkItem *work_item, Oid dbid)
+statsx_work_item_make_due(const StatsxWorkItem *work_item, Oid dbid)
 {
 	TimestampTz now = GetCurrentTimestamp();
-
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
@@ -298,7 +298,7 @@ statsx_work_item_done(void)
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	mine = my_request();
 
-	/* If it was hastened while it ran, that was meant for its successor. */
+	/* If it was made due while it ran, that was meant for its successor. */
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
 	{
 		if (request->kind == mine->kind && request->dbid == mine->dbid && request->worker == 0)

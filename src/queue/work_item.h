@@ -68,11 +68,11 @@ extern void statsx_due_work_add(StatsxDueWork *due_work, Oid dbid, TimestampTz d
 extern void statsx_work_item_find_due(StatsxDueWork *due_work);
 
 /* Requests the work item at once in each of these databases that has no request of its kind. */
-extern void statsx_work_item_seed(const StatsxWorkItem *work_item, const List *databases,
-								  int64 argument);
+extern void statsx_work_item_request_missing(const StatsxWorkItem *work_item, const List *databases,
+											 int64 argument);
 
 /* Makes the requests of one kind due now, in one database or, for InvalidOid, in all. */
-extern void statsx_work_item_hasten(const StatsxWorkItem *work_item, Oid dbid);
+extern void statsx_work_item_make_due(const StatsxWorkItem *work_item, Oid dbid);
 extern void statsx_work_item_request_periodic(void);
 
 /* Takes a due request of this database.  End it with one of the two calls below. */

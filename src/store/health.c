@@ -8,16 +8,12 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xlog.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "common/family.h"
@@ -90,7 +86,7 @@ time_of_loss(const StatsxHeader *header, const StatsxCounters *now)
 }
 
 static StatsxHealth
-health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
+health_since(const StatsxHeader *header, const StatsxCounters *now, bool add_seen)
 {
 	StatsxChanges changes = statsx_changes_between(&header->baseline, now);
 	StatsxHealthFacts facts = {
@@ -110,7 +106,7 @@ health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
 			(double) (GetCurrentTimestamp() - time_of_loss(header, now)) / USECS_PER_DAY;
 
 	/* Counters that have passed the baseline again are counted from there, and not from zero. */
-	if (recall && changes.lost && changes.inserted == now->inserted)
+	if (add_seen && changes.lost && changes.inserted == now->inserted)
 		facts.seen_before_loss = seen_changes(header);
 	return (StatsxHealth){
 		.known = true,
@@ -122,7 +118,7 @@ health_since(const StatsxHeader *header, const StatsxCounters *now, bool recall)
 	};
 }
 
-/* All the rows of a table without statistics are news, but an empty one has none. */
+/* In a table without statistics every row counts as changed. */
 static StatsxHealth
 uncollected_health(const StatsxCounters *now)
 {
@@ -137,39 +133,6 @@ statsx_health_from(const StatsxHeader *header, const StatsxCounters *now)
 	return header ? health_since(header, now, false) : uncollected_health(now);
 }
 
-static StatsxCounters
-counters_by_catalog(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Form_pg_class form;
-	StatsxCounters counters;
-
-	if (tuple == NULL)
-		return (StatsxCounters){0};
-	form = (Form_pg_class) GETSTRUCT(tuple);
-	counters = statsx_counters_read_unlocked(relid, form->relfilenode, form->relpages);
-	ReleaseSysCache(tuple);
-	return counters;
-}
-
-StatsxCounters
-statsx_counters_try_read(Oid relid)
-{
-	StatsxCounters counters = {0};
-	Relation rel;
-
-	if (!ConditionalLockRelationOid(relid, AccessShareLock))
-		return counters_by_catalog(relid);
-	rel = try_table_open(relid, NoLock);
-	if (rel != NULL)
-	{
-		counters = statsx_counters_read(rel);
-		table_close(rel, NoLock);
-	}
-	UnlockRelationOid(relid, AccessShareLock);
-	return counters;
-}
-
 StatsxHealth
 statsx_leaf_health(Oid relid, const StatsxHeader *header)
 {
@@ -178,7 +141,7 @@ statsx_leaf_health(Oid relid, const StatsxHeader *header)
 	/* While the counters are whole, the file's size adds nothing to them. */
 	if (header != NULL && pgstat_track_counts)
 	{
-		now = counters_by_catalog(relid);
+		now = statsx_counters_by_catalog(relid);
 		if (!statsx_changes_between(&header->baseline, &now).lost)
 			return health_since(header, &now, false);
 	}

@@ -19,8 +19,8 @@ typedef struct StatsxHealth
 
 /*
  * The health of a table; a parent's is summed over its leaves.  Needs no
- * lock and waits for none on the table.  When it was last collected, even with
- * an immaterial result, is statsx_store_newest()->checked_at.
+ * lock and waits for none on the table.  When it was last collected, even if that
+ * made no new version, is statsx_store_newest()->checked_at.
  */
 extern StatsxHealth statsx_table_health(Oid relid);
 
@@ -29,9 +29,6 @@ extern StatsxHealth statsx_health_from(const StatsxHeader *header, const StatsxC
 
 /* The same for a table with storage, which it opens only if it must and if it can at once. */
 extern StatsxHealth statsx_leaf_health(Oid relid, const StatsxHeader *header);
-
-/* A table's counters and size; if it is locked, the size is the one that pg_class has. */
-extern StatsxCounters statsx_counters_try_read(Oid relid);
 
 /* Records a table's changes, so that they still count if the counters are lost. */
 extern void statsx_health_remember(const StatsxHeader *header, const StatsxHealth *health);

@@ -56,7 +56,7 @@ statsx_sample_stamp(const StatsxHeader *header)
 	const StatsxSampleStamp *stored = statsx_version_get(version, &statsx_sample_stamp_part, 0);
 	StatsxSampleStamp stamp = {.taken_at = header->collected_at};
 
-	/* An immaterial result moves the baseline past changes that the sample has not seen. */
+	/* A collection that made no new version has moved the baseline past the sample. */
 	if (stored != NULL)
 		stamp = *stored;
 	else if (header->checked_at <= header->collected_at && header->method != STATSX_IMPORT)

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/syscache.h"
 
 #include "compat.h"
 #include "store/catalog/catalog.h"
@@ -107,16 +106,6 @@ int64
 statsx_store_next_rank(void)
 {
 	return statsx_catalog_nextval("version_id");
-}
-
-bool
-statsx_has_stock_statistics(Oid relid, bool inherited)
-{
-	for (AttrNumber attnum = 1; SearchSysCacheExists2(ATTNUM, relid, Int16GetDatum(attnum));
-		 attnum++)
-		if (SearchSysCacheExists3(STATRELATTINH, relid, Int16GetDatum(attnum), inherited))
-			return true;
-	return false;
 }
 
 static void

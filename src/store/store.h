@@ -34,9 +34,6 @@ extern StatsxHeader *statsx_store_find(Oid relid, int64 id);
 /* The live header of highest rank, canary or not; NULL if there is none. */
 extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
 
-/* Has stock ANALYZE left statistics for any column? */
-extern bool statsx_has_stock_statistics(Oid relid, bool inherited);
-
 /* A rank above all that were given so far. */
 extern int64 statsx_store_next_rank(void);
 

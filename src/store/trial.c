@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "common/columns.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "queue/remerge.h"

@@ -22,7 +22,9 @@
 #include "utils/wait_event.h"
 
 #include "common/settings.h"
-#include "queue/task.h"
+#include "queue/task_dispatch.h"
+#include "queue/task_table.h"
+#include "queue/work_item.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
 #include "worker/schedule/check.h"

@@ -5,7 +5,7 @@
 #ifndef STATSX_WORKER_POOL_H
 #define STATSX_WORKER_POOL_H
 
-#include "queue/task.h"
+#include "queue/task_table.h"
 
 /* Beside those that run tasks, one each for a health check and for short work. */
 #define STATSX_SPARE_WORKERS 2

@@ -19,13 +19,15 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
-#include "worker/run/background_task.h"
-#include "worker/schedule/xact.h"
 
-#include "queue/task.h"
+#include "queue/task_dispatch.h"
+#include "queue/task_table.h"
+#include "queue/work_item.h"
 #include "store/catalog/catalog.h"
 #include "worker/pool.h"
+#include "worker/run/background_task.h"
 #include "worker/run/task_admission.h"
+#include "worker/schedule/xact.h"
 #include "worker/worker.h"
 
 /* A process reads the settings of its database only when it connects. */

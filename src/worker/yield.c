@@ -12,7 +12,7 @@
 #include "storage/lock.h"
 #include "utils/timestamp.h"
 
-#include "queue/task.h"
+#include "queue/task_dispatch.h"
 #include "worker/yield.h"
 
 #define OVERDUE_MS 1200

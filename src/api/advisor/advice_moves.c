@@ -16,6 +16,7 @@
 
 #include "api/advisor/advice.h"
 #include "collect/compute/spec.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "datum/ops.h"
 #include "store/access.h"

@@ -29,6 +29,7 @@
 #include "collect/compute/indexes.h"
 #include "collect/compute/request.h"
 #include "collect/compute/spec.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "datum/distribution.h"

@@ -20,6 +20,7 @@
 
 #include "api/advisor/advice.h"
 #include "api/args.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"

@@ -67,7 +67,7 @@ relation_dropped(Oid relid, AttrNumber attnum)
 		return;
 	if (attnum != 0)
 		statsx_jobs_rename_column(relid, get_attname(relid, attnum, false), NULL);
-	else if (relid == statsx_anchor_relid())
+	else if (relid == statsx_installation_oid())
 		extension_dropped = true;
 	else
 	{

@@ -115,13 +115,13 @@ after_load(Oid relid)
 	if (!is_left_unhealthy(relid))
 		return;
 	task = statsx_task_make(STATSX_POLICY, STATSX_BY_LOAD, relid);
-	task.vouched = task.presumed = true;
+	task.auto_allowed = task.assume_stale = true;
 	if (statsx_settings.after_load == STATSX_AFTER_LOAD_IMMEDIATE && try_collect_now(&task))
 		return;
 	if (statsx_is_temporary(relid))
 		return;
 	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);
-	statsx_task_adopt(&task);
+	statsx_task_register(&task);
 	pgstat_force_next_flush();
 }
 

@@ -21,6 +21,7 @@
 #include "collect/compute/spec.h"
 #include "common/settings.h"
 #include "planner/planning.h"
+#include "queue/task_intake.h"
 #include "queue/task_xact.h"
 #include "store/health.h"
 #include "store/store.h"
@@ -96,12 +97,12 @@ propose(Oid relid, const Bitmapset *attnums)
 	StatsxTask task = statsx_task_make(STATSX_POLICY, STATSX_BY_QUERY, relid);
 
 	statsx_task_set_columns(&task, attnums);
-	task.vouched = true;
+	task.auto_allowed = true;
 	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);
 
 	/* A worker would not yet see what this transaction has made or changed. */
 	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
-		statsx_task_adopt(&task);
+		statsx_task_register(&task);
 	else
 	{
 		task.ready_at += task.queued_at;

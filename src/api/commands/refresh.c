@@ -275,7 +275,7 @@ queue_leaf(const Refresh *refresh, const Leaf *leaf)
 	task.bytes = leaf->foreign ? INFINITY : (double) leaf->pages * BLCKSZ;
 	task.lengthy = statsx_is_lengthy(&task, 0);
 	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);
-	statsx_task_adopt(&task);
+	statsx_task_register(&task);
 	pgstat_force_next_flush();
 }
 

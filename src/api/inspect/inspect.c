@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "compat.h"
 #include "store/access.h"

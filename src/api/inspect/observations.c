@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "common/columns.h"
 #include "observe/canary/trial_table.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"

@@ -9,6 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"

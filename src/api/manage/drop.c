@@ -9,6 +9,7 @@
 #include "api/args.h"
 #include "collect/learnt_groups.h"
 #include "collect/partition/shard.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "compat.h"
 #include "queue/remerge.h"
@@ -48,7 +49,7 @@ part_key(StatsxMethod kind, const Bitmapset *attnums)
 	return kind == STATSX_GROUP ? statsx_group_key(attnums) : bms_singleton_member(attnums);
 }
 
-/* Versions are immutable, so the line gets a copy of its newest that lacks the parts. */
+/* Versions are immutable, so this stores a copy of the newest that lacks the parts. */
 static void
 store_without(Oid relid, bool inherited, StatsxMethod kind, const List *column_sets)
 {

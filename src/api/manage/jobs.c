@@ -24,7 +24,7 @@
 #include "collect/collect.h"
 #include "common/family.h"
 #include "compat.h"
-#include "queue/task.h"
+#include "queue/task_intake.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "worker/schedule/check.h"

@@ -18,8 +18,10 @@
 
 #include "api/args.h"
 #include "api/manage/jobs.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "queue/task_log.h"
+#include "queue/task_table.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 

@@ -136,7 +136,7 @@ may_export_table(const Export *export, Oid relid)
 }
 
 static void
-export_line(Export *export, const StatsxHeader *header, const char *key)
+export_stats(Export *export, const StatsxHeader *header, const char *key)
 {
 	StatsxVersion *version;
 	bool with_values;
@@ -157,7 +157,7 @@ export_line(Export *export, const StatsxHeader *header, const char *key)
 	require_fitting_size(export->doc.size);
 }
 
-/* Fills in the open object: the table's main line, its own rows' if that is another, its tree. */
+/* Fills in the open object: the table's statistics, a parent's own rows', and its tree. */
 static void
 export_tree(Export *export, Oid relid)
 {
@@ -165,9 +165,9 @@ export_tree(Export *export, Oid relid)
 	ListCell *cell;
 
 	statsx_doc_put_text(&export->doc, "table", get_rel_name(relid));
-	export_line(export, header_to_export(export, relid, inherited), NULL);
+	export_stats(export, header_to_export(export, relid, inherited), NULL);
 	if (inherited)
-		export_line(export, header_to_export(export, relid, false), "own_rows");
+		export_stats(export, header_to_export(export, relid, false), "own_rows");
 
 	statsx_doc_open_array(&export->doc, "children");
 	foreach(cell, lock_children(relid))
@@ -237,7 +237,7 @@ statsx_export_stats(PG_FUNCTION_ARGS)
 }
 
 static int64
-import_line(const TreeImport *import, JsonbContainer *object, Oid relid, bool inherited)
+import_stats(const TreeImport *import, JsonbContainer *object, Oid relid, bool inherited)
 {
 	StatsxVersion *version = statsx_import_version(object, relid, inherited, NULL);
 	int64 id;
@@ -252,7 +252,7 @@ import_line(const TreeImport *import, JsonbContainer *object, Oid relid, bool in
 
 static void import_children(TreeImport *import, JsonbContainer *object, Oid relid);
 
-/* Children come first, as in a collection.  Returns the id in the main line, or 0. */
+/* Children come first, as in a collection.  Returns the id of the table's version, or 0. */
 static int64
 import_tree(TreeImport *import, JsonbContainer *object, Oid relid, bool required)
 {
@@ -261,9 +261,9 @@ import_tree(TreeImport *import, JsonbContainer *object, Oid relid, bool required
 	import_children(import, object, relid);
 	if (inherited && get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE &&
 		statsx_doc_has(object, "own_rows"))
-		import_line(import, statsx_doc_object(object, "own_rows"), relid, false);
+		import_stats(import, statsx_doc_object(object, "own_rows"), relid, false);
 	if (required || statsx_doc_has(object, "row_count"))
-		return import_line(import, object, relid, inherited);
+		return import_stats(import, object, relid, inherited);
 	return 0;
 }
 

@@ -20,6 +20,7 @@
 #include "collect/compute/slots.h"
 #include "common/subxact.h"
 #include "compat.h"
+#include "store/format/expression_key.h"
 
 /* Evaluation stops when the results take this much. */
 #define MAX_RESULT_BYTES (8 * 1024 * 1024)

@@ -11,7 +11,7 @@
 #include "collect/compute/groups.h"
 #include "collect/partition/members.h"
 #include "collect/partition/merge.h"
-#include "common/family.h"
+#include "common/columns.h"
 
 static StatsxGroupTally *
 create_tally(Oid relid, const StatsxGroupSpec *spec, bool of_sample)

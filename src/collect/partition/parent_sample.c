@@ -11,7 +11,7 @@
 #include "utils/memutils.h"
 
 #include "collect/partition/members.h"
-#include "common/family.h"
+#include "common/columns.h"
 #include "common/settings.h"
 #include "compat.h"
 #include "datum/sample.h"

@@ -15,6 +15,7 @@
 #include "collect/transfer/transfer.h"
 #include "store/access.h"
 #include "store/catalog/config.h"
+#include "store/format/expression_key.h"
 #include "store/format/extent.h"
 
 static void

@@ -21,6 +21,7 @@
 #include "common/subxact.h"
 #include "common/value_text.h"
 #include "store/format/codec.h"
+#include "store/format/expression_key.h"
 #include "store/format/extent.h"
 
 /* Of groups, and of indexes. */

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "common/family.h"
+#include "common/columns.h"
 #include "common/settings.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/table/shrinkage.h"

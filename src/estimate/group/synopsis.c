@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "common/family.h"
+#include "common/columns.h"
 #include "datum/ops.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/group/distinct.h"

@@ -16,7 +16,7 @@
 #include "common/settings.h"
 #include "observe/feedback/recollect.h"
 #include "policy/misestimate.h"
-#include "queue/task.h"
+#include "queue/task_intake.h"
 #include "store/health.h"
 #include "store/store.h"
 

@@ -43,6 +43,7 @@ struct StatsxScan
 
 bool statsx_preloaded;
 
+/* While this table is there, the extension is installed. */
 static StatsxCatalog anchor = {.name = "stored_version"};
 static uint64 invalidations = 1;
 static uint64 installed_as_of;
@@ -163,7 +164,7 @@ statsx_require_available(void)
 }
 
 Oid
-statsx_anchor_relid(void)
+statsx_installation_oid(void)
 {
 	return anchor.verified;
 }
@@ -363,8 +364,9 @@ insert_index_tuples(Relation table, HeapTuple tuple)
 
 /* A table that can be toasted is written under a snapshot, and a worker may hold none just now. */
 void
-statsx_catalog_insert(Relation table, Datum *values, bool *nulls)
+statsx_catalog_add_row(StatsxCatalog *catalog, Datum *values, bool *nulls)
 {
+	Relation table = statsx_catalog_open(catalog, RowExclusiveLock);
 	Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table)));
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), values, nulls);
 
@@ -372,14 +374,6 @@ statsx_catalog_insert(Relation table, Datum *values, bool *nulls)
 	insert_index_tuples(table, tuple);
 	UnregisterSnapshot(snapshot);
 	heap_freetuple(tuple);
-}
-
-void
-statsx_catalog_add_row(StatsxCatalog *catalog, Datum *values, bool *nulls)
-{
-	Relation table = statsx_catalog_open(catalog, RowExclusiveLock);
-
-	statsx_catalog_insert(table, values, nulls);
 	table_close(table, NoLock);
 }
 

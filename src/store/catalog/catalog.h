@@ -49,8 +49,8 @@ extern bool statsx_available(void);
 /* Raises the error that says why not.  Every SQL-callable function begins with it. */
 extern void statsx_require_available(void);
 
-/* The table that stands for this installation: another OID means another CREATE EXTENSION. */
-extern Oid statsx_anchor_relid(void);
+/* The OID of statsx.stored_version: another OID means another CREATE EXTENSION. */
+extern Oid statsx_installation_oid(void);
 
 /* Takes a relcache invalidation.  Returns true if it means that the extension may be gone. */
 extern bool statsx_catalog_invalidate(Oid relid);
@@ -89,7 +89,6 @@ extern bool statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid);
  * transaction changed it first or, without wait, is changing it.
  */
 extern void statsx_catalog_add_row(StatsxCatalog *catalog, Datum *values, bool *nulls);
-extern void statsx_catalog_insert(Relation table, Datum *values, bool *nulls);
 extern bool statsx_scan_update(StatsxScan *scan, Datum *values, bool *nulls, bool wait);
 extern bool statsx_scan_delete(StatsxScan *scan, bool wait);
 

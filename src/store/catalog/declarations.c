@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "common/columns.h"
 #include "common/family.h"
 #include "store/catalog/declarations.h"
 

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
@@ -28,9 +27,9 @@ static const Oid types[WIDTH] = {REGCLASSOID, TEXTOID, TEXTOID};
 static StatsxCatalog catalog = {.name = "former_name", .ncolumns = WIDTH, .types = types};
 
 static bool
-is_noted(Relation table, const Datum *row)
+is_noted(const Datum *row)
 {
-	StatsxScan *scan = statsx_scan_begin(table, 1, row);
+	StatsxScan *scan = statsx_scan_open(&catalog, true, 1, row);
 	Datum values[WIDTH];
 	bool nulls[WIDTH];
 	bool found = false;
@@ -50,25 +49,20 @@ statsx_note_former_name(Oid relid, const char *schema, const char *name)
 	Datum values[WIDTH] = {ObjectIdGetDatum(relid), CStringGetTextDatum(schema),
 						   CStringGetTextDatum(name)};
 	bool nulls[WIDTH] = {0};
-	Relation table;
 
 	/* Renaming a schema does not lock its tables, and two notes would collide on the key. */
 	if (!ConditionalLockDatabaseObject(RelationRelationId, relid, STATSX_NAME_LOCK,
 									   ExclusiveLock) ||
-		!statsx_catalog_try_lock(&catalog))
+		!statsx_catalog_try_lock(&catalog) || is_noted(values))
 		return;
-	table = statsx_catalog_open(&catalog, RowExclusiveLock);
-	if (!is_noted(table, values))
-		statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&catalog, values, nulls);
 	CommandCounterIncrement();
 }
 
 List *
 statsx_successions(void)
 {
-	Relation table = statsx_catalog_open(&catalog, AccessShareLock);
-	StatsxScan *scan = statsx_scan_begin(table, 0, NULL);
+	StatsxScan *scan = statsx_scan_open(&catalog, true, 0, NULL);
 	Datum values[WIDTH];
 	bool nulls[WIDTH];
 	List *successions = NIL;
@@ -86,7 +80,6 @@ statsx_successions(void)
 			successions = lappend(successions, succession);
 	}
 	statsx_scan_end(scan);
-	table_close(table, AccessShareLock);
 	return successions;
 }
 

@@ -10,10 +10,11 @@
 #include "access/relation.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "compat.h"
 #include "sketch/hash.h"
-#include "store/format/parts.h"
+#include "store/format/expression_key.h"
 
 static uint64
 hash_name(const char *name)

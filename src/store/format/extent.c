@@ -12,8 +12,8 @@
 
 #include "sketch/hash.h"
 #include "store/format/codec.h"
+#include "store/format/expression_key.h"
 #include "store/format/extent.h"
-#include "store/format/parts.h"
 
 static void
 write_extent(StringInfo out, const void *object)

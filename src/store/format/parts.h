@@ -136,15 +136,6 @@ extern const StatsxPartKind statsx_expression_part;	 /* StatsxColumn; statsx_exp
 extern int64 statsx_group_key(const Bitmapset *attnums);
 extern Bitmapset *statsx_group_attnums(const StatsxGroup *group);
 
-/* Equal for equal expressions, also in different indexes. */
-extern int64 statsx_expression_key(Oid index, AttrNumber index_column);
-
-/* Of what an expression computes; it holds no OID. */
-extern uint64 statsx_hash_expression_tree(Node *expression);
-
-/* NULL for an index column that is no expression. */
-extern Node *statsx_index_expression(Relation index, AttrNumber index_column);
-
 /* The column at its declared histogram sizes if it has any, else at the default ones. */
 extern StatsxColumn *statsx_version_column(StatsxVersion *version, AttrNumber attnum);
 extern StatsxDetail *statsx_version_detail(StatsxVersion *version, AttrNumber attnum);

@@ -18,6 +18,7 @@
 
 #include "compat.h"
 #include "queue/task_log.h"
+#include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
 #include "store/health.h"
@@ -65,9 +66,9 @@ is_still_wanted(StatsxTask *task)
 {
 	StatsxCheckState check;
 
-	if (!statsx_available() || task->anchor != statsx_anchor_relid())
+	if (!statsx_available() || task->installation != statsx_installation_oid())
 		return false;
-	if (task->kind == STATSX_ASKED || task->noted)
+	if (task->kind == STATSX_ASKED || task->start_logged)
 		return true;
 	check = statsx_check_begin();
 	return statsx_admit(&check, task);
@@ -84,7 +85,7 @@ record_start(TaskRun *run)
 		return;
 	run->attempt = statsx_last_attempt_read(task->relid, attempt_key(task));
 	run->attempt.started_at = run->attempt.ended_at = task->start_time;
-	if (!task->noted)
+	if (!task->start_logged)
 		run->attempt.failures++;
 	statsx_last_attempt_write(&run->attempt);
 }
@@ -154,7 +155,7 @@ attempt(void *arg)
 
 	statsx_worker_begin();
 	run->wanted = is_still_wanted(&run->task);
-	due = run->wanted && !run->task.dormant && run->task.ready_at <= GetCurrentTimestamp();
+	due = run->wanted && !run->task.deferred && run->task.ready_at <= GetCurrentTimestamp();
 	if (due)
 		record_start(run);
 	else
@@ -162,7 +163,7 @@ attempt(void *arg)
 	statsx_worker_commit();
 	if (!due)
 		return;
-	run->task.noted = true;
+	run->task.start_logged = true;
 	run->attempt_recorded = records_attempt(&run->task);
 	statsx_task_update(run->slot, &run->task);
 	collect(run);
@@ -192,7 +193,7 @@ static void
 recover(TaskRun *run, const ErrorData *error)
 {
 	StatsxTask *task = &run->task;
-	bool killed = statsx_task_seal(run->slot);
+	bool killed = statsx_task_disable_kill(run->slot);
 
 	QueryCancelPending = false;
 	task->attempts++;

@@ -14,6 +14,7 @@
 #include "collect/resample.h"
 #include "common/family.h"
 #include "queue/remerge.h"
+#include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "worker/run/perform.h"
 #include "worker/run/significant_change.h"
@@ -73,10 +74,10 @@ follow_up(const StatsxTask *task, const StatsxOutcome *outcome)
 	{
 		StatsxTask recheck = statsx_task_make(STATSX_RECHECK, task->cause, task->relid);
 
-		recheck.dormant = true;
+		recheck.deferred = true;
 		recheck.queued_at = task->start_time;
 		recheck.ready_at = RECHECK_DELAY;
-		statsx_task_adopt(&recheck);
+		statsx_task_register(&recheck);
 	}
 }
 
@@ -118,7 +119,7 @@ statsx_perform(StatsxTask *task, StatsxTask *slot)
 {
 	StatsxOutcome outcome = collect(task, slot);
 
-	if (slot != NULL && statsx_task_seal(slot))
+	if (slot != NULL && statsx_task_disable_kill(slot))
 		raise_killed();
 	task->method = outcome.method;
 	task->rows_scanned = outcome.rows_scanned;

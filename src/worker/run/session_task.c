@@ -12,6 +12,7 @@
 
 #include "common/family.h"
 #include "queue/task_log.h"
+#include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
 #include "worker/run/perform.h"
@@ -60,7 +61,7 @@ statsx_run_task_now(const StatsxTask *task)
 	running.killable = true;
 	running.start_time = GetCurrentTimestamp();
 	running.ready_at = 0;
-	own = statsx_task_adopt(&running);
+	own = statsx_task_register(&running);
 	PG_TRY();
 	{
 		const char *properties = statsx_perform(&own->task, own->slot);
@@ -102,7 +103,7 @@ statsx_run_later(const StatsxRequest *request)
 	task.state = STATSX_TASK_HELD;
 	task.bytes = statsx_tree_bytes(task.relid);
 	task.lengthy = statsx_is_lengthy(&task, 0);
-	if (statsx_task_count() >= STATSX_MAX_QUEUED_TASKS || statsx_task_adopt(&task)->slot == NULL)
+	if (statsx_task_count() >= STATSX_MAX_QUEUED_TASKS || statsx_task_register(&task)->slot == NULL)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("too many statsx tasks are waiting"),
 				errdetail("The queue holds %d tasks.", STATSX_MAX_QUEUED_TASKS),

@@ -15,7 +15,10 @@
 #include "common/family.h"
 #include "common/settings.h"
 #include "policy/schedule.h"
+#include "queue/task_dispatch.h"
+#include "queue/task_intake.h"
 #include "queue/task_log.h"
+#include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
@@ -49,18 +52,18 @@ static void
 sleep_until(StatsxTask *task, TimestampTz when)
 {
 	task->state = STATSX_TASK_PROPOSED;
-	task->dormant = true;
+	task->deferred = true;
 	task->ready_at = when;
 
 	/* A start by pg_cron holds until it has been acted on; auto_collect may go off meanwhile. */
-	task->vouched &= task->job_id != 0;
+	task->auto_allowed &= task->job_id != 0;
 }
 
 static void
 make_pending(StatsxTask *task)
 {
 	task->state = STATSX_TASK_PENDING;
-	task->dormant = false;
+	task->deferred = false;
 	if (task->id == 0)
 		task->id = statsx_catalog_nextval("task_id");
 }
@@ -180,7 +183,7 @@ admit_or_log(void *arg)
 	StatsxTask *task = &admission->task;
 
 	statsx_worker_begin();
-	if (!statsx_available() || task->anchor != statsx_anchor_relid())
+	if (!statsx_available() || task->installation != statsx_installation_oid())
 		admission->keep = false;
 	else if (task->state == STATSX_TASK_PROPOSED)
 	{
@@ -232,9 +235,10 @@ statsx_admit_and_log_tasks(void)
 	StatsxTask *slot;
 	bool any = false;
 
-	for (; statsx_task_take_unnoted(&started.task); any = true)
+	for (; statsx_task_take_start_to_log(&started.task); any = true)
 		statsx_worker_try(admit_or_log, &started);
-	for (; GetCurrentTimestamp() < deadline && (slot = statsx_task_take_chore()); any = true)
+	for (; GetCurrentTimestamp() < deadline && (slot = statsx_task_take_for_admission());
+		 any = true)
 		process_task(slot, &check);
 	return any;
 }

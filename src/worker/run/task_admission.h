@@ -11,7 +11,7 @@
 extern bool statsx_admit_and_log_tasks(void);
 
 /*
- * Checks an automatic task of any kind, and makes it PENDING or dormant.  Returns
+ * Checks an automatic task of any kind, and makes it PENDING or deferred.  Returns
  * false if it is to be dropped instead.
  */
 extern bool statsx_admit(StatsxCheckState *check, StatsxTask *task);

@@ -19,6 +19,8 @@
 #include "utils/timestamp.h"
 
 #include "common/settings.h"
+#include "queue/task_intake.h"
+#include "queue/work_item.h"
 #include "store/catalog/catalog.h"
 #include "worker/schedule/check.h"
 #include "worker/schedule/cron.h"
@@ -62,15 +64,16 @@ statsx_check_init(void)
 void
 statsx_check_schedule(const List *databases)
 {
-	statsx_work_item_seed(&check_work_item, databases, 0);
+	statsx_work_item_request_missing(&check_work_item, databases, 0);
 }
 
 void
 statsx_check_reschedule(Oid dbid)
 {
 	if (OidIsValid(dbid))
-		statsx_work_item_seed(&check_work_item, list_make1_oid(dbid), GetCurrentTimestamp());
-	statsx_work_item_hasten(&check_work_item, dbid);
+		statsx_work_item_request_missing(&check_work_item, list_make1_oid(dbid),
+										 GetCurrentTimestamp());
+	statsx_work_item_make_due(&check_work_item, dbid);
 	statsx_task_reconsider();
 }
 
@@ -106,12 +109,12 @@ consider(Search *search, const StatsxJob *job)
 	StatsxNeed need;
 
 	task.job_id = job ? job->id : 0;
-	task.vouched = search->only != NULL;
+	task.auto_allowed = search->only != NULL;
 	need = statsx_needs_analyze(&search->check, &task);
 
 	/* A daily start comes a little less than a day after the last collection, and must not miss. */
-	task.dormant = search->only != NULL && need == STATSX_DUE_LATER && task.ready_at <= soon;
-	if (need == STATSX_DUE || task.dormant)
+	task.deferred = search->only != NULL && need == STATSX_DUE_LATER && task.ready_at <= soon;
+	if (need == STATSX_DUE || task.deferred)
 		search->due = lappend(search->due, memcpy(palloc(sizeof(task)), &task, sizeof(task)));
 }
 

@@ -205,13 +205,11 @@ write_job(const StatsxJob *job, Datum *values, bool *nulls)
 void
 statsx_job_insert(const StatsxJob *job)
 {
-	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
 
 	write_job(job, values, nulls);
-	statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&catalog, values, nulls);
 	CommandCounterIncrement();
 }
 

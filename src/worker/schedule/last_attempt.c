@@ -69,7 +69,6 @@ statsx_last_attempt_read(Oid relid, int64 job_id)
 void
 statsx_last_attempt_write(const StatsxLastAttempt *attempt)
 {
-	Relation table = statsx_catalog_open(&catalog, RowExclusiveLock);
 	bool nulls[NCOLUMNS] = {0};
 	Datum values[NCOLUMNS] = {
 		[JOB_ID] = Int64GetDatum(attempt->job_id),
@@ -87,8 +86,7 @@ statsx_last_attempt_write(const StatsxLastAttempt *attempt)
 	};
 
 	statsx_catalog_delete(&catalog, 2, values);
-	statsx_catalog_insert(table, values, nulls);
-	table_close(table, NoLock);
+	statsx_catalog_add_row(&catalog, values, nulls);
 	CommandCounterIncrement();
 }
 

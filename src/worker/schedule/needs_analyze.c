@@ -175,8 +175,8 @@ find_job(const StatsxCheckState *check, Candidate *c)
 		job = NULL;
 	c->job = job;
 	if (job != NULL)
-		return job->cron ? task->job_id != 0 && task->vouched : check->window_wait == 0;
-	return (statsx_settings.auto_collect || task->vouched) && check->window_wait == 0 &&
+		return job->cron ? task->job_id != 0 && task->auto_allowed : check->window_wait == 0;
+	return (statsx_settings.auto_collect || task->auto_allowed) && check->window_wait == 0 &&
 		   (statsx_task_is_triggered(task) || !c->facts.foreign);
 }
 
@@ -200,12 +200,12 @@ gather_health(Candidate *c)
 {
 	const StatsxHeader *header = c->newest;
 	StatsxHealth health = statsx_leaf_health(c->task->relid, header);
-	bool presumed = c->task->presumed && c->job == NULL &&
-					(header == NULL || header->checked_at < c->task->queued_at);
+	bool assume_stale = c->task->assume_stale && c->job == NULL &&
+						(header == NULL || header->checked_at < c->task->queued_at);
 
 	c->facts.health = health.health;
-	c->facts.changed = health.changed || (presumed && c->task->cause == STATSX_BY_LOAD);
-	c->facts.suspect = presumed || health.lost;
+	c->facts.changed = health.changed || (assume_stale && c->task->cause == STATSX_BY_LOAD);
+	c->facts.suspect = assume_stale || health.lost;
 	c->facts.autoanalyzed =
 		header != NULL && health.changed && autovacuum_saw_more(header, &health);
 }

@@ -19,6 +19,7 @@
 #include "common/family.h"
 #include "common/settings.h"
 #include "policy/schedule.h"
+#include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
@@ -124,7 +125,7 @@ queue_renewal(Oid relid, TimestampTz now)
 		return;
 	task.method = STATSX_SAMPLE;
 	task.lengthy = statsx_is_lengthy(&task, statsx_last_attempt_seconds(&attempt));
-	statsx_task_adopt(&task);
+	statsx_task_register(&task);
 }
 
 /* A lock pins the estimates, and the sample is part of them. */

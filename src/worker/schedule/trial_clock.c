@@ -214,7 +214,7 @@ read_clocks(Oid relid, int64 argument)
 void
 statsx_trial_clock_reconsider(void)
 {
-	statsx_work_item_hasten(&clock_work_item, InvalidOid);
+	statsx_work_item_make_due(&clock_work_item, InvalidOid);
 }
 
 void

@@ -14,6 +14,7 @@
 
 #include "collect/compute/indexes.h"
 #include "collect/compute/spec.h"
+#include "common/columns.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "observe/feedback/observations.h"
