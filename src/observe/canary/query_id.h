@@ -5,8 +5,6 @@
 #ifndef STATSX_OBSERVE_CANARY_QUERY_ID_H
 #define STATSX_OBSERVE_CANARY_QUERY_ID_H
 
-#include "nodes/parsenodes.h"
-
 #include "executor/execdesc.h"
 
 /* Gives an id to a query that is about to be planned, if the server has not and may. */
