@@ -69,7 +69,7 @@ trial_length(const StatsxInForce *in_force, const List *groups)
 	StatsxVersion *tried;
 	ListCell *cell;
 
-	if (canary == NULL || !statsx_tries_groups(canary))
+	if (canary == NULL || !statsx_is_group_trial(canary))
 		return whole;
 	tried = statsx_version_open(canary);
 	foreach(cell, groups)
@@ -113,7 +113,7 @@ statsx_withhold_groups(StatsxVersion *version, const StatsxHeader *base)
 	ListCell *cell;
 
 	if (groups == NIL || statsx_settings.first_canary_window_s == 0 ||
-		statsx_settings.canary_fraction == 0 || statsx_would_be_tried(header))
+		statsx_settings.canary_fraction == 0 || statsx_would_be_canary(header))
 		return untried;
 	in_force = statsx_in_force_now(header->relid, header->inherited);
 	stable = in_force.stable ? statsx_version_open(in_force.stable) : NULL;

@@ -45,7 +45,7 @@ static bool
 waits_for_canary(const StatsxRelationState *relstate)
 {
 	return relstate->request->automatic &&
-		   statsx_canary_holds_until(relstate->relid, relstate->header.inherited) != 0;
+		   statsx_canary_blocks_until(relstate->relid, relstate->header.inherited) != 0;
 }
 
 bool
@@ -118,8 +118,8 @@ statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *
 	}
 	untried = statsx_withhold_groups(version, base);
 	statsx_store_add(version, base);
-	statsx_store_note_origin(header, relstate->known,
-							 !collection->keeps_locks && !header->inherited);
+	statsx_note_collection_start(header, relstate->known,
+								 !collection->keeps_locks && !header->inherited);
 	statsx_try_groups(header, &untried);
 	list_in_outcome(collection, &collection->outcome.stored, header->relid);
 }

@@ -68,7 +68,7 @@ choose_arm(const Query *query, const StatsxHeader *first_canary)
 static uint64
 trial_identity(const StatsxHeader *canary)
 {
-	if (statsx_tries_groups(canary))
+	if (statsx_is_group_trial(canary))
 		return hash_bytes_uint32_extended(canary->relid, 1 + canary->inherited);
 	return hash_bytes_uint32_extended((uint32) canary->id, 0);
 }

@@ -64,7 +64,7 @@ typedef struct StatsxTask
 	StatsxTaskKind kind;
 	StatsxCause cause;
 	Oid dbid;
-	Oid installation; /* statsx_installation_oid(), which DROP EXTENSION outdates */
+	Oid installation; /* statsx_installation_oid(), when the task was made */
 	Oid relid;
 	Oid creator;
 	int64 id; /* 0 until a worker draws one: a hook must not move a sequence */

@@ -82,5 +82,5 @@ statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 		forget_temporary_history(header);
 	else
 		statsx_note_addition(header, base ? base : newest);
-	statsx_store_invalidate(header->relid);
+	statsx_invalidate_table(header->relid);
 }

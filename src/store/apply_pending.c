@@ -20,11 +20,11 @@
  * A merge that read a table before the DDL may commit after it, so a parent's note is
  * kept while a snapshot that old may exist, within these bounds.
  */
-#define LEAST_MERGE_ALLOWANCE (10 * USECS_PER_SEC)
-#define MOST_MERGE_ALLOWANCE USECS_PER_HOUR
+#define MIN_MERGE_WAIT (10 * USECS_PER_SEC)
+#define MAX_MERGE_WAIT USECS_PER_HOUR
 
 /* The pause before another try grows with the wait, from this.  Each check tries too. */
-#define LEAST_PAUSE (USECS_PER_SEC / 4)
+#define MIN_PAUSE (USECS_PER_SEC / 4)
 
 /* How often a transaction that could store no note is looked for, while it is prepared. */
 #define PREPARED_PAUSE (10 * USECS_PER_SEC)
@@ -38,11 +38,11 @@ static const StatsxWorkItem prepared_work_item = {.name = "prepared changes",
 												  .run = follow_prepared};
 
 static bool
-may_be_overtaken(const StatsxPending *change, int64 age)
+merge_may_be_running(const StatsxPending *change, int64 age)
 {
-	if (change->kind != STATSX_ERASE_MEMBER || age > MOST_MERGE_ALLOWANCE)
+	if (change->kind != STATSX_ERASE_MEMBER || age > MAX_MERGE_WAIT)
 		return false;
-	return age < LEAST_MERGE_ALLOWANCE ||
+	return age < MIN_MERGE_WAIT ||
 		   !TransactionIdPrecedes(change->xid, GetOldestNonRemovableTransactionId(NULL));
 }
 
@@ -51,18 +51,18 @@ finish(const StatsxPending *change)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	int64 age = now - change->noted_at;
-	bool keep = may_be_overtaken(change, age);
+	bool keep = merge_may_be_running(change, age);
 	bool done = change->kind == STATSX_RECONCILE ?
 					statsx_reconcile_committed(change->relid, change->argument) :
 					statsx_try_erase(change);
 
 	if (!done)
 	{
-		statsx_work_item_request(&work_item, change->relid, 0, now + Max(age / 2, LEAST_PAUSE));
+		statsx_work_item_request(&work_item, change->relid, 0, now + Max(age / 2, MIN_PAUSE));
 		return;
 	}
 
-	/* A merge may have taken the values up meanwhile. */
+	/* A merge may have copied the values to a parent meanwhile. */
 	if (change->kind == STATSX_ERASE_ROWS || change->kind == STATSX_ERASE_COLUMN)
 		statsx_erase_above(change->relid);
 	if (!keep)

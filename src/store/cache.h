@@ -21,8 +21,8 @@ typedef struct StatsxCachedTable
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
 	List *versions;		   /* private */
-	void *cached;		   /* for block_sample_cache.c; allocate in context */
-	void *schedule;		   /* for the query trigger; likewise */
+	List *block_samples;   /* for block_sample_cache.c; allocate in context */
+	void *last_check;	   /* for the query trigger; likewise */
 } StatsxCachedTable;
 
 /* While this count stands still, every table in the cache is as it was. */

@@ -108,7 +108,7 @@ adopt_fresher_parts(StatsxHeader *ours, const StatsxHeader *other, TimestampTz s
 
 /* A group that was learnt from an index or the workload needs no declaration. */
 static bool
-was_asked_for(StatsxVersion *version, const StatsxStoredPart *part)
+needs_declaration(StatsxVersion *version, const StatsxStoredPart *part)
 {
 	const StatsxGroup *group = part->kind == statsx_group_part.code ?
 								   statsx_version_get(version, &statsx_group_part, part->key) :
@@ -127,7 +127,7 @@ remove_undeclared(StatsxHeader *ours, const List *declarations)
 
 	statsx_table_storage.list_parts(ours, STATSX_ANY_KIND, true, &parts);
 	foreach(cell, parts)
-		if (!is_declared(lfirst(cell), declarations) && was_asked_for(version, lfirst(cell)))
+		if (!is_declared(lfirst(cell), declarations) && needs_declaration(version, lfirst(cell)))
 			ours->size_bytes -= statsx_table_storage.remove_parts(ours, same_part, lfirst(cell));
 	statsx_version_close(version);
 }
@@ -145,7 +145,7 @@ find_addition(const List *of_table, int64 id)
 
 /* An import is used as it is, and whoever restored or locked a version wants just that one. */
 static bool
-is_not_to_be_merged(const StatsxHeader *ours, const StatsxHeader *other, const Addition *first)
+must_stay_apart(const StatsxHeader *ours, const StatsxHeader *other, const Addition *first)
 {
 	return ours->method == STATSX_IMPORT || other->method == STATSX_IMPORT ||
 		   (other->id < first->known_id && other->ranked_at > ours->ranked_at) ||
@@ -170,7 +170,7 @@ erase_if_table_replaced(const StatsxHeader *ours)
 		relation_close(rel, NoLock);
 	UnlockRelationOid(ours->relid, AccessShareLock);
 	if (!same)
-		statsx_erase_overtaken(ours);
+		statsx_erase_late_version(ours);
 	return true;
 }
 
@@ -225,12 +225,12 @@ reconcile(const List *of_table, bool preparing)
 	if (ours != NULL && preparing)
 		reconcile_later(ours);
 	if (ours == NULL || other == NULL || other->id == first->known_id ||
-		is_not_to_be_merged(ours, other, first))
+		must_stay_apart(ours, other, first))
 		return;
 	declarations = statsx_declarations(ours->relid);
 	adopt_fresher_parts(ours, other, first->known_at, declarations);
 
-	/* A later version of ours may have been built on the other, and not on our earlier one. */
+	/* A later version of ours may have been built on the other version, not on our earlier one. */
 	foreach(cell, our_earlier)
 		adopt_fresher_parts(ours, lfirst(cell), DT_NOEND, declarations);
 	remove_undeclared(ours, declarations);
@@ -376,7 +376,7 @@ statsx_note_addition(const StatsxHeader *added, const StatsxHeader *known)
 }
 
 void
-statsx_store_note_origin(const StatsxHeader *added, const StatsxHeader *known, bool unlocked)
+statsx_note_collection_start(const StatsxHeader *added, const StatsxHeader *known, bool unlocked)
 {
 	Addition *addition = additions != NIL ? llast(additions) : NULL;
 

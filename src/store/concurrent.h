@@ -13,10 +13,10 @@ extern void statsx_note_addition(const StatsxHeader *added, const StatsxHeader *
 /*
  * Call right after adding a version that took time to make.  known is what was the
  * newest version, or NULL, when that began; unlocked says that the table's lock is
- * not kept until commit.  What has happened since is then made up for at commit.
+ * not kept until commit.  What has happened since is reconciled at commit.
  */
-extern void statsx_store_note_origin(const StatsxHeader *added, const StatsxHeader *known,
-									 bool unlocked);
+extern void statsx_note_collection_start(const StatsxHeader *added, const StatsxHeader *known,
+										 bool unlocked);
 
 /* For a version whose own transaction could not do it.  False if that must be tried again. */
 extern bool statsx_reconcile_committed(Oid relid, int64 id);

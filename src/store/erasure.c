@@ -3,7 +3,7 @@
  *    Erases a table's values from its versions, and from its parents'.
  *
  * The history goes.  A version that must stay in force, because it is locked or
- * is a parent's and awaits the next merge, is cut down to what pg_stats keeps
+ * is a parent's and awaits the next merge, is trimmed to what pg_stats keeps
  * after the same command, and goes when it is replaced.  Of an emptied table one
  * bare header remains, which tells ANALYZE that the table had a version.
  */
@@ -51,7 +51,7 @@ try_empty(const StatsxHeader *header, const char *reason)
 
 /* The lists that joins see are as long as the statistics target. */
 static void
-cut_down_columns(StatsxVersion *version, const StatsxPartKind *kind)
+trim_columns(StatsxVersion *version, const StatsxPartKind *kind)
 {
 	ListCell *cell;
 
@@ -69,7 +69,7 @@ cut_down_columns(StatsxVersion *version, const StatsxPartKind *kind)
 }
 
 static void
-cut_down_groups(StatsxVersion *version)
+trim_groups(StatsxVersion *version)
 {
 	ListCell *cell;
 
@@ -91,7 +91,7 @@ holds_values(const StatsxStoredPart *part, const void *arg)
 
 /* The header is marked first, so that nobody changes the parts after they are read. */
 static bool
-try_cut_down(const StatsxHeader *header)
+try_trim(const StatsxHeader *header)
 {
 	const StatsxRevision marking = {.change = mark_erased};
 	StatsxVersion *kept;
@@ -102,9 +102,9 @@ try_cut_down(const StatsxHeader *header)
 	if (!statsx_try_revise(header, &marking))
 		return false;
 	kept = statsx_version_open(header);
-	cut_down_columns(kept, &statsx_column_part);
-	cut_down_columns(kept, &statsx_expression_part);
-	cut_down_groups(kept);
+	trim_columns(kept, &statsx_column_part);
+	trim_columns(kept, &statsx_expression_part);
+	trim_groups(kept);
 	done = statsx_try_revise(header, &(StatsxRevision){.obsolete = holds_values, .added = kept});
 	statsx_version_close(kept);
 	if (header->inherited)
@@ -135,7 +135,7 @@ try_erase_column(const StatsxHeader *header, int64 attnum)
 
 /* No worker merges a temporary table, nor a parent that has lost its last child. */
 static bool
-awaits_merge(const StatsxPending *erasure)
+will_be_merged(const StatsxPending *erasure)
 {
 	return erasure->kind == STATSX_ERASE_MEMBER && !statsx_is_temporary(erasure->relid) &&
 		   statsx_is_parent(erasure->relid);
@@ -164,8 +164,8 @@ try_erase_version(const StatsxHeader *header, const StatsxPending *erasure, bool
 	if (erasure->kind == STATSX_ERASE_MEMBER && header->spec == STATSX_ERASED_SPEC &&
 		header->sample_rows == 0 && !TransactionIdIsValid(erasure->xid))
 		return true;
-	if ((locked || awaits_merge(erasure)) && statsx_is_in_force(header))
-		return try_cut_down(header);
+	if ((locked || will_be_merged(erasure)) && statsx_is_in_force(header))
+		return try_trim(header);
 	return is_latest ? try_empty(header, reason_for(erasure)) : statsx_store_remove(header);
 }
 
@@ -277,14 +277,14 @@ statsx_erase_column(Oid relid, AttrNumber attnum)
 }
 
 void
-statsx_erase_overtaken(const StatsxHeader *header)
+statsx_erase_late_version(const StatsxHeader *header)
 {
 	statsx_erase_above(header->relid);
 	try_empty(header, "the table was truncated, rewritten or dropped during the collection");
 }
 
 void
-statsx_remove_spared(Oid relid, bool inherited)
+statsx_remove_erased_versions(Oid relid, bool inherited)
 {
 	ListCell *cell;
 

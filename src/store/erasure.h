@@ -12,7 +12,7 @@
 /* Erases the merged versions of the table's parents. */
 extern void statsx_erase_above(Oid relid);
 
-/* These two see to the table's parents as well. */
+/* These two also erase from the table's parents. */
 extern void statsx_erase_table(Oid relid);
 extern void statsx_erase_rows(Oid relid);
 
@@ -22,12 +22,12 @@ extern void statsx_erase_detached(Oid parent, Oid child);
 extern void statsx_erase_column(Oid relid, AttrNumber attnum);
 
 /* For a version that the DDL could not see, as it was committed later. */
-extern void statsx_erase_overtaken(const StatsxHeader *header);
+extern void statsx_erase_late_version(const StatsxHeader *header);
 
 /* Carries out an erasure on the versions that have not seen its transaction.  True if on all. */
 extern bool statsx_try_erase(const StatsxPending *erasure);
 
-/* Removes the versions that an erasure spared only while they were in force. */
-extern void statsx_remove_spared(Oid relid, bool inherited);
+/* Removes the versions that an erasure kept only while they were in force. */
+extern void statsx_remove_erased_versions(Oid relid, bool inherited);
 
 #endif

@@ -73,7 +73,8 @@ current_ranking(const StatsxHeader *header)
 }
 
 static List *
-add_if_begun(List *ranked, const StatsxHeader *header, StatsxRanking ranking, TimestampTz moment)
+add_if_ranked_by(List *ranked, const StatsxHeader *header, StatsxRanking ranking,
+				 TimestampTz moment)
 {
 	RankedVersion *entry;
 
@@ -107,9 +108,9 @@ statsx_stable_as_of(Oid relid, TimestampTz moment)
 		const StatsxHeader *header = lfirst(cell);
 
 		for (int i = 0; i < header->nrankings; i++)
-			ranked = add_if_begun(ranked, header, header->rankings[i], moment);
+			ranked = add_if_ranked_by(ranked, header, header->rankings[i], moment);
 		if (!was_withdrawn(header))
-			ranked = add_if_begun(ranked, header, current_ranking(header), moment);
+			ranked = add_if_ranked_by(ranked, header, current_ranking(header), moment);
 	}
 	if (ranked == NIL)
 		return NULL;
@@ -138,12 +139,12 @@ rank_by(const StatsxHeader *header, int64 limit)
 static bool
 was_withheld_from(const StatsxHeader *header, const StatsxHeader *parent)
 {
-	return statsx_tries_groups(header) && header->trial.end > parent->ranked_at &&
+	return statsx_is_group_trial(header) && header->trial.end > parent->ranked_at &&
 		   parent->trial.end == 0;
 }
 
 const StatsxHeader *
-statsx_contemporary(Oid relid, bool inherited, const StatsxHeader *parent)
+statsx_version_merged_into(Oid relid, bool inherited, const StatsxHeader *parent)
 {
 	const StatsxHeader *found = NULL;
 	int64 highest = 0;
@@ -211,7 +212,7 @@ restore_one(const StatsxHeader *header)
 }
 
 bool
-statsx_pass_over_locked(Oid relid, Oid top)
+statsx_skip_locked_member(Oid relid, Oid top)
 {
 	Oid holder = statsx_config_read(relid).locked_by;
 
@@ -238,11 +239,12 @@ statsx_restore(const StatsxHeader *header)
 	}
 	foreach(cell, statsx_tree_tables(header->relid))
 	{
-		if (statsx_pass_over_locked(lfirst_oid(cell), header->relid))
+		if (statsx_skip_locked_member(lfirst_oid(cell), header->relid))
 			continue;
 		for (int inherited = 0; inherited <= 1; inherited++)
 		{
-			const StatsxHeader *below = statsx_contemporary(lfirst_oid(cell), inherited, header);
+			const StatsxHeader *below =
+				statsx_version_merged_into(lfirst_oid(cell), inherited, header);
 
 			if (below != NULL && !was_erased(below))
 				restore_one(below);

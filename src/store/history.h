@@ -19,11 +19,11 @@ extern const StatsxHeader *statsx_previous_stable(Oid relid);
 extern const StatsxHeader *statsx_stable_as_of(Oid relid, TimestampTz moment);
 
 /* The version of a table below a parent that went into the parent's version. */
-extern const StatsxHeader *statsx_contemporary(Oid relid, bool inherited,
-											   const StatsxHeader *parent);
+extern const StatsxHeader *statsx_version_merged_into(Oid relid, bool inherited,
+													  const StatsxHeader *parent);
 
 /* True, with a notice, if a table below top is under a lock other than top's. */
-extern bool statsx_pass_over_locked(Oid relid, Oid top);
+extern bool statsx_skip_locked_member(Oid relid, Oid top);
 
 /* Puts the version in force at once, and with it its contemporaries in the tree below. */
 extern void statsx_restore(const StatsxHeader *header);

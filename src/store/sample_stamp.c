@@ -47,13 +47,13 @@ read_stamp(StatsxReader *in)
 	return stamp;
 }
 
-const StatsxPartKind statsx_sample_stamp_part = {'S', write_stamp, read_stamp};
+static const StatsxPartKind stamp_part = {'S', write_stamp, read_stamp};
 
 StatsxSampleStamp
 statsx_sample_stamp(const StatsxHeader *header)
 {
 	StatsxVersion *version = statsx_version_open(header);
-	const StatsxSampleStamp *stored = statsx_version_get(version, &statsx_sample_stamp_part, 0);
+	const StatsxSampleStamp *stored = statsx_version_get(version, &stamp_part, 0);
 	StatsxSampleStamp stamp = {.taken_at = header->collected_at};
 
 	/* A collection that made no new version has moved the baseline past the sample. */
@@ -71,17 +71,17 @@ statsx_version_put_stamp(StatsxVersion *version, const StatsxSampleStamp *stamp)
 	StatsxSampleStamp *copy = MemoryContextAlloc(version->context, sizeof(StatsxSampleStamp));
 
 	*copy = *stamp;
-	statsx_version_put(version, &statsx_sample_stamp_part, 0, NULL, copy);
+	statsx_version_put(version, &stamp_part, 0, NULL, copy);
 }
 
 static bool
 is_stamp(const StatsxStoredPart *part, const void *arg)
 {
-	return part->kind == statsx_sample_stamp_part.code;
+	return part->kind == stamp_part.code;
 }
 
 bool
-statsx_store_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp)
+statsx_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp)
 {
 	const StatsxRevision revision = {.obsolete = is_stamp, .added = stamp, .keeps_plans = true};
 
@@ -95,7 +95,7 @@ statsx_store_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *
 static const StatsxHeader *
 source_in(Oid member, const StatsxHeader *parent, bool *as_merged)
 {
-	const StatsxHeader *merged = statsx_contemporary(member, false, parent);
+	const StatsxHeader *merged = statsx_version_merged_into(member, false, parent);
 	StatsxHeader *newest;
 
 	*as_merged = merged != NULL && (merged->sample_rows > 0 || merged->rows == 0);

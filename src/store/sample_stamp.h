@@ -20,13 +20,11 @@ typedef struct StatsxSampleStamp
 	bool stored;			 /* it is not made up from the header */
 } StatsxSampleStamp;
 
-extern const StatsxPartKind statsx_sample_stamp_part;
-
 extern StatsxSampleStamp statsx_sample_stamp(const StatsxHeader *header);
 extern void statsx_version_put_stamp(StatsxVersion *version, const StatsxSampleStamp *stamp);
 
 /* Stores the stamp that was put in the second argument.  False if the version is being changed. */
-extern bool statsx_store_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp);
+extern bool statsx_try_replace_stamp(const StatsxHeader *header, const StatsxVersion *stamp);
 
 /*
  * The headers of the samples in a parent's tree from which that of its version is

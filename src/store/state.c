@@ -101,23 +101,24 @@ statsx_is_in_force(const StatsxHeader *header)
 }
 
 bool
-statsx_tries_groups(const StatsxHeader *canary)
+statsx_is_group_trial(const StatsxHeader *canary)
 {
 	return canary->reason != NULL && strcmp(canary->reason, STATSX_ADDS_GROUPS) == 0;
 }
 
 bool
-statsx_canary_yields(const StatsxHeader *canary)
+statsx_canary_is_replaceable(const StatsxHeader *canary)
 {
-	return canary->trial.end == DT_NOEND || statsx_tries_groups(canary);
+	return canary->trial.end == DT_NOEND || statsx_is_group_trial(canary);
 }
 
 TimestampTz
-statsx_canary_holds_until(Oid relid, bool inherited)
+statsx_canary_blocks_until(Oid relid, bool inherited)
 {
 	StatsxInForce in_force = statsx_in_force_now(relid, inherited);
 
-	return in_force.canary && !statsx_canary_yields(in_force.canary) ? in_force.trial_end : 0;
+	return in_force.canary && !statsx_canary_is_replaceable(in_force.canary) ? in_force.trial_end :
+																			   0;
 }
 
 const char *

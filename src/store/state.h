@@ -36,13 +36,13 @@ extern bool statsx_is_in_force(const StatsxHeader *header);
  * Does a newer version retire this canary, instead of waiting for it or promoting it?
  * So it does if the clock is stopped, and if only learnt groups are on trial.
  */
-extern bool statsx_canary_yields(const StatsxHeader *canary);
+extern bool statsx_canary_is_replaceable(const StatsxHeader *canary);
 
 /* Does it differ from the stable version only in groups that were learnt from the workload? */
-extern bool statsx_tries_groups(const StatsxHeader *canary);
+extern bool statsx_is_group_trial(const StatsxHeader *canary);
 
 /* Until when automatic collection must wait for a canary; 0 if it need not. */
-extern TimestampTz statsx_canary_holds_until(Oid relid, bool inherited);
+extern TimestampTz statsx_canary_blocks_until(Oid relid, bool inherited);
 
 /* "CANARY", "STABLE", "RETIRED" or "REJECTED". */
 extern const char *statsx_state_name(const StatsxHeader *header, const StatsxInForce *in_force);

@@ -151,7 +151,7 @@ statsx_store_update(const StatsxHeader *header, StatsxHeaderChange change, void 
 	bool found = statsx_storage_of(header->relid)->update_header(header, change, arg, true);
 
 	if (found && replan)
-		statsx_store_invalidate(header->relid);
+		statsx_invalidate_table(header->relid);
 	return found;
 }
 
@@ -183,7 +183,7 @@ statsx_try_revise(const StatsxHeader *header, const StatsxRevision *revision)
 	if (revision->added != NULL || growth.size_bytes != 0)
 		storage->update_header(header, add_growth, &growth, true);
 	if (!revision->keeps_plans)
-		statsx_store_invalidate(header->relid);
+		statsx_invalidate_table(header->relid);
 	return true;
 }
 
@@ -229,7 +229,7 @@ remove_version(const StatsxHeader *header, bool wait)
 	if (!storage->remove_header(header, wait))
 		return false;
 	storage->remove_parts(header, statsx_any_part, NULL);
-	statsx_store_invalidate(header->relid);
+	statsx_invalidate_table(header->relid);
 	return true;
 }
 

@@ -16,7 +16,7 @@
 /* Are the store's tables there, and as this library expects them?  DDL must not fail if not. */
 extern bool statsx_store_intact(void);
 
-/* StatsxHeader of those statistics, by descending rank. */
+/* StatsxHeader of one table, inherited or not, by descending rank. */
 extern List *statsx_store_headers(Oid relid, bool inherited);
 
 /* The same without waiting for a lock or raising an error; false if the store is unreadable. */

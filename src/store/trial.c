@@ -66,8 +66,8 @@ static StatsxTrial
 trial_for(const StatsxHeader *header, const StatsxInForce *in_force, TimestampTz now)
 {
 	StatsxTableConfig config = statsx_config_read(header->relid);
-	bool has_stable =
-		in_force->stable != NULL || (in_force->canary && !statsx_canary_yields(in_force->canary));
+	bool has_stable = in_force->stable != NULL ||
+					  (in_force->canary && !statsx_canary_is_replaceable(in_force->canary));
 	const StatsxTrialRules rules = {
 		.window = statsx_config_window(&config),
 		.first_window = statsx_settings.first_canary_window_s * USECS_PER_SEC,
@@ -78,7 +78,7 @@ trial_for(const StatsxHeader *header, const StatsxInForce *in_force, TimestampTz
 		.has_stable = has_stable,
 		.has_stock = has_stable || statsx_has_stock_statistics(header->relid, header->inherited),
 
-		/* While statsx is off, a routine ANALYZE is no wish to skip a trial that is waiting. */
+		/* While statsx is off, a routine ANALYZE must not promote a canary that is waiting. */
 		.automatic = header->automatic || (!statsx_settings.enabled && in_force->canary != NULL),
 	};
 
@@ -86,7 +86,7 @@ trial_for(const StatsxHeader *header, const StatsxInForce *in_force, TimestampTz
 }
 
 bool
-statsx_would_be_tried(const StatsxHeader *header)
+statsx_would_be_canary(const StatsxHeader *header)
 {
 	StatsxInForce in_force = statsx_in_force_now(header->relid, header->inherited);
 
@@ -138,7 +138,7 @@ statsx_yield_to_copy(const StatsxHeader *header)
 
 	if (canary == NULL || canary->id != header->id)
 		return false;
-	if (!statsx_canary_yields(canary))
+	if (!statsx_canary_is_replaceable(canary))
 		statsx_store_update(canary, retire_untried, NULL, true);
 	return true;
 }
@@ -154,7 +154,7 @@ statsx_begin_trial(StatsxHeader *header)
 		note_new_canary(header);
 
 	/* Collections do not wait for each other, and the other is retiring it too. */
-	if (in_force.canary != NULL && statsx_canary_yields(in_force.canary))
+	if (in_force.canary != NULL && statsx_canary_is_replaceable(in_force.canary))
 		statsx_storage_of(header->relid)
 			->update_header(in_force.canary, retire_untried, NULL, false);
 }
@@ -200,7 +200,7 @@ statsx_advance_trial(const StatsxHeader *canary, int64 window, bool usable, bool
 	if (!statsx_storage_of(canary->relid)->update_header(canary, read_clock, &reading, wait))
 		return before;
 	if (replan)
-		statsx_store_invalidate(canary->relid);
+		statsx_invalidate_table(canary->relid);
 	return after.trial;
 }
 
@@ -310,7 +310,7 @@ statsx_set_window(Oid relid, int64 window)
 }
 
 int
-statsx_lock(Oid relid)
+statsx_lock_table_stats(Oid relid)
 {
 	int retired = 0;
 	ListCell *cell;

@@ -18,20 +18,20 @@
 /* For statsx_store_add(): fills in the trial of a header that is about to be stored. */
 extern void statsx_begin_trial(StatsxHeader *header);
 
+/* Would that make it a canary? */
+extern bool statsx_would_be_canary(const StatsxHeader *header);
+
 /*
  * Call before storing a copy of the version, which would otherwise promote it.  Returns whether
  * it was on trial.
  */
 extern bool statsx_yield_to_copy(const StatsxHeader *header);
 
-/* Would that make it a canary? */
-extern bool statsx_would_be_tried(const StatsxHeader *header);
-
 /* Puts a version that was just stored on trial for its learnt groups, for so many microseconds. */
 extern void statsx_begin_group_trial(const StatsxHeader *header, int64 length);
 
 /*
- * Reads a canary's clock, cuts its trial down to the window, and has it run on or stop.  Returns
+ * Reads a canary's clock, shortens its trial to the window, and runs or stops the clock.  Returns
  * the trial as it then is.  Without wait, a header that is being changed is left as it was.
  */
 extern StatsxTrial statsx_advance_trial(const StatsxHeader *canary, int64 window, bool usable,
@@ -60,7 +60,7 @@ extern bool statsx_withdraw(const StatsxHeader *canary, StatsxStatus status, con
  */
 extern void statsx_set_window(Oid relid, int64 window);
 
-/* Locks the table.  A waiting canary is retired; returns how many were. */
-extern int statsx_lock(Oid relid);
+/* Locks the table's statistics.  Canaries in its tree are retired; returns how many. */
+extern int statsx_lock_table_stats(Oid relid);
 
 #endif

@@ -81,10 +81,10 @@ static bool
 is_time_to_check(StatsxCachedTable *table, const RelOptInfo *rel)
 {
 	TimestampTz now = GetCurrentStatementStartTimestamp();
-	LastCheck *last = table->schedule;
+	LastCheck *last = table->last_check;
 
 	if (last == NULL)
-		last = table->schedule = MemoryContextAlloc(table->context, sizeof(LastCheck));
+		last = table->last_check = MemoryContextAlloc(table->context, sizeof(LastCheck));
 	else if (now < last->time + CHECK_INTERVAL && rel->pages <= last->pages + last->pages / 10)
 		return false;
 	*last = (LastCheck){now, rel->pages};

@@ -28,7 +28,7 @@ statsx_require_no_outer_lock(Oid relid)
 void
 statsx_lock_and_tell(Oid relid)
 {
-	statsx_lock(relid);
+	statsx_lock_table_stats(relid);
 	ereport(NOTICE, (errmsg("statistics of table \"%s\" are now locked", get_rel_name(relid)),
 					 errhint("Nothing collects the table until statsx.unlock_stats() is called.")));
 }
@@ -82,7 +82,7 @@ statsx_lock_stats(PG_FUNCTION_ARGS)
 {
 	Oid relid = statsx_arg_own_table(fcinfo, "lock_stats");
 
-	if (statsx_lock(relid) > 0)
+	if (statsx_lock_table_stats(relid) > 0)
 		ereport(NOTICE,
 				(errmsg("the waiting canary of table \"%s\" was retired", get_rel_name(relid))));
 	PG_RETURN_VOID();

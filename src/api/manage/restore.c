@@ -69,7 +69,7 @@ static void
 restore_lock(Oid relid)
 {
 	if (statsx_available())
-		statsx_lock(relid);
+		statsx_lock_table_stats(relid);
 	else
 		statsx_config_set_lock(relid, true);
 }

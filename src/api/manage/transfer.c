@@ -106,7 +106,7 @@ header_to_export(const Export *export, Oid relid, bool inherited)
 	StatsxInForce in_force;
 
 	if (export->chosen != NULL)
-		return statsx_contemporary(relid, inherited, export->chosen);
+		return statsx_version_merged_into(relid, inherited, export->chosen);
 	in_force = statsx_in_force_now(relid, inherited);
 	if (in_force.stable == NULL ||
 		(in_force.canary != NULL && !statsx_may_see_values(in_force.stable)))
@@ -290,7 +290,7 @@ import_children(TreeImport *import, JsonbContainer *object, Oid relid)
 			continue;
 		}
 		statsx_require_maintainable(list_nth_oid(children, i), "import_stats");
-		if (!statsx_pass_over_locked(list_nth_oid(children, i), import->top))
+		if (!statsx_skip_locked_member(list_nth_oid(children, i), import->top))
 			import_tree(import, lfirst(cell), list_nth_oid(children, i), false);
 		labels = list_delete_nth_cell(labels, i);
 		children = list_delete_nth_cell(children, i);

@@ -262,7 +262,7 @@ inherit_backoff(StatsxCachedSample *cached, const StatsxCachedSample *previous, 
 static void
 forget(StatsxCachedTable *table, StatsxCachedSample *cached)
 {
-	table->cached = list_delete_ptr(table->cached, cached);
+	table->block_samples = list_delete_ptr(table->block_samples, cached);
 	statsx_cache_discard(cached->context);
 }
 
@@ -271,17 +271,17 @@ keep(StatsxCachedTable *table, StatsxCachedSample *cached)
 {
 	MemoryContext caller = MemoryContextSwitchTo(table->context);
 
-	table->cached = lappend(table->cached, cached);
+	table->block_samples = lappend(table->block_samples, cached);
 	MemoryContextSetParent(cached->context, table->context);
 	MemoryContextSwitchTo(caller);
-	if (list_length(table->cached) > MAX_CACHED_SAMPLES)
-		forget(table, linitial(table->cached));
+	if (list_length(table->block_samples) > MAX_CACHED_SAMPLES)
+		forget(table, linitial(table->block_samples));
 }
 
 static StatsxCachedSample *
 find(const StatsxCachedTable *table, const StatsxVersion *version, const TableState *state)
 {
-	const List *cached_samples = table->cached;
+	const List *cached_samples = table->block_samples;
 	ListCell *cell;
 
 	foreach(cell, cached_samples)
@@ -307,7 +307,8 @@ statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const Lis
 	if (known != NULL)
 		staleness = check_staleness(known, &state, max_pages);
 	else
-		staleness = list_length(table->cached) < MAX_CACHED_SAMPLES ? SAMPLE_INVALID : SAMPLE_STALE;
+		staleness =
+			list_length(table->block_samples) < MAX_CACHED_SAMPLES ? SAMPLE_INVALID : SAMPLE_STALE;
 
 	/* Pages are read only in a subtransaction, so that a damaged one cannot fail the query. */
 	if (staleness == SAMPLE_FRESH || max_pages < STATSX_MIN_SAMPLE_PAGES || !statsx_can_guard() ||

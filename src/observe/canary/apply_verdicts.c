@@ -114,9 +114,9 @@ static void
 invalidate_plans(const StatsxTrialSubject *subject)
 {
 	for (int i = 0; i < subject->ntables; i++)
-		statsx_store_invalidate(subject->tables[i]);
+		statsx_invalidate_table(subject->tables[i]);
 	for (int i = 0; i < Min(subject->ncanaries, STATSX_TRIAL_CANARIES); i++)
-		statsx_store_invalidate(subject->canaries[i].relid);
+		statsx_invalidate_table(subject->canaries[i].relid);
 }
 
 static void

@@ -477,7 +477,7 @@ statsx_catalog_sweep(StatsxCatalog *catalog)
 }
 
 void
-statsx_store_invalidate(Oid relid)
+statsx_invalidate_table(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 

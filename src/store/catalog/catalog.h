@@ -102,7 +102,7 @@ extern void statsx_catalog_try_delete(StatsxCatalog *catalog, int nkeys, const D
 extern void statsx_catalog_sweep(StatsxCatalog *catalog);
 
 /* Drops cached plans and statistics of the table, if it exists, in every backend at commit. */
-extern void statsx_store_invalidate(Oid relid);
+extern void statsx_invalidate_table(Oid relid);
 
 /* The next value of one of the extension's sequences. */
 extern int64 statsx_catalog_nextval(const char *sequence);

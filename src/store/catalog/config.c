@@ -104,7 +104,7 @@ set_row(StatsxCatalog *catalog, Oid relid, const int64 *value)
 	if (value != NULL)
 		statsx_catalog_add_row(catalog, values, nulls);
 	foreach(cell, statsx_tree_of(relid))
-		statsx_store_invalidate(lfirst_oid(cell));
+		statsx_invalidate_table(lfirst_oid(cell));
 }
 
 void

@@ -90,7 +90,7 @@ typedef struct StatsxHeader
 	StatsxRanking rankings[STATSX_MAX_RANKINGS];
 } StatsxHeader;
 
-/* The spec of a version that was cut down after DDL took away rows that it describes. */
+/* The spec of a version that was trimmed after DDL took away rows that it describes. */
 #define STATSX_ERASED_SPEC PG_UINT64_MAX
 
 extern StatsxHeader *statsx_header_copy(const StatsxHeader *header);

@@ -22,7 +22,7 @@ typedef struct StatsxReader
 	Size position;
 	bool failed;
 	bool outdated;	   /* it failed on a type whose layout has changed */
-	bool pinned_types; /* core refuses to alter them, since a table's columns have them */
+	bool pinned_types; /* its types cannot be altered, since a table's columns have them */
 	Oid relid;		   /* the table that the part describes */
 	uint16 format;	   /* of the release that wrote it */
 } StatsxReader;

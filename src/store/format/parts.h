@@ -63,7 +63,7 @@ typedef struct StatsxColumn
 	int nslots;
 	StatsxSlot slots[STATISTIC_NUM_SLOTS];
 
-	/* Not stored: the planner's long and brief pg_statistic rows, once built. */
+	/* Not stored: the planner's pg_statistic rows for filters and for joins, once built. */
 	struct HeapTupleData *served[2];
 } StatsxColumn;
 

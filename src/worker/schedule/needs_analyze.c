@@ -113,7 +113,7 @@ statsx_held_until(Oid relid, bool inherited)
 {
 	if (OidIsValid(statsx_config_read(relid).locked_by))
 		return DT_NOEND;
-	return statsx_canary_holds_until(relid, inherited);
+	return statsx_canary_blocks_until(relid, inherited);
 }
 
 bool

@@ -73,7 +73,7 @@ statsx_history_prune(Oid relid)
 		statsx_pending_finish(relid);
 	for (int inherited = 0; inherited <= 1; inherited++)
 	{
-		statsx_remove_spared(relid, inherited);
+		statsx_remove_erased_versions(relid, inherited);
 		prune_versions(relid, inherited);
 	}
 }

@@ -152,7 +152,7 @@ statsx_watch_sample(const StatsxHeader *header, TimestampTz now)
 	if (stamp.due_since == 0)
 	{
 		stamp.due_since = now;
-		statsx_store_try_replace_stamp(header, version_with_stamp(header, &stamp));
+		statsx_try_replace_stamp(header, version_with_stamp(header, &stamp));
 	}
 	else if (header->sample_rows > 0 &&
 			 statsx_seconds_since(stamp.due_since, now) >= GRACE_SHARE * retention())
