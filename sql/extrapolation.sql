@@ -218,4 +218,19 @@ SELECT estimate('SELECT FROM copy') AS filled;
 SELECT statsx.unlock_stats('copy') \g /dev/null
 SELECT q_error('SELECT FROM copy') < 1.5 AS scaled;
 
+-- New rows on old pages are told by their xmin, which freezing must leave in place.
+CREATE TABLE frozen WITH (fillfactor = 50, autovacuum_enabled = off) AS
+    SELECT g AS id, g % 10 AS kind FROM generate_series(1, 10000) g;
+CALL collect('frozen');
+UPDATE frozen SET kind = 99 WHERE id % 4 = 0;
+VACUUM (FREEZE) frozen;
+SELECT * FROM verdict('SELECT FROM frozen WHERE kind = 99', 1.3);
+
+-- Reading a table's counters takes no statistics snapshot on the session's behalf.
+BEGIN;
+SET LOCAL stats_fetch_consistency = snapshot;
+SELECT estimate('SELECT FROM frozen WHERE kind = 99') > 1000 AS corrected;
+SELECT pg_stat_get_snapshot_timestamp() IS NULL AS no_snapshot;
+COMMIT;
+
 DROP SCHEMA extrapolation CASCADE;
