@@ -1,6 +1,6 @@
 #!/usr/bin/perl
 #
-# Canaries that are judged with nobody watching, under pgbench, and on a standby.
+# Canaries that are rejected with nobody watching, under pgbench, and on a standby.
 use strict;
 use warnings;
 
@@ -110,6 +110,22 @@ is(canary_calls(), '', 'before any of its executions has ended');
 $stuck->kill_kill;
 query($node, "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
 cmp_ok(query($node, 'SELECT sum(errors) FROM statsx.canary_statements'), '>', 0, 'terminated ones are recorded');
+
+# The same plan, but waiting for a lock while a worker looks at it twice.
+query(
+	$node, q{
+	CREATE FUNCTION block(tenant int) RETURNS boolean LANGUAGE plpgsql COST 0.001
+	AS 'BEGIN IF tenant <> 0 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN true; END';
+});
+new_canary();
+my $holder = IPC::Run::start(pgbench_command($node, 'SELECT pg_advisory_lock(1), pg_sleep(100)'), '2>', \$errors);
+wait_until($node, "SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory'");
+my $blocked = $endless =~ s/stall\(tenant, 100\)/block(tenant)/r;
+$stuck = IPC::Run::start(pgbench_command($node, $blocked, '-c', 8, '-t', 1000), '2>', \$errors);
+wait_until($node,
+	"SELECT count(*) = 8 FROM pg_stat_activity WHERE wait_event = 'advisory' AND query_start < now() - interval '4.5s'");
+is(query($node, 'SELECT ' . newest('state')), 'CANARY', 'waiting for a lock is no fault of the plan');
+$_->kill_kill for $stuck, $holder;
 
 # Executions that must not count.
 new_canary();
