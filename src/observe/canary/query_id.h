@@ -6,6 +6,7 @@
 #define STATSX_OBSERVE_CANARY_QUERY_ID_H
 
 #include "executor/execdesc.h"
+#include "nodes/parsenodes.h"
 
 /* Gives an id to a query that is about to be planned, if the server has not and may. */
 extern void statsx_identify_query(Query *query, const char *text);
