@@ -14,7 +14,6 @@
 #include "collect/collect.h"
 #include "collect/parent.h"
 #include "collect/table.h"
-#include "common/columns.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "compat.h"

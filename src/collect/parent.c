@@ -242,7 +242,7 @@ store_merged(const StatsxRelationState *relstate, const TreeState *tree)
 	version = statsx_version_open(&header);
 	put_parts(version, relstate->rel, &tree->members, relstate->spec);
 	statsx_version_put_origins(version, merge_origins(&tree->members));
-	statsx_relation_state_store(relstate, version, NULL);
+	statsx_save_version(relstate, version, NULL);
 }
 
 static void

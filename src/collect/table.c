@@ -93,8 +93,8 @@ has_same_origins(const StatsxHeader *earlier, StatsxVersion *fresh)
 }
 
 void
-statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *version,
-							const StatsxHeader *base)
+statsx_save_version(const StatsxRelationState *relstate, StatsxVersion *version,
+					const StatsxHeader *base)
 {
 	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
@@ -150,12 +150,11 @@ complete_header(StatsxVersion *version, const StatsxRelationState *relstate, int
 	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
 
-	header->method = collection->request->method;
+	header->method = relstate->request->method;
 	if (header->method == STATSX_FULL || header->method == STATSX_SAMPLE)
 		header->method = header->complete ? STATSX_FULL : STATSX_SAMPLE;
 	header->spec = statsx_spec_hash(relstate->rel, relstate->spec);
-	header->properties =
-		statsx_request_properties(collection->request, rows_read, relstate->workers);
+	header->properties = statsx_request_properties(relstate->request, rows_read, relstate->workers);
 	collection->sampled |= !header->complete;
 	collection->workers = Max(collection->workers, relstate->workers);
 	pgstat_progress_update_param(PROGRESS_ANALYZE_PHASE, PROGRESS_ANALYZE_PHASE_FINALIZE_ANALYZE);
@@ -248,8 +247,7 @@ collect_here(StatsxRelationState *relstate)
 	}
 	else if (newest != NULL)
 		inherit_staleness(&version->header, newest, relstate);
-	statsx_relation_state_store(relstate, version,
-								relstate->spec->whole && !unchanged ? NULL : newest);
+	statsx_save_version(relstate, version, relstate->spec->whole && !unchanged ? NULL : newest);
 }
 
 static void
@@ -271,7 +269,7 @@ collect_rows(StatsxRelationState *relstate)
 							fetched->header.rows);
 	statsx_relation_state_report(relstate, 1, rows_read);
 	complete_header(fetched, relstate, rows_read);
-	statsx_relation_state_store(relstate, fetched, relstate->spec->whole ? NULL : relstate->known);
+	statsx_save_version(relstate, fetched, relstate->spec->whole ? NULL : relstate->known);
 }
 
 /* Settles what the request means for this table.  False if the table lacks one of its columns. */

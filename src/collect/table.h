@@ -17,8 +17,8 @@ extern void statsx_prepare_shard(StatsxShardBatch *batch, StatsxCollection *coll
 extern bool statsx_may_replace(const StatsxRelationState *relstate);
 
 /* Stores the version, on top of base if there is one, unless it is no different. */
-extern void statsx_relation_state_store(const StatsxRelationState *relstate, StatsxVersion *version,
-										const StatsxHeader *base);
+extern void statsx_save_version(const StatsxRelationState *relstate, StatsxVersion *version,
+								const StatsxHeader *base);
 
 /* Might another collection of the table's own rows differ from that version, which may be NULL? */
 extern bool statsx_is_outdated(Relation rel, const StatsxHeader *newest);

@@ -342,8 +342,7 @@ HASH_LOOP(general, )
 HASH_LOOP(narrow, )
 RANGE_LOOP(general)
 
-#define USE_HASH(ops, of_kernel, name) \
-	((ops)->kernel = (of_kernel), (ops)->hash = hash_##name, (ops)->hash_all = hash_all_##name)
+#define USE_HASH(ops, name) ((ops)->hash = hash_##name, (ops)->hash_all = hash_all_##name)
 #define USE_ORDER(ops, name) ((ops)->compare = compare_##name, (ops)->widen = widen_##name)
 
 static bool
@@ -385,59 +384,59 @@ choose_general_hash(StatsxOps *ops)
 
 	if (ops->base_type == UUIDOID || !OidIsValid(ops->eq_op) || !OidIsValid(type->hash_proc))
 	{
-		USE_HASH(ops, STATSX_KERNEL_BYTES, image);
+		USE_HASH(ops, image);
 		return;
 	}
+	ops->may_collide = true;
 	fmgr_info(get_opcode(ops->eq_op), &ops->eq_function);
 	if (ops->base_type == JSONBOID)
-		USE_HASH(ops, STATSX_KERNEL_GENERAL, jsonb);
+		USE_HASH(ops, jsonb);
 	else if (type_is_array(ops->base_type))
 	{
 		const StatsxType element =
 			statsx_type(get_element_type(ops->base_type), ops->type.collation);
 
 		ops->element = statsx_ops_create(&element);
-		USE_HASH(ops, STATSX_KERNEL_GENERAL, elements);
+		USE_HASH(ops, elements);
 	}
 	else if (OidIsValid(type->hash_extended_proc))
 	{
 		fmgr_info(type->hash_extended_proc, &ops->hash_function);
-		USE_HASH(ops, STATSX_KERNEL_GENERAL, general);
+		USE_HASH(ops, general);
 	}
 	else
 	{
 		fmgr_info(type->hash_proc, &ops->hash_function);
-		USE_HASH(ops, STATSX_KERNEL_GENERAL, narrow);
+		USE_HASH(ops, narrow);
 	}
 }
 
 static void
 choose_kernel(StatsxOps *ops)
 {
-	ops->integer_order = is_integer_like(ops);
-	if (ops->integer_order)
+	if (is_integer_like(ops))
 	{
-		USE_HASH(ops, STATSX_KERNEL_INTEGER, integer);
+		USE_HASH(ops, integer);
 		USE_ORDER(ops, integer);
 	}
 	else if (ops->base_type == FLOAT4OID || ops->base_type == FLOAT8OID)
 	{
-		USE_HASH(ops, STATSX_KERNEL_FLOAT, float);
+		USE_HASH(ops, float);
 		USE_ORDER(ops, float);
 	}
 	else if (is_text_like(ops))
 	{
-		USE_HASH(ops, STATSX_KERNEL_BYTES, text);
+		USE_HASH(ops, text);
 		USE_ORDER(ops, text);
 		ops->widen = widen_sifted;
 	}
 	else if (ops->base_type == NUMERICOID)
 	{
-		USE_HASH(ops, STATSX_KERNEL_NUMERIC, decimal);
+		USE_HASH(ops, decimal);
 		USE_ORDER(ops, decimal);
 	}
 	else if (ops->base_type == OIDOID || type_is_enum(ops->base_type))
-		USE_HASH(ops, STATSX_KERNEL_INTEGER, oid);
+		USE_HASH(ops, oid);
 	else
 		choose_general_hash(ops);
 }
@@ -465,8 +464,7 @@ statsx_ops_create(const StatsxType *type)
 bool
 statsx_ops_confirm(StatsxOps *ops, Datum a, Datum b)
 {
-	if (ops->kernel != STATSX_KERNEL_GENERAL ||
-		datum_image_eq(a, b, ops->type.byval, ops->type.len))
+	if (!ops->may_collide || datum_image_eq(a, b, ops->type.byval, ops->type.len))
 		return true;
 	return DatumGetBool(FunctionCall2Coll(&ops->eq_function, ops->type.collation, a, b));
 }
@@ -490,7 +488,7 @@ statsx_ops_confirm(StatsxOps *ops, Datum a, Datum b)
 void
 statsx_sort_points(StatsxOps *ops, StatsxPoint *points, int npoints)
 {
-	if (ops->integer_order)
+	if (ops->compare == compare_integer)
 		sort_integer_points(points, npoints);
 	else
 		sort_any_points(points, npoints, ops);

@@ -4,7 +4,7 @@
  *
  * Values that the type calls equal hash equally.  Hashes are stored inside
  * sketches, so they must never change.  Pass values detoasted; a one-byte
- * header is fine.  The general kernel may leak into the current context.
+ * header is fine.  For uncommon types, calls may leak into the current context.
  */
 #ifndef STATSX_DATUM_OPS_H
 #define STATSX_DATUM_OPS_H
@@ -14,25 +14,15 @@
 
 #include "common/type.h"
 
-typedef enum StatsxKernel
-{
-	STATSX_KERNEL_INTEGER, /* by value, equal if the bits are */
-	STATSX_KERNEL_FLOAT,
-	STATSX_KERNEL_BYTES, /* equal if the bytes are */
-	STATSX_KERNEL_NUMERIC,
-	STATSX_KERNEL_GENERAL /* through the type's hash function, which may collide */
-} StatsxKernel;
-
 typedef struct StatsxOps StatsxOps;
 
 struct StatsxOps
 {
 	StatsxType type;
-	Oid base_type; /* below any domain */
-	StatsxKernel kernel;
-	Oid eq_op;			/* InvalidOid if the type has no equality */
-	Oid lt_op;			/* InvalidOid if it has no sort order */
-	bool integer_order; /* values sort as their Datums do, signed */
+	Oid base_type;	  /* below any domain */
+	Oid eq_op;		  /* InvalidOid if the type has no equality */
+	Oid lt_op;		  /* InvalidOid if it has no sort order */
+	bool may_collide; /* hashes rest on core's, so equal ones need statsx_ops_confirm() */
 	uint64 (*hash)(StatsxOps *ops, Datum value);
 	int (*compare)(StatsxOps *ops, Datum a, Datum b); /* NULL without lt_op */
 

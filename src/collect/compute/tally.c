@@ -4,7 +4,7 @@
  *
  * Two values are taken as equal if their 64-bit hashes are.  Core's own hash
  * functions are too weak for that (-1 and 1 collide inside ranges and rows),
- * so under the general kernel a hit is confirmed, and a collision is rehashed.
+ * so where they are used a hit is confirmed, and a collision is rehashed.
  */
 #include "postgres.h"
 
@@ -77,7 +77,7 @@ resolve_collisions(const StatsxTally *tally, Datum value, uint64 hash)
 {
 	const StatsxKept *kept;
 
-	if (tally->ops->kernel != STATSX_KERNEL_GENERAL)
+	if (!tally->ops->may_collide)
 		return hash;
 	while ((kept = statsx_counter_find(tally->counter, hash)) != NULL && has_value(tally, *kept) &&
 		   !statsx_ops_confirm(tally->ops, value, kept->value))
@@ -127,7 +127,7 @@ statsx_tally_count(StatsxTally *tally, const Datum *values, const uint64 *hashes
 	int nwanted;
 	int nfresh = 0;
 
-	if (tally->ops->kernel == STATSX_KERNEL_GENERAL)
+	if (tally->ops->may_collide)
 		return count_singly(tally, values, hashes, n, fresh);
 	nwanted = statsx_counter_count(tally->counter, hashes, n, fresh);
 	for (int i = 0; i < nwanted; i++)
@@ -268,7 +268,7 @@ absorb_entry(StatsxTally *tally, StatsxReader *in)
 
 	if (nvalues == 0)
 		statsx_counter_admit(tally->counter, hash, count);
-	else if (tally->ops->kernel == STATSX_KERNEL_GENERAL)
+	else if (tally->ops->may_collide)
 		statsx_tally_add(tally, *value, tally->ops->hash(tally->ops, *value), count);
 	else
 		statsx_tally_add(tally, *value, hash, count);

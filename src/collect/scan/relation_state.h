@@ -1,8 +1,7 @@
 /*
  * relation_state.h
  *    A table that is open for collection: locked, read as its owner under a
- *    fresh snapshot and, in the background, closed and reopened
- *    about once a second.
+ *    fresh snapshot and, in the background, reopened about once a second.
  */
 #ifndef STATSX_COLLECT_SCAN_RELATION_STATE_H
 #define STATSX_COLLECT_SCAN_RELATION_STATE_H
