@@ -126,6 +126,7 @@ wait_until($node,
 	"SELECT count(*) = 8 FROM pg_stat_activity WHERE wait_event = 'advisory' AND query_start < now() - interval '4.5s'");
 is(query($node, 'SELECT ' . newest('state')), 'CANARY', 'waiting for a lock is no fault of the plan');
 $_->kill_kill for $stuck, $holder;
+query($node, 'SELECT statsx.reject_canary($$events$$)');
 
 # Executions that must not count.
 new_canary();
