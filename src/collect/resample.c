@@ -135,7 +135,7 @@ renew_own(StatsxRelationState *relstate)
 
 	relstate->spec = sample_only_spec(relstate->rel);
 	relstate->quota.rows = Max(statsx_settings.stored_sample_rows, 1);
-	scanned = statsx_scan_table(relstate);
+	scanned = statsx_scan_relation(relstate);
 	foreach(cell, due_versions(relstate->relid, false))
 	{
 		const StatsxHeader *header = lfirst(cell);

@@ -229,7 +229,7 @@ inherit_staleness(StatsxHeader *header, const StatsxHeader *base,
 static void
 collect_here(StatsxRelationState *relstate)
 {
-	StatsxScanned scanned = statsx_scan_table(relstate);
+	StatsxScanned scanned = statsx_scan_relation(relstate);
 	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
 	StatsxVersion *unchanged = reusable_version(relstate, newest, &scanned);
 	StatsxVersion *version = statsx_version_open(&relstate->header);

@@ -28,7 +28,7 @@ is_readable(const StatsxRelationState *relstate, HeapTuple row)
 }
 
 StatsxScanned
-statsx_scan_table(StatsxRelationState *relstate)
+statsx_scan_relation(StatsxRelationState *relstate)
 {
 	StatsxScanned scanned = statsx_has_heap_pages(relstate->rel) ? statsx_scan_heap(relstate) :
 																   statsx_scan_other(relstate);

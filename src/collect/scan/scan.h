@@ -21,7 +21,7 @@ typedef struct StatsxScanned
 } StatsxScanned;
 
 /* Reads as much of the table as its quota says, into a pass that follows its spec. */
-extern StatsxScanned statsx_scan_table(StatsxRelationState *relstate);
+extern StatsxScanned statsx_scan_relation(StatsxRelationState *relstate);
 
 /* The rest is private to this folder. */
 
