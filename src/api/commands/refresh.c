@@ -41,7 +41,7 @@
 #include "worker/schedule/needs_analyze.h"
 
 /* What one transaction collects at once: some tens of milliseconds of work. */
-#define PAGES_AT_ONCE (4 * 1024 * 1024 / BLCKSZ)
+#define PAGES_AT_ONCE (4.0 * 1024 * 1024 / BLCKSZ)
 
 /* Storing a version costs about as much as reading this many pages. */
 #define PAGES_PER_VERSION (PAGES_AT_ONCE / 16)
@@ -198,7 +198,7 @@ examine_table(Refresh *refresh, Oid relid)
 	if (is_parent)
 	{
 		refresh->parents = lappend_oid(refresh->parents, relid);
-		refresh->cost += (double) PAGES_PER_MERGE * list_length(statsx_tree_of(relid));
+		refresh->cost += PAGES_PER_MERGE * list_length(statsx_tree_of(relid));
 	}
 	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ||
 		!ConditionalLockRelationOid(relid, AccessShareLock))
