@@ -25,7 +25,7 @@ check_direction() {
 	local folder from to count=0
 	while read -r folder; do
 		rank[$folder]=$((++count))
-	done < <(grep -oP '^\| `src/\K[a-z/]+(?=/` \|)' docs/architecture.md)
+	done < <(grep -oP '^\| .src/\K[a-z/]+(?=/. \|)' docs/architecture.md)
 	for folder in $(dirname "${files[@]#src/}" | sort -u); do
 		[[ -v rank[$folder] ]] || echo "src/$folder is not in the table in docs/architecture.md"
 	done
