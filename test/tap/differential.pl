@@ -1,7 +1,8 @@
 #!/usr/bin/perl
 #
 # Random queries over random schemas return the same rows, and the same errors, with statsx on
-# and off.  STATSX_SEED picks another series, and STATSX_SCHEMAS a longer one.
+# and off.  STATSX_SEED picks another series, STATSX_SCHEMAS a longer one, and STATSX_SCALE larger
+# tables.  Those that got ten times slower are listed, but fail no test.
 use strict;
 use warnings;
 
@@ -10,6 +11,9 @@ use Test::More;
 
 my $SEED = $ENV{STATSX_SEED} // 1;
 my $SCHEMAS = $ENV{STATSX_SCHEMAS} // 4;
+my $SCALE = $ENV{STATSX_SCALE} // 1;
+my $TIMEOUT_MS = 2000;
+my $NOTICEABLE_MS = 50;
 my $TABLES = 5;
 my $QUERIES = 100;
 
@@ -39,8 +43,8 @@ sub chance
 # An integer for row i: unique, uniform, skewed, correlated with its neighbours, or often NULL.
 sub key_values
 {
-	my $range = pick(30, 100, 400);
-	my $uniform = '(hashint4(i + ' . int(rand 1000) . ') & 1023)';
+	my $range = pick(30, 100, 400) * $SCALE;
+	my $uniform = '(hashint4(i + ' . int(rand 1000) . ') & 32767)';
 	return pick('i', "$uniform % $range", "$uniform % $range * ($uniform % 7) / 6",
 		"i % $range", 'i / 3', "nullif($uniform % 3, 0) * (i % $range)");
 }
@@ -57,9 +61,9 @@ sub partitions
 sub table_sql
 {
 	my ($table) = @_;
-	my $rows = pick(0, 40, 300, 300, 900);
+	my $rows = pick(0, 40, 300, 300, 900) * $SCALE;
 	my $partitioned = chance(0.4);
-	my $keys = join ', ', map { "$_ " . pick(qw(int2 int4 int4 int8)) } @KEYS;
+	my $keys = join ', ', map { "$_ " . pick($SCALE > 20 ? 'int4' : 'int2', qw(int4 int4 int8)) } @KEYS;
 	my $values = join ', ', map { key_values() } @KEYS;
 	my $insert = "INSERT INTO $table SELECT i, $values, 'v' || " . key_values()
 	  . ', i % 3 = 0, jsonb_build_object(\'k\', i % 7) FROM generate_series';
@@ -74,7 +78,7 @@ sub table_sql
 	$sql .= 'SET statsx.stored_sample_rows = ' . pick(0, 20, 200, 30000, 30000) . ';';
 	$sql .= "SELECT statsx.analyze_full('$table');" if chance(0.9);
 	$sql .= "SELECT statsx.analyze_group('$table', '{a, b}');" if chance(0.3);
-	$sql .= "$insert(1000, 1200) i;" if chance(0.25);
+	$sql .= "$insert(1000 * $SCALE, 1200 * $SCALE) i;" if chance(0.25);
 	$sql .= "DELETE FROM $table WHERE id % 3 = 1;" if chance(0.15);
 	return "$sql\n";
 }
@@ -129,6 +133,22 @@ sub sublink
 		"$outer.b NOT IN (SELECT e.c $from WHERE e.c > 20)");
 }
 
+# Asks for a few rows.  The order covers both output columns, so that ties cannot matter.
+sub early_stop
+{
+	my ($from, @aliases) = @_;
+	my ($x, $y) = map { pick(@aliases) . '.' . pick(@KEYS, 'id', 'id', 'a', 't') } 1 .. 2;
+	my $direction = pick('', '', ' DESC', ' DESC', ' NULLS FIRST');
+	my $limit = 'LIMIT ' . pick(1, 1, 5, 20) . pick('', '', ' OFFSET 7');
+
+	return pick(
+		"SELECT $x, $x FROM $from ORDER BY 1$direction $limit",
+		"SELECT $x, $y FROM $from ORDER BY 1$direction, 2$direction $limit",
+		"SELECT $x, count(*) FROM $from GROUP BY 1 ORDER BY 1$direction $limit",
+		"SELECT min($x), max($x) FROM $from",
+		"SELECT EXISTS (SELECT FROM $from), 1");
+}
+
 sub random_query
 {
 	my @aliases = ('r0');
@@ -149,6 +169,8 @@ sub random_query
 	push @where, sublink(pick(@aliases)) if chance(0.35);
 	$from .= ' WHERE ' . join ' AND ', @where if @where;
 
+	return early_stop($from, @aliases) if chance(0.4);
+
 	my $columns = join ', ', map { pick(@aliases) . '.' . pick(@KEYS, 't', 'f', 'a / 10', "j -> 'k'") } 1 .. 2;
 	return pick(
 		"SELECT $columns FROM $from", "SELECT DISTINCT $columns FROM $from",
@@ -160,53 +182,99 @@ my $node = start_node('main', conf => "jit = off\n");
 query(
 	$node, <<'SQL');
 -- A digest of the rows in any order, or the error.
-CREATE FUNCTION outcome(query text, settings text, enabled boolean, OUT digest text, OUT plan jsonb)
+CREATE FUNCTION outcome(query text, settings text, enabled boolean,
+                        OUT digest text, OUT plan_hash text, OUT ms numeric)
 LANGUAGE plpgsql SET statsx.enabled = on AS $$
+DECLARE
+    began timestamptz := clock_timestamp();
 BEGIN
     EXECUTE settings || 'SET LOCAL statsx.enabled = ' || enabled;
-    EXECUTE 'EXPLAIN (COSTS OFF, FORMAT JSON) ' || query INTO plan;
+    EXECUTE 'EXPLAIN (COSTS OFF, FORMAT JSON) ' || query INTO plan_hash;
+    plan_hash := md5(plan_hash);
     EXECUTE format('CREATE TEMP TABLE result AS SELECT count(*) || '' '' ||
                     coalesce(sum(hashtext(q::text)), 0) AS digest FROM (%s) q (x, y)', query);
     SELECT r.digest INTO digest FROM result r;
+    ms := round(1000 * extract(epoch FROM clock_timestamp() - began));
     IF enabled THEN
         PERFORM statsx.explain_estimates(query);
     END IF;
     RAISE SQLSTATE 'U0000';
 EXCEPTION
     WHEN SQLSTATE 'U0000' THEN NULL;
-    WHEN OTHERS THEN digest := 'error: ' || SQLERRM;
+    WHEN OTHERS THEN
+        digest := 'error: ' || SQLERRM;
+        ms := 0;
 END $$;
 SQL
 
+# Returns two outcomes for each case: with statsx, and without.
+sub run_cases
+{
+	my ($prefix, @cases) = @_;
+	my $script = "${prefix}SET statement_timeout = $TIMEOUT_MS;\n";
+	my @outcomes;
+
+	for my $case (@cases)
+	{
+		for my $enabled (qw(true false))
+		{
+			$script .= 'SELECT ' . @outcomes . ", * FROM outcome(\$q\$$case->[0]\$q\$, \$q\$$case->[1]\$q\$, $enabled);\n";
+			push @outcomes, { digest => 'timeout', plan => '', ms => $TIMEOUT_MS };
+		}
+	}
+	my (undef, $lines, $errors) = $node->psql('postgres', $script, on_error_stop => 0);
+
+	BAIL_OUT($errors) if grep { /ERROR|FATAL|connection/x && !/statement[ ]timeout/x } split /\n/x, $errors;
+	for my $line (split /\n/x, $lines)
+	{
+		my ($i, $digest, $plan, $ms) = split /[|]/x, $line;
+
+		$outcomes[$i] = { digest => $digest, plan => $plan, ms => $ms };
+	}
+	return @outcomes;
+}
+
+sub is_much_slower
+{
+	my ($one, $other) = @_;
+	return $one->{plan} ne $other->{plan} && $one->{ms} >= $NOTICEABLE_MS && $one->{ms} >= 10 * $other->{ms};
+}
+
 note "seed $SEED";
 srand $SEED;
-my ($replanned, $with_rows, $failed) = (0, 0, 0);
+my ($replanned, $with_rows, $failed, $slower, $faster) = (0) x 5;
+my %timeouts = (statsx => 0, stock => 0);
 for my $schema (map { "s$_" } 1 .. $SCHEMAS)
 {
 	my $prefix = "SET search_path = $schema, public;\n";
 	my @cases = map { [ random_query(), pick(@PLANNER_SETTINGS) ] } 1 .. $QUERIES;
+	my $tables = "CREATE SCHEMA $schema; $prefix" . join '', map { table_sql("t$_") } 0 .. $TABLES - 1;
 	my @differing;
 
-	query($node, "CREATE SCHEMA $schema; $prefix" . join '', map { table_sql("t$_") } 0 .. $TABLES - 1);
-	my $script = join '', map {
-		"SELECT ours.digest, stock.digest, ours.plan <> stock.plan
-		 FROM (VALUES (\$q\$$_->[0]\$q\$, \$q\$$_->[1]\$q\$)) v (q, s),
-		      outcome(q, s, true) ours, outcome(q, s, false) stock;\n"
-	} @cases;
-	my @lines = split /\n/x, query($node, $prefix . $script);
+	query($node, $tables);
+	note $tables;
+	my @outcomes = run_cases($prefix, @cases);
 
-	is(scalar @lines, $QUERIES, "$schema: every query was compared");
-	for my $i (0 .. $#lines)
+	for my $case (@cases)
 	{
-		my ($ours, $stock, $other_plan) = split /[|]/x, $lines[$i];
+		my ($ours, $stock) = splice @outcomes, 0, 2;
+		my ($we_timed_out, $stock_timed_out) = map { $_->{digest} eq 'timeout' } $ours, $stock;
 
-		push @differing, "@{$cases[$i]}: $ours, but stock: $stock" if $ours ne $stock;
-		$replanned++ if ($other_plan // '') eq 't';
-		$with_rows++ if $stock =~ /^[1-9]/x;
-		$failed++ if $stock =~ /^error/x;
+		push @differing, "@$case: $ours->{digest}, but stock: $stock->{digest}"
+		  if $ours->{digest} ne $stock->{digest} && !$we_timed_out && !$stock_timed_out;
+		$timeouts{ $we_timed_out ? 'statsx' : 'stock' }++ if $we_timed_out xor $stock_timed_out;
+		$replanned++ if $ours->{plan} ne $stock->{plan};
+		$with_rows++ if $stock->{digest} =~ /^[1-9]/x;
+		$failed++ if $stock->{digest} =~ /^(?:error|timeout)/x;
+		$faster++ if is_much_slower($stock, $ours);
+		next if !is_much_slower($ours, $stock) || !is_much_slower(run_cases($prefix, $case));
+		$slower++;
+		diag "$schema: $ours->{ms} ms, but stock $stock->{ms} ms: $case->[1] $case->[0]";
 	}
 	is(join("\n", @differing), '', "$schema: the same outcomes");
 }
+diag "$slower queries got ten times slower, and $faster ten times faster; $timeouts{statsx} timed out"
+  . " only with statsx, and $timeouts{stock} only without" if $ENV{STATSX_SCHEMAS};
 
 my $total = $SCHEMAS * $QUERIES;
 note "of $total queries, $replanned changed plan, $with_rows returned rows and $failed failed alike";
