@@ -39,7 +39,6 @@
 #include "hooks.h"
 #include "observe/canary/plan_tag.h"
 #include "observe/execution.h"
-#include "observe/feedback/plan_functions.h"
 #include "planner/approximate.h"
 #include "planner/column_stats.h"
 #include "planner/key_fetch.h"
@@ -389,7 +388,7 @@ object_access(ObjectAccessType access, Oid class_id, Oid object, int sub_id, voi
 		next.object_access(access, class_id, object, sub_id, arg);
 	if (access == OAT_FUNCTION_EXECUTE)
 	{
-		statsx_note_function(object);
+		statsx_observe_function(object);
 		return;
 	}
 	statsx_store_follow_ddl(access, class_id, object, sub_id);

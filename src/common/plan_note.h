@@ -10,10 +10,10 @@
 /* They pose as cache ids: far from the server's, which count from zero. */
 typedef enum StatsxNoteKind
 {
-	STATSX_NOTE_TAG = -0x73780010, /* plan_tag.c */
-	STATSX_NOTE_CANARY,
-	STATSX_NOTE_UNUSED,
-	STATSX_NOTE_TABLE_SIZE, /* outgrown.c */
+	STATSX_NOTE_TAG = -0x73780010, /* StatsxPlanTag */
+	STATSX_NOTE_CANARY,			   /* StatsxCanary */
+	STATSX_NOTE_UNUSED,			   /* a tagged plan has it until its first execution */
+	STATSX_NOTE_TABLE_SIZE,		   /* see outgrown.c */
 	STATSX_NOTE_REMOVED
 } StatsxNoteKind;
 

@@ -13,9 +13,13 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/parallel.h"
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "common/pg_prng.h"
 #include "lib/ilist.h"
+#include "utils/syscache.h"
 
 #include "common/settings.h"
 #include "observe/canary/apply_verdicts.h"
@@ -23,7 +27,6 @@
 #include "observe/canary/running.h"
 #include "observe/execution.h"
 #include "observe/feedback/feedback.h"
-#include "observe/feedback/plan_functions.h"
 #include "store/catalog/catalog.h"
 
 /* Lives in the execution's own memory context. */
@@ -43,6 +46,10 @@ typedef struct Record
 } Record;
 
 static dlist_head records = DLIST_STATIC_INIT(records);
+
+/* During the start of a counted execution. */
+static bool listening;
+static bool calls_reader;
 
 void
 statsx_observe_init(void)
@@ -77,6 +84,60 @@ find_record(const QueryDesc *query)
 			return record;
 	}
 	return NULL;
+}
+
+/* The server's own that read files, sequences or large objects are restricted or parallel unsafe. */
+static bool
+may_read_data(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	const FormData_pg_proc *form;
+	bool reads;
+
+	if (tuple == NULL)
+		return true;
+	form = (Form_pg_proc) GETSTRUCT(tuple);
+	reads = form->provolatile != PROVOLATILE_IMMUTABLE &&
+			(function >= FirstUnpinnedObjectId || form->proparallel == PROPARALLEL_UNSAFE ||
+			 !heap_attisnull(tuple, Anum_pg_proc_proacl, NULL));
+	ReleaseSysCache(tuple);
+	return reads;
+}
+
+void
+statsx_observe_function(Oid function)
+{
+	if (listening && !calls_reader)
+		calls_reader = may_read_data(function);
+}
+
+/*
+ * Returns whether the plan calls a function that may read data.  The executor
+ * announces each as it starts, which spares a walk over every kind of plan
+ * node, and covers what parallel workers will call.
+ */
+static bool
+start_noting_functions(ExecutorStart_hook_type start, QueryDesc *query, int flags)
+{
+	/* Partition pruning may run a query while another starts, and is using such a function then. */
+	if (listening)
+	{
+		start(query, flags);
+		calls_reader = true;
+		return true;
+	}
+	calls_reader = false;
+	listening = true;
+	PG_TRY();
+	{
+		start(query, flags);
+	}
+	PG_FINALLY();
+	{
+		listening = false;
+	}
+	PG_END_TRY();
+	return calls_reader;
 }
 
 /* Whatever a function is declared to be, a query that starts within another shows that it reads. */
@@ -115,7 +176,7 @@ start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
 	if (counted)
 	{
 		query->instrument_options |= INSTRUMENT_ROWS;
-		opaque = statsx_start_noting_functions(start, query, flags);
+		opaque = start_noting_functions(start, query, flags);
 	}
 	else
 		start(query, flags);

@@ -16,6 +16,9 @@ extern void statsx_observe_start(ExecutorStart_hook_type start, QueryDesc *query
 extern void statsx_observe_run(ExecutorRun_hook_type run, STATSX_RUN_PARAMS);
 extern void statsx_observe_finish(ExecutorFinish_hook_type finish, QueryDesc *query);
 
+/* Call for each function that the executor announces. */
+extern void statsx_observe_function(Oid function);
+
 /* Call before ExecutorEnd(), while the row counts still exist. */
 extern void statsx_observe_end(const QueryDesc *query);
 

@@ -92,14 +92,20 @@ statsx_store_find(Oid relid, int64 id)
 }
 
 StatsxHeader *
-statsx_store_newest(Oid relid, bool inherited)
+statsx_first_live(const List *headers)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_store_headers(relid, inherited))
+	foreach(cell, headers)
 		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 			return lfirst(cell);
 	return NULL;
+}
+
+StatsxHeader *
+statsx_store_newest(Oid relid, bool inherited)
+{
+	return statsx_first_live(statsx_store_headers(relid, inherited));
 }
 
 int64

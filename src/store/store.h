@@ -33,6 +33,7 @@ extern StatsxHeader *statsx_store_find(Oid relid, int64 id);
 
 /* The live header of highest rank, canary or not; NULL if there is none. */
 extern StatsxHeader *statsx_store_newest(Oid relid, bool inherited);
+extern StatsxHeader *statsx_first_live(const List *headers);
 
 /* A rank above all that were given so far. */
 extern int64 statsx_store_next_rank(void);

@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "common/family.h"
+#include "common/plan_note.h"
 #include "common/settings.h"
 #include "compat.h"
 #include "observe/canary/apply_verdicts.h"
@@ -47,19 +48,19 @@ open_trial(const QueryDesc *query, const StatsxTimedExecution *execution)
 {
 	StatsxTrialSubject subject = {.key = execution->key, .until = execution->tag.until};
 	List *tables = NIL;
-	ListCell *cell;
+	StatsxCanary canary;
+	int position = 0;
 	int length;
 	const char *text = statsx_statement_text(query, &length);
 
 	memcpy(subject.text, text, pg_mbcliplen(text, length, STATSX_TRIAL_TEXT - 1));
-	foreach(cell, statsx_tag_canaries(query->plannedstmt))
+	while (statsx_note_next(query->plannedstmt, STATSX_NOTE_CANARY, &position, &canary,
+							sizeof(canary)))
 	{
-		const StatsxCanary *canary = lfirst(cell);
-
 		if (subject.ncanaries < STATSX_TRIAL_CANARIES)
-			subject.canaries[subject.ncanaries] = *canary;
+			subject.canaries[subject.ncanaries] = canary;
 		subject.ncanaries++;
-		tables = list_append_unique_oid(tables, named_table(query->plannedstmt, canary->relid));
+		tables = list_append_unique_oid(tables, named_table(query->plannedstmt, canary.relid));
 	}
 	for (; subject.ntables < Min(list_length(tables), STATSX_TRIAL_TABLES); subject.ntables++)
 		subject.tables[subject.ntables] = list_nth_oid(tables, subject.ntables);
@@ -134,7 +135,7 @@ statsx_measure_end(StatsxMeasurement *measurement)
 	if (!execution->tag.forced &&
 		statsx_arm_balance_record(balance, statsx_settings.canary_fraction, execution->tag.arm,
 								  execution->tag.plan_ms, execution->ms))
-		statsx_tag_drop_plan(&execution->tag);
+		statsx_invalidate_plans(execution->tag.serial);
 	statsx_tag_drop_expired(now);
 }
 
@@ -146,7 +147,7 @@ statsx_measure_begin(QueryDesc *query, int flags, const StatsxPlanTag *tag, doub
 
 	execution->key = (StatsxTrialKey){statsx_statement_id(query), tag->trial, MyDatabaseId};
 	execution->tag = *tag;
-	execution->planned = statsx_tag_first_use(query->plannedstmt);
+	execution->planned = statsx_note_remove(query->plannedstmt, STATSX_NOTE_UNUSED);
 	execution->shares = !tag->forced && statsx_settings.canary_fraction > 0;
 	execution->counts =
 		statsx_settings.canary_auto_reject && execution->shares && !RecoveryInProgress();

@@ -58,30 +58,6 @@ statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag)
 	return statsx_note_next(plan, STATSX_NOTE_TAG, &position, tag, sizeof(StatsxPlanTag));
 }
 
-List *
-statsx_tag_canaries(const PlannedStmt *plan)
-{
-	List *canaries = NIL;
-	StatsxCanary canary;
-	int position = 0;
-
-	while (statsx_note_next(plan, STATSX_NOTE_CANARY, &position, &canary, sizeof(canary)))
-		canaries = lappend(canaries, memcpy(palloc(sizeof(canary)), &canary, sizeof(canary)));
-	return canaries;
-}
-
-bool
-statsx_tag_first_use(PlannedStmt *plan)
-{
-	return statsx_note_remove(plan, STATSX_NOTE_UNUSED);
-}
-
-void
-statsx_tag_drop_plan(const StatsxPlanTag *tag)
-{
-	statsx_invalidate_plans(tag->serial);
-}
-
 void
 statsx_tag_drop_expired(TimestampTz now)
 {

@@ -26,7 +26,7 @@ typedef struct StatsxPlanTag
 	TimestampTz until; /* when the first of their windows ends */
 	double plan_ms;
 	uint32 balance; /* for statsx_arm_balance() */
-	uint32 serial;	/* tells this backend's plans apart; set by statsx_tag_attach() */
+	uint32 serial;	/* for statsx_invalidate_plans(); set by statsx_tag_attach() */
 	StatsxArm arm;
 	bool forced; /* by statsx.canary_mode */
 } StatsxPlanTag;
@@ -38,15 +38,8 @@ extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List 
 
 /* False if the plan has no tag. */
 extern bool statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag);
-extern List *statsx_tag_canaries(const PlannedStmt *plan);
 
-/* True only the first time that it is asked of a tagged plan. */
-extern bool statsx_tag_first_use(PlannedStmt *plan);
-
-/* Has the plan made anew at its next use, if this backend has cached it. */
-extern void statsx_tag_drop_plan(const StatsxPlanTag *tag);
-
-/* The same for tagged plans, if a window has ended by now.  Cheap. */
+/* Has this backend's tagged plans made anew, if a window has ended by now.  Cheap. */
 extern void statsx_tag_drop_expired(TimestampTz now);
 
 /* This backend's balance of that key.  Good until the next call. */

@@ -56,16 +56,14 @@ suspects(const StatsxReview *review, const StatsxFinding *finding)
 static bool
 has_changed(Oid relid)
 {
+	const StatsxHeader *newest;
 	List *headers;
-	ListCell *cell;
 
 	if (get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE ||
 		!statsx_store_try_headers(relid, false, &headers))
 		return false;
-	foreach(cell, headers)
-		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
-			return statsx_leaf_health(relid, lfirst(cell)).changed;
-	return true;
+	newest = statsx_first_live(headers);
+	return newest == NULL || statsx_leaf_health(relid, newest).changed;
 }
 
 static bool

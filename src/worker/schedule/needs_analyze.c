@@ -234,13 +234,7 @@ choose_foreign_columns(Candidate *c)
 static void
 gather_staleness(const StatsxCheckState *check, Candidate *c)
 {
-	ListCell *cell;
-
-	foreach(cell, c->headers)
-	{
-		if (c->newest == NULL && ((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
-			c->newest = lfirst(cell);
-	}
+	c->newest = statsx_first_live(c->headers);
 
 	/* The version's baseline moves whichever columns were read. */
 	if (has_own_baseline(c) && c->newest != NULL)
