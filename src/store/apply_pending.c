@@ -64,7 +64,7 @@ finish(const StatsxPending *change)
 
 	/* A merge may have copied the values to a parent meanwhile. */
 	if (change->kind == STATSX_ERASE_ROWS || change->kind == STATSX_ERASE_COLUMN)
-		statsx_erase_above(change->relid);
+		statsx_erase_merged(change->relid);
 	if (!keep)
 		statsx_pending_try_delete(change);
 }

@@ -244,23 +244,31 @@ erase_from_parents(const List *parents, Oid child)
 	}
 }
 
-void
-statsx_erase_above(Oid relid)
+static void
+erase_above(Oid relid)
 {
 	erase_from_parents(statsx_ancestors(relid), relid);
 }
 
 void
+statsx_erase_merged(Oid relid)
+{
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE && statsx_is_parent(relid))
+		erase_from_parents(list_make1_oid(relid), relid);
+	erase_above(relid);
+}
+
+void
 statsx_erase_table(Oid relid)
 {
-	statsx_erase_above(relid);
+	erase_above(relid);
 	erase(relid, STATSX_ERASE_TABLE, InvalidAttrNumber);
 }
 
 void
 statsx_erase_rows(Oid relid)
 {
-	statsx_erase_above(relid);
+	erase_above(relid);
 	erase(relid, STATSX_ERASE_ROWS, InvalidAttrNumber);
 }
 
@@ -279,7 +287,7 @@ statsx_erase_column(Oid relid, AttrNumber attnum)
 void
 statsx_erase_late_version(const StatsxHeader *header)
 {
-	statsx_erase_above(header->relid);
+	erase_above(header->relid);
 	try_empty(header, "the table was truncated, rewritten or dropped during the collection");
 }
 

@@ -9,8 +9,8 @@
 #include "store/format/version.h"
 #include "store/pending.h"
 
-/* Erases the merged versions of the table's parents. */
-extern void statsx_erase_above(Oid relid);
+/* Erases the versions that the table's own were merged into, its inherited ones included. */
+extern void statsx_erase_merged(Oid relid);
 
 /* These two also erase from the table's parents. */
 extern void statsx_erase_table(Oid relid);

@@ -42,6 +42,7 @@ step reindex_all1
     REINDEX TABLE statsx.table_lock;
     REINDEX TABLE statsx.pending_change;
 }
+step merge1 { DO $$ BEGIN PERFORM statsx.analyze_full('child', force => true); END $$; }
 step commit1 { COMMIT; }
 step rollback1 { ROLLBACK; }
 
@@ -71,3 +72,6 @@ permutation begin2 sibling2 begin1 child1 commit1 commit2 no_child3 no_sibling3 
 # Some of the store is locked, or so much that not even a note can be left.
 permutation begin1 reindex1 sibling2 retype2 temporary2 commit1 no_sibling3 no_other3 show3
 permutation begin1 reindex_all1 drop2 only2 temporary2 commit1 no_sibling3 no_parent3 show3
+
+# A merge copies the truncated values before they are erased.
+permutation begin1 reindex1 only2 merge1 commit1 no_parent3 show3
