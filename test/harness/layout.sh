@@ -52,6 +52,13 @@ check_pure_folders() {
 		sed 's/$/: this folder includes only itself and libc/'
 }
 
+check_files_named() {
+	local file
+	while read -r file; do
+		[[ -f src/${file#src/} ]] || echo "docs/architecture.md names $file, which does not exist"
+	done < <(grep -oP '\b(\w+/)+\w+\.[ch]\b' docs/architecture.md)
+}
+
 # Reports each line that matches $1 outside the file $2.
 check_confined() {
 	grep -nE "$1" "${files[@]}" | grep -v "^$2:" | sed "s|\$|: this belongs in $2|"
@@ -78,7 +85,8 @@ findings=$(
 	check_folder_sizes
 	check_pure_folders
 	check_confined PG_VERSION_NUM src/compat.h
-	check_confined '\b(\w+_hook) = ' src/hooks.c
+	check_confined '\b\w+_hook = ' src/hooks.c
 	check_headers
+	check_files_named
 )
 [[ -z $findings ]] || die "the layout of src/ is wrong:"$'\n'"$findings"
