@@ -20,7 +20,6 @@
 #include "datum/sample.h"
 #include "store/catalog/config.h"
 #include "store/format/codec.h"
-#include "store/format/horizon.h"
 #include "store/sample_stamp.h"
 #include "store/state.h"
 #include "store/store.h"

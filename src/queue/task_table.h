@@ -74,8 +74,10 @@ extern LWLock *statsx_task_lock;
 /* The task after this one, or the first for NULL. */
 extern StatsxTask *statsx_task_next(StatsxTask *task);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared */
 #define foreach_task(task) \
 	for (StatsxTask *task = statsx_task_next(NULL); task != NULL; task = statsx_task_next(task))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Adds a task unless the table already holds "room" of them. */
 extern StatsxTask *statsx_task_insert(const StatsxTask *task, int room);

@@ -116,11 +116,9 @@ static Request *
 find_waiting(const StatsxWorkItem *work_item, Oid relid, int64 argument)
 {
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (kinds[request->kind] == work_item && request->dbid == MyDatabaseId &&
 			request->relid == relid && request->argument == argument && request->worker == 0)
 			return request;
-	}
 	return NULL;
 }
 
@@ -165,10 +163,8 @@ statsx_work_item_request_missing(const StatsxWorkItem *work_item, const List *da
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (kinds[request->kind] == work_item)
 			missing = list_delete_oid(missing, request->dbid);
-	}
 	foreach(cell, missing)
 		append(work_item, (Request){.dbid = lfirst_oid(cell), .argument = argument});
 	LWLockRelease(lock);
@@ -182,10 +178,8 @@ statsx_work_item_make_due(const StatsxWorkItem *work_item, Oid dbid)
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (kinds[request->kind] == work_item && (dbid == InvalidOid || request->dbid == dbid))
 			request->due = now;
-	}
 	LWLockRelease(lock);
 	statsx_launcher_wake();
 }
@@ -194,10 +188,8 @@ static bool
 lengthy_is_running(void)
 {
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (request->worker != 0 && kinds[request->kind]->lengthy)
 			return true;
-	}
 	return false;
 }
 
@@ -219,10 +211,8 @@ next_lengthy(void)
 	if (lengthy_is_running())
 		return NULL;
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (kinds[request->kind]->lengthy && (first == NULL || request->due < first->due))
 			first = request;
-	}
 	return first;
 }
 
@@ -233,10 +223,8 @@ statsx_work_item_find_due(StatsxDueWork *due_work)
 
 	LWLockAcquire(lock, LW_SHARED);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (request->worker == 0 && !kinds[request->kind]->lengthy)
 			statsx_due_work_add(due_work, request->dbid, request->due);
-	}
 	lengthy = next_lengthy();
 	if (lengthy != NULL)
 		statsx_due_work_add(due_work, lengthy->dbid, lengthy->due);
@@ -261,12 +249,10 @@ statsx_work_item_take(bool lengthy, StatsxWorkItemCall *call)
 
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (request->dbid == MyDatabaseId && request->worker == 0 && is_due_here(request, now) &&
 			kinds[request->kind]->lengthy == lengthy &&
 			(taken == NULL || request->due < taken->due))
 			taken = request;
-	}
 	if (lengthy && lengthy_is_running())
 		taken = NULL;
 	if (taken != NULL)
@@ -283,10 +269,8 @@ static Request *
 my_request(void)
 {
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (request->worker == MyProcPid)
 			return request;
-	}
 	return NULL;
 }
 
@@ -300,10 +284,8 @@ statsx_work_item_done(void)
 
 	/* If it was made due while it ran, that was meant for its successor. */
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (request->kind == mine->kind && request->dbid == mine->dbid && request->worker == 0)
 			request->due = Min(request->due, mine->due);
-	}
 	*mine = shared->requests[--shared->count];
 	LWLockRelease(lock);
 }
@@ -338,9 +320,7 @@ statsx_work_item_postpone_database(Oid dbid, TimestampTz until)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	for (Request *request = shared->requests; request < end_of_requests(); request++)
-	{
 		if (request->dbid == dbid)
 			request->due = Max(request->due, until);
-	}
 	LWLockRelease(lock);
 }

@@ -17,9 +17,8 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "store/access.h"
-#include "store/apply_pending.h"
 #include "store/catalog/catalog.h"
+#include "store/catalog/collectable.h"
 #include "store/catalog/config.h"
 #include "store/ddl.h"
 #include "store/erasure.h"

@@ -16,7 +16,6 @@
 #include "queue/remerge.h"
 #include "store/catalog/config.h"
 #include "store/erasure.h"
-#include "store/format/horizon.h"
 #include "store/format/parts.h"
 #include "store/state.h"
 #include "store/store.h"

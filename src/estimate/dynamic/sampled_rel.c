@@ -9,7 +9,6 @@
 
 #include "compat.h"
 #include "estimate/dynamic/sampled_rel.h"
-#include "store/format/horizon.h"
 
 static void
 compare_with_version(StatsxSampledRel *sampled_rel, const StatsxHeader *since)

@@ -10,6 +10,7 @@
 #ifndef STATSX_STORE_CATALOG_HEADER_H
 #define STATSX_STORE_CATALOG_HEADER_H
 
+#include "access/htup.h"
 #include "access/transam.h"
 
 #include "common/changes.h"
@@ -97,5 +98,12 @@ extern StatsxHeader *statsx_header_copy(const StatsxHeader *header);
 
 /* "FULL", "SAMPLE" and so on. */
 extern const char *statsx_method_name(StatsxMethod method);
+
+/* Was this visible row written after the scan?  next_xid is the current one. */
+extern bool statsx_row_is_newer(const StatsxHeader *header, const HeapTupleData *row,
+								FullTransactionId next_xid);
+
+/* Did the scan run after that recent top-level transaction, or in it?  False in doubt. */
+extern bool statsx_saw_transaction(const StatsxHeader *header, TransactionId xid);
 
 #endif

@@ -217,17 +217,6 @@ read_part(const StatsxHeader *header, char kind, int64 key, bool wait, StatsxSto
 	return true;
 }
 
-static int
-by_kind_and_key(const ListCell *a, const ListCell *b)
-{
-	const StatsxStoredPart *first = lfirst(a);
-	const StatsxStoredPart *second = lfirst(b);
-
-	if (first->kind != second->kind)
-		return first->kind - second->kind;
-	return (first->key > second->key) - (first->key < second->key);
-}
-
 static bool
 list_parts(const StatsxHeader *header, char kind, bool wait, List **parts)
 {
@@ -245,7 +234,6 @@ list_parts(const StatsxHeader *header, char kind, bool wait, List **parts)
 		*part = copy_part(&record->part, false);
 		*parts = lappend(*parts, part);
 	}
-	list_sort(*parts, by_kind_and_key);
 	return true;
 }
 

@@ -32,7 +32,7 @@ typedef struct StatsxStorage
 	/* part->bytes is NULL if there is no such part. */
 	bool (*read_part)(const StatsxHeader *header, char kind, int64 key, bool wait,
 					  StatsxStoredPart *part);
-	/* By kind and key. */
+	/* In any order. */
 	bool (*list_parts)(const StatsxHeader *header, char kind, bool wait, List **parts);
 
 	/* A version's parts are added before its header. */
