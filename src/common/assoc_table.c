@@ -6,34 +6,26 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/shmem.h"
 
 #include "common/assoc_table.h"
+#include "common/shmem.h"
 
-Size
-statsx_assoc_size(const StatsxAssocTable *table)
+void
+statsx_assoc_register(StatsxAssocTable *table, void (*init)(void))
 {
-	return (sizeof(StatsxAssocTag) + table->entry_size) * table->nsets * table->ways;
-}
-
-bool
-statsx_assoc_attach(StatsxAssocTable *table, LWLockPadded *locks)
-{
-	int nslots = table->nsets * table->ways;
-	bool found;
-
-	table->locks = locks;
-	table->tags = ShmemInitStruct(table->name, statsx_assoc_size(table), &found);
-	table->entries = (char *) &table->tags[nslots];
-	if (!found)
-		memset(table->tags, 0, nslots * sizeof(StatsxAssocTag));
-	return found;
+	statsx_shmem_register((StatsxShmemArea){.name = table->name,
+											.size = (sizeof(StatsxAssocTag) + table->entry_size) *
+													table->nsets * table->ways,
+											.address = (void **) &table->tags,
+											.nlocks = table->nsets,
+											.locks = &table->locks,
+											.init = init});
 }
 
 static void *
 entry_at(const StatsxAssocTable *table, int slot)
 {
-	return table->entries + slot * table->entry_size;
+	return (char *) &table->tags[table->nsets * table->ways] + slot * table->entry_size;
 }
 
 static int
@@ -103,7 +95,8 @@ statsx_assoc_enter(const StatsxAssocTable *table, const void *key, TimestampTz n
 void
 statsx_assoc_unlock(const StatsxAssocTable *table, const void *entry)
 {
-	Size set = ((const char *) entry - table->entries) / (table->entry_size * table->ways);
+	Size set =
+		((const char *) entry - (char *) entry_at(table, 0)) / (table->entry_size * table->ways);
 
 	LWLockRelease(&table->locks[set].lock);
 }

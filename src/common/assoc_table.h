@@ -31,15 +31,13 @@ typedef struct StatsxAssocTable
 	StatsxAssocTag (*tag_of)(const void *key);
 	int64 (*worth)(const void *entry, TimestampTz now); /* the lowest of a set is evicted */
 
-	/* Set by statsx_assoc_attach(). */
-	LWLockPadded *locks;
-	StatsxAssocTag *tags;
-	char *entries;
+	/* In shared memory. */
+	LWLockPadded *locks;  /* one for each set */
+	StatsxAssocTag *tags; /* the entries follow them */
 } StatsxAssocTable;
 
-/* For a StatsxShmemArea with a lock for each set.  Attaching returns whether the table existed. */
-extern Size statsx_assoc_size(const StatsxAssocTable *table);
-extern bool statsx_assoc_attach(StatsxAssocTable *table, LWLockPadded *locks);
+/* Call from an init function.  init is as for a StatsxShmemArea. */
+extern void statsx_assoc_register(StatsxAssocTable *table, void (*init)(void));
 
 /* Returns the key's entry, locked, or NULL. */
 extern void *statsx_assoc_find(const StatsxAssocTable *table, const void *key, LWLockMode mode);

@@ -4,24 +4,33 @@
  */
 #include "postgres.h"
 
-#include "storage/ipc.h"
+#include "miscadmin.h"
 #include "storage/shmem.h"
 
 #include "common/shmem.h"
 
 #define MAX_AREAS 16
 
-static const StatsxShmemArea *areas[MAX_AREAS];
+static StatsxShmemArea areas[MAX_AREAS];
 static int nareas;
+
+void
+statsx_shmem_register(StatsxShmemArea area)
+{
+	if (nareas == MAX_AREAS)
+		elog(ERROR, "too many statsx shared-memory areas");
+	areas[nareas++] = area;
+}
 
 void
 statsx_shmem_request(void)
 {
-	for (int i = 0; i < nareas; i++)
+	for (StatsxShmemArea *area = areas; area < areas + nareas; area++)
 	{
-		RequestAddinShmemSpace(areas[i]->size());
-		if (areas[i]->nlocks > 0)
-			RequestNamedLWLockTranche(areas[i]->name, areas[i]->nlocks);
+		/* MaxBackends was not known at registration. */
+		RequestAddinShmemSpace(area->size + area->size_per_backend * MaxBackends);
+		if (area->nlocks > 0)
+			RequestNamedLWLockTranche(area->name, area->nlocks);
 	}
 }
 
@@ -29,15 +38,21 @@ void
 statsx_shmem_attach(void)
 {
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	for (int i = 0; i < nareas; i++)
-		areas[i]->attach(areas[i]->nlocks > 0 ? GetNamedLWLockTranche(areas[i]->name) : NULL);
-	LWLockRelease(AddinShmemInitLock);
-}
+	for (StatsxShmemArea *area = areas; area < areas + nareas; area++)
+	{
+		Size size = area->size + area->size_per_backend * MaxBackends;
+		bool found;
 
-void
-statsx_shmem_register(const StatsxShmemArea *area)
-{
-	if (nareas == MAX_AREAS)
-		elog(ERROR, "too many statsx shared-memory areas");
-	areas[nareas++] = area;
+		*area->address = ShmemInitStruct(area->name, size, &found);
+		if (area->lock != NULL)
+			*area->lock = &GetNamedLWLockTranche(area->name)->lock;
+		if (area->locks != NULL)
+			*area->locks = GetNamedLWLockTranche(area->name);
+		if (found)
+			continue;
+		memset(*area->address, 0, size);
+		if (area->init != NULL)
+			area->init();
+	}
+	LWLockRelease(AddinShmemInitLock);
 }

@@ -9,15 +9,18 @@
 
 typedef struct StatsxShmemArea
 {
-	const char *name;	/* also names its lock tranche */
-	Size (*size)(void); /* everything that attach() allocates */
+	const char *name; /* also names its lock tranche */
+	Size size;
+	Size size_per_backend;
+	void **address; /* where to put the area's address */
 	int nlocks;
-	/* Calls ShmemInitStruct() or ShmemInitHash(); AddinShmemInitLock is held. */
-	void (*attach)(LWLockPadded *locks);
+	LWLock **lock;		  /* and that of its one lock */
+	LWLockPadded **locks; /* or of all its locks */
+	void (*init)(void);	  /* optional; called when the area is new, and all zeros */
 } StatsxShmemArea;
 
-/* Call from an init function, with an area in static storage. */
-extern void statsx_shmem_register(const StatsxShmemArea *area);
+/* Call from an init function. */
+extern void statsx_shmem_register(StatsxShmemArea area);
 
 extern void statsx_shmem_request(void);
 extern void statsx_shmem_attach(void);

@@ -22,29 +22,14 @@
 StatsxTaskTable *statsx_task_table;
 LWLock *statsx_task_lock;
 
-static Size
-area_size(void)
-{
-	return sizeof(StatsxTaskTable);
-}
-
-static void
-attach_area(LWLockPadded *locks)
-{
-	bool found;
-
-	statsx_task_table = ShmemInitStruct("statsx tasks", area_size(), &found);
-	statsx_task_lock = &locks->lock;
-	if (!found)
-		memset(statsx_task_table, 0, area_size());
-}
-
 void
 statsx_task_init(void)
 {
-	static const StatsxShmemArea area = {"statsx tasks", area_size, 1, attach_area};
-
-	statsx_shmem_register(&area);
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx tasks",
+											.size = sizeof(StatsxTaskTable),
+											.address = (void **) &statsx_task_table,
+											.nlocks = 1,
+											.lock = &statsx_task_lock});
 }
 
 StatsxTask *

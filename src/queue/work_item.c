@@ -48,32 +48,14 @@ end_of_requests(void)
 	return shared->requests + shared->count;
 }
 
-static Size
-area_size(void)
-{
-	return sizeof(WorkItems);
-}
-
-static void
-attach_area(LWLockPadded *locks)
-{
-	bool found;
-
-	shared = ShmemInitStruct("statsx work items", area_size(), &found);
-	lock = &locks->lock;
-	if (!found)
-	{
-		shared->launcher = NULL;
-		shared->count = 0;
-	}
-}
-
 void
 statsx_work_item_init(void)
 {
-	static const StatsxShmemArea area = {"statsx work items", area_size, 1, attach_area};
-
-	statsx_shmem_register(&area);
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx work items",
+											.size = sizeof(WorkItems),
+											.address = (void **) &shared,
+											.nlocks = 1,
+											.lock = &lock});
 }
 
 void

@@ -16,28 +16,19 @@
 /* When this server was first seen out of recovery; 0 until then.  A crash resets it. */
 static pg_atomic_uint64 *primary_since;
 
-static Size
-area_size(void)
-{
-	return sizeof(pg_atomic_uint64);
-}
-
 static void
-attach_area(LWLockPadded *locks)
+init_area(void)
 {
-	bool found;
-
-	primary_since = ShmemInitStruct("statsx canary clock", area_size(), &found);
-	if (!found)
-		pg_atomic_init_u64(primary_since, 0);
+	pg_atomic_init_u64(primary_since, 0);
 }
 
 void
 statsx_state_init(void)
 {
-	static const StatsxShmemArea area = {"statsx canary clock", area_size, 0, attach_area};
-
-	statsx_shmem_register(&area);
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx canary clock",
+											.size = sizeof(pg_atomic_uint64),
+											.address = (void **) &primary_since,
+											.init = init_area});
 }
 
 /* A standby cannot tell whether the primary's clock runs, so waits to hear that a trial is over. */

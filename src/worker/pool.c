@@ -54,29 +54,14 @@ static Pool *shared;
 static LWLock *lock;
 static WorkerSlot *my_slot;
 
-static Size
-area_size(void)
-{
-	return sizeof(Pool);
-}
-
-static void
-attach_area(LWLockPadded *locks)
-{
-	bool found;
-
-	shared = ShmemInitStruct("statsx workers", area_size(), &found);
-	lock = &locks->lock;
-	if (!found)
-		memset(shared, 0, area_size());
-}
-
 void
 statsx_pool_init(void)
 {
-	static const StatsxShmemArea area = {"statsx workers", area_size, 1, attach_area};
-
-	statsx_shmem_register(&area);
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx workers",
+											.size = sizeof(Pool),
+											.address = (void **) &shared,
+											.nlocks = 1,
+											.lock = &lock});
 }
 
 static bool

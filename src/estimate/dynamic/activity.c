@@ -184,19 +184,10 @@ statsx_activity_may_resample(Oid relid)
 	return true;
 }
 
-static Size
-area_size(void)
-{
-	return NSLOTS * sizeof(Slot);
-}
-
 static void
-attach_area(LWLockPadded *locks)
+init_slots(void)
 {
-	bool found;
-
-	slots = ShmemInitStruct("statsx activity", area_size(), &found);
-	for (int i = 0; i < NSLOTS && !found; i++)
+	for (int i = 0; i < NSLOTS; i++)
 	{
 		pg_atomic_init_u64(&slots[i].table, 0);
 		pg_atomic_init_u64(&slots[i].committed, 0);
@@ -211,9 +202,10 @@ attach_area(LWLockPadded *locks)
 void
 statsx_activity_init(void)
 {
-	static const StatsxShmemArea area = {"statsx activity", area_size, 0, attach_area};
-
-	statsx_shmem_register(&area);
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx activity",
+											.size = NSLOTS * sizeof(Slot),
+											.address = (void **) &slots,
+											.init = init_slots});
 	own_committed = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(int64));
 	own_truncations = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(uint32));
 	RegisterXactCallback(at_transaction_event, NULL);

@@ -27,31 +27,20 @@ typedef struct RunningSlot
 /* In the order of ProcGlobal->allProcs. */
 static RunningSlot *slots;
 
-static Size
-slots_size(void)
-{
-	return mul_size(MaxBackends, sizeof(RunningSlot));
-}
-
 static void
-attach_slots(LWLockPadded *locks)
+init_slots(void)
 {
-	bool found;
-
-	slots = ShmemInitStruct("statsx canary executions", slots_size(), &found);
-	for (int i = 0; i < MaxBackends && !found; i++)
-	{
+	for (int i = 0; i < MaxBackends; i++)
 		SpinLockInit(&slots[i].mutex);
-		slots[i].active = false;
-	}
 }
 
 void
 statsx_running_init(void)
 {
-	static const StatsxShmemArea area = {"statsx running", slots_size, 0, attach_slots};
-
-	statsx_shmem_register(&area);
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx canary executions",
+											.size_per_backend = sizeof(RunningSlot),
+											.address = (void **) &slots,
+											.init = init_slots});
 }
 
 double

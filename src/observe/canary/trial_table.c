@@ -9,7 +9,6 @@
 #include "utils/timestamp.h"
 
 #include "common/assoc_table.h"
-#include "common/shmem.h"
 #include "observe/canary/trial_table.h"
 
 #define WAYS 8
@@ -73,24 +72,10 @@ static StatsxAssocTable trials = {.name = "statsx canary statements",
 								  .tag_of = tag_of,
 								  .worth = worth};
 
-static Size
-table_size(void)
-{
-	return statsx_assoc_size(&trials);
-}
-
-static void
-attach_table(LWLockPadded *locks)
-{
-	statsx_assoc_attach(&trials, locks);
-}
-
 void
 statsx_trials_init(void)
 {
-	static const StatsxShmemArea area = {"statsx canary", table_size, SETS, attach_table};
-
-	statsx_shmem_register(&area);
+	statsx_assoc_register(&trials, NULL);
 }
 
 static bool

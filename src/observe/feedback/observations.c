@@ -26,7 +26,6 @@
 #include "utils/timestamp.h"
 
 #include "common/assoc_table.h"
-#include "common/shmem.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"
 #include "store/access.h"
@@ -153,19 +152,9 @@ load(void)
 	unlink(PATH);
 }
 
-static Size
-tables_size(void)
-{
-	return statsx_assoc_size(&tables[STATSX_USAGE]) +
-		   statsx_assoc_size(&tables[STATSX_MISESTIMATES]);
-}
-
 static void
-attach_tables(LWLockPadded *locks)
+load_and_save_at_exit(void)
 {
-	statsx_assoc_attach(&tables[STATSX_USAGE], locks);
-	if (statsx_assoc_attach(&tables[STATSX_MISESTIMATES], locks + USAGE_SETS))
-		return;
 	load();
 	on_shmem_exit(save, 0);
 }
@@ -173,10 +162,8 @@ attach_tables(LWLockPadded *locks)
 void
 statsx_observations_init(void)
 {
-	static const StatsxShmemArea area = {"statsx observations", tables_size,
-										 USAGE_SETS + MISESTIMATE_SETS, attach_tables};
-
-	statsx_shmem_register(&area);
+	statsx_assoc_register(&tables[STATSX_USAGE], NULL);
+	statsx_assoc_register(&tables[STATSX_MISESTIMATES], load_and_save_at_exit);
 }
 
 StatsxTopic
