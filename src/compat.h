@@ -28,8 +28,8 @@
 
 /*
  * 16 split varatt.h off postgres.h, merged the per-catalog owner checks, renamed
- * file nodes and pgstat's fields, added arguments to two functions, and made
- * SET ROLE a right of its own.
+ * file nodes and pgstat's fields, added arguments to two functions, made SET ROLE
+ * a right of its own, and copies the cost settings into other variables for use.
  */
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -47,6 +47,13 @@
 #define STATSX_TUPLES_DELETED(counts) ((counts).tuples_deleted)
 #define STATSX_PENDING_COUNTS(status) ((status)->counts)
 #define STATSX_PENDING_TABLE(status) ((status)->id)
+#define statsx_owns_schema(schema, role) object_ownercheck(NamespaceRelationId, schema, role)
+#define statsx_may_connect(dbid, role) \
+	(object_aclcheck(DatabaseRelationId, dbid, role, ACL_CONNECT) == ACLCHECK_OK)
+#define statsx_activate_cost_delay() VacuumUpdateCosts()
+#define STATSX_LAST_ANALYZE(entry) Max((entry)->last_analyze_time, (entry)->last_autoanalyze_time)
+#define STATSX_LAST_AUTOANALYZE(entry) ((entry)->last_autoanalyze_time)
+#define STATSX_MODIFIED_SINCE_ANALYZE(entry) ((entry)->mod_since_analyze)
 #else
 #define statsx_owns_relation(relid, role) pg_class_ownercheck(relid, role)
 #define statsx_owns_database(dbid, role) pg_database_ownercheck(dbid, role)
@@ -61,18 +68,6 @@
 #define STATSX_TUPLES_DELETED(counts) ((counts).t_tuples_deleted)
 #define STATSX_PENDING_COUNTS(status) ((status)->t_counts)
 #define STATSX_PENDING_TABLE(status) ((status)->t_id)
-#endif
-
-/* 16 renamed pgstat's fields, and copies the cost settings into other variables for use. */
-#if PG_VERSION_NUM >= 160000
-#define statsx_owns_schema(schema, role) object_ownercheck(NamespaceRelationId, schema, role)
-#define statsx_may_connect(dbid, role) \
-	(object_aclcheck(DatabaseRelationId, dbid, role, ACL_CONNECT) == ACLCHECK_OK)
-#define statsx_activate_cost_delay() VacuumUpdateCosts()
-#define STATSX_LAST_ANALYZE(entry) Max((entry)->last_analyze_time, (entry)->last_autoanalyze_time)
-#define STATSX_LAST_AUTOANALYZE(entry) ((entry)->last_autoanalyze_time)
-#define STATSX_MODIFIED_SINCE_ANALYZE(entry) ((entry)->mod_since_analyze)
-#else
 #define statsx_owns_schema(schema, role) pg_namespace_ownercheck(schema, role)
 #define statsx_may_connect(dbid, role) \
 	(pg_database_aclcheck(dbid, role, ACL_CONNECT) == ACLCHECK_OK)

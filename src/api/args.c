@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-#include "catalog/pg_type.h"
 #include "nodes/execnodes.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -14,7 +13,6 @@
 #include "utils/varlena.h"
 
 #include "api/args.h"
-#include "compat.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 

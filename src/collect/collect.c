@@ -16,7 +16,6 @@
 #include "collect/table.h"
 #include "common/family.h"
 #include "common/settings.h"
-#include "compat.h"
 #include "store/access.h"
 #include "store/catalog/config.h"
 

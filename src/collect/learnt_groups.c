@@ -19,7 +19,6 @@
 #include "common/columns.h"
 #include "common/settings.h"
 #include "store/add.h"
-#include "store/catalog/config.h"
 #include "store/state.h"
 #include "store/trial.h"
 

@@ -8,7 +8,6 @@
 
 #include "commands/progress.h"
 #include "pgstat.h"
-#include "utils/lsyscache.h"
 
 #include "collect/finish.h"
 #include "collect/learnt_groups.h"

@@ -16,7 +16,6 @@
 #include "utils/typcache.h"
 
 #include "common/value_text.h"
-#include "compat.h"
 
 typedef struct Input
 {

@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "parser/parse_oper.h"
 #include "utils/array.h"
 #include "utils/datum.h"
@@ -19,7 +19,6 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "compat.h"
 #include "datum/alphabet.h"
 #include "datum/decimal.h"
 #include "datum/ops.h"

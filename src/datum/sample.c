@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "port/pg_bitutils.h"
 #include "utils/datum.h"
 

@@ -17,7 +17,6 @@
 #include "catalog/pg_type.h"
 #include "parser/parse_oper.h"
 #include "utils/array.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/selfuncs.h"
 

@@ -12,7 +12,6 @@
 #include "utils/selfuncs.h"
 
 #include "common/settings.h"
-#include "compat.h"
 #include "planner/arm.h"
 #include "planner/planning.h"
 #include "store/access.h"

@@ -14,7 +14,6 @@
 
 #include "access/table.h"
 #include "optimizer/cost.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "collect/scan/pages.h"

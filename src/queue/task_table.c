@@ -11,8 +11,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/shmem.h"
-#include "utils/timestamp.h"
 
 #include "common/shmem.h"
 #include "queue/task_table.h"

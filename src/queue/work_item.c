@@ -9,7 +9,6 @@
 
 #include "access/xlog.h"
 #include "miscadmin.h"
-#include "storage/shmem.h"
 #include "utils/timestamp.h"
 
 #include "common/shmem.h"

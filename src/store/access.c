@@ -4,10 +4,7 @@
  */
 #include "postgres.h"
 
-#include "catalog/catalog.h"
-#include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
-#include "tcop/utility.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"

@@ -25,7 +25,6 @@
 #include "utils/snapmgr.h"
 
 #include "common/family.h"
-#include "compat.h"
 #include "queue/remerge.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"

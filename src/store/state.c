@@ -6,7 +6,6 @@
 
 #include "access/xlog.h"
 #include "port/atomics.h"
-#include "storage/shmem.h"
 #include "utils/timestamp.h"
 
 #include "common/shmem.h"

@@ -6,8 +6,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "access/xlog.h"
-#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "commands/dbcommands.h"
@@ -19,7 +17,6 @@
 #include "common/family.h"
 #include "compat.h"
 #include "queue/remerge.h"
-#include "store/apply_pending.h"
 #include "store/catalog/catalog.h"
 #include "store/store.h"
 #include "worker/pool.h"

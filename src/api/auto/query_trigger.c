@@ -15,7 +15,6 @@
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "utils/rel.h"
-#include "utils/timestamp.h"
 
 #include "api/auto/query_trigger.h"
 #include "collect/compute/spec.h"

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "commands/defrem.h"
 #include "commands/prepare.h"
 #include "executor/executor.h"

@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "tcop/utility.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "api/args.h"

@@ -11,7 +11,6 @@
 #include "collect/partition/shard.h"
 #include "common/columns.h"
 #include "common/family.h"
-#include "compat.h"
 #include "queue/remerge.h"
 #include "store/access.h"
 #include "store/add.h"

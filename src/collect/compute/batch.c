@@ -12,7 +12,6 @@
 #include "access/tupmacs.h"
 
 #include "collect/compute/batch.h"
-#include "compat.h"
 
 StatsxBatch *
 statsx_batch_create(TupleDesc desc)

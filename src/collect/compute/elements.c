@@ -11,7 +11,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
-#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "tsearch/ts_type.h"
 #include "utils/array.h"

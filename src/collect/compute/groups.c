@@ -15,7 +15,6 @@
 
 #include "collect/compute/batch.h"
 #include "collect/compute/groups.h"
-#include "compat.h"
 #include "datum/distribution.h"
 #include "store/format/codec.h"
 

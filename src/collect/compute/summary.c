@@ -4,9 +4,6 @@
  */
 #include "postgres.h"
 
-#include "utils/datum.h"
-#include "utils/memutils.h"
-
 #include "collect/compute/summary.h"
 #include "compat.h"
 #include "datum/distribution.h"

@@ -11,7 +11,6 @@
 
 #include <math.h>
 
-#include "utils/datum.h"
 #include "utils/memutils.h"
 
 #include "collect/compute/summary.h"

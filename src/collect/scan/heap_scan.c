@@ -16,7 +16,6 @@
 #include "utils/memutils.h"
 
 #include "collect/scan/scan.h"
-#include "compat.h"
 
 #define PILOT_PAGES 256
 #define RETRY_GROWTH 4

@@ -10,7 +10,6 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "commands/progress.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/latch.h"

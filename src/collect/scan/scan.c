@@ -7,7 +7,6 @@
 #include "access/heapam.h"
 
 #include "collect/scan/scan.h"
-#include "compat.h"
 
 /* Are a sampled row's toast pointers still good?  After a commit it may have been vacuumed. */
 static bool

@@ -20,7 +20,6 @@
 #include "utils/rangetypes.h"
 
 #include "collect/transfer/portable.h"
-#include "compat.h"
 
 /* Each fills in the slot from its object, or returns false if the type has no such slot. */
 typedef bool (*SlotReader)(JsonbContainer *object, const StatsxType *column, StatsxSlot *slot);

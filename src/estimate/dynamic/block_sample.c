@@ -18,7 +18,6 @@
 #include "access/table.h"
 #include "access/transam.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "collect/scan/pages.h"

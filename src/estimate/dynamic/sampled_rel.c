@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "utils/rel.h"
 
 #include "compat.h"
 #include "estimate/dynamic/sampled_rel.h"

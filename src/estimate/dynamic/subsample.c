@@ -10,16 +10,13 @@
 
 #include <math.h>
 
-#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tupconvert.h"
 #include "common/hashfn.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
-#include "compat.h"
 #include "datum/sample.h"
 #include "estimate/dynamic/subsample.h"
 

@@ -13,8 +13,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "estimate/join/join_sample.h"
 #include "estimate/table/shrinkage.h"
 

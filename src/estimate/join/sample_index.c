@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

@@ -7,7 +7,6 @@
 #include "miscadmin.h"
 #include "portability/instr_time.h"
 #include "storage/proc.h"
-#include "storage/shmem.h"
 #include "storage/spin.h"
 #include "utils/wait_event.h"
 

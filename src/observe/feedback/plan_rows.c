@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "executor/instrument.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 

@@ -11,7 +11,6 @@
 #include "access/xlog.h"
 #include "catalog/pg_class.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 
 #include "common/settings.h"
 #include "observe/feedback/recollect.h"

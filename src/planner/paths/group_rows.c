@@ -25,15 +25,12 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "optimizer/planner.h"
-#include "optimizer/tlist.h"
 #include "utils/rel.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "estimate/group/distinct.h"
 #include "planner/paths/group_rows.h"
-#include "planner/planning.h"
 
 /* Counting the groups of a sample takes as long as a tenth of a plan of this cost. */
 #define CHEAP_PLAN_COST 1000

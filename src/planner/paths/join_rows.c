@@ -13,7 +13,6 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 
 #include "compat.h"
 #include "estimate/join/join_size.h"

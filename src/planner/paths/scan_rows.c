@@ -8,10 +8,8 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
 
 #include "estimate/filter/selectivity.h"
 #include "estimate/join/join_size.h"

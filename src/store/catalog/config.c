@@ -9,11 +9,9 @@
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "common/family.h"
 #include "common/settings.h"
-#include "compat.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
 #include "store/catalog/former_name.h"

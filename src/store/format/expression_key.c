@@ -10,7 +10,6 @@
 #include "access/relation.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "compat.h"
 #include "sketch/hash.h"

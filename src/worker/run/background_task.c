@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/autovacuum.h"
@@ -21,7 +20,6 @@
 #include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
-#include "store/health.h"
 #include "worker/run/background_task.h"
 #include "worker/run/perform.h"
 #include "worker/run/task_admission.h"

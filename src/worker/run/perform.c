@@ -4,11 +4,8 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
 #include "collect/collect.h"
 #include "collect/resample.h"
@@ -18,7 +15,6 @@
 #include "queue/task_xact.h"
 #include "worker/run/perform.h"
 #include "worker/run/significant_change.h"
-#include "worker/schedule/needs_analyze.h"
 #include "worker/schedule/prune.h"
 
 /* An idle backend reports its changes within ten seconds (PGSTAT_IDLE_INTERVAL). */

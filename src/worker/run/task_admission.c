@@ -7,8 +7,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "miscadmin.h"
-#include "pgstat.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
@@ -19,7 +17,6 @@
 #include "queue/task_intake.h"
 #include "queue/task_log.h"
 #include "queue/task_table.h"
-#include "queue/task_xact.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/health.h"

@@ -14,7 +14,6 @@
 #include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "mb/pg_wchar.h"
-#include "utils/builtins.h"
 #include "utils/syscache.h"
 
 #include "compat.h"

@@ -10,7 +10,6 @@
 
 #include "catalog/pg_inherits.h"
 #include "pgstat.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "common/family.h"

@@ -9,12 +9,9 @@
 
 #include <math.h>
 
-#include "catalog/pg_inherits.h"
 #include "pgstat.h"
-#include "utils/datetime.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "common/family.h"
 #include "common/settings.h"

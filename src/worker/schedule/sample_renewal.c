@@ -23,7 +23,6 @@
 #include "queue/task_xact.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
-#include "store/health.h"
 #include "store/sample_stamp.h"
 #include "store/state.h"
 #include "store/store.h"
