@@ -46,7 +46,19 @@ SELECT kind,
            FILTER (WHERE size > 3) AS in_join
 FROM constants GROUP BY kind ORDER BY kind;
 
--- So does one with a parameter.
+-- Core runs an operator on each MCV, so one with a large constant sees no more than stock has.
+CREATE TABLE skewed AS SELECT i % (1 + i % 7 * 300) AS k FROM generate_series(1, 50000) i;
+ANALYZE skewed;
+SELECT statsx.analyze_full('skewed') AS a \gset
+CREATE FUNCTION among(int, int[]) RETURNS boolean LANGUAGE plpgsql IMMUTABLE STRICT COST 20
+AS $$ BEGIN RETURN seen($1) = ANY ($2); END $$;
+CREATE OPERATOR <<<< (FUNCTION = among, LEFTARG = int, RIGHTARG = int[], RESTRICT = matchingsel);
+SET statsx.enable_row_estimates = off;
+SELECT calls(format('SELECT * FROM skewed WHERE k <<<< %L', array_fill(0, ARRAY[3]))) > 500 AS small,
+       calls(format('SELECT * FROM skewed WHERE k <<<< %L', array_fill(0, ARRAY[3000]))) <= 250 AS large;
+RESET statsx.enable_row_estimates;
+
+-- A large parameter counts as a large constant.
 PREPARE overlapping(int[]) AS SELECT * FROM message WHERE ARRAY[seen(id)] && $1;
 SELECT calls('EXECUTE overlapping(ARRAY[0])') >= 500 AS small,
        calls('EXECUTE overlapping(array_fill(0, ARRAY[3000]))') AS large;

@@ -21,6 +21,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
+#include "estimate/filter/eval_cost.h"
 #include "estimate/table/leaves.h"
 #include "planner/column_stats.h"
 #include "planner/planning.h"
@@ -141,7 +142,6 @@ statistic_tuple(StatsxColumn *column, bool join_mcv)
 	StatisticRow row = {0};
 	Relation pg_statistic;
 
-	join_mcv &= column->njoin_mcv < column->nmcv;
 	if (column->served[join_mcv] != NULL)
 		return column->served[join_mcv];
 	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
@@ -162,14 +162,19 @@ keep_tuple(HeapTuple tuple)
 {
 }
 
-/* As with stock ANALYZE, a column of a table that was empty has no statistics. */
+/*
+ * As with stock ANALYZE, a column of a table that was empty has no statistics.
+ * Joins get the short list of MCVs, and so does a filter too costly to run on the long one.
+ */
 static void
-serve(PlannerInfo *root, StatsxColumn *column, VariableStatData *vardata)
+serve(PlannerInfo *root, const RelOptInfo *rel, AttrNumber attnum, StatsxColumn *column,
+	  VariableStatData *vardata)
 {
-	vardata->statsTuple = NULL;
-	if (column->rows > 0)
-		vardata->statsTuple =
-			statistic_tuple(column, list_member_ptr(statsx_planning->sized_roots, root));
+	bool join_mcv = column->njoin_mcv < column->nmcv &&
+					(list_member_ptr(statsx_planning->sized_roots, root) ||
+					 (rel != NULL && !statsx_filter_affords(rel, attnum, column->nmcv)));
+
+	vardata->statsTuple = column->rows > 0 ? statistic_tuple(column, join_mcv) : NULL;
 	vardata->freefunc = keep_tuple;
 }
 
@@ -187,10 +192,9 @@ find_varno(const PlannerInfo *root, const RangeTblEntry *rte)
 }
 
 static bool
-may_apply_operators(PlannerInfo *root, const RangeTblEntry *rte, const StatsxRelStats *rel_stats,
+may_apply_operators(PlannerInfo *root, Index varno, const StatsxRelStats *rel_stats,
 					AttrNumber attnum)
 {
-	Index varno = find_varno(root, rte);
 	Bitmapset *attnums = bms_make_singleton(attnum);
 	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums) &&
 				   statsx_leaf_may_show(rel_stats, root, varno);
@@ -205,6 +209,7 @@ statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attn
 {
 	StatsxRelStats *rel_stats = attnum > 0 ? statsx_plan_rel_stats(rte) : NULL;
 	StatsxColumn *column = NULL;
+	Index varno;
 
 	if (rel_stats != NULL)
 	{
@@ -213,9 +218,20 @@ statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attn
 	}
 	if (column == NULL)
 		return false;
-	serve(root, column, vardata);
-	vardata->acl_ok = may_apply_operators(root, rte, rel_stats, attnum);
+	varno = find_varno(root, rte);
+	serve(root, varno > 0 ? root->simple_rel_array[varno] : NULL, attnum, column, vardata);
+	vardata->acl_ok = may_apply_operators(root, varno, rel_stats, attnum);
 	return true;
+}
+
+/* Not all of the hook's callers set vardata->rel. */
+static const RelOptInfo *
+first_use_of(const PlannerInfo *root, Oid relid)
+{
+	for (int varno = 1; varno < root->simple_rel_array_size; varno++)
+		if (root->simple_rel_array[varno] != NULL && root->simple_rte_array[varno]->relid == relid)
+			return root->simple_rel_array[varno];
+	return NULL;
 }
 
 /* The hook is not told which use of the table is meant, so each of them must allow it. */
@@ -243,7 +259,7 @@ statsx_serve_index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, Variab
 									statsx_expression_key(index, attnum));
 	if (column == NULL)
 		return false;
-	serve(root, column, vardata);
+	serve(root, first_use_of(root, rel_stats->table->relid), InvalidAttrNumber, column, vardata);
 	vardata->acl_ok = may_read_table(root, rel_stats->table->relid);
 	return true;
 }
