@@ -152,7 +152,7 @@ SELECT run_in_worker('SELECT count(*) FROM item WHERE id IN (10, 20) AND value::
 FROM item WHERE a + 0 = 1 AND id < 2;
 COMMIT;
 
--- Only a role that may read every row of a column has anything evaluated on it.
+-- A function runs on a column only for a role that may read every row of it.
 CREATE ROLE regress_estimate_reader;
 GRANT USAGE ON SCHEMA safety TO regress_estimate_reader;
 GRANT SELECT ON item TO regress_estimate_reader;

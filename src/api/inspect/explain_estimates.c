@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "api/inspect/policy_notice.h"
 #include "api/query_text.h"
 #include "common/settings.h"
 #include "planner/paths/group_rows.h"
@@ -326,6 +327,7 @@ statsx_explain_estimates(PG_FUNCTION_ARGS)
 	statsx_require_available();
 	sql = TextDatumGetCString(statsx_arg(fcinfo, 0, "query"));
 	query = statsx_rewrite_query(statsx_analyze_query_text(sql));
+	statsx_notice_bypassed_policies(query);
 	statsx_plan_query_text(query, sql, false, note_stock_level, &stock_roots);
 	statsx_plan_query_text(query, sql, statsx_settings.enabled, note_level, &levels);
 

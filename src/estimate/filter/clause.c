@@ -111,7 +111,7 @@ statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel)
 void
 statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel, double *budget)
 {
-	if (!clause->readable)
+	if (!clause->readable && !clause->visible)
 		clause->predicate = NULL;
 	else if (clause->predicate != NULL)
 	{

@@ -13,7 +13,9 @@ typedef struct StatsxClause
 {
 	RestrictInfo *rinfo;
 	Bitmapset *attnums;
-	bool readable; /* the role may read every row of those columns */
+	bool readable;						  /* the role may read every row of those columns */
+	bool visible;						  /* it may read them in the rows that a policy lets pass */
+	struct StatsxPolicyQual *policy_qual; /* that it stands for: every visible row passes it */
 
 	/* Both are NULL if the clause can only be left to core's estimate. */
 	StatsxPredicate *predicate;
@@ -36,7 +38,7 @@ extern bool statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel);
 /* Looks at the clause's form only. */
 extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
 
-/* Evaluates the constants of a readable clause; on failure the clause is left to core. */
+/* Evaluates the constants of a readable or visible clause; on failure the clause is left to core. */
 extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel,
 							   double *budget);
 

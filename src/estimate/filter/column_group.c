@@ -20,7 +20,7 @@
 List *
 statsx_scan_groups(const StatsxTableScan *scan)
 {
-	StatsxVersion *version = scan->rel_stats->version;
+	StatsxVersion *version = scan->policy == NULL ? scan->rel_stats->version : NULL;
 	List *usable = NIL;
 	ListCell *cell;
 	List *all = version ? statsx_version_get_all(version, &statsx_group_part) : NIL;

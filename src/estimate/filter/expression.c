@@ -86,7 +86,8 @@ statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno, double *bu
 	*expression = (StatsxExpression){.expr = expr,
 									 .attnums = attnums,
 									 .cost = statsx_evaluation_cost((Node *) expr),
-									 .limit = STATSX_EXPRESSION_BUDGET};
+									 .limit = STATSX_EXPRESSION_BUDGET,
+									 .built_in = statsx_is_built_in((Node *) expr)};
 	return expression;
 }
 
@@ -275,7 +276,8 @@ statsx_expression_run(const StatsxExpression *expression, const StatsxRelSample 
 	MemoryContext caller;
 	bool succeeded;
 
-	if (!is_affordable(expression, rel_sample, rows, pass.limit))
+	if ((rel_sample->under_policy && !expression->built_in) ||
+		!is_affordable(expression, rel_sample, rows, pass.limit))
 		return false;
 
 	scratch =

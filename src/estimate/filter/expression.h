@@ -23,6 +23,7 @@ typedef struct StatsxExpression
 	Bitmapset *attnums; /* not empty */
 	double cost;		/* of one evaluation */
 	double limit;		/* on the work of one pass over a sample */
+	bool built_in;		/* it may run on the rows of a table that is under a policy */
 	bool exhaustive;	/* go on after enough hits for an estimate */
 } StatsxExpression;
 

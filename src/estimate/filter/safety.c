@@ -7,7 +7,8 @@
  *
  * A sample holds whole rows, some of them deleted since, and a function can keep
  * what it is shown.  So only the table's owner may run any function on it.  For
- * other roles it must be one that the owner or a superuser has made.
+ * other roles it must be one that the owner or a superuser has made.  Under
+ * a policy it must be built in, since a row may have been hidden since.
  */
 #include "postgres.h"
 
@@ -179,6 +180,45 @@ statsx_safe_columns(const PlannerInfo *root, Node *expr, Index varno)
 	Inspection inspection = {.varno = varno, .relid = root->simple_rte_array[varno]->relid};
 
 	return is_unsafe(expr, &inspection) ? NULL : inspection.attnums;
+}
+
+static bool
+is_added_function(Oid function, void *arg)
+{
+	return function >= FirstUnpinnedObjectId;
+}
+
+/* A function that takes any type may call that type's casts, as to_json() does. */
+static bool
+has_added_type(const List *args)
+{
+	ListCell *cell;
+
+	foreach(cell, args)
+		if (getBaseType(exprType(lfirst(cell))) >= FirstUnpinnedObjectId)
+			return true;
+	return false;
+}
+
+static bool
+runs_added_code(Node *node, void *arg)
+{
+	if (node == NULL)
+		return false;
+	if ((IsA(node, FuncExpr) && has_added_type(((FuncExpr *) node)->args)) ||
+		(IsA(node, RowExpr) && has_added_type(((RowExpr *) node)->args)) ||
+		(IsA(node, OpExpr) && ((OpExpr *) node)->opno >= FirstUnpinnedObjectId) ||
+		(IsA(node, ScalarArrayOpExpr) &&
+		 ((ScalarArrayOpExpr *) node)->opno >= FirstUnpinnedObjectId))
+		return true;
+	return check_functions_in_node(node, is_added_function, NULL) ||
+		   expression_tree_walker(node, runs_added_code, NULL);
+}
+
+bool
+statsx_is_built_in(Node *expr)
+{
+	return !runs_added_code(expr, NULL);
 }
 
 static bool

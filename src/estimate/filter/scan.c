@@ -60,6 +60,39 @@ statsx_scan_filter_columns(const StatsxTableScan *scan)
 	return attnums;
 }
 
+static bool
+may_sample(const StatsxTableScan *scan, const Bitmapset *attnums)
+{
+	return scan->policy != NULL ?
+			   scan->may_read_visible(scan->root, scan->rel->relid, attnums, NULL) :
+			   scan->may_read(scan->root, scan->rel->relid, attnums);
+}
+
+static void
+bind_policy(StatsxTableScan *scan)
+{
+	List *quals;
+
+	if (statsx_settings.enable_row_estimates &&
+		scan->may_read_visible(scan->root, scan->rel->relid, NULL, &quals))
+		scan->policy = statsx_policy_bind(scan->root, scan->rel, quals,
+										  statsx_scan_counted_rows(scan), scan->budget);
+}
+
+void
+statsx_scan_bind_clause(const StatsxTableScan *scan, StatsxClause *clause)
+{
+	if (scan->policy != NULL)
+	{
+		clause->policy_qual = statsx_policy_qual_of(scan->policy, clause->rinfo);
+		clause->visible = clause->attnums != NULL && clause->policy_qual == NULL &&
+						  may_sample(scan, clause->attnums);
+	}
+	else if (!clause->readable)
+		clause->readable = clause->attnums != NULL && may_sample(scan, clause->attnums);
+	statsx_clause_bind(clause, scan->root, scan->rel, scan->budget);
+}
+
 void
 statsx_scan_bind(StatsxTableScan *scan)
 {
@@ -72,14 +105,21 @@ statsx_scan_bind(StatsxTableScan *scan)
 	scan->bound = true;
 	statsx_scan_parse(scan);
 	attnums = statsx_scan_filter_columns(scan);
-	all_readable = attnums != NULL && scan->may_read(scan->root, scan->rel->relid, attnums);
+	all_readable = attnums != NULL && may_sample(scan, attnums);
+	if (!all_readable)
+		bind_policy(scan);
 	foreach(cell, scan->clauses)
 	{
 		StatsxClause *clause = lfirst(cell);
 
-		clause->readable =
-			clause->attnums != NULL &&
-			(all_readable || scan->may_read(scan->root, scan->rel->relid, clause->attnums));
-		statsx_clause_bind(clause, scan->root, scan->rel, scan->budget);
+		clause->readable = all_readable && clause->attnums != NULL;
+		statsx_scan_bind_clause(scan, clause);
 	}
+}
+
+bool
+statsx_scan_may_sample(StatsxTableScan *scan, const Bitmapset *attnums)
+{
+	statsx_scan_bind(scan);
+	return may_sample(scan, attnums);
 }

@@ -5,7 +5,7 @@
 #ifndef STATSX_ESTIMATE_FILTER_SCAN_H
 #define STATSX_ESTIMATE_FILTER_SCAN_H
 
-#include "estimate/filter/clause.h"
+#include "estimate/filter/row_security.h"
 
 /* A scan of at most this many partitions uses their samples; of more, the parent's. */
 #define STATSX_MAX_SAMPLED_LEAVES 4
@@ -14,7 +14,7 @@
 typedef enum StatsxEstimateMethod
 {
 	STATSX_BY_COLUMNS,	 /* core's arithmetic, on whatever column statistics it was given */
-	STATSX_BY_HISTOGRAM, /* the same statistics, read by range.c */
+	STATSX_BY_HISTOGRAM, /* the same statistics, read by range.c or for a policy */
 	STATSX_BY_GROUP,
 	STATSX_BY_SAMPLE
 } StatsxEstimateMethod;
@@ -27,7 +27,9 @@ typedef struct StatsxTableScan
 	RelOptInfo *rel;
 	StatsxRelStats *rel_stats;
 	bool (*may_read)(PlannerInfo *root, Index varno, const Bitmapset *attnums);
-	double *budget;			 /* the plan's, for expression.h */
+	bool (*may_read_visible)(PlannerInfo *root, Index varno, const Bitmapset *attnums,
+							 List **quals); /* see planner/row_access.h for both */
+	double *budget;							/* the plan's, for expression.h */
 	double tuples;			 /* before the filter; for a parent, in the partitions that remain */
 	double collected_tuples; /* what their versions counted; 0 if one has none */
 	List *leaves;			 /* StatsxTableScan of the partitions, if their samples are used */
@@ -36,7 +38,8 @@ typedef struct StatsxTableScan
 
 	/* Made on demand. */
 	bool bound;
-	List *clauses; /* StatsxClause */
+	List *clauses;		  /* StatsxClause */
+	StatsxPolicy *policy; /* if the samples are of the rows that it lets pass */
 	int nsamples;
 	StatsxRelSample rel_samples[STATSX_MAX_STRATA];
 } StatsxTableScan;
@@ -49,6 +52,12 @@ extern Bitmapset *statsx_scan_filter_columns(const StatsxTableScan *scan);
 
 /* Parses the clauses, then checks the role's privileges and evaluates their constants. */
 extern void statsx_scan_bind(StatsxTableScan *scan);
+
+/* The same for a parsed clause that is not among those of a bound scan. */
+extern void statsx_scan_bind_clause(const StatsxTableScan *scan, StatsxClause *clause);
+
+/* May these columns of its samples be used?  Under a policy, those hold the visible rows only. */
+extern bool statsx_scan_may_sample(StatsxTableScan *scan, const Bitmapset *attnums);
 
 /* Cheaply rules out a table that has nothing but stock statistics for these columns. */
 extern bool statsx_scan_has_statistics(const StatsxTableScan *scan, const Bitmapset *attnums);

@@ -82,7 +82,11 @@ apply_clauses(StatsxTableScan *scan)
 	{
 		StatsxClause *clause = lfirst(cell);
 
-		clause->sampled = clause->predicate != NULL && apply_predicate(scan, clause);
+		clause->sampled = clause->policy_qual != NULL ||
+						  (clause->predicate != NULL && apply_predicate(scan, clause));
+		for (int i = 0; i < scan->nsamples && clause->policy_qual != NULL; i++)
+			clause->passing[i] =
+				statsx_rowset_full(scan->rel_samples[i].version->header.sample_rows);
 		if (clause->expression != NULL)
 			expressions = lappend(expressions, clause);
 	}
@@ -96,7 +100,7 @@ apply_clauses(StatsxTableScan *scan)
 static Bitmapset *
 evaluable_columns(const StatsxTableScan *scan)
 {
-	Bitmapset *attnums = NULL;
+	Bitmapset *attnums = scan->policy != NULL ? bms_copy(scan->policy->attnums) : NULL;
 	ListCell *cell;
 
 	foreach(cell, scan->clauses)
@@ -135,6 +139,8 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 	if (nstrata == 1 && strata[0].version == scan->rel_stats->version &&
 		strata[0].rows == strata[0].version->header.rows && scan->collected_tuples > 0)
 		strata[0].rows *= scan->tuples / scan->collected_tuples;
+	if (scan->policy != NULL)
+		nstrata = statsx_policy_restrict(scan->policy, attnums, strata, nstrata);
 
 	filtered = has_strata(scan, strata, nstrata);
 	scan->nsamples = 0;
@@ -145,6 +151,7 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 		if (!filtered)
 			*rel_sample = (StatsxRelSample){
 				.relid = statsx_scan_table(scan),
+				.under_policy = scan->policy != NULL,
 				.version = strata[i].version,
 				.rows = strata[i].rows,
 				.columns = palloc0((scan->rel->max_attr + 1) * sizeof(StatsxSampleColumn *)),
@@ -153,9 +160,9 @@ statsx_scan_read_samples(StatsxTableScan *scan, const Bitmapset *more_attnums)
 			return false;
 	}
 	scan->nsamples = nstrata;
-	if (!filtered)
+	if (!filtered && nstrata > 0)
 		apply_clauses(scan);
-	return true;
+	return nstrata > 0;
 }
 
 /* In a block sample, a filter on a clustered column hits whole pages, which adds variance. */
@@ -171,7 +178,8 @@ hits_per_draw(const StatsxRelSample *rel_sample, const List *clauses)
 
 		for (int attnum = -1;
 			 clause->sampled && (attnum = bms_next_member(clause->attnums, attnum)) >= 0;)
-			redundancy = Max(redundancy, rel_sample->columns[attnum]->redundancy);
+			if (rel_sample->columns[attnum] != NULL)
+				redundancy = Max(redundancy, rel_sample->columns[attnum]->redundancy);
 	}
 	return 1 + redundancy;
 }
@@ -353,10 +361,7 @@ statsx_scan_rel_samples(StatsxTableScan *scan, const Bitmapset *attnums,
 	if (count > 0)
 		return count;
 	if (!statsx_settings.enable_row_estimates || !statsx_scan_has_statistics(scan, attnums) ||
-		!scan->may_read(scan->root, scan->rel->relid, attnums))
-		return 0;
-	statsx_scan_bind(scan);
-	if (!statsx_scan_read_samples(scan, attnums))
+		!statsx_scan_may_sample(scan, attnums) || !statsx_scan_read_samples(scan, attnums))
 		return 0;
 	set_sample_selectivities(scan);
 	memcpy(rel_samples, scan->rel_samples, scan->nsamples * sizeof(StatsxRelSample));

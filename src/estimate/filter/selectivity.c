@@ -17,6 +17,7 @@
 #include "estimate/filter/range.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/filter/selectivity.h"
+#include "estimate/filter/visible_rows.h"
 #include "estimate/table/lookup.h"
 #include "estimate/table/shrinkage.h"
 
@@ -106,7 +107,6 @@ range_rows(StatsxTableScan *scan, const List *clauses, double expected,
 	StatsxSampleEstimate seen;
 	double rows;
 
-	statsx_scan_bind(scan);
 	if (column != NULL && (selectivity = statsx_range_selectivity(column, clauses)) >= 0)
 	{
 		*method = STATSX_BY_HISTOGRAM;
@@ -212,17 +212,20 @@ static double
 passing_rows(StatsxTableScan *scan, const List *clauses, double expected,
 			 StatsxEstimateMethod *method)
 {
+	bool one_comparison = are_one_comparison(clauses);
 	StatsxGroupEstimate by_group;
 	List *sampled;
 	bool whole_filter;
 	Selectivity rest;
 
 	*method = STATSX_BY_COLUMNS;
-	if (are_one_comparison(clauses))
-		return needs_range_check(scan, clauses, expected) ?
-				   range_rows(scan, clauses, expected, method) :
-				   expected;
+	if (one_comparison && !needs_range_check(scan, clauses, expected))
+		return expected;
 	statsx_scan_bind(scan);
+	if (scan->policy != NULL)
+		return statsx_visible_rows(scan, clauses, expected, method);
+	if (one_comparison)
+		return range_rows(scan, clauses, expected, method);
 
 	if (statsx_estimate_by_groups(scan, clauses, &by_group))
 	{
@@ -280,7 +283,8 @@ statsx_scan_selectivity(StatsxTableScan *scan, const List *rinfos)
 		if (list_member_ptr(rinfos, ((StatsxClause *) lfirst(cell))->rinfo))
 			clauses = lappend(clauses, lfirst(cell));
 	selectivity = statsx_core_selectivity(scan->root, clauses);
-	if (scan->method == STATSX_BY_COLUMNS || scan->tuples <= 0)
+	if (scan->method == STATSX_BY_COLUMNS || scan->tuples <= 0 ||
+		(scan->policy != NULL && !statsx_policy_is_stated(scan->policy, rinfos)))
 		return selectivity;
 	return Min(passing_rows(scan, clauses, selectivity * scan->tuples, &method) / scan->tuples, 1);
 }

@@ -297,8 +297,8 @@ calibrated_count(const Grouping *grouping, const GroupCount *count, double bound
 	GroupCount whole;
 
 	if (count->unseen <= NEGLIGIBLE_UNSEEN * count->seen || count->seen < MIN_CALIBRATED_GROUPS ||
-		grouping->scan->leaves != NIL || !count_groups(grouping, PG_INT32_MAX, false, &whole) ||
-		whole.unseen <= 0)
+		grouping->scan->leaves != NIL || grouping->scan->policy != NULL ||
+		!count_groups(grouping, PG_INT32_MAX, false, &whole) || whole.unseen <= 0)
 		return count->seen + count->unseen;
 	return count->seen + Max(bound - whole.seen, 0) *
 							 Max(count->unseen / whole.unseen, Min(count->once / whole.once, 1));
@@ -420,7 +420,7 @@ add_expression(Grouping *grouping, Node *expr, bool *plain)
 	Bitmapset *attnums = statsx_columns_in(expr, scan->rel->relid);
 	StatsxExpression *expression;
 
-	if (attnums == NULL || !scan->may_read(scan->root, scan->rel->relid, attnums))
+	if (attnums == NULL || !statsx_scan_may_sample(scan, attnums))
 		return false;
 	if (column != NULL && column->varcollid == exprCollation(expr))
 		grouping->columns = bms_add_members(grouping->columns, attnums);

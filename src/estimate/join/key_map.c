@@ -13,6 +13,7 @@
 #include "estimate/dynamic/cdf.h"
 #include "estimate/join/key_map.h"
 #include "estimate/table/shrinkage.h"
+#include "store/cache.h"
 
 /* Key maps kept per target key: enough for two arms and two strata. */
 #define MAX_KEY_MAPS_PER_TARGET 4
@@ -171,7 +172,7 @@ measure_fanout(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 	key_map->skew = Max(squares / source->table_rows / (key_map->fanout * key_map->fanout), 1);
 }
 
-/* A planning that is under way may still use the key map, so it goes with the transaction. */
+/* A planning that is under way may still use the key map. */
 static void
 retire_oldest_key_map(StatsxSampleIndex *source, uint32 target_name)
 {
@@ -185,7 +186,7 @@ retire_oldest_key_map(StatsxSampleIndex *source, uint32 target_name)
 	if (count < MAX_KEY_MAPS_PER_TARGET)
 		return;
 	source->key_maps = list_delete_ptr(source->key_maps, oldest);
-	MemoryContextSetParent(oldest->context, TopTransactionContext);
+	statsx_cache_discard(oldest->context);
 }
 
 StatsxKeyMap *

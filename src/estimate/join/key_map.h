@@ -38,7 +38,7 @@ typedef struct StatsxKeyMap
 	int target_keys;
 } StatsxKeyMap;
 
-/* Valid for as long as the source is, or until the transaction ends if that is sooner. */
+/* Valid until the planning ends. */
 extern StatsxKeyMap *statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target);
 extern void statsx_key_map_complete(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 									const StatsxSampleIndex *target);

@@ -9,9 +9,10 @@
 
 typedef enum StatsxDerivedKind
 {
-	STATSX_DERIVED_SAMPLE_INDEX, /* StatsxSampleIndex */
-	STATSX_DERIVED_DEPENDENCY,	 /* bool: the first column determines the second */
-	STATSX_DERIVED_COMBINATIONS	 /* a group's frequent combinations, coded like a sample */
+	STATSX_DERIVED_SAMPLE_INDEX,	/* StatsxSampleIndex */
+	STATSX_DERIVED_VISIBLE_SAMPLES, /* the latest StatsxVisibleSample, of no column */
+	STATSX_DERIVED_DEPENDENCY,		/* bool: the first column determines the second */
+	STATSX_DERIVED_COMBINATIONS		/* a group's frequent combinations, coded like a sample */
 } StatsxDerivedKind;
 
 /*

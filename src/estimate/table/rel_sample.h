@@ -19,6 +19,7 @@ typedef struct StatsxRelSample
 	int hits;					 /* members of passing */
 
 	Oid relid;
+	bool under_policy; /* it has only the rows that the role may see; see row_security.c */
 } StatsxRelSample;
 
 /* The rows that are expected to pass the whole filter. */

@@ -72,14 +72,34 @@ estimate_restrictions(const StatsxQueryRows *query, const IndexOptInfo *index, C
 	return true;
 }
 
+/* Does the scan also find rows that a policy hides, and of which the samples know nothing? */
 static bool
-estimate_join_clauses(const StatsxQueryRows *query, const RelOptInfo *rel, Clauses *clauses)
+finds_hidden_rows(const StatsxQueryRows *query, const IndexPath *path)
 {
+	const RelOptInfo *rel = path->indexinfo->rel;
+	const StatsxTableScan *scan = query->scans[rel->relid];
+	List *conditions;
+	ListCell *cell;
+
+	if (scan == NULL || scan->policy == NULL)
+		return false;
+	conditions = list_difference_ptr(rel->baserestrictinfo, path->indexinfo->indrestrictinfo);
+	foreach(cell, path->indexclauses)
+		conditions = lappend(conditions, lfirst_node(IndexClause, cell)->rinfo);
+	return !statsx_policy_is_stated(scan->policy, conditions);
+}
+
+static bool
+estimate_join_clauses(const StatsxQueryRows *query, const IndexPath *path, Clauses *clauses)
+{
+	const RelOptInfo *rel = path->indexinfo->rel;
 	StatsxJoinGraph *graph = query->graph;
 	StatsxTableSet own = statsx_graph_tables(graph, rel->relids);
 	StatsxTableSet sources = 0;
 	StatsxClassSet classes = 0;
+	bool with_hidden_rows = finds_hidden_rows(query, path);
 	Selectivity joint = 1;
+	double fanout;
 	int from;
 	int to;
 
@@ -89,7 +109,7 @@ estimate_join_clauses(const StatsxQueryRows *query, const RelOptInfo *rel, Claus
 
 		classes |= statsx_graph_class_of(graph, rinfo);
 		sources |= statsx_graph_tables(graph, rinfo->clause_relids) & ~own;
-		if (i + 1 < clauses->count)
+		if (i + 1 < clauses->count || with_hidden_rows)
 			joint *=
 				clause_selectivity(query->root, (Node *) rinfo, (int) rel->relid, JOIN_INNER, NULL);
 		clauses->items[i].joint = joint;
@@ -102,8 +122,10 @@ estimate_join_clauses(const StatsxQueryRows *query, const RelOptInfo *rel, Claus
 	/* Only the whole key of the two tables: a part of it would need a sample index of its own. */
 	if (classes == 0 || classes != (graph->tables[from]->classes & graph->tables[to]->classes))
 		return false;
-	clauses->items[clauses->count - 1].joint =
-		statsx_join_fanout(graph, from, to, classes) / graph->tables[to]->tuples;
+	fanout = statsx_join_fanout(graph, from, to, classes);
+	clauses->items[clauses->count - 1].joint = with_hidden_rows ?
+												   Max(fanout / Max(rel->tuples, 1), joint) :
+												   fanout / graph->tables[to]->tuples;
 	return true;
 }
 
@@ -132,7 +154,7 @@ statsx_index_selectivities(const StatsxQueryRows *query, const IndexPath *path)
 	}
 	has_restrictions =
 		restrictions.count > 0 && estimate_restrictions(query, path->indexinfo, &restrictions);
-	has_joins = joins.count > 0 && estimate_join_clauses(query, rel, &joins);
+	has_joins = joins.count > 0 && estimate_join_clauses(query, path, &joins);
 	if (has_restrictions)
 		set_conditional(&restrictions, selectivities);
 	if (has_joins)

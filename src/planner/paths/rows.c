@@ -8,7 +8,7 @@
 
 #include "planner/paths/rows.h"
 #include "planner/planning.h"
-#include "store/access.h"
+#include "planner/row_access.h"
 
 /* Row counts that are this close, relatively, lead to the same plan. */
 #define NEGLIGIBLE_DIFFERENCE 0.001
@@ -111,33 +111,6 @@ statsx_begin_query_rows(PlannerInfo *root)
 	return query;
 }
 
-static bool
-may_be_behind_barrier(const PlannerInfo *root)
-{
-	for (root = root->parent_root; root != NULL; root = root->parent_root)
-	{
-		ListCell *cell;
-
-		foreach(cell, root->parse->rtable)
-			if (((RangeTblEntry *) lfirst(cell))->security_barrier)
-				return true;
-	}
-	return false;
-}
-
-/*
- * Inside a view, core's rule goes by the owner's rights.  But a user's clauses
- * are pushed below a security barrier too, where their joint estimates would
- * tell about the rows that it hides.
- */
-static bool
-may_read_rows(PlannerInfo *root, Index varno, const Bitmapset *attnums)
-{
-	return statsx_may_read_columns(root, varno, attnums) &&
-		   (!may_be_behind_barrier(root) ||
-			statsx_may_see_columns(root->simple_rte_array[varno]->relid, attnums));
-}
-
 StatsxTableScan *
 statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxRelStats *rel_stats)
 {
@@ -146,7 +119,8 @@ statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxRelStats *r
 	*scan = (StatsxTableScan){.root = query->root,
 							  .rel = rel,
 							  .rel_stats = rel_stats,
-							  .may_read = may_read_rows,
+							  .may_read = statsx_may_read_all_rows,
+							  .may_read_visible = statsx_may_read_visible_rows,
 							  .budget = query->budget,
 							  .tuples = rel->tuples};
 	if (rel_stats->version != NULL)
