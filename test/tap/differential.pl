@@ -58,6 +58,19 @@ sub partitions
 	} 0 .. $count - 1;
 }
 
+# What the role "app" may see of the table, and a barrier view of it for everyone.
+sub policy_sql
+{
+	my ($table) = @_;
+	my $tenant = "current_setting('app.tenant')::int";
+	my @rules = ("a = $tenant", "b < 10 * $tenant", 'c % 5 = tenant() % 5', "f OR a = (SELECT $tenant)");
+	my $sql = "CREATE VIEW ${table}_barrier WITH (security_barrier) AS SELECT * FROM $table WHERE " . pick(@rules) . ';';
+
+	$sql .= "GRANT SELECT ON $table, ${table}_barrier TO app;";
+	return $sql if chance(0.3);
+	return "$sql ALTER TABLE $table ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON $table USING (" . pick(@rules) . ');';
+}
+
 sub table_sql
 {
 	my ($table) = @_;
@@ -80,21 +93,23 @@ sub table_sql
 	$sql .= "SELECT statsx.analyze_group('$table', '{a, b}');" if chance(0.3);
 	$sql .= "$insert(1000 * $SCALE, 1200 * $SCALE) i;" if chance(0.25);
 	$sql .= "DELETE FROM $table WHERE id % 3 = 1;" if chance(0.15);
-	return "$sql\n";
+	return $sql . policy_sql($table) . "\n";
 }
 
 sub filter
 {
 	my ($alias) = @_;
 	my ($x, $y) = map { "$alias." . pick(@KEYS) } 1 .. 2;
-	my $n = int rand 60;
+	my $n = chance(0.15) ? '$1' : int rand 60;
+	my $table = 't' . int rand $TABLES;
 
 	return '(' . filter($alias) . pick(' AND ', ' OR ') . filter($alias) . ')' if chance(0.3);
 	return pick(
 		"$x = $n", "$x < $n", "$x BETWEEN $n AND $n + 40", "$x IN (1, 2, 3, $n, NULL)",
 		"$x NOT IN (0, $n)", "$x IS NULL", "$x > $y", "$x % 4 = 1", "$alias.id = $n", "$alias.f",
 		"NOT $alias.f", "$alias.t LIKE 'v1%'", "$alias.j ->> 'k' = '3'", "$x IS DISTINCT FROM $n",
-		"$x < (SELECT $n)", "CASE WHEN $x <> 0 THEN 100 / $x END > 5", "$x + $y < $n");
+		"$x < (SELECT $n)", "CASE WHEN $x <> 0 THEN 100 / $x END > 5", "$x + $y < $n",
+		"$x = (SELECT k.b FROM $table k WHERE k.id = $n)", "$x = ANY (ARRAY(SELECT k.a FROM $table k WHERE k.id < $n))");
 }
 
 sub condition
@@ -105,7 +120,8 @@ sub condition
 	return pick(
 		$equality->(), "$outer.a = $inner.a", "$outer.t = $inner.t AND " . $equality->(),
 		"$outer.a = $inner.a AND $outer.b = $inner.b", $equality->() . " AND $outer.c <> $inner.c",
-		$equality->() . ' AND ' . filter(pick($outer, $inner)));
+		$equality->() . ' AND ' . filter(pick($outer, $inner)),
+		pick("$outer.a + 1 = $inner.id", "$inner.id BETWEEN $outer.b AND $outer.b + 2"));
 }
 
 sub relation
@@ -113,12 +129,21 @@ sub relation
 	my $table = 't' . int rand $TABLES;
 	my $other = 't' . int rand $TABLES;
 
-	return $table if chance(0.8);
+	return $table if chance(0.7);
 	return pick(
 		"(SELECT * FROM $table s WHERE " . filter('s') . ' OFFSET 0)',
 		"(SELECT * FROM $table UNION ALL SELECT * FROM $other)",
 		"(SELECT s.* FROM $table s JOIN $other o ON " . condition('s', 'o') . ' WHERE o.id < 50)',
-		"(SELECT DISTINCT id, a, b, c, t, f, j FROM $table)");
+		"(SELECT DISTINCT id, a, b, c, t, f, j FROM $table)",
+		"${table}_barrier",
+		"(WITH w AS MATERIALIZED (SELECT * FROM $table s WHERE " . filter('s') . ') TABLE w)',
+		"(SELECT DISTINCT ON (a) * FROM $table ORDER BY a, id DESC)",
+		"(SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY b ORDER BY id) n FROM $table) s WHERE n <= " . pick(1, 3) . ')',
+		"(SELECT min(id) id, a, min(b) b, max(c) c, min(t) t, bool_or(f) f, '{}'::jsonb j FROM $table GROUP BY a HAVING count(*) > 1)",
+		"(WITH RECURSIVE w AS (SELECT id FROM $table s WHERE " . filter('s')
+		  . " UNION SELECT o.id FROM $other o JOIN w ON o.a = w.id) SELECT * FROM $table JOIN w USING (id))",
+		"(SELECT s.* FROM $table s JOIN " . pick("unnest('{1, 2, 40}'::int[])", '(VALUES (0), (7))', 'generate_series(5, 20)')
+		  . ' v (k) ON s.a = v.k)');
 }
 
 sub sublink
@@ -181,22 +206,33 @@ sub random_query
 my $node = start_node('main', conf => "jit = off\n");
 query(
 	$node, <<'SQL');
--- A digest of the rows in any order, or the error.
+CREATE ROLE app;
+CREATE FUNCTION tenant() RETURNS int LANGUAGE plpgsql STABLE
+AS $$ BEGIN RETURN current_setting('app.tenant'); END $$;
+
+-- A digest of the rows in any order, or the error.  A query with a parameter runs often enough
+-- to be offered a generic plan, for changing values and tenants.
 CREATE FUNCTION outcome(query text, settings text, enabled boolean,
                         OUT digest text, OUT plan_hash text, OUT ms numeric)
 LANGUAGE plpgsql SET statsx.enabled = on AS $$
 DECLARE
     began timestamptz := clock_timestamp();
 BEGIN
-    EXECUTE settings || 'SET LOCAL statsx.enabled = ' || enabled;
-    EXECUTE 'EXPLAIN (COSTS OFF, FORMAT JSON) ' || query INTO plan_hash;
-    plan_hash := md5(plan_hash);
-    EXECUTE format('CREATE TEMP TABLE result AS SELECT count(*) || '' '' ||
+    EXECUTE settings || 'SET LOCAL app.tenant = 1; DEALLOCATE ALL; SET LOCAL statsx.enabled = ' || enabled;
+    EXECUTE format('PREPARE p (int) AS SELECT count(*) || '' '' ||
                     coalesce(sum(hashtext(q::text)), 0) AS digest FROM (%s) q (x, y)', query);
-    SELECT r.digest INTO digest FROM result r;
+    EXECUTE 'EXPLAIN (COSTS OFF, FORMAT JSON) EXECUTE p (0)' INTO plan_hash;
+    plan_hash := md5(plan_hash);
+    FOR run IN 1..CASE WHEN query LIKE '%$1%' THEN 7 ELSE 1 END LOOP
+        PERFORM set_config('app.tenant', (run / 2)::text, true);
+        -- Only a statement that is run to its end can use a parallel plan.
+        EXECUTE format('CREATE TEMP TABLE result AS EXECUTE p (%s)', run * run);
+        SELECT concat(r.digest, ' ', outcome.digest) INTO digest FROM result r;
+        DROP TABLE result;
+    END LOOP;
     ms := round(1000 * extract(epoch FROM clock_timestamp() - began));
     IF enabled THEN
-        PERFORM statsx.explain_estimates(query);
+        PERFORM statsx.explain_estimates(replace(query, '$1', '3'));
     END IF;
     RAISE SQLSTATE 'U0000';
 EXCEPTION
@@ -247,8 +283,8 @@ my %timeouts = (statsx => 0, stock => 0);
 for my $schema (map { "s$_" } 1 .. $SCHEMAS)
 {
 	my $prefix = "SET search_path = $schema, public;\n";
-	my @cases = map { [ random_query(), pick(@PLANNER_SETTINGS) ] } 1 .. $QUERIES;
-	my $tables = "CREATE SCHEMA $schema; $prefix" . join '', map { table_sql("t$_") } 0 .. $TABLES - 1;
+	my @cases = map { [ random_query(), pick(@PLANNER_SETTINGS) . pick('', '', 'SET LOCAL ROLE app;') ] } 1 .. $QUERIES;
+	my $tables = "CREATE SCHEMA $schema; GRANT USAGE ON SCHEMA $schema TO app; $prefix" . join '', map { table_sql("t$_") } 0 .. $TABLES - 1;
 	my @differing;
 
 	query($node, $tables);
