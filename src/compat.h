@@ -22,8 +22,13 @@
 
 /* all_rows_selectable() came with the minor releases of August 2025. */
 #if PG_VERSION_NUM < 150014 || (PG_VERSION_NUM >= 160000 && PG_VERSION_NUM < 160010) || \
-	(PG_VERSION_NUM >= 170000 && PG_VERSION_NUM < 170006) || PG_VERSION_NUM >= 190000
+	(PG_VERSION_NUM >= 170000 && PG_VERSION_NUM < 170006)
 #error "statsx needs PostgreSQL 15.14, 16.10, 17.6, 18 or a later minor release of these"
+#endif
+
+/* Making it compile is not enough: 19 has join relations that we would size wrongly. */
+#if PG_VERSION_NUM >= 190000
+#error "statsx does not support PostgreSQL 19 or later yet; see docs/development.md"
 #endif
 
 /*
