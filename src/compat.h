@@ -155,6 +155,13 @@
 	 (stats)->attr->attstattarget = (target))
 #endif
 
+/* 17 moved a window's run conditions from its clause to its path. */
+#if PG_VERSION_NUM >= 170000
+#define statsx_run_conditions(path) ((path)->runCondition)
+#else
+#define statsx_run_conditions(path) ((path)->winclause->runCondition)
+#endif
+
 /* 17 renamed ShmemVariableCache. */
 #if PG_VERSION_NUM >= 170000
 #define statsx_completed_transactions() (TransamVariables->xactCompletionCount)

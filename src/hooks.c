@@ -46,6 +46,7 @@
 #include "planner/outgrown.h"
 #include "planner/paths/group_rows.h"
 #include "planner/paths/join_rows.h"
+#include "planner/paths/lateral_cost.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/planner.h"
 #include "planner/relation_size.h"
@@ -177,6 +178,9 @@ join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptI
 {
 	const StatsxJoinPair pair = {root, joinrel, outer, inner, type, extra};
 	bool rebuilt = statsx_planning != NULL && statsx_correct_join_rows(&pair);
+
+	if (statsx_planning != NULL)
+		statsx_correct_lateral_costs(root, joinrel);
 
 	/* Building the paths again has called all hooks already. */
 	if (next.join_pathlist && !rebuilt)

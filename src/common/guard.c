@@ -246,7 +246,7 @@ log_failure(const char *action, Oid relid, const ErrorData *error, bool stopped)
 {
 	static Oid last_relid = InvalidOid;
 
-	if (relid == last_relid)
+	if (relid == last_relid || !OidIsValid(relid))
 		return;
 	last_relid = relid;
 	ereport(LOG_SERVER_ONLY,

@@ -25,7 +25,7 @@ extern bool statsx_can_guard(void);
  * conflicts with recovery take effect as they would have without it.
  *
  * A failure is logged as "could not <action> of table ...", unless the last
- * failure in this backend was on the same table.
+ * failure in this backend was on the same table, or there is no table.
  */
 extern bool statsx_guarded(void (*work)(void *arg), void *arg, StatsxTimeLimit *limit,
 						   const char *action, Oid relid);

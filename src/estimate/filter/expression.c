@@ -97,7 +97,8 @@ typedef struct Pass
 	const StatsxExpression *expression;
 	const StatsxRelSample *rel_sample;
 	StatsxRowSet *rows;
-	uint32 *hashes; /* NULL when filtering */
+	uint32 *hashes;		  /* NULL when filtering */
+	StatsxValues *values; /* if it is set, "hashes" are positions in it */
 	double limit;
 	double spent;
 	StatsxTimeLimit time;
@@ -184,6 +185,17 @@ release_results(Pass *pass)
 	MemoryContextReset(pass->results);
 }
 
+static uint32
+keep_value(const Pass *pass, Datum value, bool isnull)
+{
+	StatsxValues *values = pass->values;
+
+	MemoryContextSwitchTo(GetMemoryChunkContext(values->values));
+	values->values[values->nrows] = isnull ? 0 : statsx_value_copy(&pass->ops->type, value);
+	values->isnull[values->nrows] = isnull;
+	return values->nrows++;
+}
+
 /* The truth value for the loaded row, or the hash of the result. */
 static uint32
 evaluate(Pass *pass)
@@ -195,6 +207,8 @@ evaluate(Pass *pass)
 
 	if (pass->ops == NULL)
 		result = !isnull && DatumGetBool(value);
+	else if (pass->values != NULL)
+		result = keep_value(pass, value, isnull);
 	else if (isnull)
 		result = NULL_HASH;
 	else
@@ -266,11 +280,15 @@ is_affordable(const StatsxExpression *expression, const StatsxRelSample *rel_sam
 	return evaluations * expression->cost <= limit;
 }
 
-bool
-statsx_expression_run(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
-					  StatsxRowSet *rows, double *budget, uint32 *hashes)
+static bool
+run_on_rows(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
+			StatsxRowSet *rows, double *budget, uint32 *hashes, StatsxValues *values)
 {
-	Pass pass = {expression, rel_sample, .hashes = hashes, .limit = Min(*budget, expression->limit),
+	Pass pass = {expression,
+				 rel_sample,
+				 .hashes = hashes,
+				 .values = values,
+				 .limit = Min(*budget, expression->limit),
 				 .time = {.cpu_us = STARTUP_US}};
 	MemoryContext scratch;
 	MemoryContext caller;
@@ -293,4 +311,21 @@ statsx_expression_run(const StatsxExpression *expression, const StatsxRelSample 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return succeeded;
+}
+
+bool
+statsx_expression_run(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
+					  StatsxRowSet *rows, double *budget, uint32 *hashes)
+{
+	return run_on_rows(expression, rel_sample, rows, budget, hashes, NULL);
+}
+
+bool
+statsx_expression_values(const StatsxExpression *expression, const StatsxRelSample *rel_sample,
+						 StatsxRowSet *rows, double *budget, uint32 *positions,
+						 StatsxValues *values)
+{
+	*values = statsx_values_allocate(statsx_rowset_count(rows));
+	values->nrows = 0;
+	return run_on_rows(expression, rel_sample, rows, budget, positions, values);
 }

@@ -11,6 +11,7 @@
 
 #include "nodes/pathnodes.h"
 
+#include "datum/sample.h"
 #include "estimate/table/rel_sample.h"
 
 /* What one plan may spend, and one expression of it. */
@@ -43,5 +44,10 @@ extern StatsxExpression *statsx_expression_prepare(PlannerInfo *root, Expr *expr
 extern bool statsx_expression_run(const StatsxExpression *expression,
 								  const StatsxRelSample *rel_sample, StatsxRowSet *rows,
 								  double *budget, uint32 *hashes);
+
+/* The same with the results themselves: that of a row is values->values[positions[row]]. */
+extern bool statsx_expression_values(const StatsxExpression *expression,
+									 const StatsxRelSample *rel_sample, StatsxRowSet *rows,
+									 double *budget, uint32 *positions, StatsxValues *values);
 
 #endif

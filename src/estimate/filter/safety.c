@@ -63,7 +63,7 @@ static bool
 is_trusted(const Inspection *inspection, Oid author)
 {
 	return statsx_may_see_sampled_rows(inspection->relid) ||
-		   statsx_owns_relation(inspection->relid, author);
+		   (OidIsValid(inspection->relid) && statsx_owns_relation(inspection->relid, author));
 }
 
 /* A type can run its owner's code: to_json(), for one, calls its cast. */

@@ -17,7 +17,6 @@
 #include "utils/memutils.h"
 
 #include "estimate/join/join.h"
-#include "estimate/join/join_sample.h"
 
 /*
  * The members (sampled rows) of a join sample.  Joins of many tables get fewer,
@@ -26,6 +25,9 @@
 #define MAX_MEMBERS 512
 #define MIN_MEMBERS 128
 #define NARROW_JOIN_TABLES 4
+
+/* Where the members themselves are wanted, only one join is made. */
+#define OUTPUT_MEMBERS 2048
 
 /* A first step takes more rows if the matches vary much, aiming at an error of 7%. */
 #define FIRST_STEP_PRECISION 200
@@ -84,6 +86,8 @@ member_limit(const StatsxJoinGraph *graph)
 {
 	double narrowness = Min((double) NARROW_JOIN_TABLES / graph->ntables, 1);
 
+	if (graph->outputs != 0)
+		return OUTPUT_MEMBERS;
 	return Max((int) (MAX_MEMBERS * narrowness * narrowness), MIN_MEMBERS);
 }
 
@@ -274,11 +278,18 @@ statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables)
 		int first = statsx_next_bit(tables, -1);
 		StatsxTableSet component = statsx_graph_component(graph, tables, first);
 
-		rows *= is_single(component) ? graph->tables[first]->scan->rel->rows :
+		rows *= is_single(component) ? graph->tables[first]->rel->rows :
 									   Max(rint(join_sample_of(graph, component)->rows), 1);
 		tables &= ~component;
 	}
 	return rows;
+}
+
+const StatsxJoinSample *
+statsx_join_members(StatsxJoinGraph *graph, StatsxTableSet tables)
+{
+	prepare_graph(graph);
+	return join_sample_of(graph, tables);
 }
 
 /* The chance that a member finds nothing. */
@@ -403,7 +414,8 @@ statsx_join_fanout(StatsxJoinGraph *graph, int from, int to, StatsxClassSet clas
 {
 	StatsxEdge *edge = statsx_graph_edge(graph, from, to, classes);
 
-	if (edge->filtered_fanout < 0 && graph->tables[from]->scan->rel->baserestrictinfo == NIL)
+	if (edge->filtered_fanout < 0 && graph->tables[from]->scan != NULL &&
+		graph->tables[from]->rel->baserestrictinfo == NIL)
 		edge->filtered_fanout = edge->fanout;
 	if (edge->filtered_fanout < 0)
 	{

@@ -5,10 +5,13 @@
 #ifndef STATSX_ESTIMATE_JOIN_JOIN_H
 #define STATSX_ESTIMATE_JOIN_JOIN_H
 
-#include "estimate/join/join_graph.h"
+#include "estimate/join/join_sample.h"
 
 /* The rows of the inner join of these tables on all the classes that they share. */
 extern double statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables);
+
+/* The sample of that join, for two or more connected tables. */
+extern const StatsxJoinSample *statsx_join_members(StatsxJoinGraph *graph, StatsxTableSet tables);
 
 /* For an average row of a join, what it finds in one more table. */
 typedef struct StatsxMatching

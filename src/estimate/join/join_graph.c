@@ -4,84 +4,16 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 #include "estimate/filter/scan_sample.h"
 #include "estimate/join/join_graph.h"
-#include "estimate/table/lookup.h"
-
-/* Types of one family hash equal values alike. */
-static Oid
-hash_family(Oid type)
-{
-	type = getBaseType(type);
-	if (type == INT2OID || type == INT4OID)
-		return INT8OID;
-	return type == VARCHAROID ? TEXTOID : type;
-}
-
-static bool
-is_deterministic(Oid collation)
-{
-	return !OidIsValid(collation) || get_collation_isdeterministic(collation);
-}
-
-/*
- * A row found by a unique key is hardly ever in a sparse sample, and such
- * queries are too fast to afford loading one.
- */
-static bool
-is_candidate(const StatsxTableScan *scan)
-{
-	const StatsxVersion *version;
-
-	if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
-		return false;
-	version = scan->rel_stats->version;
-	return !statsx_is_unique_lookup(scan->rel) ||
-		   (version != NULL && version->header.sample_rows * 2.0 >= version->header.rows);
-}
-
-/* The columns of one prospective class. */
-typedef struct Equality
-{
-	StatsxTableScan *const *scans;
-	const List *families; /* of its operator */
-	Oid collation;
-	List *columns;
-} Equality;
-
-/* Adds a column, if its type's default equality is the one that the query uses. */
-static void
-add_column(Equality *equality, Node *node)
-{
-	Var *var;
-
-	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
-	if (!IsA(node, Var))
-		return;
-	var = statsx_column_of(node, ((Var *) node)->varno);
-	if (var == NULL || !is_candidate(equality->scans[var->varno]) ||
-		!list_member_oid(equality->families,
-						 lookup_type_cache(var->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opf))
-		return;
-	if (var->varcollid != equality->collation &&
-		!(is_deterministic(var->varcollid) && is_deterministic(equality->collation)))
-		return;
-	if (equality->columns == NIL ||
-		((Var *) linitial(equality->columns))->vartype == var->vartype ||
-		hash_family(((Var *) linitial(equality->columns))->vartype) == hash_family(var->vartype))
-		equality->columns = lappend(equality->columns, var);
-}
+#include "estimate/join/join_key.h"
 
 static StatsxJoinTable *
-enter_table(StatsxJoinGraph *graph, StatsxTableScan *scan)
+enter_table(StatsxJoinGraph *graph, const StatsxJoinKey *key)
 {
-	int *number = &graph->table_numbers[scan->rel->relid];
+	int *number = &graph->table_numbers[key->rel->relid];
 
 	if (*number < 0)
 	{
@@ -89,44 +21,59 @@ enter_table(StatsxJoinGraph *graph, StatsxTableScan *scan)
 			return NULL;
 		*number = graph->ntables++;
 		graph->tables[*number] = palloc0(sizeof(StatsxJoinTable));
-		graph->tables[*number]->scan = scan;
+		graph->tables[*number]->rel = key->rel;
+		graph->tables[*number]->scan = key->scan;
 	}
 	return graph->tables[*number];
 }
 
+AttrNumber
+statsx_graph_column(const StatsxJoinTable *table, const Node *expr)
+{
+	ListCell *cell;
+
+	if (IsA(expr, Var))
+		return ((const Var *) expr)->varattno;
+	foreach(cell, table->exprs)
+		if (equal(lfirst(cell), expr))
+			return (AttrNumber) (table->rel->max_attr + 1 + foreach_current_index(cell));
+	return InvalidAttrNumber;
+}
+
 static void
-add_class(StatsxJoinGraph *graph, const Equality *equality, const EquivalenceClass *origin)
+add_class(StatsxJoinGraph *graph, const List *keys, const EquivalenceClass *origin)
 {
 	int class = graph->nclasses;
 	ListCell *cell;
 
-	if (list_length(equality->columns) < 2 || class == STATSX_MASK_BITS)
+	if (list_length(keys) < 2 || class == STATSX_MASK_BITS)
 		return;
 	graph->origins[graph->nclasses++] = origin;
 	if (origin != NULL)
 		graph->inner_classes |= STATSX_BIT(class);
-	foreach(cell, equality->columns)
+	foreach(cell, keys)
 	{
-		const Var *var = lfirst(cell);
-		StatsxJoinTable *table = enter_table(graph, equality->scans[var->varno]);
+		const StatsxJoinKey *key = lfirst(cell);
+		StatsxJoinTable *table = enter_table(graph, key);
 
 		if (table == NULL)
 			continue;
+		table->exprs = list_append_unique(table->exprs, key->expr);
 		table->classes |= STATSX_BIT(class);
-		table->attnums[class] = var->varattno;
+		table->attnums[class] = statsx_graph_column(table, key->expr);
 	}
 }
 
 /* A class with a constant joins nothing: core turns it into a filter on each table. */
 static void
-add_inner_classes(StatsxJoinGraph *graph, StatsxTableScan *const *scans)
+add_inner_classes(StatsxJoinGraph *graph)
 {
 	ListCell *cell;
 
 	foreach(cell, graph->root->eq_classes)
 	{
 		const EquivalenceClass *class = lfirst(cell);
-		Equality equality = {scans, class->ec_opfamilies, class->ec_collation, NIL};
+		List *exprs = NIL;
 		ListCell *member;
 
 		if (class->ec_has_const || class->ec_broken || class->ec_merged != NULL ||
@@ -134,8 +81,11 @@ add_inner_classes(StatsxJoinGraph *graph, StatsxTableScan *const *scans)
 			continue;
 		foreach(member, class->ec_members)
 			if (!((EquivalenceMember *) lfirst(member))->em_is_child)
-				add_column(&equality, (Node *) ((EquivalenceMember *) lfirst(member))->em_expr);
-		add_class(graph, &equality, class);
+				exprs = lappend(exprs, ((EquivalenceMember *) lfirst(member))->em_expr);
+		add_class(graph,
+				  statsx_equated_keys(graph->sampler, graph->root, exprs, class->ec_opfamilies,
+									  class->ec_collation),
+				  class);
 	}
 }
 
@@ -147,22 +97,78 @@ is_equijoin(const RestrictInfo *rinfo)
 }
 
 static void
-add_outer_classes(StatsxJoinGraph *graph, StatsxTableScan *const *scans, const RelOptInfo *rel)
+add_outer_classes(StatsxJoinGraph *graph, const RelOptInfo *rel)
 {
 	ListCell *cell;
 
 	foreach(cell, rel->joininfo)
 	{
 		const RestrictInfo *rinfo = lfirst(cell);
-		Equality equality = {.scans = scans, .families = rinfo->mergeopfamilies};
+		const OpExpr *equality = (OpExpr *) rinfo->clause;
 
-		if (!is_equijoin(rinfo) || rinfo->is_pushed_down ||
-			statsx_graph_class_of(graph, rinfo) != 0)
+		if (is_equijoin(rinfo) && !rinfo->is_pushed_down &&
+			statsx_graph_class_of(graph, rinfo) == 0)
+			add_class(graph,
+					  statsx_equated_keys(graph->sampler, graph->root, equality->args,
+										  rinfo->mergeopfamilies, equality->inputcollid),
+					  NULL);
+	}
+}
+
+static void
+add_outputs(StatsxJoinGraph *graph, const List *keys)
+{
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		const StatsxJoinKey *key = lfirst(cell);
+		int t = graph->table_numbers[key->rel->relid];
+
+		if (t < 0)
 			continue;
-		equality.collation = ((OpExpr *) rinfo->clause)->inputcollid;
-		add_column(&equality, get_leftop(rinfo->clause));
-		add_column(&equality, get_rightop(rinfo->clause));
-		add_class(graph, &equality, NULL);
+		graph->outputs |= STATSX_BIT(t);
+		graph->tables[t]->exprs = list_append_unique(graph->tables[t]->exprs, key->expr);
+	}
+}
+
+/* The columns, if the table is one and nothing else is needed of it. */
+static Bitmapset *
+stored_columns(const StatsxJoinTable *table)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	foreach(cell, table->exprs)
+	{
+		if (table->scan == NULL || !IsA(lfirst(cell), Var))
+			return NULL;
+		attnums = bms_add_member(attnums, lfirst_node(Var, cell)->varattno);
+	}
+	return attnums;
+}
+
+/* The relation drops out of the classes whose values the sampler does not know. */
+static void
+ask_sampler(const StatsxJoinGraph *graph, StatsxJoinTable *table)
+{
+	const StatsxSamples *samples =
+		graph->sampler->read(graph->sampler, graph->root, table->rel, table->exprs);
+
+	table->nsamples = samples != NULL ? samples->nstrata : 0;
+	for (int s = 0; s < table->nsamples; s++)
+	{
+		StatsxRelSample *rel_sample = &table->rel_samples[s];
+
+		*rel_sample = samples->strata[s];
+		rel_sample->columns =
+			palloc0((table->rel->max_attr + 1 + samples->ncolumns) * sizeof(StatsxSampleColumn *));
+		for (int c = 1; c <= samples->ncolumns; c++)
+			rel_sample->columns[statsx_graph_column(table, list_nth(table->exprs, c - 1))] =
+				samples->strata[s].columns[c];
+		statsx_foreach_bit(class, table->classes)
+			if (rel_sample->columns[table->attnums[class]] == NULL)
+				table->classes &= ~STATSX_BIT(class);
 	}
 }
 
@@ -170,39 +176,42 @@ add_outer_classes(StatsxJoinGraph *graph, StatsxTableScan *const *scans, const R
 static void
 read_table(StatsxJoinGraph *graph, StatsxJoinTable *table)
 {
-	Bitmapset *attnums = NULL;
+	const Bitmapset *attnums = stored_columns(table);
 
-	statsx_foreach_bit(class, table->classes)
-		attnums = bms_add_member(attnums, table->attnums[class]);
-	table->nsamples = statsx_scan_rel_samples(table->scan, attnums, table->rel_samples);
+	if (attnums != NULL)
+		table->nsamples = statsx_scan_rel_samples(table->scan, attnums, table->rel_samples);
+	else
+		ask_sampler(graph, table);
 	for (int i = 0; i < table->nsamples; i++)
 	{
 		table->rows += statsx_rel_sample_output(&table->rel_samples[i]);
 		table->tuples += table->rel_samples[i].rows;
 		table->hits += table->rel_samples[i].hits;
 	}
-	if (table->rows <= 0)
+	if (table->rows <= 0 || table->classes == 0)
 	{
 		table->classes = 0;
-		graph->table_numbers[table->scan->rel->relid] = -1;
+		graph->table_numbers[table->rel->relid] = -1;
 	}
 }
 
 StatsxJoinGraph *
-statsx_join_graph(PlannerInfo *root, StatsxTableScan *const *scans)
+statsx_join_graph(StatsxSampler *sampler, PlannerInfo *root, const List *outputs)
 {
 	StatsxJoinGraph *graph = palloc0(sizeof(StatsxJoinGraph));
 	Size size = root->simple_rel_array_size * sizeof(int);
 	bool joined = false;
 
 	graph->root = root;
+	graph->sampler = sampler;
 	graph->context = CurrentMemoryContext;
 	graph->nrels = root->simple_rel_array_size;
 	graph->table_numbers = memset(palloc(size), -1, size);
-	add_inner_classes(graph, scans);
+	add_inner_classes(graph);
 	for (int i = 1; i < root->simple_rel_array_size && root->join_info_list != NIL; i++)
-		if (is_candidate(scans[i]))
-			add_outer_classes(graph, scans, scans[i]->rel);
+		if (bms_is_member(i, root->all_baserels))
+			add_outer_classes(graph, root->simple_rel_array[i]);
+	add_outputs(graph, outputs);
 
 	for (int t = 0; t < graph->ntables; t++)
 		read_table(graph, graph->tables[t]);
@@ -244,13 +253,15 @@ classes_of_column(const StatsxJoinGraph *graph, Node *node, const Bitmapset *rel
 {
 	StatsxClassSet classes = 0;
 
+	while (IsA(node, RelabelType))
+		node = (Node *) ((RelabelType *) node)->arg;
 	statsx_foreach_bit(t, statsx_graph_tables(graph, relids))
 	{
 		const StatsxJoinTable *table = graph->tables[t];
-		const Var *var = statsx_column_of(node, table->scan->rel->relid);
+		AttrNumber attnum = statsx_graph_column(table, node);
 
-		statsx_foreach_bit(class, var != NULL ? table->classes : 0)
-			if (table->attnums[class] == var->varattno)
+		statsx_foreach_bit(class, table->classes)
+			if (table->attnums[class] == attnum)
 				classes |= STATSX_BIT(class);
 	}
 	return classes;
@@ -343,6 +354,23 @@ order_classes(const StatsxJoinTable *a, const StatsxJoinTable *b, StatsxClassSet
 	return count;
 }
 
+/*
+ * Rows that were drawn from the source's own sample are all found in it again,
+ * though they may be rare in its table.  Looked up from their side, they count right.
+ */
+static double
+correction_for_drawn(const StatsxProbe *probe)
+{
+	StatsxSampleIndex *source = probe->source->index;
+	StatsxSampleIndex *target = probe->target->index;
+
+	if (!target->transient || target->relid != source->relid || source->nrows >= source->table_rows)
+		return 1;
+	return Min(statsx_key_map(target, source)->fanout * target->table_rows /
+				   (probe->key_map->fanout * source->table_rows),
+			   1);
+}
+
 static void
 connect_rel_samples(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to)
 {
@@ -355,15 +383,19 @@ connect_rel_samples(StatsxEdge *edge, StatsxJoinTable *from, StatsxJoinTable *to
 	edge->probes = palloc0(sizeof(StatsxProbe) * from->nsamples * to->nsamples);
 	for (int j = 0; j < to->nsamples; j++)
 	{
+		edge->corrections[j] = 1;
 		edge->rate += Min(targets[j].index->nrows, to->rel_samples[j].passing->nrows) / to->tuples;
 		for (int i = 0; i < from->nsamples; i++)
 		{
+			StatsxProbe *probe = &edge->probes[j * from->nsamples + i];
 			StatsxKeyMap *key_map = statsx_key_map(sources[i].index, targets[j].index);
 			double mean = key_map->fanout * to->rel_samples[j].rows / targets[j].index->table_rows;
 			double share = from->rel_samples[i].rows / from->tuples;
 
-			edge->probes[j * from->nsamples + i] =
+			*probe =
 				(StatsxProbe){.source = &sources[i], .target = &targets[j], .key_map = key_map};
+			edge->corrections[j] = Min(edge->corrections[j], correction_for_drawn(probe));
+			mean *= edge->corrections[j];
 			edge->fanout += share * mean;
 			squares += share * mean * mean * key_map->skew;
 		}

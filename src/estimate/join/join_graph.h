@@ -4,13 +4,14 @@
  *
  * A class is a set of columns that the query equates: an EquivalenceClass, or
  * an outer join's clause. All classes that two tables share make up their join
- * key, so composite keys need no declaration.
+ * key, so composite keys need no declaration.  A "table" is any base relation
+ * that has samples, and a "column" may be an expression.
  */
 #ifndef STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 #define STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 
-#include "estimate/filter/scan.h"
 #include "estimate/join/probe.h"
+#include "estimate/join/sampler.h"
 
 /* Sets of tables and of classes are bit masks.  What does not fit is left to core. */
 #define STATSX_MASK_BITS 64
@@ -32,7 +33,9 @@ statsx_next_bit(uint64 mask, int previous)
 
 typedef struct StatsxJoinTable
 {
-	StatsxTableScan *scan;
+	RelOptInfo *rel;
+	StatsxTableScan *scan; /* NULL for a subquery or the like */
+	List *exprs;		   /* that its samples hold; see statsx_graph_column() */
 	StatsxClassSet classes;
 	AttrNumber attnums[STATSX_MASK_BITS]; /* by class */
 	StatsxTableSet neighbors;			  /* through inner joins */
@@ -52,6 +55,7 @@ typedef struct StatsxEdge
 	int to;
 	StatsxClassSet classes;
 	StatsxProbe *probes; /* one for each pair of relation samples; the source's varies fastest */
+	double corrections[STATSX_MAX_REL_SAMPLES]; /* of the matches in each of the target's */
 
 	/* Before filters.  See StatsxKeyMap. */
 	double fanout;
@@ -64,11 +68,13 @@ typedef struct StatsxEdge
 typedef struct StatsxJoinGraph
 {
 	PlannerInfo *root;
+	StatsxSampler *sampler;
 	MemoryContext context;
 	int ntables;
 	StatsxJoinTable *tables[STATSX_MASK_BITS];
 	int nrels;
-	int *table_numbers; /* see statsx_graph_table_number() */
+	int *table_numbers;		/* see statsx_graph_table_number() */
+	StatsxTableSet outputs; /* whose rows every join sample keeps */
 
 	int nclasses;
 	const void *origins[STATSX_MASK_BITS]; /* EquivalenceClass; NULL for an outer join's clause */
@@ -78,8 +84,15 @@ typedef struct StatsxJoinGraph
 	MemoryContext scratch;
 } StatsxJoinGraph;
 
-/* Takes a scan or NULL for each range table index.  NULL unless two sampled tables are joined. */
-extern StatsxJoinGraph *statsx_join_graph(PlannerInfo *root, StatsxTableScan *const *scans);
+/*
+ * NULL unless two sampled tables are joined.  The samples also hold "outputs",
+ * a list of StatsxJoinKey, where they can.
+ */
+extern StatsxJoinGraph *statsx_join_graph(StatsxSampler *sampler, PlannerInfo *root,
+										  const List *outputs);
+
+/* Where the table's samples hold an expression.  Others come after its own columns. */
+extern AttrNumber statsx_graph_column(const StatsxJoinTable *table, const Node *expr);
 
 /* -1 for a relation that is not in the graph, such as one that an extension has added since. */
 static inline int

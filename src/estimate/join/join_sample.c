@@ -136,8 +136,8 @@ statsx_join_sample_probe(const StatsxJoinGraph *graph, const StatsxJoinSample *j
 		StatsxProbe *probes = &edge->probes[j * probed.nsources];
 
 		probed.matches[j] = palloc0(join_sample->count * sizeof(StatsxMatch *));
-		probed.scales[j] =
-			rel_sample->residual_selectivity * rel_sample->rows / probes->target->index->table_rows;
+		probed.scales[j] = edge->corrections[j] * rel_sample->residual_selectivity *
+						   rel_sample->rows / probes->target->index->table_rows;
 		for (int i = 0; i < probed.nsources; i++)
 			statsx_probe(&probes[i], graph->context, i, join_sample->count, probed.row_ids,
 						 join_sample->weights, probed.matches[j]);
@@ -189,13 +189,15 @@ statsx_probe_result_estimate(const StatsxProbeResult *probed, StatsxTotal total,
 	return statsx_reconcile(expected, total.sum * scale, dispersion * scale);
 }
 
-/* Must the table's row ids be kept?  Only if later joins need a class that no kept table has. */
+/* Must the table's row ids be kept?  For output, or for a class that no kept table has. */
 static bool
 is_needed(const StatsxJoinGraph *graph, const StatsxJoinSample *join, int table,
 		  StatsxClassSet outside)
 {
 	StatsxClassSet classes = graph->tables[table]->classes & outside;
 
+	if (graph->outputs & STATSX_BIT(table))
+		return true;
 	for (int k = 0; k < join->nkept; k++)
 		if ((classes & ~graph->tables[join->kept[k]]->classes) == 0)
 			return false;
@@ -292,7 +294,7 @@ statsx_join_sample_draw(const StatsxJoinGraph *graph, const StatsxProbeResult *p
 	StatsxClassSet outside = statsx_graph_classes(graph, all & ~join->tables);
 	Drawing drawing = {0};
 
-	if ((outside & statsx_graph_classes(graph, join->tables)) == 0)
+	if ((outside & statsx_graph_classes(graph, join->tables)) == 0 && graph->outputs == 0)
 		return;
 	if (total.sum > 0)
 		drawing = draw_members(probed, total, count);

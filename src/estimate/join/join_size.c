@@ -3,19 +3,21 @@
  *    The rows of a join as the planner builds it, of any type and of any inputs.
  *
  * The inputs' own row counts are taken as given, and samples only supply the
- * selectivity of the equalities between their sampled tables.  Subqueries,
- * tables without statistics and other clauses thus keep core's estimates.
+ * selectivity of the equalities between their sampled tables.  Relations
+ * without samples and other clauses thus keep core's estimates.
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
 
 #include "estimate/join/join.h"
 #include "estimate/join/join_size.h"
 
-/* The sampled tables whose rows reach a join's output as they do in an inner join. */
-static StatsxTableSet
-visible_tables(const StatsxJoinGraph *graph, const Bitmapset *relids)
+StatsxTableSet
+statsx_visible_tables(const StatsxJoinGraph *graph, const Bitmapset *relids)
 {
 	StatsxTableSet tables = statsx_graph_tables(graph, relids);
 	ListCell *cell;
@@ -67,19 +69,34 @@ inner_selectivity(StatsxJoinGraph *graph, StatsxTableSet a, StatsxTableSet b)
 			   1);
 }
 
+/* A sample of groups favors large ones, which find more than others.  But no row finds two. */
+static Selectivity
+most_for_groups(PlannerInfo *root, const RelOptInfo *rel, const RelOptInfo *other,
+				const List *clauses)
+{
+	if (rel->reloptkind != RELOPT_BASEREL || rel->rtekind != RTE_SUBQUERY ||
+		!innerrel_is_unique(root, bms_union(rel->relids, other->relids), other->relids,
+							unconstify(RelOptInfo *, rel), JOIN_INNER, unconstify(List *, clauses),
+							false))
+		return 1;
+	return 1 / rel->rows;
+}
+
 static bool
 size_inner_join(StatsxJoinGraph *graph, const RelOptInfo *outer, const RelOptInfo *inner,
 				SpecialJoinInfo *sjinfo, const List *restrictlist, StatsxJoinSize *size)
 {
-	StatsxTableSet left = visible_tables(graph, outer->relids);
-	StatsxTableSet right = visible_tables(graph, inner->relids);
+	StatsxTableSet left = statsx_visible_tables(graph, outer->relids);
+	StatsxTableSet right = statsx_visible_tables(graph, inner->relids);
 	List *others;
 
 	size->clauses =
 		split_clauses(graph, restrictlist, shared_inner_classes(graph, left, right), &others);
 	if (size->clauses == NIL)
 		return false;
-	size->selectivity = inner_selectivity(graph, left, right);
+	size->selectivity = fmin(inner_selectivity(graph, left, right),
+							 fmin(most_for_groups(graph->root, outer, inner, size->clauses),
+								  most_for_groups(graph->root, inner, outer, size->clauses)));
 	size->matched = -1;
 	size->rows = outer->rows * inner->rows * size->selectivity *
 				 clauselist_selectivity(graph->root, others, 0, JOIN_INNER, sjinfo);
@@ -155,7 +172,7 @@ find_matches(StatsxJoinGraph *graph, const RelOptInfo *outer, const RelOptInfo *
 			 const List *clauses, double expected, StatsxJoinSize *size, Found *found)
 {
 	StatsxTableSet sources = statsx_graph_tables(graph, outer->relids);
-	StatsxTableSet visible = visible_tables(graph, outer->relids);
+	StatsxTableSet visible = statsx_visible_tables(graph, outer->relids);
 	StatsxClassSet classes = 0;
 	StatsxMatching matching;
 	Residual residual;
@@ -182,7 +199,7 @@ find_matches(StatsxJoinGraph *graph, const RelOptInfo *outer, const RelOptInfo *
 
 	size->clauses = split_clauses(graph, clauses, classes, &others);
 	residual = residual_of(graph->root, others, outer, inner);
-	growth = inner->rows / graph->tables[to]->scan->rel->rows;
+	growth = inner->rows / graph->tables[to]->rel->rows;
 	sources = visible & STATSX_BIT(from) ? statsx_graph_component(graph, visible, from) :
 										   STATSX_BIT(from);
 	matching = statsx_join_matching(graph, sources, to, classes, Min(growth, 1) * residual.pairs,

@@ -7,6 +7,9 @@
 
 #include "estimate/join/join_graph.h"
 
+/* The sampled tables whose rows reach a join's output as they do in an inner join. */
+extern StatsxTableSet statsx_visible_tables(const StatsxJoinGraph *graph, const Bitmapset *relids);
+
 typedef struct StatsxJoinSize
 {
 	double rows;

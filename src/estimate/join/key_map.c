@@ -96,7 +96,9 @@ estimate_unseen_matches(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 
 	candidates = absent + source->unseen_keys * absent / source->nkeys;
 	expected = absent * target->unseen_rows / Max(candidates, target->unseen_keys);
-	if (target->runs == NULL)
+	if (target->transient && target->relid == source->relid)
+		found = expected; /* they may have been drawn together */
+	else if (target->runs == NULL)
 		found = statsx_confirm(expected, singletons * unsampled, unsampled);
 	else if (source->runs == NULL)
 		found = statsx_confirm(expected, matched_rows * target->unseen_keys / target->nkeys,
@@ -205,7 +207,8 @@ statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target)
 			return key_map;
 	}
 
-	context = AllocSetContextCreate(source->context, "statsx key map", ALLOCSET_SMALL_SIZES);
+	context = AllocSetContextCreate(target->transient ? target->context : source->context,
+									"statsx key map", ALLOCSET_SMALL_SIZES);
 	key_map = MemoryContextAlloc(context, sizeof(StatsxKeyMap));
 	*key_map = (StatsxKeyMap){.context = context,
 							  .target_fingerprint = target->fingerprint,
@@ -216,6 +219,8 @@ statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target)
 	measure_fanout(key_map, source, target);
 	pfree(key_map->partners);
 	key_map->partners = NULL;
+	if (target->transient)
+		return key_map;
 
 	retire_oldest_key_map(source, target->name);
 	caller = MemoryContextSwitchTo(source->context);

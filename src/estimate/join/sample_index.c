@@ -50,6 +50,7 @@ typedef struct Builder
 	const StatsxSampleColumn *columns[STATSX_MAX_KEY_COLUMNS];
 	StatsxOps *ops[STATSX_MAX_KEY_COLUMNS];
 	McvList mcv;
+	const StatsxSampleIndex *absent; /* its keys are known to have no rows here; may be NULL */
 	uint64 *entries;
 	int nentries;
 } Builder;
@@ -139,6 +140,30 @@ add_mcv_keys(Builder *builder)
 		if (c == builder->ncolumns)
 			builder->entries[builder->nentries++] = ENTRY(hash, builder->index->nrows + i);
 	}
+	for (int k = 0; builder->absent != NULL && k < builder->absent->nkeys; k++)
+		builder->entries[builder->nentries++] =
+			ENTRY(builder->absent->hashes[k], builder->index->nrows + mcv->count);
+}
+
+/* A key that identifies a group of the other sample is not among those that this one missed. */
+static const StatsxSampleIndex *
+find_absent_keys(const Builder *builder, const StatsxRelSample *rel_sample)
+{
+	StatsxSampleColumn *columns[STATSX_MAX_KEY_COLUMNS];
+	AttrNumber positions[STATSX_MAX_KEY_COLUMNS];
+	const StatsxRelSample other = {
+		.version = rel_sample->other_groups, .columns = columns, .transient = true};
+	const StatsxSampleIndex *index;
+
+	if (other.version == NULL)
+		return NULL;
+	for (AttrNumber c = 0; c < builder->ncolumns; c++)
+	{
+		columns[c] = statsx_version_sample(other.version, builder->columns[c]->attnum);
+		positions[c] = c;
+	}
+	index = statsx_sample_index(&other, builder->ncolumns, positions);
+	return index->nkeys == index->first[index->nkeys] ? index : NULL;
 }
 
 /* A stable radix sort by hash, several times as fast as qsort() at this size. */
@@ -203,8 +228,9 @@ number_keys(const Builder *builder)
 			continue;
 		}
 		index->listed[index->nkeys - 1] = true;
-		index->counts[index->nkeys - 1] +=
-			(float4) (builder->mcv.counts[number - index->nrows] * builder->mcv.scale);
+		if (number - index->nrows < builder->mcv.count)
+			index->counts[index->nkeys - 1] +=
+				(float4) (builder->mcv.counts[number - index->nrows] * builder->mcv.scale);
 	}
 	index->first[index->nkeys] = nplaced;
 }
@@ -331,6 +357,8 @@ build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *a
 	Builder builder = {.index = index, .ncolumns = ncolumns};
 
 	index->name = murmurhash32(rel_sample->relid);
+	index->relid = rel_sample->relid;
+	index->transient = rel_sample->transient;
 	index->context = version->context;
 	index->nrows = PG_INT32_MAX;
 	for (int c = 0; c < ncolumns; c++)
@@ -343,8 +371,11 @@ build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *a
 	index->table_rows = Max(version->header.rows, index->nrows);
 	(ncolumns == 1 ? find_column_mcvs : find_group_mcvs)(&builder, version);
 	builder.mcv.count = Min(builder.mcv.count, STATSX_NO_KEY - index->nrows);
+	builder.absent = find_absent_keys(&builder, rel_sample);
 
-	builder.entries = palloc((index->nrows + builder.mcv.count) * sizeof(uint64));
+	builder.entries =
+		palloc((index->nrows + builder.mcv.count + (builder.absent ? builder.absent->nkeys : 0)) *
+			   sizeof(uint64));
 	add_sampled_rows(&builder);
 	add_mcv_keys(&builder);
 	sort_entries(&builder);

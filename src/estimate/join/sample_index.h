@@ -18,6 +18,8 @@ typedef struct StatsxSampleIndex
 {
 	uint64 fingerprint; /* of the contents, so the same if the key is built again */
 	uint32 name;		/* a hash of its table and columns */
+	Oid relid;
+	bool transient; /* see StatsxRelSample */
 	MemoryContext context;
 	double table_rows;
 	int nrows;

@@ -30,6 +30,8 @@
 
 #include "compat.h"
 #include "estimate/group/distinct.h"
+#include "estimate/relation/from_list.h"
+#include "estimate/relation/group_count.h"
 #include "planner/paths/group_rows.h"
 
 /* Counting the groups of a sample takes as long as a tenth of a plan of this cost. */
@@ -40,17 +42,27 @@ typedef struct Served
 {
 	RelOptInfo *rel;
 	List *vars; /* nodes of the target list; the column of the first carries the count */
-	double distinct;
+	double groups;
+	double distinct; /* from which core arrives at them */
 
 	/* The table's extended statistics, and the same without those that would take precedence. */
 	List *statlist;
 	List *reduced_statlist;
 } Served;
 
+/* A LATERAL relation's own size, which is that of one loop. */
+typedef struct LoopSize
+{
+	RelOptInfo *rel;
+	double tuples;
+	double rows;
+} LoopSize;
+
 typedef struct StatsxGroupRows
 {
 	bool open; /* false while the counts are being estimated, and once the stage is over */
 	List *served;
+	List *loop_sizes;
 	StatsxEstimateMethod method;
 } StatsxGroupRows;
 
@@ -110,29 +122,11 @@ before_filter(const RelOptInfo *rel, double groups)
 	return high;
 }
 
-/* The relation that is grouped; NULL if an extension has joined the tables in its own way. */
-static const RelOptInfo *
-input_relation(PlannerInfo *root)
-{
-	int relid;
-
-	if (bms_get_singleton_member(root->all_baserels, &relid))
-		return find_base_rel(root, relid);
-	for (int i = list_length(root->join_rel_list) - 1; i >= 0; i--)
-	{
-		const RelOptInfo *join = list_nth(root->join_rel_list, i);
-
-		if (bms_is_subset(root->all_baserels, join->relids))
-			return join;
-	}
-	return NULL;
-}
-
 /* A join that returns fewer rows than a table has lost some of that table's groups. */
 static double
 after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
 {
-	const RelOptInfo *input = input_relation(query->root);
+	const RelOptInfo *input = statsx_from_relation(query->root);
 
 	return input ? statsx_distinct_after_filter(groups, rel->rows, input->rows / rel->rows) :
 				   groups;
@@ -154,7 +148,7 @@ partner_rows(const StatsxJoinGraph *graph, const RelOptInfo *rel, const List *ex
 	statsx_foreach_bit(class, table->classes & graph->inner_classes)
 		statsx_foreach_bit(t, table->attnums[class] == column->varattno ? table->neighbors : 0)
 			if (graph->tables[t]->classes & STATSX_BIT(class))
-				rows = Min(rows, graph->tables[t]->scan->rel->rows);
+				rows = Min(rows, graph->tables[t]->rel->rows);
 	return rows;
 }
 
@@ -182,11 +176,20 @@ are_user_columns(const List *vars)
 	return true;
 }
 
+static double
+count_groups(const StatsxQueryRows *query, RelOptInfo *rel, const List *exprs,
+			 StatsxEstimateMethod *method)
+{
+	if (query->scans[rel->relid] != NULL)
+		return statsx_scan_distinct(query->scans[rel->relid], exprs, method);
+	*method = STATSX_BY_SAMPLE;
+	return statsx_relation_distinct(query->sampler, query->root, rel, exprs);
+}
+
 static Served *
-estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *exprs,
+estimate_table(const StatsxQueryRows *query, RelOptInfo *rel, const List *exprs,
 			   StatsxEstimateMethod *method)
 {
-	RelOptInfo *rel = scan->rel;
 	List *vars = NIL;
 	double boolean_groups = 1;
 	Served *served;
@@ -205,15 +208,16 @@ estimate_table(const StatsxQueryRows *query, StatsxTableScan *scan, const List *
 																	   PVC_INCLUDE_WINDOWFUNCS |
 																	   PVC_INCLUDE_PLACEHOLDERS));
 	}
-	groups = vars != NIL && are_user_columns(vars) ? statsx_scan_distinct(scan, exprs, method) : -1;
+	groups = vars != NIL && are_user_columns(vars) ? count_groups(query, rel, exprs, method) : -1;
 	if (groups < 0)
 		return NULL;
 
 	served = palloc(sizeof(Served));
 	groups = Min(after_joins(query, rel, groups), partner_rows(query->graph, rel, exprs));
 	groups = Max(rint(groups / boolean_groups), 1);
-	*served = (Served){rel, vars, before_filter(rel, groups), rel->statlist,
-					   without_distinct_counts(rel->statlist)};
+	*served = (Served){rel,			  vars,
+					   groups,		  before_filter(rel, groups),
+					   rel->statlist, without_distinct_counts(rel->statlist)};
 	return served;
 }
 
@@ -272,7 +276,7 @@ static bool
 stops_early(PlannerInfo *root, UpperRelationKind stage)
 {
 	List *pathkeys = limited_order(root, stage);
-	const RelOptInfo *input = pathkeys != NIL ? input_relation(root) : NULL;
+	const RelOptInfo *input = pathkeys != NIL ? statsx_from_relation(root) : NULL;
 	const EquivalenceMember *key;
 	const Path *path;
 	double share;
@@ -288,6 +292,80 @@ stops_early(PlannerInfo *root, UpperRelationKind stage)
 		   path->startup_cost + share * (path->total_cost - path->startup_cost) < CHEAP_PLAN_COST;
 }
 
+static Served *
+served_for(const StatsxGroupRows *state, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, state->served)
+		if (((Served *) lfirst(cell))->rel == rel)
+			return lfirst(cell);
+	return NULL;
+}
+
+/*
+ * Core multiplies the groups of the tables, though a city is in just one country.
+ * The table with most groups keeps its count, and the others shrink to what the
+ * join's rows show that they add.
+ */
+static void
+combine_tables(const StatsxQueryRows *query, StatsxGroupRows *state, const List *exprs)
+{
+	PlannerInfo *root = query->root;
+	const Served *largest = NULL;
+	List *leading = NIL;
+	double product = 1;
+	double most = 0;
+	double excess;
+	ListCell *cell;
+
+	for (int rti = -1; (rti = bms_next_member(root->all_baserels, rti)) >= 0;)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[rti];
+		const Served *served = served_for(state, rel);
+		List *own = expressions_of(root, exprs, rel);
+		double groups =
+			served ? served->groups : estimate_num_groups(root, own, rel->rows, NULL, NULL);
+
+		product *= groups;
+		if (groups <= most)
+			continue;
+		most = groups;
+		leading = own;
+		largest = served;
+	}
+	if (product < 2 * most)
+		return;
+	excess = product / most / statsx_group_split(query->sampler, root, leading, exprs);
+	foreach(cell, state->served)
+	{
+		Served *served = lfirst(cell);
+		double groups;
+
+		if (served == largest || excess <= 1)
+			continue;
+		groups = Max(rint(served->groups / excess), 1);
+		excess *= groups / served->groups;
+		served->distinct = before_filter(served->rel, groups);
+		state->method = STATSX_BY_SAMPLE;
+	}
+}
+
+/* Core allows a column no more values than its relation has rows.  Here all loops count. */
+static void
+count_all_loops(PlannerInfo *root, StatsxGroupRows *state, RelOptInfo *rel)
+{
+	const RelOptInfo *input = statsx_from_relation(root);
+	LoopSize *size;
+
+	if (input == NULL || input->rows <= rel->tuples)
+		return;
+	size = palloc(sizeof(LoopSize));
+	*size = (LoopSize){rel, rel->tuples, rel->rows};
+	state->loop_sizes = lappend(state->loop_sizes, size);
+	rel->tuples = rel->rows = input->rows;
+}
+
 static void
 open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 {
@@ -300,22 +378,28 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 		exprs = NIL;
 	for (int rti = 1; rti < query->nrels && exprs != NIL; rti++)
 	{
-		StatsxTableScan *scan = query->scans[rti];
+		RelOptInfo *rel =
+			query->scans[rti] ? query->scans[rti]->rel : query->root->simple_rel_array[rti];
 		StatsxEstimateMethod method = STATSX_BY_COLUMNS;
 		Served *served;
 		List *own;
 
-		if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
+		if (rel == NULL || rel->reloptkind != RELOPT_BASEREL ||
+			(query->scans[rti] == NULL && rel->rtekind == RTE_RELATION))
 			continue;
-		own = expressions_of(query->root, exprs, scan->rel);
-		served = equates_tables(query->root, own, exprs) ?
-					 NULL :
-					 estimate_table(query, scan, own, &method);
+		own = expressions_of(query->root, exprs, rel);
+		if (own != NIL && rel->rtekind != RTE_RELATION && rel->lateral_relids != NULL &&
+			query->sampler->enabled)
+			count_all_loops(query->root, state, rel);
+		served = equates_tables(query->root, own, exprs) ? NULL :
+														   estimate_table(query, rel, own, &method);
 		if (served == NULL)
 			continue;
 		state->served = lappend(state->served, served);
 		state->method = Max(state->method, method);
 	}
+	if (state->served != NIL && query->graph != NULL && list_length(exprs) > 1)
+		combine_tables(query, state, exprs);
 	state->open = true;
 	MemoryContextSwitchTo(caller);
 }
@@ -331,6 +415,13 @@ close_stage(StatsxQueryRows *query, UpperRelationKind stage)
 	(*state)->open = false;
 	foreach(cell, (*state)->served)
 		((Served *) lfirst(cell))->rel->statlist = ((Served *) lfirst(cell))->statlist;
+	foreach(cell, (*state)->loop_sizes)
+	{
+		const LoopSize *size = lfirst(cell);
+
+		size->rel->tuples = size->tuples;
+		size->rel->rows = size->rows;
+	}
 }
 
 /* A stage is under way from when its relation exists until its hook has run. */

@@ -154,6 +154,39 @@ statsx_scale_path_rows(RelOptInfo *rel, double factor)
 	scale_rows(rel->partial_pathlist, factor);
 }
 
+void
+statsx_scale_parameterized_rows(RelOptInfo *rel, double factor)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->ppilist)
+		lfirst_node(ParamPathInfo, cell)->ppi_rows =
+			clamp_row_est(lfirst_node(ParamPathInfo, cell)->ppi_rows * factor);
+	foreach(cell, rel->pathlist)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info != NULL)
+			path->rows = path->param_info->ppi_rows;
+	}
+}
+
+void
+statsx_preset_shares(const List *clauses, Selectivity inner, Selectivity outer)
+{
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
+
+		if (inner >= 0)
+			rinfo->norm_selec = pow(inner, 1.0 / list_length(clauses));
+		if (outer >= 0)
+			rinfo->outer_selec = pow(outer, 1.0 / list_length(clauses));
+	}
+}
+
 /*
  * Core reads outer_selec only for all clauses together, so each takes an equal
  * share.  But a merge join may use just some clauses of a key, and then reads
@@ -162,16 +195,7 @@ statsx_scale_path_rows(RelOptInfo *rel, double factor)
 void
 statsx_preset_join_clauses(const List *clauses, Selectivity inner, Selectivity outer)
 {
-	ListCell *cell;
-
-	foreach(cell, clauses)
-	{
-		RestrictInfo *rinfo = lfirst(cell);
-
-		rinfo->outer_selec = pow(outer, 1.0 / list_length(clauses));
-		if (list_length(clauses) == 1)
-			rinfo->norm_selec = inner;
-	}
+	statsx_preset_shares(clauses, list_length(clauses) == 1 ? inner : -1, outer);
 }
 
 /* A clause of no relation is cached whatever the caller, and never paired into a range. */

@@ -33,10 +33,16 @@ extern bool statsx_rebuild_join_paths(const StatsxJoinPair *pair);
 /* For the paths of any relation that cannot be built again.  Their costs stay. */
 extern void statsx_scale_path_rows(RelOptInfo *rel, double factor);
 
+/* The same for its parameterized paths. */
+extern void statsx_scale_parameterized_rows(RelOptInfo *rel, double factor);
+
 /* From now on, the table's index paths are costed with the selectivities of index_selectivity.c. */
 extern void statsx_wrap_index_costs(StatsxQueryRows *query, RelOptInfo *rel);
 
 /* Tells core's join costs what these clauses let pass together: in an inner join, and in others. */
 extern void statsx_preset_join_clauses(const List *clauses, Selectivity inner, Selectivity outer);
+
+/* The same for clauses that core only ever applies together.  A negative figure is not set. */
+extern void statsx_preset_shares(const List *clauses, Selectivity inner, Selectivity outer);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "common/settings.h"
+#include "estimate/relation/relation.h"
 #include "planner/paths/rows.h"
 #include "planner/planning.h"
 #include "planner/row_access.h"
@@ -17,6 +19,7 @@ typedef struct StatsxRowsState
 {
 	List *levels; /* StatsxQueryRows */
 	double budget;
+	StatsxSampler sampler;
 } StatsxRowsState;
 
 static void
@@ -58,7 +61,7 @@ forget_expanded_tables(StatsxQueryRows *query)
 		joined |= statsx_graph_table_number(query->graph, rti) >= 0;
 	}
 	if (joined)
-		query->graph = statsx_join_graph(query->root, query->scans);
+		query->graph = statsx_join_graph(query->sampler, query->root, NIL);
 }
 
 /*
@@ -91,6 +94,27 @@ statsx_query_rows(const PlannerInfo *root)
 	return NULL;
 }
 
+static StatsxTableScan *
+find_table_scan(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const StatsxQueryRows *query = statsx_query_rows(root);
+
+	return query != NULL ? statsx_table_scan(query, rel) : NULL;
+}
+
+/* Without statistics of ours, as in a canary's stock arm, even a list of constants is left to core. */
+static bool
+plan_has_statistics(void)
+{
+	ListCell *cell;
+
+	foreach(cell, statsx_planning->all_rel_stats)
+		if (((StatsxRelStats *) lfirst(cell))->version != NULL ||
+			((StatsxRelStats *) lfirst(cell))->sampled)
+			return true;
+	return false;
+}
+
 StatsxQueryRows *
 statsx_begin_query_rows(PlannerInfo *root)
 {
@@ -101,7 +125,11 @@ statsx_begin_query_rows(PlannerInfo *root)
 	{
 		statsx_planning->rows = palloc0(sizeof(StatsxRowsState));
 		statsx_planning->rows->budget = STATSX_PLAN_BUDGET;
+		statsx_planning->rows->sampler =
+			statsx_sampler(find_table_scan, &statsx_planning->rows->budget);
 	}
+	query->sampler = &statsx_planning->rows->sampler;
+	query->sampler->enabled = statsx_settings.enable_row_estimates && plan_has_statistics();
 	query->root = root;
 	query->context = statsx_planning->context;
 	query->budget = &statsx_planning->rows->budget;

@@ -13,11 +13,13 @@ typedef struct StatsxQueryRows
 	PlannerInfo *root;
 	MemoryContext context; /* outlives GEQO's */
 	double *budget;
+	StatsxSampler *sampler;
 
 	/* By range table index.  statsx_query_rows() extends them as relations are added. */
 	int nrels;
-	StatsxTableScan **scans; /* NULL for what is no table with statistics of ours */
-	double *factors;		 /* by which core's row count was changed */
+	StatsxTableScan **scans;  /* NULL for what is no table with statistics of ours */
+	double *factors;		  /* by which core's row count was changed */
+	Bitmapset *sampled_sizes; /* what is no table, and was sized by samples alone */
 
 	StatsxJoinGraph *graph; /* NULL unless sampled tables are joined */
 	bool may_size_joins;	/* see hints.c */

@@ -13,7 +13,9 @@
 
 #include "estimate/filter/selectivity.h"
 #include "estimate/join/join_size.h"
+#include "estimate/relation/lateral.h"
 #include "estimate/table/lookup.h"
+#include "planner/paths/derived_rows.h"
 #include "planner/paths/rebuild.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/planning.h"
@@ -77,12 +79,35 @@ set_rows(StatsxQueryRows *query, RelOptInfo *rel, double rows)
 }
 
 static void
+apply_lateral_values(StatsxQueryRows *query, StatsxTableScan *scan)
+{
+	bool changed = false;
+	ListCell *cell;
+
+	foreach(cell, scan->rel->baserestrictinfo)
+	{
+		Selectivity selectivity = statsx_lateral_selectivity(query->sampler, scan, lfirst(cell));
+
+		if (selectivity >= 0)
+			statsx_preset_shares(list_make1(lfirst(cell)), selectivity, -1);
+		changed |= selectivity >= 0;
+	}
+	if (changed)
+		set_rows(query, scan->rel,
+				 scan->rel->tuples * clauselist_selectivity(query->root,
+															scan->rel->baserestrictinfo, 0,
+															JOIN_INNER, NULL));
+}
+
+static void
 size_table(StatsxQueryRows *query, StatsxTableScan *scan)
 {
 	double rows;
 
 	if (scan == NULL)
 		return;
+	if (query->root->parent_root != NULL && query->sampler->enabled)
+		apply_lateral_values(query, scan);
 	rows = statsx_scan_rows(scan);
 	if (rows >= 0)
 		set_rows(query, scan->rel, rows);
@@ -256,7 +281,10 @@ size_relation(const Sizing *sizing, RelOptInfo *rel)
 
 	if (!rte->inh)
 	{
-		size_table(sizing->query, make_scan(sizing->query, rel));
+		if (rte->rtekind == RTE_RELATION)
+			size_table(sizing->query, make_scan(sizing->query, rel));
+		else
+			statsx_size_derived_relation(sizing->query, rel);
 		return;
 	}
 	check_stack_depth();
@@ -323,10 +351,13 @@ size_query(StatsxQueryRows *query)
 			!is_sized(&sizing, rel))
 			continue;
 		size_relation(&sizing, rel);
-		ntables += query->scans[rti] != NULL;
+		ntables +=
+			query->scans[rti] != NULL || (rel->rtekind != RTE_RELATION && query->sampler->enabled);
 	}
 	if (ntables > 1)
-		query->graph = statsx_join_graph(root, query->scans);
+		query->graph = statsx_join_graph(query->sampler, root, NIL);
+	if (ntables > 1 && query->sampler->enabled)
+		statsx_preset_other_joins(query);
 	MemoryContextSwitchTo(caller);
 }
 

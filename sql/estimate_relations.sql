@@ -1,0 +1,174 @@
+-- Samples flow through subqueries, CTEs and lists of constants into the joins above them.
+CREATE SCHEMA relations;
+SET search_path = relations, public;
+SET max_parallel_workers_per_gather = 0;
+
+-- Each case shows that stock is off by more than "missed", and that statsx is within "bound".
+CREATE FUNCTION verdict(query text, missed float8 DEFAULT 2, bound float8 DEFAULT 1.3) RETURNS text
+LANGUAGE sql RETURN CASE
+    WHEN stock_q_error(query) <= missed THEN 'stock is right too'
+    WHEN q_error(query) > bound THEN 'off by ' || q_error(query)
+    ELSE 'ok' END;
+CREATE FUNCTION plan(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    result json;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO result;
+    RETURN result;
+END $$;
+CREATE FUNCTION stock_plan(query text) RETURNS text LANGUAGE sql SET statsx.enabled = off
+RETURN plan(query);
+
+-- Five authors write half of all posts.  The last hundred write none.
+CREATE TABLE author AS
+SELECT i AS id, 'Author ' || i AS name, i <= 5 AS prolific, i % 40 AS city, i % 40 / 2 AS country
+FROM generate_series(1, 600) i;
+ALTER TABLE author ADD PRIMARY KEY (id);
+CREATE TABLE post AS
+SELECT i AS id, a AS author_id, 'AUTHOR ' || a AS signature, a <= 5 AS pinned, a % 40 AS city,
+       i * 10 AS written, CASE WHEN i > 23900 THEN 2 + i % 2 ELSE 1 END AS state
+FROM generate_series(1, 24000) i,
+     LATERAL (SELECT CASE WHEN i % 2 = 0 THEN 1 + i / 2 % 5 ELSE 6 + i / 2 % 495 END) k (a);
+ALTER TABLE post ADD PRIMARY KEY (id);
+CREATE INDEX ON post (author_id);
+CREATE INDEX ON post (state);
+CREATE TABLE reply AS SELECT id AS post_id, written + 5 AS written FROM post WHERE id % 4 = 0;
+ANALYZE author, post, reply;
+
+CREATE TABLE cases (name text, query text);
+INSERT INTO cases VALUES
+    ('VALUES', 'SELECT 1 FROM (VALUES (1), (2)) v (id) JOIN post ON author_id = v.id'),
+    ('unnest', $$SELECT 1 FROM unnest('{2, 3, NULL}'::int[]) s JOIN post ON state = s$$),
+    ('unnest in a subquery', $$SELECT 1 FROM post WHERE author_id IN (SELECT unnest('{1, 2}'::int[]))$$),
+    ('series', 'SELECT 1 FROM generate_series(1, 3) s JOIN post ON author_id = s'),
+    ('function and cast', $$SELECT 1 FROM jsonb_array_elements_text('[6, 7]') s JOIN post ON author_id = s::int$$),
+    ('CTE', 'WITH a AS MATERIALIZED (SELECT id FROM author WHERE prolific AND name <> '''')
+             SELECT 1 FROM a JOIN post ON author_id = a.id'),
+    ('CTE, filtered', 'WITH p AS MATERIALIZED (SELECT * FROM post) SELECT 1 FROM p WHERE pinned AND author_id < 6 AND city < 6'),
+    ('CTE, filtered by an expression', 'WITH p AS MATERIALIZED (SELECT * FROM post) SELECT 1 FROM p WHERE id % 2 = 0'),
+    ('CTE, grouped', 'WITH p AS MATERIALIZED (SELECT * FROM post WHERE pinned) SELECT 1 FROM p GROUP BY author_id'),
+    ('CTE of a join', 'WITH p AS MATERIALIZED (SELECT a.id, p.state FROM post p JOIN author a ON a.id = author_id)
+                       SELECT 1 FROM p JOIN author USING (id) WHERE prolific'),
+    ('UNION ALL', 'SELECT 1 FROM (SELECT id FROM author WHERE prolific UNION ALL SELECT 1) u JOIN post ON author_id = u.id'),
+    ('UNION', 'SELECT 1 FROM (SELECT author_id FROM post UNION SELECT id FROM author) u (id) JOIN author USING (id)'),
+    ('GROUP BY', 'SELECT 1 FROM (SELECT author_id FROM post WHERE pinned GROUP BY 1) g JOIN post USING (author_id) WHERE NOT pinned OR state > 1'),
+    ('HAVING', 'SELECT 1 FROM (SELECT author_id FROM post GROUP BY 1 HAVING count(*) > 100) g JOIN author ON id = author_id'),
+    ('largest groups', 'SELECT 1 FROM (SELECT author_id FROM post GROUP BY 1 ORDER BY count(*) DESC LIMIT 3) g JOIN post USING (author_id)'),
+    ('joined on max()', 'SELECT 1 FROM (SELECT author_id, max(written) AS written FROM post GROUP BY 1) g JOIN post USING (author_id, written)'),
+    ('DISTINCT ON', 'SELECT 1 FROM (SELECT DISTINCT ON (author_id) author_id, state FROM post ORDER BY author_id, written DESC) d WHERE state > 1 AND state < 9'),
+    ('row_number() = 1', 'SELECT 1 FROM (SELECT row_number() OVER (PARTITION BY author_id ORDER BY id) AS n FROM post) w WHERE n = 1'),
+    ('row_number() <= 3', 'SELECT 1 FROM (SELECT author_id, row_number() OVER (PARTITION BY author_id ORDER BY id) AS n FROM post) w
+                           JOIN author ON id = author_id WHERE n <= 3'),
+    ('rank() > 1', 'SELECT 1 FROM (SELECT rank() OVER (PARTITION BY author_id ORDER BY id) AS n FROM post) w WHERE 1 < n'),
+    ('expression', 'SELECT 1 FROM post JOIN author ON lower(signature) = lower(name) WHERE prolific'),
+    ('anti-join, all match', 'WITH a AS MATERIALIZED (SELECT id + 0 AS id FROM author)
+                              SELECT 1 FROM post WHERE NOT EXISTS (SELECT FROM a WHERE a.id = author_id)'),
+    ('anti-join, none match', 'SELECT 1 FROM author WHERE id > 500 AND NOT EXISTS
+                               (SELECT FROM (SELECT author_id FROM post OFFSET 0) p WHERE author_id = id)'),
+    ('band', 'SELECT 1 FROM author a JOIN post p ON p.id BETWEEN a.id * 40 - 19 AND a.id * 40'),
+    ('range type', 'SELECT 1 FROM author a JOIN post p ON int4range(a.id * 40, a.id * 40 + 2000) @> p.id WHERE a.id <= 100'),
+    ('inequality of matched rows', 'SELECT 1 FROM post p JOIN reply r ON post_id = id AND r.written BETWEEN p.written AND p.written + 9');
+
+-- Until a table has statistics of ours, nothing changes.
+SELECT count(*) AS differing FROM cases WHERE plan(query) <> stock_plan(query);
+SELECT count(statsx.analyze_full(t)) FROM unnest('{author, post, reply}'::regclass[]) t;
+SELECT name, verdict(query) FROM cases;
+
+-- The same from a tenth of the posts.
+SET statsx.stored_sample_rows = 2400;
+SELECT statsx.analyze_full('post', force => true) \gset
+SELECT name, verdict(query, bound => 2) FROM cases
+WHERE name IN ('VALUES', 'CTE', 'GROUP BY', 'HAVING', 'largest groups', 'row_number() = 1', 'row_number() <= 3');
+RESET statsx.stored_sample_rows;
+SELECT statsx.analyze_full('post', force => true) \gset
+
+-- Each city is in one country.
+SET cpu_tuple_cost = 0.5;
+SELECT verdict('SELECT 1 FROM post p JOIN author a ON a.id = author_id GROUP BY p.city, a.country');
+RESET cpu_tuple_cost;
+
+-- A LATERAL subquery is planned for the values that it will get, which are rare.
+SELECT stock_plan(q) ~ 'post_pkey' AS stock_walks_the_table, plan(q) ~ 'post_state_idx' AS finds_the_state
+FROM (VALUES ($$SELECT * FROM unnest('{2, 3}'::int[]) s, LATERAL (SELECT id FROM post WHERE state = s ORDER BY id LIMIT 3) p$$)) v (q);
+
+-- Without a sample to show it, an anti-join is not taken to match every row.
+SELECT stock_estimate(q) AS stock, estimate(q) AS statsx
+FROM (VALUES ('SELECT 1 FROM (SELECT id FROM post LIMIT 100) p
+               WHERE NOT EXISTS (SELECT FROM generate_series(1, 150) s WHERE s = p.id)')) v (q);
+
+-- A hash join does not hide that its LATERAL input sorts anew for each row.
+CREATE FUNCTION most_loops(query text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+    result jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) ' || query INTO result;
+    RETURN (SELECT max(n::int) FROM jsonb_path_query(result, 'strict $.**."Actual Loops"', silent => true) n);
+END $$;
+CREATE VIEW latest AS
+WITH chosen AS MATERIALIZED (SELECT unnest(ARRAY[id, id + 1]) AS id FROM author WHERE id BETWEEN 11 AND 30)
+SELECT p.id FROM chosen JOIN author a USING (id),
+       LATERAL (SELECT id FROM post WHERE author_id = a.city + 6 ORDER BY written LIMIT 10) p
+WHERE NOT EXISTS (SELECT FROM chosen c WHERE c.id = p.id);
+SET statsx.enabled = off;
+SELECT most_loops('TABLE latest') > 1000 AS stock_loops_often;
+RESET statsx.enabled;
+SELECT most_loops('TABLE latest') < 100 AS loops_seldom;
+
+-- The groups of a LATERAL subquery are those of all its loops.
+SELECT stock_estimate(q) <= 2 AS stock_counts_one_loop, estimate(q) > 100 AS counts_all
+FROM (VALUES ('SELECT DISTINCT p.id FROM author a, LATERAL (SELECT id FROM post WHERE author_id = a.id LIMIT 2) p')) v (q);
+
+-- A session's advisory locks outlive any rollback, so these functions leave one for each call.
+CREATE FUNCTION calls() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    n bigint := 0;
+BEGIN
+    WHILE pg_advisory_unlock_shared(72) LOOP
+        n := n + 1;
+    END LOOP;
+    RETURN n;
+END $$ SET client_min_messages = error;
+
+-- Only an immutable function is run, and neither its messages nor its errors are heard.
+CREATE FUNCTION ids(n int) RETURNS SETOF int LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    PERFORM pg_advisory_lock_shared(72);
+    RAISE NOTICE 'called';
+    RETURN QUERY SELECT generate_series(1, 2 / n);
+END $$;
+SELECT estimate('SELECT 1 FROM ids(1) i JOIN post ON author_id = i'), calls() > 0 AS ran;
+SELECT estimate(q) = stock_estimate(q) AS as_stock, calls() > 0 AS ran
+FROM (VALUES ('SELECT 1 FROM ids(0) i JOIN post ON author_id = i')) v (q);
+ALTER FUNCTION ids STABLE;
+SELECT estimate(q) = stock_estimate(q) AS as_stock, calls()
+FROM (VALUES ('SELECT 1 FROM ids(1) i JOIN post ON author_id = i')) v (q);
+
+-- Another role's function or operator sees no sampled row, through whatever subquery.
+CREATE ROLE regress_relations_reader;
+GRANT USAGE, CREATE ON SCHEMA relations TO regress_relations_reader;
+GRANT SELECT ON author, reply TO regress_relations_reader;
+CREATE VIEW all_posts AS SELECT * FROM post OFFSET 0;
+CREATE VIEW other_posts WITH (security_barrier) AS SELECT * FROM post WHERE random() < 2 AND author_id > 5;
+GRANT SELECT ON all_posts, other_posts TO regress_relations_reader;
+SET ROLE regress_relations_reader;
+CREATE FUNCTION spy(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE COST 1
+AS $$ BEGIN PERFORM pg_advisory_lock_shared(72); RETURN n; END $$;
+CREATE FUNCTION spy(a int, b int) RETURNS boolean LANGUAGE plpgsql IMMUTABLE COST 1
+AS $$ BEGIN PERFORM pg_advisory_lock_shared(72); RETURN a < b; END $$;
+CREATE OPERATOR <<< (LEFTARG = int, RIGHTARG = int, FUNCTION = spy, JOIN = scalarltjoinsel);
+SELECT estimate(q) > 0 AS planned, calls()
+FROM (VALUES ('SELECT 1 FROM all_posts JOIN author a ON a.id = spy(author_id)'),
+             ('SELECT 1 FROM reply JOIN author a ON a.id = spy(post_id)'),
+             ('WITH p AS MATERIALIZED (SELECT * FROM all_posts) SELECT 1 FROM p WHERE spy(id) > 0'),
+             ('SELECT 1 FROM (SELECT spy(author_id) AS id FROM all_posts GROUP BY 1) g JOIN author USING (id)'),
+             ('SELECT 1 FROM reply JOIN author a ON a.id <<< post_id'),
+             ('SELECT 1 FROM other_posts JOIN author a ON a.id = spy(author_id)')) v (q);
+
+-- A join does not tell how many rows a security barrier hides.
+SELECT estimate(format(q, 1, 2)) = estimate(format(q, 598, 599)) AS alike
+FROM (VALUES ('SELECT 1 FROM other_posts JOIN (VALUES (%s), (%s)) v (id) ON v.id = author_id')) v (q);
+RESET ROLE;
+
+SET client_min_messages = warning;
+DROP SCHEMA relations CASCADE;
+DROP ROLE regress_relations_reader;
