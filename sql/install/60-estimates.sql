@@ -9,7 +9,8 @@ COMMENT ON FUNCTION statsx.show_query_stats(text) IS
 
 CREATE FUNCTION statsx.explain_estimates(query text)
 RETURNS TABLE (node text, relations text[], estimated_rows float8, stock_rows float8,
-               source text, version bigint, collected_at timestamptz, method text)
+               source text, version bigint, collected_at timestamptz, method text,
+               corrections text[])
 LANGUAGE c ROWS 10 AS 'MODULE_PATHNAME', 'statsx_explain_estimates';
 COMMENT ON FUNCTION statsx.explain_estimates(text) IS
     'each row count in a query''s plan, beside stock PostgreSQL''s, and where it came from';

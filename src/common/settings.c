@@ -59,6 +59,7 @@ REPLAN_ON_CHANGE(enabled, bool)
 REPLAN_ON_CHANGE(enable_dynamic_sampling, bool)
 REPLAN_ON_CHANGE(enable_extrapolation, bool)
 REPLAN_ON_CHANGE(enable_row_estimates, bool)
+REPLAN_ON_CHANGE(correct_costs, bool)
 REPLAN_ON_CHANGE(canary_mode, int)
 REPLAN_ON_CHANGE(canary_fraction, double)
 
@@ -169,6 +170,8 @@ define_planner_settings(StatsxSettings *s)
 	define_switch("statsx.enable_row_estimates",
 				  "Estimates filters, groups and joins from the row sample.",
 				  &s->enable_row_estimates, PGC_USERSET, assign_enable_row_estimates);
+	define_switch("statsx.correct_costs", "Corrects the costs of plans, besides their rows.",
+				  &s->correct_costs, PGC_USERSET, assign_correct_costs);
 	define_amount("statsx.cache_size", "Memory for cached statistics, per backend.",
 				  &s->cache_size_kb, 16 * 1024, 0, GUC_UNIT_KB);
 	define_share("statsx.feedback_rate", "Share of executions whose row counts are checked.",

@@ -28,6 +28,7 @@ typedef struct StatsxSettings
 	bool enable_dynamic_sampling;
 	bool enable_extrapolation;
 	bool enable_row_estimates;
+	bool correct_costs;
 	int sample_rows;
 	int stored_sample_rows;
 	int cache_size_kb;

@@ -13,6 +13,7 @@
 #include "observe/canary/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
+#include "planner/correction.h"
 #include "planner/hints.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
@@ -37,7 +38,10 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 	plan = plan_next(STATSX_PLANNER_ARGS);
 
 	if (!planning->left_to_stock)
+	{
+		statsx_limit_jit(plan, planning->delays);
 		statsx_arm_finish(planning->arm, plan, planning->started);
+	}
 	else if (planning->unplanned != NULL)
 	{
 		statsx_forget_levels();

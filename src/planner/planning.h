@@ -35,6 +35,8 @@ typedef struct StatsxPlanning
 	struct StatsxRowsState *rows;
 	struct StatsxSizeState *relation_size;
 	int guc_nest_level; /* hints.c */
+	List *corrections;	/* correction.c */
+	List *delays;		/* likewise */
 } StatsxPlanning;
 
 /* The innermost planning; NULL outside the planner, or if statsx has no part in it. */

@@ -294,6 +294,15 @@ EXCEPTION WHEN lock_not_available THEN
 END
 $$;
 
+DROP FUNCTION statsx.explain_estimates(text);
+CREATE FUNCTION statsx.explain_estimates(query text)
+RETURNS TABLE (node text, relations text[], estimated_rows float8, stock_rows float8,
+               source text, version bigint, collected_at timestamptz, method text,
+               corrections text[])
+LANGUAGE c ROWS 10 AS 'MODULE_PATHNAME', 'statsx_explain_estimates';
+COMMENT ON FUNCTION statsx.explain_estimates(text) IS
+    'each row count in a query''s plan, beside stock PostgreSQL''s, and where it came from';
+
 DROP FUNCTION statsx.lock_together(regclass[]);
 SELECT statsx.follow_publications();
 

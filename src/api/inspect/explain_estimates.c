@@ -21,6 +21,7 @@
 #include "api/inspect/policy_notice.h"
 #include "api/query_text.h"
 #include "common/settings.h"
+#include "planner/correction.h"
 #include "planner/paths/group_rows.h"
 #include "planner/paths/join_rows.h"
 #include "planner/planning.h"
@@ -43,6 +44,7 @@ typedef struct Level
 	PlannerInfo *root;
 	Origin *origins; /* by range table index */
 	List *sampled_joins;
+	List *corrections;
 	StatsxEstimateMethod group_method;
 	StatsxEstimateMethod distinct_method;
 	PlannerInfo *stock;
@@ -86,6 +88,7 @@ note_level(PlannerInfo *root, List **levels)
 	ListCell *cell;
 
 	level->root = root;
+	level->corrections = statsx_reported_corrections(root);
 	level->origins = palloc0(root->simple_rel_array_size * sizeof(Origin));
 	for (int rti = 1; rti < root->simple_rel_array_size; rti++)
 		if (root->simple_rel_array[rti] != NULL &&
@@ -171,7 +174,25 @@ typedef struct Estimate
 	double rows;
 	double stock_rows; /* negative if stock never considered it */
 	StatsxEstimateMethod method;
+	const List *corrections; /* that may be about it */
 } Estimate;
+
+static void
+add_corrections(StatsxRow *row, const Estimate *estimate)
+{
+	ArrayBuildState *texts = NULL;
+	ListCell *cell;
+
+	foreach(cell, estimate->corrections)
+	{
+		const StatsxCorrection *correction = lfirst(cell);
+
+		if (bms_equal(correction->relids, estimate->relids))
+			texts = accumArrayResult(texts, CStringGetTextDatum(correction->text), false, TEXTOID,
+									 CurrentMemoryContext);
+	}
+	statsx_row_add_if(row, texts != NULL, texts ? makeArrayResult(texts, CurrentMemoryContext) : 0);
+}
 
 static void
 emit(FunctionCallInfo fcinfo, const Level *level, Estimate estimate)
@@ -191,6 +212,7 @@ emit(FunctionCallInfo fcinfo, const Level *level, Estimate estimate)
 	statsx_row_add_if(&row, origin.version != 0, Int64GetDatum(origin.version));
 	statsx_row_add_if(&row, origin.collected_at != 0, TimestampTzGetDatum(origin.collected_at));
 	statsx_row_add_text(&row, methods[estimate.method]);
+	add_corrections(&row, &estimate);
 	statsx_row_emit(&row, fcinfo);
 }
 
@@ -209,7 +231,8 @@ emit_scans(FunctionCallInfo fcinfo, const Level *level)
 			continue;
 		emit(fcinfo, level,
 			 (Estimate){level->root->simple_rte_array[rti]->inh ? "append" : "scan", rel->relids,
-						rel->rows, stock ? stock->rows : -1, level->origins[rti].method});
+						rel->rows, stock ? stock->rows : -1, level->origins[rti].method,
+						level->corrections});
 	}
 }
 
@@ -272,7 +295,8 @@ emit_joins(FunctionCallInfo fcinfo, const Level *level, Path *path)
 	emit(fcinfo, level,
 		 (Estimate){"join", path->parent->relids, path->parent->rows, stock ? stock->rows : -1,
 					list_member_ptr(level->sampled_joins, path->parent) ? STATSX_BY_SAMPLE :
-																		  STATSX_BY_COLUMNS});
+																		  STATSX_BY_COLUMNS,
+					level->corrections});
 }
 
 static Path *
@@ -296,7 +320,7 @@ emit_grouping(FunctionCallInfo fcinfo, const Level *level, const char *kind,
 	if (path != NULL)
 		emit(fcinfo, level,
 			 (Estimate){kind, level->root->all_baserels, path->rows, stock ? stock->rows : -1,
-						method});
+						method, NIL});
 }
 
 static void
