@@ -287,6 +287,17 @@ finish_column(const Finishing *finishing, AttrNumber attnum, const StatsxValues 
 }
 
 static void
+put_blocks(const Finishing *finishing)
+{
+	const StatsxSampledRows *rows = &finishing->rows;
+	BlockNumber *blocks = palloc(rows->nrows * sizeof(BlockNumber));
+
+	for (int i = 0; i < rows->nrows; i++)
+		blocks[i] = ItemPointerGetBlockNumberNoCheck(&rows->tuples[i].t_self);
+	statsx_sample_put_blocks(finishing->version, finishing->rel, blocks);
+}
+
+static void
 put_groups(const Finishing *finishing)
 {
 	const StatsxHeader *header = &finishing->version->header;
@@ -344,6 +355,7 @@ statsx_finish(StatsxVersion *version, const StatsxRelationState *relstate,
 	if (unchanged != NULL)
 		return;
 	statsx_sample_put(version, samples, pass->spec->has_parents);
+	put_blocks(&finishing);
 	put_groups(&finishing);
 	statsx_put_expressions(version, relstate->rel, pass->spec, &finishing.rows);
 }

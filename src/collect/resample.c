@@ -51,7 +51,7 @@ due_versions(Oid relid, bool inherited)
 /* A version that is busy stays due, and the next check asks again. */
 static void
 store_sample(const StatsxHeader *header, const StatsxRelationState *relstate, const List *columns,
-			 uint64 sources)
+			 const BlockNumber *blocks, uint64 sources)
 {
 	const StatsxSampleStamp stamp = {.taken_at = relstate->header.collected_at,
 									 .counters = relstate->header.baseline,
@@ -59,6 +59,8 @@ store_sample(const StatsxHeader *header, const StatsxRelationState *relstate, co
 	StatsxVersion *sample = statsx_version_open(&relstate->header);
 
 	statsx_sample_put(sample, columns, !header->inherited && relstate->spec->has_parents);
+	if (blocks != NULL)
+		statsx_sample_put_blocks(sample, relstate->rel, blocks);
 	statsx_version_put_stamp(sample, &stamp);
 	statsx_store_try_replace_sample(header, sample);
 }
@@ -126,6 +128,16 @@ sample_only_spec(Relation rel)
 	return spec;
 }
 
+static BlockNumber *
+blocks_of(const List *rows)
+{
+	BlockNumber *blocks = palloc(list_length(rows) * sizeof(BlockNumber));
+
+	for (int i = 0; i < list_length(rows); i++)
+		blocks[i] = ItemPointerGetBlockNumberNoCheck(&((HeapTuple) list_nth(rows, i))->t_self);
+	return blocks;
+}
+
 static void
 renew_own(StatsxRelationState *relstate)
 {
@@ -138,10 +150,10 @@ renew_own(StatsxRelationState *relstate)
 	foreach(cell, due_versions(relstate->relid, false))
 	{
 		const StatsxHeader *header = lfirst(cell);
+		const List *rows = rows_for(header, &scanned, relstate->rel);
 
-		store_sample(
-			header, relstate,
-			code_rows(relstate->rel, relstate->spec, rows_for(header, &scanned, relstate->rel)), 0);
+		store_sample(header, relstate, code_rows(relstate->rel, relstate->spec, rows),
+					 blocks_of(rows), 0);
 	}
 }
 
@@ -156,7 +168,7 @@ renew_merged(const StatsxRelationState *relstate, const StatsxHeader *header)
 		members.rows += ((const StatsxHeader *) lfirst(cell))->rows;
 	store_sample(header, relstate,
 				 statsx_merge_samples(&members, statsx_spec_create(relstate->rel, NULL, true)),
-				 sources);
+				 NULL, sources);
 }
 
 StatsxOutcome

@@ -4,13 +4,19 @@
  */
 #include "postgres.h"
 
+#include "access/tableam.h"
+#include "catalog/pg_type.h"
 #include "port/pg_bitutils.h"
 #include "utils/datum.h"
+#include "utils/rel.h"
 
 #include "common/settings.h"
 #include "compat.h"
 #include "datum/distribution.h"
 #include "datum/sample.h"
+
+/* The heap order of the sample is kept to one part in this many. */
+#define BLOCK_SLICES 4096
 
 #define MAX_DICTIONARY_BYTES (4 * 1024 * 1024)
 #define MAX_SAMPLE_BYTES (2 * 1024 * 1024)
@@ -339,4 +345,42 @@ statsx_sample_put(StatsxVersion *version, const List *samples, bool has_parents)
 									  sample_prefix(sample, STATSX_SAMPLE_HEAD_ROWS));
 		version->header.sample_rows = Max(version->header.sample_rows, nrows);
 	}
+}
+
+/* Cuts the blocks up to the last sampled one into equal slices, of which those with rows get a code. */
+void
+statsx_sample_put_blocks(StatsxVersion *version, Relation rel, const BlockNumber *blocks)
+{
+	int nrows = version->header.sample_rows;
+	uint16 codes[BLOCK_SLICES] = {0};
+	BlockNumber width = 1;
+	StatsxSampleBlocks *part;
+	StatsxSampleColumn *column;
+
+	if (nrows == 0 || rel->rd_tableam != GetHeapamTableAmRoutine())
+		return;
+	for (int row = 0; row < nrows; row++)
+		width = Max(width, blocks[row] / BLOCK_SLICES + 1);
+	for (int row = 0; row < nrows; row++)
+		codes[blocks[row] / width] = 1;
+
+	column = MemoryContextAlloc(version->context, sizeof(StatsxSampleColumn));
+	*column = (StatsxSampleColumn){
+		.type = statsx_type(OIDOID, InvalidOid),
+		.sorted = true,
+		.values = MemoryContextAlloc(version->context, Min(nrows, BLOCK_SLICES) * sizeof(Datum)),
+		.nrows = nrows,
+		.codes = MemoryContextAlloc(version->context, nrows * sizeof(uint16))};
+	for (int slice = 0; slice < BLOCK_SLICES; slice++)
+		if (codes[slice] != 0)
+		{
+			codes[slice] = column->nvalues;
+			column->values[column->nvalues++] = ObjectIdGetDatum(slice * width);
+		}
+	for (int row = 0; row < nrows; row++)
+		column->codes[row] = codes[blocks[row] / width];
+
+	part = MemoryContextAlloc(version->context, sizeof(StatsxSampleBlocks));
+	*part = (StatsxSampleBlocks){statsx_relation_filenode(rel), column};
+	statsx_version_put(version, &statsx_sample_blocks_part, 0, NULL, part);
 }

@@ -7,6 +7,9 @@
 
 #include "access/htup.h"
 
+#include "storage/block.h"
+#include "utils/relcache.h"
+
 #include "datum/ops.h"
 #include "sketch/distinct.h"
 #include "store/format/parts.h"
@@ -70,5 +73,9 @@ extern double statsx_sample_null_rows(double nulls, double sampled, double table
  * parents also gets the head that their merges read.
  */
 extern void statsx_sample_put(StatsxVersion *version, const List *samples, bool has_parents);
+
+/* Records the block of each row of the version's sample, if the table is a heap. */
+extern void statsx_sample_put_blocks(StatsxVersion *version, Relation rel,
+									 const BlockNumber *blocks);
 
 #endif

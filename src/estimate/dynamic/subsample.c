@@ -161,6 +161,21 @@ shuffle(StatsxSampledRow *rows, int nrows)
 	}
 }
 
+static void
+put_blocks(const StatsxSubsample *sample)
+{
+	int nrows = sample->version->header.sample_rows;
+	Relation rel = table_open(sample->version->header.relid, NoLock);
+	BlockNumber *blocks = palloc(nrows * sizeof(BlockNumber));
+
+	for (int i = 0; i < nrows; i++)
+		blocks[sample->rows[i].place] =
+			ItemPointerGetBlockNumberNoCheck(&sample->rows[i].tuple->t_self);
+	statsx_sample_put_blocks(sample->version, rel, blocks);
+	table_close(rel, NoLock);
+	pfree(blocks);
+}
+
 StatsxSubsample *
 statsx_subsample(const StatsxCandidates *candidates, Oid relid, double rows, int max_rows)
 {
@@ -184,6 +199,7 @@ statsx_subsample(const StatsxCandidates *candidates, Oid relid, double rows, int
 	distinct = take_rows(sample->rows, nrows, candidates, relid);
 	sample->fraction = Min(distinct / rows, 1);
 	shuffle(sample->rows, nrows);
+	put_blocks(sample);
 	return sample;
 }
 

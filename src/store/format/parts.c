@@ -10,6 +10,7 @@
 #include <float.h>
 
 #include "access/htup_details.h"
+#include "catalog/pg_type.h"
 
 #include "common/settings.h"
 #include "sketch/hash.h"
@@ -159,12 +160,10 @@ statsx_sample_code_size(int nvalues)
 }
 
 static void
-write_sample(StringInfo out, const void *object)
+write_coded_values(StringInfo out, const StatsxSampleColumn *sample)
 {
-	const StatsxSampleColumn *sample = object;
 	uint8 *narrow;
 
-	statsx_write_int(out, sample->attnum);
 	statsx_write_type(out, &sample->type);
 	statsx_write_int(out, sample->sorted);
 	statsx_write_values(out, &sample->type, sample->values, sample->nvalues);
@@ -180,13 +179,13 @@ write_sample(StringInfo out, const void *object)
 	pfree(narrow);
 }
 
-static void *
-read_sample(StatsxReader *in)
+static StatsxSampleColumn *
+read_coded_values(StatsxReader *in, AttrNumber attnum)
 {
 	StatsxSampleColumn *sample = palloc0(sizeof(StatsxSampleColumn));
 	uint16 highest = 0;
 
-	sample->attnum = read_attnum(in);
+	sample->attnum = attnum;
 	sample->type = statsx_read_type(in);
 	sample->sorted = statsx_read_int(in, 0, 1);
 	sample->values = statsx_read_values(in, &sample->type, &sample->nvalues);
@@ -205,6 +204,41 @@ read_sample(StatsxReader *in)
 	in->failed |= highest > sample->nvalues || sample->nvalues > STATSX_MAX_STORED_SAMPLE_ROWS ||
 				  sample->nrows > STATSX_MAX_STORED_SAMPLE_ROWS;
 	return sample;
+}
+
+static void
+write_sample(StringInfo out, const void *object)
+{
+	const StatsxSampleColumn *sample = object;
+
+	statsx_write_int(out, sample->attnum);
+	write_coded_values(out, sample);
+}
+
+static void *
+read_sample(StatsxReader *in)
+{
+	return read_coded_values(in, read_attnum(in));
+}
+
+static void
+write_sample_blocks(StringInfo out, const void *object)
+{
+	const StatsxSampleBlocks *blocks = object;
+
+	statsx_write_int(out, blocks->filenode);
+	write_coded_values(out, blocks->column);
+}
+
+static void *
+read_sample_blocks(StatsxReader *in)
+{
+	StatsxSampleBlocks *blocks = palloc(sizeof(StatsxSampleBlocks));
+
+	blocks->filenode = (Oid) statsx_read_int(in, 0, OID_MAX);
+	blocks->column = read_coded_values(in, InvalidAttrNumber);
+	in->failed |= blocks->column->type.typid != OIDOID;
+	return blocks;
 }
 
 /* The NULL flags, and then only the values that are not NULL. */
@@ -289,6 +323,7 @@ const StatsxPartKind statsx_detail_part = {'d', write_detail, read_detail};
 const StatsxPartKind statsx_group_part = {'g', write_group, read_group};
 const StatsxPartKind statsx_sample_part = {'R', write_sample, read_sample};
 const StatsxPartKind statsx_sample_head_part = {'P', write_sample, read_sample};
+const StatsxPartKind statsx_sample_blocks_part = {'B', write_sample_blocks, read_sample_blocks};
 
 int64
 statsx_group_key(const Bitmapset *attnums)

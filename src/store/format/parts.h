@@ -104,6 +104,13 @@ typedef struct StatsxSampleColumn
 	float4 coverage;   /* if values are stored in runs, the share of them that was seen */
 } StatsxSampleColumn;
 
+/* Where in the heap the sampled rows were.  Imports, parents and versions of 1.0 lack this. */
+typedef struct StatsxSampleBlocks
+{
+	Oid filenode;
+	StatsxSampleColumn *column; /* block numbers, rounded down in a large table */
+} StatsxSampleBlocks;
+
 /* Joint statistics of several columns.  NULL counts as a value, as in GROUP BY. */
 typedef struct StatsxGroup
 {
@@ -125,13 +132,14 @@ typedef struct StatsxGroup
 } StatsxGroup;
 
 /* The key is the attribute number unless noted. */
-extern const StatsxPartKind statsx_column_part;		 /* StatsxColumn */
-extern const StatsxPartKind statsx_histogram_part;	 /* StatsxColumn, at the declared sizes */
-extern const StatsxPartKind statsx_detail_part;		 /* StatsxDetail */
-extern const StatsxPartKind statsx_sample_part;		 /* StatsxSampleColumn */
-extern const StatsxPartKind statsx_sample_head_part; /* its first rows, for cheap merges */
-extern const StatsxPartKind statsx_group_part;		 /* StatsxGroup; statsx_group_key() */
-extern const StatsxPartKind statsx_expression_part;	 /* StatsxColumn; statsx_expression_key() */
+extern const StatsxPartKind statsx_column_part;		   /* StatsxColumn */
+extern const StatsxPartKind statsx_histogram_part;	   /* StatsxColumn, at the declared sizes */
+extern const StatsxPartKind statsx_detail_part;		   /* StatsxDetail */
+extern const StatsxPartKind statsx_sample_part;		   /* StatsxSampleColumn */
+extern const StatsxPartKind statsx_sample_head_part;   /* its first rows, for cheap merges */
+extern const StatsxPartKind statsx_sample_blocks_part; /* StatsxSampleBlocks; 0 */
+extern const StatsxPartKind statsx_group_part;		   /* StatsxGroup; statsx_group_key() */
+extern const StatsxPartKind statsx_expression_part;	   /* StatsxColumn; statsx_expression_key() */
 
 extern int64 statsx_group_key(const Bitmapset *attnums);
 extern Bitmapset *statsx_group_attnums(const StatsxGroup *group);
