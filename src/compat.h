@@ -199,6 +199,13 @@
 #define statsx_known_equal(root, a, b) exprs_known_equal(root, a, b)
 #endif
 
+/* 18 gives a pathkey's direction as a comparison type. */
+#if PG_VERSION_NUM >= 180000
+#define statsx_pathkey_descends(key) ((key)->pk_cmptype == COMPARE_GT)
+#else
+#define statsx_pathkey_descends(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
+#endif
+
 /* Some minor releases stamp a composite value with the versions of its attributes' types. */
 #ifdef ATTRIBUTE_VERSION_ATTOPTION
 #include "access/reloptions.h"

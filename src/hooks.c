@@ -44,6 +44,7 @@
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
 #include "planner/outgrown.h"
+#include "planner/paths/early_stop.h"
 #include "planner/paths/group_rows.h"
 #include "planner/paths/join_rows.h"
 #include "planner/paths/lateral_cost.h"
@@ -151,6 +152,7 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 	if (statsx_planning != NULL)
 	{
 		statsx_correct_scan_rows(root, rel);
+		statsx_cost_early_scan_stops(root, rel);
 		statsx_end_filter_estimates(root);
 		statsx_check_approximate_scan(root, rel);
 	}
@@ -163,13 +165,19 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 static RelOptInfo *
 join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 {
+	RelOptInfo *rel;
+
 	if (statsx_planning != NULL)
 		statsx_begin_join_search(root);
 	if (next.join_search)
-		return next.join_search(root, levels_needed, initial_rels);
-	if (enable_geqo && levels_needed >= geqo_threshold)
-		return geqo(root, levels_needed, initial_rels);
-	return standard_join_search(root, levels_needed, initial_rels);
+		rel = next.join_search(root, levels_needed, initial_rels);
+	else if (enable_geqo && levels_needed >= geqo_threshold)
+		rel = geqo(root, levels_needed, initial_rels);
+	else
+		rel = standard_join_search(root, levels_needed, initial_rels);
+	if (statsx_planning != NULL)
+		statsx_cost_early_join_stops(root, rel);
+	return rel;
 }
 
 static void

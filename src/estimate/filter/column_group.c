@@ -117,7 +117,7 @@ passing_combinations(StatsxTableScan *scan, const StatsxClause *clause,
 		return NULL;
 	rows = statsx_rowset_copy(rel_sample->passing);
 	exhaustive = *clause->expression;
-	exhaustive.exhaustive = true;
+	exhaustive.enough_hits = PG_INT32_MAX;
 	if (!statsx_expression_run(&exhaustive, rel_sample, rows, scan->budget, NULL) ||
 		rows->nrows < rel_sample->passing->nrows)
 		return NULL;

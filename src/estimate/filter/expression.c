@@ -87,7 +87,8 @@ statsx_expression_prepare(PlannerInfo *root, Expr *expr, Index varno, double *bu
 									 .attnums = attnums,
 									 .cost = statsx_evaluation_cost((Node *) expr),
 									 .limit = STATSX_EXPRESSION_BUDGET,
-									 .built_in = statsx_is_built_in((Node *) expr)};
+									 .built_in = statsx_is_built_in((Node *) expr),
+									 .enough_hits = ENOUGH_HITS};
 	return expression;
 }
 
@@ -238,8 +239,7 @@ visit_rows(Pass *pass)
 			double cost = load_row(pass, row);
 
 			if (pass->spent + cost > pass->limit ||
-				(hits >= ENOUGH_HITS && pass->spent > NEGLIGIBLE_WORK &&
-				 !pass->expression->exhaustive))
+				(hits >= pass->expression->enough_hits && pass->spent > NEGLIGIBLE_WORK))
 			{
 				statsx_rowset_truncate(pass->rows, row);
 				break;

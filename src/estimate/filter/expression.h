@@ -25,7 +25,7 @@ typedef struct StatsxExpression
 	double cost;		/* of one evaluation */
 	double limit;		/* on the work of one pass over a sample */
 	bool built_in;		/* it may run on the rows of a table that is under a policy */
-	bool exhaustive;	/* go on after enough hits for an estimate */
+	int enough_hits;	/* after which a filter need not be run on further rows */
 } StatsxExpression;
 
 /* estimate_expression_value(), or NULL if that fails or cannot yield anything usable. */

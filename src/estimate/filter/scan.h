@@ -42,6 +42,8 @@ typedef struct StatsxTableScan
 	StatsxPolicy *policy; /* if the samples are of the rows that it lets pass */
 	int nsamples;
 	StatsxRelSample rel_samples[STATSX_MAX_STRATA];
+	bool has_proven_rows;
+	double proven_rows; /* see statsx_proven_rows() */
 } StatsxTableScan;
 
 /* Fills in scan->clauses from their form alone, which is cheap. */

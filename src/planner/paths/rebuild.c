@@ -51,6 +51,22 @@ statsx_rebuild_scan_paths(PlannerInfo *root, RelOptInfo *rel)
 	create_tidscan_paths(root, rel);
 }
 
+List *
+statsx_build_index_paths(StatsxQueryRows *query, RelOptInfo *rel, List *indexes)
+{
+	RelOptInfo found = *rel;
+	List *paths;
+
+	rel->pathlist = rel->partial_pathlist = NIL;
+	rel->indexlist = indexes;
+	create_index_paths(query->root, rel);
+	paths = rel->pathlist;
+	rel->pathlist = found.pathlist;
+	rel->partial_pathlist = found.partial_pathlist;
+	rel->indexlist = found.indexlist;
+	return paths;
+}
+
 /*
  * The cost of a parameterized path depends on the rows of other relations, which
  * have been corrected since.  So only its kind counts: is it one of core's?

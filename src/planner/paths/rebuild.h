@@ -24,6 +24,9 @@ extern bool statsx_has_core_paths(PlannerInfo *root, RelOptInfo *rel, double row
 /* Replaces all paths by those that core builds for a plain table. */
 extern void statsx_rebuild_scan_paths(PlannerInfo *root, RelOptInfo *rel);
 
+/* The paths that core builds with these of the table's indexes.  It keeps its own. */
+extern List *statsx_build_index_paths(StatsxQueryRows *query, RelOptInfo *rel, List *indexes);
+
 /*
  * Builds the paths again, which calls set_join_pathlist_hook again.  Returns
  * false and leaves them alone unless all are core's, and of this pair.

@@ -1,0 +1,98 @@
+/*
+ * order.h
+ *    Places sampled rows in the order in which a scan meets them.
+ */
+#ifndef STATSX_ESTIMATE_WALK_ORDER_H
+#define STATSX_ESTIMATE_WALK_ORDER_H
+
+#include "access/sysattr.h"
+
+#include "datum/ops.h"
+#include "estimate/filter/scan.h"
+
+/* Further keys hardly ever have a tie left to break. */
+#define STATSX_MAX_SORT_KEYS 3
+
+/* In place of a column: the row's block in the heap. */
+#define STATSX_HEAP_ORDER SelfItemPointerAttributeNumber
+
+typedef struct StatsxSortKey
+{
+	AttrNumber attnum; /* sorted by its type's default operator class and its own collation */
+	bool descending;
+	bool nulls_first;
+} StatsxSortKey;
+
+/* Without keys, the order is unknown. */
+typedef struct StatsxScanOrder
+{
+	int nkeys;
+	StatsxSortKey keys[STATSX_MAX_SORT_KEYS];
+} StatsxScanOrder;
+
+/* One relation sample as a walk sees it.  Both sets cover the same prefix of its rows. */
+typedef struct StatsxWalkSample
+{
+	StatsxRelSample rel_sample;
+	StatsxRowSet *visited; /* the rows that the scan would read if it ran to its end */
+	StatsxRowSet *matches; /* those of them that it would return */
+} StatsxWalkSample;
+
+typedef struct StatsxWalkSamples
+{
+	int count;
+	StatsxWalkSample items[STATSX_MAX_REL_SAMPLES];
+} StatsxWalkSamples;
+
+typedef struct StatsxSampledMatch
+{
+	int sample;
+	int row;
+} StatsxSampledMatch;
+
+typedef struct StatsxOrderedMatches
+{
+	int count;
+	StatsxSampledMatch *matches;
+
+	/* private */
+	const StatsxWalkSamples *samples;
+	StatsxScanOrder order;
+	const StatsxSampleColumn *columns[STATSX_MAX_REL_SAMPLES][STATSX_MAX_SORT_KEYS];
+	StatsxOps *ops[STATSX_MAX_SORT_KEYS];
+} StatsxOrderedMatches;
+
+/* The visited rows that come before a match.  Those that tie with it do not count. */
+typedef struct StatsxWalkPosition
+{
+	int sampled;
+	double rows; /* that those stand for */
+} StatsxWalkPosition;
+
+/* The rows of the table that one of the sample stands for. */
+static inline double
+statsx_walk_sample_weight(const StatsxWalkSample *sample)
+{
+	return sample->rel_sample.rows / sample->visited->nrows;
+}
+
+/* Each sampled row's block.  NULL if that is unknown, or CLUSTER or the like has moved the rows. */
+extern const StatsxSampleColumn *statsx_sampled_blocks(const StatsxRelSample *rel_sample);
+
+/* Shortens both sets to at most that many rows, and to the same number. */
+extern void statsx_walk_sample_truncate(StatsxWalkSample *sample, int nrows);
+
+/*
+ * Sorts the matches.  The keys' columns must be loaded, and the samples are cut
+ * to the rows that those have.  NULL if the samples cannot tell the order.
+ */
+extern StatsxOrderedMatches *statsx_order_matches(const StatsxScanOrder *order,
+												  StatsxWalkSamples *samples);
+
+extern StatsxWalkPosition statsx_match_position(const StatsxOrderedMatches *ordered, int match);
+
+/* Sets *low and *high around the code that a value has in a dictionary; equal if it has none. */
+extern void statsx_find_code(const StatsxSampleColumn *column, StatsxOps *ops, Datum value,
+							 int *low, int *high);
+
+#endif

@@ -1,0 +1,404 @@
+/*
+ * early_stop.c
+ *    Costs a path that stops early by the rows that it must pass before it has enough.
+ *
+ * Core charges a query that needs a fraction of a path's rows with its start-up
+ * cost and that fraction of the rest.  Where more of the path must be run than
+ * that, the excess is moved into the start-up cost.  The total stays, and core's
+ * own arithmetic follows: for LIMIT, min() and max(), and up through joins,
+ * Append and incremental sorts.
+ *
+ * A scan is corrected for its own filter.  The rows that joins drop are allowed
+ * for once, in the paths of the complete join.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "common/settings.h"
+#include "planner/correction.h"
+#include "planner/paths/early_stop.h"
+#include "planner/paths/rebuild.h"
+#include "planner/paths/rows_needed.h"
+#include "planner/paths/walk_path.h"
+
+/* A walk that costs less than this to its very end, a millisecond or so, is not worth a look. */
+#define MIN_RUN_COST 500
+
+/* Nor are early matches, unless the plan that would be chosen without them costs this much. */
+#define MIN_COST_TO_SAVE 2000
+
+/* The correction of one relation's paths. */
+typedef struct Correcting
+{
+	StatsxQueryRows *query;
+	RelOptInfo *rel;
+	double fraction;	/* of each path's run cost that core charges */
+	Cost bounded_cost;	/* of the best plan that does not depend on where matches lie */
+	double match_pages; /* see StatsxWalkEstimate */
+	List *estimates;	/* Estimated, since parallel paths walk as their serial twins do */
+} Correcting;
+
+typedef struct Estimated
+{
+	StatsxWalk walk;
+	StatsxWalkEstimate estimate;
+} Estimated;
+
+static Cost
+run_cost(const Path *path)
+{
+	return path->total_cost - path->startup_cost;
+}
+
+static Cost
+expected_cost(const Correcting *correcting, const Path *path)
+{
+	return path->startup_cost + correcting->fraction * run_cost(path);
+}
+
+/* The list is in the order of total cost. */
+static Path *
+cheapest_path(const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+		if (((Path *) lfirst(cell))->param_info == NULL)
+			return lfirst(cell);
+	return NULL;
+}
+
+static Cost
+cost_of_all_rows(PlannerInfo *root, const Path *path)
+{
+	double sorted = pathkeys_contained_in(root->query_pathkeys, path->pathkeys) ? 0 : path->rows;
+
+	/* A sort for the first few rows takes a handful of comparisons for each. */
+	return path->total_cost + 8 * cpu_operator_cost * sorted;
+}
+
+static bool
+begin_correcting(PlannerInfo *root, RelOptInfo *rel, Correcting *correcting)
+{
+	const Path *cheapest;
+
+	if (!statsx_may_stop_early(root) || !statsx_settings.correct_costs ||
+		(cheapest = cheapest_path(rel)) == NULL)
+		return false;
+	*correcting = (Correcting){.query = statsx_query_rows(root),
+							   .rel = rel,
+							   .fraction = statsx_fraction_needed(root, rel),
+							   .bounded_cost = cost_of_all_rows(root, cheapest)};
+	return correcting->query != NULL;
+}
+
+static bool
+same_walk(const StatsxWalk *a, const StatsxWalk *b)
+{
+	return a->scan == b->scan && a->needed == b->needed && a->order.nkeys == b->order.nkeys &&
+		   memcmp(a->order.keys, b->order.keys, a->order.nkeys * sizeof(StatsxSortKey)) == 0 &&
+		   equal(a->bounds, b->bounds);
+}
+
+static StatsxWalkEstimate
+estimate_walk(Correcting *correcting, const StatsxWalk *walk)
+{
+	const RelOptInfo *rel = correcting->rel;
+	Estimated *entry;
+	ListCell *cell;
+
+	foreach(cell, correcting->estimates)
+		if (same_walk(&((Estimated *) lfirst(cell))->walk, walk))
+			return ((Estimated *) lfirst(cell))->estimate;
+	entry = palloc(sizeof(Estimated));
+	entry->walk = *walk;
+	entry->estimate = IS_JOIN_REL(rel) ?
+						  statsx_estimate_join_walk(walk, correcting->query->graph, rel->rows) :
+						  statsx_estimate_walk(walk);
+	correcting->estimates = lappend(correcting->estimates, entry);
+	correcting->match_pages = Max(correcting->match_pages, entry->estimate.pages);
+	return entry->estimate;
+}
+
+static void
+report(const Correcting *correcting, const Path *scan, const StatsxWalkEstimate *estimate)
+{
+	static const char *const names[] = {[STATSX_SPREAD_EARLY] = "early matches",
+										[STATSX_SPREAD_LATE] = "late matches",
+										[STATSX_SPREAD_UNKNOWN] = "few matches"};
+	PlannerInfo *root = correcting->query->root;
+
+	if (statsx_explaining_costs())
+		statsx_report_correction(root, correcting->rel->relids, names[estimate->spread],
+								 "%d of %d sampled rows match; %s is costed at %.2g%% of its rows",
+								 estimate->hits, estimate->sampled, statsx_name_scan(root, scan),
+								 100 * estimate->share);
+}
+
+/* Makes core's charge for that fraction of the path come to the estimated share of the walk. */
+static bool
+delay(const Correcting *correcting, Path *path, const Path *scan, const StatsxWalk *walk,
+	  double fraction, const StatsxWalkEstimate *estimate)
+{
+	if ((estimate->spread != STATSX_SPREAD_LATE && estimate->spread != STATSX_SPREAD_UNKNOWN) ||
+		estimate->share <= fraction)
+		return false;
+	statsx_delay_path(path, walk->run_cost * (estimate->share - fraction) / (1 - fraction));
+	report(correcting, scan, estimate);
+	return true;
+}
+
+/*
+ * No start-up cost can express less than the even share, so early matches must
+ * lower the total.  That is sound only if nothing but the LIMIT reads the path.
+ */
+static bool
+may_lower_total(const Correcting *correcting, const Path *path)
+{
+	const PlannerInfo *root = correcting->query->root;
+
+	return correcting->bounded_cost >= MIN_COST_TO_SAVE && root->limit_tuples > 0 &&
+		   statsx_is_top_rel(root, correcting->rel) && !path->parallel_aware &&
+		   pathkeys_contained_in(root->query_pathkeys, path->pathkeys);
+}
+
+/*
+ * A partition's walk is used if its table's is, however well another path would
+ * serve this one partition.  So the comparison is with one of average density.
+ */
+static bool
+may_be_chosen(const Correcting *correcting, const Path *path, double density)
+{
+	Cost rival = correcting->bounded_cost;
+
+	if (IS_OTHER_REL(correcting->rel))
+		rival += (density * correcting->rel->tuples + 2) * random_page_cost;
+	return expected_cost(correcting, path) < rival;
+}
+
+/* Sets the share of the table's rows that pass, and returns the number of its relations. */
+static int
+describe_table(const Correcting *correcting, double *density)
+{
+	const RelOptInfo *rel = correcting->rel;
+	const RelOptInfo *table = rel;
+	const StatsxTableScan *scan;
+	int relid;
+
+	if (bms_get_singleton_member(rel->top_parent_relids, &relid))
+		table = correcting->query->root->simple_rel_array[relid];
+	scan = statsx_table_scan(correcting->query, table);
+	*density = scan != NULL ? Min(table->rows / Max(scan->tuples, 1), 1) : 1;
+	return Max(bms_num_members(table->live_parts), 1);
+}
+
+/* Returns whether the path has become more expensive. */
+static bool
+correct_scan(Correcting *correcting, Path *path)
+{
+	RelOptInfo *rel = correcting->rel;
+	StatsxWalk walk = {.scan = statsx_table_scan(correcting->query, rel),
+					   .bounded_cost = correcting->bounded_cost};
+	double density;
+	int nrels = describe_table(correcting, &density);
+	bool chosen = may_be_chosen(correcting, path, density);
+	StatsxWalkEstimate estimate;
+
+	if (!statsx_path_streams(correcting->query->root, path) ||
+		!(chosen || may_lower_total(correcting, path)) || run_cost(path) * nrels < MIN_RUN_COST ||
+		!statsx_describe_scan(path, &walk) || walk.run_cost * nrels < MIN_RUN_COST)
+		return false;
+	walk.needed = statsx_rows_needed(correcting->query, rel, path->pathkeys);
+	if (walk.needed <= 0)
+		return false;
+	estimate = estimate_walk(correcting, &walk);
+	if (estimate.spread == STATSX_SPREAD_EARLY && !chosen && estimate.share < correcting->fraction)
+	{
+		path->total_cost -= walk.run_cost * (1 - estimate.share / correcting->fraction);
+		report(correcting, path, &estimate);
+	}
+
+	/* Core's fraction is of all partitions, or of a join, and says nothing of this scan's share. */
+	return delay(correcting, path, path, &walk,
+				 statsx_is_top_rel(correcting->query->root, rel) ? correcting->fraction : 0,
+				 &estimate);
+}
+
+/* A scan that returns every row it reads costs what core says, wherever those lie. */
+static void
+find_bounded_cost(Correcting *correcting)
+{
+	ListCell *cell;
+
+	foreach(cell, correcting->rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+		StatsxWalk walk = {0};
+
+		if (statsx_path_streams(correcting->query->root, path) &&
+			expected_cost(correcting, path) < correcting->bounded_cost &&
+			statsx_describe_scan(path, &walk) && walk.run_cost == 0)
+			correcting->bounded_cost = expected_cost(correcting, path);
+	}
+}
+
+/* Returns the paths that have become more expensive. */
+static List *
+correct_scans(Correcting *correcting, const List *paths)
+{
+	List *delayed = NIL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+		if (correct_scan(correcting, lfirst(cell)))
+			delayed = lappend(delayed, lfirst(cell));
+	return delayed;
+}
+
+/*
+ * Matches that lie late mostly lie together, while core takes a bitmap scan to find
+ * them all over the table.  Left at that, it would still lose to a much slower walk.
+ */
+static void
+discount_bitmap(const Correcting *correcting, BitmapHeapPath *path)
+{
+	RelOptInfo *rel = correcting->rel;
+	PlannerInfo *root = correcting->query->root;
+	double fetched;
+	double scattered = compute_bitmap_pages(root, rel, path->bitmapqual, 1, NULL, &fetched);
+	double pages = correcting->match_pages + Max(fetched - rel->rows, 0);
+	Cost reading =
+		run_cost(&path->path) - fetched * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
+
+	if (correcting->match_pages <= 0 || 2 * pages > scattered || reading <= 0)
+		return;
+	path->path.total_cost -= reading * (1 - pages / scattered);
+	statsx_report_correction(root, rel->relids, "clustered matches",
+							 "a bitmap scan reads about %.0f pages, not %.0f", pages, scattered);
+}
+
+/* add_path() has dropped the index paths that the delayed ones seemed to beat. */
+static void
+restore_rivals(Correcting *correcting, const List *delayed)
+{
+	RelOptInfo *rel = correcting->rel;
+	List *indexes = list_copy(rel->indexlist);
+	List *rivals;
+	ListCell *cell;
+
+	foreach(cell, delayed)
+		if (IsA(lfirst(cell), IndexPath))
+			indexes = list_delete_ptr(indexes, ((IndexPath *) lfirst(cell))->indexinfo);
+	rivals = statsx_build_index_paths(correcting->query, rel, indexes);
+	foreach(cell, rivals)
+	{
+		Path *rival = lfirst(cell);
+
+		if (rival->param_info != NULL)
+			continue;
+		if (IsA(rival, BitmapHeapPath))
+			discount_bitmap(correcting, (BitmapHeapPath *) rival);
+		correct_scan(correcting, rival);
+		add_path(rel, rival);
+	}
+}
+
+/*
+ * An ordered Append walks every partition that has a path in its order.  One
+ * without early matches should be sorted instead, while the others are walked.
+ */
+static void
+offer_sort(const Correcting *correcting, const Path *walk)
+{
+	PlannerInfo *root = correcting->query->root;
+	Path *input = cheapest_path(correcting->rel);
+	Size size = IsA(input, BitmapHeapPath) ? sizeof(BitmapHeapPath) :
+				IsA(input, IndexPath)	   ? sizeof(IndexPath) :
+				IsA(input, Path)		   ? sizeof(Path) :
+											 0;
+
+	if (size == 0 || pathkeys_contained_in(walk->pathkeys, input->pathkeys) ||
+		!pathkeys_contained_in(walk->pathkeys, root->query_pathkeys))
+		return;
+
+	/* add_path() may free the input. */
+	input = memcpy(palloc(size), input, size);
+	add_path(correcting->rel,
+			 (Path *) create_sort_path(root, correcting->rel, input, walk->pathkeys, -1));
+}
+
+static int
+compare_total_costs(const ListCell *a, const ListCell *b)
+{
+	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
+}
+
+void
+statsx_cost_early_scan_stops(PlannerInfo *root, RelOptInfo *rel)
+{
+	Correcting correcting;
+	const StatsxTableScan *scan;
+	List *delayed;
+	const Path *ordered = NULL;
+
+	if (rel->baserestrictinfo == NIL || !begin_correcting(root, rel, &correcting) ||
+		(scan = statsx_table_scan(correcting.query, rel)) == NULL || statsx_scan_is_parent(scan))
+		return;
+
+	/* If all rows are needed, core charges for the whole path already. */
+	if (correcting.fraction >= 1 && bms_membership(root->all_baserels) == BMS_SINGLETON)
+		return;
+	if (!IS_OTHER_REL(rel))
+		find_bounded_cost(&correcting);
+	delayed = correct_scans(&correcting, rel->pathlist);
+	correct_scans(&correcting, rel->partial_pathlist);
+	if (correcting.estimates != NIL)
+		list_sort(rel->pathlist, compare_total_costs);
+	if (delayed == NIL || !statsx_has_core_paths(root, rel, rel->rows))
+		return;
+	if (IS_OTHER_REL(rel) && IsA(linitial(delayed), IndexPath))
+		ordered = linitial(delayed);
+	restore_rivals(&correcting, delayed);
+	if (ordered != NULL)
+		offer_sort(&correcting, ordered);
+}
+
+static void
+correct_join(Correcting *correcting, Path *path)
+{
+	StatsxWalk walk = {.needed = correcting->fraction * correcting->rel->rows,
+					   .run_cost = run_cost(path),
+					   .bounded_cost = correcting->bounded_cost};
+	StatsxWalkEstimate estimate;
+	const Path *scan;
+
+	if (walk.run_cost < MIN_RUN_COST || !statsx_path_streams(correcting->query->root, path) ||
+		expected_cost(correcting, path) >= correcting->bounded_cost)
+		return;
+	scan = statsx_outermost_scan(path, &walk.order);
+	walk.scan = scan != NULL ? statsx_table_scan(correcting->query, scan->parent) : NULL;
+	if (walk.scan == NULL)
+		return;
+	estimate = estimate_walk(correcting, &walk);
+	delay(correcting, path, scan, &walk, correcting->fraction, &estimate);
+}
+
+void
+statsx_cost_early_join_stops(PlannerInfo *root, RelOptInfo *rel)
+{
+	Correcting correcting;
+	ListCell *cell;
+
+	if (!IS_JOIN_REL(rel) || !begin_correcting(root, rel, &correcting) ||
+		!statsx_is_top_rel(root, rel) || correcting.fraction >= 1)
+		return;
+	foreach(cell, list_concat_copy(rel->pathlist, rel->partial_pathlist))
+		correct_join(&correcting, lfirst(cell));
+	if (correcting.estimates != NIL)
+		set_cheapest(rel);
+}
