@@ -143,6 +143,8 @@ locate_matches(const StatsxOrderedMatches *ordered, const StatsxWalkSamples *sam
 		estimate->spread = STATSX_SPREAD_LATE;
 		estimate->share = share;
 	}
+	else if (estimate->spread == STATSX_SPREAD_UNKNOWN)
+		estimate->share = sqrt(fraction * Max(share, fraction));
 	else if (share < fraction / EARLY_FACTOR &&
 			 (share = cautious_share(ordered, totals, match)) < fraction / EARLY_FACTOR)
 	{
@@ -174,8 +176,10 @@ statsx_test_spread(const StatsxScanOrder *order, StatsxWalkSamples *samples, dou
 	estimate.sampled = totals.sampled;
 
 	/*
-	 * The scan may read the expected fraction, or everything.  At the geometric mean
-	 * of the two, it wins just if it can lose a smaller factor than another plan can.
+	 * The scan may read just the expected fraction, or everything up to a
+	 * sampled match, or to its end if there is none.  Costed at the geometric
+	 * mean of the two, it wins only if the factor that it can lose is smaller
+	 * than the other plan's.
 	 */
 	if (totals.hits < STATSX_FEW_MATCHES && !(totals.dense && totals.hits > 0))
 	{

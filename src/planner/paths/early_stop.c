@@ -40,7 +40,7 @@ typedef struct Correcting
 	double fraction;	/* of each path's run cost that core charges */
 	Cost bounded_cost;	/* of the best plan that does not depend on where matches lie */
 	double match_pages; /* see StatsxWalkEstimate */
-	List *estimates;	/* Estimated, since parallel paths walk as their serial twins do */
+	List *estimates;	/* Estimated; several paths may be the same walk */
 } Correcting;
 
 typedef struct Estimated
@@ -105,16 +105,26 @@ same_walk(const StatsxWalk *a, const StatsxWalk *b)
 		   equal(a->bounds, b->bounds);
 }
 
+/*
+ * A parallel path is delayed by as much as its serial twin, which comes first.
+ * Starting workers takes milliseconds, and a walk may well end sooner than we fear.
+ */
 static StatsxWalkEstimate
-estimate_walk(Correcting *correcting, const StatsxWalk *walk)
+estimate_walk(Correcting *correcting, StatsxWalk *walk, bool is_parallel)
 {
 	const RelOptInfo *rel = correcting->rel;
 	Estimated *entry;
 	ListCell *cell;
 
 	foreach(cell, correcting->estimates)
-		if (same_walk(&((Estimated *) lfirst(cell))->walk, walk))
-			return ((Estimated *) lfirst(cell))->estimate;
+	{
+		entry = lfirst(cell);
+		if (!same_walk(&entry->walk, walk))
+			continue;
+		if (is_parallel)
+			walk->run_cost = Max(walk->run_cost, entry->walk.run_cost);
+		return entry->estimate;
+	}
 	entry = palloc(sizeof(Estimated));
 	entry->walk = *walk;
 	entry->estimate = IS_JOIN_REL(rel) ?
@@ -216,7 +226,7 @@ correct_scan(Correcting *correcting, Path *path)
 	walk.needed = statsx_rows_needed(correcting->query, rel, path->pathkeys);
 	if (walk.needed <= 0)
 		return false;
-	estimate = estimate_walk(correcting, &walk);
+	estimate = estimate_walk(correcting, &walk, path->parallel_workers > 0);
 	if (estimate.spread == STATSX_SPREAD_EARLY && !chosen && estimate.share < correcting->fraction)
 	{
 		path->total_cost -= walk.run_cost * (1 - estimate.share / correcting->fraction);
@@ -265,21 +275,31 @@ correct_scans(Correcting *correcting, const List *paths)
  * them all over the table.  Left at that, it would still lose to a much slower walk.
  */
 static void
-discount_bitmap(const Correcting *correcting, BitmapHeapPath *path)
+offer_clustered_bitmap(Correcting *correcting, Path *rival)
 {
 	RelOptInfo *rel = correcting->rel;
 	PlannerInfo *root = correcting->query->root;
+	const IndexPath *index = (IndexPath *) rival;
+	Path *qual = IsA(rival, BitmapHeapPath) ? ((BitmapHeapPath *) rival)->bitmapqual : rival;
+	Path *path;
 	double fetched;
-	double scattered = compute_bitmap_pages(root, rel, path->bitmapqual, 1, NULL, &fetched);
-	double pages = correcting->match_pages + Max(fetched - rel->rows, 0);
-	Cost reading =
-		run_cost(&path->path) - fetched * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
+	double scattered;
+	double pages;
+	Cost reading;
 
-	if (correcting->match_pages <= 0 || 2 * pages > scattered || reading <= 0)
+	if (IsA(rival, IndexPath) && (index->indexclauses == NIL || !index->indexinfo->amhasgetbitmap))
 		return;
-	path->path.total_cost -= reading * (1 - pages / scattered);
+	path = (Path *) create_bitmap_heap_path(root, rel, qual, NULL, 1, 0);
+	scattered = compute_bitmap_pages(root, rel, qual, 1, NULL, &fetched);
+	pages = correcting->match_pages + Max(fetched - rel->rows, 0);
+	reading = run_cost(path) - fetched * (cpu_tuple_cost + rel->baserestrictcost.per_tuple);
+	if (2 * pages > scattered || reading <= 0)
+		return;
+	path->total_cost -= reading * (1 - pages / scattered);
 	statsx_report_correction(root, rel->relids, "clustered matches",
 							 "a bitmap scan reads about %.0f pages, not %.0f", pages, scattered);
+	correct_scan(correcting, path);
+	add_path(rel, path);
 }
 
 /* add_path() has dropped the index paths that the delayed ones seemed to beat. */
@@ -301,8 +321,8 @@ restore_rivals(Correcting *correcting, const List *delayed)
 
 		if (rival->param_info != NULL)
 			continue;
-		if (IsA(rival, BitmapHeapPath))
-			discount_bitmap(correcting, (BitmapHeapPath *) rival);
+		if (correcting->match_pages > 0)
+			offer_clustered_bitmap(correcting, rival);
 		correct_scan(correcting, rival);
 		add_path(rel, rival);
 	}
@@ -384,7 +404,7 @@ correct_join(Correcting *correcting, Path *path)
 	walk.scan = scan != NULL ? statsx_table_scan(correcting->query, scan->parent) : NULL;
 	if (walk.scan == NULL)
 		return;
-	estimate = estimate_walk(correcting, &walk);
+	estimate = estimate_walk(correcting, &walk, path->parallel_workers > 0);
 	delay(correcting, path, scan, &walk, correcting->fraction, &estimate);
 }
 
