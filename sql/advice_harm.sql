@@ -43,6 +43,7 @@ RESET statsx.enable_row_estimates;
 DROP TABLE pairs;
 
 -- Tenant 0's rows are the last.  Told that they are many, the planner may seek the first by id.
+SET statsx.correct_costs = off;
 CREATE TABLE events (id int PRIMARY KEY, tenant int);
 CREATE INDEX ON events (tenant);
 INSERT INTO events SELECT g, g FROM generate_series(1, 20000) g;
@@ -67,6 +68,7 @@ SELECT FROM statsx.reject_canary('events');
 TABLE advised;
 RESET statsx.enable_extrapolation;
 RESET statsx.enable_dynamic_sampling;
+RESET statsx.correct_costs;
 DROP TABLE events;
 
 -- Custom plans need another plan to go to, a skewed parameter, and more at stake than planning.

@@ -75,6 +75,13 @@ SELECT query, verdict(query) FROM (VALUES
 SELECT verdict($$SELECT * FROM event WHERE id > 1000 AND kind IN ('first', 'last') ORDER BY id LIMIT 1$$) AS past_the_first,
        verdict($$SELECT * FROM event WHERE id > 500 AND kind IN ('first', 'last') ORDER BY id LIMIT 1$$) AS among_the_first;
 
+-- Nor those outside a partial index, although FOR UPDATE keeps its predicate as a filter.
+CREATE INDEX event_queue ON event (id) WHERE day >= 100;
+SELECT filter, corrections(query), verdict(query)
+FROM unnest('{day >= 100, day >= 100 AND shop < 50, day >= 155}'::text[]) AS filter,
+     format('SELECT * FROM event WHERE %s ORDER BY id LIMIT 1 FOR UPDATE', filter) AS query;
+DROP INDEX event_queue;
+
 -- A sequential scan meets the rows in the order of the heap.
 \set exists 'SELECT EXISTS (SELECT FROM event WHERE day > 80 AND shop > 5)'
 SELECT verdict(:'exists') AS late,
@@ -184,6 +191,10 @@ FROM (VALUES ('left', 'JOIN account a ON a.id = account WHERE class = 0'),
              ('stayed', 'JOIN account a ON a.id = account WHERE class = 1'),
              ('refunded', 'WHERE id IN (SELECT payment FROM refund)')) AS v (label, rest),
      format('SELECT p.id FROM payment p %s ORDER BY p.id', rest) AS query;
+SET enable_nestloop = off; -- for a merge join
+SELECT stock_sorts(query), sorts(query)
+FROM (VALUES ('SELECT * FROM payment p JOIN event USING (id) WHERE kind = ''last'' ORDER BY id LIMIT 1')) AS v (query);
+RESET enable_nestloop;
 SELECT verdict($$SELECT p.id FROM payment p JOIN batch b ON b.id = batch WHERE name = 'batch 7'
                  ORDER BY p.id DESC LIMIT 1$$) AS by_unique_key;
 

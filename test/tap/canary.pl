@@ -12,11 +12,12 @@ use Test::More;
 my $node = start_node(
 	'main',
 	allows_streaming => 1,
-	conf => "statsx.canary_fraction = 0.2\nmax_parallel_workers_per_gather = 0\nlog_statement = none\n");
+	conf => "statsx.canary_fraction = 0.2\nmax_parallel_workers_per_gather = 0\nlog_statement = none\n"
+	  . "statsx.correct_costs = off\n");
 
 # Tenant 0 arrives after stock's ANALYZE, so the stable arm reads its few rows through the index
 # on tenant.  The canary knows that they are many, walks the primary key to find the first, and
-# meets none until the end.
+# meets none until the end.  Corrected costs would keep it from that, so they are off.
 query(
 	$node, q{
 	CREATE TABLE events (id int PRIMARY KEY, tenant int) WITH (sql_stats_canary_window = '1h');

@@ -40,6 +40,7 @@ typedef struct StatsxWalkSample
 
 typedef struct StatsxWalkSamples
 {
+	bool thinned; /* only a random part of the sampled matches is marked as such */
 	int count;
 	StatsxWalkSample items[STATSX_MAX_REL_SAMPLES];
 } StatsxWalkSamples;

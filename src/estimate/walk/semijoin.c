@@ -189,9 +189,21 @@ survives(const List *joins, const StatsxRelSample *rel_sample, int sample, int r
 	return true;
 }
 
+static bool
+may_miss_partners(const List *joins)
+{
+	ListCell *cell;
+
+	foreach(cell, joins)
+		if (((Join *) lfirst(cell))->sparse || may_miss_partners(((Join *) lfirst(cell))->children))
+			return true;
+	return false;
+}
+
 void
 statsx_semijoin_by_rows(const List *joins, StatsxWalkSamples *samples, int max_hits)
 {
+	samples->thinned = may_miss_partners(joins);
 	for (int s = 0; s < samples->count; s++)
 	{
 		StatsxWalkSample *sample = &samples->items[s];

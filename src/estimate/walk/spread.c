@@ -36,7 +36,7 @@ typedef struct Totals
 static Totals
 add_up(const StatsxWalkSamples *samples)
 {
-	Totals totals = {.dense = true};
+	Totals totals = {.dense = !samples->thinned};
 
 	for (int s = 0; s < samples->count; s++)
 	{

@@ -183,7 +183,7 @@ bind_bounds(Walking *walking, Bitmapset **attnums)
 
 		if (clause->predicate != NULL)
 			predicates = lappend(predicates, clause->predicate);
-		else if (!clause->one_value)
+		else if (!clause->one_value || !clause->readable)
 			walking->order.nkeys = 0;
 		if (clause->readable)
 			*attnums = bms_add_members(*attnums, clause->attnums);

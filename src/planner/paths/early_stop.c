@@ -37,8 +37,9 @@ typedef struct Correcting
 {
 	StatsxQueryRows *query;
 	RelOptInfo *rel;
-	double fraction;	/* of each path's run cost that core charges */
-	Cost bounded_cost;	/* of the best plan that does not depend on where matches lie */
+	double fraction;   /* of each path's run cost that core charges */
+	Cost bounded_cost; /* of the best plan that does not depend on where matches lie */
+	Cost min_run_cost;
 	double match_pages; /* see StatsxWalkEstimate */
 	List *estimates;	/* Estimated; several paths may be the same walk */
 } Correcting;
@@ -93,7 +94,8 @@ begin_correcting(PlannerInfo *root, RelOptInfo *rel, Correcting *correcting)
 	*correcting = (Correcting){.query = statsx_query_rows(root),
 							   .rel = rel,
 							   .fraction = statsx_fraction_needed(root, rel),
-							   .bounded_cost = cost_of_all_rows(root, cheapest)};
+							   .bounded_cost = cost_of_all_rows(root, cheapest),
+							   .min_run_cost = MIN_RUN_COST};
 	return correcting->query != NULL;
 }
 
@@ -179,32 +181,27 @@ may_lower_total(const Correcting *correcting, const Path *path)
 
 /*
  * A partition's walk is used if its table's is, however well another path would
- * serve this one partition.  So the comparison is with one of average density.
+ * serve this one partition.  So it is measured by the standards of the whole table.
  */
-static bool
-may_be_chosen(const Correcting *correcting, const Path *path, double density)
-{
-	Cost rival = correcting->bounded_cost;
-
-	if (IS_OTHER_REL(correcting->rel))
-		rival += (density * correcting->rel->tuples + 2) * random_page_cost;
-	return expected_cost(correcting, path) < rival;
-}
-
-/* Sets the share of the table's rows that pass, and returns the number of its relations. */
-static int
-describe_table(const Correcting *correcting, double *density)
+static void
+allow_for_siblings(Correcting *correcting)
 {
 	const RelOptInfo *rel = correcting->rel;
-	const RelOptInfo *table = rel;
-	const StatsxTableScan *scan;
-	int relid;
+	const RelOptInfo *table =
+		correcting->query->root->simple_rel_array[bms_singleton_member(rel->top_parent_relids)];
+	const StatsxTableScan *scan = statsx_table_scan(correcting->query, table);
+	double density = scan != NULL ? Min(table->rows / Max(scan->tuples, 1), 1) : 1;
 
-	if (bms_get_singleton_member(rel->top_parent_relids, &relid))
-		table = correcting->query->root->simple_rel_array[relid];
-	scan = statsx_table_scan(correcting->query, table);
-	*density = scan != NULL ? Min(table->rows / Max(scan->tuples, 1), 1) : 1;
-	return Max(bms_num_members(table->live_parts), 1);
+	correcting->bounded_cost += (density * rel->tuples + 2) * random_page_cost;
+	correcting->min_run_cost /= Max(bms_num_members(table->live_parts), 1);
+}
+
+/* Would it matter if the path ran much longer than core thinks? */
+static bool
+is_long_walk(const Correcting *correcting, const Path *path)
+{
+	return run_cost(path) >= correcting->min_run_cost &&
+		   statsx_path_streams(correcting->query->root, path);
 }
 
 /* Returns whether the path has become more expensive. */
@@ -214,14 +211,11 @@ correct_scan(Correcting *correcting, Path *path)
 	RelOptInfo *rel = correcting->rel;
 	StatsxWalk walk = {.scan = statsx_table_scan(correcting->query, rel),
 					   .bounded_cost = correcting->bounded_cost};
-	double density;
-	int nrels = describe_table(correcting, &density);
-	bool chosen = may_be_chosen(correcting, path, density);
+	bool chosen = expected_cost(correcting, path) < correcting->bounded_cost;
 	StatsxWalkEstimate estimate;
 
-	if (!statsx_path_streams(correcting->query->root, path) ||
-		!(chosen || may_lower_total(correcting, path)) || run_cost(path) * nrels < MIN_RUN_COST ||
-		!statsx_describe_scan(path, &walk) || walk.run_cost * nrels < MIN_RUN_COST)
+	if (!is_long_walk(correcting, path) || !(chosen || may_lower_total(correcting, path)) ||
+		!statsx_describe_scan(path, &walk) || walk.run_cost < correcting->min_run_cost)
 		return false;
 	walk.needed = statsx_rows_needed(correcting->query, rel, path->pathkeys);
 	if (walk.needed <= 0)
@@ -352,6 +346,43 @@ offer_sort(const Correcting *correcting, const Path *walk)
 			 (Path *) create_sort_path(root, correcting->rel, input, walk->pathkeys, -1));
 }
 
+static bool
+has_long_walk(const Correcting *correcting)
+{
+	ListCell *cell;
+
+	foreach(cell, correcting->rel->pathlist)
+		if (is_long_walk(correcting, lfirst(cell)))
+			return true;
+	return false;
+}
+
+/* Is a sequential scan the statement's only plan, whatever it costs? */
+static bool
+is_without_rival(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	Bitmapset *attnums = NULL;
+	ListCell *cell;
+
+	if (root->parent_root != NULL || root->query_pathkeys != NIL || !statsx_is_top_rel(root, rel))
+		return false;
+	foreach(cell, rel->baserestrictinfo)
+		attnums =
+			bms_join(attnums, statsx_columns_in((Node *) ((RestrictInfo *) lfirst(cell))->clause,
+												rel->relid));
+	foreach(cell, rel->indexlist)
+	{
+		const IndexOptInfo *index = lfirst(cell);
+
+		if (index->predOK || index->indexprs != NIL)
+			return false;
+		for (int column = 0; column < index->nkeycolumns; column++)
+			if (index->indexkeys[column] > 0 && bms_is_member(index->indexkeys[column], attnums))
+				return false;
+	}
+	return true;
+}
+
 static int
 compare_total_costs(const ListCell *a, const ListCell *b)
 {
@@ -372,6 +403,10 @@ statsx_cost_early_scan_stops(PlannerInfo *root, RelOptInfo *rel)
 
 	/* If all rows are needed, core charges for the whole path already. */
 	if (correcting.fraction >= 1 && bms_membership(root->all_baserels) == BMS_SINGLETON)
+		return;
+	if (IS_OTHER_REL(rel))
+		allow_for_siblings(&correcting);
+	if (!has_long_walk(&correcting) || is_without_rival(root, rel))
 		return;
 	if (!IS_OTHER_REL(rel))
 		find_bounded_cost(&correcting);
@@ -397,7 +432,7 @@ correct_join(Correcting *correcting, Path *path)
 	StatsxWalkEstimate estimate;
 	const Path *scan;
 
-	if (walk.run_cost < MIN_RUN_COST || !statsx_path_streams(correcting->query->root, path) ||
+	if (!is_long_walk(correcting, path) ||
 		expected_cost(correcting, path) >= correcting->bounded_cost)
 		return;
 	scan = statsx_outermost_scan(path, &walk.order);

@@ -9,6 +9,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -33,20 +34,47 @@ is_default_order(const Var *column, Oid family, Oid collation)
 		   family == lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
 }
 
+/* A clause that is only ever evaluated on the sample. */
+static RestrictInfo *
+make_bound(Expr *clause)
+{
+	RestrictInfo *bound = makeNode(RestrictInfo);
+
+	bound->clause = clause;
+	return bound;
+}
+
 /* Of a row comparison, its condition on the first column.  That is where the scan starts. */
 static RestrictInfo *
 as_bound(RestrictInfo *rinfo)
 {
 	const RowCompareExpr *row = (RowCompareExpr *) rinfo->clause;
-	RestrictInfo *bound;
 
 	if (!IsA(row, RowCompareExpr))
 		return rinfo;
-	bound = makeNode(RestrictInfo);
-	bound->clause =
-		make_opclause(linitial_oid(row->opnos), BOOLOID, false, linitial(row->largs),
-					  linitial(row->rargs), InvalidOid, linitial_oid(row->inputcollids));
-	return bound;
+	return make_bound(make_opclause(linitial_oid(row->opnos), BOOLOID, false, linitial(row->largs),
+									linitial(row->rargs), InvalidOid,
+									linitial_oid(row->inputcollids)));
+}
+
+/*
+ * Makes a partial index's predicate a bound, and returns the clauses that its rows can
+ * still fail.  Under FOR UPDATE, core keeps the others too, for the sake of rechecks.
+ */
+static List *
+bound_by_predicate(const IndexOptInfo *index, StatsxWalk *walk)
+{
+	List *filter = list_copy(index->indrestrictinfo);
+	ListCell *cell;
+
+	foreach(cell, index->indpred)
+		walk->bounds = lappend(walk->bounds, make_bound(lfirst(cell)));
+	foreach(cell, filter)
+		if (index->indpred != NIL &&
+			predicate_implied_by(list_make1(((RestrictInfo *) lfirst(cell))->clause),
+								 index->indpred, false))
+			filter = foreach_delete_current(filter, cell);
+	return filter;
 }
 
 static void
@@ -127,12 +155,11 @@ static List *
 describe_index(const IndexPath *path, StatsxWalk *walk)
 {
 	const IndexOptInfo *index = path->indexinfo;
-	List *filter = list_copy(index->indrestrictinfo);
+	List *filter = bound_by_predicate(index, walk);
 	bool is_btree = index->relam == BTREE_AM_OID;
 	bool ordered = is_btree;
 	bool bounded = true;
 
-	walk->bounds = list_difference_ptr(index->rel->baserestrictinfo, index->indrestrictinfo);
 	for (int column = 0; column < index->nkeycolumns; column++)
 	{
 		Restriction restriction = bounded ? bound_column(path, column, walk, &filter) : ANY_VALUES;
@@ -165,15 +192,17 @@ static bool
 describe_bitmap(const BitmapHeapPath *path, StatsxWalk *walk)
 {
 	const IndexPath *index = (IndexPath *) path->bitmapqual;
+	List *filter;
 	ListCell *cell;
 
 	if (!IsA(index, IndexPath))
 		return false;
+	filter = bound_by_predicate(index->indexinfo, walk);
 	walk->bounds =
 		list_difference_ptr(path->path.parent->baserestrictinfo, index->indexinfo->indrestrictinfo);
 	foreach(cell, index->indexclauses)
 		add_bounds(walk, lfirst(cell));
-	foreach(cell, index->indexinfo->indrestrictinfo)
+	foreach(cell, filter)
 		if (!is_redundant_with_indexclauses(lfirst(cell), index->indexclauses))
 			walk->run_cost = path->path.total_cost - path->path.startup_cost;
 	return add_key(&walk->order, STATSX_HEAP_ORDER, false, false);
