@@ -12,7 +12,6 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 
-#include "estimate/join/join.h"
 #include "estimate/walk/semijoin.h"
 #include "estimate/walk/spread.h"
 
@@ -65,14 +64,13 @@ make_join(const StatsxJoinGraph *graph, const StatsxEdge *edge, List *children)
 	return join;
 }
 
+/* By Cauchy and Schwarz, at least 1 / skew of the rows have a partner. */
 static bool
-drops_rows(StatsxJoinGraph *graph, const StatsxEdge *edge)
+may_drop_rows(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 {
 	const StatsxJoinTable *target = graph->tables[edge->to];
 
-	return target->rows < MOST_ROWS * target->tuples ||
-		   statsx_join_matching(graph, STATSX_BIT(edge->from), edge->to, edge->classes, 1, 1)
-				   .matched < MOST_ROWS;
+	return target->rows < MOST_ROWS * target->tuples || 1 / edge->skew < MOST_ROWS;
 }
 
 static List *
@@ -89,7 +87,7 @@ joins_from(StatsxJoinGraph *graph, int from, StatsxTableSet *reached)
 			graph, from, to, source->classes & graph->tables[to]->classes & graph->inner_classes);
 		List *children = joins_from(graph, to, reached);
 
-		if (children != NIL || drops_rows(graph, edge))
+		if (children != NIL || may_drop_rows(graph, edge))
 			joins = lappend(joins, make_join(graph, edge, children));
 	}
 	return joins;
