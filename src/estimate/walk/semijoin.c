@@ -74,19 +74,22 @@ may_drop_rows(const StatsxJoinGraph *graph, const StatsxEdge *edge)
 }
 
 static List *
-joins_from(StatsxJoinGraph *graph, int from, StatsxTableSet *reached)
+joins_from(StatsxJoinGraph *graph, int from, StatsxClassSet classes, StatsxTableSet *reached)
 {
-	const StatsxJoinTable *source = graph->tables[from];
-	StatsxTableSet targets = source->neighbors & ~*reached;
+	StatsxTableSet targets = graph->tables[from]->neighbors & ~*reached;
 	List *joins = NIL;
 
 	*reached |= targets;
 	statsx_foreach_bit(to, targets)
 	{
-		const StatsxEdge *edge = statsx_graph_edge(
-			graph, from, to, source->classes & graph->tables[to]->classes & graph->inner_classes);
-		List *children = joins_from(graph, to, reached);
+		StatsxClassSet target_classes = graph->tables[to]->classes & graph->inner_classes;
+		const StatsxEdge *edge;
+		List *children;
 
+		if ((classes & target_classes) == 0)
+			continue;
+		edge = statsx_graph_edge(graph, from, to, classes & target_classes);
+		children = joins_from(graph, to, target_classes, reached);
 		if (children != NIL || may_drop_rows(graph, edge))
 			joins = lappend(joins, make_join(graph, edge, children));
 	}
@@ -96,9 +99,15 @@ joins_from(StatsxJoinGraph *graph, int from, StatsxTableSet *reached)
 List *
 statsx_restricting_joins(StatsxJoinGraph *graph, int table)
 {
+	const StatsxJoinTable *source = graph->tables[table];
 	StatsxTableSet reached = STATSX_BIT(table);
+	StatsxClassSet classes = 0;
 
-	return joins_from(graph, table, &reached);
+	/* A walk's samples hold the table's columns, and no expressions. */
+	statsx_foreach_bit(class, source->classes)
+		if (source->attnums[class] <= source->rel->max_attr)
+			classes |= STATSX_BIT(class);
+	return joins_from(graph, table, classes, &reached);
 }
 
 Bitmapset *
