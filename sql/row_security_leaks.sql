@@ -9,7 +9,7 @@ ALTER DEFAULT PRIVILEGES IN SCHEMA hidden GRANT SELECT ON TABLES TO regress_hidd
 
 CREATE TABLE staff (id int, tenant int, grade int, pay int);
 CREATE INDEX ON staff (grade, pay);
-CREATE INDEX ON staff (pay);
+CREATE INDEX ON staff (id);
 ALTER TABLE staff ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON staff USING (tenant = current_setting('regress.tenant')::int);
 CREATE TABLE member AS SELECT 1 AS tenant;
@@ -57,18 +57,20 @@ INSERT INTO question VALUES
     ('join', 'SELECT * FROM %s JOIN guess USING (grade, pay)'),
     ('semi-join', 'SELECT * FROM %s t WHERE (grade, pay) IN (SELECT grade, pay FROM guess)'),
     ('anti-join', 'SELECT * FROM %s t WHERE NOT EXISTS (SELECT FROM guess g WHERE (g.grade, g.pay) = (t.grade, t.pay))'),
+    ('early stop', 'SELECT * FROM %s WHERE pay = 3 AND grade IN (3, 103) ORDER BY id DESC LIMIT 1'),
     ('self-join', 'SELECT * FROM %1$s a JOIN %1$s b USING (grade, pay)');
 
-CREATE FUNCTION ask(role text, setting text, query text) RETURNS float8 LANGUAGE plpgsql
-SET role = none SET regress.tenant = 0 AS $$
+-- Rows are made so costly that an early stop is worth a look.
+CREATE FUNCTION ask(role text, setting text, query text) RETURNS jsonb LANGUAGE plpgsql
+SET role = none SET regress.tenant = 0 SET cpu_tuple_cost = 1 AS $$
 BEGIN
     PERFORM set_config('role', role, true), set_config('regress.tenant', setting, true);
-    RETURN estimate(query);
+    RETURN top_node(query);
 END $$;
 
 -- Tenant 1 is the role's, and 7 has no rows.  Both fillings have the same rows for tenant 1, and
 -- the same values in each column.  But only in one do the others' grade and pay go together.
-CREATE TABLE answer (linked boolean, role text, setting text, rel text, kind text, estimate float8);
+CREATE TABLE answer (linked boolean, role text, setting text, rel text, kind text, plan jsonb);
 CREATE PROCEDURE fill_and_ask(linked boolean) LANGUAGE plpgsql AS $$
 BEGIN
     TRUNCATE staff;
@@ -84,7 +86,7 @@ BEGIN
     WHERE rel = 'staff' OR role = 'regress_hidden_tenant';
 END $$;
 CREATE VIEW telling AS
-SELECT role, setting, rel, kind FROM answer GROUP BY 1, 2, 3, 4 HAVING min(estimate) <> max(estimate);
+SELECT role, setting, rel, kind FROM answer GROUP BY 1, 2, 3, 4 HAVING count(DISTINCT plan) > 1;
 
 -- Every question tells the two apart for the owner, and none does for the tenant.
 CALL fill_and_ask(true);

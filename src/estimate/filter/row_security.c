@@ -214,6 +214,17 @@ statsx_policy_restrict(StatsxPolicy *policy, const Bitmapset *attnums, StatsxStr
 }
 
 bool
+statsx_policy_hides_sample(const StatsxPolicy *policy)
+{
+	if (policy == NULL || policy->strata[0].whole == NULL)
+		return false;
+	for (int i = 0; i < STATSX_MAX_STRATA; i++)
+		if (policy->strata[i].hits > 0)
+			return false;
+	return true;
+}
+
+bool
 statsx_policy_is_stated(const StatsxPolicy *policy, const List *rinfos)
 {
 	List *stated = NIL;

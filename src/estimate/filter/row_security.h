@@ -57,6 +57,9 @@ extern StatsxPolicyQual *statsx_policy_qual_of(const StatsxPolicy *policy,
 extern int statsx_policy_restrict(StatsxPolicy *policy, const Bitmapset *attnums,
 								  StatsxStratum *strata, int nstrata);
 
+/* Has the policy, which may be NULL, been applied to the samples and left no row of them? */
+extern bool statsx_policy_hides_sample(const StatsxPolicy *policy);
+
 /* Do these RestrictInfo keep out all hidden rows? */
 extern bool statsx_policy_is_stated(const StatsxPolicy *policy, const List *rinfos);
 

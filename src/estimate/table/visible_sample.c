@@ -27,6 +27,29 @@ struct StatsxVisibleSample
 	uint16 *rows;			/* the visible ones, ascending */
 };
 
+/* Which blocks were sampled is no secret, so that dictionary stays whole. */
+static void
+select_blocks(StatsxVisibleSample *sample)
+{
+	const StatsxSampleBlocks *whole =
+		statsx_version_get(sample->whole, &statsx_sample_blocks_part, 0);
+	int count = sample->version->header.sample_rows;
+	StatsxSampleBlocks *blocks;
+	StatsxSampleColumn *column;
+
+	if (whole == NULL || sample->rows[count - 1] >= whole->column->nrows)
+		return;
+	column = palloc(sizeof(StatsxSampleColumn));
+	*column = *whole->column;
+	column->nrows = count;
+	column->codes = palloc(count * sizeof(uint16));
+	for (int row = 0; row < count; row++)
+		column->codes[row] = whole->column->codes[sample->rows[row]];
+	blocks = palloc(sizeof(StatsxSampleBlocks));
+	*blocks = (StatsxSampleBlocks){whole->filenode, column};
+	statsx_version_put(sample->version, &statsx_sample_blocks_part, 0, NULL, blocks);
+}
+
 static StatsxVisibleSample *
 make_sample(StatsxVersion *whole, int examined, const uint16 *rows, int count)
 {
@@ -42,6 +65,7 @@ make_sample(StatsxVersion *whole, int examined, const uint16 *rows, int count)
 	sample = palloc(sizeof(StatsxVisibleSample));
 	*sample = (StatsxVisibleSample){whole, version, examined, palloc(count * sizeof(uint16))};
 	memcpy(sample->rows, rows, count * sizeof(uint16));
+	select_blocks(sample);
 	MemoryContextSwitchTo(caller);
 	return sample;
 }

@@ -12,7 +12,7 @@ typedef struct StatsxVisibleSample StatsxVisibleSample;
 /* The set must not be empty.  Valid until the planning ends. */
 extern StatsxVisibleSample *statsx_visible_sample(StatsxVersion *whole, const StatsxRowSet *rows);
 
-/* A version with no other parts than these columns of the sample; NULL if one is missing. */
+/* A version with no other parts than these columns and the blocks; NULL if one is missing. */
 extern StatsxVersion *statsx_visible_version(StatsxVisibleSample *sample, const Bitmapset *attnums);
 
 #endif

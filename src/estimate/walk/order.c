@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "estimate/dynamic/cdf.h"
+#include "estimate/walk/hidden_rows.h"
 #include "estimate/walk/order.h"
 
 void
@@ -210,6 +211,15 @@ statsx_match_position(const StatsxOrderedMatches *ordered, int match)
 			before += count_before(ordered, k, &ordered->matches[match], s, &tied);
 		position.sampled += before;
 		position.rows += before * statsx_walk_sample_weight(sample);
+	}
+	if (ordered->samples->hidden != NULL)
+	{
+		const StatsxSampledMatch *own = &ordered->matches[match];
+		double hidden = statsx_hidden_rows_before(
+			ordered->samples->hidden, ordered->columns[own->sample][0], own->row, position.rows);
+
+		position.sampled += statsx_as_sampled(ordered->samples, hidden);
+		position.rows += hidden;
 	}
 	return position;
 }

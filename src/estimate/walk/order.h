@@ -43,6 +43,7 @@ typedef struct StatsxWalkSamples
 	bool thinned; /* only a random part of the sampled matches is marked as such */
 	int count;
 	StatsxWalkSample items[STATSX_MAX_REL_SAMPLES];
+	const struct StatsxHiddenRows *hidden; /* that the scan visits too; NULL if none is known */
 } StatsxWalkSamples;
 
 typedef struct StatsxSampledMatch
@@ -79,6 +80,13 @@ statsx_walk_sample_weight(const StatsxWalkSample *sample)
 
 /* Each sampled row's block.  NULL if that is unknown, or CLUSTER or the like has moved the rows. */
 extern const StatsxSampleColumn *statsx_sampled_blocks(const StatsxRelSample *rel_sample);
+
+/* How many of that many rows of the table the samples would hold. */
+static inline int
+statsx_as_sampled(const StatsxWalkSamples *samples, double rows)
+{
+	return (int) Min(rows / statsx_walk_sample_weight(&samples->items[0]), PG_INT32_MAX / 2);
+}
 
 /* Shortens both sets to at most that many rows, and to the same number. */
 extern void statsx_walk_sample_truncate(StatsxWalkSample *sample, int nrows);

@@ -11,6 +11,7 @@
 
 #include <math.h>
 
+#include "estimate/walk/hidden_rows.h"
 #include "estimate/walk/spread.h"
 
 /* The log of the chance below which an even spread is rejected: one in 500. */
@@ -30,7 +31,8 @@ typedef struct Totals
 	int hits;
 	double visited; /* in rows of the table */
 	double matches;
-	bool dense; /* most of the table is in the samples, so positions are what they seem */
+	double error; /* of a position, as a share of the visited rows, other than by chance */
+	bool dense;	  /* most of the table is in the samples, so positions are what they seem */
 } Totals;
 
 static Totals
@@ -50,6 +52,12 @@ add_up(const StatsxWalkSamples *samples)
 		totals.visited += sampled * weight;
 		totals.matches += hits * weight;
 		totals.dense &= weight < 2;
+	}
+	if (samples->hidden != NULL)
+	{
+		totals.sampled += statsx_as_sampled(samples, samples->hidden->rows);
+		totals.visited += samples->hidden->rows;
+		totals.error = samples->hidden->error;
 	}
 	return totals;
 }
@@ -127,7 +135,7 @@ cautious_share(const StatsxOrderedMatches *ordered, const Totals *totals, int ma
 	position = statsx_match_position(ordered, last);
 
 	/* Fewer rows than matches before it: they tie, and the order among them is unknown. */
-	return position.sampled <= match ? 1 : position.rows / totals->visited;
+	return position.sampled <= match ? 1 : position.rows / totals->visited + totals->error;
 }
 
 static void
@@ -138,7 +146,7 @@ locate_matches(const StatsxOrderedMatches *ordered, const StatsxWalkSamples *sam
 	StatsxWalkPosition position = statsx_match_position(ordered, match);
 	double share = position.rows / totals->visited;
 
-	if (share > fraction && is_late(ordered, totals, match, position.sampled))
+	if (share > fraction + totals->error && is_late(ordered, totals, match, position.sampled))
 	{
 		estimate->spread = STATSX_SPREAD_LATE;
 		estimate->share = share;
@@ -151,6 +159,16 @@ locate_matches(const StatsxOrderedMatches *ordered, const StatsxWalkSamples *sam
 		estimate->spread = STATSX_SPREAD_EARLY;
 		estimate->share = share;
 	}
+}
+
+/*
+ * The scan may read just the expected fraction, or everything.  Costed at the geometric
+ * mean of the two, it wins only if the factor that it can lose is smaller than another plan's.
+ */
+StatsxWalkEstimate
+statsx_unknown_spread(double fraction)
+{
+	return (StatsxWalkEstimate){.spread = STATSX_SPREAD_UNKNOWN, .share = sqrt(fraction)};
 }
 
 StatsxWalkEstimate
@@ -172,20 +190,10 @@ statsx_test_spread(const StatsxScanOrder *order, StatsxWalkSamples *samples, dou
 	}
 	ordered = statsx_order_matches(order, samples);
 	totals = add_up(samples);
+	if (totals.hits < STATSX_FEW_MATCHES && !(totals.dense && totals.hits > 0))
+		estimate = statsx_unknown_spread(totals.dense ? 1 : fraction);
 	estimate.hits = totals.hits;
 	estimate.sampled = totals.sampled;
-
-	/*
-	 * The scan may read just the expected fraction, or everything up to a
-	 * sampled match, or to its end if there is none.  Costed at the geometric
-	 * mean of the two, it wins only if the factor that it can lose is smaller
-	 * than the other plan's.
-	 */
-	if (totals.hits < STATSX_FEW_MATCHES && !(totals.dense && totals.hits > 0))
-	{
-		estimate.spread = STATSX_SPREAD_UNKNOWN;
-		estimate.share = totals.dense ? 1 : sqrt(fraction);
-	}
 	if (ordered != NULL && totals.matches > 0)
 		locate_matches(ordered, samples, &totals, fraction, &estimate);
 	return estimate;

@@ -27,6 +27,9 @@ typedef struct StatsxWalkEstimate
 	double pages; /* that hold late matches; 0 if that is unknown */
 } StatsxWalkEstimate;
 
+/* For such a scan as below, if too few of its matches were sampled. */
+extern StatsxWalkEstimate statsx_unknown_spread(double fraction);
+
 /*
  * For a scan that stops after that fraction of its matches.  It looks at about
  * max_hits matches of each sample, and cuts the samples accordingly.

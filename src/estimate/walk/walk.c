@@ -9,8 +9,10 @@
  */
 #include "postgres.h"
 
+#include "estimate/filter/row_security.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/table/shrinkage.h"
+#include "estimate/walk/hidden_rows.h"
 #include "estimate/walk/semijoin.h"
 #include "estimate/walk/walk.h"
 
@@ -36,9 +38,9 @@ typedef struct Walking
 static const StatsxWalkEstimate no_estimate = {.spread = STATSX_SPREAD_EVEN};
 
 static bool
-may_read(const StatsxTableScan *scan, AttrNumber attnum)
+may_read(StatsxTableScan *scan, AttrNumber attnum)
 {
-	return scan->may_read(scan->root, scan->rel->relid, bms_make_singleton(attnum));
+	return statsx_scan_may_sample(scan, bms_make_singleton(attnum));
 }
 
 /* The order of the heap is no secret: any sequential scan shows it. */
@@ -71,7 +73,7 @@ read_samples(Walking *walking, Bitmapset *attnums)
 			attnums = bms_add_member(attnums, walking->order.keys[k].attnum);
 	if (walking->open_column != InvalidAttrNumber)
 		attnums = bms_add_member(attnums, walking->open_column);
-	if (attnums == NULL)
+	if (attnums == NULL && walking->walk->scan->policy == NULL)
 		return false;
 	walking->samples.count = statsx_scan_rel_samples(walking->walk->scan, attnums, rel_samples);
 	for (int s = 0; s < walking->samples.count; s++)
@@ -160,9 +162,8 @@ clause_of(StatsxTableScan *scan, RestrictInfo *rinfo)
 		if (((StatsxClause *) lfirst(cell))->rinfo == rinfo)
 			return lfirst(cell);
 	clause = statsx_clause_parse(rinfo, scan->rel->relid);
-	clause->readable =
-		clause->predicate != NULL && scan->may_read(scan->root, scan->rel->relid, clause->attnums);
-	statsx_clause_bind(clause, scan->root, scan->rel, scan->budget);
+	if (clause->predicate != NULL)
+		statsx_scan_bind_clause(scan, clause);
 	return clause;
 }
 
@@ -183,9 +184,10 @@ bind_bounds(Walking *walking, Bitmapset **attnums)
 
 		if (clause->predicate != NULL)
 			predicates = lappend(predicates, clause->predicate);
-		else if (!clause->one_value || !clause->readable)
+		else if (clause->policy_qual == NULL &&
+				 !(clause->one_value && (clause->readable || clause->visible)))
 			walking->order.nkeys = 0;
-		if (clause->readable)
+		if (clause->readable || clause->visible)
 			*attnums = bms_add_members(*attnums, clause->attnums);
 	}
 	return predicates;
@@ -223,7 +225,8 @@ inspect_filter(Walking *walking, Bitmapset **attnums)
 
 		if (clause->predicate != NULL || clause->expression != NULL)
 			*attnums = bms_add_members(*attnums, clause->attnums);
-		else if (clause->one_value && clause->readable && !bms_overlap(clause->attnums, bounded))
+		else if (clause->one_value && (clause->readable || clause->visible) &&
+				 !bms_overlap(clause->attnums, bounded))
 			walking->open_column = (AttrNumber) bms_singleton_member(clause->attnums);
 	}
 }
@@ -305,7 +308,7 @@ pages_with_matches(const Walking *walking)
 		if (blocks == NULL)
 			return 0;
 		pages += share_of_pages(sample, blocks) * scan->rel->pages * sample->rel_sample.rows /
-				 Max(scan->tuples, 1);
+				 Max(scan->policy != NULL ? scan->policy->rows : scan->tuples, 1);
 	}
 	return pages;
 }
@@ -314,9 +317,14 @@ pages_with_matches(const Walking *walking)
 static bool
 may_trust_early_matches(const StatsxTableScan *scan)
 {
-	return statsx_select_sampled(scan->clauses, false) == NIL &&
-		   (statsx_scan_is_current(scan) ||
-			statsx_rel_stats_origin(scan->rel_stats) == STATSX_FROM_EXTRAPOLATION);
+	ListCell *cell;
+
+	/* A one-time filter, as core makes of a restated policy, stops the scan before it begins. */
+	foreach(cell, statsx_select_sampled(scan->clauses, false))
+		if (!((StatsxClause *) lfirst(cell))->rinfo->pseudoconstant)
+			return false;
+	return statsx_scan_is_current(scan) ||
+		   statsx_rel_stats_origin(scan->rel_stats) == STATSX_FROM_EXTRAPOLATION;
 }
 
 StatsxWalkEstimate
@@ -331,9 +339,12 @@ statsx_estimate_walk(const StatsxWalk *walk)
 	statsx_scan_bind(walk->scan);
 	bounds = bind_bounds(&walking, &attnums);
 	inspect_filter(&walking, &attnums);
-	if ((attnums == NULL && walking.open_column == InvalidAttrNumber) ||
-		!read_samples(&walking, attnums))
+	if (attnums == NULL && walking.open_column == InvalidAttrNumber && walk->scan->policy == NULL)
 		return no_estimate;
+	if (!read_samples(&walking, attnums))
+		return statsx_policy_hides_sample(walk->scan->policy) ?
+				   statsx_unknown_spread(Min(walk->needed / walk->scan->rel->rows, 1)) :
+				   no_estimate;
 	for (int s = 0; s < walking.samples.count; s++)
 	{
 		StatsxWalkSample *sample = &walking.samples.items[s];
@@ -344,6 +355,8 @@ statsx_estimate_walk(const StatsxWalk *walk)
 		rows += statsx_rel_sample_output(&sample->rel_sample);
 	}
 	walking.fraction = Min(walk->needed / Max(rows, 1), 1);
+	walking.samples.hidden =
+		statsx_hidden_rows(walk->scan, &walking.order, walk->bounds, &walking.samples);
 	estimate = test_spread(&walking, &walking.samples);
 	if (estimate.spread == STATSX_SPREAD_EARLY && !may_trust_early_matches(walk->scan))
 		return no_estimate;
@@ -364,7 +377,7 @@ is_unsampled_single_row(PlannerInfo *root, const StatsxJoinGraph *graph, const B
 
 /* A column that is joined to one row of which the samples know nothing, as after a lookup by key. */
 static AttrNumber
-column_joined_to_one_row(const StatsxTableScan *scan, const StatsxJoinGraph *graph)
+column_joined_to_one_row(StatsxTableScan *scan, const StatsxJoinGraph *graph)
 {
 	ListCell *class;
 	ListCell *cell;
@@ -433,7 +446,7 @@ statsx_proven_rows(StatsxTableScan *scan)
 	statsx_scan_parse(scan);
 	attnums = statsx_scan_filter_columns(scan);
 	count = attnums != NULL ? statsx_scan_rel_samples(scan, attnums, rel_samples) : 0;
-	scan->proven_rows = count == 0 ? scan->rel->rows : 0;
+	scan->proven_rows = count == 0 && !statsx_policy_hides_sample(scan->policy) ? scan->rel->rows : 0;
 	for (int s = 0; s < count; s++)
 		if (rel_samples[s].hits > 0)
 			scan->proven_rows += statsx_rel_sample_output(&rel_samples[s]);
