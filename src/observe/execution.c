@@ -23,10 +23,11 @@
 
 #include "common/settings.h"
 #include "observe/canary/apply_verdicts.h"
-#include "observe/canary/measure.h"
-#include "observe/canary/running.h"
+#include "observe/canary/trial_table.h"
 #include "observe/execution.h"
 #include "observe/feedback/feedback.h"
+#include "observe/measure.h"
+#include "observe/plans/running.h"
 #include "store/catalog/catalog.h"
 
 /* Lives in the execution's own memory context. */

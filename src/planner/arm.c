@@ -14,9 +14,9 @@
 #include "utils/timestamp.h"
 
 #include "common/settings.h"
-#include "observe/canary/plan_shape.h"
-#include "observe/canary/plan_tag.h"
-#include "observe/canary/running.h"
+#include "observe/plans/plan_shape.h"
+#include "observe/plans/plan_tag.h"
+#include "observe/plans/running.h"
 #include "planner/arm.h"
 #include "store/state.h"
 

@@ -10,7 +10,7 @@
 
 #include "common/settings.h"
 #include "compat.h"
-#include "observe/canary/query_id.h"
+#include "observe/plans/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
 #include "planner/correction.h"

@@ -19,7 +19,7 @@
 #include "api/commands/explain.h"
 #include "common/family.h"
 #include "compat.h"
-#include "observe/canary/plan_tag.h"
+#include "observe/plans/plan_tag.h"
 #include "store/access.h"
 #include "store/cache.h"
 #include "store/state.h"

@@ -15,7 +15,7 @@
 
 #include "common/settings.h"
 #include "observe/canary/apply_verdicts.h"
-#include "observe/canary/running.h"
+#include "observe/canary/trial_table.h"
 #include "queue/remerge.h"
 #include "queue/work_item.h"
 #include "store/access.h"

@@ -6,22 +6,12 @@
 #ifndef STATSX_OBSERVE_CANARY_TRIAL_TABLE_H
 #define STATSX_OBSERVE_CANARY_TRIAL_TABLE_H
 
-#include "observe/canary/plan_tag.h"
+#include "observe/plans/running.h"
 
 #define STATSX_TRIAL_TABLES 8
 #define STATSX_TRIAL_CANARIES 16
 #define STATSX_TRIAL_PERIODS 32
 #define STATSX_TRIAL_TEXT 200
-
-/* How long after a suspect plan starts a worker looks whether it is still running. */
-#define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
-
-typedef struct StatsxTrialKey
-{
-	uint64 queryid;
-	uint64 trial;
-	Oid database;
-} StatsxTrialKey;
 
 /* What is on trial. */
 typedef struct StatsxTrialSubject
@@ -74,25 +64,6 @@ typedef struct StatsxTrialEntry
 	TimestampTz watched_until; /* a worker has been asked to look then */
 	bool closed;			   /* the verdict, or the end of the window, has been acted on */
 } StatsxTrialEntry;
-
-typedef enum StatsxEnding
-{
-	STATSX_COMPLETED,
-	STATSX_FAILED,
-	STATSX_CUT_SHORT /* by a timeout, a cancellation or a limit on resources */
-} StatsxEnding;
-
-typedef struct StatsxTimedExecution
-{
-	StatsxTrialKey key;
-	StatsxPlanTag tag;
-	bool planned; /* the first of its plan */
-	bool shares;  /* its session gives canaries their share */
-	bool counts;  /* for the verdict */
-	bool held_up; /* still running, but waiting for a lock or the client */
-	StatsxEnding ending;
-	double ms;
-} StatsxTimedExecution;
 
 typedef struct StatsxTrialStatus
 {

@@ -10,9 +10,9 @@
 
 #include "common/family.h"
 #include "common/settings.h"
-#include "observe/canary/query_id.h"
 #include "observe/feedback/feedback.h"
 #include "observe/feedback/recollect.h"
+#include "observe/plans/query_id.h"
 #include "policy/misestimate.h"
 #include "store/catalog/collectable.h"
 

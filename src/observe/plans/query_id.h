@@ -2,8 +2,8 @@
  * query_id.h
  *    The number by which canaries and feedback tell statements apart.
  */
-#ifndef STATSX_OBSERVE_CANARY_QUERY_ID_H
-#define STATSX_OBSERVE_CANARY_QUERY_ID_H
+#ifndef STATSX_OBSERVE_PLANS_QUERY_ID_H
+#define STATSX_OBSERVE_PLANS_QUERY_ID_H
 
 #include "executor/execdesc.h"
 #include "nodes/parsenodes.h"

@@ -8,7 +8,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 
-#include "observe/canary/plan_shape.h"
+#include "observe/plans/plan_shape.h"
 
 static uint64 hash_tree(uint64 hash, const Plan *plan);
 

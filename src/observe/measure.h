@@ -2,13 +2,13 @@
  * measure.h
  *    Times the executions of plans that were made while a canary ran.
  */
-#ifndef STATSX_OBSERVE_CANARY_MEASURE_H
-#define STATSX_OBSERVE_CANARY_MEASURE_H
+#ifndef STATSX_OBSERVE_MEASURE_H
+#define STATSX_OBSERVE_MEASURE_H
 
 #include "executor/executor.h"
 
 #include "compat.h"
-#include "observe/canary/plan_tag.h"
+#include "observe/plans/plan_tag.h"
 
 typedef struct StatsxMeasurement StatsxMeasurement;
 

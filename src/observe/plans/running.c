@@ -11,7 +11,7 @@
 #include "utils/wait_event.h"
 
 #include "common/shmem.h"
-#include "observe/canary/running.h"
+#include "observe/plans/running.h"
 
 #define WAIT_CLASS_MASK 0xFF000000U
 

@@ -11,7 +11,7 @@
 #include "common/hashfn.h"
 
 #include "compat.h"
-#include "observe/canary/query_id.h"
+#include "observe/plans/query_id.h"
 
 void
 statsx_identify_query(Query *query, const char *text)

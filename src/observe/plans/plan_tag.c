@@ -9,7 +9,7 @@
 #include "utils/memutils.h"
 
 #include "common/plan_note.h"
-#include "observe/canary/plan_tag.h"
+#include "observe/plans/plan_tag.h"
 
 /* The key that all tagged plans depend on.  Their own keys count up from it, far from most OIDs. */
 #define EVERY_PLAN 0x80000000

@@ -3,8 +3,8 @@
  *    What a plan remembers of the canaries that were running when it was made.
  *    Other plans carry no tag.
  */
-#ifndef STATSX_OBSERVE_CANARY_PLAN_TAG_H
-#define STATSX_OBSERVE_CANARY_PLAN_TAG_H
+#ifndef STATSX_OBSERVE_PLANS_PLAN_TAG_H
+#define STATSX_OBSERVE_PLANS_PLAN_TAG_H
 
 #include "datatype/timestamp.h"
 #include "nodes/plannodes.h"

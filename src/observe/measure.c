@@ -18,9 +18,10 @@
 #include "common/settings.h"
 #include "compat.h"
 #include "observe/canary/apply_verdicts.h"
-#include "observe/canary/measure.h"
-#include "observe/canary/query_id.h"
-#include "observe/canary/running.h"
+#include "observe/canary/trial_table.h"
+#include "observe/measure.h"
+#include "observe/plans/query_id.h"
+#include "observe/plans/running.h"
 
 struct StatsxMeasurement
 {

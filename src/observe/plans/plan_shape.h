@@ -2,8 +2,8 @@
  * plan_shape.h
  *    Tells plans apart by how they work, whatever their estimates and constants.
  */
-#ifndef STATSX_OBSERVE_CANARY_PLAN_SHAPE_H
-#define STATSX_OBSERVE_CANARY_PLAN_SHAPE_H
+#ifndef STATSX_OBSERVE_PLANS_PLAN_SHAPE_H
+#define STATSX_OBSERVE_PLANS_PLAN_SHAPE_H
 
 #include "nodes/plannodes.h"
 
