@@ -192,6 +192,15 @@
 #define STATSX_RUN_ARGS query, direction, count, once
 #endif
 
+/* 18 counts the searches of an index scan. */
+#if PG_VERSION_NUM >= 180000
+#define statsx_index_beginscan(table, index, snapshot, nkeys) \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#else
+#define statsx_index_beginscan(table, index, snapshot, nkeys) \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#endif
+
 /* 18 lets the caller name an operator family. */
 #if PG_VERSION_NUM >= 180000
 #define statsx_known_equal(root, a, b) exprs_known_equal(root, a, b, InvalidOid)

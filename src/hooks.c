@@ -36,6 +36,7 @@
 #include "common/shmem.h"
 #include "compat.h"
 #include "estimate/dynamic/activity.h"
+#include "estimate/index/single_use.h"
 #include "hooks.h"
 #include "observe/execution.h"
 #include "observe/plans/plan_tag.h"
@@ -223,6 +224,8 @@ static void
 executor_start(QueryDesc *query, int flags)
 {
 	statsx_explain_note_plan(query);
+	if (query->plannedstmt->invalItems != NIL)
+		statsx_drop_single_use_plan(query->plannedstmt);
 
 	/* The statement may call a function whose cached plans date from a window that is over. */
 	statsx_tag_drop_expired(GetCurrentStatementStartTimestamp());

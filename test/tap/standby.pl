@@ -58,6 +58,16 @@ is(standby_estimate(), 300, 'the next canary arrives');
 query($primary, q{SELECT statsx.reject_canary('events')});
 is(standby_estimate(), 200, 'the standby follows a rejection');
 
+query($primary, q{
+	CREATE TABLE readings AS SELECT i AS id, repeat('x', 150) AS note FROM generate_series(1, 40000) i;
+	CREATE TABLE marks (id int PRIMARY KEY, seen int) WITH (fillfactor = 10);
+	INSERT INTO marks SELECT i, 0 FROM generate_series(1, 1000) i;
+	ANALYZE readings, marks;
+	UPDATE marks SET seen = 39900 WHERE id = 1});
+$primary->wait_for_catchup($standby);
+cmp_ok(query($standby, q{SELECT estimate('SELECT FROM readings WHERE id > (SELECT seen FROM marks WHERE id = 1)')}),
+	'<', 1000, 'the standby probes an index for the value of a subquery');
+
 my $views = query($standby, q{SELECT string_agg(format('SELECT count(*) FROM statsx.%I;', viewname), '')
 	FROM pg_views WHERE schemaname = 'statsx'});
 is($standby->psql('postgres', $views), 0, 'every view can be read on the standby');

@@ -200,7 +200,8 @@ emit(FunctionCallInfo fcinfo, const Level *level, Estimate estimate)
 	static const char *const methods[] = {[STATSX_BY_COLUMNS] = "column statistics",
 										  [STATSX_BY_HISTOGRAM] = "column statistics",
 										  [STATSX_BY_GROUP] = "column group",
-										  [STATSX_BY_SAMPLE] = "row sample"};
+										  [STATSX_BY_SAMPLE] = "row sample",
+										  [STATSX_BY_PROBE] = "index probe"};
 	Origin origin = common_origin(level, estimate.relids);
 	StatsxRow row = {0};
 

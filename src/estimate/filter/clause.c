@@ -38,17 +38,23 @@ statsx_columns_in(Node *node, Index varno)
 	return attnums;
 }
 
+void
+statsx_clause_restate(StatsxClause *clause, Expr *expr, Index varno)
+{
+	clause->expr = expr;
+	clause->attnums = statsx_columns_in((Node *) expr, varno);
+	clause->predicate = clause->attnums != NULL ? statsx_predicate_parse(expr, varno) : NULL;
+	clause->one_value =
+		clause->predicate != NULL && statsx_predicate_shape(clause->predicate) == STATSX_ONE_VALUE;
+}
+
 StatsxClause *
 statsx_clause_parse(RestrictInfo *rinfo, Index varno)
 {
 	StatsxClause *clause = palloc0(sizeof(StatsxClause));
 
 	clause->rinfo = rinfo;
-	clause->attnums = statsx_columns_in((Node *) rinfo->clause, varno);
-	if (clause->attnums != NULL)
-		clause->predicate = statsx_predicate_parse(rinfo->clause, varno);
-	clause->one_value =
-		clause->predicate != NULL && statsx_predicate_shape(clause->predicate) == STATSX_ONE_VALUE;
+	statsx_clause_restate(clause, rinfo->clause, varno);
 	return clause;
 }
 
@@ -121,8 +127,7 @@ statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel, dou
 	}
 	else
 	{
-		clause->expression =
-			statsx_expression_prepare(root, clause->rinfo->clause, rel->relid, budget);
+		clause->expression = statsx_expression_prepare(root, clause->expr, rel->relid, budget);
 		if (clause->expression != NULL && may_use_index(clause, rel))
 			clause->expression->limit = INDEXED_CLAUSE_BUDGET;
 	}

@@ -12,6 +12,7 @@
 typedef struct StatsxClause
 {
 	RestrictInfo *rinfo;
+	Expr *expr; /* its clause, or the same with the values of subqueries put in */
 	Bitmapset *attnums;
 	bool readable;						  /* the role may read every row of those columns */
 	bool visible;						  /* it may read them in the rows that a policy lets pass */
@@ -37,6 +38,7 @@ extern bool statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel);
 
 /* Looks at the clause's form only. */
 extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
+extern void statsx_clause_restate(StatsxClause *clause, Expr *expr, Index varno);
 
 /* Evaluates the constants of a readable or visible clause; on failure the clause is left to core. */
 extern void statsx_clause_bind(StatsxClause *clause, PlannerInfo *root, RelOptInfo *rel,

@@ -46,7 +46,14 @@ statsx_scan_parse(StatsxTableScan *scan)
 	if (scan->clauses != NIL)
 		return;
 	foreach(cell, scan->rel->baserestrictinfo)
-		scan->clauses = lappend(scan->clauses, statsx_clause_parse(lfirst(cell), scan->rel->relid));
+	{
+		StatsxClause *clause = statsx_clause_parse(lfirst(cell), scan->rel->relid);
+
+		if (scan->known_filter != NIL)
+			statsx_clause_restate(clause, list_nth(scan->known_filter, foreach_current_index(cell)),
+								  scan->rel->relid);
+		scan->clauses = lappend(scan->clauses, clause);
+	}
 }
 
 Bitmapset *

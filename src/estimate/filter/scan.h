@@ -16,7 +16,8 @@ typedef enum StatsxEstimateMethod
 	STATSX_BY_COLUMNS,	 /* core's arithmetic, on whatever column statistics it was given */
 	STATSX_BY_HISTOGRAM, /* the same statistics, read by range.c or for a policy */
 	STATSX_BY_GROUP,
-	STATSX_BY_SAMPLE
+	STATSX_BY_SAMPLE,
+	STATSX_BY_PROBE /* counted through an index */
 } StatsxEstimateMethod;
 
 /* One relation of one query.  It allocates in the current memory context throughout. */
@@ -33,6 +34,7 @@ typedef struct StatsxTableScan
 	double tuples;			 /* before the filter; for a parent, in the partitions that remain */
 	double collected_tuples; /* what their versions counted; 0 if one has none */
 	List *leaves;			 /* StatsxTableScan of the partitions, if their samples are used */
+	List *known_filter;		 /* NIL, or its clauses with the values of subqueries put in */
 
 	StatsxEstimateMethod method; /* of the row count */
 

@@ -277,7 +277,7 @@ set_sample_selectivities(StatsxTableScan *scan)
 	double rows = scan->rel->rows / residual_selectivity;
 	double total = 0;
 
-	if (scan->method != STATSX_BY_SAMPLE)
+	if (scan->method != STATSX_BY_SAMPLE && scan->method != STATSX_BY_PROBE)
 	{
 		StatsxSampleEstimate seen = statsx_scan_count_sampled(scan, NIL);
 

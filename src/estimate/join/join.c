@@ -17,6 +17,7 @@
 #include "utils/memutils.h"
 
 #include "estimate/join/join.h"
+#include "estimate/join/key_lookup.h"
 
 /*
  * The members (sampled rows) of a join sample.  Joins of many tables get fewer,
@@ -240,7 +241,7 @@ take_step(StatsxJoinGraph *graph, StatsxTableSet tables, const Step *step)
 	if (!misses_filter(graph, step->edge))
 		join->rows = statsx_probe_result_estimate(&probed, total, join->rows,
 												  Max(expected, probed.scales[0]));
-	join->rows *= cyclic;
+	join->rows = statsx_look_up_join(graph, tables, join->rows * cyclic);
 	Assert(!isnan(join->rows));
 	statsx_join_sample_draw(graph, &probed, total, member_limit(graph), join);
 	MemoryContextSwitchTo(caller);

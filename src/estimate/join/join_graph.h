@@ -10,6 +10,7 @@
 #ifndef STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 #define STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 
+#include "estimate/index/allowance.h"
 #include "estimate/join/probe.h"
 #include "estimate/join/sampler.h"
 
@@ -70,6 +71,7 @@ typedef struct StatsxJoinGraph
 	PlannerInfo *root;
 	StatsxSampler *sampler;
 	MemoryContext context;
+	StatsxAllowance *allowance; /* the planner sets it, if indexes may be probed */
 	int ntables;
 	StatsxJoinTable *tables[STATSX_MASK_BITS];
 	int nrels;
@@ -82,6 +84,7 @@ typedef struct StatsxJoinGraph
 
 	struct JoinSampleIndex_hash *join_samples; /* for join.c */
 	MemoryContext scratch;
+	struct StatsxKeyLookups *key_lookups; /* for key_lookup.c */
 } StatsxJoinGraph;
 
 /*

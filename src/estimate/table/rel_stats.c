@@ -29,12 +29,18 @@ is_stock_arm(const StatsxRelStats *rel_stats)
 }
 
 bool
+statsx_rel_stats_may_read_pages(const StatsxRelStats *rel_stats)
+{
+	return !is_stock_arm(rel_stats) &&
+		   (rel_stats->version == NULL || !OidIsValid(rel_stats->table->config.locked_by));
+}
+
+bool
 statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left, int max_pages)
 {
 	if (rel_stats->pages_left != NULL)
 		return true;
-	if (is_stock_arm(rel_stats) ||
-		(rel_stats->version != NULL && OidIsValid(rel_stats->table->config.locked_by)))
+	if (!statsx_rel_stats_may_read_pages(rel_stats))
 		return false;
 	rel_stats->pages_left = pages_left;
 	rel_stats->max_pages = max_pages;

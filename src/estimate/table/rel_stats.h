@@ -16,7 +16,10 @@ typedef struct StatsxStratum
 	double rows; /* that it stands for today */
 } StatsxStratum;
 
-/* Lets it read pages, unless its arm or a lock on its statistics forbids; returns which. */
+/* False if its arm, or a lock on its statistics, keeps the plan from following today's rows. */
+extern bool statsx_rel_stats_may_read_pages(const StatsxRelStats *rel_stats);
+
+/* Lets it take block samples, if it may read pages; returns which. */
 extern bool statsx_rel_stats_allow_sampling(StatsxRelStats *rel_stats, int *pages_left,
 											int max_pages);
 

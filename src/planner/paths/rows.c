@@ -20,6 +20,7 @@ typedef struct StatsxRowsState
 	List *levels; /* StatsxQueryRows */
 	double budget;
 	StatsxSampler sampler;
+	int probe_pages;
 } StatsxRowsState;
 
 static void
@@ -127,12 +128,16 @@ statsx_begin_query_rows(PlannerInfo *root)
 		statsx_planning->rows->budget = STATSX_PLAN_BUDGET;
 		statsx_planning->rows->sampler =
 			statsx_sampler(find_table_scan, &statsx_planning->rows->budget);
+		statsx_planning->rows->probe_pages = STATSX_PLAN_PROBE_PAGES;
 	}
 	query->sampler = &statsx_planning->rows->sampler;
 	query->sampler->enabled = statsx_settings.enable_row_estimates && plan_has_statistics();
 	query->root = root;
 	query->context = statsx_planning->context;
 	query->budget = &statsx_planning->rows->budget;
+	query->allowance = (StatsxAllowance){.root = root,
+										 .plan_pages = &statsx_planning->rows->probe_pages,
+										 .all_rel_stats = &statsx_planning->all_rel_stats};
 	extend_arrays(query);
 	statsx_planning->rows->levels = lappend(statsx_planning->rows->levels, query);
 	MemoryContextSwitchTo(caller);

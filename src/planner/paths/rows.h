@@ -5,6 +5,7 @@
 #ifndef STATSX_PLANNER_PATHS_ROWS_H
 #define STATSX_PLANNER_PATHS_ROWS_H
 
+#include "estimate/index/allowance.h"
 #include "estimate/join/join_graph.h"
 
 /* What is kept for one level of a query, from its first path on. */
@@ -14,6 +15,7 @@ typedef struct StatsxQueryRows
 	MemoryContext context; /* outlives GEQO's */
 	double *budget;
 	StatsxSampler *sampler;
+	StatsxAllowance allowance; /* for index probes */
 
 	/* By range table index.  statsx_query_rows() extends them as relations are added. */
 	int nrels;

@@ -12,6 +12,8 @@
 #include "optimizer/optimizer.h"
 
 #include "estimate/filter/selectivity.h"
+#include "estimate/index/rare_filter.h"
+#include "estimate/index/subquery_filter.h"
 #include "estimate/join/join_size.h"
 #include "estimate/relation/lateral.h"
 #include "estimate/table/lookup.h"
@@ -28,7 +30,8 @@
 typedef struct Sizing
 {
 	StatsxQueryRows *query;
-	List **children; /* RelOptInfo that were not pruned, by the parent's range table index */
+	List **children;	  /* RelOptInfo that were not pruned, by the parent's range table index */
+	List **known_filters; /* see subquery_filter.h */
 } Sizing;
 
 static RangeTblEntry *
@@ -50,8 +53,9 @@ is_current_of(const RelOptInfo *rel)
 
 /* Wrappers and sampling methods size their own scans. */
 static StatsxTableScan *
-make_scan(StatsxQueryRows *query, RelOptInfo *rel)
+make_scan(const Sizing *sizing, RelOptInfo *rel)
 {
+	StatsxQueryRows *query = sizing->query;
 	const RangeTblEntry *rte = entry_of(query, rel);
 	StatsxRelStats *rel_stats;
 
@@ -61,6 +65,8 @@ make_scan(StatsxQueryRows *query, RelOptInfo *rel)
 	if (rel_stats == NULL || (rel->fdwroutine != NULL && !rte->inh))
 		return NULL;
 	query->scans[rel->relid] = statsx_new_scan(query, rel, rel_stats);
+	if (sizing->known_filters != NULL)
+		query->scans[rel->relid]->known_filter = sizing->known_filters[rel->relid];
 	return query->scans[rel->relid];
 }
 
@@ -234,7 +240,7 @@ size_leaves_apart(StatsxQueryRows *query, StatsxTableScan *parent, const List *l
 }
 
 static void
-scan_leaves(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
+scan_leaves(const Sizing *sizing, StatsxTableScan *parent, const List *leaves)
 {
 	bool all_collected = true;
 	ListCell *cell;
@@ -242,7 +248,7 @@ scan_leaves(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
 	parent->tuples = parent->collected_tuples = 0;
 	foreach(cell, leaves)
 	{
-		const StatsxTableScan *leaf = make_scan(query, lfirst(cell));
+		const StatsxTableScan *leaf = make_scan(sizing, lfirst(cell));
 
 		parent->tuples += Max(((RelOptInfo *) lfirst(cell))->tuples, 0);
 		if (leaf != NULL && leaf->rel_stats->version != NULL)
@@ -259,12 +265,14 @@ size_partitions(const Sizing *sizing, RelOptInfo *rel)
 {
 	StatsxQueryRows *query = sizing->query;
 	List *leaves = add_leaves(sizing, rel, NIL);
-	StatsxTableScan *parent = make_scan(query, rel);
+	StatsxTableScan *parent = make_scan(sizing, rel);
 	bool few = list_length(leaves) <= STATSX_MAX_SAMPLED_LEAVES;
 
 	if (parent == NULL)
 		return;
-	scan_leaves(query, parent, leaves);
+	if (sizing->known_filters != NULL)
+		sum_children(sizing, rel);
+	scan_leaves(sizing, parent, leaves);
 	if (are_unique_lookups(leaves) || (!few && parent_is_behind(query, parent, leaves)))
 		query->scans[rel->relid] = NULL;
 	else if (few)
@@ -282,7 +290,7 @@ size_relation(const Sizing *sizing, RelOptInfo *rel)
 	if (!rte->inh)
 	{
 		if (rte->rtekind == RTE_RELATION)
-			size_table(sizing->query, make_scan(sizing->query, rel));
+			size_table(sizing->query, make_scan(sizing, rel));
 		else
 			statsx_size_derived_relation(sizing->query, rel);
 		return;
@@ -335,12 +343,29 @@ is_sized(const Sizing *sizing, const RelOptInfo *rel)
 	return rel->rows > 0;
 }
 
+/* Whether that is worth it depends on the sizes of all tables, so it comes last. */
+static void
+count_rare_filters(StatsxQueryRows *query)
+{
+	for (int rti = 1; rti < query->nrels; rti++)
+	{
+		StatsxTableScan *scan = query->scans[rti];
+		double rows = scan != NULL && scan->rel->reloptkind == RELOPT_BASEREL ?
+						  statsx_count_rare_rows(scan, &query->allowance) :
+						  -1;
+
+		if (rows >= 0)
+			set_rows(query, scan->rel, rows);
+	}
+}
+
 static void
 size_query(StatsxQueryRows *query)
 {
 	PlannerInfo *root = query->root;
 	MemoryContext caller = MemoryContextSwitchTo(query->context);
-	Sizing sizing = {query, find_children(root)};
+	Sizing sizing = {query, find_children(root),
+					 statsx_estimate_subquery_filters(&query->allowance, query->budget)};
 	int ntables = 0;
 
 	for (int rti = 1; rti < query->nrels; rti++)
@@ -354,8 +379,11 @@ size_query(StatsxQueryRows *query)
 		ntables +=
 			query->scans[rti] != NULL || (rel->rtekind != RTE_RELATION && query->sampler->enabled);
 	}
+	count_rare_filters(query);
 	if (ntables > 1)
 		query->graph = statsx_join_graph(query->sampler, root, NIL);
+	if (query->graph != NULL)
+		query->graph->allowance = &query->allowance;
 	if (ntables > 1 && query->sampler->enabled)
 		statsx_preset_other_joins(query);
 	MemoryContextSwitchTo(caller);
@@ -366,7 +394,8 @@ has_outdated_paths(const StatsxQueryRows *query, const RelOptInfo *rel, double c
 {
 	if (query->scans[rel->relid] == NULL || entry_of(query, rel)->inh)
 		return false;
-	return rel->rows != core_rows || statsx_has_corrected_filter(query, rel->relid) ||
+	return rel->rows != core_rows || query->scans[rel->relid]->known_filter != NIL ||
+		   statsx_has_corrected_filter(query, rel->relid) ||
 		   (has_corrected_costs(query, rel->relid) && rel->ppilist != NIL);
 }
 
