@@ -110,26 +110,6 @@ SELECT calls FROM statsx.misestimates WHERE schemaname = 'advice' AND columns = 
 TABLE advised;
 RESET statsx.enable_row_estimates;
 
--- Custom plans, where a generic one meets skew.
-CREATE TABLE tenants AS
-    SELECT CASE WHEN g <= 3000 THEN 0 ELSE g % 100 END AS tenant FROM generate_series(1, 4000) g;
-CREATE INDEX ON tenants (tenant);
-SELECT statsx.analyze_full('tenants') > 0 AS collected;
-PREPARE by_tenant (int) AS SELECT FROM tenants WHERE tenant = $1;
-CALL run('EXECUTE by_tenant(0)');
-TABLE advised;
-SELECT statsx.reset_observations();
-SET plan_cache_mode = force_generic_plan;
-CALL run('EXECUTE by_tenant(0)');
-RESET plan_cache_mode;
-SELECT kind, columns, command = format('ALTER ROLE %I IN DATABASE %I SET plan_cache_mode = force_custom_plan;',
-                                       session_user, current_database()) AS for_this_role
-FROM advised;
-SELECT follow();
-SELECT current_database() AS database \gset
-ALTER ROLE SESSION_USER IN DATABASE :"database" RESET plan_cache_mode;
-SELECT statsx.reset_observations();
-
 -- Declarations that a well-observed table has no use for, and a window once it is busy.
 CREATE TABLE busy AS SELECT g AS id, g % 3 AS a, g % 5 AS b FROM generate_series(1, 30) g;
 SELECT statsx.analyze_full('busy') > 0 AS collected, statsx.analyze_group('busy', '{a, b}') > 0 AS grouped,

@@ -71,39 +71,14 @@ RESET statsx.enable_dynamic_sampling;
 RESET statsx.correct_costs;
 DROP TABLE events;
 
--- Custom plans need another plan to go to, a skewed parameter, and more at stake than planning.
+-- No group tells one value of a parameter from another.
 CREATE TABLE tenants AS
     SELECT CASE WHEN g <= 9000 THEN 0 ELSE g % 100 END AS tenant, g % 2 AS flag FROM generate_series(1, 10000) g;
 SELECT FROM statsx.analyze_full('tenants');
 SET plan_cache_mode = force_generic_plan;
-PREPARE by_tenant (int) AS SELECT FROM tenants WHERE tenant = $1;
-PREPARE by_flag (int) AS SELECT FROM tenants WHERE tenant = 0 AND flag = $1;
-CALL run('EXECUTE by_tenant(0)');
-TABLE advised;
-CREATE INDEX ON tenants (tenant);
-TABLE advised;
-CALL run('EXECUTE by_tenant(1)', 30);
-TABLE advised;
-SELECT statsx.reset_observations();
-CALL run('EXECUTE by_flag(7)');
-SELECT columns, generic_plan FROM statsx.misestimates WHERE schemaname = 'advice_harm';
-SELECT count(*) FROM advised WHERE kind = 'CUSTOM_PLAN';
-
--- No group tells one value of a parameter from another.
-SELECT statsx.reset_observations();
 PREPARE by_both (int) AS SELECT FROM tenants WHERE tenant = $1 AND flag = 0;
 CALL run('EXECUTE by_both(0)');
 SELECT columns, kind FROM advised;
-
--- The setting would have the role's other statements planned anew as well.
-SELECT statsx.reset_observations();
-CREATE TABLE other AS SELECT 1 AS a;
-SELECT FROM statsx.analyze_full('other');
-PREPARE lookup (int) AS SELECT FROM other WHERE a = $1;
-CALL run('EXECUTE by_tenant(0)');
-SELECT kind FROM advised;
-CALL run('EXECUTE lookup(1)', 30);
-SELECT kind FROM advised;
 
 SET client_min_messages = warning;
 DROP SCHEMA advice_harm CASCADE;

@@ -41,6 +41,7 @@
 #include "observe/execution.h"
 #include "observe/plans/plan_tag.h"
 #include "planner/approximate.h"
+#include "planner/cached/generic_plan.h"
 #include "planner/column_stats.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
@@ -155,6 +156,7 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 		statsx_correct_scan_rows(root, rel);
 		statsx_cost_early_scan_stops(root, rel);
 		statsx_end_filter_estimates(root);
+		statsx_note_unknown_values(root, rel);
 		statsx_check_approximate_scan(root, rel);
 	}
 	if (next.rel_pathlist)
@@ -223,6 +225,8 @@ may_be_observed(const QueryDesc *query)
 static void
 executor_start(QueryDesc *query, int flags)
 {
+	if (query->plannedstmt->invalItems != NIL)
+		statsx_check_generic_plan(query, flags);
 	statsx_explain_note_plan(query);
 	if (query->plannedstmt->invalItems != NIL)
 		statsx_drop_single_use_plan(query->plannedstmt);
@@ -272,6 +276,7 @@ executor_end(QueryDesc *query)
 	statsx_observe_end(query);
 	statsx_drop_plan_if_outgrown(query->plannedstmt);
 	next.executor_end(query);
+	statsx_restore_generic_plan(query);
 	statsx_after_load(loaded);
 }
 

@@ -15,6 +15,8 @@ typedef enum StatsxNoteKind
 	STATSX_NOTE_UNUSED,			   /* a tagged plan has it until its first execution */
 	STATSX_NOTE_TABLE_SIZE,		   /* see outgrown.c */
 	STATSX_NOTE_SINGLE_USE,		   /* see single_use.c */
+	STATSX_NOTE_PLAN_SOURCE,	   /* generic_plan.c */
+	STATSX_NOTE_REPLACES,
 	STATSX_NOTE_REMOVED
 } StatsxNoteKind;
 

@@ -13,6 +13,7 @@
 #include "observe/plans/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
+#include "planner/cached/generic_plan.h"
 #include "planner/correction.h"
 #include "planner/hints.h"
 #include "planner/key_fetch.h"
@@ -41,6 +42,7 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 	{
 		statsx_limit_jit(plan, planning->delays);
 		statsx_arm_finish(planning->arm, plan, planning->started);
+		statsx_keep_unknown_values(planning, plan);
 	}
 	else if (planning->unplanned != NULL)
 	{
@@ -57,7 +59,8 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 	StatsxPlanning planning = {.outer = statsx_planning,
 							   .context = CurrentMemoryContext,
 							   .other_hooks = other_hooks,
-							   .query = parse};
+							   .query = parse,
+							   .query_string = query_string};
 	bool available = statsx_available();
 
 	/* A hint that is yet to be read may turn the setting on. */

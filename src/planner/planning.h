@@ -23,6 +23,7 @@ typedef struct StatsxPlanning
 	MemoryContext context;		  /* outlives GEQO's contexts; do not reset it */
 	StatsxOtherHooks other_hooks;
 	Query *query;
+	const char *query_string;
 	Query *unplanned; /* a copy, if the statement may have to be planned again */
 	bool left_to_stock;
 	instr_time started;
@@ -32,6 +33,7 @@ typedef struct StatsxPlanning
 
 	/* Private to the modules of these names; NULL at first. */
 	struct StatsxArmState *arm;
+	struct StatsxGenericPlan *generic;
 	struct StatsxRowsState *rows;
 	struct StatsxSizeState *relation_size;
 	int guc_nest_level; /* hints.c */

@@ -19,9 +19,6 @@
 /* Well above the error of a distinct count, and below that of an estimate that is wrong. */
 #define DEPENDENCE 1.5
 
-/* Planning one relation takes about as long as reading this many rows; plancache.c guesses alike. */
-#define PLANNING_ROWS 1000
-
 double
 statsx_q_error(double estimated, double actual)
 {
@@ -55,15 +52,6 @@ statsx_cool_down(double min_collect_interval, int times_queued)
 	double first = fmax(COOL_DOWN_FACTOR * min_collect_interval, SHORTEST_COOL_DOWN);
 
 	return times_queued == 0 ? 0 : fmin(LONGEST_COOL_DOWN, first * exp2(times_queued - 1));
-}
-
-bool
-statsx_replanning_pays(const StatsxReplanning *facts)
-{
-	double own = facts->own_calls * facts->relations * facts->tables;
-
-	return facts->misestimated_rows >=
-		   PLANNING_ROWS * (own + fmax(facts->all_calls - facts->own_calls, 0));
 }
 
 bool

@@ -45,19 +45,6 @@ extern double statsx_corrected_estimate(double estimated, double actual, StatsxI
 /* Seconds for which feedback leaves a table alone after queueing it so many times in a row. */
 extern double statsx_cool_down(double min_collect_interval, int times_queued);
 
-/* The sampled executions of generic plans, which would all be planned anew for one statement's sake. */
-typedef struct StatsxReplanning
-{
-	double misestimated_rows; /* that the statement's misestimated executions had to do with */
-	double own_calls;		  /* all of that statement */
-	double all_calls;		  /* of every statement, once per table */
-	int tables;				  /* that the statement names */
-	int relations;			  /* in its plan, partitions included */
-} StatsxReplanning;
-
-/* Is more work at stake than all that planning would be? */
-extern bool statsx_replanning_pays(const StatsxReplanning *facts);
-
 /* Does the group tell anything that its columns, taken as independent, do not? */
 extern bool statsx_group_is_helpful(const StatsxGroupFacts *facts);
 

@@ -66,22 +66,12 @@ groups(void **state)
 			fail_msg("%s", cases[i].name);
 }
 
-static void
-replanning(void **state)
-{
-	assert_true(statsx_replanning_pays(&(StatsxReplanning){1e5, 10, 10, 1, 1}));
-	assert_false(statsx_replanning_pays(&(StatsxReplanning){1e5, 10, 10, 1, 200}));
-	assert_false(statsx_replanning_pays(&(StatsxReplanning){1e5, 10, 10, 6, 6}));
-	assert_false(statsx_replanning_pays(&(StatsxReplanning){1e5, 10, 500, 1, 1}));
-}
-
 int
 main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(thresholds),
-									   cmocka_unit_test(inputs_explain_only_their_share),
-									   cmocka_unit_test(cool_down_doubles_up_to_a_day),
-									   cmocka_unit_test(groups), cmocka_unit_test(replanning)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(thresholds), cmocka_unit_test(inputs_explain_only_their_share),
+		cmocka_unit_test(cool_down_doubles_up_to_a_day), cmocka_unit_test(groups)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,7 +18,6 @@ typedef enum StatsxAdviceKind
 	STATSX_ADVISE_STALE,
 	STATSX_ADVISE_GROUP,
 	STATSX_ADVISE_HISTOGRAM,
-	STATSX_ADVISE_CUSTOM_PLAN,
 
 	/* These mend no estimate, so they follow all that do. */
 	STATSX_ADVISE_CANARY,
@@ -40,7 +39,6 @@ typedef struct StatsxAdviceInput
 	Oid relid;
 	const char *literal; /* its qualified name as an SQL string */
 	const List *jobs;	 /* of the database */
-	int64 generic_calls; /* sampled scans by generic plans, in the database */
 	List *predecessors;	 /* OIDs of the tables that had its name before */
 	StatsxTableConfig config;
 	StatsxVersion *version; /* the newest, or NULL */

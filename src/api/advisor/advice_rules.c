@@ -11,16 +11,12 @@
 
 #include <math.h>
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/pg_db_role_setting.h"
 #include "catalog/pg_inherits.h"
-#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -400,75 +396,6 @@ advise_group(StatsxAdviceInput *input, const StatsxObservation *entry, Bitmapset
 						  call(input, "analyze_group", attnums, ""));
 }
 
-/* Has someone chosen plan_cache_mode for the role in this database? */
-static bool
-has_plan_cache_mode(Oid role)
-{
-	Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
-	bool isnull = true;
-	Datum settings = 0;
-	bool found = false;
-
-	ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(MyDatabaseId));
-	ScanKeyInit(&keys[1], Anum_pg_db_role_setting_setrole, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(role));
-	scan = systable_beginscan(catalog, DbRoleSettingDatidRolidIndexId, true, NULL, 2, keys);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		settings = heap_getattr(tuple, Anum_pg_db_role_setting_setconfig, RelationGetDescr(catalog),
-								&isnull);
-	if (!isnull)
-		found = strstr(OidOutputFunctionCall(F_ARRAY_OUT, settings), "plan_cache_mode=") != NULL;
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return found;
-}
-
-/* A lone scan of one table has no other plan to go to, unless an index offers one. */
-static bool
-custom_plans_pay(const StatsxAdviceInput *input, const StatsxObservation *entry,
-				 const Bitmapset *attnums)
-{
-	const StatsxMisestimate *seen = &entry->misestimate;
-	const StatsxTopic topic = statsx_topic(input->relid, entry->topic.use, attnums);
-	StatsxObservation usage = {0};
-	StatsxReplanning facts = {.misestimated_rows =
-								  (double) entry->calls * Max(seen->estimated, seen->actual),
-							  .all_calls = (double) input->generic_calls,
-							  .tables = seen->ntables,
-							  .relations = seen->nrelations};
-
-	if (seen->nrelations == 1 && !bms_overlap(attnums, statsx_indexed_columns(input->rel)))
-		return false;
-	statsx_usage_read(&topic, &usage);
-	facts.own_calls = (double) Max(usage.generic_calls, entry->calls);
-	return statsx_replanning_pays(&facts);
-}
-
-static void
-advise_custom_plans(StatsxAdviceInput *input, const StatsxObservation *entry, Bitmapset *attnums)
-{
-	Oid role = entry->misestimate.role;
-	const char *role_name = GetUserNameFromId(role, true);
-	double skew = parameter_skew(input, entry);
-
-	if (!entry->topic.generic || role_name == NULL || may_lose_by_truth(entry) ||
-		(role != GetUserId() && !superuser()) ||
-		count_advice(input, STATSX_ADVISE_CUSTOM_PLAN, attnums) > 0)
-		return;
-	if (skew >= HEAVY_SKEW && custom_plans_pay(input, entry, attnums) && !has_plan_cache_mode(role))
-		statsx_add_advice(
-			input, STATSX_ADVISE_CUSTOM_PLAN, attnums,
-			psprintf("%s. Its plan is generic, and one value is %.0f times as common as others.",
-					 evidence(entry), skew),
-			psprintf("ALTER ROLE %s IN DATABASE %s SET plan_cache_mode = force_custom_plan;",
-					 quote_identifier(role_name),
-					 quote_identifier(get_database_name(MyDatabaseId))));
-}
-
 static void
 advise_on_misestimates(StatsxAdviceInput *input,
 					   void (*rule)(StatsxAdviceInput *, const StatsxObservation *, Bitmapset *))
@@ -597,7 +524,6 @@ statsx_apply_advice_rules(StatsxAdviceInput *input)
 	advise_collection(input);
 	advise_on_misestimates(input, advise_group);
 	advise_on_misestimates(input, advise_histogram);
-	advise_on_misestimates(input, advise_custom_plans);
 	advise_canary(input);
 	advise_sampling(input);
 	advise_dropping(input);

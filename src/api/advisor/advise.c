@@ -50,16 +50,14 @@ typedef struct AdviseState
 	MemoryContext context; /* of the rows */
 	List *jobs;
 	List *successions; /* StatsxSuccession */
-	int64 generic_calls;
 	List *rows;
 } AdviseState;
 
 static const char *const kind_names[] = {
 	[STATSX_ADVISE_RENAMED] = "RENAMED",	 [STATSX_ADVISE_MISSING] = "MISSING",
 	[STATSX_ADVISE_STALE] = "STALE",		 [STATSX_ADVISE_GROUP] = "GROUP",
-	[STATSX_ADVISE_HISTOGRAM] = "HISTOGRAM", [STATSX_ADVISE_CUSTOM_PLAN] = "CUSTOM_PLAN",
-	[STATSX_ADVISE_CANARY] = "CANARY",		 [STATSX_ADVISE_SAMPLE] = "SAMPLE",
-	[STATSX_ADVISE_UNUSED] = "UNUSED",
+	[STATSX_ADVISE_HISTOGRAM] = "HISTOGRAM", [STATSX_ADVISE_CANARY] = "CANARY",
+	[STATSX_ADVISE_SAMPLE] = "SAMPLE",		 [STATSX_ADVISE_UNUSED] = "UNUSED",
 };
 
 /* Those that the user could act on, or monitors. */
@@ -124,17 +122,6 @@ was_just_rejected(Oid relid)
 
 	return latest != NULL && latest->status == STATSX_REJECTED &&
 		   latest->trial.end > GetCurrentTimestamp() - REJECTION_MEMORY;
-}
-
-static int64
-count_generic_calls(void)
-{
-	int64 calls = 0;
-	ListCell *cell;
-
-	foreach(cell, statsx_observations(STATSX_USAGE, InvalidOid))
-		calls += ((StatsxObservation *) lfirst(cell))->generic_calls;
-	return calls;
 }
 
 static List *
@@ -209,10 +196,8 @@ keep_rows(AdviseState *state, const StatsxAdviceInput *input)
 static void
 advise_on_table(AdviseState *state, Oid relid)
 {
-	StatsxAdviceInput input = {.relid = relid,
-							   .jobs = state->jobs,
-							   .generic_calls = state->generic_calls,
-							   .predecessors = predecessors_of(state, relid)};
+	StatsxAdviceInput input = {
+		.relid = relid, .jobs = state->jobs, .predecessors = predecessors_of(state, relid)};
 
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return;
@@ -270,7 +255,6 @@ statsx_advise(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	state.jobs = statsx_jobs();
 	state.successions = statsx_successions();
-	state.generic_calls = count_generic_calls();
 	scratch = AllocSetContextCreate(state.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, tables_to_advise_on())
 	{

@@ -28,7 +28,7 @@ record_usage(const StatsxFinding *finding, TimestampTz now)
 	{
 		const StatsxTopic topic = statsx_topic(finding->relid, finding->use, rest);
 
-		statsx_observe_usage(&topic, finding->generic, now);
+		statsx_observe_usage(&topic, now);
 		rest = bms_difference(rest, statsx_topic_attnums(&topic));
 	} while (!bms_is_empty(rest));
 }
@@ -47,9 +47,7 @@ record_misestimate(const QueryDesc *query, const StatsxReview *review, const Sta
 							  .secured =
 								  check_enable_rls(finding->relid, InvalidOid, true) == RLS_ENABLED,
 							  .opaque = review->opaque,
-							  .role = GetAuthenticatedUserId(),
 							  .user = GetUserId(),
-							  .nrelations = review->nrelations,
 							  .ntables = list_length(review->tables)};
 	StatsxObservation sum;
 

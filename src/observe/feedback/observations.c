@@ -43,7 +43,7 @@
 #define PATH PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx.stat"
 
 /* Change it with the layout of StatsxObservation. */
-#define FORMAT 0x73780003
+#define FORMAT 0x73780004
 
 typedef struct Record
 {
@@ -191,12 +191,11 @@ statsx_topic_attnums(const StatsxTopic *topic)
 }
 
 void
-statsx_observe_usage(const StatsxTopic *topic, bool generic, TimestampTz now)
+statsx_observe_usage(const StatsxTopic *topic, TimestampTz now)
 {
 	StatsxObservation *entry = statsx_assoc_enter(&tables[STATSX_USAGE], topic, now);
 
 	entry->calls++;
-	entry->generic_calls += generic;
 	entry->last_seen = now;
 	statsx_assoc_unlock(&tables[STATSX_USAGE], entry);
 }

@@ -60,10 +60,8 @@ typedef struct StatsxMisestimate
 	bool enabled;	   /* statsx.enabled */
 	bool secured;	   /* row-level security has been in force on the table */
 	bool opaque;	   /* functions or foreign servers may have read more than the tables below */
-	Oid role;		   /* of the session */
 	Oid user;		   /* with whose rights it ran */
 	int parameterized; /* a bit for each of the topic's columns that is compared with a parameter */
-	int nrelations;	   /* in the plan, partitions included */
 
 	/* The statement's tables, whose contents the row count may betray; not all may fit. */
 	int ntables;
@@ -73,8 +71,7 @@ typedef struct StatsxMisestimate
 typedef struct StatsxObservation
 {
 	StatsxTopic topic;
-	int64 calls;		 /* sampled executions */
-	int64 generic_calls; /* for usage: those of a plan made without its parameters' values */
+	int64 calls; /* sampled executions */
 	TimestampTz last_seen;
 	union
 	{
@@ -90,7 +87,7 @@ extern StatsxTopic statsx_topic(Oid relid, StatsxUse use, const Bitmapset *attnu
 extern Bitmapset *statsx_topic_attnums(const StatsxTopic *topic);
 
 /* Each counts one execution, perhaps in place of a less useful entry; one returns the sum. */
-extern void statsx_observe_usage(const StatsxTopic *topic, bool generic, TimestampTz now);
+extern void statsx_observe_usage(const StatsxTopic *topic, TimestampTz now);
 extern StatsxObservation statsx_observe_misestimate(const StatsxTopic *topic,
 													const StatsxMisestimate *seen, TimestampTz now);
 

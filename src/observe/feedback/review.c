@@ -383,7 +383,6 @@ statsx_review(const QueryDesc *query, StatsxDemand demand)
 	{
 		const RangeTblEntry *rte = lfirst(cell);
 
-		review.nrelations += rte->rtekind == RTE_RELATION && rte->relkind != RELKIND_VIEW;
 		review.opaque |= rte->rtekind == RTE_RELATION && rte->relkind == RELKIND_FOREIGN_TABLE;
 	}
 	return review;

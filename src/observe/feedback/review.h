@@ -30,10 +30,9 @@ typedef struct StatsxFinding
 typedef struct StatsxReview
 {
 	List *findings;
-	List *tables;	/* OIDs of all that the statement names */
-	int nrelations; /* in the plan, partitions included */
-	bool opaque;	/* it may have read more than those, as through a foreign table */
-	bool limited;	/* a node wants only the first rows of its input */
+	List *tables; /* OIDs of all that the statement names */
+	bool opaque;  /* it may have read more than those, as through a foreign table */
+	bool limited; /* a node wants only the first rows of its input */
 } StatsxReview;
 
 /* For a query that was started with INSTRUMENT_ROWS, has run, and has not ended yet. */
