@@ -2,7 +2,8 @@
 #
 # Usage: accuracy.sh [FOLDER...]
 #
-# Compares stock's estimates with statsx's on each data set, by default the generated shop.
+# Compares estimates and run times, stock's with statsx's and with those of the best plan that a
+# planner switch reaches, on each data set.  The default is the generated shop.
 # docs/development.md describes the folders and the variables RUN, ONLY, SET and TIMEOUT.
 
 # shellcheck source=test/bench/lib.sh
@@ -32,7 +33,7 @@ measure() {
 	export PGDATABASE=$name
 	load_helpers
 	load_data "$folder"
-	psql -Xq -v ON_ERROR_STOP=1 -P footer=off -v only="${ONLY:-}" -v run="${RUN:-0}" \
+	psql -Xq -v ON_ERROR_STOP=1 -P footer=off -v only="${ONLY:-}" -v run="${RUN:-1}" \
 		-v timeout="${TIMEOUT:-60s}" -v output="$output" -f test/bench/accuracy/report.sql
 	echo "Every query's figures are in $output."
 }
@@ -45,7 +46,7 @@ fi
 
 IFS=, read -ra settings <<<"${SET:-}"
 sandbox_with_statsx
-bench_cluster accuracy "max_parallel_workers_per_gather = 0" "${settings[@]}"
+bench_cluster accuracy "shared_buffers = 128MB" "${settings[@]}"
 for folder; do
 	(measure "$folder")
 done

@@ -11,7 +11,32 @@ CREATE TABLE queries (
     query text
 );
 CREATE TABLE plannings (id text, statsx boolean, pass int, estimate float8, ms float8);
-CREATE TABLE runs (id text, statsx boolean, ms float8, timed_out boolean);
+
+-- Each is tried on both sides.  Before 18, a node that is switched off costs enough to start JIT.
+CREATE TABLE switches (position serial, settings jsonb);
+INSERT INTO switches (settings) VALUES
+    ('{}'),
+    ('{"jit": "off"}'),
+    ('{"jit": "off", "max_parallel_workers_per_gather": 0}'),
+    ('{"jit": "off", "random_page_cost": 1}'),
+    ('{"jit": "off", "enable_hashjoin": "off"}'),
+    ('{"jit": "off", "enable_mergejoin": "off"}'),
+    ('{"jit": "off", "enable_nestloop": "off"}'),
+    ('{"jit": "off", "enable_hashjoin": "off", "enable_mergejoin": "off"}'),
+    ('{"jit": "off", "enable_memoize": "off"}'),
+    ('{"jit": "off", "enable_seqscan": "off"}'),
+    ('{"jit": "off", "enable_indexscan": "off"}'),
+    ('{"jit": "off", "enable_bitmapscan": "off"}');
+
+-- Both sides' own plans, with no settings, and each other plan that a switch leads to.
+CREATE TABLE plans (
+    plan serial PRIMARY KEY,
+    id text,
+    statsx boolean,
+    settings jsonb,
+    ms float8, -- the shortest run
+    timed_out boolean
+);
 
 CREATE VIEW tables AS
     SELECT oid::regclass AS rel FROM pg_class
@@ -27,26 +52,61 @@ END $$;
 
 CREATE PROCEDURE plan_all(statsx boolean, pass int) LANGUAGE sql AS $$
     SELECT set_config('statsx.enabled', statsx::text, true);
+    SET LOCAL max_parallel_workers_per_gather = 0; -- or the rows would be one worker's
     INSERT INTO plannings
     SELECT id, statsx, pass, (plan -> 'Plan' -> 'Plan Rows')::float8, (plan -> 'Planning Time')::float8
     FROM queries, explain('SUMMARY', query) AS plan;
 $$;
 
--- Planning included.  A query that is cancelled counts with the time it had.
-CREATE PROCEDURE run_one(id text, statsx boolean, query text) LANGUAGE plpgsql AS $$
-DECLARE
-    started timestamptz;
-    timed_out boolean := false;
+-- Lasts until the next call, or the end of the transaction.
+CREATE FUNCTION plan_with(statsx boolean, wanted jsonb) RETURNS void LANGUAGE sql AS $$
+    SELECT set_config(name, wanted ->> name, true)
+    FROM (SELECT DISTINCT jsonb_object_keys(settings) FROM switches) AS known (name);
+    SELECT set_config('statsx.enabled', statsx::text, true);
+$$;
+
+CREATE FUNCTION plan_shape(statsx boolean, settings jsonb, query text) RETURNS text
+LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM set_config('statsx.enabled', statsx::text, true);
+    PERFORM plan_with(statsx, settings);
+    RETURN concat(explain('COSTS OFF', query) -> 'Plan', explain('COSTS', query) ? 'JIT');
+END $$;
+
+CREATE PROCEDURE find_plans() LANGUAGE sql AS $$
+    INSERT INTO plans (id, statsx, settings)
+    SELECT id, statsx, settings
+    FROM (SELECT id, statsx, settings,
+                 row_number() OVER (PARTITION BY id, shape ORDER BY switches.position, statsx) AS nth
+          FROM queries, switches, unnest('{f,t}'::boolean[]) AS statsx,
+               plan_shape(statsx, settings, query) AS shape) AS found
+    WHERE settings = '{}' OR nth = 1;
+$$;
+
+-- Planning included.  A query that is cancelled counts with the time it had.
+CREATE PROCEDURE run_plan(wanted int) LANGUAGE plpgsql AS $$
+DECLARE
+    run record;
+    started timestamptz;
+    ended timestamptz;
+    cancelled boolean := false;
+BEGIN
+    SELECT statsx, settings, query INTO run FROM plans JOIN queries USING (id) WHERE plan = wanted;
+    PERFORM plan_with(run.statsx, run.settings);
     started := clock_timestamp();
     BEGIN
-        PERFORM explain('ANALYZE, TIMING OFF', query);
+        PERFORM explain('ANALYZE, TIMING OFF', run.query);
     EXCEPTION WHEN query_canceled THEN
-        timed_out := true;
+        cancelled := true;
     END;
-    INSERT INTO runs VALUES (id, statsx, 1000 * extract(epoch FROM clock_timestamp() - started), timed_out);
+    ended := clock_timestamp();
+    UPDATE plans
+    SET ms = least(ms, 1000 * extract(epoch FROM ended - started)),
+        timed_out = cancelled AND timed_out IS NOT false
+    WHERE plan = wanted;
 END $$;
+
+CREATE VIEW best_plans AS
+    SELECT DISTINCT ON (id) id, statsx, settings, ms FROM plans ORDER BY id, ms;
 
 -- Compares one column's collected statistics with what SQL computes.
 CREATE FUNCTION check_column(stats statsx.column_statistics, OUT counts_equal boolean,
@@ -77,8 +137,14 @@ CREATE VIEW results AS
                  min(ms) FILTER (WHERE pass = 1) AS first_plan_ms,
                  percentile_cont(0.5) WITHIN GROUP (ORDER BY ms) FILTER (WHERE pass > 1) AS plan_ms
           FROM plannings GROUP BY id, statsx) AS planned USING (id)
-    LEFT JOIN (SELECT id, statsx, min(ms) AS run_ms, bool_and(timed_out) AS timed_out
-               FROM runs GROUP BY id, statsx) AS ran USING (id, statsx);
+    LEFT JOIN (SELECT id, statsx, ms AS run_ms, timed_out
+               FROM plans WHERE settings = '{}') AS ran USING (id, statsx);
+
+CREATE VIEW run_times AS
+    SELECT stock.position, id, stock.kind, stock.run_ms AS stock_ms, ours.run_ms AS statsx_ms,
+           best.ms AS best_ms, best.settings AS best_settings
+    FROM results AS stock JOIN results AS ours USING (id) JOIN best_plans AS best USING (id)
+    WHERE ours.statsx AND NOT stock.statsx;
 
 CREATE FUNCTION side(statsx boolean) RETURNS text
 RETURN CASE WHEN statsx THEN 'statsx' ELSE 'stock' END;

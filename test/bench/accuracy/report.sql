@@ -32,25 +32,42 @@ SELECT kind, count(*) AS queries, side(statsx),
 FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
 
 \if :run
-    -- The best of three, the sides taking turns to go first.  Once is enough above a second.
+    CALL find_plans();
     SET statement_timeout = :'timeout';
-    SELECT format('CALL run_one(%L, %L, %L)', id, statsx, query)
-    FROM results ORDER BY position, statsx = (position % 2 = 0) \gexec
-    SELECT format('CALL run_one(%L, %L, %L)', id, statsx, query)
-    FROM results, generate_series(1, 2) AS pass
-    WHERE id IN (SELECT id FROM runs GROUP BY id HAVING max(ms) < 1000)
-    ORDER BY pass, position, statsx = ((position + pass) % 2 = 0) \gexec
+    SELECT format('CALL run_plan(%s)', plan) FROM plans WHERE settings = '{}' ORDER BY id, random() \gexec
+
+    -- Another plan is given up once it has lost.  The time may run out just as it is noted.
+    \set ON_ERROR_STOP off
+    SELECT format('SET statement_timeout = %s', ceil(1.5 * best.ms + 20)), format('CALL run_plan(%s)', plan)
+    FROM plans JOIN best_plans AS best USING (id) WHERE plans.settings <> '{}' ORDER BY id, plan \gexec
+    SET statement_timeout = :'timeout';
+    \set ON_ERROR_STOP on
+
+    -- The best of four, for both sides and the plans that may win.  Once is enough above a second.
+    SELECT format('CALL run_plan(%s)', plan)
+    FROM plans JOIN best_plans AS best USING (id), generate_series(1, 3) AS pass
+    WHERE best.ms < 1000 AND NOT timed_out AND (plans.settings = '{}' OR plans.ms < 1.3 * best.ms + 1)
+    ORDER BY pass, id, random() \gexec
     RESET statement_timeout;
 
-    \pset title 'Run time in ms, planning included'
-    SELECT coalesce(kind, 'all') AS kind, side(statsx), fixed(sum(run_ms), 0) AS total,
-           fixed(max(run_ms), 0) AS worst, count(*) FILTER (WHERE timed_out) AS "timed out"
-    FROM results GROUP BY statsx, ROLLUP (kind) ORDER BY grouping(kind), min(position), statsx;
+    \pset title 'Run time, planning included: totals in ms, and geometric means of the ratios'
+    SELECT coalesce(kind, 'all') AS kind, count(*) AS queries,
+           fixed(sum(stock_ms), 0) AS stock, fixed(sum(statsx_ms), 0) AS statsx,
+           fixed(sum(best_ms), 0) AS best,
+           fixed(exp(avg(ln(statsx_ms / stock_ms)))) AS "statsx to stock",
+           fixed(exp(avg(ln(best_ms / stock_ms)))) AS "best to stock",
+           fixed(exp(avg(ln(statsx_ms / best_ms)))) AS "statsx to best"
+    FROM run_times GROUP BY ROLLUP (kind) ORDER BY grouping(kind), min(position);
+
+    \pset title 'Queries on which statsx is furthest from the best plan'
+    SELECT id, fixed(stock_ms) AS "stock ms", fixed(statsx_ms) AS "statsx ms",
+           fixed(best_ms) AS "best ms", best_settings - 'jit' AS "reached by"
+    FROM run_times ORDER BY statsx_ms / best_ms DESC LIMIT 5;
 
     \pset title 'Queries that take twice as long with statsx'
     SELECT id, fixed(stock.run_ms) AS "stock ms", fixed(ours.run_ms) AS "statsx ms",
            fixed(ours.plan_ms) AS "of it planning", fixed(stock.q_error) AS "stock q-error",
-           fixed(ours.q_error) AS "statsx q-error"
+           fixed(ours.q_error) AS "statsx q-error", ours.timed_out AS "timed out"
     FROM results AS stock JOIN results AS ours USING (id)
     WHERE ours.statsx AND NOT stock.statsx AND ours.run_ms > 2 * stock.run_ms
     ORDER BY ours.run_ms - stock.run_ms DESC;
@@ -60,7 +77,8 @@ FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
 SELECT id, stock.kind, stock.true_rows, stock.estimate AS stock_rows, ours.estimate AS statsx_rows,
        fixed(stock.q_error) AS stock_q, fixed(ours.q_error) AS statsx_q,
        fixed(stock.plan_ms, 3) AS stock_plan_ms, fixed(ours.plan_ms, 3) AS statsx_plan_ms,
-       fixed(stock.run_ms) AS stock_run_ms, fixed(ours.run_ms) AS statsx_run_ms, stock.query
-FROM results AS stock JOIN results AS ours USING (id)
+       fixed(stock.run_ms) AS stock_run_ms, fixed(ours.run_ms) AS statsx_run_ms,
+       fixed(best.ms) AS best_run_ms, best.settings AS best_settings, stock.query
+FROM results AS stock JOIN results AS ours USING (id) LEFT JOIN best_plans AS best USING (id)
 WHERE ours.statsx AND NOT stock.statsx
 ORDER BY stock.position \g (format=unaligned fieldsep='\t') :output
