@@ -94,6 +94,7 @@ FROM unnest('{day > 140, day < 20}'::text[]) AS filter,
      format('DECLARE c CURSOR FOR SELECT * FROM event WHERE %s ORDER BY id', filter) AS query;
 
 -- With too few sampled matches to tell, the plan that can lose least wins.
+SET random_page_cost = 4.01; -- at the price of cached pages it would win anyway
 SELECT corrections(query), verdict(query)
 FROM (VALUES ($$SELECT * FROM event WHERE kind = 'scarce' ORDER BY id LIMIT 1$$)) AS v (query);
 
@@ -112,6 +113,7 @@ SELECT corrections(:'late');
 SET statsx.correct_costs = off;
 SELECT corrections(:'late'), verdict(:'late'), rows_read(:'early');
 RESET statsx.correct_costs;
+RESET random_page_cost;
 
 -- A higher startup cost is no reason to compile.  Without a sort, only the walk is left.
 SET enable_sort = off;

@@ -112,12 +112,14 @@ CREATE INDEX ON native (a, b);
 CREATE STATISTICS native_mcv (mcv) ON a, b FROM native;
 ANALYZE ours, native;
 SELECT statsx.analyze_full('ours') \gset
+SET statsx.correct_costs = off; -- or only our table's pages would be priced as cached
 SELECT ours -> 'Node Type' = native -> 'Node Type' AS same_plan,
        ours -> 'Plan Rows' = native -> 'Plan Rows' AS same_rows,
        q_error((ours ->> 'Total Cost')::float8, (native ->> 'Total Cost')::float8) < 1.01 AS same_cost
 FROM (VALUES ('a = 1 AND b = 1'), ('a BETWEEN 3 AND 5 AND b BETWEEN 3 AND 5')) v (filter),
      top_node('SELECT * FROM ours WHERE ' || filter) ours,
      top_node('SELECT * FROM native WHERE ' || filter) native;
+RESET statsx.correct_costs;
 
 -- A thin sample: counted values anchor the estimate, and no hit never means no rows.
 SET statsx.stored_sample_rows = 500;

@@ -2,6 +2,7 @@
 CREATE SCHEMA estimate_scope;
 SET search_path = estimate_scope, public;
 SET max_parallel_workers_per_gather = 0;
+SET statsx.correct_costs = off; -- costs are compared with stock's
 
 -- A field of the first node of a type, with statsx on and off.
 CREATE FUNCTION field(query text, node text, name text) RETURNS float8

@@ -42,6 +42,9 @@
 #define statsx_owns_database(dbid, role) object_ownercheck(DatabaseRelationId, dbid, role)
 #define statsx_may_become(member, role) member_can_set_role(member, role)
 #define statsx_relation_filenode(rel) ((rel)->rd_locator.relNumber)
+#define statsx_relation_locator(rel) ((rel)->rd_locator)
+#define statsx_init_buffer_tag(tag, rel, block) \
+	InitBufferTag(tag, &(rel)->rd_locator, MAIN_FORKNUM, block)
 #define statsx_catalog_heap_update(rel, tid, tuple, cid, failure, mode) \
 	heap_update(rel, tid, tuple, cid, InvalidSnapshot, true, failure, mode, \
 				&(TU_UpdateIndexes){TU_All})
@@ -64,6 +67,9 @@
 #define statsx_owns_database(dbid, role) pg_database_ownercheck(dbid, role)
 #define statsx_may_become(member, role) is_member_of_role(member, role)
 #define statsx_relation_filenode(rel) ((rel)->rd_node.relNode)
+#define statsx_relation_locator(rel) ((rel)->rd_node)
+#define statsx_init_buffer_tag(tag, rel, block) \
+	INIT_BUFFERTAG(*(tag), (rel)->rd_node, MAIN_FORKNUM, block)
 #define statsx_catalog_heap_update(rel, tid, tuple, cid, failure, mode) \
 	heap_update(rel, tid, tuple, cid, InvalidSnapshot, true, failure, mode)
 #define statsx_decode_time(fields, types, n, kind, tm, fraction) \
@@ -179,6 +185,15 @@
 #define statsx_attribute_is_virtual(attribute) false
 #define statsx_delay_point() vacuum_delay_point()
 #define statsx_primary_key(rel) RelationGetPrimaryKeyIndex(rel)
+#endif
+
+/* 18 returns a relation's path in a struct. */
+#if PG_VERSION_NUM >= 180000
+#define statsx_relation_path(rel) \
+	pstrdup(relpathbackend(statsx_relation_locator(rel), (rel)->rd_backend, MAIN_FORKNUM).str)
+#else
+#define statsx_relation_path(rel) \
+	relpathbackend(statsx_relation_locator(rel), (rel)->rd_backend, MAIN_FORKNUM)
 #endif
 
 /* 18 split explain.h, and dropped the last argument of ExecutorRun(). */

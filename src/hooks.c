@@ -50,7 +50,10 @@
 #include "planner/paths/group_rows.h"
 #include "planner/paths/join_rows.h"
 #include "planner/paths/lateral_cost.h"
+#include "planner/paths/memoize.h"
+#include "planner/paths/pruning.h"
 #include "planner/paths/scan_rows.h"
+#include "planner/paths/served_count.h"
 #include "planner/planner.h"
 #include "planner/relation_size.h"
 #include "store/apply_pending.h"
@@ -133,9 +136,13 @@ average_width(Oid relid, AttrNumber attnum)
 static bool
 relation_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attnum, VariableStatData *vardata)
 {
-	if (statsx_planning != NULL && (statsx_serve_group_count(root, attnum, vardata) ||
-									statsx_serve_column_stats(root, rte, attnum, vardata)))
-		return true;
+	if (statsx_planning != NULL)
+	{
+		statsx_notice_grouping(root);
+		if (statsx_serve_group_count(attnum, vardata) ||
+			statsx_serve_column_stats(root, rte, attnum, vardata))
+			return true;
+	}
 	return next.relation_stats && next.relation_stats(root, rte, attnum, vardata);
 }
 
@@ -155,6 +162,8 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 	{
 		statsx_correct_scan_rows(root, rel);
 		statsx_cost_early_scan_stops(root, rel);
+		statsx_restore_settings();
+		statsx_add_pruned_paths(root, rel);
 		statsx_end_filter_estimates(root);
 		statsx_note_unknown_values(root, rel);
 		statsx_check_approximate_scan(root, rel);
@@ -170,6 +179,7 @@ join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 {
 	RelOptInfo *rel;
 
+	statsx_restore_settings(); /* another extension may have costed an index scan */
 	if (statsx_planning != NULL)
 		statsx_begin_join_search(root);
 	if (next.join_search)
@@ -188,13 +198,16 @@ join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptI
 			  JoinType type, JoinPathExtraData *extra)
 {
 	const StatsxJoinPair pair = {root, joinrel, outer, inner, type, extra};
-	bool rebuilt = statsx_planning != NULL && statsx_correct_join_rows(&pair);
 
 	if (statsx_planning != NULL)
+	{
+		/* Either way, all hooks are called once for the pair's final paths. */
+		if (statsx_planning->adding_join_paths || statsx_correct_join_rows(&pair))
+			return;
+		statsx_correct_memoize(&pair);
 		statsx_correct_lateral_costs(root, joinrel);
-
-	/* Building the paths again has called all hooks already. */
-	if (next.join_pathlist && !rebuilt)
+	}
+	if (next.join_pathlist)
 		next.join_pathlist(root, joinrel, outer, inner, type, extra);
 }
 

@@ -12,6 +12,7 @@
 #include "collect/finish.h"
 #include "collect/learnt_groups.h"
 #include "collect/partition/shard.h"
+#include "collect/scan/probe_cache.h"
 #include "collect/table.h"
 #include "common/columns.h"
 #include "common/settings.h"
@@ -228,6 +229,7 @@ inherit_staleness(StatsxHeader *header, const StatsxHeader *base,
 static void
 collect_here(StatsxRelationState *relstate)
 {
+	StatsxResidence *residence = statsx_probe_cache(relstate->rel); /* before the scan alters it */
 	StatsxScanned scanned = statsx_scan_relation(relstate);
 	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
 	StatsxVersion *unchanged = reusable_version(relstate, newest, &scanned);
@@ -237,6 +239,7 @@ collect_here(StatsxRelationState *relstate)
 	version->header.rows = unchanged ? newest->rows : scanned.table_rows;
 	version->header.complete = unchanged || scanned.whole;
 	statsx_finish(version, relstate, &scanned, unchanged);
+	statsx_version_put(version, &statsx_residence_part, 0, NULL, residence);
 	complete_header(version, relstate, scanned.pass->rows);
 	if (unchanged != NULL && !is_as_collected(relstate, newest))
 	{

@@ -18,6 +18,7 @@
 #include "planner/hints.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
+#include "planner/override.h"
 #include "planner/planner.h"
 #include "store/catalog/catalog.h"
 
@@ -66,6 +67,8 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 	/* A hint that is yet to be read may turn the setting on. */
 	bool takes_part = available && (statsx_settings.enabled || other_hooks.inner_join_search);
 	PlannedStmt *volatile plan;
+	StatsxPlannerSettings outer_settings;
+	bool suspended;
 
 	if (available)
 		statsx_identify_query(parse, query_string);
@@ -73,6 +76,7 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 		return plan_next(STATSX_PLANNER_ARGS);
 	INSTR_TIME_SET_CURRENT(planning.started);
 	statsx_planning = takes_part ? &planning : NULL;
+	suspended = statsx_suspend_override(&outer_settings);
 	statsx_cache_pin();
 	statsx_levels_enter_planner();
 	PG_TRY();
@@ -83,9 +87,12 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 	PG_FINALLY();
 	{
 		statsx_planning = planning.outer;
+		statsx_restore_settings();
 		statsx_levels_leave_planner();
 		statsx_cache_unpin();
 	}
 	PG_END_TRY();
+	if (suspended)
+		statsx_override_settings(&outer_settings);
 	return plan;
 }

@@ -26,6 +26,7 @@ typedef struct StatsxPlanning
 	const char *query_string;
 	Query *unplanned; /* a copy, if the statement may have to be planned again */
 	bool left_to_stock;
+	bool adding_join_paths; /* see statsx_add_join_paths() */
 	instr_time started;
 	List *all_rel_stats; /* StatsxRelStats, in order of first use */
 	List *sized_roots;	 /* PlannerInfo whose filters have been estimated */
@@ -36,9 +37,10 @@ typedef struct StatsxPlanning
 	struct StatsxGenericPlan *generic;
 	struct StatsxRowsState *rows;
 	struct StatsxSizeState *relation_size;
-	int guc_nest_level; /* hints.c */
-	List *corrections;	/* correction.c */
-	List *delays;		/* likewise */
+	int guc_nest_level;	 /* hints.c */
+	List *served_counts; /* paths/served_count.c */
+	List *corrections;	 /* correction.c */
+	List *delays;		 /* likewise */
 } StatsxPlanning;
 
 /* The innermost planning; NULL outside the planner, or if statsx has no part in it. */

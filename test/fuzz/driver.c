@@ -19,6 +19,7 @@
 #include "store/format/codec.h"
 #include "store/format/extent.h"
 #include "store/format/parts.h"
+#include "store/format/residence.h"
 
 extern int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*callback)(const uint8 *, size_t));
 
@@ -27,7 +28,7 @@ PG_FUNCTION_INFO_V1(statsx_fuzz_part);
 
 static const StatsxPartKind *const kinds[] = {
 	&statsx_column_part, &statsx_detail_part, &statsx_group_part,
-	&statsx_sample_part, &statsx_extent_part,
+	&statsx_sample_part, &statsx_extent_part, &statsx_residence_part,
 };
 
 static Oid target;

@@ -17,6 +17,7 @@
 #include "store/catalog/config.h"
 #include "store/format/expression_key.h"
 #include "store/format/extent.h"
+#include "store/format/residence.h"
 
 static void
 put_sketch(StatsxDocument *doc, const StatsxPackedSketch *sketch)
@@ -163,6 +164,7 @@ put_index(StatsxDocument *doc, StatsxVersion *version, const StatsxIndexInfo *in
 {
 	Relation index = index_open(info->index, NoLock);
 	StatsxExtent extent = extent_of(index, version);
+	const StatsxResidence *residence = statsx_version_residence(version);
 	ListCell *cell;
 
 	index_close(index, NoLock);
@@ -171,6 +173,8 @@ put_index(StatsxDocument *doc, StatsxVersion *version, const StatsxIndexInfo *in
 	statsx_doc_put_number(doc, "pages", extent.pages);
 	statsx_doc_put_number(doc, "row_count", Max(extent.rows, 0));
 	statsx_doc_put_number(doc, "height", extent.height);
+	if (residence != NULL)
+		statsx_doc_put_number(doc, "in_memory", statsx_index_residence(residence, info->index));
 	statsx_doc_open_array(doc, "expressions");
 	foreach(cell, info->expressions)
 	{
@@ -195,12 +199,15 @@ statsx_export_version(StatsxDocument *doc, StatsxVersion *version, bool with_val
 {
 	int settings = statsx_doc_fix_settings();
 	Relation rel = table_open(version->header.relid, NoLock);
+	const StatsxResidence *residence = statsx_version_residence(version);
 	ListCell *cell;
 
 	row_sample &= statsx_may_see_sampled_rows(RelationGetRelid(rel));
 	statsx_doc_put_number(doc, "row_count", version->header.rows);
 	statsx_doc_put_number(doc, "pages", version->header.pages);
 	statsx_doc_put_number(doc, "all_visible", extent_of(rel, version).all_visible);
+	if (residence != NULL)
+		statsx_doc_put_number(doc, "in_memory", residence->table);
 
 	statsx_doc_open_array(doc, "columns");
 	for (int attnum = 1; with_values && attnum <= RelationGetNumberOfAttributes(rel); attnum++)

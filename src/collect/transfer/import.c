@@ -23,6 +23,7 @@
 #include "store/format/codec.h"
 #include "store/format/expression_key.h"
 #include "store/format/extent.h"
+#include "store/format/residence.h"
 
 /* Of groups, and of indexes. */
 #define MAX_PER_TABLE 10000
@@ -32,8 +33,9 @@ typedef struct Import
 	Relation rel;
 	StatsxVersion *version;
 	StatsxColumnFinder finder;
-	const char *place; /* for errors; NULL at the top */
-	bool warned;	   /* of values that were left out, since the place was entered */
+	const char *place;			/* for errors; NULL at the top */
+	bool warned;				/* of values that were left out, since the place was entered */
+	StatsxResidence *residence; /* NULL if the document has none */
 } Import;
 
 static void
@@ -279,6 +281,9 @@ import_index(Import *import, JsonbContainer *object, List *indexes)
 			continue;
 		if (statsx_version_extent(import->version, index->index) == NULL)
 			put_part(import, &statsx_extent_part, statsx_index_key(index->index), NULL, extent);
+		if (import->residence != NULL && statsx_doc_has(object, "in_memory"))
+			statsx_add_index_residence(import->residence, index->index,
+									   statsx_doc_number(object, "in_memory", 0, 1));
 		import_expressions(import, statsx_doc_objects(object, "expressions", INDEX_MAX_KEYS),
 						   index);
 		return list_delete_cell(indexes, cell);
@@ -298,6 +303,9 @@ import_parts(Import *import, JsonbContainer *object)
 
 	extent->all_visible = statsx_doc_number(object, "all_visible", 0, 1);
 	put_part(import, &statsx_extent_part, RelationGetRelid(import->rel), NULL, extent);
+	if (statsx_doc_has(object, "in_memory"))
+		import->residence = statsx_new_residence(statsx_doc_number(object, "in_memory", 0, 1),
+												 list_length(indexes));
 	foreach(cell, columns)
 	{
 		import_column(import, lfirst(cell));
@@ -307,6 +315,8 @@ import_parts(Import *import, JsonbContainer *object)
 		import_group(import, lfirst(cell));
 	foreach(cell, described)
 		indexes = import_index(import, lfirst(cell), indexes);
+	if (import->residence != NULL)
+		put_part(import, &statsx_residence_part, 0, NULL, import->residence);
 }
 
 static StatsxHeader
@@ -330,8 +340,9 @@ statsx_import_version(JsonbContainer *object, Oid relid, bool inherited, StatsxC
 	int settings = statsx_doc_fix_settings();
 	Relation rel = table_open(relid, NoLock);
 	StatsxHeader header = read_header(object, rel, inherited);
-	Import import = {rel, statsx_version_open(&header), finder ? finder : find_by_name, NULL,
-					 false};
+	Import import = {.rel = rel,
+					 .version = statsx_version_open(&header),
+					 .finder = finder ? finder : find_by_name};
 	ErrorContextCallback context = {error_context_stack, name_place, &import};
 	MemoryContext caller = MemoryContextSwitchTo(import.version->context);
 	Oid user;

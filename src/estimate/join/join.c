@@ -293,6 +293,15 @@ statsx_join_members(StatsxJoinGraph *graph, StatsxTableSet tables)
 	return join_sample_of(graph, tables);
 }
 
+const StatsxJoinSample *
+statsx_known_join_sample(const StatsxJoinGraph *graph, StatsxTableSet tables)
+{
+	const JoinSampleEntry *entry =
+		graph->join_samples ? JoinSampleIndex_lookup(graph->join_samples, tables) : NULL;
+
+	return entry ? entry->join_sample : NULL;
+}
+
 /* The chance that a member finds nothing. */
 static double
 miss_chance(const StatsxProbeResult *probed, int member, double share)

@@ -423,7 +423,8 @@ statsx_graph_edge(StatsxJoinGraph *graph, int from, int to, StatsxClassSet class
 
 	caller = MemoryContextSwitchTo(graph->context);
 	edge = palloc(sizeof(StatsxEdge));
-	*edge = (StatsxEdge){.from = from, .to = to, .classes = classes, .filtered_fanout = -1};
+	*edge = (StatsxEdge){
+		.from = from, .to = to, .classes = classes, .filtered_fanout = -1, .source_keys = -1};
 	connect_rel_samples(edge, source, graph->tables[to]);
 	source->edges = lappend(source->edges, edge);
 	MemoryContextSwitchTo(caller);

@@ -64,6 +64,10 @@ typedef struct StatsxEdge
 	double rate; /* the share of the target that is sampled */
 
 	double filtered_fanout; /* see statsx_join_fanout(); negative until it is known */
+
+	/* Among the source's filtered rows, for key_count.c; negative until they are known. */
+	double source_keys;
+	double rows_per_key; /* as a row finds them */
 } StatsxEdge;
 
 typedef struct StatsxJoinGraph

@@ -3,29 +3,21 @@
  *    Gives the planner the number of groups for GROUP BY and DISTINCT.
  *
  * The hook for these stages runs only after their paths are costed.  So while
- * core works on a stage, the statistics hook answers for the grouped columns:
- * one column of each table gets the distinct count from which core's formula
- * arrives at our number of groups, and the others get one.
+ * core works on a stage, counts are served for the grouped columns.
  *
- * Those counts are right for no other question, and core has others meanwhile:
- * an incremental sort asks for the groups of some leading columns.  They are
- * told apart by the Var that is passed.  Only the question about the whole
- * stage uses the target list's own nodes, since pathkeys hold copies.
+ * Core has other questions meanwhile: an incremental sort asks for the groups of
+ * some leading columns.  Only the question about the whole stage passes the
+ * target list's own Vars, since pathkeys hold copies.
  */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_statistic.h"
-#include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
-#include "utils/rel.h"
 #include "utils/selfuncs.h"
 
 #include "compat.h"
@@ -33,22 +25,10 @@
 #include "estimate/relation/from_list.h"
 #include "estimate/relation/group_count.h"
 #include "planner/paths/group_rows.h"
+#include "planner/paths/served_count.h"
 
 /* Counting the groups of a sample takes as long as a tenth of a plan of this cost. */
 #define CHEAP_PLAN_COST 1000
-
-/* What is served for the columns of one table. */
-typedef struct Served
-{
-	RelOptInfo *rel;
-	List *vars; /* nodes of the target list; the column of the first carries the count */
-	double groups;
-	double distinct; /* from which core arrives at them */
-
-	/* The table's extended statistics, and the same without those that would take precedence. */
-	List *statlist;
-	List *reduced_statlist;
-} Served;
 
 /* A LATERAL relation's own size, which is that of one loop. */
 typedef struct LoopSize
@@ -60,8 +40,7 @@ typedef struct LoopSize
 
 typedef struct StatsxGroupRows
 {
-	bool open; /* false while the counts are being estimated, and once the stage is over */
-	List *served;
+	List *served; /* StatsxServedCount */
 	List *loop_sizes;
 	StatsxEstimateMethod method;
 } StatsxGroupRows;
@@ -101,27 +80,6 @@ is_left_to_core(PlannerInfo *root, Node *expr, const RelOptInfo *rel)
 	return known;
 }
 
-/* The distinct count in the whole table of which core's formula leaves this many groups. */
-static double
-before_filter(const RelOptInfo *rel, double groups)
-{
-	double low = groups;
-	double high = rel->tuples;
-
-	if (rel->rows >= rel->tuples || low >= high)
-		return groups;
-	for (int i = 0; i < 24; i++)
-	{
-		double middle = sqrt(low * high);
-
-		if (statsx_distinct_after_filter(middle, rel->tuples, rel->rows / rel->tuples) < groups)
-			low = middle;
-		else
-			high = middle;
-	}
-	return high;
-}
-
 /* A join that returns fewer rows than a table has lost some of that table's groups. */
 static double
 after_joins(const StatsxQueryRows *query, const RelOptInfo *rel, double groups)
@@ -152,18 +110,6 @@ partner_rows(const StatsxJoinGraph *graph, const RelOptInfo *rel, const List *ex
 	return rows;
 }
 
-static List *
-without_distinct_counts(const List *statlist)
-{
-	List *others = NIL;
-	ListCell *cell;
-
-	foreach(cell, statlist)
-		if (lfirst_node(StatisticExtInfo, cell)->kind != STATS_EXT_NDISTINCT)
-			others = lappend(others, lfirst(cell));
-	return others;
-}
-
 /* Core may copy a placeholder's Vars before it asks, and a system column has no statistics. */
 static bool
 are_user_columns(const List *vars)
@@ -186,13 +132,12 @@ count_groups(const StatsxQueryRows *query, RelOptInfo *rel, const List *exprs,
 	return statsx_relation_distinct(query->sampler, query->root, rel, exprs);
 }
 
-static Served *
+static StatsxServedCount *
 estimate_table(const StatsxQueryRows *query, RelOptInfo *rel, const List *exprs,
 			   StatsxEstimateMethod *method)
 {
 	List *vars = NIL;
 	double boolean_groups = 1;
-	Served *served;
 	double groups;
 	ListCell *cell;
 
@@ -212,13 +157,8 @@ estimate_table(const StatsxQueryRows *query, RelOptInfo *rel, const List *exprs,
 	if (groups < 0)
 		return NULL;
 
-	served = palloc(sizeof(Served));
 	groups = Min(after_joins(query, rel, groups), partner_rows(query->graph, rel, exprs));
-	groups = Max(rint(groups / boolean_groups), 1);
-	*served = (Served){rel,			  vars,
-					   groups,		  before_filter(rel, groups),
-					   rel->statlist, without_distinct_counts(rel->statlist)};
-	return served;
+	return statsx_served_count(rel, vars, Max(rint(groups / boolean_groups), 1));
 }
 
 /* The expressions of one table; NIL if some mix its columns with others. */
@@ -292,13 +232,13 @@ stops_early(PlannerInfo *root, UpperRelationKind stage)
 		   path->startup_cost + share * (path->total_cost - path->startup_cost) < CHEAP_PLAN_COST;
 }
 
-static Served *
+static StatsxServedCount *
 served_for(const StatsxGroupRows *state, const RelOptInfo *rel)
 {
 	ListCell *cell;
 
 	foreach(cell, state->served)
-		if (((Served *) lfirst(cell))->rel == rel)
+		if (((StatsxServedCount *) lfirst(cell))->rel == rel)
 			return lfirst(cell);
 	return NULL;
 }
@@ -312,7 +252,7 @@ static void
 combine_tables(const StatsxQueryRows *query, StatsxGroupRows *state, const List *exprs)
 {
 	PlannerInfo *root = query->root;
-	const Served *largest = NULL;
+	const StatsxServedCount *largest = NULL;
 	List *leading = NIL;
 	double product = 1;
 	double most = 0;
@@ -322,7 +262,7 @@ combine_tables(const StatsxQueryRows *query, StatsxGroupRows *state, const List 
 	for (int rti = -1; (rti = bms_next_member(root->all_baserels, rti)) >= 0;)
 	{
 		const RelOptInfo *rel = root->simple_rel_array[rti];
-		const Served *served = served_for(state, rel);
+		const StatsxServedCount *served = served_for(state, rel);
 		List *own = expressions_of(root, exprs, rel);
 		double groups =
 			served ? served->groups : estimate_num_groups(root, own, rel->rows, NULL, NULL);
@@ -339,14 +279,14 @@ combine_tables(const StatsxQueryRows *query, StatsxGroupRows *state, const List 
 	excess = product / most / statsx_group_split(query->sampler, root, leading, exprs);
 	foreach(cell, state->served)
 	{
-		Served *served = lfirst(cell);
+		StatsxServedCount *served = lfirst(cell);
 		double groups;
 
 		if (served == largest || excess <= 1)
 			continue;
 		groups = Max(rint(served->groups / excess), 1);
 		excess *= groups / served->groups;
-		served->distinct = before_filter(served->rel, groups);
+		served->groups = groups;
 		state->method = STATSX_BY_SAMPLE;
 	}
 }
@@ -381,7 +321,7 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 		RelOptInfo *rel =
 			query->scans[rti] ? query->scans[rti]->rel : query->root->simple_rel_array[rti];
 		StatsxEstimateMethod method = STATSX_BY_COLUMNS;
-		Served *served;
+		StatsxServedCount *served;
 		List *own;
 
 		if (rel == NULL || rel->reloptkind != RELOPT_BASEREL ||
@@ -400,7 +340,7 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 	}
 	if (state->served != NIL && query->graph != NULL && list_length(exprs) > 1)
 		combine_tables(query, state, exprs);
-	state->open = true;
+	statsx_serve_counts(state->served);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -412,9 +352,7 @@ close_stage(StatsxQueryRows *query, UpperRelationKind stage)
 
 	if (*state == NULL)
 		*state = MemoryContextAllocZero(query->context, sizeof(StatsxGroupRows));
-	(*state)->open = false;
-	foreach(cell, (*state)->served)
-		((Served *) lfirst(cell))->rel->statlist = ((Served *) lfirst(cell))->statlist;
+	statsx_serve_counts(NIL);
 	foreach(cell, (*state)->loop_sizes)
 	{
 		const LoopSize *size = lfirst(cell);
@@ -425,61 +363,15 @@ close_stage(StatsxQueryRows *query, UpperRelationKind stage)
 }
 
 /* A stage is under way from when its relation exists until its hook has run. */
-static const StatsxGroupRows *
-current_stage(PlannerInfo *root)
+void
+statsx_notice_grouping(PlannerInfo *root)
 {
 	UpperRelationKind stage =
 		root->upper_rels[UPPERREL_DISTINCT] != NIL ? UPPERREL_DISTINCT : UPPERREL_GROUP_AGG;
 	StatsxQueryRows *query = root->upper_rels[stage] != NIL ? statsx_query_rows(root) : NULL;
 
-	if (query == NULL)
-		return NULL;
-	if (query->group_rows[stage_index(stage)] == NULL)
+	if (query != NULL && query->group_rows[stage_index(stage)] == NULL)
 		open_stage(query, stage);
-	return query->group_rows[stage_index(stage)]->open ? query->group_rows[stage_index(stage)] :
-														 NULL;
-}
-
-/* A row of pg_statistic that holds no values, so that anyone may see it. */
-static HeapTuple
-distinct_count_tuple(double distinct)
-{
-	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
-	Datum values[Natts_pg_statistic] = {0};
-	bool nulls[Natts_pg_statistic] = {0};
-	HeapTuple tuple;
-
-	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
-		nulls[i] = true;
-	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) distinct);
-	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
-	table_close(catalog, AccessShareLock);
-	return tuple;
-}
-
-bool
-statsx_serve_group_count(PlannerInfo *root, AttrNumber attnum, VariableStatData *data)
-{
-	const StatsxGroupRows *stage = attnum > 0 ? current_stage(root) : NULL;
-	ListCell *cell;
-
-	foreach(cell, stage ? stage->served : NIL)
-	{
-		const Served *served = lfirst(cell);
-		bool asked = list_member_ptr(served->vars, data->var);
-
-		/* Core turns to the extended statistics once it has asked about each column. */
-		if (served->rel == data->rel)
-			served->rel->statlist = asked ? served->reduced_statlist : served->statlist;
-		if (!asked)
-			continue;
-		data->statsTuple = distinct_count_tuple(
-			attnum == linitial_node(Var, served->vars)->varattno ? served->distinct : 1);
-		data->freefunc = heap_freetuple;
-		data->isunique = false; /* it is under an expression, which need not be unique */
-		return true;
-	}
-	return false;
 }
 
 void

@@ -5,12 +5,10 @@
 #ifndef STATSX_PLANNER_PATHS_GROUP_ROWS_H
 #define STATSX_PLANNER_PATHS_GROUP_ROWS_H
 
-#include "utils/selfuncs.h"
-
 #include "planner/paths/rows.h"
 
-/* While core counts groups, fills in data so that it arrives at our count; or returns false. */
-extern bool statsx_serve_group_count(PlannerInfo *root, AttrNumber attnum, VariableStatData *data);
+/* Called whenever core asks about a column.  If it is counting groups, ours are served from then on. */
+extern void statsx_notice_grouping(PlannerInfo *root);
 
 /* Called once an upper relation has its paths. */
 extern void statsx_end_grouping(PlannerInfo *root, UpperRelationKind stage,

@@ -14,10 +14,16 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
+#include "common/settings.h"
 #include "compat.h"
 #include "estimate/join/join_size.h"
+#include "estimate/join/key_count.h"
+#include "planner/correction.h"
 #include "planner/hints.h"
 #include "planner/paths/join_rows.h"
+
+/* With fewer rows in all, counting the keys would take longer than any hash join. */
+#define MIN_HASHED_ROWS 500
 
 typedef struct JoinEntry
 {
@@ -40,8 +46,34 @@ typedef struct JoinEntry
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
+/* Core sizes the buckets for a key of several columns as if only the best of them were hashed. */
 static void
-preset_clauses(const StatsxJoinPair *pair, const List *clauses, const StatsxJoinSize *size)
+preset_buckets(StatsxJoinGraph *graph, const StatsxJoinPair *pair, const List *clauses)
+{
+	const RelOptInfo *const sides[] = {pair->outer, pair->inner};
+	StatsxClassSet classes = 0;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+		classes |= statsx_graph_class_of(graph, lfirst(cell));
+	for (int i = 0; i < 2; i++)
+	{
+		const RelOptInfo *rel = sides[i];
+		int table = statsx_graph_table_number(graph, (int) rel->relid);
+		int partner = statsx_graph_table_number(graph, (int) sides[1 - i]->relid);
+		Selectivity share = statsx_key_share(graph, table, partner, classes);
+
+		statsx_preset_bucket_size(pair->root, clauses, rel->relids, share);
+		statsx_report_correction(pair->root, pair->rel->relids, "hash buckets",
+								 "a key of %d columns has %.1f rows of %s", list_length(clauses),
+								 share * rel->rows,
+								 pair->root->simple_rte_array[rel->relid]->eref->aliasname);
+	}
+}
+
+static void
+preset_clauses(StatsxJoinGraph *graph, const StatsxJoinPair *pair, const List *clauses,
+			   const StatsxJoinSize *size)
 {
 	JoinType type = pair->extra->sjinfo->jointype;
 
@@ -49,6 +81,9 @@ preset_clauses(const StatsxJoinPair *pair, const List *clauses, const StatsxJoin
 	statsx_preset_join_clauses(clauses, size->selectivity,
 							   type == JOIN_SEMI || type == JOIN_ANTI ? size->matched :
 																		size->selectivity);
+	if (list_length(clauses) > 1 && statsx_settings.correct_costs &&
+		pair->outer->rows + pair->inner->rows > MIN_HASHED_ROWS)
+		preset_buckets(graph, pair, clauses);
 }
 
 /* The same equalities, as core states them for the inputs in the other order. */
@@ -81,9 +116,9 @@ size_join(StatsxJoinGraph *graph, const StatsxJoinPair *pair)
 	/* A clause is shared by every join above its two tables, so only they may speak for it. */
 	if (IS_SIMPLE_REL(pair->outer) && IS_SIMPLE_REL(pair->inner))
 	{
-		preset_clauses(pair, size.clauses, &size);
+		preset_clauses(graph, pair, size.clauses, &size);
 		if (pair->extra->sjinfo->jointype == JOIN_INNER)
-			preset_clauses(pair, mirrored_clauses(pair, size.clauses), &size);
+			preset_clauses(graph, pair, mirrored_clauses(pair, size.clauses), &size);
 	}
 	return clamp_row_est(size.rows);
 }

@@ -17,13 +17,16 @@
 #include <math.h>
 
 #include "access/amapi.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "planner/paths/index_selectivity.h"
+#include "planner/paths/page_cost.h"
 #include "planner/paths/rebuild.h"
 #include "planner/planning.h"
 
@@ -149,6 +152,22 @@ statsx_rebuild_join_paths(const StatsxJoinPair *pair)
 	return true;
 }
 
+/* A wrapper has had its say about this pair already. */
+void
+statsx_add_join_paths(const StatsxJoinPair *pair, const StatsxPlannerSettings *settings)
+{
+	struct FdwRoutine *wrapper = pair->rel->fdwroutine;
+
+	pair->rel->fdwroutine = NULL;
+	statsx_planning->adding_join_paths = true;
+	statsx_override_settings(settings);
+	add_paths_to_joinrel(pair->root, pair->rel, pair->outer, pair->inner, pair->type,
+						 pair->extra->sjinfo, pair->extra->restrictlist);
+	statsx_restore_settings();
+	statsx_planning->adding_join_paths = false;
+	pair->rel->fdwroutine = wrapper;
+}
+
 static void
 scale_rows(const List *paths, double factor)
 {
@@ -214,6 +233,21 @@ statsx_preset_join_clauses(const List *clauses, Selectivity inner, Selectivity o
 	statsx_preset_shares(clauses, list_length(clauses) == 1 ? inner : -1, outer);
 }
 
+/* Core takes the least of the clauses' figures.  It works out the MCV's frequency along with them. */
+void
+statsx_preset_bucket_size(PlannerInfo *root, const List *clauses, Relids hashed, Selectivity share)
+{
+	RestrictInfo *rinfo = linitial(clauses);
+	bool left = bms_is_subset(rinfo->left_relids, hashed);
+	Selectivity *size = left ? &rinfo->left_bucketsize : &rinfo->right_bucketsize;
+
+	if (*size < 0)
+		estimate_hash_bucket_stats(
+			root, left ? get_leftop(rinfo->clause) : get_rightop(rinfo->clause), 1 / share,
+			left ? &rinfo->left_mcvfreq : &rinfo->right_mcvfreq, size);
+	*size = Min(*size, share);
+}
+
 /* A clause of no relation is cached whatever the caller, and never paired into a range. */
 static IndexClause *
 preset_index_clause(const IndexClause *clause, Selectivity selectivity)
@@ -256,25 +290,32 @@ original_function(const StatsxQueryRows *query, Oid access_method)
 	return NULL;
 }
 
+/*
+ * Core goes on to price the table's pages, for this path and then for bitmap
+ * scans.  So their cost stays in force until set_rel_pathlist_hook follows.
+ */
 static void
 estimate_index_cost(PlannerInfo *root, IndexPath *path, double loops, Cost *startup, Cost *total,
 					Selectivity *selectivity, double *correlation, double *pages)
 {
 	StatsxQueryRows *query = statsx_query_rows(root);
-	Oid access_method = path->indexinfo->relam;
-	amcostestimate_function estimate = query ? original_function(query, access_method) : NULL;
-	IndexPath shown;
+	const IndexOptInfo *index = path->indexinfo;
+	amcostestimate_function estimate = query ? original_function(query, index->relam) : NULL;
+	const StatsxTableScan *scan = estimate ? statsx_table_scan(query, index->rel) : NULL;
+	IndexPath shown = *path;
 
 	if (estimate == NULL)
-		estimate = GetIndexAmRoutineByAmId(access_method, false)->amcostestimate;
-	else if (path->indexclauses != NIL && statsx_table_scan(query, path->indexinfo->rel) != NULL)
+		estimate = GetIndexAmRoutineByAmId(index->relam, false)->amcostestimate;
+	if (scan == NULL)
 	{
-		shown = *path;
-		shown.indexclauses = preset_index_clauses(query, path);
-		if (shown.indexclauses != path->indexclauses)
-			path = &shown;
+		estimate(root, path, loops, startup, total, selectivity, correlation, pages);
+		return;
 	}
-	estimate(root, path, loops, startup, total, selectivity, correlation, pages);
+	if (path->indexclauses != NIL)
+		shown.indexclauses = preset_index_clauses(query, path);
+	statsx_use_index_page_cost(scan, index);
+	estimate(root, &shown, loops, startup, total, selectivity, correlation, pages);
+	statsx_reprice_seqscan(scan);
 }
 
 /* An index to which another extension has given a function of its own is left alone. */

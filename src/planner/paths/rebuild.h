@@ -5,6 +5,7 @@
 #ifndef STATSX_PLANNER_PATHS_REBUILD_H
 #define STATSX_PLANNER_PATHS_REBUILD_H
 
+#include "planner/override.h"
 #include "planner/paths/rows.h"
 
 /* The arguments of set_join_pathlist_hook: a join, and one pair of its inputs. */
@@ -33,13 +34,17 @@ extern List *statsx_build_index_paths(StatsxQueryRows *query, RelOptInfo *rel, L
  */
 extern bool statsx_rebuild_join_paths(const StatsxJoinPair *pair);
 
+/* Adds the paths that core builds for the pair under these settings.  Our hook then does nothing. */
+extern void statsx_add_join_paths(const StatsxJoinPair *pair,
+								  const StatsxPlannerSettings *settings);
+
 /* For the paths of any relation that cannot be built again.  Their costs stay. */
 extern void statsx_scale_path_rows(RelOptInfo *rel, double factor);
 
 /* The same for its parameterized paths. */
 extern void statsx_scale_parameterized_rows(RelOptInfo *rel, double factor);
 
-/* From now on, the table's index paths are costed with the selectivities of index_selectivity.c. */
+/* From now on, the table's index paths are costed as index_selectivity.c and page_cost.c say. */
 extern void statsx_wrap_index_costs(StatsxQueryRows *query, RelOptInfo *rel);
 
 /* Tells core's join costs what these clauses let pass together: in an inner join, and in others. */
@@ -47,5 +52,9 @@ extern void statsx_preset_join_clauses(const List *clauses, Selectivity inner, S
 
 /* The same for clauses that core only ever applies together.  A negative figure is not set. */
 extern void statsx_preset_shares(const List *clauses, Selectivity inner, Selectivity outer);
+
+/* Tells core what share of a hash table on this relation's side of the clauses one bucket holds. */
+extern void statsx_preset_bucket_size(PlannerInfo *root, const List *clauses, Relids hashed,
+									  Selectivity share);
 
 #endif

@@ -18,6 +18,7 @@
 #include "estimate/relation/lateral.h"
 #include "estimate/table/lookup.h"
 #include "planner/paths/derived_rows.h"
+#include "planner/paths/page_cost.h"
 #include "planner/paths/rebuild.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/planning.h"
@@ -25,6 +26,9 @@
 
 /* A parent's sample is not trusted if it predates the versions of this share of the rows. */
 #define MAX_UNMERGED_SHARE 0.1
+
+/* A scan of this cost has less to gain than building its paths again would take. */
+#define TRIVIAL_COST 50
 
 /* The state of correcting one query level. */
 typedef struct Sizing
@@ -326,7 +330,7 @@ has_corrected_costs(const StatsxQueryRows *query, Index rti)
 {
 	if (query->scans[rti] == NULL || query->root->simple_rte_array[rti]->inh)
 		return false;
-	return statsx_has_corrected_filter(query, rti) ||
+	return statsx_has_corrected_filter(query, rti) || statsx_has_cached_pages(query->scans[rti]) ||
 		   statsx_graph_table_number(query->graph, (int) rti) >= 0;
 }
 
@@ -390,13 +394,22 @@ size_query(StatsxQueryRows *query)
 }
 
 static bool
+is_trivial(const RelOptInfo *rel)
+{
+	return rel->ppilist == NIL && rel->pathlist != NIL &&
+		   ((Path *) linitial(rel->pathlist))->total_cost < TRIVIAL_COST;
+}
+
+static bool
 has_outdated_paths(const StatsxQueryRows *query, const RelOptInfo *rel, double core_rows)
 {
 	if (query->scans[rel->relid] == NULL || entry_of(query, rel)->inh)
 		return false;
 	return rel->rows != core_rows || query->scans[rel->relid]->known_filter != NIL ||
 		   statsx_has_corrected_filter(query, rel->relid) ||
-		   (has_corrected_costs(query, rel->relid) && rel->ppilist != NIL);
+		   (!is_trivial(rel) && rel->indexlist != NIL &&
+			statsx_has_cached_pages(query->scans[rel->relid])) ||
+		   (rel->ppilist != NIL && has_corrected_costs(query, rel->relid));
 }
 
 /* "first" is the one relation that has paths. */
@@ -413,7 +426,7 @@ correct_query(PlannerInfo *root, RelOptInfo *first)
 	outdated = has_outdated_paths(query, first, core_rows);
 	rebuild = outdated && statsx_has_core_paths(root, first, core_rows);
 	for (int rti = 1; rti < query->nrels; rti++)
-		if (has_corrected_costs(query, rti))
+		if ((rebuild || rti != (int) first->relid) && has_corrected_costs(query, rti))
 			statsx_wrap_index_costs(query, root->simple_rel_array[rti]);
 	if (rebuild)
 		statsx_rebuild_scan_paths(root, first);
@@ -461,9 +474,16 @@ void
 statsx_correct_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 {
 	StatsxQueryRows *query = statsx_query_rows(root);
+	const StatsxTableScan *scan;
 
 	if (query == NULL)
 		query = correct_query(root, rel);
-	if (query->scans[rel->relid] != NULL && !entry_of(query, rel)->inh)
-		size_parameterized_paths(query, rel);
+	scan = statsx_table_scan(query, rel);
+	if (scan == NULL || entry_of(query, rel)->inh)
+		return;
+	size_parameterized_paths(query, rel);
+
+	/* No index path may have come to do this.  But another extension's price stands. */
+	if (!statsx_planning->other_hooks.outer_rel_pathlist && !is_trivial(rel))
+		statsx_reprice_seqscan(scan);
 }

@@ -14,6 +14,7 @@
 #include "collect/resample.h"
 #include "datum/ops.h"
 #include "store/format/parts.h"
+#include "store/format/residence.h"
 #include "worker/run/significant_change.h"
 #include "worker/schedule/sample_renewal.h"
 
@@ -123,6 +124,13 @@ group_differs(const StatsxGroup *old, const StatsxGroup *fresh)
 }
 
 static bool
+is_cached(const StatsxResidence *residence)
+{
+	return residence != NULL &&
+		   statsx_table_residence(residence) > (1 + STATSX_ASSUMED_RESIDENCE) / 2;
+}
+
+static bool
 part_differs(StatsxVersion *current, const StatsxPart *part)
 {
 	const StatsxPartKind *kind = part->kind;
@@ -132,6 +140,8 @@ part_differs(StatsxVersion *current, const StatsxPart *part)
 	if (kind == &statsx_column_part || kind == &statsx_histogram_part ||
 		kind == &statsx_expression_part)
 		return column_differs(statsx_version_get(current, kind, part->key), part->object);
+	if (kind == &statsx_residence_part)
+		return is_cached(statsx_version_residence(current)) != is_cached(part->object);
 	if (kind == &statsx_group_part)
 		return group_differs(statsx_version_get(current, kind, part->key), part->object);
 	return false;
