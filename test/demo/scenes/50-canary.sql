@@ -9,10 +9,13 @@ SELECT id + 2000, 999999, placed_at, status, channel, payment FROM orders ORDER 
 \! echo "$QUERY" | pgbench -n -c 2 -T 1 -f - | grep 'latency average'
 
 \echo
-\echo 'Fresh statistics tempt the planner to walk the primary key, past all other orders.'
+\echo 'To give the canary some harm to catch, we keep statsx from seeing where those orders lie.'
+\echo 'Fresh statistics then tempt the planner to walk the primary key, past all other orders.'
 \echo 'With a window, only a tenth of the executions try that:'
+\echo '    ALTER DATABASE' :DBNAME 'SET statsx.correct_costs = off;'
 \echo '    ALTER TABLE orders SET (sql_stats_canary_window = ''1h'');'
 \echo '    SELECT statsx.analyze_full(''orders'');'
+ALTER DATABASE :"DBNAME" SET statsx.correct_costs = off;
 ALTER TABLE orders SET (sql_stats_canary_window = '1h');
 SELECT statsx.analyze_full('orders') \g /dev/null
 \! echo "$QUERY" | pgbench -n -c 2 -T 1 -f - | grep 'latency average'
