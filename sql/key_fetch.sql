@@ -49,26 +49,14 @@ SELECT statsx.analyze_full('large') > 0 AS collected;
 SELECT length(note) FROM large WHERE id = 7;
 SELECT sum(calls) FROM statsx.canary_statements WHERE relid = 'large'::regclass;
 
--- But only 50,000 of them, unless an arm is forced.  Other lookups are always counted.
+-- Where both arms have one plan, only a sample is timed, and the rest is counted with it.
 DO $$ BEGIN
-    FOR i IN 1..60000 LOOP
-        PERFORM note FROM large WHERE id = i;
+    FOR i IN 1..20000 LOOP
         PERFORM note FROM large WHERE code = i;
     END LOOP;
 END $$;
-CREATE VIEW counted AS
-    SELECT sum(calls) AS calls FROM statsx.canary_statements WHERE relid = 'large'::regclass GROUP BY queryid;
-SELECT calls BETWEEN 50000 AND 55000 AS cut_off, calls = 60000 AS whole FROM counted WHERE calls > 1 ORDER BY calls;
-SET statsx.canary_mode = force_canary;
-SELECT length(note) FROM large WHERE id = 7;
-RESET statsx.canary_mode;
-SELECT min(calls) FROM counted;
-
--- The next canary counts them again.
-SELECT statsx.analyze_full('large', force => true) > 0 AS collected;
-SELECT FROM statsx.reset_observations();
-SELECT length(note) FROM large WHERE id = 7;
-TABLE counted;
+SELECT sum(calls) BETWEEN 19500 AND 20000 AS counted FROM statsx.canary_statements
+WHERE relid = 'large'::regclass AND query LIKE '%code = i';
 
 -- A key is not unique across inheritance.
 CREATE TABLE heir () INHERITS (named);

@@ -41,6 +41,7 @@
 #include "observe/execution.h"
 #include "observe/plans/plan_tag.h"
 #include "planner/approximate.h"
+#include "planner/arm.h"
 #include "planner/cached/generic_plan.h"
 #include "planner/column_stats.h"
 #include "planner/key_fetch.h"
@@ -170,6 +171,7 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 	}
 	if (next.rel_pathlist)
 		next.rel_pathlist(root, rel, varno, rte);
+	statsx_note_scan(rel);
 	if (statsx_planning != NULL)
 		statsx_queue_if_unhealthy(rel, rte);
 }
@@ -224,7 +226,7 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
 }
 
 /*
- * Execution.  A canary times the plans that it has tagged, and feedback counts
+ * Execution.  Tagged plans are timed, and feedback counts
  * the rows of a share of all executions.
  */
 

@@ -135,8 +135,16 @@ statsx_assoc_reset(const StatsxAssocTable *table)
 	}
 }
 
-const void *
-statsx_assoc_peek(const StatsxAssocTable *table, int slot)
+bool
+statsx_assoc_read_slot(const StatsxAssocTable *table, int slot, void *copy)
 {
-	return OidIsValid(table->tags[slot].database) ? entry_at(table, slot) : NULL;
+	LWLock *lock = &table->locks[slot / table->ways].lock;
+	bool used;
+
+	LWLockAcquire(lock, LW_SHARED);
+	used = OidIsValid(table->tags[slot].database);
+	if (used)
+		memcpy(copy, entry_at(table, slot), table->entry_size);
+	LWLockRelease(lock);
+	return used;
 }

@@ -52,7 +52,7 @@ extern List *statsx_assoc_copy(const StatsxAssocTable *table, uint32 label);
 /* Removes this database's entries. */
 extern void statsx_assoc_reset(const StatsxAssocTable *table);
 
-/* The entry in a slot, or NULL.  It takes no lock: for the postmaster, once it is alone. */
-extern const void *statsx_assoc_peek(const StatsxAssocTable *table, int slot);
+/* Copies the entry in a slot, of whatever database; false if the slot is free. */
+extern bool statsx_assoc_read_slot(const StatsxAssocTable *table, int slot, void *copy);
 
 #endif

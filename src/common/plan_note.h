@@ -11,6 +11,8 @@
 typedef enum StatsxNoteKind
 {
 	STATSX_NOTE_TAG = -0x73780010, /* StatsxPlanTag */
+	STATSX_NOTE_USE,			   /* a hash of the tag, which is quicker to read */
+	STATSX_NOTE_VERSION,		   /* the id of one that the plan was made with */
 	STATSX_NOTE_CANARY,			   /* StatsxCanary */
 	STATSX_NOTE_UNUSED,			   /* a tagged plan has it until its first execution */
 	STATSX_NOTE_TABLE_SIZE,		   /* see outgrown.c */

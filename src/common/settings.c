@@ -60,6 +60,7 @@ REPLAN_ON_CHANGE(enable_dynamic_sampling, bool)
 REPLAN_ON_CHANGE(enable_extrapolation, bool)
 REPLAN_ON_CHANGE(enable_row_estimates, bool)
 REPLAN_ON_CHANGE(correct_costs, bool)
+REPLAN_ON_CHANGE(track_plans, bool)
 REPLAN_ON_CHANGE(canary_mode, int)
 REPLAN_ON_CHANGE(canary_fraction, double)
 
@@ -267,6 +268,16 @@ define_canary_settings(StatsxSettings *s)
 				  &s->canary_auto_reject, PGC_SUSET, NULL);
 }
 
+static void
+define_statement_settings(StatsxSettings *s)
+{
+	define_switch("statsx.track_plans", "Keeps a history of each statement's plans.",
+				  &s->track_plans, PGC_SUSET, assign_track_plans);
+	DefineCustomIntVariable("statsx.max_statements", "Statements that the plan history holds.",
+							NULL, &s->max_statements, 2000, 100, 100000, PGC_POSTMASTER, 0, NULL,
+							NULL, NULL);
+}
+
 void
 statsx_settings_init(void)
 {
@@ -275,5 +286,6 @@ statsx_settings_init(void)
 	define_schedule_settings(&statsx_settings);
 	define_method_settings(&statsx_settings);
 	define_canary_settings(&statsx_settings);
+	define_statement_settings(&statsx_settings);
 	MarkGUCPrefixReserved("statsx");
 }

@@ -64,6 +64,9 @@ typedef struct StatsxSettings
 	int canary_mode; /* StatsxCanaryMode */
 	bool canary_auto_reject;
 	double feedback_rate;
+
+	bool track_plans;
+	int max_statements;
 } StatsxSettings;
 
 extern StatsxSettings statsx_settings;

@@ -9,7 +9,7 @@
 
 #include "common/shmem.h"
 
-#define MAX_AREAS 16
+#define MAX_AREAS 24
 
 static StatsxShmemArea areas[MAX_AREAS];
 static int nareas;

@@ -2,9 +2,8 @@
  * execution.c
  *    Keeps one record for each execution that is timed or counted.
  *
- * A tagged plan is timed for its canaries, and feedback counts the rows of a
- * random share of all executions.  Any other execution has no record, and costs
- * one random number.
+ * A tagged plan is timed for the history and for its canaries, and feedback counts
+ * the rows of a random share of all executions.  Any other execution has no record.
  *
  * ExecutorEnd() is skipped after an error, and the worst plans end in one, so a
  * time is recorded when the execution's memory is released instead.  That
@@ -27,7 +26,7 @@
 #include "observe/execution.h"
 #include "observe/feedback/feedback.h"
 #include "observe/measure.h"
-#include "observe/plans/running.h"
+#include "observe/plans/sampling.h"
 #include "store/catalog/catalog.h"
 
 /* Lives in the execution's own memory context. */
@@ -36,7 +35,7 @@ typedef struct Record
 	dlist_node link;
 	MemoryContextCallback on_release;
 	const QueryDesc *query;
-	StatsxMeasurement *measurement; /* NULL unless the plan is tagged */
+	StatsxMeasurement *measurement; /* NULL unless it is timed */
 	bool counted;
 
 	bool ran;
@@ -56,6 +55,8 @@ void
 statsx_observe_init(void)
 {
 	statsx_tag_init();
+	statsx_sampling_init();
+	statsx_statements_init();
 	statsx_trials_init();
 	statsx_running_init();
 	statsx_verdicts_init();
@@ -164,12 +165,11 @@ is_drawn_for_feedback(const QueryDesc *query, int flags)
 		   query->plannedstmt->relationOids != NIL && statsx_available();
 }
 
-/* tag may be NULL. */
+/* prepared may be NULL. */
 static void
 start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
-				  const StatsxPlanTag *tag, bool counted)
+				  const StatsxMeasurement *prepared, bool counted)
 {
-	double began_ms = tag ? statsx_clock_ms() : 0;
 	bool opaque = false;
 	MemoryContext caller;
 	Record *record;
@@ -188,8 +188,11 @@ start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
 					   .query = query,
 					   .counted = counted,
 					   .opaque = opaque};
-	if (tag != NULL)
-		record->measurement = statsx_measure_begin(query, flags, tag, statsx_clock_ms() - began_ms);
+	if (prepared != NULL)
+	{
+		record->measurement = memcpy(palloc(sizeof(*prepared)), prepared, sizeof(*prepared));
+		statsx_measure_begin(record->measurement, query, flags);
+	}
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &record->on_release);
 	dlist_push_head(&records, &record->link);
 	MemoryContextSwitchTo(caller);
@@ -198,14 +201,13 @@ start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
 void
 statsx_observe_start(ExecutorStart_hook_type start, QueryDesc *query, int flags)
 {
-	StatsxPlanTag tag;
-	bool tagged =
-		query->plannedstmt->invalItems != NIL && statsx_tag_read(query->plannedstmt, &tag);
+	StatsxMeasurement measurement;
+	bool timed = statsx_measure_prepare(&measurement, query, flags);
 	bool counted = is_drawn_for_feedback(query, flags);
 
 	note_nested_query();
-	if (tagged || counted)
-		start_with_record(start, query, flags, tagged ? &tag : NULL, counted);
+	if (timed || counted)
+		start_with_record(start, query, flags, timed ? &measurement : NULL, counted);
 	else
 		start(query, flags);
 }

@@ -1,6 +1,6 @@
 /*
  * execution.h
- *    Follows the executions that a canary times, or whose rows feedback counts.
+ *    Follows the executions that are timed, or whose rows feedback counts.
  */
 #ifndef STATSX_OBSERVE_EXECUTION_H
 #define STATSX_OBSERVE_EXECUTION_H

@@ -22,14 +22,11 @@
 #include "observe/measure.h"
 #include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
+#include "observe/plans/sampling.h"
 
-struct StatsxMeasurement
-{
-	StatsxTimedExecution execution;
-	bool ran;		 /* it is more than an EXPLAIN */
-	bool announced;	 /* by statsx_running_begin() */
-	double since_ms; /* when the executor was entered; 0 outside it */
-};
+/* All executions are timed until there have been so many: of a plan, and under a canary. */
+#define PLAN_CALLS_IN_FULL 1000
+#define TRIAL_CALLS_IN_FULL 10000
 
 /* The highest of the table and its ancestors that the plan involves. */
 static Oid
@@ -46,7 +43,8 @@ named_table(const PlannedStmt *plan, Oid relid)
 static void
 open_trial(const QueryDesc *query, const StatsxTimedExecution *execution)
 {
-	StatsxTrialSubject subject = {.key = execution->key, .until = execution->tag.until};
+	StatsxTrialSubject subject = {.key = statsx_trial_key(execution),
+								  .until = execution->tag.until};
 	List *tables = NIL;
 	StatsxCanary canary;
 	int position = 0;
@@ -94,8 +92,8 @@ resume(StatsxMeasurement *measurement)
 static void
 suspend(StatsxMeasurement *measurement, StatsxEnding ending)
 {
-	measurement->execution.ms += statsx_clock_ms() - measurement->since_ms;
-	measurement->execution.ending = ending;
+	measurement->execution.timing.ms += statsx_clock_ms() - measurement->since_ms;
+	measurement->execution.timing.ending = ending;
 	measurement->since_ms = 0;
 	if (measurement->announced)
 		statsx_running_end();
@@ -113,48 +111,95 @@ error_ending(void)
 	return STATSX_FAILED;
 }
 
+/* Returns whether the trial can do with a sample of the executions. */
+static bool
+record_for_trial(const StatsxMeasurement *measurement, TimestampTz now)
+{
+	const StatsxTimedExecution *execution = &measurement->execution;
+	const StatsxPlanTag *tag = &execution->tag;
+	StatsxArmBalance *balance = statsx_arm_balance(tag->balance);
+	StatsxTrialStatus status = {0};
+
+	if (measurement->ran)
+	{
+		status = statsx_trial_record(execution, now);
+		if (status.new_verdict)
+			statsx_request_verdicts(now);
+		balance->barred = status.harmful;
+	}
+	if (!tag->forced && statsx_arm_balance_record(balance, statsx_settings.canary_fraction,
+												  tag->use.arm, tag->plan_ms, execution->timing.ms))
+		statsx_invalidate_plans(tag->serial);
+	return status.one_plan && status.calls >= TRIAL_CALLS_IN_FULL;
+}
+
 void
 statsx_measure_end(StatsxMeasurement *measurement)
 {
 	const StatsxTimedExecution *execution = &measurement->execution;
-	StatsxArmBalance *balance = statsx_arm_balance(execution->tag.balance);
 	TimestampTz now = GetCurrentTimestamp();
+	bool is_settled = true;
+	double usual_ms = 0;
 
 	/* Only the end of the session leaves the executor without passing our handlers. */
 	if (measurement->since_ms != 0)
 		suspend(measurement, STATSX_CUT_SHORT);
-	if (measurement->ran)
+	if (measurement->ran && measurement->tracked)
 	{
-		StatsxTrialStatus status = statsx_trial_record(execution, now);
+		StatsxHistoryStatus status = statsx_statement_record(execution, now);
 
-		if (status.new_verdict)
-			statsx_request_verdicts(now);
-		balance->barred = status.harmful;
-		balance->recorded = status.calls;
+		is_settled = status.calls >= PLAN_CALLS_IN_FULL;
+		usual_ms = status.mean_ms;
 	}
-	if (!execution->tag.forced &&
-		statsx_arm_balance_record(balance, statsx_settings.canary_fraction, execution->tag.arm,
-								  execution->tag.plan_ms, execution->ms))
-		statsx_invalidate_plans(execution->tag.serial);
+	if (execution->tag.trial != 0)
+		is_settled &= record_for_trial(measurement, now);
+	if (measurement->ran && is_settled)
+		statsx_skip_executions(measurement->use, Max(execution->timing.ms, usual_ms));
 	statsx_tag_drop_expired(now);
 }
 
-StatsxMeasurement *
-statsx_measure_begin(QueryDesc *query, int flags, const StatsxPlanTag *tag, double start_ms)
+bool
+statsx_measure_prepare(StatsxMeasurement *measurement, QueryDesc *query, int flags)
 {
-	StatsxMeasurement *measurement = palloc0(sizeof(StatsxMeasurement));
 	StatsxTimedExecution *execution = &measurement->execution;
+	const StatsxPlanTag *tag = &execution->tag;
+	bool runs = !(flags & EXEC_FLAG_EXPLAIN_ONLY);
+	uint32 calls = 1;
+	uint32 use;
+	int position = 0;
 
-	execution->key = (StatsxTrialKey){statsx_statement_id(query), tag->trial, MyDatabaseId};
-	execution->tag = *tag;
-	execution->planned = statsx_note_remove(query->plannedstmt, STATSX_NOTE_UNUSED);
-	execution->shares = !tag->forced && statsx_settings.canary_fraction > 0;
+	if (!statsx_note_next(query->plannedstmt, STATSX_NOTE_USE, &position, &use, sizeof(use)))
+		return false;
+	use += GetUserId();
+	if (runs && statsx_skips_execution(use, &calls))
+		return false;
+
+	*measurement = (StatsxMeasurement){.use = use, .tracked = runs && statsx_settings.track_plans};
+	statsx_tag_read(query->plannedstmt, &execution->tag);
+	execution->database = MyDatabaseId;
+	execution->role = GetUserId();
+	execution->shares = tag->trial != 0 && !tag->forced && statsx_settings.canary_fraction > 0;
 	execution->counts =
 		statsx_settings.canary_auto_reject && execution->shares && !RecoveryInProgress();
-	execution->ms = start_ms;
-	if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+	execution->timing.calls = calls;
+	if (statsx_note_remove(query->plannedstmt, STATSX_NOTE_UNUSED))
+		execution->timing.plan_ms = tag->plan_ms;
+	if (measurement->tracked)
+		measurement->needs = statsx_statement_needs(execution);
+	execution->timing.ms = -statsx_clock_ms(); /* statsx_measure_begin() adds the end */
+	return true;
+}
+
+void
+statsx_measure_begin(StatsxMeasurement *measurement, QueryDesc *query, int flags)
+{
+	StatsxTimedExecution *execution = &measurement->execution;
+
+	execution->timing.ms += statsx_clock_ms();
+	if (measurement->needs.is_new || measurement->needs.plan_text)
+		statsx_statement_begin(execution, query, &measurement->needs);
+	if (execution->tag.trial != 0 && !(flags & EXEC_FLAG_EXPLAIN_ONLY))
 		announce(query, execution);
-	return measurement;
 }
 
 /* Makes a call into the executor, on the clock if the execution is being measured. */

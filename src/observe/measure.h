@@ -1,6 +1,6 @@
 /*
  * measure.h
- *    Times the executions of plans that were made while a canary ran.
+ *    Times the executions of tagged plans, for the history and for canaries.
  */
 #ifndef STATSX_OBSERVE_MEASURE_H
 #define STATSX_OBSERVE_MEASURE_H
@@ -8,13 +8,24 @@
 #include "executor/executor.h"
 
 #include "compat.h"
-#include "observe/plans/plan_tag.h"
+#include "observe/history/statements.h"
 
-typedef struct StatsxMeasurement StatsxMeasurement;
+typedef struct StatsxMeasurement
+{
+	StatsxTimedExecution execution;
+	StatsxHistoryNeeds needs;
+	uint32 use;		 /* for statsx_skips_execution() */
+	bool tracked;	 /* in the history */
+	bool ran;		 /* it is more than an EXPLAIN */
+	bool announced;	 /* by statsx_running_begin() */
+	double since_ms; /* when the executor was entered; 0 outside it */
+} StatsxMeasurement;
 
-/* For a query whose ExecutorStart() took start_ms.  Allocates in the current memory context. */
-extern StatsxMeasurement *statsx_measure_begin(QueryDesc *query, int flags,
-											   const StatsxPlanTag *tag, double start_ms);
+/* Call before ExecutorStart().  False if this execution is not to be timed. */
+extern bool statsx_measure_prepare(StatsxMeasurement *measurement, QueryDesc *query, int flags);
+
+/* Call after it.  Allocates in the current memory context. */
+extern void statsx_measure_begin(StatsxMeasurement *measurement, QueryDesc *query, int flags);
 
 /* These make the call that they are given, on the clock unless measurement is NULL. */
 extern void statsx_measure_run(StatsxMeasurement *measurement, ExecutorRun_hook_type run,

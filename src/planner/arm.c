@@ -1,21 +1,24 @@
 /*
  * arm.c
- *    Chooses a plan's arm.
+ *    Chooses a plan's arm: all stable versions, or all canaries.
  *
  * The choice is made when the planner first meets a table with a canary, and
- * holds for all its other tables.  A planning that meets none has no state
- * here, and its plan is neither tagged nor measured.
+ * holds for all its other tables.
  */
 #include "postgres.h"
+
+#include <math.h>
 
 #include "access/xact.h"
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
+#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "common/settings.h"
 #include "observe/plans/plan_shape.h"
 #include "observe/plans/plan_tag.h"
+#include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
 #include "planner/arm.h"
 #include "store/state.h"
@@ -24,7 +27,12 @@ struct StatsxArmState
 {
 	StatsxPlanTag tag;
 	List *canaries; /* StatsxCanary */
+	bool met_parent;
+	int nversions;
+	int64 versions[STATSX_PLAN_VERSIONS];
 };
+
+double statsx_largest_scan;
 
 static StatsxInForce
 in_force_now(const StatsxCachedTable *table)
@@ -43,25 +51,37 @@ statsx_may_have_canary(const StatsxCachedTable *table)
 	return statsx_in_force(table->headers, GetCurrentStatementStartTimestamp()).canary != NULL;
 }
 
-static StatsxArmState *
-choose_arm(const Query *query, const StatsxHeader *first_canary)
+StatsxArmState *
+statsx_arm_begin(const Query *query, const char *text)
 {
 	StatsxArmState *state = palloc0(sizeof(StatsxArmState));
-	StatsxPlanTag *tag = &state->tag;
 
-	tag->until = DT_NOEND;
-	tag->balance =
-		(uint32) hash_bytes_uint32_extended((uint32) first_canary->id, (uint64) query->queryId);
+	state->tag.queryid = statsx_query_id(query, text);
+	state->tag.use.recipe = statsx_settings.enabled ? STATSX_CURRENT : STATSX_STOCK;
+	state->tag.until = DT_NOEND;
+	return state;
+}
+
+void
+statsx_arm_leave_to_stock(StatsxArmState *state)
+{
+	*state = (StatsxArmState){
+		.tag = {.queryid = state->tag.queryid, .use.recipe = STATSX_STOCK, .until = DT_NOEND}};
+}
+
+static void
+choose_arm(StatsxPlanTag *tag, const StatsxHeader *first_canary)
+{
+	tag->balance = (uint32) hash_bytes_uint32_extended((uint32) first_canary->id, tag->queryid);
 	tag->forced = statsx_settings.canary_mode != STATSX_CANARY_AUTO;
 	if (!tag->forced)
-		tag->arm = statsx_arm_balance_choose(statsx_arm_balance(tag->balance),
-											 statsx_settings.canary_fraction,
-											 pg_prng_double(&pg_global_prng_state));
+		tag->use.arm = statsx_arm_balance_choose(statsx_arm_balance(tag->balance),
+												 statsx_settings.canary_fraction,
+												 pg_prng_double(&pg_global_prng_state));
 	else if (statsx_settings.canary_mode == STATSX_FORCE_CANARY)
-		tag->arm = STATSX_ARM_CANARY;
+		tag->use.arm = STATSX_ARM_CANARY;
 	else
-		tag->arm = STATSX_ARM_STABLE;
-	return state;
+		tag->use.arm = STATSX_ARM_STABLE;
 }
 
 /* A trial of learnt column groups goes on across versions, so it is identified by the table. */
@@ -89,32 +109,60 @@ note_canary(StatsxArmState *state, const StatsxInForce *in_force)
 	state->tag.until = Min(state->tag.until, in_force->trial_end);
 }
 
-StatsxVersion *
-statsx_arm_version(StatsxArmState **state, const Query *query, StatsxCachedTable *table)
+/* Which partitions a plan reads depends on its values, so their parent stands for them. */
+static void
+note_version(StatsxArmState *state, const StatsxHeader *header)
 {
-	StatsxInForce in_force = in_force_now(table);
+	StatsxPlanTag *tag = &state->tag;
 
-	if (in_force.canary == NULL)
-		return statsx_cache_version(table, in_force.stable);
-	if (*state == NULL)
-		*state = choose_arm(query, in_force.canary);
-	note_canary(*state, &in_force);
-	return statsx_cache_version(table, (*state)->tag.arm == STATSX_ARM_CANARY ? in_force.canary :
-																				in_force.stable);
+	if (state->met_parent && get_rel_relispartition(header->relid))
+		return;
+	state->met_parent |= header->inherited;
+	tag->use.versions += murmurhash32((uint32) header->id);
+	tag->stats_since = Max(tag->stats_since, statsx_in_force_since(header));
+	if (state->nversions < STATSX_PLAN_VERSIONS)
+		state->versions[state->nversions++] = header->id;
 }
 
-uint64
-statsx_arm_recorded(const StatsxArmState *state)
+StatsxVersion *
+statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table)
 {
-	return state ? statsx_arm_balance(state->tag.balance)->recorded : 0;
+	StatsxInForce in_force = in_force_now(table);
+	const StatsxHeader *header = in_force.stable;
+
+	if (in_force.canary != NULL)
+	{
+		if (state->canaries == NIL)
+			choose_arm(&state->tag, in_force.canary);
+		note_canary(state, &in_force);
+		if (state->tag.use.arm == STATSX_ARM_CANARY)
+			header = in_force.canary;
+	}
+	if (header != NULL)
+		note_version(state, header);
+	return statsx_cache_version(table, header);
+}
+
+static bool
+has_user_table(const PlannedStmt *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->rtable)
+		if (statsx_is_user_table(lfirst(cell)))
+			return true;
+	return false;
 }
 
 void
 statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started)
 {
-	if (state == NULL)
+	StatsxPlanTag *tag = &state->tag;
+
+	if (state->canaries == NIL && !(statsx_settings.track_plans && has_user_table(plan)))
 		return;
-	state->tag.planid = statsx_plan_shape(plan);
-	state->tag.plan_ms = statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(started);
-	statsx_tag_attach(plan, &state->tag, state->canaries);
+	tag->use.planid = statsx_plan_shape(plan);
+	tag->use.size_class = (uint8) log10(Max(statsx_largest_scan, 1));
+	tag->plan_ms = (float4) (statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(started));
+	statsx_tag_attach(plan, tag, state->canaries, state->versions, state->nversions);
 }

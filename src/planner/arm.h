@@ -1,30 +1,41 @@
 /*
  * arm.h
- *    Puts each plan on one arm: all stable versions, or all canaries.
+ *    Chooses the versions that a plan uses, and notes them in the plan.
  */
 #ifndef STATSX_PLANNER_ARM_H
 #define STATSX_PLANNER_ARM_H
 
-#include "nodes/parsenodes.h"
+#include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 #include "portability/instr_time.h"
 
 #include "store/cache.h"
 
-/* NULL until a planning meets its first canary. */
+/* One planning's choice. */
 typedef struct StatsxArmState StatsxArmState;
 
+extern StatsxArmState *statsx_arm_begin(const Query *query, const char *text);
+
 /* The version that this planning uses for the table; NULL for stock's statistics. */
-extern StatsxVersion *statsx_arm_version(StatsxArmState **state, const Query *query,
-										 StatsxCachedTable *table);
+extern StatsxVersion *statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table);
+
+/* The plan will be stock's, whatever was chosen so far. */
+extern void statsx_arm_leave_to_stock(StatsxArmState *state);
+
+/* The most rows that a table's filter is expected to pass, in the planning under way. */
+extern double statsx_largest_scan;
+
+static inline void
+statsx_note_scan(const RelOptInfo *rel)
+{
+	if (rel->rtekind == RTE_RELATION && rel->baserestrictinfo != NIL)
+		statsx_largest_scan = Max(statsx_largest_scan, rel->rows);
+}
 
 /* Called with the finished plan. */
 extern void statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started);
 
 /* False if it has no canary, and will have none until its entry is invalidated. */
 extern bool statsx_may_have_canary(const StatsxCachedTable *table);
-
-/* How many executions of the statement its trial is known to have recorded. */
-extern uint64 statsx_arm_recorded(const StatsxArmState *state);
 
 #endif

@@ -25,9 +25,6 @@
 /* Reading this many pages costs more than an index scan, however few rows they are said to hold. */
 #define LARGE_PAGES 128
 
-/* A canary's views have seen enough of a fetch by key after this many executions. */
-#define FETCHES_TO_RECORD 50000
-
 #define KNOWN_FETCHES 32
 
 /* A statement that has one table, and no condition but "column operator value". */
@@ -118,10 +115,6 @@ slot_of(const Fetch *fetch)
 	return &known[murmurhash32(fetch->relid) % KNOWN_FETCHES];
 }
 
-/*
- * Such a plan is the same in both arms, so no canary can harm it.  It still has an arm
- * at first, for the views; to go on measuring would cost it a tenth of its time.
- */
 bool
 statsx_key_fetch_needs_no_statistics(const Query *query)
 {
@@ -135,8 +128,7 @@ statsx_key_fetch_needs_no_statistics(const Query *query)
 	rel_stats = statsx_plan_rel_stats_by_oid(fetch.relid, false);
 	if (rel_stats == NULL || !stock_plans_as_well(rel_stats) || statsx_level_watch != NULL)
 		return false;
-	if (!statsx_may_have_canary(rel_stats->table) ||
-		statsx_arm_recorded(statsx_planning->arm) >= FETCHES_TO_RECORD)
+	if (!statsx_may_have_canary(rel_stats->table))
 		*slot_of(&fetch) = (KnownFetch){fetch, discards};
 	return true;
 }

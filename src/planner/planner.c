@@ -42,7 +42,6 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 	if (!planning->left_to_stock)
 	{
 		statsx_limit_jit(plan, planning->delays);
-		statsx_arm_finish(planning->arm, plan, planning->started);
 		statsx_keep_unknown_values(planning, plan);
 	}
 	else if (planning->unplanned != NULL)
@@ -62,6 +61,7 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 							   .other_hooks = other_hooks,
 							   .query = parse,
 							   .query_string = query_string};
+	double outer_scan = statsx_largest_scan;
 	bool available = statsx_available();
 
 	/* A hint that is yet to be read may turn the setting on. */
@@ -70,24 +70,31 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 	StatsxPlannerSettings outer_settings;
 	bool suspended;
 
-	if (available)
-		statsx_identify_query(parse, query_string);
-	if (!takes_part && statsx_planning == NULL && statsx_level_watch == NULL)
+	if (!available && statsx_planning == NULL && statsx_level_watch == NULL)
 		return plan_next(STATSX_PLANNER_ARGS);
 	INSTR_TIME_SET_CURRENT(planning.started);
+	if (available)
+	{
+		statsx_identify_query(parse, query_string);
+		planning.arm = statsx_arm_begin(parse, query_string);
+	}
 	statsx_planning = takes_part ? &planning : NULL;
 	suspended = statsx_suspend_override(&outer_settings);
+	statsx_largest_scan = 0;
 	statsx_cache_pin();
 	statsx_levels_enter_planner();
 	PG_TRY();
 	{
 		plan = takes_part ? plan_with_statistics(&planning, plan_next, STATSX_PLANNER_ARGS) :
 							plan_next(STATSX_PLANNER_ARGS);
+		if (planning.arm != NULL)
+			statsx_arm_finish(planning.arm, plan, planning.started);
 	}
 	PG_FINALLY();
 	{
 		statsx_planning = planning.outer;
 		statsx_restore_settings();
+		statsx_largest_scan = outer_scan;
 		statsx_levels_leave_planner();
 		statsx_cache_unpin();
 	}

@@ -65,7 +65,7 @@ add_rel_stats(StatsxPlanning *planning, Oid relid, bool inherited)
 	bool found;
 
 	rel_stats->table = statsx_cache_lookup(relid, inherited);
-	rel_stats->version = statsx_arm_version(&planning->arm, planning->query, rel_stats->table);
+	rel_stats->version = statsx_arm_version(planning->arm, rel_stats->table);
 
 	/* What was read through another role's user mapping must not show in this role's estimates. */
 	if (rel_stats->version != NULL && !statsx_may_see_version(rel_stats->version))
@@ -119,5 +119,6 @@ void
 statsx_leave_to_stock(void)
 {
 	statsx_planning->left_to_stock = true;
+	statsx_arm_leave_to_stock(statsx_planning->arm);
 	statsx_planning = NULL;
 }

@@ -12,9 +12,8 @@
 typedef struct StatsxArmBalance
 {
 	uint64_t executions;
-	double deficit;	   /* executions that the canary is short of its share; may be negative */
-	bool barred;	   /* the canary was found harmful, and its rejection is on the way */
-	uint64_t recorded; /* executions in all backends, when this one last recorded one */
+	double deficit; /* executions that the canary is short of its share; may be negative */
+	bool barred;	/* the canary was found harmful, and its rejection is on the way */
 
 	/* Since the statement was last planned. */
 	StatsxTimeSum current_plan;

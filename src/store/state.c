@@ -81,6 +81,14 @@ statsx_in_force_now(Oid relid, bool inherited)
 	return statsx_in_force(statsx_store_headers(relid, inherited), GetCurrentTimestamp());
 }
 
+TimestampTz
+statsx_in_force_since(const StatsxHeader *header)
+{
+	return header->trial.end > header->ranked_at && header->trial.end <= GetCurrentTimestamp() ?
+			   header->trial.end :
+			   header->ranked_at;
+}
+
 bool
 statsx_is_in_force(const StatsxHeader *header)
 {

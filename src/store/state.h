@@ -29,6 +29,9 @@ extern StatsxInForce statsx_in_force(const List *headers, TimestampTz now);
 /* The same, read from the store at this moment. */
 extern StatsxInForce statsx_in_force_now(Oid relid, bool inherited);
 
+/* When a version that plans use now was last put in force, or on trial. */
+extern TimestampTz statsx_in_force_since(const StatsxHeader *header);
+
 /* Is it the stable version, or the canary? */
 extern bool statsx_is_in_force(const StatsxHeader *header);
 

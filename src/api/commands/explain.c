@@ -159,7 +159,7 @@ plan_note(const PlannedStmt *plan, const Format *format)
 	bool whole_lines =
 		format->format == EXPLAIN_FORMAT_TEXT || format->format == EXPLAIN_FORMAT_XML;
 	StatsxPlanTag tag;
-	bool tagged = statsx_tag_read(plan, &tag);
+	bool tagged = statsx_tag_read(plan, &tag) && tag.trial != 0;
 	ListCell *cell;
 
 	if (windows == NIL && !tagged)
@@ -170,8 +170,8 @@ plan_note(const PlannedStmt *plan, const Format *format)
 	if (whole_lines)
 		appendStringInfoChar(state->str, '\n');
 
-	ExplainPropertyText("Statistics", tagged && tag.arm == STATSX_ARM_CANARY ? "canary" : "stable",
-						state);
+	ExplainPropertyText("Statistics",
+						tagged && tag.use.arm == STATSX_ARM_CANARY ? "canary" : "stable", state);
 	ExplainOpenGroup("Canary-Windows", "Canary Windows", false, state);
 	foreach(cell, windows)
 		explain_window(lfirst(cell), state);

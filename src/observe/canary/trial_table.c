@@ -124,18 +124,18 @@ find_shape(StatsxTrialEntry *entry, uint64 planid)
 static bool
 is_suspect(StatsxTrialEntry *entry, const StatsxTimedExecution *execution, TimestampTz now)
 {
-	return execution->counts && execution->tag.arm == STATSX_ARM_CANARY &&
+	return execution->counts && execution->tag.use.arm == STATSX_ARM_CANARY &&
 		   is_undecided(entry, now) &&
-		   statsx_canary_favours(&entry->times, find_shape(entry, execution->tag.planid));
+		   statsx_canary_favours(&entry->times, find_shape(entry, execution->tag.use.planid));
 }
 
 bool
 statsx_trial_announce(const StatsxTimedExecution *execution, TimestampTz *check_at)
 {
-	bool canary = execution->tag.arm == STATSX_ARM_CANARY;
+	const StatsxTrialKey key = statsx_trial_key(execution);
+	bool canary = execution->tag.use.arm == STATSX_ARM_CANARY;
 	TimestampTz now = canary ? GetCurrentTimestamp() : 0;
-	StatsxTrialEntry *entry =
-		statsx_assoc_find(&trials, &execution->key, canary ? LW_EXCLUSIVE : LW_SHARED);
+	StatsxTrialEntry *entry = statsx_assoc_find(&trials, &key, canary ? LW_EXCLUSIVE : LW_SHARED);
 	bool current;
 
 	if (entry == NULL)
@@ -172,19 +172,20 @@ static void
 add_to_record(StatsxTrialEntry *entry, const StatsxTimedExecution *execution, int shape,
 			  TimestampTz now)
 {
-	StatsxArmRecord *record = &entry->arms[execution->tag.arm];
-	StatsxEffort effort = {.execution = {1, execution->ms}};
+	StatsxArmRecord *record = &entry->arms[execution->tag.use.arm];
+	const StatsxTiming *timing = &execution->timing;
+	StatsxEffort effort = {.execution = {timing->calls, timing->calls * timing->ms}};
 	int64 age = Max(now - entry->began, 0);
 
-	if (execution->planned)
-		effort.planning = (StatsxTimeSum){1, execution->tag.plan_ms};
+	if (timing->plan_ms > 0)
+		effort.planning = (StatsxTimeSum){1, timing->plan_ms};
 	while (age >= entry->period * STATSX_TRIAL_PERIODS)
 		double_period(entry);
 
 	add_effort(&record->total, &effort);
 	add_effort(&record->by_period[age / entry->period], &effort);
-	statsx_time_sum_add(&record->by_shape[shape], 1, execution->ms);
-	record->errors += execution->ending != STATSX_COMPLETED;
+	statsx_time_sum_add(&record->by_shape[shape], timing->calls, effort.execution.ms);
+	record->errors += timing->ending != STATSX_COMPLETED;
 	entry->last_used = now;
 	if (execution->shares)
 		entry->last_tried = now;
@@ -214,8 +215,9 @@ evaluate(const StatsxTrialKey *key, const StatsxTimes *times, TimestampTz now)
 StatsxTrialStatus
 statsx_trial_record(const StatsxTimedExecution *execution, TimestampTz now)
 {
-	StatsxTrialEntry *entry = statsx_assoc_find(&trials, &execution->key, LW_EXCLUSIVE);
-	bool timed_out = execution->ending == STATSX_CUT_SHORT;
+	const StatsxTrialKey key = statsx_trial_key(execution);
+	StatsxTrialEntry *entry = statsx_assoc_find(&trials, &key, LW_EXCLUSIVE);
+	bool timed_out = execution->timing.ending == STATSX_CUT_SHORT;
 	StatsxTrialStatus status = {0};
 	bool may_tip = false;
 	StatsxTimes times;
@@ -223,22 +225,24 @@ statsx_trial_record(const StatsxTimedExecution *execution, TimestampTz now)
 
 	if (entry == NULL)
 		return status;
-	shape = find_shape(entry, execution->tag.planid);
+	shape = find_shape(entry, execution->tag.use.planid);
 	add_to_record(entry, execution, shape, now);
 	status.harmful = is_harmful(entry) && !entry->closed;
+	status.one_plan = entry->nshapes == 1;
 	for (int arm = 0; arm < STATSX_ARMS; arm++)
 		status.calls += entry->arms[arm].total.execution.count;
-	if (execution->counts && execution->ending != STATSX_FAILED && is_undecided(entry, now))
+	if (execution->counts && execution->timing.ending != STATSX_FAILED && is_undecided(entry, now))
 	{
-		statsx_times_add(&entry->times, execution->tag.arm, shape, execution->ms, timed_out);
-		may_tip = execution->tag.arm == STATSX_ARM_CANARY &&
-				  statsx_may_tip_verdict(&entry->times, shape, execution->ms, timed_out);
+		statsx_times_add(&entry->times, execution->tag.use.arm, shape, execution->timing.ms,
+						 timed_out);
+		may_tip = execution->tag.use.arm == STATSX_ARM_CANARY &&
+				  statsx_may_tip_verdict(&entry->times, shape, execution->timing.ms, timed_out);
 	}
 	if (may_tip)
 		times = entry->times;
 	statsx_assoc_unlock(&trials, entry);
 	if (may_tip)
-		status.harmful = status.new_verdict = evaluate(&execution->key, &times, now);
+		status.harmful = status.new_verdict = evaluate(&key, &times, now);
 	return status;
 }
 
@@ -258,13 +262,15 @@ count_running(StatsxTrialEntry *entry, const List *running, TimestampTz now)
 	foreach(cell, running)
 	{
 		const StatsxTimedExecution *execution = lfirst(cell);
+		const StatsxTrialKey key = statsx_trial_key(execution);
 
-		if (memcmp(&execution->key, &entry->subject.key, KEY_SIZE) != 0)
+		if (!execution->counts || memcmp(&key, &entry->subject.key, KEY_SIZE) != 0)
 			continue;
 		suspect |= is_suspect(entry, execution, now);
-		if (execution->ms >= LONG_MS && !execution->held_up)
-			statsx_times_add(&entry->times, execution->tag.arm,
-							 find_shape(entry, execution->tag.planid), execution->ms, false);
+		if (execution->timing.ms >= LONG_MS && !execution->held_up)
+			statsx_times_add(&entry->times, execution->tag.use.arm,
+							 find_shape(entry, execution->tag.use.planid), execution->timing.ms,
+							 false);
 	}
 	return suspect;
 }

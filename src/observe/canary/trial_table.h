@@ -13,6 +13,13 @@
 #define STATSX_TRIAL_PERIODS 32
 #define STATSX_TRIAL_TEXT 200
 
+typedef struct StatsxTrialKey
+{
+	uint64 queryid;
+	uint64 trial;
+	Oid database;
+} StatsxTrialKey;
+
 /* What is on trial. */
 typedef struct StatsxTrialSubject
 {
@@ -70,7 +77,14 @@ typedef struct StatsxTrialStatus
 	bool harmful;	  /* the statement's canaries have been found to be */
 	bool new_verdict; /* this execution has shown it */
 	uint64 calls;	  /* in both arms */
+	bool one_plan;	  /* they have all had the same */
 } StatsxTrialStatus;
+
+static inline StatsxTrialKey
+statsx_trial_key(const StatsxTimedExecution *execution)
+{
+	return (StatsxTrialKey){execution->tag.queryid, execution->tag.trial, execution->database};
+}
 
 extern void statsx_trials_init(void);
 

@@ -5,11 +5,8 @@
  * They are apart so that a flood of distinct statements may displace
  * misestimates, but never what is known of usage.
  *
- * A file carries them over a clean restart.  It is a run of records with a
- * checksum each, so one that was cut short or damaged loses only its rest.  It
- * is removed once read, which keeps it out of base backups and of the start-up
- * after a crash.  The postmaster reads and writes it, where trouble may be
- * logged but must not raise an error.
+ * A file carries them over a clean restart.  It is removed once read, which
+ * keeps it out of base backups and of the start-up after a crash.
  */
 #include "postgres.h"
 
@@ -19,13 +16,10 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
-#include "port/pg_crc32c.h"
-#include "storage/fd.h"
-#include "storage/ipc.h"
 #include "utils/acl.h"
 #include "utils/timestamp.h"
 
-#include "common/assoc_table.h"
+#include "common/assoc_file.h"
 #include "observe/feedback/observations.h"
 #include "policy/misestimate.h"
 #include "store/access.h"
@@ -44,14 +38,6 @@
 
 /* Change it with the layout of StatsxObservation. */
 #define FORMAT 0x73780004
-
-typedef struct Record
-{
-	pg_crc32c checksum; /* of all that follows */
-	uint32 format;
-	uint64 kind;
-	StatsxObservation entry;
-} Record;
 
 static StatsxAssocTag
 tag_of(const void *key)
@@ -76,94 +62,20 @@ static StatsxAssocTable tables[STATSX_OBSERVATION_KINDS] = {
 	 tag_of, .worth = worth},
 };
 
-static pg_crc32c
-checksum_of(const Record *record)
-{
-	pg_crc32c checksum;
-
-	INIT_CRC32C(checksum);
-	COMP_CRC32C(checksum, (const char *) record + sizeof(checksum),
-				sizeof(Record) - sizeof(checksum));
-	FIN_CRC32C(checksum);
-	return checksum;
-}
-
-static bool
-write_table(FILE *file, StatsxObservationKind kind)
-{
-	for (int slot = 0; slot < tables[kind].nsets * WAYS; slot++)
-	{
-		const StatsxObservation *entry = statsx_assoc_peek(&tables[kind], slot);
-		Record record;
-
-		if (entry == NULL)
-			continue;
-		record = (Record){.format = FORMAT, .kind = kind, .entry = *entry};
-		record.checksum = checksum_of(&record);
-		if (fwrite(&record, sizeof(record), 1, file) != 1)
-			return false;
-	}
-	return true;
-}
-
-static void
-save(int exit_code, Datum arg)
-{
-	FILE *file;
-	bool written;
-
-	/* After a crash, shared memory cannot be trusted. */
-	if (exit_code != 0)
-		return;
-	file = AllocateFile(PATH, PG_BINARY_W);
-	written =
-		file != NULL && write_table(file, STATSX_USAGE) && write_table(file, STATSX_MISESTIMATES);
-	if (file == NULL || FreeFile(file) != 0 || !written)
-		ereport(LOG, (errcode_for_file_access(), errmsg("could not write file \"%s\": %m", PATH)));
-}
+static const StatsxAssocFile file = {PATH, FORMAT, STATSX_OBSERVATION_KINDS, tables};
 
 static void
 load(void)
 {
-	FILE *file = AllocateFile(PATH, PG_BINARY_R);
-	Record record;
-	size_t length;
-
-	if (file == NULL)
-	{
-		if (errno != ENOENT)
-			ereport(LOG,
-					(errcode_for_file_access(), errmsg("could not read file \"%s\": %m", PATH)));
-		return;
-	}
-	while ((length = fread(&record, 1, sizeof(record), file)) == sizeof(record) &&
-		   record.format == FORMAT && record.kind < STATSX_OBSERVATION_KINDS &&
-		   EQ_CRC32C(record.checksum, checksum_of(&record)))
-	{
-		StatsxObservation *entry = statsx_assoc_enter(&tables[record.kind], &record.entry.topic, 0);
-
-		*entry = record.entry;
-		statsx_assoc_unlock(&tables[record.kind], entry);
-	}
-	if (length > 0)
-		ereport(LOG, (errcode(ERRCODE_DATA_CORRUPTED),
-					  errmsg("ignoring invalid data in file \"%s\"", PATH)));
-	FreeFile(file);
+	statsx_assoc_load(&file);
 	unlink(PATH);
-}
-
-static void
-load_and_save_at_exit(void)
-{
-	load();
-	on_shmem_exit(save, 0);
 }
 
 void
 statsx_observations_init(void)
 {
 	statsx_assoc_register(&tables[STATSX_USAGE], NULL);
-	statsx_assoc_register(&tables[STATSX_MISESTIMATES], load_and_save_at_exit);
+	statsx_assoc_register(&tables[STATSX_MISESTIMATES], load);
 }
 
 StatsxTopic

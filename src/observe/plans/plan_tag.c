@@ -6,12 +6,13 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "utils/memutils.h"
 
 #include "common/plan_note.h"
 #include "observe/plans/plan_tag.h"
 
-/* The key that all tagged plans depend on.  Their own keys count up from it, far from most OIDs. */
+/* The key of all plans that expire.  Each plan's own key counts up from it, far from most OIDs. */
 #define EVERY_PLAN 0x80000000
 
 /* Statements that collide start their balance afresh, which only costs precision. */
@@ -35,19 +36,25 @@ statsx_tag_init(void)
 }
 
 void
-statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries)
+statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries,
+				  const int64 *versions, int nversions)
 {
+	uint32 use = (uint32) hash_bytes_extended((const unsigned char *) &tag->use, sizeof(tag->use),
+											  tag->queryid + tag->trial);
 	const ListCell *cell;
 
 	tag->serial = EVERY_PLAN + ++plans_tagged;
 	first_expiry = Min(first_expiry, tag->until);
 
+	statsx_note_add(&plan->invalItems, STATSX_NOTE_USE, &use, sizeof(use));
 	statsx_note_add(&plan->invalItems, STATSX_NOTE_TAG, tag, sizeof(StatsxPlanTag));
 	statsx_note_add(&plan->invalItems, STATSX_NOTE_UNUSED, &tag->serial, sizeof(tag->serial));
+	statsx_note_add(&plan->invalItems, STATSX_NOTE_VERSION, versions, nversions * sizeof(int64));
 	foreach(cell, canaries)
 		statsx_note_add(&plan->invalItems, STATSX_NOTE_CANARY, lfirst(cell), sizeof(StatsxCanary));
 	statsx_plan_depends_on(&plan->invalItems, tag->serial);
-	statsx_plan_depends_on(&plan->invalItems, EVERY_PLAN);
+	if (tag->until != DT_NOEND)
+		statsx_plan_depends_on(&plan->invalItems, EVERY_PLAN);
 }
 
 bool

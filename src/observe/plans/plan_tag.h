@@ -1,15 +1,21 @@
 /*
  * plan_tag.h
- *    What a plan remembers of the canaries that were running when it was made.
- *    Other plans carry no tag.
+ *    What a plan remembers of how it was made.  Only a plan that has a tag is timed.
  */
 #ifndef STATSX_OBSERVE_PLANS_PLAN_TAG_H
 #define STATSX_OBSERVE_PLANS_PLAN_TAG_H
 
+#include "access/transam.h"
+#include "catalog/pg_class.h"
 #include "datatype/timestamp.h"
+#include "nodes/parsenodes.h"
 #include "nodes/plannodes.h"
 
 #include "policy/arm_balance.h"
+#include "policy/plan_use.h"
+
+/* The versions that a plan lists, those of partitions aside. */
+#define STATSX_PLAN_VERSIONS 8
 
 /* A version on trial. */
 typedef struct StatsxCanary
@@ -21,20 +27,30 @@ typedef struct StatsxCanary
 
 typedef struct StatsxPlanTag
 {
-	uint64 planid;	   /* a hash of the plan's shape */
-	uint64 trial;	   /* a hash of the canaries, which the plan used or passed over */
-	TimestampTz until; /* when the first of their windows ends */
-	double plan_ms;
+	uint64 queryid;
+	StatsxUseKey use;
+	TimestampTz stats_since; /* when the latest of its versions came into force */
+	uint64 trial;			 /* a hash of the canaries that it used or passed over; 0 for none */
+	TimestampTz until;		 /* when the first of their windows ends */
+	float4 plan_ms;
 	uint32 balance; /* for statsx_arm_balance() */
 	uint32 serial;	/* for statsx_invalidate_plans(); set by statsx_tag_attach() */
-	StatsxArm arm;
-	bool forced; /* by statsx.canary_mode */
+	bool forced;	/* by statsx.canary_mode */
 } StatsxPlanTag;
+
+/* A statement is only followed if it has such a table. */
+static inline bool
+statsx_is_user_table(const RangeTblEntry *rte)
+{
+	return rte->rtekind == RTE_RELATION && rte->relid >= FirstNormalObjectId &&
+		   rte->relkind != RELKIND_VIEW;
+}
 
 extern void statsx_tag_init(void);
 
 /* canaries is a list of StatsxCanary. */
-extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries);
+extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries,
+							  const int64 *versions, int nversions);
 
 /* False if the plan has no tag. */
 extern bool statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag);

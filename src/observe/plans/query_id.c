@@ -32,28 +32,45 @@ statsx_identify_query(Query *query, const char *text)
 	PG_END_TRY();
 }
 
-const char *
-statsx_statement_text(const QueryDesc *query, int *length)
+static const char *
+own_text(const char *source, int location, int *length)
 {
-	int location = query->plannedstmt->stmt_location;
-
-	*length = query->plannedstmt->stmt_len;
-	if (query->sourceText == NULL || location + *length > (int) strlen(query->sourceText))
+	if (source == NULL || location + *length > (int) strlen(source))
 	{
 		*length = 0;
 		return "";
 	}
-	return CleanQuerytext(query->sourceText, &location, length);
+	return CleanQuerytext(source, &location, length);
+}
+
+const char *
+statsx_statement_text(const QueryDesc *query, int *length)
+{
+	*length = query->plannedstmt->stmt_len;
+	return own_text(query->sourceText, query->plannedstmt->stmt_location, length);
+}
+
+static uint64
+hash_of_text(const char *source, int location, int length)
+{
+	const char *text = own_text(source, location, &length);
+
+	return hash_bytes_extended((const unsigned char *) text, length, 0);
+}
+
+uint64
+statsx_query_id(const Query *query, const char *text)
+{
+	return query->queryId != 0 ? (uint64) query->queryId :
+								 hash_of_text(text, query->stmt_location, query->stmt_len);
 }
 
 uint64
 statsx_statement_id(const QueryDesc *query)
 {
-	const char *text;
-	int length;
+	const PlannedStmt *plan = query->plannedstmt;
 
-	if (query->plannedstmt->queryId != 0)
-		return query->plannedstmt->queryId;
-	text = statsx_statement_text(query, &length);
-	return hash_bytes_extended((const unsigned char *) text, length, 0);
+	return plan->queryId != 0 ?
+			   (uint64) plan->queryId :
+			   hash_of_text(query->sourceText, plan->stmt_location, plan->stmt_len);
 }

@@ -1,6 +1,6 @@
 /*
  * query_id.h
- *    The number by which canaries and feedback tell statements apart.
+ *    The number by which statements are told apart.
  */
 #ifndef STATSX_OBSERVE_PLANS_QUERY_ID_H
 #define STATSX_OBSERVE_PLANS_QUERY_ID_H
@@ -12,6 +12,7 @@
 extern void statsx_identify_query(Query *query, const char *text);
 
 /* The query id or, as under compute_query_id = off, a hash of the statement's text. */
+extern uint64 statsx_query_id(const Query *query, const char *text);
 extern uint64 statsx_statement_id(const QueryDesc *query);
 
 /* The statement's own part of the query string, which is not terminated. */

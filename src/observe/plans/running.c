@@ -99,7 +99,7 @@ statsx_running(void)
 		if (slots[i].active)
 		{
 			execution = slots[i].execution;
-			execution.ms += now_ms - slots[i].since_ms;
+			execution.timing.ms += now_ms - slots[i].since_ms;
 		}
 		SpinLockRelease(&slots[i].mutex);
 

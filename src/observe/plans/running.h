@@ -11,30 +11,15 @@
 /* How long after a suspect plan starts a worker looks whether it is still running. */
 #define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
 
-typedef struct StatsxTrialKey
-{
-	uint64 queryid;
-	uint64 trial;
-	Oid database;
-} StatsxTrialKey;
-
-typedef enum StatsxEnding
-{
-	STATSX_COMPLETED,
-	STATSX_FAILED,
-	STATSX_CUT_SHORT /* by a timeout, a cancellation or a limit on resources */
-} StatsxEnding;
-
 typedef struct StatsxTimedExecution
 {
-	StatsxTrialKey key;
 	StatsxPlanTag tag;
-	bool planned; /* the first of its plan */
+	Oid database;
+	Oid role;
 	bool shares;  /* its session gives canaries their share */
-	bool counts;  /* for the verdict */
+	bool counts;  /* for the verdict on a canary */
 	bool held_up; /* still running, but waiting for a lock or the client */
-	StatsxEnding ending;
-	double ms;
+	StatsxTiming timing;
 } StatsxTimedExecution;
 
 extern void statsx_running_init(void);

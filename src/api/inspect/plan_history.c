@@ -1,0 +1,88 @@
+/*
+ * plan_history.c
+ *    SQL functions that show and empty the plan history.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "api/args.h"
+#include "observe/history/describe.h"
+#include "observe/history/statements.h"
+#include "store/catalog/catalog.h"
+
+PG_FUNCTION_INFO_V1(statsx_recorded_plans);
+PG_FUNCTION_INFO_V1(statsx_reset_plan_history);
+
+static Datum
+version_array(const StatsxUseNotes *notes)
+{
+	Datum versions[STATSX_PLAN_VERSIONS];
+
+	for (int i = 0; i < notes->nversions; i++)
+		versions[i] = Int64GetDatum(notes->versions[i]);
+	return PointerGetDatum(construct_array(versions, notes->nversions, INT8OID, sizeof(int64),
+										   FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
+}
+
+static void
+emit_use(FunctionCallInfo fcinfo, const StatsxStatement *statement, int index)
+{
+	const StatsxPlanUse *use = &statement->uses.uses[index];
+	bool visible = statsx_may_see_statement(statement->key.role);
+	uint64 timed = use->timed.count;
+	StatsxRow row = {0};
+
+	statsx_row_add_if(&row, visible, UInt64GetDatum(statement->key.queryid));
+	statsx_row_add_text(&row, visible ? statsx_described(&statement->texts, STATSX_QUERY_TEXT) :
+										STATSX_HIDDEN_TEXT);
+	statsx_row_add_if(&row, visible, UInt64GetDatum(use->key.planid));
+	statsx_row_add_text(&row, visible ? statsx_described(&statement->texts, use->key.planid) :
+										STATSX_HIDDEN_TEXT);
+	statsx_row_add_text(&row, statsx_recipe_name(use->key.recipe));
+	statsx_row_add_if(&row, visible, Int32GetDatum(use->key.size_class));
+	statsx_row_add_if(&row, visible, version_array(&statement->notes[index]));
+	statsx_row_add(&row, TimestampTzGetDatum(use->first_seen));
+	statsx_row_add(&row, TimestampTzGetDatum(use->last_seen));
+	statsx_row_add(&row, UInt64GetDatum(use->calls));
+	statsx_row_add_if(&row, timed > 0, Float8GetDatum(statsx_time_sum_mean(&use->timed)));
+	statsx_row_add_if(&row, timed > 0, Float8GetDatum(use->plan_ms / (double) Max(timed, 1)));
+	statsx_row_add(&row, UInt64GetDatum(use->timeouts));
+	statsx_row_add(&row, ObjectIdGetDatum(statement->key.role));
+	statsx_row_emit(&row, fcinfo);
+}
+
+Datum
+statsx_recorded_plans(PG_FUNCTION_ARGS)
+{
+	MemoryContext scratch;
+	ListCell *cell;
+
+	statsx_require_available();
+	InitMaterializedSRF(fcinfo, 0);
+	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
+	foreach(cell, statsx_statements(0))
+	{
+		const StatsxStatement *statement = lfirst(cell);
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		for (int i = 0; i < statement->uses.count; i++)
+			emit_use(fcinfo, statement, i);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	PG_RETURN_VOID();
+}
+
+/* As with pg_stat_reset(), the privilege to execute it says who may. */
+Datum
+statsx_reset_plan_history(PG_FUNCTION_ARGS)
+{
+	statsx_require_available();
+	statsx_statements_reset();
+	PG_RETURN_VOID();
+}
