@@ -40,8 +40,13 @@ INSERT INTO cases VALUES
     ('VALUES', 'SELECT 1 FROM (VALUES (1), (2)) v (id) JOIN post ON author_id = v.id'),
     ('unnest', $$SELECT 1 FROM unnest('{2, 3, NULL}'::int[]) s JOIN post ON state = s$$),
     ('unnest in a subquery', $$SELECT 1 FROM post WHERE author_id IN (SELECT unnest('{1, 2}'::int[]))$$),
+    ('unnest and a filter', $$SELECT 1 FROM unnest('{1, 2}'::int[]) a JOIN post ON author_id = a WHERE id <= 600$$),
     ('series', 'SELECT 1 FROM generate_series(1, 3) s JOIN post ON author_id = s'),
     ('function and cast', $$SELECT 1 FROM jsonb_array_elements_text('[6, 7]') s JOIN post ON author_id = s::int$$),
+    ('stable VALUES', 'SELECT 1 FROM (VALUES (sign(pg_backend_pid())::int), (2)) v (id) JOIN post ON author_id = v.id'),
+    ('records', $$SELECT 1 FROM jsonb_to_recordset('[{"s": 2}, {"s": 3}, {}]') r (t text, s int) JOIN post ON state = s$$),
+    ('rows of a type', $$SELECT 1 FROM json_populate_recordset(NULL::reply, '[{"written": 2}]') r JOIN post ON state = r.written$$),
+    ('OUT parameters', $$SELECT 1 FROM jsonb_each_text('{"a": 2, "b": 3}') r JOIN post ON state = value::int$$),
     ('CTE', 'WITH a AS MATERIALIZED (SELECT id FROM author WHERE prolific AND name <> '''')
              SELECT 1 FROM a JOIN post ON author_id = a.id'),
     ('CTE, filtered', 'WITH p AS MATERIALIZED (SELECT * FROM post) SELECT 1 FROM p WHERE pinned AND author_id < 6 AND city < 6'),
@@ -83,13 +88,22 @@ RESET statsx.stored_sample_rows;
 SELECT statsx.analyze_full('post', force => true) \gset
 
 -- Each city is in one country.
-SET cpu_tuple_cost = 0.5;
+SET cpu_tuple_cost = 0.2;
 SELECT verdict('SELECT 1 FROM post p JOIN author a ON a.id = author_id GROUP BY p.city, a.country');
 RESET cpu_tuple_cost;
 
 -- A LATERAL subquery is planned for the values that it will get, which are rare.
 SELECT stock_plan(q) ~ 'post_pkey' AS stock_walks_the_table, plan(q) ~ 'post_state_idx' AS finds_the_state
 FROM (VALUES ($$SELECT * FROM unnest('{2, 3}'::int[]) s, LATERAL (SELECT id FROM post WHERE state = s ORDER BY id LIMIT 3) p$$)) v (q);
+
+-- An index on a part of the key is costed for the rows that the values find.
+SELECT stock_plan(q) ~ 'post_author_id_idx' AS stock_reads_them, plan(q) ~ 'post_author_id_idx' AS reads_them
+FROM (VALUES ($$SELECT 1 FROM (VALUES (1, 2), (2, 3)) v (a, s) JOIN post ON author_id = a AND state = s$$)) v (q);
+
+-- A query that stops after a few rows is not worth a sample of its own.
+SELECT verdict(q),
+       q_error((top_node(q || ' LIMIT 5') #>> '{Plans, 0, Plan Rows}')::float8, stock_estimate(q)) < 1.1 AS as_stock
+FROM (VALUES ('SELECT 1 FROM post JOIN author ON lower(signature) = lower(name) WHERE author.id > 5')) v (q);
 
 -- Without a sample to show it, an anti-join is not taken to match every row.
 SELECT stock_estimate(q) AS stock, estimate(q) AS statsx
@@ -118,6 +132,32 @@ SELECT most_loops('TABLE latest') < 100 AS loops_seldom;
 SELECT stock_estimate(q) <= 2 AS stock_counts_one_loop, estimate(q) > 100 AS counts_all
 FROM (VALUES ('SELECT DISTINCT p.id FROM author a, LATERAL (SELECT id FROM post WHERE author_id = a.id LIMIT 2) p')) v (q);
 
+-- A recursion that ends soon is counted.  Nodes from 100 on have no children, but for a few.
+CREATE TABLE node AS
+SELECT i AS id, 1 AS site, CASE WHEN i > 5994 THEN i - 4 WHEN i > 1 THEN 1 + i % least(i - 1, 99) END AS parent
+FROM generate_series(1, 6000) i;
+UPDATE node SET parent = 5981 WHERE id = 5980;
+UPDATE node SET parent = 5980 WHERE id = 5981;
+CREATE INDEX ON node (site, parent);
+CREATE INDEX ON node (id);
+ANALYZE node;
+SELECT statsx.analyze_full('node') \gset
+CREATE FUNCTION below(start text, operator text DEFAULT 'UNION ALL', condition text DEFAULT 'true') RETURNS text
+LANGUAGE sql RETURN format('WITH RECURSIVE b (site, id) AS (%s %s
+    SELECT n.site, n.id FROM node n JOIN b ON (n.site, n.parent) = (b.site, b.id) WHERE %s) TABLE b',
+    start, operator, condition);
+SELECT name, estimate(q), stock_estimate(q) > 3 * estimate(q) AS stock_expects_many
+FROM (VALUES ('a leaf', below('SELECT site, id FROM node WHERE id = 3000')),
+             ('three rounds', below('SELECT site, id FROM node WHERE id = 5991')),
+             ('filtered', below('SELECT site, id FROM node WHERE id = 5991', condition => 'n.id <> 5999')),
+             ('no start', below('SELECT site, id FROM node WHERE id = 0')),
+             ('constants', below('VALUES (1, 5991), (1, 5992), (1, NULL)')),
+             ('a cycle', below('SELECT 1, 5980', 'UNION'))) v (name, q);
+
+-- One that is large, or has no end, is left at that.
+SELECT estimate(q) > 10 AS expects_many
+FROM (VALUES (below('SELECT site, id FROM node WHERE id = 1')), (below('SELECT 1, 5980'))) v (q);
+
 -- A session's advisory locks outlive any rollback, so these functions leave one for each call.
 CREATE FUNCTION calls() RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
@@ -136,12 +176,17 @@ BEGIN
     RAISE NOTICE 'called';
     RETURN QUERY SELECT generate_series(1, 2 / n);
 END $$;
-SELECT estimate('SELECT 1 FROM ids(1) i JOIN post ON author_id = i'), calls() > 0 AS ran;
+SELECT estimate('SELECT 1 FROM ids(1) i JOIN post ON author_id = i'), calls();
 SELECT estimate(q) = stock_estimate(q) AS as_stock, calls() > 0 AS ran
 FROM (VALUES ('SELECT 1 FROM ids(0) i JOIN post ON author_id = i')) v (q);
 ALTER FUNCTION ids STABLE;
 SELECT estimate(q) = stock_estimate(q) AS as_stock, calls()
 FROM (VALUES ('SELECT 1 FROM ids(1) i JOIN post ON author_id = i')) v (q);
+
+-- A domain's check may call anything, so its values are not read from JSON.
+CREATE DOMAIN checked AS int CHECK (pg_advisory_lock_shared(72) IS NOT NULL);
+SELECT estimate(q) = stock_estimate(q) AS as_stock, calls()
+FROM (VALUES ($$SELECT 1 FROM jsonb_to_recordset('[{"s": 2}]') r (s checked) JOIN post ON state = s$$)) v (q);
 
 -- Another role's function or operator sees no sampled row, through whatever subquery.
 CREATE ROLE regress_relations_reader;
@@ -168,6 +213,25 @@ FROM (VALUES ('SELECT 1 FROM all_posts JOIN author a ON a.id = spy(author_id)'),
 SELECT estimate(format(q, 1, 2)) = estimate(format(q, 598, 599)) AS alike
 FROM (VALUES ('SELECT 1 FROM other_posts JOIN (VALUES (%s), (%s)) v (id) ON v.id = author_id')) v (q);
 RESET ROLE;
+
+-- A recursion is followed only for a role that may read all of the rows and keys itself.
+CREATE FUNCTION tells_children() RETURNS boolean LANGUAGE sql SET role = regress_relations_reader
+RETURN estimate('TABLE leaf') <> estimate('TABLE inner_node');
+DO $$ BEGIN
+    EXECUTE 'CREATE VIEW leaf AS ' || below('SELECT 1, 5990');
+    EXECUTE 'CREATE VIEW inner_node AS ' || below('SELECT 1, 5991');
+END $$;
+SET statsx.stored_sample_rows = 0;
+SELECT statsx.analyze_full('node', force => true) \gset
+RESET statsx.stored_sample_rows;
+GRANT SELECT ON leaf, inner_node TO regress_relations_reader;
+SELECT tells_children() AS through_a_view;
+GRANT SELECT (site, parent) ON node TO regress_relations_reader;
+SELECT tells_children() AS without_a_column;
+GRANT SELECT (id) ON node TO regress_relations_reader;
+SELECT tells_children() AS with_all_columns;
+ALTER TABLE node ENABLE ROW LEVEL SECURITY;
+SELECT tells_children() AS under_a_policy;
 
 SET client_min_messages = warning;
 DROP SCHEMA relations CASCADE;

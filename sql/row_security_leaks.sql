@@ -58,7 +58,17 @@ INSERT INTO question VALUES
     ('semi-join', 'SELECT * FROM %s t WHERE (grade, pay) IN (SELECT grade, pay FROM guess)'),
     ('anti-join', 'SELECT * FROM %s t WHERE NOT EXISTS (SELECT FROM guess g WHERE (g.grade, g.pay) = (t.grade, t.pay))'),
     ('early stop', 'SELECT * FROM %s WHERE pay = 3 AND grade IN (3, 103) ORDER BY id DESC LIMIT 1'),
-    ('self-join', 'SELECT * FROM %1$s a JOIN %1$s b USING (grade, pay)');
+    ('self-join', 'SELECT * FROM %1$s a JOIN %1$s b USING (grade, pay)'),
+    ('CTE', 'WITH t AS MATERIALIZED (TABLE %s) SELECT * FROM t WHERE grade = 103 AND pay = 3'),
+    ('CTE and expression', 'WITH t AS MATERIALIZED (TABLE %s) SELECT * FROM t WHERE grade - pay = 100'),
+    ('groups of a CTE', 'WITH t AS MATERIALIZED (TABLE %s) SELECT DISTINCT grade, pay FROM t'),
+    ('UNION', 'SELECT * FROM (SELECT grade, pay FROM %s UNION SELECT grade, pay FROM guess) u, generate_series(1, 2)'),
+    ('HAVING', 'SELECT * FROM (SELECT 1 FROM %s GROUP BY grade, pay HAVING count(*) > 300 OFFSET 0) g'),
+    ('window', 'SELECT * FROM (SELECT rank() OVER (PARTITION BY grade, pay ORDER BY id) n FROM %s) w WHERE n = 1'),
+    ('first rows', 'SELECT * FROM (SELECT pay FROM %s ORDER BY grade DESC LIMIT 500) t JOIN guess USING (pay)'),
+    ('VALUES', 'SELECT * FROM %s JOIN (VALUES (103, 3), (104, 4), (5, 5)) v (grade, pay) USING (grade, pay)'),
+    ('join on an expression', 'SELECT * FROM %s t JOIN guess g ON t.grade - t.pay = g.id'),
+    ('join on a range', 'SELECT * FROM %1$s a JOIN %1$s b ON a.grade > b.grade AND a.pay < b.pay');
 
 -- Rows are made so costly that an early stop is worth a look.
 CREATE FUNCTION ask(role text, setting text, query text) RETURNS jsonb LANGUAGE plpgsql
@@ -131,6 +141,10 @@ INSERT INTO use VALUES
     ('SELECT * FROM %s t JOIN guess g ON t.grade %s g.grade'),
     ('SELECT * FROM %s t JOIN guess g ON (t.grade %s 3)::int = g.id'),
     ('SELECT * FROM (SELECT grade, pay FROM %s OFFSET 0) t JOIN guess USING (pay) WHERE t.grade %s 3'),
+    ('WITH t AS MATERIALIZED (TABLE %s) SELECT * FROM t WHERE grade %s 3'),
+    ('WITH t AS MATERIALIZED (TABLE %s) SELECT * FROM t JOIN guess g ON (t.grade %s 3)::int = g.id'),
+    ('SELECT * FROM (SELECT 1 FROM %s GROUP BY pay HAVING count(*) > 1 AND max(grade) %s 3 OFFSET 0) g'),
+    ('SELECT * FROM (SELECT * FROM %s OFFSET 0) t, LATERAL (SELECT * FROM guess WHERE grade %s t.grade LIMIT 1) g'),
     ('SELECT * FROM %s WHERE grade %s 3 ORDER BY grade LIMIT 1');
 CREATE FUNCTION values_given(rel text, OUT by_tenant bigint, OUT by_owner bigint, OUT by_superuser bigint)
 LANGUAGE plpgsql SET role = regress_hidden_tenant AS $$

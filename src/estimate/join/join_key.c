@@ -7,13 +7,17 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
+#include "estimate/index/allowance.h"
 #include "estimate/join/join_key.h"
 #include "estimate/table/lookup.h"
 
@@ -84,12 +88,58 @@ statsx_join_key(StatsxSampler *sampler, PlannerInfo *root, Node *expr)
 	return key;
 }
 
-double
-statsx_relation_stake(const RelOptInfo *rel)
+static bool
+leads_with_query_order(const PlannerInfo *root, const List *pathkeys)
 {
-	const Path *path = rel->pathlist != NIL ? linitial(rel->pathlist) : NULL;
+	return pathkeys != NIL && linitial(pathkeys) == linitial(root->query_pathkeys);
+}
 
-	return (path != NULL ? path->total_cost : 0) + Max(rel->tuples, rel->rows) * COST_PER_ROW;
+/* Might the level's first rows be had without a sort of them all? */
+static bool
+may_stream(PlannerInfo *root)
+{
+	ListCell *cell;
+
+	for (int rti = 1; root->query_pathkeys != NIL && rti < root->simple_rel_array_size; rti++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[rti];
+
+		foreach(cell, rel != NULL ? rel->pathlist : NIL)
+			if (leads_with_query_order(root, ((Path *) lfirst(cell))->pathkeys))
+				return true;
+		foreach(cell, rel != NULL ? rel->indexlist : NIL)
+			if (leads_with_query_order(
+					root, build_index_pathkeys(root, lfirst(cell), ForwardScanDirection)) ||
+				leads_with_query_order(
+					root, build_index_pathkeys(root, lfirst(cell), BackwardScanDirection)))
+				return true;
+	}
+	return root->query_pathkeys == NIL;
+}
+
+double
+statsx_share_read(PlannerInfo *root, double rows)
+{
+	if (root->tuple_fraction < 1 || root->tuple_fraction >= rows ||
+		!statsx_may_be_cut_short(root) || !may_stream(root))
+		return 1;
+	return root->tuple_fraction / rows;
+}
+
+double
+statsx_relation_stake(const RelOptInfo *rel, double share)
+{
+	Cost least = 0;
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		const Path *path = lfirst(cell);
+		Cost cost = path->startup_cost + share * (path->total_cost - path->startup_cost);
+
+		least = foreach_current_index(cell) == 0 ? cost : Min(least, cost);
+	}
+	return least + share * Max(rel->tuples, rel->rows) * COST_PER_ROW;
 }
 
 double
@@ -124,14 +174,33 @@ is_indexed_expression(PlannerInfo *root, const StatsxJoinKey *key)
 	return known;
 }
 
-/* What a wrong estimate of the join on these keys could cost. */
+/* An index on the key finds all matches, before the filter is applied. */
 static double
-stake_of(const List *keys)
+most_rows_read(const StatsxJoinKey *key, double values)
 {
-	double values = 0;
-	double stake = 0;
+	AttrNumber attnum = ((const Var *) key->expr)->varattno;
+	double matches = statsx_most_matches(key->scan, attnum, values);
 	ListCell *cell;
 
+	foreach(cell, key->rel->indexlist)
+		if (lfirst_node(IndexOptInfo, cell)->indexkeys[0] == attnum)
+			return matches;
+	return Min(matches, key->rel->rows);
+}
+
+/* What a wrong estimate of the join on these keys could cost. */
+static double
+stake_of(PlannerInfo *root, const List *keys)
+{
+	double fewest = INFINITY;
+	double values = 0;
+	double stake = 0;
+	double share;
+	ListCell *cell;
+
+	foreach(cell, keys)
+		fewest = Min(fewest, ((StatsxJoinKey *) lfirst(cell))->rel->rows);
+	share = statsx_share_read(root, fewest);
 	foreach(cell, keys)
 	{
 		const StatsxJoinKey *key = lfirst(cell);
@@ -139,15 +208,15 @@ stake_of(const List *keys)
 		if (is_stored(key))
 			continue;
 		values = Max(values, key->rel->rows);
-		stake += key->scan ? key->rel->rows * COST_PER_ROW : statsx_relation_stake(key->rel);
+		stake += key->scan ? share * key->rel->rows * COST_PER_ROW :
+							 statsx_relation_stake(key->rel, share);
 	}
 	foreach(cell, keys)
 	{
 		const StatsxJoinKey *key = lfirst(cell);
 
 		if (values > 0 && is_stored(key))
-			stake += Min(statsx_most_matches(key->scan, ((Var *) key->expr)->varattno, values),
-						 key->rel->rows);
+			stake += share * most_rows_read(key, values);
 	}
 	return stake;
 }
@@ -188,7 +257,7 @@ statsx_equated_keys(StatsxSampler *sampler, PlannerInfo *root, const List *exprs
 			stored = lappend(stored, key);
 	}
 	return sampler->enabled && list_length(keys) > Max(list_length(stored), 1) &&
-				   stake_of(keys) >= STATSX_MIN_STAKE ?
+				   stake_of(root, keys) >= STATSX_MIN_STAKE ?
 			   keys :
 			   stored;
 }

@@ -31,8 +31,11 @@ extern bool statsx_hash_alike(Oid a, Oid b);
  */
 #define STATSX_MIN_STAKE 1000
 
-/* What producing the rows of a relation that is no table costs, and then handling each. */
-extern double statsx_relation_stake(const RelOptInfo *rel);
+/* The share of this many rows that a LIMIT or EXISTS is likely to need; else 1. */
+extern double statsx_share_read(PlannerInfo *root, double rows);
+
+/* What producing a share of the rows of a relation that is no table costs, and handling each. */
+extern double statsx_relation_stake(const RelOptInfo *rel, double share);
 
 /* The most rows that this many values can find in a table's column; 0 if that is not known. */
 extern double statsx_most_matches(StatsxTableScan *scan, AttrNumber attnum, double values);

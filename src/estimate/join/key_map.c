@@ -21,9 +21,34 @@
 /* About what lies between two sampled pages, and so may be missed at the end of a range. */
 #define MIN_OVERLAP 0.005
 
+/* Searching for each of a few keys takes less than passing over many. */
+#define SEARCH_STEPS 32
+
+static uint16 *
+search_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
+{
+	uint16 *partners = palloc(source->nkeys * sizeof(uint16));
+
+	if (source->nkeys < target->nkeys)
+	{
+		for (int s = 0; s < source->nkeys; s++)
+			partners[s] = statsx_sample_index_find(target, source->hashes[s]);
+		return partners;
+	}
+	memset(partners, STATSX_NO_KEY & 0xFF, source->nkeys * sizeof(uint16));
+	for (int t = 0; t < target->nkeys; t++)
+	{
+		int s = statsx_sample_index_find(source, target->hashes[t]);
+
+		if (s != STATSX_NO_KEY)
+			partners[s] = t;
+	}
+	return partners;
+}
+
 /* A merge without branches, which would be mispredicted half the time. */
 static uint16 *
-pair_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
+merge_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 {
 	uint16 *partners = palloc(source->nkeys * sizeof(uint16));
 	int s = 0;
@@ -40,6 +65,14 @@ pair_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 	for (; s < source->nkeys; s++)
 		partners[s] = STATSX_NO_KEY;
 	return partners;
+}
+
+static uint16 *
+pair_keys(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
+{
+	if (Min(source->nkeys, target->nkeys) * SEARCH_STEPS < Max(source->nkeys, target->nkeys))
+		return search_keys(source, target);
+	return merge_keys(source, target);
 }
 
 /* The share of one key's runs that lie between the least and the greatest of another's. */
@@ -153,15 +186,15 @@ measure_fanout(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 {
 	double sampled = 0;
 	double squares = 0;
-	double missed_squares = 0;
+	double missed_squares = target->squared_counts;
 
-	for (int t = 0; t < target->nkeys; t++)
-		missed_squares += (double) target->counts[t] * target->counts[t];
 	for (int s = 0; s < source->nkeys; s++)
 	{
 		int t = key_map->partners[s];
 		double matches = t == STATSX_NO_KEY ? key_map->unseen_matches : target->counts[t];
 
+		if (matches == 0)
+			continue;
 		sampled += statsx_sample_index_hits(source, s) * matches;
 		squares += source->counts[s] * matches * Max(matches, 1);
 		if (t != STATSX_NO_KEY)

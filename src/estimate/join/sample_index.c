@@ -387,6 +387,8 @@ build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *a
 		estimate_run_counts(index);
 	else
 		estimate_counts(&builder);
+	for (int k = 0; k < index->nkeys; k++)
+		index->squared_counts += (double) index->counts[k] * index->counts[k];
 	take_fingerprint(index);
 	return index;
 }

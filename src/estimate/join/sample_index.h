@@ -27,8 +27,9 @@ typedef struct StatsxSampleIndex
 	uint16 *row_keys;		 /* per sampled row; STATSX_NO_KEY if a column is NULL */
 
 	int nkeys;
-	uint32 *hashes; /* ascending */
-	float4 *counts; /* rows in the table: counted if listed, else estimated */
+	uint32 *hashes;		   /* ascending */
+	float4 *counts;		   /* rows in the table: counted if listed, else estimated */
+	double squared_counts; /* their sum */
 	bool *listed;
 	uint16 *first; /* key k has the sampled rows rows[first[k]] up to rows[first[k + 1]] */
 	uint16 *rows;

@@ -40,6 +40,9 @@ struct StatsxSampler
 	bool enabled;	 /* if not, the plan must stay stock's, and nothing may be read */
 	double *budget;	 /* for expression.h */
 	int levels_left; /* that may still be read */
+
+	List *calls;	  /* private to function_call.c */
+	List *recursions; /* private to recursion.c */
 };
 
 static inline bool

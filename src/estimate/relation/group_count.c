@@ -13,7 +13,7 @@
 #include "estimate/relation/groups.h"
 
 /* Sampling a join again takes about a millisecond. */
-#define MIN_JOIN_COST (10 * STATSX_MIN_STAKE)
+#define MIN_JOIN_COST (3 * STATSX_MIN_STAKE)
 
 /* Only rows that repeat a group can show whether it splits. */
 #define MIN_REPEATS 30
@@ -50,7 +50,7 @@ statsx_relation_distinct(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *
 	const List *keys = columns_for(&columns, exprs);
 	const StatsxGroups *groups;
 
-	if (!sampler->enabled || statsx_relation_stake(rel) < STATSX_MIN_STAKE)
+	if (!sampler->enabled || statsx_relation_stake(rel, 1) < STATSX_MIN_STAKE)
 		return -1;
 	groups =
 		statsx_find_groups(sampler->read(sampler, root, rel, columns), keys, (StatsxOrder){0}, -1);

@@ -9,6 +9,7 @@
 
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
 #include "estimate/filter/scan_sample.h"
@@ -21,13 +22,35 @@
 #define MIN_EVALUATED_ROWS 1024
 
 bool
-statsx_sampled_type(const Node *expr, StatsxType *type)
+statsx_sampled_type(Oid typid, Oid collation, StatsxType *type)
 {
-	if (get_typtype(exprType(expr)) == TYPTYPE_PSEUDO ||
-		(type_is_collatable(exprType(expr)) && !OidIsValid(exprCollation(expr))))
+	if (get_typtype(typid) == TYPTYPE_PSEUDO ||
+		(type_is_collatable(typid) && !OidIsValid(collation)))
 		return false;
-	*type = statsx_type(exprType(expr), exprCollation(expr));
+	*type = statsx_type(typid, collation);
 	return true;
+}
+
+static bool
+are_constants(const List *exprs)
+{
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		if (!IsA(lfirst(cell), Const))
+			return false;
+	return true;
+}
+
+List *
+statsx_as_constants(StatsxSampler *sampler, PlannerInfo *root, List *exprs)
+{
+	if (are_constants(exprs))
+		return exprs;
+	if (contain_var_clause((Node *) exprs))
+		return NIL;
+	exprs = (List *) statsx_expression_fold(root, (Expr *) exprs, InvalidOid, sampler->budget);
+	return are_constants(exprs) ? exprs : NIL;
 }
 
 Bitmapset *
@@ -81,7 +104,8 @@ plan_output(StatsxSampler *sampler, PlannerInfo *root, const RelOptInfo *rel,
 {
 	Output output = {.column = plain_column(expr, rel)};
 
-	if (expr == NULL || output.column != 0 || !statsx_sampled_type(expr, &output.type))
+	if (expr == NULL || output.column != 0 ||
+		!statsx_sampled_type(exprType(expr), exprCollation(expr), &output.type))
 		return output;
 	if (IsA(expr, Const))
 		output.constant = (Const *) expr;
@@ -223,7 +247,7 @@ lookup_samples(const RelOptInfo *rel, const Bitmapset *attnums)
 		const Const *value = fixed_value(rel, attnum);
 		StatsxType type;
 
-		if (value == NULL || !statsx_sampled_type((const Node *) value, &type))
+		if (value == NULL || !statsx_sampled_type(value->consttype, value->constcollid, &type))
 			continue;
 		columns[attnum] = statsx_column_values(type, 1);
 		columns[attnum].values[0] = value->constvalue;

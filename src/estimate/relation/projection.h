@@ -20,6 +20,9 @@ extern StatsxSamples *statsx_table_samples(StatsxSampler *sampler, StatsxTableSc
 										   const List *exprs);
 
 /* False for a type whose values cannot be kept in a sample, such as an anonymous record. */
-extern bool statsx_sampled_type(const Node *expr, StatsxType *type);
+extern bool statsx_sampled_type(Oid typid, Oid collation, StatsxType *type);
+
+/* A Const for each expression, if all their values are known while planning; else NIL. */
+extern List *statsx_as_constants(StatsxSampler *sampler, PlannerInfo *root, List *exprs);
 
 #endif

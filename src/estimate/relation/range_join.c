@@ -146,8 +146,9 @@ draw_any_pairs(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *a, RelOptI
 			   Comparison *comparison)
 {
 	Side *sides = comparison->sides;
+	double share = statsx_share_read(root, Min(a->rows, b->rows));
 
-	if (a->rows * b->rows < MIN_JOIN_PAIRS ||
+	if (a->rows * b->rows * share * share < MIN_JOIN_PAIRS ||
 		!draw_side(&sides[0], sampler->read(sampler, root, a, sides[0].exprs), 0) ||
 		!draw_side(&sides[1], sampler->read(sampler, root, b, sides[1].exprs), 0))
 		return false;
@@ -163,7 +164,8 @@ draw_matched_pairs(StatsxSampler *sampler, PlannerInfo *root, const RelOptInfo *
 	Side *sides = comparison->sides;
 	const StatsxSamples *samples;
 
-	if (a->rows + b->rows < MIN_MATCHED_ROWS || Min(a->rows, b->rows) < STATSX_MIN_STAKE / 10.0)
+	if ((a->rows + b->rows) * statsx_share_read(root, Min(a->rows, b->rows)) < MIN_MATCHED_ROWS ||
+		Min(a->rows, b->rows) < STATSX_MIN_STAKE / 10.0)
 		return false;
 	samples = statsx_joined_samples(sampler, root, bms_union(a->relids, b->relids),
 									list_concat_copy(sides[0].exprs, sides[1].exprs));

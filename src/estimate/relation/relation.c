@@ -17,6 +17,7 @@
 #include "estimate/relation/from_list.h"
 #include "estimate/relation/level.h"
 #include "estimate/relation/projection.h"
+#include "estimate/relation/recursion.h"
 #include "estimate/relation/relation.h"
 
 /* Bounds the work on a plan with very many subqueries. */
@@ -69,7 +70,7 @@ static StatsxSamples *
 work_table_samples(StatsxSampler *sampler, const PlannerInfo *root, const RangeTblEntry *rte,
 				   const List *exprs)
 {
-	PlannerInfo *recursion = ancestor(root, rte->ctelevelsup - 1);
+	PlannerInfo *recursion = statsx_recursion_level(root, rte);
 	const SetOperationStmt *operation =
 		recursion != NULL ? (SetOperationStmt *) recursion->parse->setOperations : NULL;
 
@@ -133,6 +134,19 @@ subquery_samples(StatsxSampler *sampler, PlannerInfo *level, const RangeTblEntry
 	return is_decided_on_samples(sampler, level) ? statsx_samples_merge(samples) : NULL;
 }
 
+/* NULL unless it is a recursive CTE, or the work table of one, that was followed to its end. */
+static StatsxSamples *
+followed_samples(const StatsxSampler *sampler, const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const RangeTblEntry *rte = root->simple_rte_array[rel->relid];
+
+	if (rte->rtekind != RTE_CTE || sampler->recursions == NIL)
+		return NULL;
+	return statsx_recursion_samples(
+		sampler, rte->self_reference ? statsx_recursion_level(root, rte) : cte_level(root, rte),
+		rte->self_reference);
+}
+
 /* The samples stand for our own estimate of the relation's rows. */
 static StatsxSamples *
 filtered_samples(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *rel, const List *exprs,
@@ -146,9 +160,12 @@ filtered_samples(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *rel, con
 	List *columns = list_copy(exprs);
 	const List *conditions = statsx_conditions_prepare(
 		sampler, root, clauses, exprs == NIL && !rte->security_barrier, &columns);
+	const StatsxSamples *followed = followed_samples(sampler, root, rel);
 	StatsxSamples *samples = NULL;
 
-	if (level != NULL)
+	if (followed != NULL)
+		samples = statsx_project(sampler, root, rel, followed, columns);
+	else if (level != NULL)
 		samples = subquery_samples(sampler, level, rte, columns, ranking, guessed);
 	else if (rte->rtekind == RTE_CTE && rte->self_reference)
 		samples =
@@ -163,7 +180,8 @@ filtered_samples(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *rel, con
 		return NULL;
 
 	/* Nothing is known of later rounds, of which such a filter mostly decides the number. */
-	if (conditions != NIL && !rte->self_reference && (level == NULL || !level->hasRecursion))
+	if (conditions != NIL && !rte->self_reference &&
+		(level == NULL || !level->hasRecursion || followed != NULL))
 		*guessed |= !statsx_conditions_apply(root, conditions, samples);
 	samples->ncolumns = list_length(exprs);
 	return samples;
@@ -197,11 +215,12 @@ StatsxSampler
 statsx_sampler(StatsxTableScan *(*table_scan)(const PlannerInfo *root, const RelOptInfo *rel),
 			   double *budget)
 {
-	return (StatsxSampler){table_scan, read_relation, false, budget, MAX_LEVELS_READ};
+	return (StatsxSampler){table_scan, read_relation, .budget = budget,
+						   .levels_left = MAX_LEVELS_READ};
 }
 
 static bool
-deserves_sizing(const PlannerInfo *root, const RelOptInfo *rel)
+deserves_sizing(const StatsxSampler *sampler, PlannerInfo *root, const RelOptInfo *rel)
 {
 	const PlannerInfo *level = statsx_relation_level(root, rel);
 	List *clauses = rel->baserestrictinfo;
@@ -209,7 +228,10 @@ deserves_sizing(const PlannerInfo *root, const RelOptInfo *rel)
 	if (rel->rtekind == RTE_FUNCTION && bms_membership(root->all_baserels) == BMS_MULTIPLE &&
 		!statsx_functions_are_counted(root->simple_rte_array[rel->relid]))
 		return true;
-	if (level == NULL || level->hasRecursion || statsx_relation_stake(rel) < MIN_SIZING_STAKE)
+	if (followed_samples(sampler, root, rel) != NULL)
+		return true;
+	if (level == NULL || level->hasRecursion ||
+		statsx_relation_stake(rel, statsx_share_read(root, rel->rows)) < MIN_SIZING_STAKE)
 		return false;
 	return clauses != NIL || statsx_level_is_misjudged(level) ||
 		   statsx_find_rank_filter(level, &clauses).window != NULL;
@@ -221,7 +243,7 @@ statsx_relation_rows(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *rel,
 	const StatsxSamples *samples;
 
 	*guessed = false;
-	samples = sampler->enabled && deserves_sizing(root, rel) ?
+	samples = sampler->enabled && deserves_sizing(sampler, root, rel) ?
 				  filtered_samples(sampler, root, rel, NIL, guessed) :
 				  NULL;
 	return samples != NULL ? statsx_samples_rows(samples) : -1;

@@ -9,6 +9,7 @@
 
 #include "estimate/relation/constants.h"
 #include "estimate/relation/range_join.h"
+#include "estimate/relation/recursion.h"
 #include "estimate/relation/relation.h"
 #include "planner/paths/derived_rows.h"
 #include "planner/paths/rebuild.h"
@@ -20,9 +21,12 @@ void
 statsx_size_derived_relation(StatsxQueryRows *query, RelOptInfo *rel)
 {
 	bool guessed;
-	double rows = statsx_relation_rows(query->sampler, query->root, rel, &guessed);
+	double rows;
 	double factor;
 
+	if (query->root->simple_rte_array[rel->relid]->self_reference)
+		statsx_follow_recursion(query->sampler, &query->allowance, rel);
+	rows = statsx_relation_rows(query->sampler, query->root, rel, &guessed);
 	if (rows < 0)
 		return;
 	if (!guessed)
@@ -185,6 +189,8 @@ is_guessed(const PlannerInfo *root, const RelOptInfo *rel)
 	}
 	if (rel->baserestrictinfo != NIL && !sampled)
 		return true;
+	if (sampled && (rte->self_reference || (level != NULL && level->hasRecursion)))
+		return false;
 	if (level != NULL)
 		return level_is_guessed(level, sampled);
 	if (rte->rtekind == RTE_FUNCTION)

@@ -119,8 +119,9 @@ estimate_join_clauses(const StatsxQueryRows *query, const IndexPath *path, Claus
 	from = statsx_next_bit(sources, -1);
 	to = statsx_next_bit(own, -1);
 
-	/* Only the whole key of the two tables: a part of it would need a sample index of its own. */
-	if (classes == 0 || classes != (graph->tables[from]->classes & graph->tables[to]->classes))
+	/* A part of the key needs a sample index of its own.  Core's average will do for two tables. */
+	if (classes == 0 || (graph->tables[from]->scan != NULL &&
+						 classes != (graph->tables[from]->classes & graph->tables[to]->classes)))
 		return false;
 	fanout = statsx_join_fanout(graph, from, to, classes);
 	clauses->items[clauses->count - 1].joint = with_hidden_rows ?
