@@ -49,6 +49,7 @@
 #include "planner/outgrown.h"
 #include "planner/paths/early_stop.h"
 #include "planner/paths/group_rows.h"
+#include "planner/paths/guessed_loop.h"
 #include "planner/paths/join_rows.h"
 #include "planner/paths/lateral_cost.h"
 #include "planner/paths/memoize.h"
@@ -191,7 +192,10 @@ join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 	else
 		rel = standard_join_search(root, levels_needed, initial_rels);
 	if (statsx_planning != NULL)
+	{
 		statsx_cost_early_join_stops(root, rel);
+		statsx_replace_guessed_loops(root, rel);
+	}
 	return rel;
 }
 

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "estimate/filter/scan_sample.h"
 #include "estimate/index/index_bounds.h"
 #include "estimate/index/index_probe.h"
 #include "estimate/index/rare_filter.h"
@@ -27,12 +28,25 @@
 #define NEGLIGIBLE_FACTOR 2
 
 static bool
-is_rare(const StatsxTableScan *scan)
+has_thin_sample(const StatsxTableScan *scan)
 {
 	const StatsxVersion *version = scan->rel_stats->version;
 
-	return version != NULL && version->header.sample_rows < scan->tuples / 2 &&
-		   scan->rel->rows * version->header.sample_rows < ENOUGH_HITS * scan->tuples;
+	return version != NULL && version->header.sample_rows < scan->tuples / 2;
+}
+
+/* A value that is no MCV is given the average's rows, but the sample may show that it has fewer. */
+static bool
+is_rare(StatsxTableScan *scan)
+{
+	StatsxRelSample rel_samples[STATSX_MAX_REL_SAMPLES];
+
+	if (scan->rel->rows * scan->rel_stats->version->header.sample_rows < ENOUGH_HITS * scan->tuples)
+		return true;
+	statsx_scan_parse(scan);
+	return scan->rel->rows < MAX_ROWS &&
+		   statsx_scan_rel_samples(scan, statsx_scan_filter_columns(scan), rel_samples) > 0 &&
+		   statsx_scan_count_sampled(scan, NIL).hits < ENOUGH_HITS;
 }
 
 /* Is there an index that leads to the rows within that many pages? */
@@ -78,10 +92,10 @@ statsx_count_rare_rows(StatsxTableScan *scan, StatsxAllowance *allowance)
 
 	if (rel->baserestrictinfo == NIL || rel->indexlist == NIL ||
 		(root->parent_root == NULL && bms_membership(root->all_baserels) == BMS_SINGLETON) ||
-		statsx_may_be_cut_short(root) || !is_rare(scan) || statsx_is_unique_lookup(rel))
+		statsx_may_be_cut_short(root) || !has_thin_sample(scan) || statsx_is_unique_lookup(rel))
 		return -1;
 	probe.max_pages = Min(statsx_allowed_pages(allowance, MIN_WORK), MAX_PAGES);
-	if (probe.max_pages == 0 || !is_within_reach(scan, probe.max_pages))
+	if (probe.max_pages == 0 || !is_within_reach(scan, probe.max_pages) || !is_rare(scan))
 		return -1;
 
 	probe.clauses = known_clauses(scan);

@@ -306,8 +306,8 @@ make_column(const StatsxJoinTable *table, int class)
 {
 	const StatsxType *type = &table->rel_samples[0].columns[table->attnums[class]]->type;
 
-	return makeVar((int) table->rel->relid, table->attnums[class], type->typid, -1,
-				   type->collation, 0);
+	return makeVar((int) table->rel->relid, table->attnums[class], type->typid, -1, type->collation,
+				   0);
 }
 
 /* One step of a route, as it is taken. */
