@@ -112,6 +112,14 @@ SELECT statsx.analyze_full('mostly_narrow') > 0 AS collected;
 SELECT max(q_error(format('SELECT FROM mostly_narrow WHERE t >= %L AND t < %L', '00' || n || '000', '00' || n || '500'))) < 1.1 AS within
 FROM generate_series(1, 9) n;
 
+-- A value too wide to be stored hides only the extreme that it is.
+CREATE TABLE huge (middle text, last text, within jsonb, beyond jsonb);
+INSERT INTO huge VALUES (NULL, NULL, '"a"', '"a"'), (NULL, NULL, '"z"', '"b"');
+INSERT INTO huge SELECT m, m, to_jsonb(m), to_jsonb(m) FROM repeat('m', 5000000) m;
+INSERT INTO huge VALUES ('a', 'a'), ('z', 'b');
+SELECT statsx.analyze_full('huge') > 0 AS collected;
+SELECT attname, ndv, min, max FROM statsx.column_statistics WHERE relid = 'huge'::regclass ORDER BY 1;
+
 -- Expression statistics outlive their index's OID.  BRIN calls the hooks in a way of its own.
 REINDEX INDEX CONCURRENTLY booking_lower_idx;
 CREATE INDEX ON booking USING brin (id, lower(guest));

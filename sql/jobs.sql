@@ -51,6 +51,23 @@ SELECT statsx.kill_analyze(:id);
 \set VERBOSITY default
 RESET ROLE;
 
+-- DDL and the calls about one job read no other table's jobs.
+CREATE FUNCTION jobs_read() RETURNS numeric LANGUAGE sql AS
+$$ SELECT sum(pg_stat_get_xact_tuples_returned(indexrelid)) FROM pg_index WHERE indrelid = 'statsx.job'::regclass $$;
+BEGIN;
+SELECT jobs_read() AS before \gset
+CREATE TABLE other (a int, b int);
+ALTER TABLE other RENAME a TO c;
+ALTER TABLE other DROP b;
+ALTER TABLE other RENAME TO another;
+DROP TABLE another;
+CREATE TABLE other (a int);
+SELECT statsx.create_analyze_job('other') AS other_id \gset
+SELECT jobs_read() - :before AS read;
+SELECT statsx.kill_analyze(:other_id) \g /dev/null
+SELECT jobs_read() - :before AS read;
+ROLLBACK;
+
 -- A job loses a dropped column, and goes with its last column, its table or its schema.
 ALTER TABLE t RENAME a TO z;
 ALTER TABLE IF EXISTS missing RENAME a TO z;

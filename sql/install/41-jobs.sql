@@ -15,6 +15,7 @@ SELECT * FROM statsx.present_rows('job') AS (
     max_full_bytes bigint,
     refusal text);
 CREATE UNIQUE INDEX job_pkey ON statsx.job (id);
+CREATE INDEX job_rel ON statsx.job (rel, id);
 GRANT SELECT ON statsx.job TO PUBLIC;
 
 CREATE FUNCTION statsx.create_analyze_job(

@@ -265,7 +265,7 @@ put_column(const Finishing *finishing, StatsxSummary *summary, const StatsxSampl
 		statsx_version_put_column(version, &statsx_histogram_part, attnum, NULL);
 }
 
-/* Returns the column's sample.  Everything else that it takes is freed. */
+/* Returns the column's sample.  Everything else that it takes is freed, and so are its counts. */
 static StatsxSampleColumn *
 finish_column(const Finishing *finishing, AttrNumber attnum, const StatsxValues *values)
 {
@@ -279,7 +279,11 @@ finish_column(const Finishing *finishing, AttrNumber attnum, const StatsxValues 
 							values->values, values->isnull, values->nrows);
 
 	if (summary != NULL)
+	{
 		put_column(finishing, summary, sample, values);
+		statsx_counter_destroy(summary->tally.counter);
+		summary->tally.counter = NULL;
+	}
 	MemoryContextSwitchTo(caller);
 	sample = statsx_part_copy(&statsx_sample_part, sample);
 	MemoryContextDelete(scratch);

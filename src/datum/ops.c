@@ -10,9 +10,11 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "parser/parse_oper.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/float.h"
 #include "utils/jsonb.h"
@@ -466,6 +468,19 @@ statsx_ops_confirm(StatsxOps *ops, Datum a, Datum b)
 	if (!ops->may_collide || datum_image_eq(a, b, ops->type.byval, ops->type.len))
 		return true;
 	return DatumGetBool(FunctionCall2Coll(&ops->eq_function, ops->type.collation, a, b));
+}
+
+bool
+statsx_ops_prefix(const StatsxOps *ops, Datum value, int bytes, Datum *prefix)
+{
+	char *string = DatumGetPointer(value);
+
+	if (!is_text_like(ops))
+		return false;
+	if (ops->base_type != BYTEAOID)
+		bytes = pg_mbcliplen(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string), bytes);
+	*prefix = PointerGetDatum(cstring_to_text_with_len(VARDATA_ANY(string), bytes));
+	return true;
 }
 
 #define ST_SORT sort_integer_points

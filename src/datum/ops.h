@@ -51,6 +51,9 @@ extern StatsxOps *statsx_ops_create(const StatsxType *type);
 /* Are two values of equal hash equal? */
 extern bool statsx_ops_confirm(StatsxOps *ops, Datum a, Datum b);
 
+/* Of a string that is longer, copies the whole characters in that many bytes.  False for no string. */
+extern bool statsx_ops_prefix(const StatsxOps *ops, Datum value, int bytes, Datum *prefix);
+
 /* Sorts by ascending value.  The type must have a sort order. */
 extern void statsx_sort_points(StatsxOps *ops, StatsxPoint *points, int npoints);
 

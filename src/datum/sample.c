@@ -108,6 +108,9 @@ statsx_sample_build(AttrNumber attnum, StatsxOps *ops, const Datum *values, cons
 	for (; row < nrows && dictionary.bytes < MAX_DICTIONARY_BYTES; row++)
 	{
 		CHECK_FOR_INTERRUPTS();
+		if (!isnull[row] && ops->type.len == -1 &&
+			statsx_value_size(&ops->type, values[row]) > MAX_DICTIONARY_BYTES)
+			break;
 		sample->codes[row] = isnull[row] ? NULL_CODE : encode(&dictionary, values[row]);
 	}
 	sample->attnum = attnum;

@@ -38,7 +38,7 @@ extern StatsxValues statsx_values_allocate(int nrows);
 /*
  * Codes at most STATSX_MAX_STORED_SAMPLE_ROWS values, which may be toasted, in
  * the order given.  The dictionary holds copies, sorted if the type allows.  If
- * it would outgrow a few megabytes, the result has only the first rows.
+ * it would outgrow a few megabytes, the result has only the first rows, or none.
  */
 extern StatsxSampleColumn *statsx_sample_build(AttrNumber attnum, StatsxOps *ops,
 											   const Datum *values, const bool *isnull, int nrows);

@@ -31,6 +31,7 @@
 #define FILTER_BITS_PER_SLOT 16
 #define COUNT_CLASSES 256
 #define MARKS 64
+#define REGISTERS_PER_ENTRY 16
 
 /* A purge keeps at most this many sixteenths of the capacity, and leaves one for trials. */
 #define SURVIVING_SIXTEENTHS 5
@@ -244,13 +245,23 @@ typedef struct ClassTotal
 	double rows;
 } ClassTotal;
 
+/* Reads as much of the sketch as keeps the cost of a purge in proportion to the capacity. */
+static double
+rough_distinct(const StatsxCounter *counter)
+{
+	int nregisters = counter->capacity * REGISTERS_PER_ENTRY;
+
+	return statsx_hll_estimate_from(
+		counter->sketch, nregisters < STATSX_HLL_REGISTERS ? nregisters : STATSX_HLL_REGISTERS);
+}
+
 /* The highest count class to drop; *survivors are in those above it. */
 static int
 purge_cutoff(const StatsxCounter *counter, int *survivors)
 {
 	ClassTotal classes[COUNT_CLASSES] = {0};
 	ClassTotal above = {0};
-	double distinct = statsx_hll_estimate(counter->sketch);
+	double distinct = rough_distinct(counter);
 	int cutoff = COUNT_CLASSES - 1;
 
 	for (uint32_t i = 0; i <= counter->mask; i++)

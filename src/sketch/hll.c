@@ -23,6 +23,18 @@
 #define NIBBLE_BYTES (STATSX_HLL_REGISTERS / 2)
 #define ESCAPE 15
 
+/* A small table's sketch is nearly empty, so loops skip this many registers at a time. */
+#define WORD ((int) sizeof(uint64_t))
+
+static inline bool
+is_empty_word(const StatsxHll *hll, int first)
+{
+	uint64_t word;
+
+	memcpy(&word, &hll->registers[first], sizeof(word));
+	return word == 0;
+}
+
 /* Ertl's correction for empty registers: x + the sum over k of x^(2^k) * 2^(k-1). */
 static double
 sigma(double x)
@@ -41,22 +53,37 @@ sigma(double x)
 	return sum;
 }
 
-/* With 49 bits of rank no register saturates, so that correction is left out. */
+/*
+ * The first registers are the sketch of their share of the hashes.  With 49 bits
+ * of rank no register saturates, so that correction is left out.
+ */
 double
-statsx_hll_estimate(const StatsxHll *hll)
+statsx_hll_estimate_from(const StatsxHll *hll, int nregisters)
 {
-	const double m = STATSX_HLL_REGISTERS;
+	const double m = nregisters;
 	int with_rank[STATSX_HLL_MAX_RANK + 1] = {0};
 	double sum = 0;
 
-	for (int i = 0; i < STATSX_HLL_REGISTERS; i++)
-		with_rank[hll->registers[i]]++;
-	if (with_rank[0] == STATSX_HLL_REGISTERS)
+	for (int first = 0; first < nregisters; first += WORD)
+	{
+		if (is_empty_word(hll, first))
+			with_rank[0] += WORD;
+		else
+			for (int i = first; i < first + WORD; i++)
+				with_rank[hll->registers[i]]++;
+	}
+	if (with_rank[0] == nregisters)
 		return 0;
 	for (int rank = STATSX_HLL_MAX_RANK; rank > 0; rank--)
 		sum = (sum + with_rank[rank]) / 2;
 	sum += m * sigma(with_rank[0] / m);
-	return m * m / (2 * log(2) * sum);
+	return m * STATSX_HLL_REGISTERS / (2 * log(2) * sum);
+}
+
+double
+statsx_hll_estimate(const StatsxHll *hll)
+{
+	return statsx_hll_estimate_from(hll, STATSX_HLL_REGISTERS);
 }
 
 static inline void
@@ -78,13 +105,18 @@ pack_sparse(const StatsxHll *hll, uint8_t *bytes)
 	size_t size = 0;
 
 	bytes[size++] = SPARSE;
-	for (int i = 0; i < STATSX_HLL_REGISTERS; i++)
+	for (int first = 0; first < STATSX_HLL_REGISTERS; first += WORD)
 	{
-		if (hll->registers[i] == 0)
+		if (is_empty_word(hll, first))
 			continue;
-		bytes[size++] = (uint8_t) i;
-		bytes[size++] = (uint8_t) (i >> 8);
-		bytes[size++] = hll->registers[i];
+		/* The entry of an empty register is overwritten by the next. */
+		for (int i = first; i < first + WORD; i++)
+		{
+			bytes[size] = (uint8_t) i;
+			bytes[size + 1] = (uint8_t) (i >> 8);
+			bytes[size + 2] = hll->registers[i];
+			size += hll->registers[i] != 0 ? SPARSE_ENTRY : 0;
+		}
 	}
 	return size;
 }

@@ -35,6 +35,10 @@ statsx_hll_add(StatsxHll *hll, uint64_t hash)
 }
 
 extern double statsx_hll_estimate(const StatsxHll *hll);
+
+/* A rougher and quicker estimate, from the first nregisters: a power of two, at least 1,024. */
+extern double statsx_hll_estimate_from(const StatsxHll *hll, int nregisters);
+
 extern void statsx_hll_merge(StatsxHll *into, const StatsxHll *from);
 
 /* Writes at most STATSX_HLL_MAX_PACKED bytes, typically 16 kB or fewer.  Returns how many. */

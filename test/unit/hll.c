@@ -34,6 +34,18 @@ is_within_two_percent_at_every_size(void **state)
 }
 
 static void
+a_slice_gives_a_rough_estimate(void **state)
+{
+	for (int64_t n = 5000; n < 3000000; n *= 5)
+	{
+		StatsxHll hll = {0};
+
+		add_range(&hll, 1, 0, n);
+		assert_near(statsx_hll_estimate_from(&hll, 1024), (double) n, 0.25);
+	}
+}
+
+static void
 any_merge_equals_the_sketch_of_the_union(void **state)
 {
 	for (uint64_t seed = 0; seed < 20; seed++)
@@ -95,6 +107,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(is_within_two_percent_at_every_size),
+		cmocka_unit_test(a_slice_gives_a_rough_estimate),
 		cmocka_unit_test(any_merge_equals_the_sketch_of_the_union),
 		cmocka_unit_test(packs_small),
 		cmocka_unit_test(refuses_malformed_bytes),

@@ -169,6 +169,7 @@ SELECT * FROM statsx.present_rows('job') AS (
     max_full_bytes bigint,
     refusal text);
 CREATE UNIQUE INDEX job_pkey ON statsx.job (id);
+CREATE INDEX job_rel ON statsx.job (rel, id);
 
 CREATE MATERIALIZED VIEW statsx.last_attempt USING heap AS
 SELECT * FROM statsx.present_rows('last_attempt') AS (

@@ -25,14 +25,9 @@
 #include "worker/schedule/job.h"
 
 static bool
-has_settings(Oid relid, const List *jobs)
+has_settings(Oid relid)
 {
-	ListCell *cell;
-
-	foreach(cell, jobs)
-		if (((StatsxJob *) lfirst(cell))->relid == relid)
-			return true;
-	return statsx_config_exists(relid);
+	return statsx_jobs_on(relid, false) != NIL || statsx_config_exists(relid);
 }
 
 static List *
@@ -58,15 +53,13 @@ relations_in(Oid schema)
 static void
 note_names(const List *relations, const char *schema, const char *name)
 {
-	const List *jobs = statsx_jobs_for_ddl();
 	ListCell *cell;
 
 	foreach(cell, relations)
 	{
 		Oid relid = lfirst_oid(cell);
 
-		if (statsx_is_collectable(relid) && !statsx_is_temporary(relid) &&
-			has_settings(relid, jobs))
+		if (statsx_is_collectable(relid) && !statsx_is_temporary(relid) && has_settings(relid))
 			statsx_note_former_name(relid, schema, name ? name : get_rel_name(relid));
 	}
 }

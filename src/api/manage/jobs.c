@@ -237,7 +237,7 @@ refuse_duplicate(const StatsxJob *job)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_jobs())
+	foreach(cell, statsx_jobs_on(job->relid, true))
 	{
 		const StatsxJob *other = lfirst(cell);
 
@@ -307,7 +307,7 @@ static StatsxJob *
 job_arg(FunctionCallInfo fcinfo)
 {
 	int64 id = DatumGetInt64(statsx_arg(fcinfo, 0, "id"));
-	StatsxJob *job = statsx_job_find(statsx_jobs(), id);
+	StatsxJob *job = statsx_job_read(id);
 
 	if (job == NULL)
 	{

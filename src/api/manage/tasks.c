@@ -176,7 +176,7 @@ statsx_sql_kill_analyze(PG_FUNCTION_ARGS)
 
 	statsx_require_available();
 	id = DatumGetInt64(statsx_arg(fcinfo, 0, "id"));
-	job = statsx_job_find(statsx_jobs(), id);
+	job = statsx_job_read(id);
 	if (job != NULL)
 		statsx_require_job_control(job);
 	foreach(cell, id > 0 ? statsx_task_list() : NIL)

@@ -89,6 +89,7 @@ statsx_pass_create(Relation rel, const StatsxSpec *spec, int nprocesses, bool of
 	pass->desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
 	pass->context = context;
 	pass->scratch = AllocSetContextCreate(context, "statsx batch", ALLOCSET_DEFAULT_SIZES);
+	pass->held_context = AllocSetContextCreate(context, "statsx held rows", ALLOCSET_DEFAULT_SIZES);
 	pass->seed = statsx_table_seed(rel);
 	pass->batch = statsx_batch_create(pass->desc);
 	pass->columns = palloc0((spec->ncolumns + 1) * sizeof(StatsxSummary *));
@@ -164,6 +165,28 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(pass->scratch);
+}
+
+void
+statsx_pass_hold(StatsxPass *pass, const HeapTupleData *tuple)
+{
+	HeapTuple copy = &pass->held[pass->nheld++];
+
+	*copy = *tuple;
+	copy->t_data =
+		memcpy(MemoryContextAlloc(pass->held_context, tuple->t_len), tuple->t_data, tuple->t_len);
+	if (pass->nheld == STATSX_BATCH_ROWS)
+		statsx_pass_flush(pass);
+}
+
+void
+statsx_pass_flush(StatsxPass *pass)
+{
+	if (pass->nheld == 0)
+		return;
+	statsx_pass_add(pass, pass->held, pass->nheld);
+	pass->nheld = 0;
+	MemoryContextReset(pass->held_context);
 }
 
 static void

@@ -23,6 +23,9 @@ typedef struct StatsxPass
 	/* private */
 	MemoryContext scratch;
 	StatsxBatch *batch;
+	MemoryContext held_context;
+	int nheld;
+	HeapTupleData held[STATSX_BATCH_ROWS];
 	int last_attnum;
 	bool has_spreads;
 	uint64 (*group_sums)[STATSX_BATCH_ROWS];
@@ -47,6 +50,10 @@ statsx_row_priority(const StatsxPass *pass, const ItemPointerData *tid)
 
 /* Takes at most STATSX_BATCH_ROWS tuples, each with a t_self of its own. */
 extern void statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n);
+
+/* Holds a copy of one tuple until there is a batch.  Flush while its toast pointers are good. */
+extern void statsx_pass_hold(StatsxPass *pass, const HeapTupleData *tuple);
+extern void statsx_pass_flush(StatsxPass *pass);
 
 /* A pass goes from a parallel worker to the leader in pieces, numbered from 0. */
 extern int statsx_pass_pieces(const StatsxPass *pass);

@@ -24,11 +24,9 @@
 static void
 replace_extreme(StatsxKept *extreme, const StatsxType *type, Datum value, MemoryContext context)
 {
-	StatsxKept old = *extreme;
-
+	if (extreme->size > 0)
+		pfree(DatumGetPointer(extreme->value));
 	*extreme = statsx_keep(type, value, context);
-	if (old.size > 0)
-		pfree(DatumGetPointer(old.value));
 }
 
 void
@@ -56,7 +54,8 @@ statsx_range_detail(const StatsxRange *range, const StatsxType *type)
 	StatsxDetail *detail = palloc0(sizeof(StatsxDetail));
 
 	detail->type = *type;
-	detail->has_range = range->known && Max(range->min.size, range->max.size) <= MAX_EXTREME_BYTES;
+	detail->has_range = range->known && !range->too_wide &&
+						Max(range->min.size, range->max.size) <= MAX_EXTREME_BYTES;
 	if (detail->has_range)
 	{
 		detail->min = statsx_value_copy(type, range->min.value);
@@ -103,6 +102,32 @@ add_to_spread(StatsxSummary *summary, Datum value, uint64 priority)
 							 statsx_keep(type, value, summary->tally.context));
 }
 
+static bool
+lies_within(const StatsxRange *range, StatsxOps *ops, Datum value)
+{
+	return range->known && ops->compare(ops, value, range->min.value) >= 0 &&
+		   ops->compare(ops, value, range->max.value) <= 0;
+}
+
+/*
+ * No copy is kept of a value that is too wide to be stored.  A string's prefix
+ * stands in for it, until a narrower one goes beyond.  Other types lose their range.
+ */
+static void
+widen_by_wide_value(StatsxSummary *summary, Datum value)
+{
+	StatsxOps *ops = summary->ops;
+	Datum prefix;
+
+	if (statsx_ops_prefix(ops, value, MAX_EXTREME_BYTES, &prefix))
+	{
+		statsx_range_widen(&summary->range, ops, &prefix, 1, summary->tally.context);
+		pfree(DatumGetPointer(prefix));
+	}
+	else if (OidIsValid(ops->lt_op) && !lies_within(&summary->range, ops, value))
+		summary->range.too_wide = true;
+}
+
 /* While the tally knows every value, only one that is new to it can be a new extreme. */
 static void
 add_unpacked(StatsxSummary *summary, const Datum *values, const uint16 *rows, int n,
@@ -116,7 +141,10 @@ add_unpacked(StatsxSummary *summary, const Datum *values, const uint16 *rows, in
 
 	ops->hash_all(ops, values, n, hashes);
 	nfresh = statsx_tally_count(&summary->tally, values, hashes, n, fresh);
-	if (!knew_all || !statsx_counter_is_exact(summary->tally.counter))
+	if (n == 1 && ops->type.len == -1 &&
+		VARSIZE_ANY_EXHDR(DatumGetPointer(values[0])) > MAX_EXTREME_BYTES)
+		widen_by_wide_value(summary, values[0]);
+	else if (!knew_all || !statsx_counter_is_exact(summary->tally.counter))
 		statsx_range_widen(&summary->range, ops, values, n, context);
 	else
 		for (int i = 0; i < nfresh; i++)
@@ -167,6 +195,7 @@ statsx_summary_write(const StatsxSummary *summary, StringInfo out)
 	statsx_write_int(out, summary->present);
 	statsx_write_int(out, summary->stored_bytes);
 	statsx_write_int(out, summary->data_bytes);
+	statsx_write_int(out, summary->range.too_wide);
 	statsx_write_values(out, type, range, summary->range.known ? lengthof(range) : 0);
 	statsx_tally_write(&summary->tally, out);
 	statsx_write_int(out, (int64) spread->threshold);
@@ -188,6 +217,7 @@ statsx_summary_absorb(StatsxSummary *summary, StatsxReader *in)
 	summary->present += statsx_read_int(in, 0, PG_INT64_MAX);
 	summary->stored_bytes += statsx_read_int(in, 0, PG_INT64_MAX);
 	summary->data_bytes += statsx_read_int(in, 0, PG_INT64_MAX);
+	summary->range.too_wide |= statsx_read_int(in, 0, 1);
 	values = statsx_read_values(in, type, &nvalues);
 	statsx_range_widen(&summary->range, summary->ops, values, nvalues, summary->tally.context);
 	statsx_tally_absorb(&summary->tally, in);

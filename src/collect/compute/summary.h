@@ -14,6 +14,7 @@
 typedef struct StatsxRange
 {
 	bool known;
+	bool too_wide; /* some value may lie beyond them */
 	StatsxKept min;
 	StatsxKept max;
 } StatsxRange;

@@ -26,6 +26,9 @@
 /* How far ahead of a sampled page the kernel is told of the next ones. */
 #define READ_AHEAD 16
 
+/* A batch costs a few cache misses a column, so a page with fewer rows is no batch of its own. */
+#define MIN_BATCH_ROWS 24
+
 /* Which pages and rows a sample takes. */
 typedef struct Design
 {
@@ -71,9 +74,14 @@ statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber first, BlockNumb
 	for (BlockNumber block = first; block < pages && block - first < STATSX_RUN_PAGES; block++)
 	{
 		statsx_page_read(page, block);
-		statsx_pass_add(pass, page->rows, page->nrows);
+		if (page->nrows >= MIN_BATCH_ROWS)
+			statsx_pass_add(pass, page->rows, page->nrows);
+		else
+			for (int i = 0; i < page->nrows; i++)
+				statsx_pass_hold(pass, &page->rows[i]);
 	}
 	statsx_page_release(page);
+	statsx_pass_flush(pass);
 }
 
 static StatsxScanned
@@ -143,49 +151,23 @@ design_sample(const StatsxRelationState *relstate, StatsxPage *page)
 	return design;
 }
 
-/* The pass has a row or two from each page, so they are copied until they make a batch. */
-typedef struct Picked
-{
-	MemoryContext context;
-	int nrows;
-	HeapTupleData rows[STATSX_BATCH_ROWS];
-} Picked;
-
 static void
-flush_picked(Picked *picked, StatsxPass *pass)
-{
-	statsx_pass_add(pass, picked->rows, picked->nrows);
-	picked->nrows = 0;
-	MemoryContextReset(picked->context);
-}
-
-static void
-pick_rows(Picked *picked, StatsxPass *pass, const StatsxPage *page, double chance)
+pick_rows(StatsxPass *pass, const StatsxPage *page, double chance)
 {
 	for (int i = 0; i < page->nrows; i++)
-	{
-		HeapTupleData row = page->rows[i];
-
-		if (statsx_hash_fraction(statsx_row_priority(pass, &row.t_self)) >= chance)
-			continue;
-		if (picked->nrows == STATSX_BATCH_ROWS)
-			flush_picked(picked, pass);
-		row.t_data = memcpy(MemoryContextAlloc(picked->context, row.t_len), row.t_data, row.t_len);
-		picked->rows[picked->nrows++] = row;
-	}
+		if (statsx_hash_fraction(statsx_row_priority(pass, &page->rows[i].t_self)) < chance)
+			statsx_pass_hold(pass, &page->rows[i]);
 }
 
 static StatsxScanned
 scan_sample(StatsxRelationState *relstate, StatsxPage *page, const Design *design)
 {
 	StatsxPass *pass = statsx_pass_create(relstate->rel, relstate->spec, 1, true);
-	Picked *picked = palloc0(sizeof(Picked));
 	BlockNumber pages = design->table_pages;
 	bool scattered = design->pages < design->table_pages / 2;
 	double seen = 0;
 
 	pass->by_page = design->row_chance == 1;
-	picked->context = AllocSetContextCreate(pass->context, "statsx picked", ALLOCSET_DEFAULT_SIZES);
 	for (BlockNumber nth = 0; nth < design->pages && sampled_block(design, nth) < pages; nth++)
 	{
 		if (scattered && nth + READ_AHEAD < design->pages &&
@@ -196,15 +178,15 @@ scan_sample(StatsxRelationState *relstate, StatsxPage *page, const Design *desig
 		if (pass->by_page)
 			statsx_pass_add(pass, page->rows, page->nrows);
 		else
-			pick_rows(picked, pass, page, design->row_chance);
+			pick_rows(pass, page, design->row_chance);
 		if ((nth + 1) % STATSX_RUN_PAGES == 0)
 		{
-			flush_picked(picked, pass);
+			statsx_pass_flush(pass);
 			pages = between_runs(relstate, page, nth + 1, design->pages, pass->rows);
 		}
 	}
 	statsx_page_release(page);
-	flush_picked(picked, pass);
+	statsx_pass_flush(pass);
 	return (StatsxScanned){.pass = pass,
 						   .table_rows = rint(seen * design->table_pages / design->pages)};
 }

@@ -265,42 +265,68 @@ statsx_catalog_try_lock(StatsxCatalog *catalog)
 }
 
 static void
-init_equality_key(ScanKey key, Relation index, int column, Datum value)
+init_key(ScanKey key, Relation index, int column, const Datum *value)
 {
+	AttrNumber attnum = index->rd_index->indkey.values[column];
 	Oid type = index->rd_opcintype[column];
 	Oid equals = get_opfamily_member(index->rd_opfamily[column], type, type, BTEqualStrategyNumber);
 
-	ScanKeyEntryInitialize(key, 0, index->rd_index->indkey.values[column], BTEqualStrategyNumber,
-						   InvalidOid, index->rd_indcollation[column], get_opcode(equals), value);
+	if (value != NULL)
+		ScanKeyEntryInitialize(key, 0, attnum, BTEqualStrategyNumber, InvalidOid,
+							   index->rd_indcollation[column], get_opcode(equals), *value);
+	else
+		ScanKeyEntryInitialize(key, SK_ISNULL | SK_SEARCHNULL, attnum, InvalidStrategy, InvalidOid,
+							   InvalidOid, InvalidOid, (Datum) 0);
 }
 
-StatsxScan *
-statsx_scan_begin(Relation table, int nkeys, const Datum *keys)
+static StatsxScan *
+begin_scan(Relation table, Oid index, int nkeys, const Datum *keys)
 {
 	StatsxScan *scan = palloc0(sizeof(StatsxScan));
 	ScanKeyData scan_keys[INDEX_MAX_KEYS];
 
 	scan->table = table;
-	scan->index = index_open(lookup_key(RelationGetRelationName(table)), AccessShareLock);
+	scan->index = index_open(index, AccessShareLock);
 	for (int i = 0; i < nkeys; i++)
-		init_equality_key(&scan_keys[i], scan->index, i, keys[i]);
+		init_key(&scan_keys[i], scan->index, i, keys ? &keys[i] : NULL);
 	scan->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(table)));
 	scan->rows = systable_beginscan_ordered(table, scan->index, SnapshotAny, nkeys, scan_keys);
 	return scan;
 }
 
 StatsxScan *
-statsx_scan_open(StatsxCatalog *catalog, bool wait, int nkeys, const Datum *keys)
+statsx_scan_begin(Relation table, int nkeys, const Datum *keys)
 {
-	List *locked = wait ? NIL : try_lock(catalog, AccessShareLock);
+	return begin_scan(table, lookup_key(RelationGetRelationName(table)), nkeys, keys);
+}
+
+StatsxScan *
+statsx_scan_open_index(StatsxCatalog *catalog, const char *index_name, bool wait, int nkeys,
+					   const Datum *keys)
+{
+	List *locked = NIL;
+	Relation table;
+	Oid index;
 	StatsxScan *scan;
 
+	if (!wait && (index_name == NULL || OidIsValid(lookup_name(index_name))))
+		locked = try_lock(catalog, AccessShareLock);
 	if (!wait && locked == NIL)
 		return NULL;
-	scan = statsx_scan_begin(statsx_catalog_open(catalog, AccessShareLock), nkeys, keys);
+	table = statsx_catalog_open(catalog, AccessShareLock);
+	index = index_name ? lookup_name(index_name) : lookup_key(catalog->name);
+	if (!OidIsValid(index))
+		report_mismatch(catalog);
+	scan = begin_scan(table, index, nkeys, keys);
 	scan->owns_table = true;
 	scan->locked = locked;
 	return scan;
+}
+
+StatsxScan *
+statsx_scan_open(StatsxCatalog *catalog, bool wait, int nkeys, const Datum *keys)
+{
+	return statsx_scan_open_index(catalog, NULL, wait, nkeys, keys);
 }
 
 static bool

@@ -80,6 +80,10 @@ extern void statsx_scan_end(StatsxScan *scan);
 extern StatsxScan *statsx_scan_open(StatsxCatalog *catalog, bool wait, int nkeys,
 									const Datum *keys);
 
+/* The same by another index than the key.  With keys NULL, its first nkeys columns must be NULL. */
+extern StatsxScan *statsx_scan_open_index(StatsxCatalog *catalog, const char *index_name, bool wait,
+										  int nkeys, const Datum *keys);
+
 /* Has it a row for that table or, for InvalidOid, any?  False if finding out means waiting. */
 extern bool statsx_catalog_try_find(StatsxCatalog *catalog, Oid relid);
 

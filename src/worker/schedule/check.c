@@ -196,7 +196,7 @@ resume_job(Oid relid, int64 job_id)
 	const StatsxJob *job;
 
 	statsx_worker_begin();
-	job = statsx_job_find(statsx_jobs(), job_id);
+	job = statsx_job_read(job_id);
 	if (job != NULL)
 		statsx_check_job(job, true);
 	statsx_worker_commit();

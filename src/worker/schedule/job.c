@@ -91,9 +91,8 @@ read_job(const Datum *values, const bool *nulls)
 }
 
 static List *
-all_jobs(bool wait)
+read_jobs(StatsxScan *scan)
 {
-	StatsxScan *scan = statsx_scan_open(&catalog, wait, 0, NULL);
 	Datum values[NCOLUMNS];
 	bool nulls[NCOLUMNS];
 	List *jobs = NIL;
@@ -107,32 +106,61 @@ all_jobs(bool wait)
 }
 
 List *
-statsx_jobs_for_ddl(void)
+statsx_jobs_on(Oid relid, bool wait)
 {
-	return all_jobs(false);
+	const Datum key = ObjectIdGetDatum(relid);
+
+	return read_jobs(
+		statsx_scan_open_index(&catalog, "job_rel", wait, 1, OidIsValid(relid) ? &key : NULL));
 }
 
-bool
-statsx_job_lost_its_table(const StatsxJob *job)
+static bool
+has_lost_its_table(const StatsxJob *job)
 {
 	return OidIsValid(job->relid) && !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(job->relid));
 }
 
 List *
-statsx_jobs(void)
+statsx_jobs_of_lost_tables(void)
 {
-	List *jobs = all_jobs(true);
+	List *jobs = read_jobs(statsx_scan_open(&catalog, false, 0, NULL));
+	ListCell *cell;
+
+	foreach(cell, jobs)
+		if (!has_lost_its_table(lfirst(cell)))
+			jobs = foreach_delete_current(jobs, cell);
+	return jobs;
+}
+
+static List *
+with_existing_scope(List *jobs)
+{
 	ListCell *cell;
 
 	foreach(cell, jobs)
 	{
 		const StatsxJob *job = lfirst(cell);
 
-		if (statsx_job_lost_its_table(job) ||
+		if (has_lost_its_table(job) ||
 			(job->schema && !OidIsValid(get_namespace_oid(job->schema, true))))
 			jobs = foreach_delete_current(jobs, cell);
 	}
 	return jobs;
+}
+
+List *
+statsx_jobs(void)
+{
+	return with_existing_scope(read_jobs(statsx_scan_open(&catalog, true, 0, NULL)));
+}
+
+StatsxJob *
+statsx_job_read(int64 id)
+{
+	const Datum key = Int64GetDatum(id);
+	const List *jobs = with_existing_scope(read_jobs(statsx_scan_open(&catalog, true, 1, &key)));
+
+	return jobs ? linitial(jobs) : NULL;
 }
 
 StatsxJob *

@@ -33,6 +33,7 @@ typedef struct StatsxJob
 
 /* Every job whose table or schema exists, by id. */
 extern List *statsx_jobs(void);
+extern StatsxJob *statsx_job_read(int64 id);
 extern StatsxJob *statsx_job_find(const List *jobs, int64 id);
 
 /* Keeps others from creating a job of the same scope until this transaction ends. */
@@ -56,8 +57,13 @@ extern void statsx_job_store_names(const StatsxJob *job);
 /* Skips a job that another transaction is changing. */
 extern void statsx_job_note_refusal(int64 id, const char *refusal);
 
-/* Every job, without waiting: none while the table is locked, or being dropped. */
-extern List *statsx_jobs_for_ddl(void);
-extern bool statsx_job_lost_its_table(const StatsxJob *job);
+/*
+ * The jobs on one table or, for InvalidOid, on schemas and the database.  Without
+ * wait there are none while statsx.job is locked, or being dropped.
+ */
+extern List *statsx_jobs_on(Oid relid, bool wait);
+
+/* Does not wait either. */
+extern List *statsx_jobs_of_lost_tables(void);
 
 #endif

@@ -151,11 +151,11 @@ statsx_jobs_rename_column(Oid relid, const char *old_name, const char *new_name)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_jobs_for_ddl())
+	foreach(cell, statsx_jobs_on(relid, false))
 	{
 		StatsxJob *job = lfirst(cell);
 
-		for (int i = 0; job->relid == relid && i < list_length(job->columns); i++)
+		for (int i = 0; i < list_length(job->columns); i++)
 		{
 			if (strcmp(list_nth(job->columns, i), old_name) != 0)
 				continue;
@@ -172,7 +172,7 @@ statsx_jobs_rename_schema(const char *old_name, const char *new_name)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_jobs_for_ddl())
+	foreach(cell, statsx_jobs_on(InvalidOid, false))
 	{
 		StatsxJob *job = lfirst(cell);
 
@@ -188,11 +188,8 @@ statsx_jobs_drop_table(Oid relid)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_jobs_for_ddl())
-	{
-		if (((StatsxJob *) lfirst(cell))->relid == relid)
-			rewrite(lfirst(cell), false);
-	}
+	foreach(cell, statsx_jobs_on(relid, false))
+		rewrite(lfirst(cell), false);
 }
 
 void
@@ -200,9 +197,6 @@ statsx_jobs_sweep(void)
 {
 	ListCell *cell;
 
-	foreach(cell, statsx_jobs_for_ddl())
-	{
-		if (statsx_job_lost_its_table(lfirst(cell)))
-			rewrite(lfirst(cell), false);
-	}
+	foreach(cell, statsx_jobs_of_lost_tables())
+		rewrite(lfirst(cell), false);
 }
