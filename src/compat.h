@@ -202,9 +202,11 @@
 #include "commands/explain_state.h"
 #define STATSX_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
 #define STATSX_RUN_ARGS query, direction, count
+#define statsx_run_to_completion(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
 #define STATSX_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
 #define STATSX_RUN_ARGS query, direction, count, once
+#define statsx_run_to_completion(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif
 
 /* 18 counts the searches of an index scan. */

@@ -7,14 +7,25 @@
 
 #include "planner/levels.h"
 
-/* Raises an error unless the text is exactly one statement that has a plan.  Not rewritten. */
-extern Query *statsx_analyze_query_text(const char *text);
+typedef struct StatsxQueryText
+{
+	const char *source;	  /* for EXECUTE, the prepared statement's */
+	Query *query;		  /* not rewritten at first */
+	ParamListInfo params; /* EXECUTE's arguments, or else all null */
+	bool lacks_values;	  /* it has parameters, and no arguments */
+} StatsxQueryText;
+
+/* Raises an error unless the text is exactly one statement that has a plan, or an EXECUTE of one. */
+extern StatsxQueryText statsx_analyze_query_text(const char *source);
+
+/* Raises an error if it lacks them. */
+extern void statsx_require_values(const StatsxQueryText *text);
 
 /* Raises an error if rules turn it into none or several. */
-extern Query *statsx_rewrite_query(Query *query);
+extern void statsx_rewrite_query_text(StatsxQueryText *text);
 
 /* Plans with statsx.enabled as given; raises an error if the user may not run the plan. */
-extern void statsx_plan_query_text(const Query *query, const char *text, bool enabled,
-								   StatsxLevelVisitor visit, List **results);
+extern PlannedStmt *statsx_plan_query_text(const StatsxQueryText *text, bool enabled,
+										   StatsxLevelVisitor visit, List **results);
 
 #endif

@@ -39,7 +39,8 @@ statsx_visit_level(PlannerInfo *root)
 }
 
 PlannedStmt *
-statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visit, List **results)
+statsx_plan_levels(const Query *query, const char *text, ParamListInfo params,
+				   StatsxLevelVisitor visit, List **results)
 {
 	StatsxLevelWatch *outer = statsx_level_watch;
 	StatsxLevelWatch own = {visit, results, 0};
@@ -48,7 +49,7 @@ statsx_plan_levels(const Query *query, const char *text, StatsxLevelVisitor visi
 	statsx_level_watch = &own;
 	PG_TRY();
 	{
-		plan = pg_plan_query(copyObjectImpl(query), text, CURSOR_OPT_PARALLEL_OK, NULL);
+		plan = pg_plan_query(copyObjectImpl(query), text, CURSOR_OPT_PARALLEL_OK, params);
 	}
 	PG_FINALLY();
 	{

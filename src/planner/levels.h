@@ -5,6 +5,7 @@
 #ifndef STATSX_PLANNER_LEVELS_H
 #define STATSX_PLANNER_LEVELS_H
 
+#include "nodes/params.h"
 #include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 
@@ -12,7 +13,7 @@
 typedef void (*StatsxLevelVisitor)(PlannerInfo *root, List **results);
 
 /* Plans a copy of a rewritten query.  Queries that are planned along the way are not shown. */
-extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text,
+extern PlannedStmt *statsx_plan_levels(const Query *query, const char *text, ParamListInfo params,
 									   StatsxLevelVisitor visit, List **results);
 
 /* Called around each planning, and for each finished level while there is a watch. */

@@ -296,12 +296,12 @@ END
 $$;
 
 DROP FUNCTION statsx.explain_estimates(text);
-CREATE FUNCTION statsx.explain_estimates(query text)
+CREATE FUNCTION statsx.explain_estimates(query text, actual boolean DEFAULT false)
 RETURNS TABLE (node text, relations text[], estimated_rows float8, stock_rows float8,
                source text, version bigint, collected_at timestamptz, method text,
-               corrections text[])
+               corrections text[], actual_rows float8)
 LANGUAGE c ROWS 10 AS 'MODULE_PATHNAME', 'statsx_explain_estimates';
-COMMENT ON FUNCTION statsx.explain_estimates(text) IS
+COMMENT ON FUNCTION statsx.explain_estimates(text, boolean) IS
     'each row count in a query''s plan, beside stock PostgreSQL''s, and where it came from';
 
 DROP FUNCTION statsx.lock_together(regclass[]);

@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "api/inspect/actual_rows.h"
 #include "api/inspect/policy_notice.h"
 #include "api/query_text.h"
 #include "common/settings.h"
@@ -48,6 +49,7 @@ typedef struct Level
 	StatsxEstimateMethod group_method;
 	StatsxEstimateMethod distinct_method;
 	PlannerInfo *stock;
+	const List *scans; /* of the whole plan, if it was run */
 } Level;
 
 static const char *const origin_names[] = {[STATSX_FROM_STOCK] = "stock",
@@ -175,6 +177,7 @@ typedef struct Estimate
 	double stock_rows; /* negative if stock never considered it */
 	StatsxEstimateMethod method;
 	const List *corrections; /* that may be about it */
+	const Path *grouping;	 /* unless it is a scan or a join */
 } Estimate;
 
 static void
@@ -192,6 +195,18 @@ add_corrections(StatsxRow *row, const Estimate *estimate)
 									 CurrentMemoryContext);
 	}
 	statsx_row_add_if(row, texts != NULL, texts ? makeArrayResult(texts, CurrentMemoryContext) : 0);
+}
+
+static void
+add_actual_rows(StatsxRow *row, const Level *level, const Estimate *estimate)
+{
+	double rows = -1;
+
+	if (level->scans != NIL)
+		rows = estimate->grouping ?
+				   statsx_actual_groups(level->scans, level->root, estimate->grouping) :
+				   statsx_actual_rows(level->scans, level->root, estimate->relids);
+	statsx_row_add_if(row, rows >= 0, Float8GetDatum(rows));
 }
 
 static void
@@ -214,6 +229,7 @@ emit(FunctionCallInfo fcinfo, const Level *level, Estimate estimate)
 	statsx_row_add_if(&row, origin.collected_at != 0, TimestampTzGetDatum(origin.collected_at));
 	statsx_row_add_text(&row, methods[estimate.method]);
 	add_corrections(&row, &estimate);
+	add_actual_rows(&row, level, &estimate);
 	statsx_row_emit(&row, fcinfo);
 }
 
@@ -233,7 +249,7 @@ emit_scans(FunctionCallInfo fcinfo, const Level *level)
 		emit(fcinfo, level,
 			 (Estimate){level->root->simple_rte_array[rti]->inh ? "append" : "scan", rel->relids,
 						rel->rows, stock ? stock->rows : -1, level->origins[rti].method,
-						level->corrections});
+						level->corrections, NULL});
 	}
 }
 
@@ -297,7 +313,7 @@ emit_joins(FunctionCallInfo fcinfo, const Level *level, Path *path)
 		 (Estimate){"join", path->parent->relids, path->parent->rows, stock ? stock->rows : -1,
 					list_member_ptr(level->sampled_joins, path->parent) ? STATSX_BY_SAMPLE :
 																		  STATSX_BY_COLUMNS,
-					level->corrections});
+					level->corrections, NULL});
 }
 
 static Path *
@@ -321,7 +337,7 @@ emit_grouping(FunctionCallInfo fcinfo, const Level *level, const char *kind,
 	if (path != NULL)
 		emit(fcinfo, level,
 			 (Estimate){kind, level->root->all_baserels, path->rows, stock ? stock->rows : -1,
-						method, NIL});
+						method, NIL, path});
 }
 
 static void
@@ -345,16 +361,23 @@ statsx_explain_estimates(PG_FUNCTION_ARGS)
 {
 	List *levels = NIL;
 	List *stock_roots = NIL;
-	const char *sql;
-	Query *query;
+	List *scans = NIL;
+	StatsxQueryText given;
+	PlannedStmt *plan;
+	bool actual;
 	ListCell *cell;
 
 	statsx_require_available();
-	sql = TextDatumGetCString(statsx_arg(fcinfo, 0, "query"));
-	query = statsx_rewrite_query(statsx_analyze_query_text(sql));
-	statsx_notice_bypassed_policies(query);
-	statsx_plan_query_text(query, sql, false, note_stock_level, &stock_roots);
-	statsx_plan_query_text(query, sql, statsx_settings.enabled, note_level, &levels);
+	actual = DatumGetBool(statsx_arg(fcinfo, 1, "actual"));
+	given = statsx_analyze_query_text(TextDatumGetCString(statsx_arg(fcinfo, 0, "query")));
+	if (actual)
+		statsx_require_values(&given);
+	statsx_rewrite_query_text(&given);
+	statsx_notice_bypassed_policies(given.query);
+	statsx_plan_query_text(&given, false, note_stock_level, &stock_roots);
+	plan = statsx_plan_query_text(&given, statsx_settings.enabled, note_level, &levels);
+	if (actual)
+		scans = statsx_count_scans(plan, &given);
 
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, levels)
@@ -363,6 +386,7 @@ statsx_explain_estimates(PG_FUNCTION_ARGS)
 
 		if (list_length(stock_roots) == list_length(levels))
 			level->stock = list_nth(stock_roots, foreach_current_index(cell));
+		level->scans = scans;
 		emit_level(fcinfo, level);
 	}
 	return (Datum) 0;

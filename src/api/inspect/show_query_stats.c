@@ -168,15 +168,15 @@ Datum
 statsx_show_query_stats(PG_FUNCTION_ARGS)
 {
 	List *rows = NIL;
-	const char *sql;
-	Query *query;
+	StatsxQueryText given;
 	ListCell *cell;
 
 	statsx_require_available();
-	sql = TextDatumGetCString(statsx_arg(fcinfo, 0, "query"));
-	query = statsx_analyze_query_text(sql);
-	require_filter_of_one_table(query);
-	statsx_plan_query_text(statsx_rewrite_query(query), sql, true, describe_level, &rows);
+	given = statsx_analyze_query_text(TextDatumGetCString(statsx_arg(fcinfo, 0, "query")));
+	statsx_require_values(&given);
+	require_filter_of_one_table(given.query);
+	statsx_rewrite_query_text(&given);
+	statsx_plan_query_text(&given, true, describe_level, &rows);
 
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, rows)

@@ -53,9 +53,22 @@ stopped_unless(bool read_to_end, StatsxDemand demand)
 	return read_to_end ? demand : Max(demand, STATSX_STOPPED);
 }
 
-static StatsxDemand
-subplan_demand(const SubPlan *subplan)
+/* The scans of a CTE share one state, to which its parameter points. */
+static bool
+cte_was_read_to_end(const EState *estate, const SubPlan *subplan)
 {
+	Datum leader = estate->es_param_exec_vals[linitial_int(subplan->setParam)].value;
+
+	return DatumGetPointer(leader) != NULL && ((CteScanState *) DatumGetPointer(leader))->eof_cte;
+}
+
+static StatsxDemand
+subplan_demand(const PlanState *child, const SubPlan *subplan)
+{
+	if (subplan->subLinkType == CTE_SUBLINK)
+		return stopped_unless(statsx_node_loops(child) == 1 &&
+								  cte_was_read_to_end(child->state, subplan),
+							  STATSX_DRAINED);
 	return stopped_unless(subplan->useHashTable || subplan->subLinkType == EXPR_SUBLINK ||
 							  subplan->subLinkType == ARRAY_SUBLINK,
 						  STATSX_DRAINED);
@@ -139,7 +152,7 @@ statsx_child_position(const PlanState *node, const StatsxPosition *position, con
 	StatsxPosition below = *position;
 
 	if (subplan != NULL)
-		return (StatsxPosition){.demand = subplan_demand(subplan)};
+		return (StatsxPosition){.demand = subplan_demand(child, subplan)};
 	if (IsA(node, GatherState) || IsA(node, GatherMergeState))
 		return (StatsxPosition){.demand = position->demand, .gather = node};
 	below.demand = input_demand(node, child == outerPlanState(node), position->demand);
