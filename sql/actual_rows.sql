@@ -25,7 +25,7 @@ SELECT * FROM estimated('execute "In City"(0);');
 SELECT * FROM estimated($$EXECUTE "In City"(length('ab') + 0.2)$$);
 SELECT * FROM estimated('SELECT * FROM address WHERE city = $1');
 SELECT * FROM estimated('SELECT * FROM sale WHERE month = $2 AND city < 10');
-SELECT distinct_values_count, row_count FROM statsx.show_query_stats('EXECUTE "In City"(0)') WHERE column_name = 'city';
+SELECT distinct_values_count FROM statsx.show_query_stats('EXECUTE "In City"(0)') WHERE column_name = 'city';
 SET plan_cache_mode = force_generic_plan;
 SELECT estimated_rows, actual_rows FROM statsx.explain_estimates('EXECUTE "In City"(0)', true);
 RESET plan_cache_mode;

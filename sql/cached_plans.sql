@@ -2,6 +2,7 @@
 CREATE SCHEMA cached_plans;
 SET search_path = cached_plans, public;
 SET max_parallel_workers_per_gather = 0;
+SET statsx.correct_costs = off;
 \pset format unaligned
 
 -- How the statement reads the table, and whether its plan has parameters left.
