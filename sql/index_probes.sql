@@ -79,6 +79,16 @@ SET cpu_tuple_cost = 0.2;
 \set rare 'SELECT FROM parcel p JOIN stamp t ON t.parcel_id = p.id WHERE p.route = 11 AND p.depot_id = 1'
 SELECT estimated_rows, stock_rows > 30 AS stock_misses, method FROM statsx.explain_estimates(:'rare') WHERE relations::text ~ '^.?(p|parcel)\M[^,]*$';
 
+-- So is a value that passes for an average one, though the sample lacks it.
+CREATE TABLE crate AS SELECT i AS id, CASE WHEN i <= 4 THEN 701 ELSE i % 1500 * 2 END AS dock FROM generate_series(1, 60000) i;
+CREATE INDEX ON crate (dock);
+VACUUM ANALYZE crate;
+SET statsx.stored_sample_rows = 25000;
+SELECT FROM statsx.analyze_full('crate');
+SELECT estimated_rows, stock_rows > 30 AS stock_misses, method
+FROM statsx.explain_estimates('SELECT FROM crate c JOIN stamp t ON t.parcel_id = c.id WHERE dock = 701')
+WHERE relations::text ~ '^.?(c|crate)\M[^,]*$';
+
 -- Keys are followed through a table whose sample has almost none of them.
 \set chain 'SELECT FROM stamp t JOIN parcel p ON p.id = t.parcel_id JOIN sender s ON s.id = p.sender_id AND s.tenant = p.tenant WHERE s.abroad AND t.airmail'
 SELECT verdict(:'chain');

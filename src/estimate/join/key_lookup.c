@@ -422,6 +422,17 @@ note_results(const Step *step, const StatsxIndexProbe *probe, Reached *reached)
 	}
 }
 
+/* An index's owner can tell which keys were looked up, so a view's right to them is not enough. */
+static bool
+may_see_keys(const StatsxJoinTable *origin)
+{
+	Bitmapset *attnums = NULL;
+
+	statsx_foreach_bit(class, origin->classes)
+		attnums = bms_add_member(attnums, origin->attnums[class]);
+	return statsx_may_see_columns(statsx_scan_table(origin->scan), attnums);
+}
+
 /*
  * Which rows a function is called on tells it the keys in the origin's sample,
  * deleted rows included.  So as in safety.c, that is for the origin's owner.
@@ -458,7 +469,8 @@ take_step(const StatsxJoinGraph *graph, const Origin *origin, const Reached *fro
 
 	reached->path |= STATSX_BIT(to);
 	reached->passing = NULL;
-	if (!list_clauses(graph->tables[origin->table], table, &probe.clauses) ||
+	if (!may_see_keys(graph->tables[origin->table]) ||
+		!list_clauses(graph->tables[origin->table], table, &probe.clauses) ||
 		!describe_keys(&step, index))
 		return reached;
 	gather_keys(&step);

@@ -57,10 +57,13 @@ static bool
 is_well_founded(StatsxTableScan *scan)
 {
 	const StatsxVersion *version = scan->rel_stats->version;
+	const StatsxPredicate *only;
 
 	statsx_scan_parse(scan);
+	only = list_length(scan->clauses) == 1 ? ((StatsxClause *) linitial(scan->clauses))->predicate :
+											 NULL;
 	if (scan->method == STATSX_BY_PROBE ||
-		(list_length(scan->clauses) == 1 && ((StatsxClause *) linitial(scan->clauses))->predicate))
+		(only != NULL && statsx_predicate_shape(only) != STATSX_COMPOUND))
 		return true;
 	return scan->method == STATSX_BY_SAMPLE && version != NULL &&
 		   version->header.sample_rows >= scan->tuples / 2;
