@@ -22,8 +22,12 @@
 /* Even in memory, a page that is read in order costs a little less than another. */
 #define RANDOM_TO_SEQUENTIAL 1.1
 
-/* A page that is found in shared buffers, in units of cpu_tuple_cost.  Stock's default is 100. */
-#define BUFFER_HIT_COST 25
+/*
+ * In units of cpu_tuple_cost: reading a page that is in shared buffers, for which
+ * stock's default is 100, and coming back to one for another row.
+ */
+#define SHARED_PAGE_COST 25
+#define BUFFER_HIT_COST 8
 
 /* A measurement no longer speaks for a table that has grown by this factor. */
 #define MAX_GROWTH 2
@@ -70,25 +74,31 @@ lowered(double setting, double target, double share)
 	return setting - warmth(share) * Max(setting - target, 0);
 }
 
-/* Returns whether the costs in force now differ from the session's. */
-static bool
-use_page_cost(Oid tablespace, BlockNumber pages, double share, double cache_pages)
+static StatsxPlannerSettings
+page_costs(BlockNumber pages, double share)
 {
-	const StatsxPlannerSettings session = statsx_session_settings();
-	StatsxPlannerSettings settings = session;
-	double random;
-	double sequential;
+	StatsxPlannerSettings settings = statsx_session_settings();
 
 	if (stays_in_shared_buffers(pages))
 		settings.seq_page_cost =
-			lowered(session.seq_page_cost, BUFFER_HIT_COST * cpu_tuple_cost, share);
+			lowered(settings.seq_page_cost, SHARED_PAGE_COST * cpu_tuple_cost, share);
 	settings.random_page_cost =
-		lowered(session.random_page_cost, RANDOM_TO_SEQUENTIAL * settings.seq_page_cost, share);
-	settings.effective_cache_size = (int) lowered(session.effective_cache_size, cache_pages, share);
-	if (settings.random_page_cost < session.random_page_cost ||
-		settings.seq_page_cost < session.seq_page_cost)
+		lowered(settings.random_page_cost, RANDOM_TO_SEQUENTIAL * settings.seq_page_cost, share);
+	return settings;
+}
+
+/* Returns whether the costs in force now differ from the session's. */
+static bool
+use_page_costs(const StatsxPlannerSettings *settings, Oid tablespace)
+{
+	const StatsxPlannerSettings session = statsx_session_settings();
+	double random;
+	double sequential;
+
+	if (settings->random_page_cost < session.random_page_cost ||
+		settings->seq_page_cost < session.seq_page_cost)
 	{
-		statsx_override_settings(&settings);
+		statsx_override_settings(settings);
 
 		/* A tablespace's own costs were chosen for it. */
 		get_tablespace_page_costs(tablespace, &random, &sequential);
@@ -113,27 +123,39 @@ statsx_use_index_page_cost(const StatsxTableScan *scan, const IndexOptInfo *inde
 	double share = statsx_has_cached_pages(scan) ?
 					   statsx_index_residence(residence_of(scan), index->indexoid) :
 					   0;
+	StatsxPlannerSettings settings = page_costs(Max(index->pages, scan->rel->pages), share);
 
-	use_page_cost(index->reltablespace, Max(index->pages, scan->rel->pages), share, PG_INT32_MAX);
+	use_page_costs(&settings, index->reltablespace);
 }
 
 /*
- * Core charges for a page again only once it has left effective_cache_size.  But
- * the price is now that of a copy from the kernel's cache, which is paid each time
- * that the page has left shared buffers.  Core gives each table of the query a
- * part of the cache by size, which would starve a small one beside a large one.
+ * Core charges for coming back to a page only if that has left the table's part of
+ * effective_cache_size.  But each return costs a buffer hit, and a copy from the
+ * kernel if the page has left shared buffers.  So we name the size at which
+ * index_pages_fetched() finds just enough pages missing to pay for that.
  */
+static int
+cache_size(const StatsxTableScan *scan, const IndexOptInfo *index,
+		   const StatsxPlannerSettings *settings)
+{
+	double unshared = 1 - Min(NBuffers / Max((double) scan->rel->pages, 1), 1);
+	Cost return_cost = BUFFER_HIT_COST * cpu_tuple_cost + unshared * settings->seq_page_cost;
+	double held = 1 - return_cost / Max(settings->random_page_cost, return_cost);
+	double pages = scan->root->total_table_pages + (index != NULL ? index->pages : 0);
+
+	return (int) Min(Max(held * pages, 1), settings->effective_cache_size);
+}
+
 void
-statsx_use_table_page_cost(const StatsxTableScan *scan)
+statsx_use_table_page_cost(const StatsxTableScan *scan, const IndexOptInfo *index)
 {
 	const StatsxResidence *residence = residence_of(scan);
 	const RelOptInfo *rel = scan->rel;
 	double share = residence != NULL ? statsx_table_residence(residence) : 0;
-	double cache_pages = rel->pages <= (BlockNumber) NBuffers ?
-							 PG_INT32_MAX :
-							 NBuffers * Max(scan->root->total_table_pages / rel->pages, 1);
+	StatsxPlannerSettings settings = page_costs(rel->pages, share);
 
-	if (use_page_cost(rel->reltablespace, rel->pages, share, cache_pages))
+	settings.effective_cache_size = cache_size(scan, index, &settings);
+	if (use_page_costs(&settings, rel->reltablespace))
 		statsx_report_correction(
 			scan->root, rel->relids, "cached data",
 			"%.0f%% in memory when collected, so a page costs %.2f, or %.2f at random", 100 * share,
@@ -142,12 +164,12 @@ statsx_use_table_page_cost(const StatsxTableScan *scan)
 
 /* They are built first, so no hook comes before them. */
 void
-statsx_reprice_seqscan(const StatsxTableScan *scan)
+statsx_reprice_seqscan(const StatsxTableScan *scan, const IndexOptInfo *index)
 {
 	RelOptInfo *rel = scan->rel;
 	List *const lists[] = {rel->pathlist, rel->partial_pathlist};
 
-	statsx_use_table_page_cost(scan);
+	statsx_use_table_page_cost(scan, index);
 	for (int i = 0; i < (int) lengthof(lists); i++)
 	{
 		Path *path = list_length(lists[i]) == 1 ? linitial(lists[i]) : NULL;

@@ -10,11 +10,14 @@
 /* May the table's paths cost less than stock's? */
 extern bool statsx_has_cached_pages(const StatsxTableScan *scan);
 
-/* These put in force the settings for one relation's pages, until statsx_restore_settings(). */
+/*
+ * These put in force the settings for one relation's pages, until statsx_restore_settings().
+ * The table's are for a scan through this index, which may be NULL.
+ */
 extern void statsx_use_index_page_cost(const StatsxTableScan *scan, const IndexOptInfo *index);
-extern void statsx_use_table_page_cost(const StatsxTableScan *scan);
+extern void statsx_use_table_page_cost(const StatsxTableScan *scan, const IndexOptInfo *index);
 
 /* Likewise, and prices the table's sequential scans again if they have no rival yet. */
-extern void statsx_reprice_seqscan(const StatsxTableScan *scan);
+extern void statsx_reprice_seqscan(const StatsxTableScan *scan, const IndexOptInfo *index);
 
 #endif

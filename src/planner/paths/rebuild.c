@@ -315,7 +315,7 @@ estimate_index_cost(PlannerInfo *root, IndexPath *path, double loops, Cost *star
 		shown.indexclauses = preset_index_clauses(query, path);
 	statsx_use_index_page_cost(scan, index);
 	estimate(root, &shown, loops, startup, total, selectivity, correlation, pages);
-	statsx_reprice_seqscan(scan);
+	statsx_reprice_seqscan(scan, index);
 }
 
 /* An index to which another extension has given a function of its own is left alone. */

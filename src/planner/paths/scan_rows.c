@@ -485,5 +485,5 @@ statsx_correct_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 
 	/* No index path may have come to do this.  But another extension's price stands. */
 	if (!statsx_planning->other_hooks.outer_rel_pathlist && !is_trivial(rel))
-		statsx_reprice_seqscan(scan);
+		statsx_reprice_seqscan(scan, NULL);
 }

@@ -19,7 +19,7 @@
 #include "common/settings.h"
 #include "estimate/join/key_count.h"
 #include "planner/correction.h"
-#include "planner/paths/memoize.h"
+#include "planner/costs/memoize.h"
 #include "planner/paths/served_count.h"
 
 /* Building a pair's paths again is worth it for this cost, and for this share of the join's. */

@@ -2,8 +2,8 @@
  * pruning.h
  *    Prices a partitioned table on the inner side of a loop by the partitions that it will read.
  */
-#ifndef STATSX_PLANNER_PATHS_PRUNING_H
-#define STATSX_PLANNER_PATHS_PRUNING_H
+#ifndef STATSX_PLANNER_COSTS_PRUNING_H
+#define STATSX_PLANNER_COSTS_PRUNING_H
 
 #include "nodes/pathnodes.h"
 

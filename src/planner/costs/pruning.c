@@ -28,7 +28,7 @@
 #include "planner/correction.h"
 #include "planner/override.h"
 #include "planner/paths/page_cost.h"
-#include "planner/paths/pruning.h"
+#include "planner/costs/pruning.h"
 #include "planner/paths/rows.h"
 
 /* Finding the partition, and restarting its scan, in units of cpu_tuple_cost. */
@@ -99,7 +99,7 @@ add_leaf(Pruned *pruned, RelOptInfo *leaf, double chance)
 	ListCell *cell;
 
 	if (scan != NULL)
-		statsx_use_table_page_cost(scan);
+		statsx_use_table_page_cost(scan, NULL);
 	foreach(cell, leaf->pathlist)
 	{
 		Path *path = lfirst(cell);

@@ -2,8 +2,8 @@
  * lateral_cost.h
  *    Corrects what core expects a hash join with a LATERAL input to cost when it is run again.
  */
-#ifndef STATSX_PLANNER_PATHS_LATERAL_COST_H
-#define STATSX_PLANNER_PATHS_LATERAL_COST_H
+#ifndef STATSX_PLANNER_COSTS_LATERAL_COST_H
+#define STATSX_PLANNER_COSTS_LATERAL_COST_H
 
 #include "nodes/pathnodes.h"
 

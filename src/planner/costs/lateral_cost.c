@@ -10,7 +10,7 @@
  */
 #include "postgres.h"
 
-#include "planner/paths/lateral_cost.h"
+#include "planner/costs/lateral_cost.h"
 #include "planner/paths/rows.h"
 
 void

@@ -2,8 +2,8 @@
  * memoize.h
  *    Prices Memoize by how often the outer side really repeats a key.
  */
-#ifndef STATSX_PLANNER_PATHS_MEMOIZE_H
-#define STATSX_PLANNER_PATHS_MEMOIZE_H
+#ifndef STATSX_PLANNER_COSTS_MEMOIZE_H
+#define STATSX_PLANNER_COSTS_MEMOIZE_H
 
 #include "planner/paths/rebuild.h"
 
