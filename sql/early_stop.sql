@@ -62,6 +62,7 @@ SELECT query, verdict(query) FROM (VALUES
     ($$SELECT * FROM event WHERE kind IN ('tiny', 'last') ORDER BY id LIMIT 1$$),
     ($$SELECT min(id) FROM event WHERE kind = 'last'$$),
     ($$SELECT max(id) FROM event WHERE kind = 'last'$$),
+    ($$SELECT max(id) FROM event WHERE kind = 'bursts'$$),
     ($$SELECT * FROM event WHERE kind = 'last' ORDER BY day, shop LIMIT 1$$),
     ($$SELECT * FROM event WHERE kind = 'middle' ORDER BY done_at LIMIT 5$$),
     ($$SELECT * FROM event WHERE kind = 'middle' ORDER BY done_at DESC LIMIT 5$$),
@@ -144,6 +145,26 @@ SET ROLE regress_stop_reader;
 SELECT corrections(:'late') LIKE '%late%' IS TRUE AS shows_hidden_rows;
 RESET ROLE;
 ALTER TABLE event DISABLE ROW LEVEL SECURITY;
+
+-- Neighbours by "touched" are pages apart, for all its correlation, so that walk is the dearer.
+CREATE TABLE issue WITH (autovacuum_enabled = off) AS
+SELECT id, id + abs(hashint4(id)) % 2000 AS touched, id <= 55000 AND id % 7 = 0 AS dormant,
+       id % 101 AS project, id % 101 / 2 AS team
+FROM generate_series(1, 60000) id;
+CREATE INDEX ON issue (id);
+CREATE INDEX ON issue (touched);
+CREATE INDEX ON issue (dormant);
+CREATE INDEX ON issue (project);
+CREATE INDEX ON issue (team);
+VACUUM ANALYZE issue;
+SELECT count(statsx.analyze_full('issue'));
+SELECT key, stock_sorts(query), sorts(query)
+FROM unnest('{id, touched}'::text[]) AS key,
+     format('SELECT * FROM issue WHERE dormant ORDER BY %s DESC LIMIT 5', key) AS query;
+
+-- The bitmaps of two correlated columns leave more rows than core thinks, and the walk is right.
+SELECT stock_sorts(query), sorts(query)
+FROM (VALUES ('SELECT * FROM issue WHERE project = 8 AND team = 4 ORDER BY id LIMIT 25')) AS v (query);
 
 -- Partitions: in their own order, and merged.
 CREATE TABLE by_range (id int, kind text) PARTITION BY RANGE (id);

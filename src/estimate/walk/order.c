@@ -16,6 +16,10 @@
 #include "estimate/walk/hidden_rows.h"
 #include "estimate/walk/order.h"
 
+/* Whether an order follows the heap is told from this many sampled rows, and at least so many steps. */
+#define MAX_ORDER_ROWS 4096
+#define MIN_ORDER_STEPS 16
+
 void
 statsx_walk_sample_truncate(StatsxWalkSample *sample, int nrows)
 {
@@ -44,6 +48,42 @@ statsx_sampled_blocks(const StatsxRelSample *rel_sample)
 	moved = statsx_relation_filenode(rel) != blocks->filenode;
 	table_close(rel, NoLock);
 	return moved ? NULL : blocks->column;
+}
+
+/*
+ * A column such as updated_at follows the heap so well that its correlation is all
+ * but 1, and yet neighbours are pages apart.  Then half of all steps go backwards.
+ */
+double
+statsx_page_changes(const StatsxWalkSample *sample, AttrNumber attnum)
+{
+	const StatsxSampleColumn *blocks = statsx_sampled_blocks(&sample->rel_sample);
+	const StatsxSampleColumn *column = sample->rel_sample.columns[attnum];
+	uint16 *places; /* by code: that of one row's block, plus one */
+	int nrows;
+	int previous = 0;
+	int steps = 0;
+	int forward = 0;
+	int backward = 0;
+
+	if (blocks == NULL || column == NULL || !column->sorted)
+		return 0;
+	nrows = Min(Min(blocks->nrows, column->nrows), Min(sample->visited->nrows, MAX_ORDER_ROWS));
+	places = palloc0((column->nvalues + 1) * sizeof(uint16));
+	for (int row = 0; row < nrows; row++)
+		if (statsx_rowset_has(sample->visited, row))
+			places[column->codes[row]] = blocks->codes[row] + 1;
+	for (int code = 0; code < column->nvalues; code++)
+	{
+		if (places[code] == 0)
+			continue;
+		steps++;
+		forward += places[code] > previous;
+		backward += places[code] < previous;
+		previous = places[code];
+	}
+	pfree(places);
+	return steps < MIN_ORDER_STEPS ? 0 : 2.0 * Min(forward, backward) / steps;
 }
 
 static bool

@@ -100,6 +100,9 @@ extern StatsxOrderedMatches *statsx_order_matches(const StatsxScanOrder *order,
 
 extern StatsxWalkPosition statsx_match_position(const StatsxOrderedMatches *ordered, int match);
 
+/* How often the next row by that loaded column is on another page, from 0 to 1; 0 if unknown. */
+extern double statsx_page_changes(const StatsxWalkSample *sample, AttrNumber attnum);
+
 /* Sets *low and *high around the code that a value has in a dictionary; equal if it has none. */
 extern void statsx_find_code(const StatsxSampleColumn *column, StatsxOps *ops, Datum value,
 							 int *low, int *high);

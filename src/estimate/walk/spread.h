@@ -21,10 +21,11 @@ typedef enum StatsxSpread
 typedef struct StatsxWalkEstimate
 {
 	StatsxSpread spread;
-	double share; /* of the visited rows that are read before the scan has enough */
-	int hits;	  /* the sampled matches that this rests on, */
-	int sampled;  /* among this many visited rows */
-	double pages; /* that hold late matches; 0 if that is unknown */
+	double share;		 /* of the visited rows that are read before the scan has enough */
+	int hits;			 /* the sampled matches that this rests on, */
+	int sampled;		 /* among this many visited rows */
+	double pages;		 /* that hold late matches; 0 if that is unknown */
+	double page_changes; /* per row that a late or uncertain walk reads; see order.h */
 } StatsxWalkEstimate;
 
 /* For such a scan as below, if too few of its matches were sampled. */

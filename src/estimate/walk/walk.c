@@ -24,6 +24,9 @@
 /* A value that is not known yet is replaced by this many of its column's. */
 #define TRIED_VALUES 3
 
+/* That takes longer than a walk of this cost can lose. */
+#define MIN_COST_TO_TRY 500
+
 /* An estimate under way. */
 typedef struct Walking
 {
@@ -341,6 +344,8 @@ statsx_estimate_walk(const StatsxWalk *walk)
 	inspect_filter(&walking, &attnums);
 	if (attnums == NULL && walking.open_column == InvalidAttrNumber && walk->scan->policy == NULL)
 		return no_estimate;
+	if (walking.open_column != InvalidAttrNumber && walk->run_cost < MIN_COST_TO_TRY)
+		return no_estimate;
 	if (!read_samples(&walking, attnums))
 		return statsx_policy_hides_sample(walk->scan->policy) ?
 				   statsx_unknown_spread(Min(walk->needed / walk->scan->rel->rows, 1)) :
@@ -363,6 +368,10 @@ statsx_estimate_walk(const StatsxWalk *walk)
 	if (estimate.spread == STATSX_SPREAD_LATE && estimate.hits >= STATSX_FEW_MATCHES &&
 		walking.open_column == InvalidAttrNumber)
 		estimate.pages = pages_with_matches(&walking);
+	if ((estimate.spread == STATSX_SPREAD_LATE || estimate.spread == STATSX_SPREAD_UNKNOWN) &&
+		walking.order.nkeys > 0 && walking.order.keys[0].attnum != STATSX_HEAP_ORDER)
+		estimate.page_changes =
+			statsx_page_changes(&walking.samples.items[0], walking.order.keys[0].attnum);
 	return estimate;
 }
 
@@ -446,7 +455,8 @@ statsx_proven_rows(StatsxTableScan *scan)
 	statsx_scan_parse(scan);
 	attnums = statsx_scan_filter_columns(scan);
 	count = attnums != NULL ? statsx_scan_rel_samples(scan, attnums, rel_samples) : 0;
-	scan->proven_rows = count == 0 && !statsx_policy_hides_sample(scan->policy) ? scan->rel->rows : 0;
+	scan->proven_rows =
+		count == 0 && !statsx_policy_hides_sample(scan->policy) ? scan->rel->rows : 0;
 	for (int s = 0; s < count; s++)
 		if (rel_samples[s].hits > 0)
 			scan->proven_rows += statsx_rel_sample_output(&rel_samples[s]);

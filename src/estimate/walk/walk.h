@@ -17,6 +17,7 @@ typedef struct StatsxWalk
 	List *bounds;	   /* RestrictInfo that keep the scan from reading rows at all */
 	double needed;	   /* rows after which it stops */
 	Cost run_cost;	   /* of going to the end; it decides how hard to look */
+	Cost paging_cost;  /* that comes on top if each row is on another page than the last */
 	Cost bounded_cost; /* of the best plan that does not depend on where matches lie */
 } StatsxWalk;
 

@@ -25,6 +25,7 @@
 #include "planner/paths/rebuild.h"
 #include "planner/paths/rows_needed.h"
 #include "planner/paths/walk_path.h"
+#include "planner/planning.h"
 
 /* A walk that costs less than this to its very end, a millisecond or so, is not worth a look. */
 #define MIN_RUN_COST 500
@@ -157,10 +158,12 @@ static bool
 delay(const Correcting *correcting, Path *path, const Path *scan, const StatsxWalk *walk,
 	  double fraction, const StatsxWalkEstimate *estimate)
 {
+	Cost whole = walk->run_cost + estimate->page_changes * walk->paging_cost;
+
 	if ((estimate->spread != STATSX_SPREAD_LATE && estimate->spread != STATSX_SPREAD_UNKNOWN) ||
 		estimate->share <= fraction)
 		return false;
-	statsx_delay_path(path, walk->run_cost * (estimate->share - fraction) / (1 - fraction));
+	statsx_delay_path(path, whole * (estimate->share - fraction) / (1 - fraction));
 	report(correcting, scan, estimate);
 	return true;
 }
@@ -322,9 +325,18 @@ restore_rivals(Correcting *correcting, const List *delayed)
 	}
 }
 
+/* Core plans min() and max() as a level of their own with LIMIT 1, before it has the tables of theirs. */
+static bool
+is_min_or_max(const PlannerInfo *root)
+{
+	return root->parent_root != NULL && root->parent_root->parse->hasAggs &&
+		   root->parent_root->simple_rel_array == NULL && root->limit_tuples == 1;
+}
+
 /*
  * An ordered Append walks every partition that has a path in its order.  One
  * without early matches should be sorted instead, while the others are walked.
+ * Nor does core consider a sort for min() or max().
  */
 static void
 offer_sort(const Correcting *correcting, const Path *walk)
@@ -343,7 +355,8 @@ offer_sort(const Correcting *correcting, const Path *walk)
 	/* add_path() may free the input. */
 	input = memcpy(palloc(size), input, size);
 	add_path(correcting->rel,
-			 (Path *) create_sort_path(root, correcting->rel, input, walk->pathkeys, -1));
+			 (Path *) create_sort_path(root, correcting->rel, input, walk->pathkeys,
+									   IS_OTHER_REL(correcting->rel) ? -1 : root->limit_tuples));
 }
 
 static bool
@@ -389,6 +402,36 @@ compare_total_costs(const ListCell *a, const ListCell *b)
 	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
 }
 
+/*
+ * Core multiplies the selectivities of a BitmapAnd's indexes.  For correlated columns it
+ * then pays for far fewer rows than it returns, and beats a walk that would stop at once.
+ */
+static void
+correct_bitmap_and(Correcting *correcting)
+{
+	RelOptInfo *rel = correcting->rel;
+	PlannerInfo *root = correcting->query->root;
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		BitmapHeapPath *path = lfirst(cell);
+		BitmapAndPath *qual = IsA(path, BitmapHeapPath) ? (BitmapAndPath *) path->bitmapqual : NULL;
+
+		if (qual == NULL || !IsA(qual, BitmapAndPath) || path->path.param_info != NULL ||
+			2 * qual->bitmapselectivity * rel->tuples > rel->rows)
+			continue;
+		statsx_report_correction(root, rel->relids, "correlated indexes",
+								 "their bitmap has at least %.0f rows, not %.0f", rel->rows,
+								 qual->bitmapselectivity * rel->tuples);
+		qual->bitmapselectivity = rel->rows / Max(rel->tuples, rel->rows);
+		cost_bitmap_heap_scan(&path->path, root, rel, NULL, path->bitmapqual, 1);
+		list_sort(rel->pathlist, compare_total_costs);
+		correcting->bounded_cost = cost_of_all_rows(root, cheapest_path(rel));
+		return;
+	}
+}
+
 void
 statsx_cost_early_scan_stops(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -408,6 +451,8 @@ statsx_cost_early_scan_stops(PlannerInfo *root, RelOptInfo *rel)
 		allow_for_siblings(&correcting);
 	if (!has_long_walk(&correcting) || is_without_rival(root, rel))
 		return;
+	if (statsx_is_top_rel(root, rel) && !statsx_planning->other_hooks.outer_rel_pathlist)
+		correct_bitmap_and(&correcting);
 	if (!IS_OTHER_REL(rel))
 		find_bounded_cost(&correcting);
 	delayed = correct_scans(&correcting, rel->pathlist);
@@ -416,7 +461,7 @@ statsx_cost_early_scan_stops(PlannerInfo *root, RelOptInfo *rel)
 		list_sort(rel->pathlist, compare_total_costs);
 	if (delayed == NIL || !statsx_has_core_paths(root, rel, rel->rows))
 		return;
-	if (IS_OTHER_REL(rel) && IsA(linitial(delayed), IndexPath))
+	if ((IS_OTHER_REL(rel) || is_min_or_max(root)) && IsA(linitial(delayed), IndexPath))
 		ordered = linitial(delayed);
 	restore_rivals(&correcting, delayed);
 	if (ordered != NULL)

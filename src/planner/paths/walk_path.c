@@ -17,6 +17,9 @@
 #include "compat.h"
 #include "planner/paths/walk_path.h"
 
+/* Returning to a page in shared buffers, in units of cpu_tuple_cost.  Core charges for a page once. */
+#define PAGE_CHANGE_COST 10
+
 static bool
 add_key(StatsxScanOrder *order, AttrNumber attnum, bool descending, bool nulls_first)
 {
@@ -174,17 +177,30 @@ describe_index(const IndexPath *path, StatsxWalk *walk)
 	return filter;
 }
 
-/* Rows that fail a condition of the index are never fetched from the heap. */
-static Cost
-index_run_cost(const IndexPath *path, const List *filter)
+static bool
+has_heap_filter(const IndexPath *path, const List *filter)
 {
-	Cost run_cost = path->path.total_cost - path->path.startup_cost;
 	ListCell *cell;
 
 	foreach(cell, filter)
 		if (!is_redundant_with_indexclauses(lfirst(cell), path->indexclauses))
-			return run_cost;
-	return filter != NIL ? Min(path->indextotalcost, run_cost) : 0;
+			return true;
+	return false;
+}
+
+/* Rows that fail a condition of the index are never fetched from the heap. */
+static void
+cost_index_walk(const IndexPath *path, const List *filter, StatsxWalk *walk)
+{
+	const RelOptInfo *rel = path->path.parent;
+	double fetched = path->indexselectivity * rel->tuples *
+					 (path->path.pathtype == T_IndexOnlyScan ? 1 - rel->allvisfrac : 1);
+
+	walk->run_cost = path->path.total_cost - path->path.startup_cost;
+	if (has_heap_filter(path, filter))
+		walk->paging_cost = fetched * PAGE_CHANGE_COST * cpu_tuple_cost;
+	else
+		walk->run_cost = filter != NIL ? Min(path->indextotalcost, walk->run_cost) : 0;
 }
 
 /* A bitmap is built before the first row, so all its conditions are bounds. */
@@ -202,9 +218,8 @@ describe_bitmap(const BitmapHeapPath *path, StatsxWalk *walk)
 		list_difference_ptr(path->path.parent->baserestrictinfo, index->indexinfo->indrestrictinfo);
 	foreach(cell, index->indexclauses)
 		add_bounds(walk, lfirst(cell));
-	foreach(cell, filter)
-		if (!is_redundant_with_indexclauses(lfirst(cell), index->indexclauses))
-			walk->run_cost = path->path.total_cost - path->path.startup_cost;
+	if (has_heap_filter(index, filter))
+		walk->run_cost = path->path.total_cost - path->path.startup_cost;
 	return add_key(&walk->order, STATSX_HEAP_ORDER, false, false);
 }
 
@@ -215,7 +230,7 @@ statsx_describe_scan(const Path *path, StatsxWalk *walk)
 	{
 		const IndexPath *index = (const IndexPath *) path;
 
-		walk->run_cost = index_run_cost(index, describe_index(index, walk));
+		cost_index_walk(index, describe_index(index, walk), walk);
 		return true;
 	}
 	if (IsA(path, BitmapHeapPath))
