@@ -110,6 +110,10 @@ SELECT stock_estimate(q) AS stock, estimate(q) AS statsx
 FROM (VALUES ('SELECT 1 FROM (SELECT id FROM post LIMIT 100) p
                WHERE NOT EXISTS (SELECT FROM generate_series(1, 150) s WHERE s = p.id)')) v (q);
 
+-- Its inner side may be a join, which has no size when that is decided.
+SELECT estimate('SELECT 1 FROM (SELECT id FROM post LIMIT 100) p
+                 WHERE NOT EXISTS (SELECT FROM author a JOIN reply r ON r.post_id = a.id WHERE a.city = p.id)') > 0 AS planned;
+
 -- A hash join does not hide that its LATERAL input sorts anew for each row.
 CREATE FUNCTION most_loops(query text) RETURNS int LANGUAGE plpgsql AS $$
 DECLARE

@@ -63,20 +63,21 @@ doubt_anti_join(PlannerInfo *root, SpecialJoinInfo *join)
 {
 	List *clauses = NIL;
 	bool derived = false;
+	int rti;
 	ListCell *cell;
 
-	for (int rti = -1; (rti = bms_next_member(join->min_righthand, rti)) >= 0;)
-		foreach(cell, bms_is_member(rti, root->all_baserels) ?
-						  root->simple_rel_array[rti]->joininfo :
-						  NIL)
-		{
-			RestrictInfo *rinfo = lfirst(cell);
+	/* Core's estimator needs the inner side's size, and no join has one yet. */
+	if (!bms_get_singleton_member(join->min_righthand, &rti))
+		return;
+	foreach(cell, root->simple_rel_array[rti]->joininfo)
+	{
+		RestrictInfo *rinfo = lfirst(cell);
 
-			if (rinfo->is_pushed_down || !bms_overlap(rinfo->clause_relids, join->min_lefthand))
-				continue;
-			clauses = list_append_unique_ptr(clauses, rinfo);
-			derived |= has_derived_relation(root, rinfo->clause_relids);
-		}
+		if (rinfo->is_pushed_down || !bms_overlap(rinfo->clause_relids, join->min_lefthand))
+			continue;
+		clauses = lappend(clauses, rinfo);
+		derived |= has_derived_relation(root, rinfo->clause_relids);
+	}
 	if (derived && clauselist_selectivity(root, clauses, 0, JOIN_ANTI, join) > UNKNOWN_MATCH_CHANCE)
 		statsx_preset_shares(clauses, -1, UNKNOWN_MATCH_CHANCE);
 }
