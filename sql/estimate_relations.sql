@@ -65,6 +65,8 @@ INSERT INTO cases VALUES
     ('row_number() <= 3', 'SELECT 1 FROM (SELECT author_id, row_number() OVER (PARTITION BY author_id ORDER BY id) AS n FROM post) w
                            JOIN author ON id = author_id WHERE n <= 3'),
     ('rank() > 1', 'SELECT 1 FROM (SELECT rank() OVER (PARTITION BY author_id ORDER BY id) AS n FROM post) w WHERE 1 < n'),
+    ('max() OVER', 'SELECT 1 FROM (SELECT written, max(written) OVER (PARTITION BY author_id) AS last FROM post) w WHERE written = last'),
+    ('lag() IS NULL', 'SELECT 1 FROM (SELECT lag(id) OVER (PARTITION BY author_id ORDER BY id) AS prior FROM post) w WHERE prior IS NULL'),
     ('expression', 'SELECT 1 FROM post JOIN author ON lower(signature) = lower(name) WHERE prolific'),
     ('anti-join, all match', 'WITH a AS MATERIALIZED (SELECT id + 0 AS id FROM author)
                               SELECT 1 FROM post WHERE NOT EXISTS (SELECT FROM a WHERE a.id = author_id)'),
@@ -92,9 +94,12 @@ SET cpu_tuple_cost = 0.2;
 SELECT verdict('SELECT 1 FROM post p JOIN author a ON a.id = author_id GROUP BY p.city, a.country');
 RESET cpu_tuple_cost;
 
--- A LATERAL subquery is planned for the values that it will get, which are rare.
+-- A LATERAL or correlated subquery is planned for the values that it will get, which are rare.
 SELECT stock_plan(q) ~ 'post_pkey' AS stock_walks_the_table, plan(q) ~ 'post_state_idx' AS finds_the_state
-FROM (VALUES ($$SELECT * FROM unnest('{2, 3}'::int[]) s, LATERAL (SELECT id FROM post WHERE state = s ORDER BY id LIMIT 3) p$$)) v (q);
+FROM (VALUES ($$SELECT * FROM unnest('{2, 3}'::int[]) s, LATERAL (SELECT id FROM post WHERE state = s ORDER BY id LIMIT 3) p$$),
+             ('SELECT * FROM (VALUES (2), (3)) v (s), LATERAL (SELECT id FROM post WHERE state = s ORDER BY id LIMIT 3) p'),
+             ($$SELECT * FROM jsonb_array_elements('[2]') j, LATERAL (SELECT id FROM post WHERE j::int = state ORDER BY id LIMIT 3) p$$),
+             ('SELECT (SELECT min(id) FROM post WHERE state = s) FROM generate_series(2, 3) s')) v (q);
 
 -- An index on a part of the key is costed for the rows that the values find.
 SELECT stock_plan(q) ~ 'post_author_id_idx' AS stock_reads_them, plan(q) ~ 'post_author_id_idx' AS reads_them
@@ -156,11 +161,13 @@ FROM (VALUES ('a leaf', below('SELECT site, id FROM node WHERE id = 3000')),
              ('filtered', below('SELECT site, id FROM node WHERE id = 5991', condition => 'n.id <> 5999')),
              ('no start', below('SELECT site, id FROM node WHERE id = 0')),
              ('constants', below('VALUES (1, 5991), (1, 5992), (1, NULL)')),
+             ('a joined start', below('SELECT 1, c.id FROM node c JOIN author a ON a.id = c.site WHERE (c.site, c.parent) = (1, 5991)')),
+             ('a subquery', below('SELECT site, id FROM node WHERE (site, parent) = (1, (SELECT id + 5990 FROM author WHERE id = 1))')),
              ('a cycle', below('SELECT 1, 5980', 'UNION'))) v (name, q);
 
--- One that is large, or has no end, is left at that.
-SELECT estimate(q) > 10 AS expects_many
-FROM (VALUES (below('SELECT site, id FROM node WHERE id = 1')), (below('SELECT 1, 5980'))) v (q);
+-- Of a large round, some keys stand for the others.  A recursion without an end is left alone.
+SELECT verdict(below('SELECT site, id FROM node WHERE id BETWEEN 5001 AND 5900')),
+       estimate(below('SELECT 1, 5980')) > 10 AS expects_many;
 
 -- A session's advisory locks outlive any rollback, so these functions leave one for each call.
 CREATE FUNCTION calls() RETURNS bigint LANGUAGE plpgsql AS $$

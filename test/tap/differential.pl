@@ -142,6 +142,11 @@ sub relation
 		"(SELECT min(id) id, a, min(b) b, max(c) c, min(t) t, bool_or(f) f, '{}'::jsonb j FROM $table GROUP BY a HAVING count(*) > 1)",
 		"(WITH RECURSIVE w AS (SELECT id FROM $table s WHERE " . filter('s')
 		  . " UNION SELECT o.id FROM $other o JOIN w ON o.a = w.id) SELECT * FROM $table JOIN w USING (id))",
+		"(SELECT * FROM (SELECT *, max(c) OVER (PARTITION BY b) m FROM $table) s WHERE c = m)",
+		"(WITH RECURSIVE w (k, d) AS (SELECT " . int(rand 60) . "::int8, 0 UNION SELECT o.id, d + 1 FROM $other o JOIN w ON o.a = k WHERE d < 3)"
+		  . " SELECT s.* FROM $table s JOIN w ON s.id = k)",
+		"(SELECT s.* FROM " . pick('(VALUES (0), (7), (NULL)) v (k)', q{jsonb_to_recordset('[{"k": 1}, {}]') v (k int)})
+		  . ", LATERAL (SELECT * FROM $table WHERE a = k + 1 ORDER BY id LIMIT 3) s)",
 		"(SELECT s.* FROM $table s JOIN " . pick("unnest('{1, 2, 40}'::int[])", '(VALUES (0), (7))', 'generate_series(5, 20)')
 		  . ' v (k) ON s.a = v.k)');
 }

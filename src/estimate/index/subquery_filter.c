@@ -144,7 +144,7 @@ core_selectivity(PlannerInfo *root, const Filter *filter)
 	return clause_selectivity(root, (Node *) filter->rinfo, 0, JOIN_INNER, NULL);
 }
 
-/* With other clauses or tables about, even a value of average frequency may correlate. */
+/* With other clauses or tables about, or in a recursion, even an average value may matter. */
 static bool
 values_matter(const Estimating *estimating)
 {
@@ -158,7 +158,9 @@ values_matter(const Estimating *estimating)
 		if (filter->known != NULL &&
 			(filter->selectivity > assumed * NEGLIGIBLE_FACTOR ||
 			 filter->selectivity < assumed / NEGLIGIBLE_FACTOR ||
-			 list_length(filter->rel->baserestrictinfo) > 1 || filter->rel->has_eclass_joins))
+			 list_length(filter->rel->baserestrictinfo) > 1 || filter->rel->has_eclass_joins ||
+			 (estimating->root->parent_root != NULL &&
+			  estimating->root->parent_root->hasRecursion)))
 			return true;
 	}
 	return false;

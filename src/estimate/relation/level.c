@@ -18,10 +18,8 @@
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 #include "utils/typcache.h"
 
-#include "catalog/pg_aggregate.h"
 #include "compat.h"
 #include "estimate/group/distinct.h"
 #include "estimate/relation/conditions.h"
@@ -151,17 +149,12 @@ static Oid
 picking_operator(const Node *node)
 {
 	const Aggref *call = (const Aggref *) node;
-	HeapTuple tuple;
-	Oid operator;
 
 	if (node == NULL || !IsA(node, Aggref) || call->aggfilter != NULL ||
 		list_length(call->args) != 1 ||
-		exprType((Node *) linitial_node(TargetEntry, call->args)->expr) != call->aggtype ||
-		(tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(call->aggfnoid))) == NULL)
+		exprType((Node *) linitial_node(TargetEntry, call->args)->expr) != call->aggtype)
 		return InvalidOid;
-	operator=((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
-	ReleaseSysCache(tuple);
-	return operator;
+	return statsx_picking_operator(call->aggfnoid);
 }
 
 /*
@@ -204,8 +197,9 @@ plan_steps(Level *level, const StatsxRankFilter *ranking)
 														 list_length(query->distinctClause)) :
 											 (StatsxOrder){0});
 	if (ranking->window != NULL)
-		level->window = plan_step(level, ranking->window->partitionClause,
-								  order_after(level, ranking->window->orderClause, 0));
+		level->window = plan_step(
+			level, ranking->window->partitionClause,
+			order_after(level, ranking->unordered ? NIL : ranking->window->orderClause, 0));
 	level->having = statsx_conditions_prepare(level->sampler, root, (List *) query->havingQual,
 											  false, &level->columns);
 	level->group = plan_step(level, statsx_group_clause(root), (StatsxOrder){0});

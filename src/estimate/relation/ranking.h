@@ -13,7 +13,11 @@ typedef struct StatsxRankFilter
 	const WindowClause *window; /* NULL if there is no such filter */
 	double after;
 	double last;
+	bool unordered; /* the rows kept need not be the first in the window's order */
 } StatsxRankFilter;
+
+/* The operator by which an aggregate such as min() picks a value; else InvalidOid. */
+extern Oid statsx_picking_operator(Oid aggregate);
 
 /*
  * Finds it among the RestrictInfos of a relation that reads this query level,

@@ -6,9 +6,11 @@
  * number of children.  Most nodes of a tree have few descendants or none, and no
  * statistics tell which.  So where core expects many rows, we look the keys up
  * round by round.  If that ends within a few pages, they are the CTE's sample.
+ * Of a large round only some keys are followed, and stand for the others, as in
+ * Knuth's estimate of the size of a search tree.
  *
  * Conditions other than the keys and the table's own filter are left out, so
- * the count is an upper bound.
+ * the count is rather too high.
  */
 #include "postgres.h"
 
@@ -17,6 +19,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "utils/datum.h"
@@ -33,7 +36,12 @@
 /* As in cost_recursive_union(). */
 #define ASSUMED_ROUNDS 10
 
-#define MAX_ROWS 500
+/* Of one round: the keys that are looked up, and the rows that are kept and counted. */
+#define ROUND_KEYS 32
+#define ROUND_ROWS 128
+#define ROUND_COUNT 50000
+
+#define MAX_ROWS 1024
 #define MAX_PAGES 1000
 
 /* A condition that is left out, such as a depth, may end the query long before the probe. */
@@ -51,6 +59,7 @@ typedef struct Recursion
 
 typedef struct Search
 {
+	StatsxSampler *sampler;
 	StatsxAllowance *allowance;
 	int pages_left;
 	RelOptInfo *table;
@@ -62,6 +71,8 @@ typedef struct Search
 	int ncolumns;
 	StatsxColumnValues *columns; /* the rows so far; only the links are known */
 	int count;
+	double weight; /* the rows that each of the last round stands for */
+	double total;  /* that all stand for */
 } Search;
 
 PlannerInfo *
@@ -72,11 +83,13 @@ statsx_recursion_level(const PlannerInfo *root, const RangeTblEntry *rte)
 	return root != NULL && root->hasRecursion ? unconstify(PlannerInfo *, root) : NULL;
 }
 
-/* Does the level return no more than a row for each one of its FROM list, and about as many? */
+/* Does the level return a row for each one of an inner join?  DISTINCT is taken to keep most. */
 static bool
-only_projects(const Query *query)
+only_projects(const PlannerInfo *root)
 {
-	return query->setOperations == NULL && !query->hasAggs && !query->hasTargetSRFs &&
+	const Query *query = root->parse;
+
+	return root->join_info_list == NIL && !query->hasAggs && !query->hasTargetSRFs &&
 		   query->groupClause == NIL && query->groupingSets == NIL && query->limitCount == NULL &&
 		   query->limitOffset == NULL;
 }
@@ -123,23 +136,56 @@ add_link(Search *search, const EquivalenceClass *class, const RelOptInfo *work_t
 	search->columns[link->varattno] = statsx_column_values(type, MAX_ROWS);
 }
 
-/* False unless the level joins the work table to one table. */
+/* Does each row of the other relations find one of this table at most? */
+static bool
+is_joined_by_key(const PlannerInfo *root, RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, root->eq_classes)
+	{
+		Oid type;
+		const Var *column = column_in(lfirst(cell), rel, &type);
+
+		if (column != NULL && list_length(((EquivalenceClass *) lfirst(cell))->ec_members) > 1 &&
+			has_unique_index(rel, column->varattno))
+			return true;
+	}
+	return false;
+}
+
+static bool
+others_are_joined_by_key(PlannerInfo *root, Relids others)
+{
+	for (int relid = -1; (relid = bms_next_member(others, relid)) >= 0;)
+		if (!is_joined_by_key(root, find_base_rel(root, relid)))
+			return false;
+	return true;
+}
+
+/* False unless the work table is joined to one table, and any others only add columns to it. */
 static bool
 find_links(Search *search, PlannerInfo *root, const RelOptInfo *work_table)
 {
 	Relids others = bms_difference(root->all_baserels, work_table->relids);
 	ListCell *cell;
-	int relid;
 
-	if (!only_projects(root->parse) || root->join_info_list != NIL ||
-		!bms_get_singleton_member(others, &relid) || find_base_rel(root, relid)->indexlist == NIL)
+	if (!only_projects(root))
 		return false;
-	search->table = find_base_rel(root, relid);
 	search->ncolumns = work_table->max_attr;
-	search->columns = palloc0((search->ncolumns + 1) * sizeof(StatsxColumnValues));
-	foreach(cell, root->eq_classes)
-		add_link(search, lfirst(cell), work_table);
-	return search->links != NIL;
+	for (int relid = -1; (relid = bms_next_member(others, relid)) >= 0;)
+	{
+		search->table = find_base_rel(root, relid);
+		if (search->table->indexlist == NIL ||
+			!others_are_joined_by_key(root, bms_difference(others, search->table->relids)))
+			continue;
+		search->columns = palloc0((search->ncolumns + 1) * sizeof(StatsxColumnValues));
+		foreach(cell, root->eq_classes)
+			add_link(search, lfirst(cell), work_table);
+		if (search->links != NIL)
+			return true;
+	}
+	return false;
 }
 
 /* About what core expects of the whole recursion. */
@@ -161,9 +207,30 @@ expected_rows(const Search *search, PlannerInfo *root, const RelOptInfo *work_ta
 	return ASSUMED_ROUNDS * work_table->rows * search->table->rows / keys;
 }
 
-/* What a level puts in the links.  NIL if it has other types for them. */
+/* The expression, or a column of the relation that the level equates with it; else NULL. */
+static Node *
+in_terms_of(PlannerInfo *root, const RelOptInfo *rel, Node *expr)
+{
+	ListCell *cell;
+
+	if (bms_is_subset(pull_varnos(root, expr), rel->relids))
+		return expr;
+	foreach(cell, IsA(expr, Var) ? root->eq_classes : NIL)
+	{
+		Oid type;
+		Var *own = column_in(lfirst(cell), rel, &type);
+
+		if (own != NULL && own->vartype == exprType(expr) &&
+			equal(expr,
+				  column_in(lfirst(cell), root->simple_rel_array[((Var *) expr)->varno], &type)))
+			return (Node *) own;
+	}
+	return NULL;
+}
+
+/* What a level puts in the links.  NIL unless the relation has those values. */
 static List *
-link_outputs(const Search *search, const Query *query)
+link_outputs(const Search *search, PlannerInfo *root, const RelOptInfo *rel)
 {
 	List *outputs = NIL;
 	ListCell *cell;
@@ -171,11 +238,12 @@ link_outputs(const Search *search, const Query *query)
 	foreach(cell, search->links)
 	{
 		const Var *link = lfirst(cell);
-		const TargetEntry *entry = get_tle_by_resno(query->targetList, link->varattno);
+		const TargetEntry *entry = get_tle_by_resno(root->parse->targetList, link->varattno);
+		Node *output = entry != NULL ? in_terms_of(root, rel, (Node *) entry->expr) : NULL;
 
-		if (entry == NULL || exprType((Node *) entry->expr) != link->vartype)
+		if (output == NULL || exprType(output) != link->vartype)
 			return NIL;
-		outputs = lappend(outputs, entry->expr);
+		outputs = lappend(outputs, output);
 	}
 	return outputs;
 }
@@ -206,27 +274,57 @@ add_row(Search *search, const Datum *values, const bool *isnull)
 		return;
 	search->seen = lappend_int(search->seen, (int) hash);
 	search->count++;
+	search->total += search->weight;
 }
 
-/* Adds what one level returns for the keys, which may be NULL.  False if that was not all seen. */
+/* The filter, with the values of its subqueries where those were looked up. */
+static List *
+known_clauses(const Search *search, const PlannerInfo *root, const RelOptInfo *rel)
+{
+	const StatsxTableScan *scan = search->sampler->table_scan(root, rel);
+
+	if (scan != NULL && scan->known_filter != NIL)
+		return scan->known_filter;
+	return extract_actual_clauses(rel->baserestrictinfo, false);
+}
+
+static bool
+run_probe(Search *search, StatsxIndexProbe *probe)
+{
+	bool succeeded;
+
+	probe->max_pages = search->pages_left;
+	succeeded = statsx_index_probe(probe);
+	statsx_spend_pages(search->allowance, probe->pages);
+	search->pages_left -= probe->pages;
+	return succeeded;
+}
+
+/* Adds what one level returns for the keys, which may be NULL.  False if that cannot be counted. */
 static bool
 probe_level(Search *search, PlannerInfo *root, RelOptInfo *rel, const StatsxProbeKeys *keys)
 {
-	StatsxIndexProbe probe = {.root = root,
-							  .rel = rel,
-							  .clauses = extract_actual_clauses(rel->baserestrictinfo, false),
-							  .keys = keys,
-							  .outputs = link_outputs(search, root->parse),
-							  .max_rows = MAX_ROWS - search->count,
-							  .max_pages = search->pages_left};
-	bool complete = probe.outputs != NIL && statsx_index_probe(&probe) && probe.complete;
+	StatsxIndexProbe all = {.root = root,
+							.rel = rel,
+							.clauses = known_clauses(search, root, rel),
+							.keys = keys,
+							.max_rows = ROUND_COUNT};
+	StatsxIndexProbe first = all;
 	Size width = list_length(search->links);
 
-	statsx_spend_pages(search->allowance, probe.pages);
-	search->pages_left -= probe.pages;
-	for (int row = 0; complete && row < probe.nrows; row++)
-		add_row(search, &probe.values[row * width], &probe.isnull[row * width]);
-	return complete;
+	first.outputs = link_outputs(search, root, rel);
+	first.max_rows = Min(ROUND_ROWS, MAX_ROWS - search->count);
+	if (first.outputs == NIL || !run_probe(search, &first))
+		return false;
+	if (!first.complete)
+	{
+		if (first.nrows < ROUND_ROWS || !run_probe(search, &all) || !all.complete)
+			return false;
+		search->weight *= (double) all.nrows / first.nrows;
+	}
+	for (int row = 0; row < first.nrows; row++)
+		add_row(search, &first.values[row * width], &first.isnull[row * width]);
+	return true;
 }
 
 /* For a recursion that starts from constants. */
@@ -240,11 +338,11 @@ add_listed_rows(Search *search, const StatsxSamples *samples)
 	const StatsxRowId *ids;
 	int count;
 
-	if (samples == NULL || samples->nstrata != 1 || OidIsValid(samples->strata[0].relid) ||
+	if (samples == NULL || samples->nstrata != 1 ||
 		samples->strata[0].rows > samples->strata[0].passing->nrows ||
-		samples->strata[0].hits > MAX_ROWS)
+		samples->strata[0].hits > ROUND_ROWS)
 		return false;
-	ids = statsx_samples_draw(samples, MAX_ROWS, &count);
+	ids = statsx_samples_draw(samples, ROUND_ROWS, &count);
 	columns = statsx_samples_at(samples, ids, count) + 1;
 	for (int row = 0; row < count; row++)
 	{
@@ -260,29 +358,48 @@ add_listed_rows(Search *search, const StatsxSamples *samples)
 	return count == samples->strata[0].hits;
 }
 
+/* A table's stored sample will not do: the probes would show the caller's code its deleted keys. */
 static bool
-add_first_rows(Search *search, StatsxSampler *sampler, PlannerInfo *level, RelOptInfo *operand)
+add_first_rows(Search *search, PlannerInfo *level, RelOptInfo *operand)
 {
 	PlannerInfo *root = operand->subroot;
-	RelOptInfo *from =
-		root != NULL && only_projects(root->parse) ? statsx_from_relation(root) : NULL;
+	const RelOptInfo *from;
 
-	if (from != NULL && IS_SIMPLE_REL(from) && from->rtekind == RTE_RELATION)
-		return probe_level(search, root, from, NULL);
-	return add_listed_rows(search, sampler->read(sampler, level, operand, search->links));
+	if (root == NULL || root->parse->setOperations != NULL ||
+		(from = statsx_from_relation(root)) == NULL)
+		return false;
+	if (IS_SIMPLE_REL(from) && (from->rtekind == RTE_RESULT || from->rtekind == RTE_VALUES ||
+								from->rtekind == RTE_FUNCTION))
+		return add_listed_rows(
+			search, search->sampler->read(search->sampler, level, operand, search->links));
+	for (int relid = -1;
+		 only_projects(root) && (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
+	{
+		RelOptInfo *rel = find_base_rel(root, relid);
+
+		if (others_are_joined_by_key(root, bms_difference(root->all_baserels, rel->relids)) &&
+			link_outputs(search, root, rel) != NIL)
+			return probe_level(search, root, rel, NULL);
+	}
+	return false;
 }
 
-/* Looks up the keys of the rows from "first" on. */
+/* Looks up evenly spaced keys of the rows from "first" on. */
 static bool
 add_round(Search *search, int first)
 {
 	int width = list_length(search->links);
-	Datum *values = palloc((Size) (search->count - first) * width * sizeof(Datum));
+	int rows = search->count - first;
+	int taken = Min(rows, ROUND_KEYS);
+	Datum *values = palloc((Size) taken * width * sizeof(Datum));
 
 	search->keys.values = values;
 	search->keys.count = 0;
-	for (int row = first; row < search->count; row++)
+	if (taken < rows)
+		search->weight *= (double) rows / taken;
+	for (int i = 0; i < taken; i++)
 	{
+		int row = first + i * rows / taken;
 		bool isnull = false;
 
 		for (int k = 0; k < width; k++)
@@ -315,12 +432,32 @@ add_rounds(Search *search)
 	return 0;
 }
 
-static int
-page_limit(const Search *search, const RelOptInfo *work_table)
+/* Does the probe apply all that decides which rows the next round gets? */
+static bool
+applies_all(const Search *search, const PlannerInfo *root)
 {
-	bool exact = work_table->baserestrictinfo == NIL && work_table->joininfo == NIL;
+	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[relid];
 
-	return Min(statsx_allowed_pages(search->allowance, 0), exact ? MAX_PAGES : MAX_PAGES_BEYOND);
+		if (rel->joininfo != NIL || (rel != search->table && rel->baserestrictinfo != NIL))
+			return false;
+	}
+	return true;
+}
+
+static Recursion *
+finish_search(const Search *search, const PlannerInfo *level, int rounds)
+{
+	Recursion *recursion = palloc(sizeof(Recursion));
+
+	/* A sample never claims zero: one row of NULLs stands for none. */
+	for (int k = 0; search->count == 0 && k < list_length(search->links); k++)
+		link_column(search, k)->isnull[0] = true;
+	*recursion = (Recursion){level, statsx_samples_create(search->ncolumns), rounds};
+	statsx_samples_add(recursion->samples, search->columns, Max(search->count, 1),
+					   Max(search->total, 1), InvalidOid);
+	return recursion;
 }
 
 void
@@ -331,32 +468,26 @@ statsx_follow_recursion(StatsxSampler *sampler, StatsxAllowance *allowance,
 	PlannerInfo *level = statsx_recursion_level(root, root->simple_rte_array[work_table->relid]);
 	const SetOperationStmt *operation =
 		level != NULL ? (SetOperationStmt *) level->parse->setOperations : NULL;
-	Search search = {.allowance = allowance};
-	Recursion *recursion;
+	Search search = {sampler, allowance, .weight = 1};
+	double expected;
+	bool exact;
 	int rounds;
 
 	if (!sampler->enabled || operation == NULL || level != root->parent_root ||
 		!IsA(operation->larg, RangeTblRef) || !IsA(operation->rarg, RangeTblRef) ||
 		!find_links(&search, root, work_table) ||
-		expected_rows(&search, root, work_table) < STATSX_MIN_STAKE)
+		(expected = expected_rows(&search, root, work_table)) < STATSX_MIN_STAKE)
 		return;
 	search.distinct = !operation->all;
-	search.pages_left = page_limit(&search, work_table);
+	exact = applies_all(&search, root);
+	search.pages_left =
+		Min(statsx_allowed_pages(allowance, 0), exact ? MAX_PAGES : MAX_PAGES_BEYOND);
 	if (search.pages_left == 0 ||
-		!add_first_rows(&search, sampler, level,
+		!add_first_rows(&search, level,
 						find_base_rel(level, ((RangeTblRef *) operation->larg)->rtindex)) ||
-		(rounds = add_rounds(&search)) == 0)
+		(rounds = add_rounds(&search)) == 0 || (!exact && search.total > expected))
 		return;
-
-	/* A sample never claims zero: one row of NULLs stands for none. */
-	for (int k = 0; search.count == 0 && k < list_length(search.links); k++)
-		link_column(&search, k)->isnull[0] = true;
-	search.count = Max(search.count, 1);
-
-	recursion = palloc(sizeof(Recursion));
-	*recursion = (Recursion){level, statsx_samples_create(search.ncolumns), rounds};
-	statsx_samples_add(recursion->samples, search.columns, search.count, search.count, InvalidOid);
-	sampler->recursions = lappend(sampler->recursions, recursion);
+	sampler->recursions = lappend(sampler->recursions, finish_search(&search, level, rounds));
 	statsx_plan_for_single_use(root);
 }
 

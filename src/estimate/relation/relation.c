@@ -164,7 +164,10 @@ filtered_samples(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *rel, con
 	StatsxSamples *samples = NULL;
 
 	if (followed != NULL)
+	{
 		samples = statsx_project(sampler, root, rel, followed, columns);
+		*guessed |= followed->strata[0].rows > followed->strata[0].hits;
+	}
 	else if (level != NULL)
 		samples = subquery_samples(sampler, level, rte, columns, ranking, guessed);
 	else if (rte->rtekind == RTE_CTE && rte->self_reference)
