@@ -121,7 +121,7 @@ count_node(Run *run, PlanState *state, StatsxPosition position)
 		node->nscans = 1;
 		run->scans = lappend(run->scans, node);
 	}
-	planstate_tree_walker(state, count_child, &(Visit){run, state, position, node});
+	planstate_tree_walker(state, count_child, (&(Visit){run, state, position, node}));
 	node->rows = position.demand == STATSX_DRAINED && statsx_node_loops(state) > 0 ?
 					 rint(statsx_node_rows(state, &position, node->partial).actual) :
 					 UNKNOWN;
