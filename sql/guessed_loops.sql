@@ -46,6 +46,7 @@ SELECT kind, compare.* FROM (VALUES
     ('semi', 'SELECT a.id FROM a WHERE EXISTS (SELECT FROM b WHERE b.author_id = a.id AND b.id > a.id)'),
     ('anti', 'SELECT a.id FROM a WHERE NOT EXISTS (SELECT FROM b WHERE b.author_id = a.id)'),
     ('CTE', 'WITH c AS MATERIALIZED (TABLE b) SELECT a.id, c.id FROM a JOIN c ON c.author_id = a.id + 0'),
+    ('subquery', 'SELECT a.id, b.id FROM (SELECT DISTINCT id FROM a) a LEFT JOIN b ON b.author_id = a.id'),
     ('below a join', 'SELECT a.id, b.id, c.name FROM a LEFT JOIN b ON b.author_id = a.id LEFT JOIN author c ON c.id = b.id')
 ) AS cases (kind, query), compare(query);
 
@@ -90,6 +91,7 @@ SELECT kind, joins FROM (VALUES
     ('by key', 'SELECT FROM author a LEFT JOIN b ON b.author_id = a.id + 0 WHERE a.id = 5'),
     ('by a distinct column', $$SELECT FROM author a LEFT JOIN b ON b.author_id = a.id WHERE a.name = 'author 5'$$),
     ('aggregate', 'SELECT FROM (SELECT max(id + 0) AS id FROM author) a LEFT JOIN b ON b.author_id = a.id'),
+    ('subquery by key', 'SELECT FROM (SELECT id FROM author WHERE id = 5 OFFSET 0) a LEFT JOIN b ON b.author_id = a.id + 0'),
     ('tiny', 'SELECT FROM a LEFT JOIN genre g ON g.id = a.id AND g.id < 1'),
     ('indexed', 'SELECT a.name FROM b LEFT JOIN author a ON b.author_id = a.id AND a.odd < 5')
 ) AS cases (kind, query), run(query, true);

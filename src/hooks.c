@@ -193,8 +193,8 @@ join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 		rel = standard_join_search(root, levels_needed, initial_rels);
 	if (statsx_planning != NULL)
 	{
-		statsx_cost_early_join_stops(root, rel);
 		statsx_replace_guessed_loops(root, rel);
+		statsx_cost_early_join_stops(root, rel);
 	}
 	return rel;
 }

@@ -44,6 +44,9 @@
 /* An order is given up only if sorting the expected rows takes no time. */
 #define MAX_SORTED_ROWS 1000
 
+/* The plan will take no path that costs more than this many times the best. */
+#define CONTENDER_FACTOR 2
+
 typedef struct Search
 {
 	StatsxQueryRows *query;
@@ -80,16 +83,24 @@ most_table_rows(const StatsxQueryRows *query, RelOptInfo *rel)
 	return Max(scan != NULL ? scan->tuples : rel->tuples, rel->rows);
 }
 
+/* A subquery that reads one relation has no more rows than that.  Its joins are not looked into. */
 static double
-most_derived_rows(const StatsxQueryRows *query, const RelOptInfo *rel)
+most_base_rows(const StatsxQueryRows *query, RelOptInfo *rel)
 {
-	const PlannerInfo *level = statsx_relation_level(query->root, rel);
+	PlannerInfo *level = statsx_relation_level(query->root, rel);
+	double limit = level != NULL && level->limit_tuples > 0 ? level->limit_tuples : INFINITY;
+	int only;
 
-	if (level == NULL)
-		return statsx_rows_are_guessed(query, rel) ? INFINITY : Max(rel->tuples, rel->rows);
-	if (level->parse->hasAggs && level->parse->groupClause == NIL)
+	check_stack_depth();
+	if (rel->rtekind == RTE_RELATION)
+		return most_table_rows(query, rel);
+	if (statsx_rows_are_guessed(query, rel))
+		return limit;
+	if (level == NULL || (level->parse->hasAggs && level->parse->groupClause == NIL))
 		return rel->rows;
-	return level->limit_tuples > 0 ? level->limit_tuples : INFINITY;
+	if (statsx_query_rows(level) == NULL || !bms_get_singleton_member(level->all_baserels, &only))
+		return limit;
+	return fmin(limit, most_base_rows(statsx_query_rows(level), find_base_rel(level, only)));
 }
 
 /* The rows that the path's relation may well have. */
@@ -101,8 +112,7 @@ most_rows(const StatsxQueryRows *query, const Path *path)
 
 	check_stack_depth();
 	if (IS_SIMPLE_REL(rel))
-		return rel->rtekind == RTE_RELATION ? most_table_rows(query, rel) :
-											  most_derived_rows(query, rel);
+		return most_base_rows(query, rel);
 	if (IsA(path, MaterialPath))
 		return most_rows(query, ((const MaterialPath *) path)->subpath);
 	if (!IsA(path, NestPath) && !IsA(path, HashPath) && !IsA(path, MergePath))
@@ -310,20 +320,43 @@ fetched_fraction(const PlannerInfo *root, const RelOptInfo *rel)
 	return Min(root->tuple_fraction / (root->tuple_fraction >= 1 ? rel->rows : 1), 1);
 }
 
+static void
+replace_in_paths(const Search *search, List *paths, bool ordered)
+{
+	Cost least_total = INFINITY;
+	Cost least = INFINITY;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		const Path *path = lfirst(cell);
+
+		if (path->param_info != NULL)
+			continue;
+		least_total = Min(least_total, path->total_cost);
+		least = Min(least, cost_of(search, path));
+	}
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->total_cost <= CONTENDER_FACTOR * least_total ||
+			cost_of(search, path) <= CONTENDER_FACTOR * least)
+			lfirst(cell) = replace_loops(search, path, ordered);
+	}
+}
+
 void
 statsx_replace_guessed_loops(PlannerInfo *root, RelOptInfo *rel)
 {
 	Search search = {statsx_query_rows(root), fetched_fraction(root, rel)};
 	bool ordered = root->query_pathkeys != NIL &&
 				   (statsx_may_be_cut_short(root) || rel->rows > MAX_SORTED_ROWS);
-	ListCell *cell;
 
 	if (search.query == NULL || !search.query->sampler->enabled || !search.query->may_size_joins ||
 		!statsx_settings.correct_costs)
 		return;
-	foreach(cell, rel->pathlist)
-		lfirst(cell) = replace_loops(&search, lfirst(cell), ordered);
-	foreach(cell, rel->partial_pathlist)
-		lfirst(cell) = replace_loops(&search, lfirst(cell), ordered);
+	replace_in_paths(&search, rel->pathlist, ordered);
+	replace_in_paths(&search, rel->partial_pathlist, ordered);
 	set_cheapest(rel);
 }
