@@ -97,6 +97,7 @@ estimate_join_clauses(const StatsxQueryRows *query, const IndexPath *path, Claus
 	StatsxTableSet own = statsx_graph_tables(graph, rel->relids);
 	StatsxTableSet sources = 0;
 	StatsxClassSet classes = 0;
+	StatsxClassSet key;
 	bool with_hidden_rows = finds_hidden_rows(query, path);
 	Selectivity joint = 1;
 	double fanout;
@@ -118,10 +119,14 @@ estimate_join_clauses(const StatsxQueryRows *query, const IndexPath *path, Claus
 		return false;
 	from = statsx_next_bit(sources, -1);
 	to = statsx_next_bit(own, -1);
+	key = graph->tables[from]->classes & graph->tables[to]->classes;
+
+	/* The samples may lack a column that the query equates. */
+	if (classes == 0 || (classes & ~key) != 0)
+		return false;
 
 	/* A part of the key needs a sample index of its own.  Core's average will do for two tables. */
-	if (classes == 0 || (graph->tables[from]->scan != NULL &&
-						 classes != (graph->tables[from]->classes & graph->tables[to]->classes)))
+	if (graph->tables[from]->scan != NULL && classes != key)
 		return false;
 	fanout = statsx_join_fanout(graph, from, to, classes);
 	clauses->items[clauses->count - 1].joint = with_hidden_rows ?
