@@ -14,14 +14,13 @@
 
 #include "collect/compute/slots.h"
 #include "collect/parent.h"
-#include "collect/partition/members.h"
-#include "collect/partition/merge.h"
+#include "collect/partition/subtotal.h"
 #include "collect/table.h"
 #include "common/columns.h"
 #include "common/family.h"
 #include "compat.h"
 #include "datum/sample.h"
-#include "store/format/codec.h"
+#include "sketch/hash.h"
 #include "store/format/origin.h"
 #include "store/store.h"
 
@@ -73,54 +72,23 @@ count_member(TreeState *tree, Oid relid)
 	tree->pages += pages;
 	tree->complete &= header->complete;
 	if (header->rows > 0)
-	{
 		tree->members.headers = lappend(tree->members.headers, header);
-		tree->members.rows += header->rows;
-	}
 }
 
 /* A temporary child's rows must not reach a version that other sessions read. */
 static TreeState
 inspect_tree(Relation parent, const StatsxSpec *spec)
 {
-	TreeState tree = {.members.parent = RelationGetRelid(parent),
-					  .complete = true,
-					  .identity = statsx_spec_hash(parent, spec)};
+	TreeState tree = {.complete = true, .identity = statsx_spec_hash(parent, spec)};
 	ListCell *cell;
 
 	foreach(cell, statsx_tree_of(RelationGetRelid(parent)))
 		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE &&
 			statsx_is_temporary(lfirst_oid(cell)) == RelationUsesLocalBuffers(parent))
 			count_member(&tree, lfirst_oid(cell));
+	tree.members = statsx_members(RelationGetRelid(parent), tree.members.headers);
 	tree.complete &= tree.nmissing == 0;
 	return tree;
-}
-
-/* NULL if a member lacks the column.  Declared sizes are used where a member has them. */
-static StatsxColumn *
-merge_column(const StatsxMembers *members, AttrNumber attnum, StatsxShape shape, bool declared,
-			 StatsxDetail **detail)
-{
-	const StatsxType type = statsx_column_type(members->parent, attnum);
-	StatsxColumnMerge *merge = statsx_merge_begin(attnum, &type, &shape);
-	ListCell *cell;
-
-	foreach(cell, members->headers)
-	{
-		const StatsxHeader *header = lfirst(cell);
-		StatsxVersion *version = statsx_version_open(header);
-		AttrNumber own = statsx_map_column(members->parent, attnum, header->relid);
-		const StatsxColumn *column = declared ?
-										 statsx_version_column(version, own) :
-										 statsx_version_get(version, &statsx_column_part, own);
-
-		CHECK_FOR_INTERRUPTS();
-		if (column == NULL || column->type.typid != type.typid)
-			return NULL;
-		statsx_merge_add(merge, column, statsx_version_detail(version, own), header->rows);
-		statsx_version_close(version);
-	}
-	return statsx_merge_finish(merge, detail);
 }
 
 static void
@@ -157,7 +125,7 @@ put_merged_column(StatsxVersion *version, Relation parent, const StatsxMembers *
 {
 	StatsxDetail *detail;
 	StatsxColumn *column =
-		merge_column(members, attnum, statsx_shape_for_target(spec->target), false, &detail);
+		statsx_merge_column(members, attnum, statsx_shape_for_target(spec->target), &detail);
 	StatsxColumn *fine;
 
 	if (column == NULL)
@@ -167,8 +135,8 @@ put_merged_column(StatsxVersion *version, Relation parent, const StatsxMembers *
 	statsx_version_put_copy(version, &statsx_detail_part, attnum, detail);
 	if (spec->buckets == 0)
 		return;
-	fine = merge_column(members, attnum, statsx_shape_for_histogram(spec->buckets, spec->mcv_size),
-						true, NULL);
+	fine = statsx_merge_column(members, attnum,
+							   statsx_shape_for_histogram(spec->buckets, spec->mcv_size), NULL);
 	if (fine == NULL)
 		return;
 	fine->nslots = column->nslots;
@@ -191,20 +159,8 @@ put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
 			put_merged_column(version, parent, members, attnum, &spec->columns[attnum], samples);
 		MemoryContextReset(scratch);
 	}
-	for (int i = 0; i < spec->ngroups; i++)
-	{
-		StatsxGroup *group = statsx_merge_group(members, &spec->groups[i]);
-
-		MemoryContextSwitchTo(caller);
-		if (group != NULL)
-		{
-			group->collected_at = version->header.collected_at;
-			statsx_version_put_group(version, statsx_part_copy(&statsx_group_part, group));
-		}
-		MemoryContextSwitchTo(scratch);
-		MemoryContextReset(scratch);
-	}
 	MemoryContextSwitchTo(caller);
+	statsx_put_merged_groups(version, members, spec);
 	statsx_sample_put(version, samples, false);
 }
 
@@ -228,6 +184,9 @@ static void
 store_merged(const StatsxRelationState *relstate, const TreeState *tree)
 {
 	StatsxHeader header = relstate->header;
+	const StatsxSubtotals subtotals = statsx_subtotals_find(
+		&tree->members, relstate->spec, statsx_spec_hash(relstate->rel, relstate->spec),
+		!relstate->request->params.force);
 	StatsxVersion *version;
 
 	/* No first canary where the parent had versions before, and all leaves were collected by hand. */
@@ -240,9 +199,11 @@ store_merged(const StatsxRelationState *relstate, const TreeState *tree)
 	header.properties = psprintf("{\"merged_tables\": %d, \"tables_without_statistics\": %d}",
 								 list_length(tree->members.headers), tree->nmissing);
 	version = statsx_version_open(&header);
-	put_parts(version, relstate->rel, &tree->members, relstate->spec);
+	put_parts(version, relstate->rel, &subtotals.members, relstate->spec);
 	statsx_version_put_origins(version, merge_origins(&tree->members));
 	statsx_save_version(relstate, version, NULL);
+	if (version->header.id != 0)
+		statsx_subtotals_store(&subtotals, &version->header);
 }
 
 static void

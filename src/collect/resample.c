@@ -161,11 +161,9 @@ static void
 renew_merged(const StatsxRelationState *relstate, const StatsxHeader *header)
 {
 	uint64 sources;
-	StatsxMembers members = {header->relid, statsx_sample_sources(header, &sources), 0};
-	ListCell *cell;
+	const StatsxMembers members =
+		statsx_members(header->relid, statsx_sample_sources(header, &sources));
 
-	foreach(cell, members.headers)
-		members.rows += ((const StatsxHeader *) lfirst(cell))->rows;
 	store_sample(header, relstate,
 				 statsx_merge_samples(&members, statsx_spec_create(relstate->rel, NULL, true)),
 				 NULL, sources);

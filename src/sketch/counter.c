@@ -60,6 +60,7 @@ struct StatsxCounter
 	int limit; /* of entries until the next purge */
 	size_t max_bytes;
 	int64_t rows;
+	bool counts_batches;
 
 	Slot *slots;
 	StatsxKept *kept; /* beside the slots, out of the counting loop's cache lines */
@@ -300,6 +301,9 @@ purge(StatsxCounter *counter)
 		begin_overflow(counter);
 	cutoff = purge_cutoff(counter, &survivors);
 	counter->limit = survivors + thin_pinned(counter) + counter->capacity / 16;
+	/* Where nothing is counted, all hashes are admitted and a small table would only thrash. */
+	if (!counter->counts_batches)
+		counter->limit = counter->capacity;
 	while (nslots < 2 * (uint32_t) counter->limit)
 		nslots *= 2;
 	rebuild(counter, nslots, cutoff);
@@ -469,6 +473,7 @@ int
 statsx_counter_count(StatsxCounter *counter, const uint64_t *hashes, int n, uint16_t *wanted)
 {
 	counter->rows += n;
+	counter->counts_batches = true;
 	if (counter->sketch == NULL)
 		return count_exactly(counter, hashes, n, wanted);
 	return count_frequent(counter, hashes, n, wanted);

@@ -6,18 +6,37 @@
 #define STATSX_COLLECT_PARTITION_MEMBERS_H
 
 #include "collect/compute/spec.h"
+#include "datum/distribution.h"
 
 typedef struct StatsxMembers
 {
 	Oid parent;
 	List *headers; /* the newest StatsxHeader of each table that has rows and a version */
 	double rows;   /* in all of them */
+	double rate;   /* the share of those that the parent's row sample takes */
+
+	/* NULL, or by position: the subtotal (subtotal.h) that a header stands for, or 0. */
+	int64 *subtotals;
 } StatsxMembers;
+
+/* Of tables with those headers. */
+extern StatsxMembers statsx_members(Oid parent, List *headers);
+
+static inline int64
+statsx_member_subtotal(const StatsxMembers *members, int position)
+{
+	return members->subtotals ? members->subtotals[position] : 0;
+}
 
 /* Draws the parent's row sample from the members' own, as a list of StatsxSampleColumn. */
 extern List *statsx_merge_samples(const StatsxMembers *members, const StatsxSpec *spec);
 
-/* NULL if a member has neither the group nor, for a declared one, a sample of its columns. */
-extern StatsxGroup *statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec);
+/* NULL if a member lacks the column.  Without detail, it merges their declared histograms. */
+extern StatsxColumn *statsx_merge_column(const StatsxMembers *members, AttrNumber attnum,
+										 StatsxShape shape, StatsxDetail **detail);
+
+/* Leaves out a group if a member has neither it nor, for a declared one, a sample of its columns. */
+extern void statsx_put_merged_groups(StatsxVersion *version, const StatsxMembers *members,
+									 const StatsxSpec *spec);
 
 #endif

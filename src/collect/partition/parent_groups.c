@@ -7,11 +7,13 @@
 #include <math.h>
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "collect/compute/groups.h"
 #include "collect/partition/members.h"
 #include "collect/partition/merge.h"
 #include "common/columns.h"
+#include "store/format/subtotal_part.h"
 
 static StatsxGroupTally *
 create_tally(Oid relid, const StatsxGroupSpec *spec, bool of_sample)
@@ -67,16 +69,16 @@ group_from_sample(StatsxVersion *version, Oid parent, StatsxGroupSpec spec)
 
 /* It lies in the version's context. */
 static const StatsxGroup *
-member_group(StatsxVersion *version, Oid parent, const StatsxGroupSpec *spec)
+member_group(StatsxVersion *version, int64 subtotal, Oid parent, const StatsxGroupSpec *spec)
 {
 	MemoryContext caller = MemoryContextSwitchTo(version->context);
 	const Bitmapset *attnums =
 		statsx_map_columns(parent, statsx_spec_group_attnums(spec), version->header.relid);
 	const StatsxGroup *group =
-		statsx_version_get(version, &statsx_group_part, statsx_group_key(attnums));
+		statsx_subtotal_get(version, subtotal, &statsx_group_part, statsx_group_key(attnums));
 
-	if (group == NULL || group->ncolumns != spec->ncolumns || group->rows <= 0)
-		group = spec->declared ? group_from_sample(version, parent, *spec) : NULL;
+	if (group == NULL || !bms_equal(statsx_group_attnums(group), attnums) || group->rows <= 0)
+		group = spec->declared && subtotal == 0 ? group_from_sample(version, parent, *spec) : NULL;
 	MemoryContextSwitchTo(caller);
 	return group;
 }
@@ -110,8 +112,8 @@ add_combinations(StatsxGroupTally *tally, Oid parent, const StatsxGroup *group,
 	}
 }
 
-StatsxGroup *
-statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
+static StatsxGroup *
+merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 {
 	StatsxGroupTally *tally = create_tally(members->parent, spec, false);
 	StatsxDistinctUnion distinct = {0};
@@ -124,7 +126,9 @@ statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 	{
 		const StatsxHeader *header = lfirst(cell);
 		StatsxVersion *version = statsx_version_open(header);
-		const StatsxGroup *group = member_group(version, members->parent, spec);
+		const StatsxGroup *group =
+			member_group(version, statsx_member_subtotal(members, foreach_current_index(cell)),
+						 members->parent, spec);
 
 		CHECK_FOR_INTERRUPTS();
 		if (group == NULL)
@@ -145,4 +149,27 @@ statsx_merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 	merged->method = method;
 	merged->sketch = statsx_union_sketch(&distinct);
 	return merged;
+}
+
+void
+statsx_put_merged_groups(StatsxVersion *version, const StatsxMembers *members,
+						 const StatsxSpec *spec)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statsx group merge", ALLOCSET_DEFAULT_SIZES);
+
+	for (int i = 0; i < spec->ngroups; i++)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+		StatsxGroup *group = merge_group(members, &spec->groups[i]);
+
+		MemoryContextSwitchTo(caller);
+		if (group != NULL)
+		{
+			group->collected_at = version->header.collected_at;
+			statsx_version_put_group(version, statsx_part_copy(&statsx_group_part, group));
+		}
+		MemoryContextReset(scratch);
+	}
+	MemoryContextDelete(scratch);
 }

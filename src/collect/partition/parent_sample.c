@@ -17,6 +17,7 @@
 #include "datum/sample.h"
 #include "sketch/hash.h"
 #include "store/format/codec.h"
+#include "store/format/subtotal_part.h"
 
 /* Member m gives count[m] rows, which go to places[first[m]] and onwards. */
 typedef struct Draw
@@ -40,25 +41,9 @@ earlier_turn(const void *a, const void *b)
 		   (((const Turn *) a)->due < ((const Turn *) b)->due);
 }
 
-/* The share of all rows that every member can supply. */
-static double
-sampling_rate(const StatsxMembers *members)
-{
-	double rate = Min(statsx_settings.stored_sample_rows / members->rows, 1);
-	ListCell *cell;
-
-	foreach(cell, members->headers)
-	{
-		const StatsxHeader *header = lfirst(cell);
-
-		rate = Min(rate, header->sample_rows / header->rows);
-	}
-	return rate;
-}
-
 /* Fractions of a row carry over to the next member, so that small ones get their turn. */
 static Draw
-plan_draw(const StatsxMembers *members, double rate)
+plan_draw(const StatsxMembers *members)
 {
 	int nmembers = list_length(members->headers);
 	int most = statsx_settings.stored_sample_rows;
@@ -71,7 +56,7 @@ plan_draw(const StatsxMembers *members, double rate)
 	{
 		const StatsxHeader *header = list_nth(members->headers, m);
 
-		owed += rate * header->rows;
+		owed += members->rate * header->rows;
 		draw.first[m] = draw.nrows;
 		draw.count[m] = Min(Min((int) owed, header->sample_rows), most - draw.nrows);
 		owed -= draw.count[m];
@@ -87,23 +72,26 @@ plan_draw(const StatsxMembers *members, double rate)
 }
 
 static const StatsxSampleColumn *
-member_sample(StatsxVersion *version, AttrNumber attnum, int wanted)
+member_sample(StatsxVersion *version, int64 subtotal, AttrNumber attnum, int wanted)
 {
-	const StatsxSampleColumn *head =
-		wanted <= STATSX_SAMPLE_HEAD_ROWS ?
-			statsx_version_get(version, &statsx_sample_head_part, attnum) :
-			NULL;
+	const StatsxSampleColumn *head;
 
+	if (subtotal != 0)
+		return statsx_subtotal_get(version, subtotal, &statsx_sample_part, attnum);
+	head = wanted <= STATSX_SAMPLE_HEAD_ROWS &&
+				   version->header.sample_rows > 2 * STATSX_SAMPLE_HEAD_ROWS ?
+			   statsx_version_get(version, &statsx_sample_head_part, attnum) :
+			   NULL;
 	return head ? head : statsx_version_sample(version, attnum);
 }
 
 /* The column ends before the first row that a member has not kept of it. */
 static void
-gather(StatsxValues *column, const StatsxHeader *member, AttrNumber attnum, const int *places,
-	   int count)
+gather(StatsxValues *column, const StatsxHeader *member, int64 subtotal, AttrNumber attnum,
+	   const int *places, int count)
 {
 	StatsxVersion *version = statsx_version_open(member);
-	const StatsxSampleColumn *sample = member_sample(version, attnum, count);
+	const StatsxSampleColumn *sample = member_sample(version, subtotal, attnum, count);
 	int available = sample ? Min(count, sample->nrows) : 0;
 
 	if (available < count)
@@ -135,7 +123,8 @@ draw_column(const StatsxMembers *members, const Draw *draw, AttrNumber attnum)
 
 		CHECK_FOR_INTERRUPTS();
 		if (draw->count[m] > 0 && draw->places[draw->first[m]] < values.nrows)
-			gather(&values, member, statsx_map_column(members->parent, attnum, member->relid),
+			gather(&values, member, statsx_member_subtotal(members, m),
+				   statsx_map_column(members->parent, attnum, member->relid),
 				   &draw->places[draw->first[m]], draw->count[m]);
 	}
 	sample = statsx_sample_build(attnum, statsx_ops_create(&type), values.values, values.isnull,
@@ -154,7 +143,7 @@ statsx_merge_samples(const StatsxMembers *members, const StatsxSpec *spec)
 
 	if (members->headers == NIL)
 		return NIL;
-	draw = plan_draw(members, sampling_rate(members));
+	draw = plan_draw(members);
 	for (AttrNumber attnum = 1; attnum <= spec->ncolumns && draw.nrows > 0; attnum++)
 		if (spec->columns[attnum].sampled)
 			samples = lappend(samples, draw_column(members, &draw, attnum));

@@ -14,7 +14,7 @@
 #include "utils/xid8.h"
 
 #include "store/catalog/catalog.h"
-#include "store/catalog/storage.h"
+#include "store/catalog/table_storage.h"
 
 /* The columns of stored_version, in order: type, field, and the stem of its Datum conversions. */
 #define HEADER_COLUMNS(COLUMN) \
@@ -370,6 +370,33 @@ remove_parts(const StatsxHeader *header, StatsxPartTest test, const void *arg)
 	table_close(table, NoLock);
 	CommandCounterIncrement();
 	return freed;
+}
+
+int64
+statsx_table_storage_move_parts(const StatsxHeader *from, const StatsxHeader *to, char kind,
+								StatsxPartTest test, const void *arg)
+{
+	Relation table = statsx_catalog_open(&part_table, RowExclusiveLock);
+	StatsxScan *scan = scan_parts(from, kind, NULL, true);
+	Datum values[PART_WIDTH];
+	bool nulls[PART_WIDTH];
+	int64 moved = 0;
+
+	while (statsx_scan_next(scan, values, nulls))
+	{
+		StatsxStoredPart part = row_to_listing(values);
+		Size size = toast_raw_datum_size(values[PART_BYTES]);
+
+		values[PART_VERSION] = Int64GetDatum(to->id);
+		values[PART_COLLECTED_AT] = TimestampTzGetDatum(to->collected_at);
+		if (test(&part, arg) && statsx_scan_update(scan, values, nulls, true))
+			moved += (int64) size;
+		bms_free(part.attnums);
+	}
+	statsx_scan_end(scan);
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+	return moved;
 }
 
 bool

@@ -8,7 +8,7 @@ sales_rows() {
 		round(100000 * random()) / 100, 'shop ' || floor(300 * random() ^ 3) FROM generate_series(1, $2)"
 }
 
-# measure PARTITIONS ROWS_IN_EACH [TARGET]
+# measure PARTITIONS ROWS_IN_EACH TARGET
 measure() {
 	local table=sales_$1 label="$1 partitions" collect change column errors=()
 	collect="SELECT statsx.analyze_full('$table')"
@@ -31,7 +31,7 @@ measure() {
 	report "$label: stock ANALYZE" "${MS[analyze]}" ms
 	report "$label: first full collection" "${MS[first]}" ms
 	report "$label: full collection after one has changed" "${MS[again]}" ms
-	report "$label: speed-up over ANALYZE" "${MS[analyze]} / ${MS[again]}" x "${3:-}"
+	report "$label: speed-up over ANALYZE" "${MS[analyze]} / ${MS[again]}" x "$3"
 	report "$label: rows read, to those of the changed one" "$(sql <<-SQL
 		CALL wait_for_tasks();
 		$change \g /dev/null
@@ -50,4 +50,4 @@ measure() {
 }
 
 measure 200 "$(scaled 10000)" ">= 10"
-measure 2000 "$(scaled 1000)"
+measure 2000 "$(scaled 1000)" ">= 10"
