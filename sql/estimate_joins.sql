@@ -113,13 +113,14 @@ SELECT kb <= 100 AS bounded FROM cached;
 CREATE TABLE account AS SELECT i AS id, i % 5000 AS branch FROM generate_series(1, 20000) i;
 ALTER TABLE account ADD PRIMARY KEY (id);
 SELECT statsx.analyze_full('account') \gset
-SET statsx.cache_size = 0;
 SELECT estimate('TABLE account');
 RESET statsx.cache_size;
+SELECT used_bytes AS before_lookup FROM statsx.shared_cache \gset
 SELECT estimate('SELECT * FROM account WHERE id = 5 AND branch % 2 = 1');
-SELECT kb AS after_lookup FROM cached \gset
+SELECT used_bytes AS after_lookup FROM statsx.shared_cache \gset
 SELECT estimate('SELECT * FROM account WHERE id < 5 AND branch % 2 = 1');
-SELECT :after_lookup < 100 AS no_sample, kb > :after_lookup + 200 AS sample FROM cached;
+SELECT :after_lookup - :before_lookup < 100000 AS no_sample, used_bytes > :after_lookup + 200000 AS sample
+FROM statsx.shared_cache;
 
 -- Past the limits on key columns, equalities and tables, the rest is left to core.
 SELECT string_agg('i AS c' || n, ', ') AS columns FROM generate_series(1, 70) n \gset

@@ -57,13 +57,15 @@ BEGIN
                               WHERE status IN ('PENDING', 'RUNNING')$q$, timeout);
 END $$;
 
--- Runs SQL that writes statsx's own tables, which are materialized views.
+-- Runs SQL that writes statsx's own tables, which are materialized views.  It writes every header
+-- too, as any change to a version does: the shared cache would go on serving the old parts.
 CREATE PROCEDURE tamper(command text) LANGUAGE plpgsql AS $$
 DECLARE
     own oid[] := ARRAY(SELECT oid FROM pg_class
                        WHERE relnamespace = 'statsx'::regnamespace AND relkind = 'm');
 BEGIN
     UPDATE pg_class SET relkind = 'r', relhasrules = false WHERE oid = ANY (own);
+    UPDATE statsx.stored_version SET id = id;
     EXECUTE command;
     UPDATE pg_class SET relkind = 'm', relhasrules = true WHERE oid = ANY (own);
 END $$;

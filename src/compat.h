@@ -168,11 +168,13 @@
 #define statsx_run_conditions(path) ((path)->winclause->runCondition)
 #endif
 
-/* 17 renamed ShmemVariableCache. */
+/* 17 renamed ShmemVariableCache, and took its number out of PGPROC. */
 #if PG_VERSION_NUM >= 170000
 #define statsx_completed_transactions() (TransamVariables->xactCompletionCount)
+#define statsx_proc_number() MyProcNumber
 #else
 #define statsx_completed_transactions() (ShmemVariableCache->xactCompletionCount)
+#define statsx_proc_number() (MyProc->pgprocno)
 #endif
 
 /* 18 added virtual generated columns, and an argument to two functions. */

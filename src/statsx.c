@@ -11,6 +11,7 @@
 #include "api/commands/erase.h"
 #include "api/commands/installation.h"
 #include "common/settings.h"
+#include "common/shared_cache.h"
 #include "estimate/dynamic/activity.h"
 #include "hooks.h"
 #include "observe/execution.h"
@@ -41,6 +42,7 @@ _PG_init(void)
 		return;
 	statsx_preloaded = true;
 	statsx_settings_init();
+	statsx_shared_cache_init();
 	statsx_cache_init();
 	statsx_pending_init();
 	statsx_approximate_init();

@@ -32,6 +32,7 @@ typedef struct StatsxSettings
 	int sample_rows;
 	int stored_sample_rows;
 	int cache_size_kb;
+	int shared_cache_size_mb;
 	int max_store_size_kb;
 
 	bool auto_collect;

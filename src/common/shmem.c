@@ -50,7 +50,8 @@ statsx_shmem_attach(void)
 			*area->locks = GetNamedLWLockTranche(area->name);
 		if (found)
 			continue;
-		memset(*area->address, 0, size);
+		if (!area->unzeroed)
+			memset(*area->address, 0, size);
 		if (area->init != NULL)
 			area->init();
 	}

@@ -17,6 +17,7 @@ typedef struct StatsxShmemArea
 	LWLock **lock;		  /* and that of its one lock */
 	LWLockPadded **locks; /* or of all its locks */
 	void (*init)(void);	  /* optional; called when the area is new, and all zeros */
+	bool unzeroed;		  /* or not, so that pages take no memory until they are used */
 } StatsxShmemArea;
 
 /* Call from an init function. */

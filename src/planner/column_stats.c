@@ -27,6 +27,7 @@
 #include "planner/planning.h"
 #include "planner/relation_size.h"
 #include "store/format/expression_key.h"
+#include "store/format/shared_part.h"
 
 /* A pg_statistic row under construction. */
 typedef struct StatisticRow
@@ -133,28 +134,66 @@ fill_row(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
 	add_standard_slots(row, column, join_mcv);
 }
 
+typedef struct RowRequest
+{
+	const StatsxColumn *column;
+	bool join_mcv;
+} RowRequest;
+
+static void *
+make_tuple(void *arg)
+{
+	const RowRequest *request = arg;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurTransactionContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	Relation pg_statistic = table_open(StatisticRelationId, AccessShareLock);
+	StatisticRow row = {0};
+	HeapTuple tuple;
+
+	fill_row(&row, request->column, request->join_mcv);
+	MemoryContextSwitchTo(caller);
+	tuple = heap_form_tuple(RelationGetDescr(pg_statistic), row.values, row.nulls);
+	table_close(pg_statistic, AccessShareLock);
+	MemoryContextDelete(scratch);
+	return tuple;
+}
+
+static void
+write_tuple(StringInfo out, const void *object)
+{
+	const HeapTupleData *tuple = object;
+
+	statsx_write_array(out, tuple->t_data, (int) tuple->t_len, 1);
+}
+
+static void *
+read_tuple(StatsxReader *in)
+{
+	HeapTuple tuple = palloc0(sizeof(HeapTupleData));
+	int length;
+
+	tuple->t_data = statsx_read_array(in, &length, 1);
+	tuple->t_len = length;
+	return tuple;
+}
+
+static const StatsxPartKind tuple_kind = {'=', write_tuple, read_tuple};
+
 /* Core asks for a column dozens of times a plan, so the row is kept with the column. */
 static HeapTuple
 statistic_tuple(StatsxColumn *column, bool join_mcv)
 {
-	MemoryContext scratch;
-	MemoryContext caller;
-	StatisticRow row = {0};
-	Relation pg_statistic;
+	if (column->served.rows[join_mcv] == NULL)
+	{
+		RowRequest request = {column, join_mcv};
+		StatsxSharedPart part = {column->served.scope, &tuple_kind, join_mcv, &request};
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(column));
 
-	if (column->served[join_mcv] != NULL)
-		return column->served[join_mcv];
-	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(scratch);
-	fill_row(&row, column, join_mcv);
-	pg_statistic = table_open(StatisticRelationId, AccessShareLock);
-	MemoryContextSwitchTo(GetMemoryChunkContext(column));
-	column->served[join_mcv] =
-		heap_form_tuple(RelationGetDescr(pg_statistic), row.values, row.nulls);
-	table_close(pg_statistic, AccessShareLock);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
-	return column->served[join_mcv];
+		column->served.rows[join_mcv] = statsx_shared_get_or_make(&part, make_tuple);
+		MemoryContextSwitchTo(caller);
+	}
+	return column->served.rows[join_mcv];
 }
 
 static void

@@ -14,6 +14,7 @@
 
 #include "common/settings.h"
 #include "common/type.h"
+#include "sketch/hash.h"
 #include "store/cache.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/collectable.h"
@@ -71,6 +72,8 @@ discard(Entry *entry)
 	slots_delete(by_key, STATSX_STATS_KEY(entry->table.relid, entry->table.inherited));
 	dlist_delete(&entry->recency);
 	total_size -= entry->size;
+	if (entry->table.scope.pins != NULL)
+		entry->table.scope.pins->closed = true;
 	statsx_cache_discards++;
 	statsx_cache_discard(entry->table.context);
 }
@@ -145,6 +148,7 @@ statsx_cache_unpin(void)
 {
 	if (--pins > 0)
 		return;
+	statsx_pins_release_all();
 	measure_recent();
 	while (total_size > (Size) statsx_settings.cache_size_kb * 1024)
 		discard(dlist_tail_element(Entry, recency, &entries));
@@ -171,6 +175,18 @@ fill(StatsxCachedTable *table)
 	list_free_deep(headers);
 }
 
+static StatsxScope
+table_scope(const StatsxCachedTable *table)
+{
+	bool temporary = statsx_is_temporary(table->relid);
+	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	StatsxPins *table_pins = temporary ? NULL : statsx_pins_create(table->relid, 0);
+
+	MemoryContextSwitchTo(caller);
+	return (StatsxScope){table_pins,
+						 statsx_hash_combine(statsx_installation_oid(), table->inherited)};
+}
+
 /* The entry is linked in before it is filled, so that an invalidation meanwhile is not missed. */
 static Entry *
 create_entry(Oid relid, bool inherited)
@@ -181,6 +197,7 @@ create_entry(Oid relid, bool inherited)
 	bool found;
 
 	entry->table = (StatsxCachedTable){.relid = relid, .inherited = inherited, .context = context};
+	entry->table.scope = table_scope(&entry->table);
 	entry->last_pin = current_pin;
 	slots_insert(by_key, STATSX_STATS_KEY(relid, inherited), &found)->entry = entry;
 	dlist_push_head(&entries, &entry->recency);
@@ -211,7 +228,8 @@ statsx_cache_lookup(Oid relid, bool inherited)
 		by_key = slots_create(cache_context, 32, NULL);
 	}
 	slot = slots_lookup(by_key, STATSX_STATS_KEY(relid, inherited));
-	if (slot != NULL && slot->entry->table.readable)
+	if (slot != NULL && slot->entry->table.readable &&
+		statsx_pins_renew(slot->entry->table.scope.pins))
 	{
 		slot->entry->last_pin = current_pin;
 		dlist_move_head(&entries, &slot->entry->recency);
@@ -237,6 +255,9 @@ statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header)
 	caller = MemoryContextSwitchTo(table->context);
 	version = statsx_version_open(header);
 	version->nowait = true;
+	if (TransactionIdIsValid(header->revision))
+		version->scope = statsx_subscope(statsx_subscope(table->scope, header->id),
+										 statsx_hash_combine(header->collected_at, header->revision));
 	table->versions = lappend(table->versions, version);
 	MemoryContextSwitchTo(caller);
 	return version;

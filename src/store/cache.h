@@ -2,7 +2,8 @@
  * cache.h
  *    This backend's cache of the versions that planning needs.
  *
- * Entries are dropped by relcache invalidation, and least recently used first
+ * Their arrays mostly lie in the shared cache.  Entries are dropped by relcache
+ * invalidation, when one of those was evicted, and least recently used first
  * beyond statsx.cache_size.  Nothing is freed between statsx_cache_pin() and
  * statsx_cache_unpin(), so pointers stay good throughout a planning.
  */
@@ -20,6 +21,7 @@ typedef struct StatsxCachedTable
 	StatsxTableConfig config;
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
+	StatsxScope scope;	   /* of what is shared about the table; not for a temporary one */
 	List *versions;		   /* private */
 	List *block_samples;   /* for block_sample_cache.c; allocate in context */
 	void *last_check;	   /* for the query trigger; likewise */

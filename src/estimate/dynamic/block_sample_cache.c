@@ -433,7 +433,7 @@ statsx_cached_sample_leaf_column(StatsxCachedSample *cached, AttrNumber attnum)
 			MemoryContextAlloc(GetMemoryChunkContext(column), sizeof(StatsxColumn));
 		*column->for_leaves = *whole;
 		column->for_leaves->stadistinct = rint(-whole->stadistinct * whole->rows);
-		memset(column->for_leaves->served, 0, sizeof(column->for_leaves->served));
+		column->for_leaves->served = (StatsxServed){.scope = statsx_subscope(whole->served.scope, 0)};
 	}
 	return column->for_leaves;
 }

@@ -69,7 +69,7 @@ copy_result(const ExtrapolationState *state, const StatsxColumn *column)
 	copy->counts = duplicate(state, column->counts, column->nmcv * sizeof(double));
 	copy->bounds = duplicate(state, column->bounds, column->nbounds * sizeof(Datum));
 	copy->join_bounds = duplicate(state, column->join_bounds, column->njoin_bounds * sizeof(Datum));
-	memset(copy->served, 0, sizeof(copy->served));
+	copy->served = (StatsxServed){0};
 	copy->method = STATSX_SAMPLE;
 	copy->rows *= scale;
 	copy->nulls *= scale;

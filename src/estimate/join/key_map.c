@@ -13,7 +13,9 @@
 #include "estimate/dynamic/cdf.h"
 #include "estimate/join/key_map.h"
 #include "estimate/table/shrinkage.h"
+#include "sketch/hash.h"
 #include "store/cache.h"
+#include "store/format/shared_part.h"
 
 /* Key maps kept per target key: enough for two arms and two strata. */
 #define MAX_KEY_MAPS_PER_TARGET 4
@@ -207,58 +209,161 @@ measure_fanout(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 	key_map->skew = Max(squares / source->table_rows / (key_map->fanout * key_map->fanout), 1);
 }
 
+typedef struct MapRequest
+{
+	const StatsxSampleIndex *source;
+	const StatsxSampleIndex *target;
+	const StatsxKeyMap *summary;
+} MapRequest;
+
+static void *
+make_summary(void *arg)
+{
+	const MapRequest *request = arg;
+	StatsxKeyMap *key_map = palloc0(sizeof(StatsxKeyMap));
+
+	key_map->partners = pair_keys(request->source, request->target);
+	estimate_unseen_matches(key_map, request->source, request->target);
+	measure_fanout(key_map, request->source, request->target);
+	pfree(key_map->partners);
+	key_map->partners = NULL;
+	return key_map;
+}
+
+static void *
+make_complete(void *arg)
+{
+	const MapRequest *request = arg;
+	StatsxKeyMap *key_map = palloc(sizeof(StatsxKeyMap));
+
+	*key_map = *request->summary;
+	key_map->source_keys = request->source->nkeys;
+	key_map->partners = pair_keys(request->source, request->target);
+	key_map->bins = palloc(request->source->nkeys);
+	assign_bins(key_map, request->source, request->target);
+	return key_map;
+}
+
+static void
+write_key_map(StringInfo out, const void *object)
+{
+	const StatsxKeyMap *key_map = object;
+
+	statsx_write_array(out, key_map, 1, sizeof(StatsxKeyMap));
+	if (key_map->partners == NULL)
+		return;
+	statsx_write_array(out, key_map->partners, key_map->source_keys, sizeof(uint16));
+	statsx_write_array(out, key_map->bins, key_map->source_keys, sizeof(uint8));
+	for (int bin = 0; bin < STATSX_KEY_BINS; bin++)
+		statsx_write_rowset(out, key_map->bin_rows[bin]);
+}
+
+static void *
+read_key_map(StatsxReader *in)
+{
+	int nkeys = ((const MapRequest *) in->arg)->source->nkeys;
+	StatsxKeyMap *key_map = statsx_read_struct(in, sizeof(StatsxKeyMap));
+
+	if (key_map->partners == NULL)
+		return key_map;
+	key_map->partners = statsx_read_parallel_array(in, nkeys, sizeof(uint16));
+	key_map->bins = statsx_read_parallel_array(in, nkeys, sizeof(uint8));
+	for (int bin = 0; bin < STATSX_KEY_BINS; bin++)
+		key_map->bin_rows[bin] = statsx_read_rowset(in);
+	return key_map;
+}
+
+static const StatsxPartKind summary_kind = {'-', write_key_map, read_key_map};
+static const StatsxPartKind complete_kind = {'+', write_key_map, read_key_map};
+
+/* A key map has pins of its own, since it goes whenever either sample does. */
+static StatsxScope
+scope_of_pair(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
+{
+	const StatsxPins *own = source->scope.pins;
+	const StatsxPins *other = target->scope.pins;
+
+	if (own == NULL || other == NULL)
+		return (StatsxScope){0};
+	return (StatsxScope){statsx_pins_create(own->relid, own->group ? own->group : other->group),
+						 statsx_hash_combine(source->scope.id ^ source->fingerprint,
+											 target->scope.id ^ target->fingerprint)};
+}
+
+static StatsxKeyMap *
+get_summary(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
+{
+	MemoryContext context = AllocSetContextCreate(
+		target->transient ? target->context : source->context, "statsx key map",
+		ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	MapRequest request = {source, target, NULL};
+	StatsxSharedPart part = {scope_of_pair(source, target), &summary_kind, 0, &request};
+	StatsxKeyMap *key_map = statsx_shared_get_or_make(&part, make_summary);
+
+	MemoryContextSwitchTo(caller);
+	key_map->context = context;
+	key_map->scope = part.scope;
+	key_map->target_fingerprint = target->fingerprint;
+	key_map->target_name = target->name;
+	key_map->target_keys = target->nkeys;
+	return key_map;
+}
+
 /* A planning that is under way may still use the key map. */
 static void
-retire_oldest_key_map(StatsxSampleIndex *source, uint32 target_name)
+forget(StatsxSampleIndex *source, StatsxKeyMap *key_map)
 {
+	source->key_maps = list_delete_ptr(source->key_maps, key_map);
+	statsx_cache_discard(key_map->context);
+}
+
+static void
+keep(StatsxSampleIndex *source, StatsxKeyMap *key_map)
+{
+	MemoryContext caller = MemoryContextSwitchTo(source->context);
 	StatsxKeyMap *oldest = NULL;
 	int count = 0;
 	ListCell *cell;
 
 	foreach(cell, source->key_maps)
-		if (((StatsxKeyMap *) lfirst(cell))->target_name == target_name && count++ == 0)
+		if (((StatsxKeyMap *) lfirst(cell))->target_name == key_map->target_name && count++ == 0)
 			oldest = lfirst(cell);
-	if (count < MAX_KEY_MAPS_PER_TARGET)
-		return;
-	source->key_maps = list_delete_ptr(source->key_maps, oldest);
-	statsx_cache_discard(oldest->context);
+	if (count >= MAX_KEY_MAPS_PER_TARGET)
+		forget(source, oldest);
+	source->key_maps = lappend(source->key_maps, key_map);
+	MemoryContextSwitchTo(caller);
+}
+
+static StatsxKeyMap *
+find(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
+{
+	const List *key_maps = source->key_maps;
+	ListCell *cell;
+
+	foreach(cell, key_maps)
+	{
+		StatsxKeyMap *key_map = lfirst(cell);
+
+		if (key_map->target_fingerprint == target->fingerprint &&
+			key_map->target_keys == target->nkeys)
+			return key_map;
+	}
+	return NULL;
 }
 
 StatsxKeyMap *
 statsx_key_map(StatsxSampleIndex *source, const StatsxSampleIndex *target)
 {
-	MemoryContext context;
-	MemoryContext caller;
-	StatsxKeyMap *key_map;
-	ListCell *cell;
+	StatsxKeyMap *key_map = find(source, target);
 
-	foreach(cell, source->key_maps)
-	{
-		key_map = lfirst(cell);
-		if (key_map->target_fingerprint == target->fingerprint &&
-			key_map->target_keys == target->nkeys)
-			return key_map;
-	}
-
-	context = AllocSetContextCreate(target->transient ? target->context : source->context,
-									"statsx key map", ALLOCSET_SMALL_SIZES);
-	key_map = MemoryContextAlloc(context, sizeof(StatsxKeyMap));
-	*key_map = (StatsxKeyMap){.context = context,
-							  .target_fingerprint = target->fingerprint,
-							  .target_name = target->name,
-							  .target_keys = target->nkeys,
-							  .partners = pair_keys(source, target)};
-	estimate_unseen_matches(key_map, source, target);
-	measure_fanout(key_map, source, target);
-	pfree(key_map->partners);
-	key_map->partners = NULL;
-	if (target->transient)
+	if (key_map != NULL && statsx_pins_renew(key_map->scope.pins))
 		return key_map;
-
-	retire_oldest_key_map(source, target->name);
-	caller = MemoryContextSwitchTo(source->context);
-	source->key_maps = lappend(source->key_maps, key_map);
-	MemoryContextSwitchTo(caller);
+	if (key_map != NULL)
+		forget(source, key_map);
+	key_map = get_summary(source, target);
+	if (!target->transient)
+		keep(source, key_map);
 	return key_map;
 }
 
@@ -266,15 +371,17 @@ void
 statsx_key_map_complete(StatsxKeyMap *key_map, const StatsxSampleIndex *source,
 						const StatsxSampleIndex *target)
 {
-	StatsxKeyMap complete = *key_map;
+	MapRequest request = {source, target, key_map};
+	StatsxSharedPart part = {key_map->scope, &complete_kind, 0, &request};
+	const StatsxKeyMap *complete;
 	MemoryContext caller;
 
 	if (key_map->partners != NULL)
 		return;
 	caller = MemoryContextSwitchTo(key_map->context);
-	complete.partners = pair_keys(source, target);
-	complete.bins = palloc(source->nkeys);
-	assign_bins(&complete, source, target);
-	*key_map = complete;
+	complete = statsx_shared_get_or_make(&part, make_complete);
 	MemoryContextSwitchTo(caller);
+	key_map->partners = complete->partners;
+	key_map->bins = complete->bins;
+	memcpy(key_map->bin_rows, complete->bin_rows, sizeof(key_map->bin_rows));
 }

@@ -33,9 +33,11 @@ typedef struct StatsxKeyMap
 
 	/* private */
 	MemoryContext context;
+	StatsxScope scope;
 	uint64 target_fingerprint;
 	uint32 target_name;
 	int target_keys;
+	int source_keys; /* once it is complete */
 } StatsxKeyMap;
 
 /* Valid until the planning ends. */

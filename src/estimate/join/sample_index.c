@@ -8,9 +8,6 @@
  */
 #include "postgres.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -19,6 +16,8 @@
 #include "estimate/join/sample_index.h"
 #include "estimate/table/derived.h"
 #include "estimate/table/shrinkage.h"
+#include "sketch/hash.h"
+#include "store/format/shared_part.h"
 
 /* Good-Turing smoothing applies up to this many hits, if at least this many keys have as many. */
 #define MAX_SMOOTHED_HITS 6
@@ -196,12 +195,12 @@ allocate_arrays(const Builder *builder)
 
 	for (int i = 0; i < builder->nentries; i++)
 		nkeys += i == 0 || ENTRY_HASH(builder->entries[i]) != ENTRY_HASH(builder->entries[i - 1]);
-	index->row_keys = MemoryContextAlloc(index->context, index->nrows * sizeof(uint16));
-	index->rows = MemoryContextAlloc(index->context, index->nrows * sizeof(uint16));
-	index->hashes = MemoryContextAlloc(index->context, nkeys * sizeof(uint32));
-	index->counts = MemoryContextAllocZero(index->context, nkeys * sizeof(float4));
-	index->listed = MemoryContextAllocZero(index->context, nkeys);
-	index->first = MemoryContextAlloc(index->context, (nkeys + 1) * sizeof(uint16));
+	index->row_keys = palloc(index->nrows * sizeof(uint16));
+	index->rows = palloc0(index->nrows * sizeof(uint16));
+	index->hashes = palloc(nkeys * sizeof(uint32));
+	index->counts = palloc0(nkeys * sizeof(float4));
+	index->listed = palloc0(nkeys);
+	index->first = palloc((nkeys + 1) * sizeof(uint16));
 	memset(index->row_keys, 0xFF, index->nrows * sizeof(uint16));
 }
 
@@ -327,13 +326,9 @@ estimate_run_counts(StatsxSampleIndex *index)
 static void
 find_null_rows(StatsxSampleIndex *index)
 {
-	MemoryContext caller;
-
 	if (index->first[index->nkeys] == index->nrows)
 		return;
-	caller = MemoryContextSwitchTo(index->context);
 	index->null_rows = statsx_rowset_empty(index->nrows);
-	MemoryContextSwitchTo(caller);
 	for (int row = 0; row < index->nrows; row++)
 		if (index->row_keys[row] == STATSX_NO_KEY)
 			statsx_rowset_add(index->null_rows, row);
@@ -349,21 +344,31 @@ take_fingerprint(StatsxSampleIndex *index)
 	index->fingerprint = XXH3_64bits_withSeed(index->row_keys, index->nrows * sizeof(uint16), hash);
 }
 
-static StatsxSampleIndex *
-build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *attnums)
+typedef struct IndexRequest
 {
+	const StatsxRelSample *rel_sample;
+	int ncolumns;
+	const AttrNumber *attnums;
+} IndexRequest;
+
+static void *
+build_index(void *arg)
+{
+	const IndexRequest *request = arg;
+	const StatsxRelSample *rel_sample = request->rel_sample;
+	int ncolumns = request->ncolumns;
 	StatsxVersion *version = rel_sample->version;
-	StatsxSampleIndex *index = MemoryContextAllocZero(version->context, sizeof(StatsxSampleIndex));
+	StatsxSampleIndex *index = palloc0(sizeof(StatsxSampleIndex));
 	Builder builder = {.index = index, .ncolumns = ncolumns};
+	MemoryContext scratch =
+		AllocSetContextCreate(CurTransactionContext, "statsx sample index", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
 
 	index->name = murmurhash32(rel_sample->relid);
-	index->relid = rel_sample->relid;
-	index->transient = rel_sample->transient;
-	index->context = version->context;
 	index->nrows = PG_INT32_MAX;
 	for (int c = 0; c < ncolumns; c++)
 	{
-		builder.columns[c] = rel_sample->columns[attnums[c]];
+		builder.columns[c] = rel_sample->columns[request->attnums[c]];
 		index->name = hash_combine(index->name, builder.columns[c]->attnum);
 		builder.ops[c] = statsx_ops_create(&builder.columns[c]->type);
 		index->nrows = Min(index->nrows, builder.columns[c]->nrows);
@@ -379,6 +384,7 @@ build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *a
 	add_sampled_rows(&builder);
 	add_mcv_keys(&builder);
 	sort_entries(&builder);
+	MemoryContextSwitchTo(caller);
 	allocate_arrays(&builder);
 	number_keys(&builder);
 	find_null_rows(index);
@@ -390,6 +396,66 @@ build_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrNumber *a
 	for (int k = 0; k < index->nkeys; k++)
 		index->squared_counts += (double) index->counts[k] * index->counts[k];
 	take_fingerprint(index);
+	MemoryContextDelete(scratch);
+	return index;
+}
+
+static void
+write_index(StringInfo out, const void *object)
+{
+	const StatsxSampleIndex *index = object;
+
+	statsx_write_array(out, index, 1, sizeof(StatsxSampleIndex));
+	statsx_write_rowset(out, index->null_rows);
+	statsx_write_array(out, index->row_keys, index->nrows, sizeof(uint16));
+	statsx_write_array(out, index->hashes, index->nkeys, sizeof(uint32));
+	statsx_write_array(out, index->counts, index->nkeys, sizeof(float4));
+	statsx_write_array(out, index->listed, index->nkeys, sizeof(bool));
+	statsx_write_array(out, index->first, index->nkeys + 1, sizeof(uint16));
+	statsx_write_array(out, index->rows, index->nrows, sizeof(uint16));
+}
+
+static void *
+read_index(StatsxReader *in)
+{
+	const IndexRequest *request = in->arg;
+	StatsxSampleIndex *index = statsx_read_struct(in, sizeof(StatsxSampleIndex));
+
+	index->scope = in->scope;
+	index->null_rows = statsx_read_rowset(in);
+	index->row_keys = statsx_read_parallel_array(in, index->nrows, sizeof(uint16));
+	index->hashes = statsx_read_parallel_array(in, index->nkeys, sizeof(uint32));
+	index->counts = statsx_read_parallel_array(in, index->nkeys, sizeof(float4));
+	index->listed = statsx_read_parallel_array(in, index->nkeys, sizeof(bool));
+	index->first = statsx_read_parallel_array(in, index->nkeys + 1, sizeof(uint16));
+	index->rows = statsx_read_parallel_array(in, index->nrows, sizeof(uint16));
+	if (index->runs != NULL)
+		index->runs = request->rel_sample->columns[request->attnums[index->runs_position]];
+	return index;
+}
+
+static const StatsxPartKind index_kind = {'>', write_index, read_index};
+
+static StatsxSampleIndex *
+get_index(IndexRequest request)
+{
+	StatsxVersion *version = request.rel_sample->version;
+	StatsxSharedPart part = {version->scope, &index_kind, version->sampled_at, &request};
+	MemoryContext caller = MemoryContextSwitchTo(version->context);
+	StatsxSampleIndex *index;
+
+	for (int c = 0; c < request.ncolumns; c++)
+	{
+		const StatsxSampleColumn *column = request.rel_sample->columns[request.attnums[c]];
+
+		part.key = statsx_hash_combine(part.key, (uint64) column->nrows << 16 | column->attnum);
+		part.key = statsx_hash_combine(part.key, column->type.layout ^ column->type.collation);
+	}
+	index = statsx_shared_get_or_make(&part, build_index);
+	MemoryContextSwitchTo(caller);
+	index->relid = request.rel_sample->relid;
+	index->transient = request.rel_sample->transient;
+	index->context = version->context;
 	return index;
 }
 
@@ -403,15 +469,7 @@ statsx_sample_index(const StatsxRelSample *rel_sample, int ncolumns, const AttrN
 		own[c] = rel_sample->columns[attnums[c]]->attnum;
 	slot = statsx_derived(rel_sample->version, STATSX_DERIVED_SAMPLE_INDEX, ncolumns, own);
 	if (*slot == NULL)
-	{
-		MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx sample index",
-													  ALLOCSET_DEFAULT_SIZES);
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-		*slot = build_index(rel_sample, ncolumns, attnums);
-		MemoryContextSwitchTo(caller);
-		MemoryContextDelete(scratch);
-	}
+		*slot = get_index((IndexRequest){rel_sample, ncolumns, attnums});
 	return *slot;
 }
 

@@ -21,6 +21,7 @@ typedef struct StatsxSampleIndex
 	Oid relid;
 	bool transient; /* see StatsxRelSample */
 	MemoryContext context;
+	StatsxScope scope; /* if it is shared */
 	double table_rows;
 	int nrows;
 	StatsxRowSet *null_rows; /* NULL if there are none */

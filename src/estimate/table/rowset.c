@@ -47,6 +47,21 @@ statsx_rowset_copy(const StatsxRowSet *set)
 	return memcpy(palloc(set_size(set->nrows)), set, set_size(set->nrows));
 }
 
+void
+statsx_write_rowset(StringInfo out, const StatsxRowSet *set)
+{
+	statsx_write_array(out, set, set != NULL ? (int) set_size(set->nrows) : 0, 1);
+}
+
+StatsxRowSet *
+statsx_read_rowset(StatsxReader *in)
+{
+	int size;
+	StatsxRowSet *set = statsx_read_array(in, &size, 1);
+
+	return size > 0 ? set : NULL;
+}
+
 #ifdef __SSE2__
 /* One bit for each of 64 codes.  SSE2 compares signed, so both sides are shifted by half the range. */
 static inline uint64

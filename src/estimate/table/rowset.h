@@ -39,6 +39,10 @@ extern int statsx_rowset_count_common(const StatsxRowSet *a, const StatsxRowSet 
 /* Writes the first members, at most limit of them, and returns their number. */
 extern int statsx_rowset_list(const StatsxRowSet *set, int limit, uint16 *rows);
 
+/* For sharing.  The set may be NULL, and the one that is read lies in the reader's bytes. */
+extern void statsx_write_rowset(StringInfo out, const StatsxRowSet *set);
+extern StatsxRowSet *statsx_read_rowset(StatsxReader *in);
+
 static inline bool
 statsx_rowset_has(const StatsxRowSet *set, unsigned row)
 {

@@ -347,6 +347,16 @@ statsx_scan_next(StatsxScan *scan, Datum *values, bool *nulls)
 	return true;
 }
 
+TransactionId
+statsx_scan_committed_xmin(const StatsxScan *scan)
+{
+	HeapTupleHeader row = scan->current->t_data;
+
+	return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row)) ?
+			   InvalidTransactionId :
+			   HeapTupleHeaderGetRawXmin(row);
+}
+
 void
 statsx_scan_end(StatsxScan *scan)
 {

@@ -73,6 +73,9 @@ extern StatsxScan *statsx_scan_begin(Relation table, int nkeys, const Datum *key
 extern bool statsx_scan_next(StatsxScan *scan, Datum *values, bool *nulls);
 extern void statsx_scan_end(StatsxScan *scan);
 
+/* The transaction that wrote the current row; InvalidTransactionId if it is this one. */
+extern TransactionId statsx_scan_committed_xmin(const StatsxScan *scan);
+
 /*
  * A scan for reading, which opens and closes the table itself.  Without wait it
  * returns NULL if the table is missing, or if it or any part of it is locked.

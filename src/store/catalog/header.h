@@ -75,6 +75,9 @@ typedef struct StatsxHeader
 	int nrunning;
 	TransactionId running[STATSX_MAX_RUNNING];
 
+	/* Who wrote the header's row, as any change to the parts does; 0 unless that has committed. */
+	TransactionId revision;
+
 	/* The rest may change after the version is stored. */
 	int64 rank; /* of the live versions, the one of highest rank is the newest */
 	StatsxStatus status;

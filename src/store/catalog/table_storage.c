@@ -185,7 +185,12 @@ read_headers(Oid relid, bool wait, List **headers)
 	if (scan == NULL)
 		return false;
 	while (statsx_scan_next(scan, values, nulls))
-		*headers = lappend(*headers, row_to_header(values, nulls));
+	{
+		StatsxHeader *header = row_to_header(values, nulls);
+
+		header->revision = statsx_scan_committed_xmin(scan);
+		*headers = lappend(*headers, header);
+	}
 	statsx_scan_end(scan);
 	return true;
 }

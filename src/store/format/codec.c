@@ -25,7 +25,6 @@
 #include "store/format/codec.h"
 
 #define MAGIC 0x7873 /* "sx" */
-#define FORMAT 2	 /* 1 has no layouts */
 
 typedef struct Frame
 {
@@ -128,6 +127,34 @@ statsx_read_array(StatsxReader *in, int *count, Size item_size)
 	items = take(in, n * item_size);
 	*count = in->failed ? 0 : n;
 	return items;
+}
+
+void *
+statsx_read_parallel_array(StatsxReader *in, int count, Size item_size)
+{
+	int found;
+	void *items = statsx_read_array(in, &found, item_size);
+
+	in->failed |= found != count;
+	return items;
+}
+
+void *
+statsx_read_struct(StatsxReader *in, Size size)
+{
+	const void *bytes = statsx_read_parallel_array(in, 1, size);
+
+	return in->failed ? palloc0(size) : memcpy(palloc(size), bytes, size);
+}
+
+void *
+statsx_read_expansion(StatsxReader *in, Size size)
+{
+	Size start = in->expansion_used;
+
+	in->expansion_used += MAXALIGN(size);
+	in->failed |= in->expansion != NULL && in->expansion_used > in->expansion_size;
+	return in->expansion == NULL || in->failed ? palloc0(size) : in->expansion + start;
 }
 
 /* pg_upgrade keeps the OIDs of types, but of collations only the built-in ones. */
@@ -297,10 +324,16 @@ Datum *
 statsx_read_values(StatsxReader *in, const StatsxType *type, int *count)
 {
 	int n = read_count(in);
-	Datum *values = palloc(n * sizeof(Datum));
+	Size *end = statsx_read_expansion(in, sizeof(Size));
+	Datum *values = statsx_read_expansion(in, n * sizeof(Datum));
 
-	for (int i = 0; i < n && !in->failed; i++)
-		values[i] = read_value(in, type);
+	if (!in->expanded)
+	{
+		for (int i = 0; i < n && !in->failed; i++)
+			values[i] = read_value(in, type);
+		*end = in->position;
+	}
+	in->position = *end;
 	*count = in->failed ? 0 : n;
 	return values;
 }
@@ -329,8 +362,8 @@ statsx_column_fingerprint(Oid relid, AttrNumber attnum)
 	return hash;
 }
 
-static uint64
-fingerprint(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnums)
+uint64
+statsx_part_fingerprint(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnums)
 {
 	uint64 hash = (uint8) kind->code;
 	int attnum = -1;
@@ -359,8 +392,8 @@ statsx_part_encode(Oid relid, const StatsxPart *part)
 	frame = (Frame *) out.data;
 	SET_VARSIZE(frame, out.len);
 	frame->magic = MAGIC;
-	frame->format = FORMAT;
-	frame->fingerprint = fingerprint(relid, part->kind, part->attnums);
+	frame->format = STATSX_PART_FORMAT;
+	frame->fingerprint = statsx_part_fingerprint(relid, part->kind, part->attnums);
 	frame->checksum = checksum(frame);
 	return (bytea *) frame;
 }
@@ -370,7 +403,7 @@ check_frame(const Frame *frame, uint64 expected_fingerprint)
 {
 	if (VARSIZE(frame) < sizeof(Frame) || frame->magic != MAGIC)
 		return "It is not in statsx's format.";
-	if (frame->format == 0 || frame->format > FORMAT)
+	if (frame->format == 0 || frame->format > STATSX_PART_FORMAT)
 		return "It was written by a later release of statsx.";
 	if (frame->checksum != checksum(frame))
 		return "Its checksum is wrong.";
@@ -387,7 +420,7 @@ statsx_part_decode(Oid relid, const StatsxPartKind *kind, const Bitmapset *attnu
 	StatsxReader in = {.data = (char *) bytes, .length = VARSIZE(bytes), .relid = relid};
 	void *object;
 
-	*problem = check_frame(frame, fingerprint(relid, kind, attnums));
+	*problem = check_frame(frame, statsx_part_fingerprint(relid, kind, attnums));
 	if (*problem != NULL)
 		return NULL;
 	in.position = sizeof(Frame);
@@ -404,7 +437,7 @@ void *
 statsx_part_copy(const StatsxPartKind *kind, const void *object)
 {
 	StringInfoData out;
-	StatsxReader in = {.format = FORMAT};
+	StatsxReader in = {.format = STATSX_PART_FORMAT};
 	void *copy;
 
 	initStringInfo(&out);

@@ -13,7 +13,10 @@
 #include "lib/stringinfo.h"
 #include "nodes/bitmapset.h"
 
+#include "common/shared_cache.h"
 #include "common/type.h"
+
+#define STATSX_PART_FORMAT 2 /* 1 has no layouts */
 
 typedef struct StatsxReader
 {
@@ -25,6 +28,14 @@ typedef struct StatsxReader
 	bool pinned_types; /* its types cannot be altered, since a table's columns have them */
 	Oid relid;		   /* the table that the part describes */
 	uint16 format;	   /* of the release that wrote it */
+
+	/* The rest is for bytes in the shared cache; see shared_part.c. */
+	StatsxScope scope; /* for what is made from the object */
+	const void *arg;
+	char *expansion;
+	Size expansion_size;
+	Size expansion_used;
+	bool expanded; /* an earlier reading has filled the expansion, and checked the bytes */
 } StatsxReader;
 
 /* One kind of part; define it once, in static storage. */
@@ -57,8 +68,21 @@ extern void *statsx_read_array(StatsxReader *in, int *count, Size item_size);
 extern StatsxType statsx_read_type(StatsxReader *in);
 extern Datum *statsx_read_values(StatsxReader *in, const StatsxType *type, int *count);
 
+/* A copy of a struct that was written as an array of one.  Its pointers must all be set anew. */
+extern void *statsx_read_struct(StatsxReader *in, Size size);
+
+/* An array that must have one item for each of count things. */
+extern void *statsx_read_parallel_array(StatsxReader *in, int count, Size item_size);
+
+/* Room for a large array that is worked out from the bytes.  Fill it unless in->expanded. */
+extern void *statsx_read_expansion(StatsxReader *in, Size size);
+
 /* A hash of the column's type, modifier and collation. */
 extern uint64 statsx_column_fingerprint(Oid relid, AttrNumber attnum);
+
+/* The same of all the columns of a part. */
+extern uint64 statsx_part_fingerprint(Oid relid, const StatsxPartKind *kind,
+									  const Bitmapset *attnums);
 
 /* A part under a header with its format version, type fingerprint and checksum. */
 extern bytea *statsx_part_encode(Oid relid, const StatsxPart *part);

@@ -3,7 +3,7 @@
  *    The stored form of each kind of part.
  *
  * Each reader mirrors its writer field by field.  To change a layout, raise
- * FORMAT in codec.c and keep reading the old one, by in->format.
+ * STATSX_PART_FORMAT and keep reading the old one, by in->format.
  */
 #include "postgres.h"
 
@@ -27,17 +27,6 @@ static AttrNumber
 read_attnum(StatsxReader *in)
 {
 	return statsx_read_int(in, 1, MaxHeapAttributeNumber);
-}
-
-/* An array that must have one item for each of count things. */
-static void *
-read_parallel_array(StatsxReader *in, int count, Size item_size)
-{
-	int found;
-	void *items = statsx_read_array(in, &found, item_size);
-
-	in->failed |= found != count;
-	return items;
 }
 
 static void
@@ -92,6 +81,7 @@ read_column(StatsxReader *in)
 {
 	StatsxColumn *column = palloc0(sizeof(StatsxColumn));
 
+	column->served.scope = in->scope;
 	column->attnum = read_attnum(in);
 	column->type = statsx_read_type(in);
 	column->method = statsx_read_int(in, 'a', 'z');
@@ -103,7 +93,7 @@ read_column(StatsxReader *in)
 	column->stadistinct = statsx_read_double(in, -1, DBL_MAX);
 	column->width = statsx_read_int(in, 0, PG_INT32_MAX);
 	column->mcv = statsx_read_values(in, &column->type, &column->nmcv);
-	column->counts = read_parallel_array(in, column->nmcv, sizeof(double));
+	column->counts = statsx_read_parallel_array(in, column->nmcv, sizeof(double));
 	column->bounds = statsx_read_values(in, &column->type, &column->nbounds);
 	column->njoin_mcv = statsx_read_int(in, 0, column->nmcv);
 	column->join_bounds = statsx_read_values(in, &column->type, &column->njoin_bounds);
@@ -195,10 +185,12 @@ read_coded_values(StatsxReader *in, AttrNumber attnum)
 	{
 		const uint8 *narrow = statsx_read_array(in, &sample->nrows, sizeof(uint8));
 
-		sample->codes = palloc(sample->nrows * sizeof(uint16));
-		for (int i = 0; i < sample->nrows; i++)
+		sample->codes = statsx_read_expansion(in, sample->nrows * sizeof(uint16));
+		for (int i = 0, n = in->expanded ? 0 : sample->nrows; i < n; i++)
 			sample->codes[i] = narrow[i];
 	}
+	if (in->expanded)
+		return sample;
 	for (int i = 0; i < sample->nrows; i++)
 		highest = Max(highest, sample->codes[i]);
 	in->failed |= highest > sample->nvalues || sample->nvalues > STATSX_MAX_STORED_SAMPLE_ROWS ||
@@ -268,15 +260,16 @@ read_group_member(StatsxReader *in, StatsxGroup *group, int member)
 
 	group->attnums[member] = read_attnum(in);
 	group->types[member] = statsx_read_type(in);
-	flags = read_parallel_array(in, group->nmcv, sizeof(bool));
+	flags = statsx_read_parallel_array(in, group->nmcv, sizeof(bool));
 	present = statsx_read_values(in, &group->types[member], &npresent);
-	group->mcv[member] = palloc0(group->nmcv * sizeof(Datum));
-	group->isnull[member] = palloc(group->nmcv * sizeof(bool));
+	group->mcv[member] = statsx_read_expansion(in, group->nmcv * sizeof(Datum));
+	group->isnull[member] = statsx_read_expansion(in, group->nmcv * sizeof(bool));
+	if (in->expanded)
+		return;
 	for (int i = 0; i < group->nmcv && !in->failed; i++)
 	{
 		group->isnull[member][i] = flags[i] != 0;
-		if (flags[i] == 0 && next++ < npresent)
-			group->mcv[member][i] = present[next - 1];
+		group->mcv[member][i] = flags[i] == 0 && next++ < npresent ? present[next - 1] : 0;
 	}
 	in->failed |= next != npresent;
 }

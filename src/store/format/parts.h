@@ -27,6 +27,13 @@ typedef struct StatsxSlot
 	Datum *values;
 } StatsxSlot;
 
+/* The planner's pg_statistic rows for filters and for joins, once built. */
+typedef struct StatsxServed
+{
+	StatsxScope scope;
+	struct HeapTupleData *rows[2];
+} StatsxServed;
+
 /* What the planner needs of one column or index expression. */
 typedef struct StatsxColumn
 {
@@ -63,8 +70,7 @@ typedef struct StatsxColumn
 	int nslots;
 	StatsxSlot slots[STATISTIC_NUM_SLOTS];
 
-	/* Not stored: the planner's pg_statistic rows for filters and for joins, once built. */
-	struct HeapTupleData *served[2];
+	StatsxServed served; /* not stored; a copy that is changed must reset it */
 } StatsxColumn;
 
 /* A packed distinct-value sketch (sketch/hll.h) of the rows that were read. */

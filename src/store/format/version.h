@@ -26,6 +26,8 @@ typedef struct StatsxVersion
 	bool nowait;			/* the planner's, so reading a part must not wait for a lock */
 	bool damaged;			/* a part could not be used, and that has been logged */
 	TimestampTz sampled_at; /* of the sample parts that have been read, or 0 */
+	StatsxScope scope;		/* if its parts, and what is made of them, are shared */
+	const struct StatsxListing *listing; /* of a shared version's parts, once read */
 } StatsxVersion;
 
 /*

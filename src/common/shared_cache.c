@@ -1,0 +1,452 @@
+/*
+ * shared_cache.c
+ *    Allocates, finds, pins and evicts the items of the shared cache.
+ *
+ * An item is a run of pages from a FreePageManager, and is named by the first.
+ * A clock evicts them in the order of their addresses, so that what it frees
+ * joins up.  One LWLock covers the allocator and the hash chains.  It is not
+ * held while an item is filled, nor taken to use one again.
+ *
+ * Pins are hazard pointers (Michael, 2004): bits in an array that only its own
+ * backend writes, so that planning dirties no cache line of another.  A backend
+ * sets an item's bit and then checks its serial number, and eviction clears the
+ * number and then checks everyone's bits.  One of the two must notice the other.
+ * Nothing else records who uses an item, so clearing a backend's bits undoes all
+ * that it did, an item that it had half filled included.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/atomics.h"
+#include "storage/ipc.h"
+#include "storage/proc.h"
+#include "utils/freepage.h"
+#include "utils/memutils.h"
+
+#include "common/settings.h"
+#include "common/shared_cache.h"
+#include "common/shmem.h"
+#include "compat.h"
+#include "sketch/hash.h"
+
+/* Items whose numbers differ by a multiple of this share a pin. */
+#define PIN_BITS 16384
+#define PIN_WORDS (PIN_BITS / 32)
+
+/* The clock gives up after this many items, which bounds the time that the lock is held. */
+#define MAX_SWEEP 1024
+
+/* One item may not push out more than this share of the others. */
+#define MAX_ITEM_SHARE 4
+
+/* The first page holds the FreePageManager. */
+#define NO_ITEM 0
+
+typedef struct ItemKey
+{
+	Oid database;
+	Oid relid;
+	uint64 scope;
+	uint64 key;
+} ItemKey;
+
+typedef struct CacheItem
+{
+	ItemKey key;
+	uint32 next; /* in its hash chain */
+	uint64 data[FLEXIBLE_ARRAY_MEMBER];
+} CacheItem;
+
+/* There is one for each page, and that of an item's first page describes the item. */
+typedef struct Slot
+{
+	pg_atomic_uint64 serial; /* never used twice; 0 unless the item is in a hash chain */
+	uint32 npages;			 /* 0 if no item starts here */
+	uint32 group;
+	uint32 chain; /* the first item whose key hashes to this slot */
+	bool used;	  /* since the clock passed; written without the lock */
+} Slot;
+
+typedef struct ItemRef
+{
+	uint64 serial;
+	uint32 page;
+} ItemRef;
+
+typedef struct Control
+{
+	uint32 hand;
+	uint64 last_serial;
+	int nbackends; /* none from this number on has ever pinned an item */
+	StatsxCacheUsage usage;
+	pg_atomic_uint64 hits;
+	pg_atomic_uint64 misses;
+	Slot slots[FLEXIBLE_ARRAY_MEMBER];
+} Control;
+
+typedef struct PinBits
+{
+	volatile uint32 words[PIN_WORDS];
+} PinBits;
+
+static uint32 npages;
+static Control *control;
+static char *pages;
+static PinBits *all_pins;
+static LWLock *lock;
+
+static PinBits *my_pins;
+static int first_pinned_word = PIN_WORDS;
+static int last_pinned_word = -1;
+static uint64 epoch; /* counts releases */
+
+static inline CacheItem *
+item_at(uint32 page)
+{
+	return (CacheItem *) (pages + (Size) page * FPM_PAGE_SIZE);
+}
+
+static inline FreePageManager *
+free_pages(void)
+{
+	return (FreePageManager *) pages;
+}
+
+static inline void
+pin(uint32 page)
+{
+	int word = (int) (page / 32 % PIN_WORDS);
+
+	my_pins->words[word] |= 1U << page % 32;
+	first_pinned_word = Min(first_pinned_word, word);
+	last_pinned_word = Max(last_pinned_word, word);
+}
+
+static bool
+is_pinned(uint32 page)
+{
+	for (int backend = 0; backend < control->nbackends; backend++)
+		if (all_pins[backend].words[page / 32 % PIN_WORDS] & 1U << page % 32)
+			return true;
+	return false;
+}
+
+void
+statsx_pins_release_all(void)
+{
+	epoch++;
+	if (last_pinned_word < 0)
+		return;
+	pg_memory_barrier();
+	memset(unvolatize(uint32 *, &my_pins->words[first_pinned_word]), 0,
+		   (last_pinned_word - first_pinned_word + 1) * sizeof(uint32));
+	first_pinned_word = PIN_WORDS;
+	last_pinned_word = -1;
+}
+
+static void
+release_at_exit(int code, Datum arg)
+{
+	statsx_pins_release_all();
+}
+
+static bool
+attach(void)
+{
+	if (my_pins != NULL)
+		return true;
+	if (npages == 0 || MyProc == NULL || statsx_proc_number() >= MaxBackends)
+		return false;
+	on_shmem_exit(release_at_exit, (Datum) 0);
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	control->nbackends = Max(control->nbackends, statsx_proc_number() + 1);
+	LWLockRelease(lock);
+	my_pins = &all_pins[statsx_proc_number()];
+	return true;
+}
+
+StatsxPins *
+statsx_pins_create(Oid relid, uint32 group)
+{
+	StatsxPins *pins;
+
+	if (!attach())
+		return NULL;
+	pins = palloc(sizeof(StatsxPins));
+	*pins = (StatsxPins){.relid = relid, .group = group, .epoch = epoch, .capacity = 4};
+	pins->refs = palloc(pins->capacity * sizeof(ItemRef));
+	return pins;
+}
+
+bool
+statsx_pins_renew(StatsxPins *pins)
+{
+	if (pins == NULL || pins->epoch == epoch)
+		return true;
+	for (int i = 0; i < pins->count; i++)
+		pin(pins->refs[i].page);
+	pg_memory_barrier();
+	for (int i = 0; i < pins->count; i++)
+	{
+		Slot *slot = &control->slots[pins->refs[i].page];
+
+		if (pg_atomic_read_u64(&slot->serial) != pins->refs[i].serial)
+			return false;
+		if (!slot->used)
+			slot->used = true;
+	}
+	pins->epoch = epoch;
+	return true;
+}
+
+/* Call before taking the lock. */
+static void
+make_room_for_ref(StatsxPins *pins)
+{
+	if (pins->count < pins->capacity)
+		return;
+	pins->refs = repalloc(pins->refs, 2 * sizeof(ItemRef) * pins->capacity);
+	pins->capacity *= 2;
+}
+
+static void *
+use_item(StatsxPins *pins, uint32 page)
+{
+	Slot *slot = &control->slots[page];
+
+	pin(page);
+	slot->used = true;
+	pins->refs[pins->count++] = (ItemRef){pg_atomic_read_u64(&slot->serial), page};
+	return item_at(page)->data;
+}
+
+StatsxScope
+statsx_subscope(StatsxScope scope, uint64 key)
+{
+	return (StatsxScope){scope.pins, statsx_hash_combine(scope.id, key)};
+}
+
+static ItemKey
+item_key(StatsxScope scope, uint64 key)
+{
+	return (ItemKey){MyDatabaseId, scope.pins->relid, scope.id, key};
+}
+
+/* The link that leads to the item of that key, or else the last of its chain. */
+static uint32 *
+find_link(const ItemKey *key)
+{
+	uint32 *link = &control->slots[statsx_hash_bytes(key, sizeof(ItemKey)) % npages].chain;
+
+	while (*link != NO_ITEM && memcmp(&item_at(*link)->key, key, sizeof(ItemKey)) != 0)
+		link = &item_at(*link)->next;
+	return link;
+}
+
+void *
+statsx_shared_find(StatsxScope scope, uint64 key)
+{
+	void *data = NULL;
+	ItemKey wanted;
+	uint32 page;
+
+	if (scope.pins == NULL)
+		return NULL;
+	wanted = item_key(scope, key);
+	make_room_for_ref(scope.pins);
+	LWLockAcquire(lock, LW_SHARED);
+	page = *find_link(&wanted);
+	if (page != NO_ITEM)
+		data = use_item(scope.pins, page);
+	LWLockRelease(lock);
+	pg_atomic_fetch_add_u64(data != NULL ? &control->hits : &control->misses, 1);
+	return data;
+}
+
+static void
+free_item(uint32 page)
+{
+	uint32 count = control->slots[page].npages;
+
+	control->slots[page].npages = 0;
+	control->usage.used -= (int64) count * FPM_PAGE_SIZE;
+	control->usage.items--;
+	FreePageManagerPut(free_pages(), page, count);
+}
+
+static inline bool
+is_published(uint32 page)
+{
+	return pg_atomic_read_u64(&control->slots[page].serial) != 0;
+}
+
+/* If the item is pinned it can only be hidden, and a later sweep frees it. */
+static void
+remove_item(uint32 page)
+{
+	if (is_published(page))
+	{
+		*find_link(&item_at(page)->key) = item_at(page)->next;
+		pg_atomic_write_u64(&control->slots[page].serial, 0);
+	}
+	pg_memory_barrier();
+	if (!is_pinned(page))
+		free_item(page);
+}
+
+/* There must be an item. */
+static uint32
+advance_hand(void)
+{
+	uint32 page = control->hand;
+
+	while (control->slots[page].npages == 0)
+		page = (page + 1) % npages;
+	control->hand = (page + control->slots[page].npages) % npages;
+	return page;
+}
+
+static uint32
+allocate(uint32 count)
+{
+	int steps = (int) Min(2 * control->usage.items, MAX_SWEEP);
+	Size first;
+
+	while (!FreePageManagerGet(free_pages(), count, &first))
+	{
+		uint32 page;
+
+		if (steps-- == 0 || control->usage.items == 0)
+			return NO_ITEM;
+		page = advance_hand();
+		if (is_published(page) && control->slots[page].used)
+			control->slots[page].used = false;
+		else if (!is_pinned(page))
+		{
+			control->usage.evictions += is_published(page);
+			remove_item(page);
+		}
+	}
+	control->slots[first].npages = count;
+	control->usage.used += (int64) count * FPM_PAGE_SIZE;
+	control->usage.items++;
+	return (uint32) first;
+}
+
+void *
+statsx_shared_reserve(StatsxScope scope, Size size)
+{
+	Size count = fpm_size_to_pages(offsetof(CacheItem, data) + size);
+	uint32 page = NO_ITEM;
+
+	if (scope.pins == NULL || scope.pins->closed)
+		return NULL;
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	if (count <= npages / MAX_ITEM_SHARE)
+		page = allocate((uint32) count);
+	if (page != NO_ITEM)
+		pin(page);
+	else
+		control->usage.overflows++;
+	LWLockRelease(lock);
+	return page != NO_ITEM ? item_at(page)->data : NULL;
+}
+
+/* This also frees what was pinned when it was removed, as the last group probably was. */
+static void
+retire_group(uint32 group)
+{
+	for (uint32 page = 0; page < npages;)
+	{
+		const Slot *slot = &control->slots[page];
+		uint32 next = page + Max(slot->npages, 1);
+
+		if (slot->npages > 0 && (slot->group == group || !is_published(page)))
+			remove_item(page);
+		page = next;
+	}
+}
+
+void *
+statsx_shared_publish(StatsxScope scope, uint64 key, void *data)
+{
+	uint32 page = (uint32) fpm_pointer_to_page(pages, data);
+	CacheItem *item = item_at(page);
+	uint32 *link;
+
+	item->key = item_key(scope, key);
+	item->next = NO_ITEM;
+	make_room_for_ref(scope.pins);
+	LWLockAcquire(lock, LW_EXCLUSIVE);
+	link = find_link(&item->key);
+	if (*link != NO_ITEM && control->slots[*link].group != scope.pins->group)
+	{
+		retire_group(control->slots[*link].group);
+		link = find_link(&item->key);
+	}
+	if (*link != NO_ITEM)
+		free_item(page);
+	else
+	{
+		*link = page;
+		control->slots[page].group = scope.pins->group;
+		pg_atomic_write_u64(&control->slots[page].serial, ++control->last_serial);
+	}
+	data = use_item(scope.pins, *link);
+	LWLockRelease(lock);
+	return data;
+}
+
+StatsxCacheUsage
+statsx_shared_cache_usage(void)
+{
+	StatsxCacheUsage usage;
+
+	LWLockAcquire(lock, LW_SHARED);
+	usage = control->usage;
+	LWLockRelease(lock);
+	usage.hits = (int64) pg_atomic_read_u64(&control->hits);
+	usage.misses = (int64) pg_atomic_read_u64(&control->misses);
+	return usage;
+}
+
+static void
+init_control(void)
+{
+	control->usage.size = (int64) npages * FPM_PAGE_SIZE;
+	pg_atomic_init_u64(&control->hits, 0);
+	pg_atomic_init_u64(&control->misses, 0);
+	for (uint32 page = 0; page < npages; page++)
+		pg_atomic_init_u64(&control->slots[page].serial, 0);
+}
+
+static void
+init_pages(void)
+{
+	StaticAssertStmt(sizeof(FreePageManager) <= FPM_PAGE_SIZE, "the manager must fit its page");
+	FreePageManagerInitialize(free_pages(), pages);
+	FreePageManagerPut(free_pages(), 1, npages - 1);
+}
+
+void
+statsx_shared_cache_init(void)
+{
+	npages = (uint32) statsx_settings.shared_cache_size_mb * (1024 * 1024 / FPM_PAGE_SIZE);
+	statsx_shmem_register(
+		(StatsxShmemArea){.name = "statsx cache",
+						  .size = offsetof(Control, slots) + npages * sizeof(Slot),
+						  .address = (void **) &control,
+						  .nlocks = 1,
+						  .lock = &lock,
+						  .init = init_control});
+	if (npages == 0)
+		return;
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx cache pins",
+											.size_per_backend = sizeof(PinBits),
+											.address = (void **) &all_pins});
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx cache pages",
+											.size = (Size) npages * FPM_PAGE_SIZE,
+											.address = (void **) &pages,
+											.unzeroed = true,
+											.init = init_pages});
+}
