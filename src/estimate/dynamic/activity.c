@@ -16,6 +16,7 @@
 #include "access/xlog.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/pgstat_internal.h"
 #include "utils/rel.h"
@@ -131,6 +132,17 @@ statsx_activity_note_truncation(Oid relid)
 	own_truncations[slot_number(relid)]++;
 }
 
+static int64
+open_writes(Relation rel)
+{
+	int64 rows = 0;
+
+	if (pgstat_should_count_relation(rel))
+		for (const PgStat_TableXactStatus *open = rel->pgstat_info->trans; open; open = open->upper)
+			rows += rows_written(open);
+	return rows;
+}
+
 StatsxActivity
 statsx_activity_read(Relation rel)
 {
@@ -139,9 +151,12 @@ statsx_activity_read(Relation rel)
 	StatsxActivity activity = {.own = own_committed[number],
 							   .truncations = own_truncations[number]};
 
-	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) && pgstat_should_count_relation(rel))
-		for (const PgStat_TableXactStatus *open = rel->pgstat_info->trans; open; open = open->upper)
-			activity.own += rows_written(open);
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+	{
+		activity.open = open_writes(rel);
+		activity.own += activity.open;
+		activity.exclusive = CheckRelationLockedByMe(rel, AccessExclusiveLock, false);
+	}
 
 	if (pg_atomic_read_u64(&slot->table) == table_key(RelationGetRelid(rel)))
 	{

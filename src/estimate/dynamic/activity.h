@@ -13,9 +13,11 @@ typedef struct StatsxActivity
 {
 	int64 committed;		 /* by any backend; may start again from zero */
 	int64 own;				 /* by this one, committed or not; a rollback lowers it */
+	int64 open;				 /* the part of that which is not committed */
 	int64 recent;			 /* committed so lately that the server's counters may lack them */
 	uint32 truncations;		 /* by this backend */
 	TimestampTz last_commit; /* 0 if none is known */
+	bool exclusive;			 /* this transaction may have altered or truncated the table */
 } StatsxActivity;
 
 extern void statsx_activity_init(void);

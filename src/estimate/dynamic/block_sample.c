@@ -8,8 +8,8 @@
  * mostly those that are not all-visible: any write clears that mark.  Every
  * page has some chance, so totals are unbiased whatever vacuum has done since.
  *
- * The rows are those of a fresh snapshot: everything committed, and this
- * transaction's earlier commands.
+ * The rows are those of a fresh snapshot: everything committed, and, unless
+ * the sample is to be shared, this transaction's earlier commands.
  */
 #include "postgres.h"
 
@@ -17,6 +17,7 @@
 
 #include "access/table.h"
 #include "access/transam.h"
+#include "access/xact.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -51,6 +52,7 @@ typedef struct SamplingState
 	const List *sampled_rels;
 	int pages_left;
 	int spare_pages; /* for a second pass */
+	bool own_rows;
 	StatsxPage page;
 	FullTransactionId next_xid;
 	Count old;
@@ -117,6 +119,9 @@ read_page(SamplingState *sampler, Reader *reader, const StatsxDraw *draw)
 	statsx_page_read(page, draw->block);
 	for (int i = 0; i < page->nrows; i++)
 	{
+		if (!sampler->own_rows &&
+			TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(page->rows[i].t_data)))
+			continue;
 		if (statsx_sampled_rel_row_is_new(draw->sampled_rel, &page->rows[i], sampler->next_xid))
 			new[nnew++] = &page->rows[i];
 		else if (draw->sampled_rel->old_rows >= 0)
@@ -351,7 +356,8 @@ summarize(SamplingState *sampler, Oid relid, bool old_pages_read)
 }
 
 StatsxBlockSample
-statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages, int spare_pages)
+statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages, int spare_pages,
+					bool own_rows)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx block sample", ALLOCSET_DEFAULT_SIZES);
@@ -363,6 +369,7 @@ statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages, int spar
 	sampler->sampled_rels = sampled_rels;
 	sampler->pages_left = max_pages;
 	sampler->spare_pages = spare_pages;
+	sampler->own_rows = own_rows;
 	sampler->page.snapshot = RegisterSnapshot(GetCatalogSnapshot(relid));
 	sampler->next_xid = ReadNextFullTransactionId();
 	add_up_sampled_rels(sampler);

@@ -27,9 +27,9 @@ typedef struct StatsxBlockSample
 /*
  * Samples a list of StatsxSampledRel, which are relid or its descendants, into
  * the current memory context.  It reads up to spare_pages more if reported
- * writes are not found.
+ * writes are not found.  Without own_rows it passes over this transaction's.
  */
 extern StatsxBlockSample statsx_block_sample(Oid relid, const List *sampled_rels, int max_pages,
-											 int spare_pages);
+											 int spare_pages, bool own_rows);
 
 #endif

@@ -2,31 +2,28 @@
  * block_sample_cache.c
  *    Caches a table's block samples until the table has changed significantly.
  *
- * The cache belongs to one backend, so a sample with a transaction's own rows
- * is never seen by another. It is keyed by version, so arms do not mix.
- *
- * A busy table has always changed. A sample is stale once the changes amount to
- * a fiftieth of the rows that it found changed, and is then replaced as the
- * rate limit in activity.c allows. Two rare events bypass that limit: bulk
- * writes by this backend, which have cost more than a sample does, and, after a
- * few seconds, a change four times as large as the last one that bypassed it.
+ * A sample is kept in the shared cache, where the backend that finds it stale
+ * replaces it for all.  One that shows a transaction's own writes stays in that
+ * backend.  Either is keyed by version, so arms do not mix.
  */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "access/xact.h"
 #include "catalog/pg_attribute.h"
-#include "common/hashfn.h"
+#include "commands/vacuum.h"
 #include "utils/attoptcache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "common/guard.h"
-#include "common/settings.h"
 #include "compat.h"
 #include "estimate/dynamic/block_sample_cache.h"
+#include "estimate/dynamic/shared_sample.h"
+#include "estimate/dynamic/staleness.h"
+#include "sketch/hash.h"
+#include "store/format/shared_part.h"
 
 /* Per table: enough for two arms, a column that they lack, and a few sets of partitions. */
 #define MAX_CACHED_SAMPLES 6
@@ -34,35 +31,8 @@
 /* A second pass must leave this many pages for the plan's other tables. */
 #define RESERVED_PAGES 32
 
-#define SIGNIFICANT_SHARE 0.02
-
-/* Writing this many rows, or this share of a smaller table, takes about as long as a block sample. */
-#define BULK_ROWS 1000
-#define BULK_SHARE 0.2
-#define MIN_BULK_ROWS 8
-
-/* Without these, all backends would resample a small, fast-growing table at once. */
-#define OVERDUE_GROWTH 4
-#define MIN_OVERDUE_AGE (5 * USECS_PER_SEC)
-
-/* Without counters, resampling backs off by a quarter of the time that nothing has changed. */
-#define BACKOFF_DIVISOR 4
-#define MAX_BACKOFF USECS_PER_MINUTE
-
 /* A sample of old rows can be compared with a parent's version only if it covers this share. */
 #define COVERING_SHARE 0.9
-
-/* The state of the sampled relations, summed up. */
-typedef struct TableState
-{
-	uint32 tables; /* a hash of their OIDs */
-	uint32 files;  /* and of their file nodes and truncations */
-	int64 pages;
-	int64 counted;
-	int64 committed;
-	int64 own;
-	uint64 transactions; /* completed anywhere; 0 while writes are counted */
-} TableState;
 
 typedef struct CachedColumn
 {
@@ -77,186 +47,146 @@ struct StatsxCachedSample
 	Oid relid;
 	bool inherited;
 	StatsxVersion *version;
-	TableState state;
-	int max_pages;
-	bool failed;
-	StatsxBlockSample block_sample;
-	TimestampTz taken_at;
-	TimestampTz steady_since; /* block samples have found about the same since then */
-	double base_rows;		  /* what SIGNIFICANT_SHARE is a share of */
-	double overdue_rows;	  /* changed rows from which the rate limit no longer applies */
+	StatsxDatedSample dated;
+	StatsxScope scope; /* if it is shared */
 	List *columns;			  /* CachedColumn */
 	int32 *widths;			  /* by attribute number, plus one; 0 if not yet measured */
 	int nwidths;
 };
 
-typedef enum Staleness
+typedef struct SampleRequest
 {
-	SAMPLE_FRESH,
-	SAMPLE_STALE,	/* replace it if the rate limit allows */
-	SAMPLE_REPLACE, /* after own bulk writes, or if the plan can afford a larger one */
-	SAMPLE_OVERDUE,
-	SAMPLE_INVALID /* not to be used again */
-} Staleness;
-
-typedef struct GuardedArgs
-{
-	StatsxCachedSample *cached;
+	StatsxCachedTable *table;
+	StatsxVersion *version;
 	const List *sampled_rels;
+	StatsxTableState state;
+	int max_pages;
 	int spare_pages;
-	CachedColumn *column;
-} GuardedArgs;
+	bool shared; /* with other backends */
+	StatsxBlockSample result;
+} SampleRequest;
 
-static TableState
-read_state(const List *sampled_rels)
+/* Until replace() reparents it, it is freed with the caller's context on an error. */
+static StatsxCachedSample *
+create_cached(const SampleRequest *request)
 {
-	TableState state = {0};
-	ListCell *cell;
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "statsx cached block sample", ALLOCSET_START_SMALL_SIZES);
+	StatsxCachedSample *cached = MemoryContextAlloc(context, sizeof(StatsxCachedSample));
 
-	foreach(cell, sampled_rels)
-	{
-		const StatsxSampledRel *sampled_rel = lfirst(cell);
-		const StatsxCounters *counters = &sampled_rel->counters;
-
-		state.tables += murmurhash32(sampled_rel->relid);
-		state.files += murmurhash32(counters->filenode) + sampled_rel->activity.truncations;
-		if (sampled_rel->since != NULL)
-			state.files += murmurhash32((uint32) sampled_rel->since->collected_at);
-		state.pages += counters->pages;
-		state.counted += counters->inserted + counters->updated + counters->deleted;
-		state.committed += sampled_rel->activity.committed;
-		state.own += sampled_rel->activity.own;
-	}
-	if (!statsx_activity_is_counted())
-		state.transactions = statsx_completed_transactions();
-	return state;
-}
-
-/* The rows that a block sample found added or removed. */
-static double
-affected_rows(const StatsxCachedSample *cached)
-{
-	const StatsxBlockSample *block_sample = &cached->block_sample;
-
-	return Max(block_sample->new_rows, block_sample->removed);
-}
-
-static double
-growth(int64 then, int64 now)
-{
-	return (double) (now >= then ? now - then : now);
-}
-
-/* On a standby, any commit may have been to this table. */
-static bool
-backoff_has_passed(const StatsxCachedSample *cached, const TableState *now)
-{
-	int64 backoff = Min((cached->taken_at - cached->steady_since) / BACKOFF_DIVISOR, MAX_BACKOFF);
-
-	return now->transactions != cached->state.transactions &&
-		   GetCurrentTimestamp() - cached->taken_at >= backoff;
-}
-
-static Staleness
-check_staleness(const StatsxCachedSample *cached, const TableState *now, int max_pages)
-{
-	const TableState *then = &cached->state;
-	double own = fabs((double) (now->own - then->own));
-	double changed = Max(growth(then->counted, now->counted), own);
-
-	if (now->files != then->files ||
-		GetCurrentStatementStartTimestamp() - cached->taken_at >
-			Max(statsx_settings.history_retention_s, 1) * USECS_PER_SEC)
-		return SAMPLE_INVALID;
-	if (cached->failed)
-		return SAMPLE_FRESH;
-	if (cached->block_sample.pages_read >= cached->max_pages && max_pages >= 2 * cached->max_pages)
-		return SAMPLE_REPLACE;
-
-	changed = Max(changed, growth(then->committed, now->committed));
-	if (now->transactions != then->transactions)
-		changed = Max(changed,
-					  (double) (now->pages - then->pages) * Max(cached->block_sample.density, 1));
-	if (own > SIGNIFICANT_SHARE * affected_rows(cached) &&
-		own >= Min(BULK_ROWS, Max(BULK_SHARE * affected_rows(cached), MIN_BULK_ROWS)))
-		return SAMPLE_REPLACE;
-	if (changed <= SIGNIFICANT_SHARE * cached->base_rows)
-		return now->own < then->own || backoff_has_passed(cached, now) ? SAMPLE_STALE :
-																		 SAMPLE_FRESH;
-	return changed >= cached->overdue_rows &&
-				   GetCurrentTimestamp() - cached->taken_at >= MIN_OVERDUE_AGE ?
-			   SAMPLE_OVERDUE :
-			   SAMPLE_STALE;
+	*cached = (StatsxCachedSample){.context = context,
+								   .relid = request->table->relid,
+								   .inherited = request->table->inherited,
+								   .version = request->version};
+	return cached;
 }
 
 static void
 run_sampling(void *arg)
 {
-	const GuardedArgs *args = arg;
-	StatsxCachedSample *cached = args->cached;
-	StatsxBlockSample block_sample = statsx_block_sample(cached->relid, args->sampled_rels,
-														 cached->max_pages, args->spare_pages);
+	SampleRequest *request = arg;
+	const StatsxVersion *version = request->version;
+	StatsxBlockSample block_sample =
+		statsx_block_sample(request->table->relid, request->sampled_rels, request->max_pages,
+							request->spare_pages, !request->shared);
 	double collected = block_sample.old_rows + block_sample.removed;
 
-	if (cached->version != NULL && cached->inherited)
+	if (version != NULL && request->table->inherited)
 	{
-		block_sample.old_rows = Max(cached->version->header.rows - block_sample.removed, 0);
-		if (collected < COVERING_SHARE * cached->version->header.rows || block_sample.old_rows == 0)
+		block_sample.old_rows = Max(version->header.rows - block_sample.removed, 0);
+		if (collected < COVERING_SHARE * version->header.rows || block_sample.old_rows == 0)
 			block_sample.old_sample = NULL;
 		if (block_sample.old_sample != NULL)
 			block_sample.old_sample->version->header.rows = block_sample.old_rows;
 	}
-	cached->block_sample = block_sample;
+	request->result = block_sample;
 }
 
-/* Repeated updates of a few rows leave little to find, but must still make resampling rarer. */
-static double
-reported_updates(const List *sampled_rels)
-{
-	double rows = 0;
-	ListCell *cell;
-
-	foreach(cell, sampled_rels)
-		rows += (double) ((const StatsxSampledRel *) lfirst(cell))->changes.updated;
-	return rows;
-}
-
-/* Until keep() reparents it, the result is freed with the caller's context on an error. */
 static StatsxCachedSample *
-take_sample(const StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
-			const TableState *state, int max_pages, int spare_pages)
+take_sample(SampleRequest *request)
 {
-	MemoryContext context = AllocSetContextCreate(
-		CurrentMemoryContext, "statsx cached block sample", ALLOCSET_START_SMALL_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	StatsxCachedSample *cached = palloc0(sizeof(StatsxCachedSample));
-	GuardedArgs args = {.cached = cached, .sampled_rels = sampled_rels, .spare_pages = spare_pages};
+	StatsxCachedSample *cached = create_cached(request);
+	MemoryContext caller = MemoryContextSwitchTo(cached->context);
+	StatsxDatedSample *dated = &cached->dated;
 
-	cached->context = context;
-	cached->relid = table->relid;
-	cached->inherited = table->inherited;
-	cached->version = version;
-	cached->state = *state;
-	cached->max_pages = max_pages;
-	cached->taken_at = cached->steady_since = GetCurrentTimestamp();
-	cached->failed = !statsx_guarded(run_sampling, &args, NULL, "sample the pages", table->relid);
-	cached->base_rows = Max(affected_rows(cached),
-							Min(reported_updates(sampled_rels), cached->block_sample.old_rows));
-	cached->overdue_rows = Max(cached->base_rows, BULK_ROWS);
+	dated->state = request->state;
+	dated->max_pages = request->max_pages;
+	dated->taken_at = GetCurrentTimestamp();
+	dated->failed = !statsx_guarded(run_sampling, request, NULL, "sample the pages", cached->relid);
+	dated->block_sample = request->result;
 	MemoryContextSwitchTo(caller);
 	return cached;
 }
 
-static void
-inherit_backoff(StatsxCachedSample *cached, const StatsxCachedSample *previous, Staleness staleness)
+/* Tells a sample from the others that have been under its key. */
+static uint64
+sample_id(const StatsxDatedSample *dated)
 {
-	if (fabs(affected_rows(cached) - affected_rows(previous)) <=
-		BULK_SHARE * affected_rows(previous))
-		cached->steady_since = previous->steady_since;
-	if (staleness != SAMPLE_INVALID)
-		cached->overdue_rows =
-			Max(cached->overdue_rows,
-				previous->overdue_rows * (staleness == SAMPLE_OVERDUE ? OVERDUE_GROWTH : 1));
+	return statsx_hash_bytes(dated, sizeof(StatsxDatedSample));
+}
+
+static uint32
+sample_group(const StatsxDatedSample *dated)
+{
+	return (uint32) sample_id(dated) | 1;
+}
+
+static void
+write_dated(StringInfo out, const void *object)
+{
+	const StatsxDatedSample *dated = object;
+
+	statsx_write_array(out, dated, 1, sizeof(StatsxDatedSample));
+	statsx_write_block_sample(out, &dated->block_sample);
+}
+
+/* What is made from a sample is in a scope of its own, and goes when the sample is replaced. */
+static void *
+read_dated(StatsxReader *in)
+{
+	const StatsxDatedSample *dated = statsx_read_parallel_array(in, 1, sizeof(StatsxDatedSample));
+	StatsxCachedSample *cached = palloc0(sizeof(StatsxCachedSample));
+
+	cached->scope = in->scope = statsx_subscope(in->scope, sample_id(dated));
+	if (in->scope.pins != NULL)
+		in->scope.pins->group = sample_group(dated);
+	cached->dated = *dated;
+	cached->dated.block_sample = statsx_read_block_sample(in);
+	return cached;
+}
+
+static const StatsxPartKind dated_kind = {'%', write_dated, read_dated};
+
+static StatsxScope
+request_scope(const SampleRequest *request)
+{
+	return request->version != NULL ? request->version->scope : request->table->scope;
+}
+
+/* The shared sample, after replacing it with "taken" unless that is NULL.  NULL on failure. */
+static StatsxCachedSample *
+exchange(const SampleRequest *request, const StatsxDatedSample *taken)
+{
+	StatsxCachedSample *cached = create_cached(request);
+	MemoryContext caller = MemoryContextSwitchTo(cached->context);
+	StatsxSharedPart part = {
+		{statsx_pins_create(cached->relid, taken ? sample_group(taken) : 0),
+		 request_scope(request).id},
+		&dated_kind,
+		statsx_hash_combine(request->state.tables, request->state.files),
+		NULL};
+	const StatsxCachedSample *shared =
+		taken != NULL ? statsx_shared_put(&part, taken) : statsx_shared_get(&part);
+
+	MemoryContextSwitchTo(caller);
+	if (shared == NULL)
+	{
+		MemoryContextDelete(cached->context);
+		return NULL;
+	}
+	cached->dated = shared->dated;
+	cached->scope = shared->scope;
+	return cached;
 }
 
 static void
@@ -266,71 +196,123 @@ forget(StatsxCachedTable *table, StatsxCachedSample *cached)
 	statsx_cache_discard(cached->context);
 }
 
-static void
-keep(StatsxCachedTable *table, StatsxCachedSample *cached)
+/* Puts one sample in the place of another.  Either may be NULL.  Returns the new one. */
+static StatsxCachedSample *
+replace(StatsxCachedTable *table, StatsxCachedSample *old, StatsxCachedSample *cached)
 {
-	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	MemoryContext caller;
 
+	if (old != NULL)
+		forget(table, old);
+	if (cached == NULL)
+		return NULL;
+	caller = MemoryContextSwitchTo(table->context);
 	table->block_samples = lappend(table->block_samples, cached);
 	MemoryContextSetParent(cached->context, table->context);
 	MemoryContextSwitchTo(caller);
 	if (list_length(table->block_samples) > MAX_CACHED_SAMPLES)
 		forget(table, linitial(table->block_samples));
+	return cached;
 }
 
 static StatsxCachedSample *
-find(const StatsxCachedTable *table, const StatsxVersion *version, const TableState *state)
+find_own(const SampleRequest *request)
 {
-	const List *cached_samples = table->block_samples;
+	const List *cached_samples = request->table->block_samples;
 	ListCell *cell;
 
 	foreach(cell, cached_samples)
 	{
 		StatsxCachedSample *cached = lfirst(cell);
 
-		if (cached->version == version && cached->state.tables == state->tables)
+		if (cached->version == request->version &&
+			cached->dated.state.tables == request->state.tables)
 			return cached;
 	}
 	return NULL;
+}
+
+/*
+ * The latest sample that this backend may use, if any, and how stale it is.
+ * A shared sample that can be pinned again has not been replaced.
+ */
+static StatsxCachedSample *
+find_latest(const SampleRequest *request, StatsxStaleness *staleness)
+{
+	StatsxCachedSample *known = find_own(request);
+	int64 own_seen = known != NULL ? known->dated.state.own : 0;
+	StatsxCachedSample *shared;
+
+	if (known != NULL && !statsx_pins_renew(known->scope.pins))
+		known = replace(request->table, known, NULL);
+	*staleness = known == NULL ?
+					 STATSX_SAMPLE_INVALID :
+					 statsx_sample_staleness(&known->dated, &request->state, request->max_pages);
+	if (!request->shared || *staleness == STATSX_SAMPLE_FRESH ||
+		(*staleness != STATSX_SAMPLE_INVALID && known->scope.pins != NULL) ||
+		(shared = exchange(request, NULL)) == NULL)
+		return known;
+	if (*staleness != STATSX_SAMPLE_INVALID && shared->dated.taken_at <= known->dated.taken_at)
+	{
+		MemoryContextDelete(shared->context);
+		return known;
+	}
+	statsx_sample_adopt(&shared->dated, &request->state, own_seen);
+	*staleness = statsx_sample_staleness(&shared->dated, &request->state, request->max_pages);
+	return replace(request->table, known, shared);
+}
+
+static StatsxCachedSample *
+resample(SampleRequest *request, StatsxCachedSample *known, StatsxStaleness staleness)
+{
+	StatsxCachedSample *cached = take_sample(request);
+	StatsxCachedSample *shared;
+
+	statsx_sample_set_thresholds(&cached->dated, request->sampled_rels,
+								 known != NULL ? &known->dated : NULL, staleness);
+	if (!request->shared || cached->dated.failed ||
+		(shared = exchange(request, &cached->dated)) == NULL)
+		return replace(request->table, known, cached);
+	MemoryContextDelete(cached->context);
+	return replace(request->table, known, shared);
 }
 
 StatsxCachedSample *
 statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
 					 int max_pages, int *pages_left)
 {
-	TableState state = read_state(sampled_rels);
-	StatsxCachedSample *known = find(table, version, &state);
+	SampleRequest request = {.table = table,
+							 .version = version,
+							 .sampled_rels = sampled_rels,
+							 .state = statsx_table_state(sampled_rels),
+							 .max_pages = Min(max_pages, *pages_left)};
 	StatsxCachedSample *cached;
-	Staleness staleness;
+	StatsxStaleness staleness;
 
-	max_pages = Min(max_pages, *pages_left);
-	if (known != NULL)
-		staleness = check_staleness(known, &state, max_pages);
-	else
-		staleness =
-			list_length(table->block_samples) < MAX_CACHED_SAMPLES ? SAMPLE_INVALID : SAMPLE_STALE;
+	request.shared = request.state.shareable && request_scope(&request).pins != NULL;
+	cached = find_latest(&request, &staleness);
+	if (cached == NULL && list_length(table->block_samples) >= MAX_CACHED_SAMPLES)
+		staleness = STATSX_SAMPLE_STALE;
 
 	/* Pages are read only in a subtransaction, so that a damaged one cannot fail the query. */
-	if (staleness == SAMPLE_FRESH || max_pages < STATSX_MIN_SAMPLE_PAGES || !statsx_can_guard() ||
-		(staleness == SAMPLE_STALE && !statsx_activity_may_resample(table->relid)))
-		return known != NULL && staleness != SAMPLE_INVALID && !known->failed ? known : NULL;
-
-	cached = take_sample(table, version, sampled_rels, &state, max_pages,
-						 *pages_left >= 2 * max_pages + RESERVED_PAGES ? max_pages : 0);
-	*pages_left -= cached->block_sample.pages_read;
-	if (known != NULL)
+	if (staleness != STATSX_SAMPLE_FRESH && request.max_pages >= STATSX_MIN_SAMPLE_PAGES &&
+		statsx_can_guard() &&
+		(staleness != STATSX_SAMPLE_STALE || statsx_activity_may_resample(table->relid)))
 	{
-		inherit_backoff(cached, known, staleness);
-		forget(table, known);
+		if (*pages_left >= 2 * request.max_pages + RESERVED_PAGES)
+			request.spare_pages = request.max_pages;
+		cached = resample(&request, cached, staleness);
+		*pages_left -= cached->dated.block_sample.pages_read;
 	}
-	keep(table, cached);
-	return cached->failed ? NULL : cached;
+	else if (staleness == STATSX_SAMPLE_INVALID)
+		return NULL;
+	return cached != NULL && !cached->dated.failed ? cached : NULL;
 }
 
 const StatsxBlockSample *
 statsx_cached_block_sample(const StatsxCachedSample *cached)
 {
-	return &cached->block_sample;
+	return &cached->dated.block_sample;
 }
 
 /* Columns with SET STATISTICS 0 are never read, and virtual ones are not stored. */
@@ -353,45 +335,109 @@ may_be_read(Oid relid, AttrNumber attnum, bool *nullable)
 	return allowed;
 }
 
-static void
-apply_distinct_option(const StatsxCachedSample *cached, StatsxColumn *column)
+typedef struct ColumnRequest
 {
-	const AttributeOpts *options = get_attribute_options(cached->relid, column->attnum);
-	double forced = 0;
+	const StatsxCachedSample *cached;
+	StatsxColumn *collected;
+	AttrNumber attnum;
+	StatsxType type;
+	bool nullable;
+	double n_distinct; /* the column's option, or 0 */
+	StatsxSampledColumn *result;
+} ColumnRequest;
 
-	if (options != NULL)
-		forced = cached->inherited ? options->n_distinct_inherited : options->n_distinct;
-	if (forced != 0)
-		column->stadistinct = forced;
+/* A hash of all that the result depends on, besides the sample and its version. */
+static uint64
+column_key(const ColumnRequest *request)
+{
+	const uint64 inputs[] = {request->attnum,
+							 request->type.layout,
+							 request->type.collation,
+							 request->nullable,
+							 statsx_hash_bytes(&request->n_distinct, sizeof(double)),
+							 default_statistics_target};
+
+	return statsx_hash_bytes(inputs, sizeof(inputs));
 }
 
+static double
+distinct_option(const StatsxCachedSample *cached, AttrNumber attnum)
+{
+	const AttributeOpts *options = get_attribute_options(cached->relid, attnum);
+
+	if (options == NULL)
+		return 0;
+	return cached->inherited ? options->n_distinct_inherited : options->n_distinct;
+}
+
+/* It works on copies of the subsamples, so that all it allocates can go once that is shared. */
 static void
 extrapolate_column(void *arg)
 {
-	const GuardedArgs *args = arg;
-	const StatsxCachedSample *cached = args->cached;
-	AttrNumber attnum = args->column->attnum;
+	ColumnRequest *request = arg;
+	StatsxBlockSample block_sample = request->cached->dated.block_sample;
+	StatsxSampledColumn *result = palloc(sizeof(StatsxSampledColumn));
 	StatsxExtrapolated extrapolated;
-	StatsxType type;
-	bool nullable;
+
+	block_sample.old_sample = statsx_subsample_uncoded(block_sample.old_sample);
+	block_sample.new_sample = statsx_subsample_uncoded(block_sample.new_sample);
+	extrapolated = statsx_extrapolate(request->cached->version, &block_sample, request->attnum,
+									  statsx_ops_create(&request->type), request->nullable);
+	if (extrapolated.column == request->collected)
+		extrapolated.column = NULL;
+	else if (request->n_distinct != 0)
+		extrapolated.column->stadistinct = request->n_distinct;
+	*result =
+		(StatsxSampledColumn){extrapolated, statsx_subsample_only_column(block_sample.old_sample),
+							  statsx_subsample_only_column(block_sample.new_sample)};
+	request->result = result;
+}
+
+static void *
+make_column(void *arg)
+{
+	ColumnRequest *request = arg;
+
+	statsx_guarded(extrapolate_column, request, NULL, "sample a column", request->cached->relid);
+	return request->result;
+}
+
+/* NULL if the column cannot be sampled. */
+static StatsxSampledColumn *
+sample_column(const StatsxCachedSample *cached, AttrNumber attnum, StatsxColumn *collected)
+{
+	ColumnRequest request = {.cached = cached, .collected = collected};
+	StatsxSharedPart part = {cached->scope, &statsx_sampled_column_kind, 0, &request};
 
 	/* A sample of the changes alone cannot describe a column that the version lacks. */
-	if (!may_be_read(cached->relid, attnum, &nullable) ||
-		(cached->version != NULL && args->column->extrapolated.column == NULL))
-		return;
-	type = statsx_column_type(cached->relid, attnum);
-	extrapolated = statsx_extrapolate(cached->version, &cached->block_sample, attnum,
-									  statsx_ops_create(&type), nullable);
-	if (extrapolated.column != args->column->extrapolated.column)
-		apply_distinct_option(cached, extrapolated.column);
-	args->column->extrapolated = extrapolated;
+	if (!may_be_read(cached->relid, attnum, &request.nullable) ||
+		(cached->version != NULL && collected == NULL))
+		return NULL;
+	request.attnum = attnum;
+	request.type = statsx_column_type(cached->relid, attnum);
+	request.n_distinct = distinct_option(cached, attnum);
+	part.key = column_key(&request);
+	return statsx_shared_get_or_make(&part, make_column);
+}
+
+static void
+use_sampled_column(StatsxCachedSample *cached, CachedColumn *column, StatsxSampledColumn *sampled)
+{
+	const StatsxBlockSample *block_sample = &cached->dated.block_sample;
+
+	if (sampled->extrapolated.column != NULL)
+		column->extrapolated = sampled->extrapolated;
+	if (sampled->in_old.sample != NULL)
+		statsx_subsample_add_column(block_sample->old_sample, &sampled->in_old);
+	if (sampled->in_new.sample != NULL)
+		statsx_subsample_add_column(block_sample->new_sample, &sampled->in_new);
 }
 
 static CachedColumn *
 get_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
 	CachedColumn column = {.attnum = attnum};
-	GuardedArgs args = {.cached = cached, .column = &column};
+	StatsxSampledColumn *sampled;
 	MemoryContext caller;
 	CachedColumn *kept;
 	ListCell *cell;
@@ -406,7 +452,9 @@ get_column(StatsxCachedSample *cached, AttrNumber attnum)
 		return memcpy(palloc(sizeof(column)), &column, sizeof(column));
 
 	caller = MemoryContextSwitchTo(cached->context);
-	statsx_guarded(extrapolate_column, &args, NULL, "sample a column", cached->relid);
+	sampled = sample_column(cached, attnum, column.extrapolated.column);
+	if (sampled != NULL)
+		use_sampled_column(cached, &column, sampled);
 	kept = memcpy(palloc(sizeof(column)), &column, sizeof(column));
 	cached->columns = lappend(cached->columns, kept);
 	MemoryContextSwitchTo(caller);
@@ -441,7 +489,7 @@ statsx_cached_sample_leaf_column(StatsxCachedSample *cached, AttrNumber attnum)
 int32
 statsx_cached_sample_width(StatsxCachedSample *cached, AttrNumber attnum)
 {
-	const StatsxSubsample *sample = cached->block_sample.new_sample;
+	const StatsxSubsample *sample = cached->dated.block_sample.new_sample;
 	bool nullable;
 
 	if (sample == NULL)

@@ -244,6 +244,18 @@ code_column(const StatsxSubsample *sample, AttrNumber attnum, StatsxOps *ops)
 	return column;
 }
 
+void
+statsx_subsample_add_column(StatsxSubsample *sample, StatsxCodedColumn *column)
+{
+	MemoryContext caller = MemoryContextSwitchTo(sample->version->context);
+
+	if (column->ntoasted == 0)
+		statsx_version_put_column(sample->version, &statsx_sample_part, column->sample->attnum,
+								  column->sample);
+	sample->columns = lappend(sample->columns, column);
+	MemoryContextSwitchTo(caller);
+}
+
 const StatsxCodedColumn *
 statsx_subsample_column(StatsxSubsample *sample, AttrNumber attnum, StatsxOps *ops)
 {
@@ -259,11 +271,30 @@ statsx_subsample_column(StatsxSubsample *sample, AttrNumber attnum, StatsxOps *o
 	}
 	caller = MemoryContextSwitchTo(sample->version->context);
 	column = code_column(sample, attnum, ops);
-	if (column->ntoasted == 0)
-		statsx_version_put_column(sample->version, &statsx_sample_part, attnum, column->sample);
-	sample->columns = lappend(sample->columns, column);
 	MemoryContextSwitchTo(caller);
+	statsx_subsample_add_column(sample, column);
 	return column;
+}
+
+StatsxSubsample *
+statsx_subsample_uncoded(const StatsxSubsample *sample)
+{
+	StatsxSubsample *copy;
+
+	if (sample == NULL)
+		return NULL;
+	copy = palloc(sizeof(StatsxSubsample));
+	*copy = (StatsxSubsample){statsx_version_open(&sample->version->header), sample->rows,
+							  sample->fraction, NIL};
+	return copy;
+}
+
+StatsxCodedColumn
+statsx_subsample_only_column(const StatsxSubsample *sample)
+{
+	if (sample == NULL || sample->columns == NIL)
+		return (StatsxCodedColumn){0};
+	return *(const StatsxCodedColumn *) linitial(sample->columns);
 }
 
 int32

@@ -60,6 +60,15 @@ extern StatsxSubsample *statsx_subsample(const StatsxCandidates *candidates, Oid
 extern const StatsxCodedColumn *statsx_subsample_column(StatsxSubsample *sample, AttrNumber attnum,
 														StatsxOps *ops);
 
+/* The same rows with no column coded, in the current memory context.  NULL for NULL. */
+extern StatsxSubsample *statsx_subsample_uncoded(const StatsxSubsample *sample);
+
+/* The one column that has been coded in such a copy; zeros if none has, or for NULL. */
+extern StatsxCodedColumn statsx_subsample_only_column(const StatsxSubsample *sample);
+
+/* Takes over a column that was coded in a copy, and must last as long as the sample does. */
+extern void statsx_subsample_add_column(StatsxSubsample *sample, StatsxCodedColumn *column);
+
 /* A column's average stored width, from a few rows; 0 if they are all NULL. */
 extern int32 statsx_subsample_width(const StatsxSubsample *sample, AttrNumber attnum);
 
