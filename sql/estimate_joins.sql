@@ -106,7 +106,7 @@ SELECT verdict('SELECT 1 FROM price JOIN band USING (amount) WHERE used') AS num
 -- Samples and their key indexes stay within the cache's bound, and a lookup by key loads none.
 CREATE VIEW cached AS
 SELECT coalesce(sum(total_bytes), 0) / 1024 AS kb FROM pg_backend_memory_contexts
-WHERE name IN ('statsx table', 'statsx version', 'statsx link');
+WHERE name IN ('statsx table', 'statsx version', 'statsx key map', 'statsx part');
 SET statsx.cache_size = '100kB';
 SELECT q_error('SELECT 1 FROM child JOIN parent ON id = parent_id') < 1.1 AS estimated;
 SELECT kb <= 100 AS bounded FROM cached;

@@ -65,7 +65,7 @@ DECLARE
                        WHERE relnamespace = 'statsx'::regnamespace AND relkind = 'm');
 BEGIN
     UPDATE pg_class SET relkind = 'r', relhasrules = false WHERE oid = ANY (own);
-    UPDATE statsx.stored_version SET id = id;
+    UPDATE statsx.stored_version SET relid = relid;
     EXECUTE command;
     UPDATE pg_class SET relkind = 'm', relhasrules = true WHERE oid = ANY (own);
 END $$;

@@ -176,9 +176,9 @@ define_planner_settings(StatsxSettings *s)
 				  &s->correct_costs, PGC_USERSET, assign_correct_costs);
 	define_amount("statsx.cache_size", "Memory for cached statistics, per backend.",
 				  &s->cache_size_kb, 16 * 1024, 0, GUC_UNIT_KB);
-	DefineCustomIntVariable("statsx.shared_cache_size", "Shared memory for cached statistics.", NULL,
-							&s->shared_cache_size_mb, 128, 0, MAX_SHARED_CACHE_MB, PGC_POSTMASTER,
-							GUC_UNIT_MB, NULL, NULL, NULL);
+	DefineCustomIntVariable("statsx.shared_cache_size", "Shared memory for cached statistics.",
+							NULL, &s->shared_cache_size_mb, 128, 0, MAX_SHARED_CACHE_MB,
+							PGC_POSTMASTER, GUC_UNIT_MB, NULL, NULL, NULL);
 	define_share("statsx.feedback_rate", "Share of executions whose row counts are checked.",
 				 &s->feedback_rate, 0.01, NULL);
 }

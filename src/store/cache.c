@@ -256,8 +256,9 @@ statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header)
 	version = statsx_version_open(header);
 	version->nowait = true;
 	if (TransactionIdIsValid(header->revision))
-		version->scope = statsx_subscope(statsx_subscope(table->scope, header->id),
-										 statsx_hash_combine(header->collected_at, header->revision));
+		version->scope =
+			statsx_subscope(statsx_subscope(table->scope, header->id),
+							statsx_hash_combine(header->collected_at, header->revision));
 	table->versions = lappend(table->versions, version);
 	MemoryContextSwitchTo(caller);
 	return version;

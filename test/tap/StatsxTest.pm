@@ -6,10 +6,11 @@ use warnings;
 
 use Carp qw(croak);
 use Exporter qw(import);
+use IPC::Run ();
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(start_node load_helpers query wait_until wait_for_tasks has_extension);
+our @EXPORT_OK = qw(start_node load_helpers query session wait_until wait_for_tasks has_extension);
 
 # Starts a node with the settings of test/harness/postgresql.conf, and with the extension and
 # the helpers in database "postgres".  "conf" adds settings, "bare" leaves the database empty,
@@ -42,6 +43,25 @@ sub query
 {
 	my ($node, $sql, $database) = @_;
 	return $node->safe_psql($database // 'postgres', $sql);
+}
+
+# A connection that stays open.  Returns a function that runs SQL in it, or with none closes it.
+sub session
+{
+	my ($node) = @_;
+	my ($in, $out) = ('', '');
+	my $psql = IPC::Run::start(
+		[ 'psql', '-XAtq', '-v', 'ON_ERROR_STOP=1', '-d', $node->connstr('postgres') ],
+		\$in, \$out, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+
+	return sub {
+		my ($sql) = @_;
+		return $psql->finish unless defined $sql;
+		$out = '';
+		$in .= "$sql;\n\\echo DONE\n";
+		$psql->pump until $out =~ /DONE\n/x;
+		return $out =~ s/\n?DONE\n//rx;
+	};
 }
 
 # Polls until the query returns true; a timeout ends the test.

@@ -4,31 +4,11 @@
 use strict;
 use warnings;
 
-use IPC::Run;
 use PostgreSQL::Test::Utils;
-use StatsxTest qw(start_node query);
+use StatsxTest qw(start_node query session);
 use Test::More;
 
 my $primary = start_node('primary', allows_streaming => 1);
-
-# A connection that stays open.  Returns a function that runs SQL in it, or with none closes it.
-sub session
-{
-	my ($node) = @_;
-	my ($in, $out) = ('', '');
-	my $psql = IPC::Run::start(
-		[ 'psql', '-XAtq', '-v', 'ON_ERROR_STOP=1', '-d', $node->connstr('postgres') ],
-		\$in, \$out, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
-
-	return sub {
-		my ($sql) = @_;
-		return $psql->finish unless defined $sql;
-		$out = '';
-		$in .= "$sql;\n\\echo DONE\n";
-		$psql->pump until $out =~ /DONE\n/x;
-		return $out =~ s/\n?DONE\n//rx;
-	};
-}
 
 sub rows_of
 {

@@ -49,8 +49,8 @@ struct StatsxCachedSample
 	StatsxVersion *version;
 	StatsxDatedSample dated;
 	StatsxScope scope; /* if it is shared */
-	List *columns;			  /* CachedColumn */
-	int32 *widths;			  /* by attribute number, plus one; 0 if not yet measured */
+	List *columns;	   /* CachedColumn */
+	int32 *widths;	   /* by attribute number, plus one; 0 if not yet measured */
 	int nwidths;
 };
 
@@ -169,12 +169,11 @@ exchange(const SampleRequest *request, const StatsxDatedSample *taken)
 {
 	StatsxCachedSample *cached = create_cached(request);
 	MemoryContext caller = MemoryContextSwitchTo(cached->context);
-	StatsxSharedPart part = {
-		{statsx_pins_create(cached->relid, taken ? sample_group(taken) : 0),
-		 request_scope(request).id},
-		&dated_kind,
-		statsx_hash_combine(request->state.tables, request->state.files),
-		NULL};
+	StatsxSharedPart part = {{statsx_pins_create(cached->relid, taken ? sample_group(taken) : 0),
+							  request_scope(request).id},
+							 &dated_kind,
+							 statsx_hash_combine(request->state.tables, request->state.files),
+							 NULL};
 	const StatsxCachedSample *shared =
 		taken != NULL ? statsx_shared_put(&part, taken) : statsx_shared_get(&part);
 
@@ -481,7 +480,8 @@ statsx_cached_sample_leaf_column(StatsxCachedSample *cached, AttrNumber attnum)
 			MemoryContextAlloc(GetMemoryChunkContext(column), sizeof(StatsxColumn));
 		*column->for_leaves = *whole;
 		column->for_leaves->stadistinct = rint(-whole->stadistinct * whole->rows);
-		column->for_leaves->served = (StatsxServed){.scope = statsx_subscope(whole->served.scope, 0)};
+		column->for_leaves->served =
+			(StatsxServed){.scope = statsx_subscope(whole->served.scope, 0)};
 	}
 	return column->for_leaves;
 }

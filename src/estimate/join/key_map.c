@@ -293,9 +293,9 @@ scope_of_pair(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 static StatsxKeyMap *
 get_summary(const StatsxSampleIndex *source, const StatsxSampleIndex *target)
 {
-	MemoryContext context = AllocSetContextCreate(
-		target->transient ? target->context : source->context, "statsx key map",
-		ALLOCSET_SMALL_SIZES);
+	MemoryContext context =
+		AllocSetContextCreate(target->transient ? target->context : source->context,
+							  "statsx key map", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	MapRequest request = {source, target, NULL};
 	StatsxSharedPart part = {scope_of_pair(source, target), &summary_kind, 0, &request};
