@@ -84,7 +84,7 @@ sub table_sql
 
 	$sql .= $partitioned ? ' PARTITION BY HASH (a);' . partitions($table) : ';';
 	$sql .= "$insert(1, $rows) i;";
-	$sql .= "CREATE UNIQUE INDEX ON $table (id);" if !$partitioned && chance(0.7);
+	$sql .= 'CREATE ' . ($partitioned ? '' : 'UNIQUE') . " INDEX ON $table (id);" if chance(0.7);
 	$sql .= "CREATE INDEX ON $table " . pick('(a)', '(b, c)', '(a, b)', '(t)', '(c) WHERE f', '((a + b))') . ';'
 	  for 1 .. 2;
 	$sql .= "ANALYZE $table;" if chance(0.8);
@@ -179,6 +179,15 @@ sub early_stop
 		"SELECT EXISTS (SELECT FROM $from), 1");
 }
 
+# One table in the order of a column that mostly has an index.
+sub walk
+{
+	my $key = pick('id', 'id', 'a');
+
+	return "SELECT $key, $key FROM t" . int(rand $TABLES) . ' r0 WHERE ' . filter('r0')
+	  . ' ORDER BY 1' . pick('', ' DESC') . ' LIMIT ' . pick(1, 5);
+}
+
 sub random_query
 {
 	my @aliases = ('r0');
@@ -208,6 +217,15 @@ sub random_query
 		"SELECT $columns FROM $from GROUP BY ROLLUP ($columns)");
 }
 
+# Where rows are costly, even a small table's early stops are worth a look.
+sub random_case
+{
+	my $query = chance(0.15) ? walk() : random_query();
+	my $costs = $SCALE == 1 && $query =~ /LIMIT|max[(]/x && chance(0.8) ? 'SET LOCAL cpu_tuple_cost = 30;' : '';
+
+	return [ $query, pick(@PLANNER_SETTINGS) . $costs . pick('', '', 'SET LOCAL ROLE app;') ];
+}
+
 my $node = start_node('main', conf => "jit = off\n");
 query(
 	$node, <<'SQL');
@@ -218,7 +236,7 @@ AS $$ BEGIN RETURN current_setting('app.tenant'); END $$;
 -- A digest of the rows in any order, or the error.  A query with a parameter runs often enough
 -- to be offered a generic plan, for changing values and tenants.
 CREATE FUNCTION outcome(query text, settings text, enabled boolean,
-                        OUT digest text, OUT plan_hash text, OUT ms numeric)
+                        OUT digest text, OUT plan_hash text, OUT ms numeric, OUT delayed int)
 LANGUAGE plpgsql SET statsx.enabled = on AS $$
 DECLARE
     began timestamptz := clock_timestamp();
@@ -237,7 +255,8 @@ BEGIN
     END LOOP;
     ms := round(1000 * extract(epoch FROM clock_timestamp() - began));
     IF enabled THEN
-        PERFORM statsx.explain_estimates(replace(query, '$1', '3'));
+        SELECT count(*) INTO delayed FROM statsx.explain_estimates(replace(query, '$1', '3'))
+        WHERE corrections::text ~ '(late|few) matches';
     END IF;
     RAISE SQLSTATE 'U0000';
 EXCEPTION
@@ -268,9 +287,9 @@ sub run_cases
 	BAIL_OUT($errors) if grep { /ERROR|FATAL|connection/x && !/statement[ ]timeout/x } split /\n/x, $errors;
 	for my $line (split /\n/x, $lines)
 	{
-		my ($i, $digest, $plan, $ms) = split /[|]/x, $line;
+		my ($i, $digest, $plan, $ms, $delayed) = split /[|]/x, $line;
 
-		$outcomes[$i] = { digest => $digest, plan => $plan, ms => $ms };
+		$outcomes[$i] = { digest => $digest, plan => $plan, ms => $ms, delayed => $delayed };
 	}
 	return @outcomes;
 }
@@ -283,12 +302,12 @@ sub is_much_slower
 
 note "seed $SEED";
 srand $SEED;
-my ($replanned, $with_rows, $failed, $slower, $faster) = (0) x 5;
+my ($replanned, $with_rows, $failed, $slower, $faster, $delayed) = (0) x 6;
 my %timeouts = (statsx => 0, stock => 0);
 for my $schema (map { "s$_" } 1 .. $SCHEMAS)
 {
 	my $prefix = "SET search_path = $schema, public;\n";
-	my @cases = map { [ random_query(), pick(@PLANNER_SETTINGS) . pick('', '', 'SET LOCAL ROLE app;') ] } 1 .. $QUERIES;
+	my @cases = map { random_case() } 1 .. $QUERIES;
 	my $tables = "CREATE SCHEMA $schema; GRANT USAGE ON SCHEMA $schema TO app; $prefix" . join '', map { table_sql("t$_") } 0 .. $TABLES - 1;
 	my @differing;
 
@@ -305,6 +324,7 @@ for my $schema (map { "s$_" } 1 .. $SCHEMAS)
 		  if $ours->{digest} ne $stock->{digest} && !$we_timed_out && !$stock_timed_out;
 		$timeouts{ $we_timed_out ? 'statsx' : 'stock' }++ if $we_timed_out xor $stock_timed_out;
 		$replanned++ if $ours->{plan} ne $stock->{plan};
+		$delayed++ if $ours->{delayed};
 		$with_rows++ if $stock->{digest} =~ /^[1-9]/x;
 		$failed++ if $stock->{digest} =~ /^(?:error|timeout)/x;
 		$faster++ if is_much_slower($stock, $ours);
@@ -320,6 +340,7 @@ diag "$slower queries got ten times slower, and $faster ten times faster; $timeo
 my $total = $SCHEMAS * $QUERIES;
 note "of $total queries, $replanned changed plan, $with_rows returned rows and $failed failed alike";
 cmp_ok($replanned, '>', $total / 10, 'statsx changed many plans');
+cmp_ok($delayed, '>', $total / 100, "it costed early stops by where their matches lie: $delayed");
 cmp_ok($with_rows, '>', $total / 4, 'many queries returned rows');
 cmp_ok($failed, '<', $total / 20, 'few queries failed on both sides');
 
