@@ -78,6 +78,37 @@ PREPARE by_even (int, int) AS SELECT label FROM items WHERE even = $1 AND code =
 CALL warm('EXECUTE by_even(8, 0)');
 SELECT scan('EXECUTE by_even(9, 1)') AS one, scan('EXECUTE by_even(12, 2)') AS another;
 
+-- So it is if core would plan each time because the values are rarer than the average.
+CREATE FUNCTION plans(statement text) RETURNS text LANGUAGE sql
+RETURN (SELECT generic_plans || ' generic, ' || custom_plans || ' custom' FROM pg_prepared_statements WHERE name = $1);
+CREATE TABLE tasks AS SELECT g AS id, CASE WHEN g > 1000 THEN 0 ELSE 1 + g % 1000 END AS owner, 'task ' || g AS title
+    FROM generate_series(1, 10000) g;
+CREATE INDEX ON tasks (owner, id);
+CREATE INDEX ON tasks (title text_pattern_ops);
+ANALYZE tasks;
+SELECT FROM statsx.analyze_full('tasks');
+PREPARE by_owner (int) AS SELECT max(title) FROM tasks WHERE owner = $1;
+SET statsx.enabled = off;
+SELECT count(top_node(format('EXECUTE by_owner(%s)', g))) FROM generate_series(1, 20) g;
+SELECT plans('by_owner') AS stock;
+RESET statsx.enabled;
+DEALLOCATE by_owner;
+PREPARE by_owner (int) AS SELECT max(title) FROM tasks WHERE owner = $1;
+SELECT count(top_node(format('EXECUTE by_owner(%s)', g))) FROM generate_series(1, 20) g;
+SELECT plans('by_owner'), scan('EXECUTE by_owner(0)', 'tasks') AS huge;
+
+-- Not if a parameter is beyond the size classes.
+PREPARE by_title (int, text) AS SELECT max(title) FROM tasks WHERE owner = $1 AND title LIKE $2;
+SELECT count(top_node(format($$EXECUTE by_title(%s, 'task%%')$$, g))) FROM generate_series(1, 20) g;
+SELECT plans('by_title');
+
+-- A page of an index costs the same for any value, though a frequent one would be read otherwise.
+ALTER TABLE tasks ADD PRIMARY KEY (id);
+PREPARE page (int) AS SELECT title FROM tasks WHERE owner = $1 ORDER BY id DESC LIMIT 1;
+CALL warm('EXECUTE page(5)');
+SELECT top_node('SELECT title FROM tasks WHERE owner = 0 ORDER BY id DESC LIMIT 1')::text ~ 'tasks_pkey' AS other_plan,
+       scan('EXECUTE page(0)', 'tasks') AS huge;
+
 -- Stock's custom plans are cheap by mistake.  The true cost must not make a worse generic plan win.
 CREATE TABLE notes AS SELECT g AS id, 'note ' || g % 2 AS body FROM generate_series(1, 40000) g;
 CREATE INDEX ON items (id);

@@ -46,6 +46,29 @@ statsx_contains_param(Node *node)
 	return contains_param(node, NULL);
 }
 
+static bool
+collect_params(Node *node, void *arg)
+{
+	Bitmapset **params = arg;
+
+	if (node == NULL || (IsA(node, TargetEntry) && IsA(((TargetEntry *) node)->expr, Param)))
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, collect_params, arg, 0);
+	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
+		*params = bms_add_member(*params, ((Param *) node)->paramid);
+	return expression_tree_walker(node, collect_params, arg);
+}
+
+Bitmapset *
+statsx_params_in(Node *node)
+{
+	Bitmapset *params = NULL;
+
+	collect_params(node, &params);
+	return params;
+}
+
 bool
 statsx_has_unknowns(const RelOptInfo *rel)
 {

@@ -25,6 +25,9 @@ extern bool statsx_has_unknowns(const RelOptInfo *rel);
 /* Has it a parameter of the statement? */
 extern bool statsx_contains_param(Node *node);
 
+/* The numbers of such parameters in an expression or a query, but for those it only stores or returns. */
+extern Bitmapset *statsx_params_in(Node *node);
+
 extern bool statsx_read_comparison(StatsxComparison *comparison, PlannerInfo *root,
 								   const Node *clause);
 

@@ -13,6 +13,10 @@
  * runs the cached one from then on; if not, it is planned every time.  Frequent
  * values thus get their own plans, and the others do not pay for it.
  *
+ * Core also errs the other way: it takes planning to be nearly free, so a small
+ * statement is planned for ever if its values are rarer than the average.  Where
+ * the classes can tell all values apart, it is made to try the generic plan.
+ *
  * No hook precedes the plan cache's choice, so the plan is replaced as the
  * executor starts.  The new one comes from the cache's own query tree, under the
  * locks that it took, just as its custom plans do.
@@ -30,6 +34,7 @@
 #include "estimate/table/lookup.h"
 #include "observe/plans/plan_shape.h"
 #include "planner/cached/comparison.h"
+#include "planner/cached/cost_bound.h"
 #include "planner/cached/generic_plan.h"
 #include "planner/cached/plan_source.h"
 #include "planner/cached/size_class.h"
@@ -42,7 +47,7 @@
 /* An expensive plan must come out the same for so many values of a class. */
 #define MAX_AGREEMENTS 5
 
-/* A plan for a setting's old value is dropped once it has been passed over so much more than run. */
+/* A plan is given up, where there is a choice, once it has been passed over so much more than run. */
 #define MAX_MISSES 8
 
 #define NCLASSES 64
@@ -68,6 +73,7 @@ typedef struct StatsxGenericPlan
 	CachedPlanSource *source;
 	MemoryContextCallback on_delete;
 	uint64 shape;
+	bool deserves_trial; /* whatever core thinks of its cost */
 	int misses;
 	SizeClass classes[NCLASSES]; /* by id; one may take another's place */
 } GenericPlan;
@@ -80,6 +86,9 @@ typedef struct Entry
 
 /* A plan can outlive its source, so its note is a key to this table and no more. */
 static HTAB *generic_plans;
+
+/* The latest one that was made, until its source is planned with values. */
+static GenericPlan *latest;
 
 /* The note of a plan that stands in for a cached one. */
 typedef struct Replacement
@@ -155,6 +164,8 @@ forget(void *arg)
 {
 	GenericPlan *generic = arg;
 
+	if (latest == generic)
+		latest = NULL;
 	if (find_by_source(generic->source) == generic)
 		hash_search(generic_plans, &generic->source, HASH_REMOVE, NULL);
 }
@@ -181,15 +192,48 @@ plan_key(const GenericPlan *generic)
 	return (uint32) (uintptr_t) generic->source;
 }
 
+static double
+planning_cost(const PlannedStmt *plan)
+{
+	return PLANNING_OPERATORS * cpu_operator_cost * (list_length(plan->rtable) + 1);
+}
+
+static bool
+was_cheaper_than_planning(const CachedPlanSource *source, const PlannedStmt *plan)
+{
+	return source->num_custom_plans > 0 &&
+		   source->total_custom_cost / (double) source->num_custom_plans < planning_cost(plan);
+}
+
+/*
+ * Core sets generic_cost once it has a generic plan, and if that is too high, asks
+ * for a custom one at once.  So that is when the cost can be changed.
+ */
+static void
+overrule_core(const StatsxPlanning *planning)
+{
+	if (latest == NULL || planning->query_string != latest->source->query_string)
+		return;
+	if (latest->deserves_trial)
+		latest->source->generic_cost = 0;
+	latest = NULL;
+}
+
 void
 statsx_keep_unknown_values(const StatsxPlanning *planning, PlannedStmt *plan)
 {
 	GenericPlan *generic = planning->generic;
 
+	if (generic == NULL)
+		overrule_core(planning);
 	if (generic == NULL || (generic->unknowns.filters == NIL && !generic->unknowns.has_params))
 		return;
 	generic->shape = statsx_plan_shape(plan);
+	generic->deserves_trial =
+		was_cheaper_than_planning(generic->source, plan) &&
+		statsx_all_params_are_sized(&generic->unknowns, linitial(generic->source->query_list));
 	remember(generic);
+	latest = generic;
 	statsx_note_add(&plan->invalItems, STATSX_NOTE_PLAN_SOURCE, &generic->source,
 					sizeof(CachedPlanSource *));
 	statsx_plan_depends_on(&plan->invalItems, plan_key(generic));
@@ -213,57 +257,46 @@ find_by_plan(const PlannedStmt *plan)
 			   NULL;
 }
 
-static double
-planning_cost(const PlannedStmt *plan)
-{
-	return PLANNING_OPERATORS * cpu_operator_cost * (list_length(plan->rtable) + 1);
-}
-
-/* Is planning the larger part of the work, and has the plan assumed what is so? */
-static bool
-is_not_worth_planning(const PlannedStmt *cached, uint32 size_class, double custom_cost)
-{
-	return size_class == STATSX_AS_ASSUMED && custom_cost < planning_cost(cached);
-}
-
-static Verdict
-first_verdict(const GenericPlan *generic, const PlannedStmt *cached, uint32 size_class)
-{
-	const CachedPlanSource *source = generic->source;
-
-	if (!generic->unknowns.has_params && size_class == STATSX_AS_ASSUMED)
-		return RUN_CACHED;
-	if (source->num_custom_plans > 0 &&
-		is_not_worth_planning(cached, size_class,
-							  source->total_custom_cost / (double) source->num_custom_plans))
-		return RUN_CACHED;
-	return UNDECIDED;
-}
-
 static SizeClass *
-find_class(GenericPlan *generic, const PlannedStmt *cached, uint32 id)
+find_class(GenericPlan *generic, uint32 id)
 {
 	SizeClass *slot = &generic->classes[id == STATSX_AS_ASSUMED ? 0 : 1 + id % (NCLASSES - 1)];
 
 	if (slot->id != id)
 		*slot = (SizeClass){.id = id};
-	if (slot->verdict == UNDECIDED && slot->agreements == 0)
-		slot->verdict = first_verdict(generic, cached, id);
 	return slot;
 }
 
-/* Returns whether the cached plan will do this time. */
+/* Can the cached plan lose less with these values than planning would take? */
 static bool
-judge(GenericPlan *generic, uint32 id, const PlannedStmt *cached, const PlannedStmt *custom)
+is_safe(const GenericPlan *generic, const PlannedStmt *cached, const StatsxValue *values)
 {
-	SizeClass *size_class = find_class(generic, cached, id);
-	double cost = custom->planTree->total_cost;
+	double growth = values ? statsx_growth(&generic->unknowns, values) : 1;
+
+	return statsx_cost_bound(cached, growth) < planning_cost(cached);
+}
+
+/* A plan without parameters was made for the values of this class. */
+static bool
+needs_no_comparison(const GenericPlan *generic, const PlannedStmt *cached, uint32 id, bool safe)
+{
+	return id == STATSX_AS_ASSUMED &&
+		   (!generic->unknowns.has_params ||
+			(safe && was_cheaper_than_planning(generic->source, cached)));
+}
+
+/* Returns whether the cached plan will do this time.  Its bound counts only if estimates agree. */
+static bool
+judge(GenericPlan *generic, SizeClass *size_class, bool safe, const PlannedStmt *cached,
+	  const PlannedStmt *custom)
+{
+	double relative_cost = custom->planTree->total_cost / planning_cost(cached);
 
 	if (size_class->verdict == PLAN_ANEW)
 		return false;
-	if (statsx_plan_shape(custom) != generic->shape && !is_not_worth_planning(cached, id, cost))
+	if (!(safe && relative_cost < 1) && statsx_plan_shape(custom) != generic->shape)
 		size_class->verdict = PLAN_ANEW;
-	else if (++size_class->agreements >= Min(cost / planning_cost(cached), MAX_AGREEMENTS))
+	else if (++size_class->agreements >= Min(relative_cost, MAX_AGREEMENTS))
 		size_class->verdict = RUN_CACHED;
 	return size_class->verdict != PLAN_ANEW;
 }
@@ -278,7 +311,13 @@ count_miss(GenericPlan *generic)
 		source->total_custom_cost += source->total_custom_cost / (double) source->num_custom_plans;
 	source->num_custom_plans++;
 	source->num_generic_plans--;
-	if (generic->unknowns.has_settings && ++generic->misses == MAX_MISSES)
+	generic->misses = Min(generic->misses + 1, MAX_MISSES);
+	if (generic->misses < MAX_MISSES)
+		return;
+	generic->deserves_trial = false;
+	source->generic_cost =
+		linitial_node(PlannedStmt, source->gplan->stmt_list)->planTree->total_cost;
+	if (generic->unknowns.has_settings)
 		statsx_invalidate_plans(plan_key(generic));
 }
 
@@ -303,21 +342,27 @@ choose_plan(GenericPlan *generic, const QueryDesc *query, int flags)
 {
 	PlannedStmt *cached = query->plannedstmt;
 	const StatsxValue *values = statsx_evaluate_unknowns(&generic->unknowns, query->params);
-	uint32 size_class;
+	SizeClass *size_class;
 	PlannedStmt *custom;
+	uint32 id;
+	bool safe;
 
 	generic = find_by_plan(cached);
 	if (generic == NULL)
 		return cached;
-	size_class = values ? statsx_size_class(&generic->unknowns, values) : STATSX_AS_ASSUMED;
-	if (find_class(generic, cached, size_class)->verdict == RUN_CACHED)
+	id = values ? statsx_size_class(&generic->unknowns, values) : STATSX_AS_ASSUMED;
+	size_class = find_class(generic, id);
+	safe = size_class->verdict == UNDECIDED && is_safe(generic, cached, values);
+	if (size_class->verdict == UNDECIDED && needs_no_comparison(generic, cached, id, safe))
+		size_class->verdict = RUN_CACHED;
+	if (size_class->verdict == RUN_CACHED)
 	{
 		generic->misses = Max(generic->misses - 1, 0);
 		return cached;
 	}
 	custom = make_custom_plan(generic->source, query);
 	generic = find_by_plan(cached);
-	if (generic == NULL || judge(generic, size_class, cached, custom) ||
+	if (generic == NULL || judge(generic, find_class(generic, id), safe, cached, custom) ||
 		!can_stand_in(custom, flags))
 		return cached;
 	count_miss(generic);

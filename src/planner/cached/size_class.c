@@ -67,21 +67,19 @@ rows_of_elements(StatsxValueRows *rows, Datum value)
 	return sum;
 }
 
-static uint32
-class_of_equality(const StatsxUnknownFilter *filter, const StatsxValue *values)
+static double
+rows_of_equality(const StatsxUnknownFilter *filter, const StatsxValue *values)
 {
 	const StatsxValue *first = &values[linitial_int(filter->choices)];
 	double rows = 0;
 	ListCell *cell;
 
 	if (filter->in_array && !first->isnull)
-		return class_by_rows(filter, rows_of_elements(filter->value_rows, first->datum));
-	if (list_length(filter->choices) == 1 && !first->isnull)
-		return class_of_value(filter, first->datum);
+		return rows_of_elements(filter->value_rows, first->datum);
 	foreach(cell, filter->choices)
 		rows += rows_of_value(filter->value_rows, values[lfirst_int(cell)].datum,
 							  values[lfirst_int(cell)].isnull);
-	return class_by_rows(filter, rows);
+	return rows;
 }
 
 static double
@@ -92,13 +90,28 @@ share_below(const StatsxUnknownFilter *filter, const StatsxValue *values, int bo
 	return statsx_share_below(filter->range_rows, values[bound].datum, values[bound].type);
 }
 
-static uint32
-class_of_range(const StatsxUnknownFilter *filter, const StatsxValue *values)
+static double
+rows_of_range(const StatsxUnknownFilter *filter, const StatsxValue *values)
 {
 	double share = share_below(filter, values, filter->upper, 1) -
 				   share_below(filter, values, filter->lower, 0);
 
-	return class_by_rows(filter, Max(share, 0) * filter->tuples);
+	return Max(share, 0) * filter->tuples;
+}
+
+static double
+rows_of_filter(const StatsxUnknownFilter *filter, const StatsxValue *values)
+{
+	return filter->range_rows ? rows_of_range(filter, values) : rows_of_equality(filter, values);
+}
+
+static uint32
+class_of_filter(const StatsxUnknownFilter *filter, const StatsxValue *values)
+{
+	if (list_length(filter->choices) == 1 && !filter->in_array &&
+		!values[linitial_int(filter->choices)].isnull)
+		return class_of_value(filter, values[linitial_int(filter->choices)].datum);
+	return class_by_rows(filter, rows_of_filter(filter, values));
 }
 
 uint32
@@ -107,14 +120,23 @@ statsx_size_class(const StatsxUnknowns *unknowns, const StatsxValue *values)
 	uint32 size_class = STATSX_AS_ASSUMED;
 	ListCell *cell;
 
+	/* murmurhash32() leaves zero as it is. */
+	foreach(cell, unknowns->filters)
+		size_class = murmurhash32(size_class + class_of_filter(lfirst(cell), values));
+	return size_class;
+}
+
+double
+statsx_growth(const StatsxUnknowns *unknowns, const StatsxValue *values)
+{
+	double growth = 1;
+	ListCell *cell;
+
 	foreach(cell, unknowns->filters)
 	{
 		const StatsxUnknownFilter *filter = lfirst(cell);
 
-		/* murmurhash32() leaves zero as it is. */
-		size_class =
-			murmurhash32(size_class + (filter->range_rows ? class_of_range(filter, values) :
-															class_of_equality(filter, values)));
+		growth *= Max(rows_of_filter(filter, values) / Max(filter->assumed_rows, 1), 1);
 	}
-	return size_class;
+	return growth;
 }

@@ -116,8 +116,8 @@ can_hash(const StatsxComparison *comparison, StatsxEquality *equality)
 		   get_op_hash_functions(comparison->opno, &equality->column_hash, &equality->value_hash);
 }
 
-/* "column" has the rows that each value selects, of so many tuples. */
-static void
+/* "column" has the rows that each value selects, of so many tuples.  Returns whether they are known. */
+static bool
 add_equality(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxComparison *comparison,
 			 const StatsxColumn *column, double tuples)
 {
@@ -128,12 +128,12 @@ add_equality(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxCompar
 	ListCell *cell;
 
 	if (column == NULL || is_full(unknowns) || !can_hash(comparison, &equality))
-		return;
+		return false;
 	rows = statsx_value_rows_create(column, tuples, &equality, unknowns->context);
 	if (rows->most == rows->rest && !comparison->in_array)
 	{
 		pfree(rows);
-		return;
+		return true;
 	}
 	filter = add_filter(unknowns, scan, comparison);
 	filter->tuples = tuples;
@@ -145,6 +145,7 @@ add_equality(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxCompar
 	foreach(cell, comparison->values)
 		filter->choices = lappend_int(filter->choices, add_value(unknowns, lfirst(cell)));
 	MemoryContextSwitchTo(caller);
+	return true;
 }
 
 /* The latest filter, if it is a range on the same column that lacks this end. */
@@ -160,7 +161,7 @@ open_range(const StatsxUnknowns *unknowns, Oid relid, AttrNumber attnum, bool lo
 }
 
 /* Only parameters count: a bound like now() moves slowly, and the planner has seen it. */
-static void
+static bool
 add_bound(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxComparison *comparison,
 		  bool lower)
 {
@@ -170,7 +171,7 @@ add_bound(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxCompariso
 
 	if (column == NULL || column->nbounds < 2 || comparison->as_text || is_full(unknowns) ||
 		!statsx_contains_param(value) || !statsx_on_one_scale(column->type.typid, exprType(value)))
-		return;
+		return false;
 	filter = open_range(unknowns, statsx_scan_table(scan), column->attnum, lower);
 	if (filter != NULL)
 		filter->assumed_rows = DEFAULT_RANGE_INEQ_SEL * scan->tuples;
@@ -181,6 +182,7 @@ add_bound(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxCompariso
 		filter->assumed_rows = DEFAULT_INEQ_SEL * scan->tuples;
 	}
 	*(lower ? &filter->lower : &filter->upper) = add_value(unknowns, value);
+	return true;
 }
 
 static bool
@@ -220,39 +222,57 @@ add_subquery(StatsxUnknowns *unknowns, StatsxTableScan *outer, const StatsxCompa
 							&(StatsxReference){key, outer, comparison->column});
 }
 
-static void
+/* Returns whether its rows are known for any value. */
+static bool
 add_comparison(StatsxUnknowns *unknowns, StatsxTableScan *scan, const StatsxComparison *comparison)
 {
 	Oid estimator = get_oprrest(comparison->opno);
 
 	if (estimator == F_EQSEL && comparison->subquery != NULL)
+	{
 		add_subquery(unknowns, scan, comparison);
-	else if (estimator == F_EQSEL)
-		add_equality(unknowns, scan, comparison, usable_statistics(scan, comparison), scan->tuples);
-	else if (list_length(comparison->values) != 1 || comparison->in_array)
-		return;
-	else if (estimator == F_SCALARGTSEL || estimator == F_SCALARGESEL)
-		add_bound(unknowns, scan, comparison, true);
-	else if (estimator == F_SCALARLTSEL || estimator == F_SCALARLESEL)
-		add_bound(unknowns, scan, comparison, false);
+		return false;
+	}
+	if (estimator == F_EQSEL)
+		return add_equality(unknowns, scan, comparison, usable_statistics(scan, comparison),
+							scan->tuples);
+	if (list_length(comparison->values) != 1 || comparison->in_array)
+		return false;
+	if (estimator == F_SCALARGTSEL || estimator == F_SCALARGESEL)
+		return add_bound(unknowns, scan, comparison, true);
+	return (estimator == F_SCALARLTSEL || estimator == F_SCALARLESEL) &&
+		   add_bound(unknowns, scan, comparison, false);
+}
+
+/* Likewise, for any clause. */
+static bool
+add_condition(StatsxUnknowns *unknowns, StatsxTableScan *scan, const Node *clause)
+{
+	bool sized = scan->tuples <= STATSX_FEW_ROWS || statsx_is_unique_lookup(scan->rel);
+	StatsxComparison comparison;
+	ListCell *cell;
+
+	if (!statsx_read_comparison(&comparison, scan->root, clause))
+		return sized;
+	sized = sized || add_comparison(unknowns, scan, &comparison);
+	if (comparison.values != NIL && is_equality(&comparison))
+		foreach(cell, statsx_references(scan))
+			add_through_key(unknowns, scan, &comparison, lfirst(cell));
+	return sized;
 }
 
 static void
-add_clause(StatsxUnknowns *unknowns, StatsxTableScan *scan, const Node *clause)
+add_clause(StatsxUnknowns *unknowns, StatsxTableScan *scan, Node *clause)
 {
-	StatsxComparison comparison;
 	ListCell *cell;
 
 	if (is_andclause(clause) || is_orclause(clause))
 		foreach(cell, ((const BoolExpr *) clause)->args)
 			add_clause(unknowns, scan, lfirst(cell));
-	if (!statsx_read_comparison(&comparison, scan->root, clause))
-		return;
-	if (scan->tuples > STATSX_FEW_ROWS && !statsx_is_unique_lookup(scan->rel))
-		add_comparison(unknowns, scan, &comparison);
-	if (comparison.values != NIL && is_equality(&comparison))
-		foreach(cell, statsx_references(scan))
-			add_through_key(unknowns, scan, &comparison, lfirst(cell));
+	else if (add_condition(unknowns, scan, clause))
+		unknowns->sized_params = bms_join(unknowns->sized_params, statsx_params_in(clause));
+	else
+		unknowns->other_params = bms_join(unknowns->other_params, statsx_params_in(clause));
 }
 
 void
@@ -261,10 +281,13 @@ statsx_add_unknowns(StatsxUnknowns *unknowns, StatsxTableScan *scan)
 	ListCell *cell;
 
 	foreach(cell, scan->rel->baserestrictinfo)
-	{
-		Node *clause = (Node *) lfirst_node(RestrictInfo, cell)->clause;
+		add_clause(unknowns, scan, (Node *) lfirst_node(RestrictInfo, cell)->clause);
+	unknowns->has_params = unknowns->sized_params != NULL || unknowns->other_params != NULL;
+}
 
-		unknowns->has_params |= statsx_contains_param(clause);
-		add_clause(unknowns, scan, clause);
-	}
+bool
+statsx_all_params_are_sized(const StatsxUnknowns *unknowns, Query *query)
+{
+	return unknowns->other_params == NULL &&
+		   bms_is_subset(statsx_params_in((Node *) query), unknowns->sized_params);
 }

@@ -35,8 +35,15 @@ typedef struct StatsxUnknowns
 	List *filters;		   /* StatsxUnknownFilter, only where the value matters */
 	bool has_params;	   /* in any filter, listed or not */
 	bool has_settings;	   /* a listed filter was planned for the value that it had then */
+
+	/* Parameters of filters whose rows are known for any value, and of others.  Only while planning. */
+	Bitmapset *sized_params;
+	Bitmapset *other_params;
 } StatsxUnknowns;
 
 extern void statsx_add_unknowns(StatsxUnknowns *unknowns, StatsxTableScan *scan);
+
+/* Do size classes show all that the query's parameters do to its plan? */
+extern bool statsx_all_params_are_sized(const StatsxUnknowns *unknowns, Query *query);
 
 #endif
