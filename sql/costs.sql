@@ -116,6 +116,37 @@ SELECT stock_has_node(:'hashed', 'Hash Join'), has_node(:'hashed', 'Hash Join'),
        is_corrected(:'hashed', 'hash buckets');
 RESET random_page_cost;
 
+-- In memory, hashing every row takes longer than reading an index, and strings are slow to sort.
+CREATE TABLE colour (id int PRIMARY KEY);
+CREATE TABLE tile (colour int, size int, name text);
+CREATE INDEX ON tile (colour);
+INSERT INTO colour SELECT generate_series(1, 100);
+INSERT INTO tile SELECT 1 + g % 100, g, md5(g::text) FROM generate_series(1, 20000) g;
+VACUUM ANALYZE colour, tile;
+SELECT FROM statsx.analyze_full('colour'), statsx.analyze_full('tile') AS tile;
+\set all 'SELECT 1 FROM tile JOIN colour ON colour = id'
+SELECT stock_has_node(:'all', 'Hash Join'), has_node(:'all', 'Hash Join'),
+       is_corrected(:'all', 'work in memory');
+SET enable_hashjoin = off;
+SELECT cost('SELECT 1 FROM tile a JOIN tile b USING (name)')
+       > 2 * cost('SELECT 1 FROM tile a JOIN tile b USING (size)') AS strings_cost_more;
+RESET enable_hashjoin;
+
+-- What that adds starts no JIT.
+\set self 'SELECT 1 FROM tile a JOIN tile b USING (size)'
+SELECT (stock_cost(:'self') + cost(:'self')) / 2 AS threshold, stock_cost(:'self') < cost(:'self') AS dearer \gset
+SET jit = on;
+SET jit_above_cost = :threshold;
+CREATE FUNCTION compiles(query text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    RETURN plan -> 0 ? 'JIT';
+END $$;
+SELECT :'dearer' AS dearer, compiles(:'self');
+SET jit = off;
+
 -- Run-time pruning, through two levels, with a default partition and a key that has none.
 CREATE TABLE client AS SELECT g AS id, 'client ' || g AS name FROM generate_series(1, 14) g;
 CREATE TABLE upload (client int, bytes int) PARTITION BY RANGE (client);

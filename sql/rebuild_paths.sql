@@ -1,6 +1,7 @@
 -- Costs follow corrected join sizes, by way of selectivities that are preset in core's clauses.
 CREATE SCHEMA rebuild_paths;
 SET search_path = rebuild_paths, public;
+SET statsx.correct_costs = off; -- the costs are worked out as core does
 SET max_parallel_workers_per_gather = 0;
 
 -- The one gold account has half of all entries.

@@ -52,7 +52,7 @@
 #include "planner/paths/guessed_loop.h"
 #include "planner/paths/join_rows.h"
 #include "planner/costs/lateral_cost.h"
-#include "planner/costs/memoize.h"
+#include "planner/costs/join_cost.h"
 #include "planner/costs/pruning.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/paths/served_count.h"
@@ -210,7 +210,7 @@ join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptI
 		/* Either way, all hooks are called once for the pair's final paths. */
 		if (statsx_planning->adding_join_paths || statsx_correct_join_rows(&pair))
 			return;
-		statsx_correct_memoize(&pair);
+		statsx_correct_join_costs(&pair);
 		statsx_correct_lateral_costs(root, joinrel);
 	}
 	if (next.join_pathlist)

@@ -96,16 +96,31 @@ statsx_reported_corrections(const PlannerInfo *root)
 	return corrections;
 }
 
-void
-statsx_delay_path(Path *path, Cost delay)
+static void
+note_added_cost(const Path *path, Cost added)
 {
 	MemoryContext caller = MemoryContextSwitchTo(statsx_planning->context);
 	Delay *record = palloc(sizeof(Delay));
 
-	record->added = Min(delay, path->total_cost - path->startup_cost);
-	record->startup_cost = path->startup_cost += record->added;
+	*record = (Delay){path->startup_cost, added};
 	statsx_planning->delays = lappend(statsx_planning->delays, record);
 	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_delay_path(Path *path, Cost delay)
+{
+	delay = Min(delay, path->total_cost - path->startup_cost);
+	path->startup_cost += delay;
+	note_added_cost(path, delay);
+}
+
+void
+statsx_raise_path(Path *path, Cost startup, Cost run)
+{
+	path->startup_cost += startup;
+	path->total_cost += startup + run;
+	note_added_cost(path, startup + run);
 }
 
 static List *

@@ -27,7 +27,10 @@ extern List *statsx_reported_corrections(const PlannerInfo *root);
 /* Moves part of a path's run cost into its startup cost. */
 extern void statsx_delay_path(Path *path, Cost delay);
 
-/* Takes back the JIT compilation that a finished plan owes to such delays alone. */
+/* Adds to both. */
+extern void statsx_raise_path(Path *path, Cost startup, Cost run);
+
+/* Takes back the JIT compilation that a finished plan owes to those two alone. */
 extern void statsx_limit_jit(PlannedStmt *plan, const List *delays);
 
 #endif

@@ -25,6 +25,14 @@ typedef struct Member
 	double weight;
 } Member;
 
+/* Of one table's key, in a join that has that table. */
+typedef struct KeyCount
+{
+	StatsxTableSet tables;
+	StatsxClassSet classes;
+	double keys;
+} KeyCount;
+
 #define ST_SORT sort_by_key
 #define ST_ELEMENT_TYPE Member
 #define ST_COMPARE(a, b) (((a)->hash > (b)->hash) - ((a)->hash < (b)->hash))
@@ -103,7 +111,10 @@ joined_keys(const StatsxJoinSample *sample, const StatsxEdge *edge, const Statsx
 			double growth)
 {
 	Member *members = palloc(sample->count * sizeof(Member));
+	int stride = sample->count / MEMBERS + 1; /* so many keys take the twins of one */
 	double keys = 0;
+	double twins = 0;
+	int singles = 0;
 	int count = 0;
 
 	for (int m = 0; m < sample->count; m++)
@@ -129,12 +140,40 @@ joined_keys(const StatsxJoinSample *sample, const StatsxEdge *edge, const Statsx
 			repeated |= members[end].row != members[first].row;
 		}
 		keys++;
-		if (!repeated)
-			keys += Max(weight / Max(growth, 1) - 1, 0) /
-					(1 + twin_rows(edge, members[first].row) * Min(growth, 1));
+		if (repeated)
+			continue;
+		if (singles++ % stride == 0)
+			twins = twin_rows(edge, members[first].row);
+		keys += Max(weight / Max(growth, 1) - 1, 0) / (1 + twins * Min(growth, 1));
 	}
 	pfree(members);
 	return keys;
+}
+
+/* The planner asks about the same key of a join for each table and index that it may lead to. */
+static double
+known_joined_keys(StatsxJoinGraph *graph, const StatsxJoinSample *sample, int kept,
+				  const StatsxEdge *edge)
+{
+	StatsxJoinTable *table = graph->tables[edge->from];
+	MemoryContext caller;
+	KeyCount *count;
+	ListCell *cell;
+
+	foreach(cell, table->key_counts)
+	{
+		count = lfirst(cell);
+		if (count->tables == sample->tables && count->classes == edge->classes)
+			return count->keys;
+	}
+	caller = MemoryContextSwitchTo(graph->context);
+	count = palloc(sizeof(KeyCount));
+	*count =
+		(KeyCount){sample->tables, edge->classes,
+				   joined_keys(sample, edge, sample->row_ids[kept], sample->rows / table->rows)};
+	table->key_counts = lcons(count, table->key_counts);
+	MemoryContextSwitchTo(caller);
+	return count->keys;
 }
 
 static double
@@ -149,8 +188,7 @@ keys_in(StatsxJoinGraph *graph, StatsxTableSet tables, double rows, StatsxEdge *
 	for (int k = 0; sample != NULL && sample->count > 0 && k < sample->nkept; k++)
 		if (sample->kept[k] == edge->from)
 		{
-			double joined =
-				joined_keys(sample, edge, sample->row_ids[k], sample->rows / table_rows);
+			double joined = known_joined_keys(graph, sample, k, edge);
 
 			keys = Min(keys, joined);
 		}

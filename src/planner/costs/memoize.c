@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -19,11 +18,12 @@
 #include "common/settings.h"
 #include "estimate/join/key_count.h"
 #include "planner/correction.h"
+#include "planner/costs/fallback.h"
+#include "planner/costs/row_cost.h"
 #include "planner/costs/memoize.h"
 #include "planner/paths/served_count.h"
 
-/* Building a pair's paths again is worth it for this cost, and for this share of the join's. */
-#define MIN_COST_AT_STAKE 50
+/* Building a pair's paths again is worth it for this share of the join's cost. */
 #define MIN_SHARE_AT_STAKE 0.1
 
 /*
@@ -43,76 +43,6 @@ typedef struct Lookup
 	double core_keys;
 	double misses; /* the keys, and as many more as cost what the cache does */
 } Lookup;
-
-/* A flat copy of the cheapest path that a join had before the pair at hand; add_path() frees. */
-typedef struct Fallback
-{
-	const RelOptInfo *rel;
-	Path *path;
-	char status;
-} Fallback;
-
-#define SH_PREFIX Fallbacks
-#define SH_ELEMENT_TYPE Fallback
-#define SH_KEY_TYPE const RelOptInfo *
-#define SH_KEY rel
-#define SH_HASH_KEY(table, key) murmurhash32((uint32) (uintptr_t) (key))
-#define SH_EQUAL(table, a, b) ((a) == (b))
-#define SH_SCOPE static inline
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
-
-/* NULL if all are parameterized. */
-static Path *
-cheapest_path(const RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->pathlist)
-		if (((Path *) lfirst(cell))->param_info == NULL)
-			return lfirst(cell);
-	return NULL;
-}
-
-static Path *
-copy_join_path(const Path *path)
-{
-	Size size = IsA(path, NestPath)	 ? sizeof(NestPath) :
-				IsA(path, MergePath) ? sizeof(MergePath) :
-				IsA(path, HashPath)	 ? sizeof(HashPath) :
-									   0;
-
-	return size > 0 ? memcpy(palloc(size), path, size) : NULL;
-}
-
-/* GEQO's joins do not last, and it tries only one pair for each. */
-static void
-keep_fallback(StatsxQueryRows *query, const StatsxJoinPair *pair)
-{
-	const Path *path = cheapest_path(pair->rel);
-	Fallback *fallback;
-	bool found;
-
-	if (path == NULL || path->total_cost < MIN_COST_AT_STAKE ||
-		CurrentMemoryContext != query->context)
-		return;
-	if (query->fallbacks == NULL)
-		query->fallbacks = Fallbacks_create(query->context, 16, NULL);
-	fallback = Fallbacks_insert(query->fallbacks, pair->rel, &found);
-	if (found && fallback->path != NULL && fallback->path->total_cost == path->total_cost)
-		return;
-	fallback->path = copy_join_path(path);
-}
-
-static void
-restore_fallback(const StatsxQueryRows *query, RelOptInfo *rel)
-{
-	const Fallback *fallback = query->fallbacks ? Fallbacks_lookup(query->fallbacks, rel) : NULL;
-
-	if (fallback != NULL && fallback->path != NULL)
-		add_path(rel, copy_join_path(fallback->path));
-}
 
 static bool
 is_memoized(const Path *path, const StatsxJoinPair *pair, const Path *inner)
@@ -162,7 +92,7 @@ might_win(const StatsxJoinPair *pair, const Path *inner, double misses)
 	const Path *outer = pair->outer->cheapest_total_path;
 	Cost cost = outer->total_cost + misses * inner->total_cost +
 				cpu_tuple_cost * (outer->rows + pair->rel->rows);
-	const Path *rival = cheapest_path(pair->rel);
+	const Path *rival = statsx_cheapest_so_far(pair->rel);
 
 	return rival == NULL || pair->rel->consider_startup || cost < rival->total_cost;
 }
@@ -203,7 +133,7 @@ count_keys(StatsxJoinGraph *graph, const StatsxJoinPair *pair, Path *path)
 	StatsxClassSet classes;
 	Cost cache_cost;
 
-	if (path->param_info == NULL || calls * path->total_cost < MIN_COST_AT_STAKE ||
+	if (path->param_info == NULL || calls * path->total_cost < STATSX_MIN_COST_AT_STAKE ||
 		!bms_is_subset(PATH_REQ_OUTER(path), pair->outer->relids) ||
 		!(is_in_use(pair, path) || might_win(pair, path, 0)))
 		return NULL;
@@ -224,10 +154,10 @@ count_keys(StatsxJoinGraph *graph, const StatsxJoinPair *pair, Path *path)
 static bool
 is_material(const StatsxJoinPair *pair, const Lookup *lookup, double more_misses)
 {
-	const Path *cheapest = cheapest_path(pair->rel);
+	const Path *cheapest = statsx_cheapest_so_far(pair->rel);
 
 	return more_misses * lookup->path->total_cost >
-		   Max(MIN_COST_AT_STAKE, cheapest ? MIN_SHARE_AT_STAKE * cheapest->total_cost : 0);
+		   Max(STATSX_MIN_COST_AT_STAKE, cheapest ? MIN_SHARE_AT_STAKE * cheapest->total_cost : 0);
 }
 
 static void
@@ -283,8 +213,9 @@ remove_memoized_loops(const StatsxQueryRows *query, const StatsxJoinPair *pair)
 	settings.enable_memoize = false;
 	pair->rel->pathlist = without_memoized(pair->rel->pathlist, pair);
 	pair->rel->partial_pathlist = without_memoized(pair->rel->partial_pathlist, pair);
-	restore_fallback(query, pair->rel);
+	statsx_restore_fallback(query, pair->rel);
 	statsx_add_join_paths(pair, &settings);
+	statsx_correct_row_costs(query, pair, settings);
 }
 
 static void
@@ -334,14 +265,8 @@ may_memoize(const StatsxJoinGraph *graph, const StatsxJoinPair *pair)
 }
 
 void
-statsx_correct_memoize(const StatsxJoinPair *pair)
+statsx_correct_memoize(const StatsxQueryRows *query, const StatsxJoinPair *pair)
 {
-	StatsxQueryRows *query = statsx_query_rows(pair->root);
-
-	if (query == NULL || query->graph == NULL || !query->may_size_joins ||
-		!statsx_settings.correct_costs || !enable_memoize || !enable_nestloop)
-		return;
-	if (may_memoize(query->graph, pair))
+	if (enable_memoize && enable_nestloop && may_memoize(query->graph, pair))
 		correct_loops(query, pair);
-	keep_fallback(query, pair);
 }

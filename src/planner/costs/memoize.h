@@ -8,6 +8,6 @@
 #include "planner/paths/rebuild.h"
 
 /* Called once the join has its size, and core has added the pair's paths. */
-extern void statsx_correct_memoize(const StatsxJoinPair *pair);
+extern void statsx_correct_memoize(const StatsxQueryRows *query, const StatsxJoinPair *pair);
 
 #endif
