@@ -27,6 +27,20 @@
 /* A recursion multiplies any error in its seed, whose own cost says nothing of the rounds. */
 #define RECURSION_WORK 10000
 
+typedef struct Terms
+{
+	Cost min_work; /* that the level must be expected to take */
+	bool needs_whole_run;
+	int max_pages;
+} Terms;
+
+/* A value takes as long as ten rows through an index, the others as some hundreds. */
+static const Terms terms_by_purpose[] = {
+	[STATSX_PROBE_SUBQUERY_VALUE] = {1000, false, 200},
+	[STATSX_PROBE_RARE_FILTER] = {10000, true, 1000},
+	[STATSX_PROBE_JOIN_KEYS] = {10000, true, STATSX_PLAN_PROBE_PAGES},
+	[STATSX_PROBE_RECURSION] = {0, false, 1000}};
+
 /* A base relation, with all its partitions. */
 typedef struct Table
 {
@@ -150,15 +164,19 @@ may_read_pages(const StatsxAllowance *allowance)
 }
 
 int
-statsx_allowed_pages(StatsxAllowance *allowance, Cost min_work)
+statsx_allowed_pages(StatsxAllowance *allowance, StatsxProbePurpose purpose)
 {
+	const Terms *terms = &terms_by_purpose[purpose];
+	int most = Min(terms->max_pages, *allowance->plan_pages);
+
+	if (terms->needs_whole_run && statsx_may_be_cut_short(allowance->root))
+		return 0;
 	if (!allowance->measured && may_read_pages(allowance))
 		allowance->work = level_work(allowance->root);
 	allowance->measured = true;
-	if (allowance->work < min_work)
+	if (allowance->work < terms->min_work)
 		return 0;
-	return (int) Max(
-		Min(allowance->work / WORK_PER_PAGE - allowance->spent, *allowance->plan_pages), 0);
+	return (int) Max(Min(allowance->work / WORK_PER_PAGE - allowance->spent, most), 0);
 }
 
 void

@@ -22,8 +22,16 @@ typedef struct StatsxAllowance
 	int spent;
 } StatsxAllowance;
 
-/* The pages that are left, or 0 if the level is expected to cost less than min_work. */
-extern int statsx_allowed_pages(StatsxAllowance *allowance, Cost min_work);
+typedef enum StatsxProbePurpose
+{
+	STATSX_PROBE_SUBQUERY_VALUE,
+	STATSX_PROBE_RARE_FILTER,
+	STATSX_PROBE_JOIN_KEYS,
+	STATSX_PROBE_RECURSION
+} StatsxProbePurpose;
+
+/* The pages that such a probe may read now; 0 if the level does not deserve one. */
+extern int statsx_allowed_pages(StatsxAllowance *allowance, StatsxProbePurpose purpose);
 extern void statsx_spend_pages(StatsxAllowance *allowance, int pages);
 
 /* Might the level be stopped after its first rows, so that it costs far less than it seems? */

@@ -15,13 +15,9 @@
 #include "estimate/index/single_use.h"
 #include "estimate/table/lookup.h"
 
-/* A few thousand rows through an index, which take some milliseconds. */
-#define MIN_WORK 10000
-
 /* With this many sampled rows, an estimate is within a factor of two. */
 #define ENOUGH_HITS 10
 
-#define MAX_PAGES 1000
 #define MAX_ROWS 10000
 
 /* A count within this factor of the estimate is not worth planning each execution for. */
@@ -92,9 +88,9 @@ statsx_count_rare_rows(StatsxTableScan *scan, StatsxAllowance *allowance)
 
 	if (rel->baserestrictinfo == NIL || rel->indexlist == NIL ||
 		(root->parent_root == NULL && bms_membership(root->all_baserels) == BMS_SINGLETON) ||
-		statsx_may_be_cut_short(root) || !has_thin_sample(scan) || statsx_is_unique_lookup(rel))
+		!has_thin_sample(scan) || statsx_is_unique_lookup(rel))
 		return -1;
-	probe.max_pages = Min(statsx_allowed_pages(allowance, MIN_WORK), MAX_PAGES);
+	probe.max_pages = statsx_allowed_pages(allowance, STATSX_PROBE_RARE_FILTER);
 	if (probe.max_pages == 0 || !is_within_reach(scan, probe.max_pages) || !is_rare(scan))
 		return -1;
 

@@ -27,9 +27,6 @@
 #include "estimate/index/subquery_value.h"
 #include "estimate/table/lookup.h"
 
-/* Some hundred rows through an index.  Finding a value takes about as long as reading ten. */
-#define MIN_WORK 1000
-
 #define MAX_CPU_US 20000
 
 /* Core looks each element up among the frequent values, so this many stand for a longer list. */
@@ -169,11 +166,11 @@ values_matter(const Estimating *estimating)
 static bool
 find_values(const Estimating *estimating, StatsxAllowance *allowance, double *budget)
 {
-	StatsxSubqueryValues values = {allowance, MIN_WORK, budget, NIL};
+	StatsxSubqueryValues values = {allowance, budget, NIL};
 	bool any = false;
 	ListCell *cell;
 
-	if (statsx_allowed_pages(allowance, MIN_WORK) == 0)
+	if (statsx_allowed_pages(allowance, STATSX_PROBE_SUBQUERY_VALUE) == 0)
 		return false;
 	foreach(cell, estimating->filters)
 	{

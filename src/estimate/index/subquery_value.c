@@ -28,7 +28,6 @@
 #include "estimate/index/subquery_value.h"
 
 /* For one subquery. */
-#define MAX_PAGES 200
 #define MAX_ROWS 1000
 
 typedef struct Found
@@ -194,7 +193,7 @@ fetch_rows(StatsxSubqueryValues *values, const Subquery *subquery, StatsxIndexPr
 		.clauses = linitial(all),
 		.outputs = lsecond(all),
 		.max_rows = stops ? subquery->limit : MAX_ROWS,
-		.max_pages = Min(statsx_allowed_pages(values->allowance, values->min_work), MAX_PAGES)};
+		.max_pages = statsx_allowed_pages(values->allowance, STATSX_PROBE_SUBQUERY_VALUE)};
 	if (stops && !follow_order(subquery, probe) && root->sort_pathkeys != NIL)
 		return false;
 	probed = statsx_index_probe(probe);

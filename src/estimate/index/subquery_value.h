@@ -11,7 +11,6 @@
 typedef struct StatsxSubqueryValues
 {
 	StatsxAllowance *allowance;
-	Cost min_work;
 	double *budget; /* the plan's, for expression.h */
 	List *found;	/* private; starts as NIL */
 } StatsxSubqueryValues;

@@ -22,9 +22,6 @@
 #include "estimate/table/shrinkage.h"
 #include "store/access.h"
 
-/* Tens of milliseconds.  It pays for about three hundred lookups. */
-#define MIN_WORK 10000
-
 #define PAGES_PER_LOOKUP 4
 #define MIN_MEMBERS 30
 #define MAX_MEMBERS 1000
@@ -226,7 +223,7 @@ members_per_origin(const StatsxJoinGraph *graph)
 	int members;
 	Route route;
 
-	if (graph->allowance == NULL || statsx_may_be_cut_short(graph->root))
+	if (graph->allowance == NULL)
 		return 0;
 	for (int t = 0; t < graph->ntables; t++)
 	{
@@ -238,7 +235,8 @@ members_per_origin(const StatsxJoinGraph *graph)
 	}
 	if (nsteps == 0)
 		return 0;
-	members = statsx_allowed_pages(graph->allowance, MIN_WORK) / PAGES_PER_LOOKUP / nsteps;
+	members =
+		statsx_allowed_pages(graph->allowance, STATSX_PROBE_JOIN_KEYS) / PAGES_PER_LOOKUP / nsteps;
 	return members >= MIN_MEMBERS ? Min(members, MAX_MEMBERS) : 0;
 }
 
@@ -464,7 +462,8 @@ take_step(const StatsxJoinGraph *graph, const Origin *origin, const Reached *fro
 							  .rel = table->rel,
 							  .keys = &step.keys,
 							  .max_rows = origin->count,
-							  .max_pages = statsx_allowed_pages(graph->allowance, MIN_WORK)};
+							  .max_pages =
+								  statsx_allowed_pages(graph->allowance, STATSX_PROBE_JOIN_KEYS)};
 	Reached *reached = memcpy(palloc(sizeof(Reached)), from, sizeof(Reached));
 
 	reached->path |= STATSX_BIT(to);

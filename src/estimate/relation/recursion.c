@@ -42,7 +42,6 @@
 #define ROUND_COUNT 50000
 
 #define MAX_ROWS 1024
-#define MAX_PAGES 1000
 
 /* A condition that is left out, such as a depth, may end the query long before the probe. */
 #define MAX_PAGES_BEYOND 100
@@ -480,8 +479,9 @@ statsx_follow_recursion(StatsxSampler *sampler, StatsxAllowance *allowance,
 		return;
 	search.distinct = !operation->all;
 	exact = applies_all(&search, root);
-	search.pages_left =
-		Min(statsx_allowed_pages(allowance, 0), exact ? MAX_PAGES : MAX_PAGES_BEYOND);
+	search.pages_left = statsx_allowed_pages(allowance, STATSX_PROBE_RECURSION);
+	if (!exact)
+		search.pages_left = Min(search.pages_left, MAX_PAGES_BEYOND);
 	if (search.pages_left == 0 ||
 		!add_first_rows(&search, level,
 						find_base_rel(level, ((RangeTblRef *) operation->larg)->rtindex)) ||
