@@ -33,7 +33,10 @@ ALTER TABLE post ADD PRIMARY KEY (id);
 CREATE INDEX ON post (author_id);
 CREATE INDEX ON post (state);
 CREATE TABLE reply AS SELECT id AS post_id, written + 5 AS written FROM post WHERE id % 4 = 0;
-ANALYZE author, post, reply;
+CREATE TABLE digest AS
+SELECT i AS id, ids, jsonb_build_object('ids', ids) AS body
+FROM generate_series(1, 4000) i, array_fill(i, ARRAY[CASE WHEN i <= 2500 THEN 2 ELSE 30 END]) ids;
+ANALYZE author, post, reply, digest;
 
 CREATE TABLE cases (name text, query text);
 INSERT INTO cases VALUES
@@ -47,6 +50,8 @@ INSERT INTO cases VALUES
     ('records', $$SELECT 1 FROM jsonb_to_recordset('[{"s": 2}, {"s": 3}, {}]') r (t text, s int) JOIN post ON state = s$$),
     ('rows of a type', $$SELECT 1 FROM json_populate_recordset(NULL::reply, '[{"written": 2}]') r JOIN post ON state = r.written$$),
     ('OUT parameters', $$SELECT 1 FROM jsonb_each_text('{"a": 2, "b": 3}') r JOIN post ON state = value::int$$),
+    ('unnest of a column', 'SELECT 1 FROM digest, unnest(ids) WHERE id <= 2500'),
+    ('elements of JSON', $$SELECT 1 FROM digest, jsonb_array_elements(body -> 'ids')$$),
     ('CTE', 'WITH a AS MATERIALIZED (SELECT id FROM author WHERE prolific AND name <> '''')
              SELECT 1 FROM a JOIN post ON author_id = a.id'),
     ('CTE, filtered', 'WITH p AS MATERIALIZED (SELECT * FROM post) SELECT 1 FROM p WHERE pinned AND author_id < 6 AND city < 6'),
@@ -78,7 +83,7 @@ INSERT INTO cases VALUES
 
 -- Until a table has statistics of ours, nothing changes.
 SELECT count(*) AS differing FROM cases WHERE plan(query) <> stock_plan(query);
-SELECT count(statsx.analyze_full(t)) FROM unnest('{author, post, reply}'::regclass[]) t;
+SELECT count(statsx.analyze_full(t)) FROM unnest('{author, post, reply, digest}'::regclass[]) t;
 SELECT name, verdict(query) FROM cases;
 
 -- The same from a tenth of the posts.

@@ -67,6 +67,7 @@ INSERT INTO question VALUES
     ('window', 'SELECT * FROM (SELECT rank() OVER (PARTITION BY grade, pay ORDER BY id) n FROM %s) w WHERE n = 1'),
     ('first rows', 'SELECT * FROM (SELECT pay FROM %s ORDER BY grade DESC LIMIT 500) t JOIN guess USING (pay)'),
     ('VALUES', 'SELECT * FROM %s JOIN (VALUES (103, 3), (104, 4), (5, 5)) v (grade, pay) USING (grade, pay)'),
+    ('elements', 'SELECT * FROM %s, jsonb_array_elements(CASE grade - pay WHEN 100 THEN jsonb ''[1, 2, 3, 4]'' ELSE ''[1]'' END)'),
     ('join on an expression', 'SELECT * FROM %s t JOIN guess g ON t.grade - t.pay = g.id'),
     ('join on a range', 'SELECT * FROM %1$s a JOIN %1$s b ON a.grade > b.grade AND a.pay < b.pay');
 

@@ -14,6 +14,7 @@
 #include "estimate/join/join_key.h"
 #include "estimate/relation/conditions.h"
 #include "estimate/relation/constants.h"
+#include "estimate/relation/elements.h"
 #include "estimate/relation/from_list.h"
 #include "estimate/relation/level.h"
 #include "estimate/relation/projection.h"
@@ -246,7 +247,14 @@ statsx_relation_rows(StatsxSampler *sampler, PlannerInfo *root, RelOptInfo *rel,
 	const StatsxSamples *samples;
 
 	*guessed = false;
-	samples = sampler->enabled && deserves_sizing(sampler, root, rel) ?
+	if (!sampler->enabled)
+		return -1;
+	if (rel->rtekind == RTE_FUNCTION && rel->lateral_relids != NULL)
+	{
+		*guessed = rel->baserestrictinfo != NIL;
+		return statsx_elements_per_call(sampler, root, rel) * rel->rows / Max(rel->tuples, 1);
+	}
+	samples = deserves_sizing(sampler, root, rel) ?
 				  filtered_samples(sampler, root, rel, NIL, guessed) :
 				  NULL;
 	return samples != NULL ? statsx_samples_rows(samples) : -1;
