@@ -44,6 +44,7 @@ INSERT INTO cases VALUES
     ('unnest', $$SELECT 1 FROM unnest('{2, 3, NULL}'::int[]) s JOIN post ON state = s$$),
     ('unnest in a subquery', $$SELECT 1 FROM post WHERE author_id IN (SELECT unnest('{1, 2}'::int[]))$$),
     ('unnest and a filter', $$SELECT 1 FROM unnest('{1, 2}'::int[]) a JOIN post ON author_id = a WHERE id <= 600$$),
+    ('ordinality', $$SELECT 1 FROM unnest('{a, b}'::text[]) WITH ORDINALITY JOIN post ON author_id = ordinality$$),
     ('series', 'SELECT 1 FROM generate_series(1, 3) s JOIN post ON author_id = s'),
     ('function and cast', $$SELECT 1 FROM jsonb_array_elements_text('[6, 7]') s JOIN post ON author_id = s::int$$),
     ('stable VALUES', 'SELECT 1 FROM (VALUES (sign(pg_backend_pid())::int), (2)) v (id) JOIN post ON author_id = v.id'),
@@ -109,6 +110,9 @@ FROM (VALUES ($$SELECT * FROM unnest('{2, 3}'::int[]) s, LATERAL (SELECT id FROM
 -- An index on a part of the key is costed for the rows that the values find.
 SELECT stock_plan(q) ~ 'post_author_id_idx' AS stock_reads_them, plan(q) ~ 'post_author_id_idx' AS reads_them
 FROM (VALUES ($$SELECT 1 FROM (VALUES (1, 2), (2, 3)) v (a, s) JOIN post ON author_id = a AND state = s$$)) v (q);
+
+-- Of this key, only a part has a sample.
+SELECT count(*) FROM (VALUES (1, (random() * 0)::int), (2, 1)) v (a, s) JOIN post ON author_id = a AND state = s;
 
 -- A query that stops after a few rows is not worth a sample of its own.
 SELECT verdict(q),

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
@@ -65,13 +66,24 @@ lines_up(const StatsxCall *call, int *rows)
 	return true;
 }
 
+static StatsxColumnValues
+ordinality_column(int rows)
+{
+	int nrows = Min(rows, STATSX_MAX_TRANSIENT_ROWS);
+	StatsxColumnValues column = statsx_column_values(statsx_type(INT8OID, InvalidOid), nrows);
+
+	for (int row = 0; row < nrows; row++)
+		column.values[row] = Int64GetDatum((int64) row * rows / nrows + 1);
+	return column;
+}
+
 StatsxSamples *
 statsx_function_samples(StatsxSampler *sampler, PlannerInfo *root, const RelOptInfo *rel,
 						const List *exprs)
 {
 	const Bitmapset *attnums = statsx_needed_columns(exprs, rel);
 	StatsxSamples *samples = statsx_samples_create(rel->max_attr);
-	StatsxColumnValues *columns = palloc0((rel->max_attr + 2) * sizeof(StatsxColumnValues));
+	StatsxColumnValues *columns = palloc0((rel->max_attr + 1) * sizeof(StatsxColumnValues));
 	int attnum = 1;
 	int rows = 0;
 	ListCell *cell;
@@ -88,6 +100,8 @@ statsx_function_samples(StatsxSampler *sampler, PlannerInfo *root, const RelOptI
 				columns[attnum + c] = call->columns[c];
 		attnum += function->funccolcount;
 	}
+	if (bms_is_member(attnum, attnums))
+		columns[attnum] = ordinality_column(rows);
 	statsx_samples_add(samples, columns, Min(rows, STATSX_MAX_TRANSIENT_ROWS), rows, InvalidOid);
 	return statsx_project(sampler, root, rel, samples, exprs);
 }
