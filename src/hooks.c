@@ -215,6 +215,8 @@ join_pathlist(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptI
 	}
 	if (next.join_pathlist)
 		next.join_pathlist(root, joinrel, outer, inner, type, extra);
+	if (statsx_planning != NULL)
+		statsx_end_join_pair(&pair);
 }
 
 static void

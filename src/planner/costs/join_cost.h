@@ -9,4 +9,7 @@
 
 extern void statsx_correct_join_costs(const StatsxJoinPair *pair);
 
+/* After other extensions, so that no path that they have removed comes back. */
+extern void statsx_end_join_pair(const StatsxJoinPair *pair);
+
 #endif
