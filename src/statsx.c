@@ -43,6 +43,7 @@ _PG_init(void)
 	statsx_preloaded = true;
 	statsx_settings_init();
 	statsx_shared_cache_init();
+	statsx_catalog_init();
 	statsx_cache_init();
 	statsx_pending_init();
 	statsx_approximate_init();

@@ -18,6 +18,7 @@
 #include "store/cache.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/collectable.h"
+#include "store/shared_headers.h"
 #include "store/store.h"
 
 /* The newest live version may be a canary, and then the next is the stable one. */
@@ -159,20 +160,21 @@ statsx_cache_unpin(void)
 static void
 fill(StatsxCachedTable *table)
 {
-	List *headers = NIL;
+	const StatsxTableHeaders *stored = statsx_shared_headers(table->relid, table->inherited);
 	ListCell *cell;
 	MemoryContext caller;
 
 	table->config.canary_window = STATSX_DEFAULT_WINDOW;
-	table->readable = statsx_store_try_headers(table->relid, table->inherited, &headers) &&
-					  statsx_config_try_read(table->relid, &table->config);
+	table->readable = stored != NULL;
+	if (stored == NULL)
+		return;
+	table->config = stored->config;
 	caller = MemoryContextSwitchTo(table->context);
-	foreach(cell, headers)
-		if (table->readable && ((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE &&
+	foreach(cell, stored->headers)
+		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE &&
 			list_length(table->headers) < VERSIONS_IN_FORCE)
 			table->headers = lappend(table->headers, statsx_header_copy(lfirst(cell)));
 	MemoryContextSwitchTo(caller);
-	list_free_deep(headers);
 }
 
 static StatsxScope

@@ -61,6 +61,15 @@ is(usage('items'), $items, 'and is not shared');
 $writer->('ROLLBACK');
 is(query($node, $sevens), $before, 'so nothing is left of it after a rollback');
 
+$writer->(q{BEGIN; UPDATE t0 SET a = 7 WHERE id <= 1000; SELECT statsx.analyze_full('t0');
+	UPDATE t0 SET a = id % 100; COMMIT});
+my $as_collected = q{SET statsx.enable_extrapolation = off;
+	SELECT round(6000 * estimate('SELECT FROM t0 WHERE a = 7') / estimate('TABLE t0'))};
+is(query($node, $as_collected), 1050, 'a new backend has a version as soon as it is committed');
+query($node, q{SELECT statsx.restore_stats('t0')});
+is(query($node, $as_collected), $before, 'and the previous one as soon as that is restored');
+query($node, q{SELECT statsx.unlock_stats('t0')});
+
 # The estimate for a tenant, and the pages of the table that it took.
 sub sample
 {

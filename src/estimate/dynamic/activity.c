@@ -32,10 +32,10 @@
 #define REPORT_DELAY (15 * USECS_PER_SEC)
 
 /*
- * A sample takes about 2 ms, so these intervals hold resampling to 1% of one
- * core per table and 0.2% per backend, after an initial burst.
+ * A sample and its columns take about 10 ms, so these intervals hold resampling
+ * to 1% of one core per table and per backend, after an initial burst.
  */
-#define TABLE_INTERVAL (USECS_PER_SEC / 5)
+#define TABLE_INTERVAL USECS_PER_SEC
 #define TABLE_BURST 25
 #define BACKEND_INTERVAL USECS_PER_SEC
 #define BACKEND_BURST 100

@@ -27,8 +27,11 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "common/shmem.h"
 #include "compat.h"
+#include "sketch/hash.h"
 #include "store/catalog/catalog.h"
+#include "store/catalog/commit_count.h"
 
 struct StatsxScan
 {
@@ -47,6 +50,27 @@ bool statsx_preloaded;
 static StatsxCatalog anchor = {.name = "stored_version"};
 static uint64 invalidations = 1;
 static uint64 installed_as_of;
+
+/* Hashes of the tables that some backend has checked.  Those that collide are checked again. */
+#define VERIFIED_SLOTS 1024
+static pg_atomic_uint64 *verified_tables;
+
+static void
+init_verified_tables(void)
+{
+	for (int i = 0; i < VERIFIED_SLOTS; i++)
+		pg_atomic_init_u64(&verified_tables[i], 0);
+}
+
+void
+statsx_catalog_init(void)
+{
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx verified tables",
+											.size = VERIFIED_SLOTS * sizeof(pg_atomic_uint64),
+											.address = (void **) &verified_tables,
+											.init = init_verified_tables});
+	statsx_commit_count_init();
+}
 
 static Oid
 lookup_name(const char *name)
@@ -89,6 +113,35 @@ report_mismatch_once(const StatsxCatalog *catalog)
 	reported = true;
 }
 
+static bool
+verify(const StatsxCatalog *catalog, Oid relid)
+{
+	if (!is_ours(relid))
+		return false;
+	if (has_expected_layout(catalog, relid))
+		return true;
+	report_mismatch_once(catalog);
+	return false;
+}
+
+/* A check reads two catalogs that a new backend would otherwise not open. */
+static bool
+verify_once(const StatsxCatalog *catalog, Oid relid)
+{
+	uint64 hash = statsx_hash_combine(statsx_hash_bytes(catalog->name, strlen(catalog->name)),
+									  (uint64) MyDatabaseId << 32 | relid) +
+				  catalog->ncolumns;
+
+	if (verified_tables == NULL)
+		return verify(catalog, relid);
+	if (pg_atomic_read_u64(&verified_tables[hash % VERIFIED_SLOTS]) == hash)
+		return true;
+	if (!verify(catalog, relid))
+		return false;
+	pg_atomic_write_u64(&verified_tables[hash % VERIFIED_SLOTS], hash);
+	return true;
+}
+
 /* The columns of a materialized view cannot be altered, so one check lasts as long as its OID. */
 static Oid
 lookup_table(StatsxCatalog *catalog)
@@ -97,13 +150,8 @@ lookup_table(StatsxCatalog *catalog)
 
 	if (!OidIsValid(relid) || relid == catalog->verified)
 		return relid;
-	if (!is_ours(relid))
+	if (!verify_once(catalog, relid))
 		return InvalidOid;
-	if (!has_expected_layout(catalog, relid))
-	{
-		report_mismatch_once(catalog);
-		return InvalidOid;
-	}
 	catalog->verified = relid;
 	return relid;
 }
@@ -517,6 +565,7 @@ statsx_invalidate_table(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 
+	statsx_count_commit(relid);
 	if (!HeapTupleIsValid(tuple))
 		return;
 	CacheInvalidateRelcacheByTuple(tuple);

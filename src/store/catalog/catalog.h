@@ -39,6 +39,8 @@ typedef struct StatsxScan StatsxScan;
 /* Was the library in shared_preload_libraries? */
 extern bool statsx_preloaded;
 
+extern void statsx_catalog_init(void);
+
 /*
  * May hooks use the store now?  True inside a sound transaction in a database
  * that has the extension, outside pg_upgrade, extension scripts and sessions

@@ -14,6 +14,7 @@
 #include "utils/xid8.h"
 
 #include "store/catalog/catalog.h"
+#include "store/catalog/commit_count.h"
 #include "store/catalog/table_storage.h"
 
 /* The columns of stored_version, in order: type, field, and the stem of its Datum conversions. */
@@ -202,6 +203,7 @@ add_header(const StatsxHeader *header)
 	bool nulls[HEADER_WIDTH];
 
 	header_to_row(header, values, nulls);
+	statsx_count_commit(header->relid);
 	statsx_catalog_add_row(&header_table, values, nulls);
 	CommandCounterIncrement();
 }
@@ -217,6 +219,7 @@ write_header(const StatsxHeader *header, StatsxHeaderChange change, void *arg, b
 	bool found;
 	bool written = false;
 
+	statsx_count_commit(header->relid);
 	do
 	{
 		StatsxScan *scan = statsx_scan_begin(table, lengthof(keys), keys);
