@@ -86,7 +86,7 @@ ANALYZE (FULL false) sale, plain;
 SELECT max(version) = :before AS unchanged, count(DISTINCT relid) AS tables
 FROM statsx.versions WHERE schemaname = 'collect_toolkit';
 -- A large table is sampled, also in a read-only transaction, as ANALYZE allows.
-DELETE FROM sale WHERE id = 1;
+DELETE FROM sale WHERE id > 5000;
 BEGIN READ ONLY;
 SET LOCAL statsx.small_table_size = '8kB';
 SET LOCAL statsx.sample_rows = 1000;

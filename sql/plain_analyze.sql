@@ -35,6 +35,23 @@ TABLE stable;
 ROLLBACK;
 DROP TABLE big;
 
+-- A small table is read at once only if its version is no longer healthy.
+CREATE TABLE small AS SELECT generate_series(1, 5000) AS id;
+SELECT FROM statsx.analyze_full('small');
+BEGIN;
+INSERT INTO small VALUES (0);
+ANALYZE small;
+TABLE stable;
+COMMIT;
+CALL wait_for_tasks();
+TABLE stable;
+BEGIN;
+INSERT INTO small TABLE small;
+ANALYZE small;
+TABLE stable;
+COMMIT;
+DROP TABLE small;
+
 -- The changed partitions count together for size.
 CREATE TABLE p (a int, b int) PARTITION BY LIST (a);
 CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);

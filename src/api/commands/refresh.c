@@ -4,8 +4,9 @@
  *
  * A version hides stock statistics from the planner, so a habitual ANALYZE after
  * a load must renew it too.  But the statement must not fail, wait or take much
- * longer for that.  So a few small tables are collected at once, and the rest by
- * a worker.  Until then an unhealthy version gives way to stock's statistics.
+ * longer for that.  So a few small tables are collected at once, if the next query
+ * would notice, and the rest by a worker.  Until then an unhealthy version gives
+ * way to stock's statistics.
  *
  * Which tables ANALYZE took depends on its options, on locks, privileges and
  * wrappers, and on the server's version.  The cumulative statistics tell.
@@ -49,6 +50,9 @@
 /* And merging one into its parent's, this many. */
 #define PAGES_PER_MERGE (PAGES_AT_ONCE / 64)
 
+/* A table this small takes about a millisecond, which is less than a worker costs. */
+#define TINY_PAGES 4
+
 /* A table whose own rows are to be collected again. */
 typedef struct Leaf
 {
@@ -67,6 +71,7 @@ typedef struct Refresh
 	List *parents; /* OIDs */
 	double pages;  /* of the leaves */
 	double cost;   /* of doing it all at once, in pages */
+	bool urgent;   /* some leaf is better not left to a worker */
 } Refresh;
 
 /* The entry is read in shared memory, for the reason given in common/changes.c. */
@@ -178,6 +183,11 @@ add_leaf(Refresh *refresh, Relation rel, const StatsxHeader *last)
 				   .known_rows = Max(last ? last->rows : 0, rel->rd_rel->reltuples)};
 	refresh->leaves = lappend(refresh->leaves, leaf);
 	refresh->pages += leaf->pages;
+
+	/* A table that is outdated without a changed row has other columns, targets or groups. */
+	refresh->urgent |= leaf->unhealthy || leaf->pages <= TINY_PAGES ||
+					   RelationUsesLocalBuffers(rel) || newest == NULL ||
+					   !statsx_may_have_changed(rel, &newest->baseline);
 	refresh->cost += foreign ? INFINITY : Max(leaf->pages, PAGES_PER_VERSION);
 }
 
@@ -315,7 +325,7 @@ refresh_leaf(const Refresh *refresh, Leaf *leaf, bool at_once)
 static void
 refresh_tables(const Refresh *refresh)
 {
-	bool at_once = refresh->leaves != NIL && take_page_budget(refresh->cost);
+	bool at_once = refresh->urgent && take_page_budget(refresh->cost);
 	ListCell *cell;
 
 	foreach(cell, refresh->leaves)
