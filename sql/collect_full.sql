@@ -112,6 +112,12 @@ SELECT statsx.analyze_full('mostly_narrow') > 0 AS collected;
 SELECT max(q_error(format('SELECT FROM mostly_narrow WHERE t >= %L AND t < %L', '00' || n || '000', '00' || n || '500'))) < 1.1 AS within
 FROM generate_series(1, 9) n;
 
+-- A large scan copies only the rows that are likely to be sampled, and misses none where pages are uneven.
+CREATE TABLE uneven WITH (fillfactor = 40) AS SELECT g AS id FROM generate_series(1, 200000) g;
+DELETE FROM uneven WHERE id > 140000;
+SELECT statsx.analyze_full('uneven') > 0 AS collected;
+SELECT pages > 2048 AS large, sample_rows FROM statsx.stored_version WHERE relid = 'uneven'::regclass;
+
 -- A value too wide to be stored hides only the extreme that it is.
 CREATE TABLE huge (middle text, last text, within jsonb, beyond jsonb);
 INSERT INTO huge VALUES (NULL, NULL, '"a"', '"a"'), (NULL, NULL, '"z"', '"b"');

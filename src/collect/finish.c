@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
 #include "collect/compute/expressions.h"
@@ -34,30 +35,24 @@ typedef struct Finishing
 	int nbatches;
 } Finishing;
 
-#define ST_SORT sort_by_weight
-#define ST_ELEMENT_TYPE StatsxPoint
-#define ST_COMPARE(a, b) (((a)->weight > (b)->weight) - ((a)->weight < (b)->weight))
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 /* The positions of the tuples, in the order of their TIDs. */
 static int *
 heap_order(const HeapTupleData *tuples, int nrows)
 {
+	const StatsxType type = statsx_type(INT8OID, InvalidOid);
 	StatsxPoint *places = palloc(nrows * sizeof(StatsxPoint));
 	int *order = palloc(nrows * sizeof(int));
 
 	for (int i = 0; i < nrows; i++)
 	{
 		ItemPointerData tid = tuples[i].t_self;
+		int64 place = (int64) ItemPointerGetBlockNumber(&tid) * MaxOffsetNumber + tid.ip_posid;
 
-		places[i] = (StatsxPoint){i, (double) ItemPointerGetBlockNumber(&tid) * MaxOffsetNumber +
-										 tid.ip_posid};
+		places[i] = (StatsxPoint){Int64GetDatum(place), i};
 	}
-	sort_by_weight(places, nrows);
+	statsx_sort_points(statsx_ops_create(&type), places, nrows);
 	for (int i = 0; i < nrows; i++)
-		order[i] = (int) places[i].value;
+		order[i] = (int) places[i].weight;
 	pfree(places);
 	return order;
 }

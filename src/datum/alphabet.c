@@ -80,6 +80,11 @@ statsx_alphabet_span(const StatsxAlphabet *alphabet, const uint8 *low, int low_l
 
 	if (statsx_alphabet_compare(alphabet, low, low_length, high, high_length) >= 0)
 		return false;
-	*span = (StatsxSpan){alphabet, low, at, alphabet->rank[low[at]], alphabet->rank[high[at]]};
+	*span = (StatsxSpan){alphabet,
+						 low,
+						 at,
+						 Min(low_length, TYPEALIGN(sizeof(uint64), at)),
+						 alphabet->rank[low[at]],
+						 alphabet->rank[high[at]]};
 	return true;
 }

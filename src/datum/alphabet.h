@@ -60,6 +60,7 @@ typedef struct StatsxSpan
 	const StatsxAlphabet *alphabet;
 	const uint8 *prefix;
 	int length;
+	int readable; /* bytes at prefix */
 	int above;
 	int below;
 } StatsxSpan;
@@ -74,7 +75,9 @@ statsx_span_holds(const StatsxSpan *span, const uint8 *text, int length)
 	int at = span->length;
 	int rank;
 
-	if (length < at + 2 || statsx_common_prefix(text, span->prefix, at) < at)
+	/* Comparing whole words past the prefix is quicker than bytes up to its end. */
+	if (length < at + 2 ||
+		statsx_common_prefix(text, span->prefix, Min(length, span->readable)) < at)
 		return false;
 	rank = span->alphabet->rank[text[at]];
 	return (rank > span->above) & (rank < span->below) & (text[at + 1] < HIGHBIT);

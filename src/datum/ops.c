@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -25,18 +23,16 @@
 #include "datum/decimal.h"
 #include "datum/ops.h"
 #include "sketch/hash.h"
+#include "sketch/vectorized.h"
 
 /* Trying a collation out costs about as much as this many comparisons. */
 #define COMPARISONS_BEFORE_ALPHABET 8192
 
 #define SIFT_ROWS 64
 
-/* The compiler builds these loops for each level of vector instructions; the loader picks one. */
-#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && __GNUC__ >= 12
-#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define VECTORIZED
-#endif
+/* A radix sort has a fixed cost, and needs room for a copy. */
+#define MIN_RADIX_POINTS 256
+#define MAX_RADIX_POINTS 262144
 
 #define HASH_LOOP(name, attributes) \
 	attributes static void hash_all_##name(StatsxOps *ops, const Datum *restrict values, int n, \
@@ -103,6 +99,8 @@ HASH_LOOP(oid, )
 
 /* Floats */
 
+#define INFINITY_BITS UINT64CONST(0x7ff0000000000000)
+
 static inline double
 float_value(const StatsxOps *ops, Datum value)
 {
@@ -111,13 +109,25 @@ float_value(const StatsxOps *ops, Datum value)
 
 /* Both zeros are one value, and so are all NaNs. */
 static inline uint64
-hash_float(StatsxOps *ops, Datum value)
+hash_double(double number)
 {
-	double number = float_value(ops, value) + 0.0;
 	uint64 bits;
 
+	number += 0.0;
 	memcpy(&bits, &number, sizeof(bits));
-	return statsx_hash_integer(isnan(number) ? PG_UINT64_MAX : bits);
+	return statsx_hash_integer((bits & PG_INT64_MAX) > INFINITY_BITS ? PG_UINT64_MAX : bits);
+}
+
+static inline uint64
+hash_float4(StatsxOps *ops, Datum value)
+{
+	return hash_double(DatumGetFloat4(value));
+}
+
+static inline uint64
+hash_float8(StatsxOps *ops, Datum value)
+{
+	return hash_double(DatumGetFloat8(value));
 }
 
 static inline int
@@ -131,8 +141,23 @@ compare_float(StatsxOps *ops, Datum a, Datum b)
 	return float8_lt(first, second) ? -1 : 0;
 }
 
-HASH_LOOP(float, VECTORIZED)
+HASH_LOOP(float4, VECTORIZED)
+HASH_LOOP(float8, VECTORIZED)
 RANGE_LOOP(float)
+
+/* Most batches have no new extreme, which a loop without branches can tell. */
+VECTORIZED static void
+widen_float8(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
+{
+	double low = DatumGetFloat8(*min);
+	double high = DatumGetFloat8(*max);
+	int64 within = 0;
+
+	for (int i = 0; i < n; i++)
+		within += (DatumGetFloat8(values[i]) >= low) & (DatumGetFloat8(values[i]) <= high);
+	if (within < n)
+		widen_float(ops, values, n, min, max);
+}
 
 /* Texts and byte strings */
 
@@ -191,6 +216,7 @@ widen_sifted(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
 {
 	char *low = DatumGetPointer(*min);
 	char *high = DatumGetPointer(*max);
+	Datum doubtful[SIFT_ROWS] = {0};
 	StatsxSpan span;
 
 	if (ops->alphabet == NULL ||
@@ -203,7 +229,6 @@ widen_sifted(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
 	}
 	for (int first = 0; first < n; first += SIFT_ROWS)
 	{
-		Datum doubtful[SIFT_ROWS] = {0};
 		int ndoubtful = 0;
 
 		for (int i = first; i < Min(n, first + SIFT_ROWS); i++)
@@ -420,10 +445,16 @@ choose_kernel(StatsxOps *ops)
 		USE_HASH(ops, integer);
 		USE_ORDER(ops, integer);
 	}
-	else if (ops->base_type == FLOAT4OID || ops->base_type == FLOAT8OID)
+	else if (ops->base_type == FLOAT4OID)
 	{
-		USE_HASH(ops, float);
+		USE_HASH(ops, float4);
 		USE_ORDER(ops, float);
+	}
+	else if (ops->base_type == FLOAT8OID)
+	{
+		USE_HASH(ops, float8);
+		USE_ORDER(ops, float);
+		ops->widen = widen_float8;
 	}
 	else if (is_text_like(ops))
 	{
@@ -499,10 +530,48 @@ statsx_ops_prefix(const StatsxOps *ops, Datum value, int bytes, Datum *prefix)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+static inline uint8
+digit_of(const StatsxPoint *point, Datum least, int shift)
+{
+	return (uint8) ((point->value - least) >> shift);
+}
+
+/* By each byte of the distance from the least value, starting with the lowest. */
+static void
+radix_sort_points(StatsxPoint *points, int npoints)
+{
+	StatsxPoint *spare = palloc(npoints * sizeof(StatsxPoint));
+	Datum least = points[0].value;
+	Datum most = least;
+
+	for (int i = 0; i < npoints; i++)
+	{
+		least = Min((intptr_t) least, (intptr_t) points[i].value);
+		most = Max((intptr_t) most, (intptr_t) points[i].value);
+	}
+	for (int shift = 0; shift < SIZEOF_DATUM * BITS_PER_BYTE && (most - least) >> shift != 0;
+		 shift += BITS_PER_BYTE)
+	{
+		int next[PG_UINT8_MAX + 2] = {0};
+
+		for (int i = 0; i < npoints; i++)
+			next[digit_of(&points[i], least, shift) + 1]++;
+		for (int digit = 1; digit <= PG_UINT8_MAX; digit++)
+			next[digit] += next[digit - 1];
+		for (int i = 0; i < npoints; i++)
+			spare[next[digit_of(&points[i], least, shift)]++] = points[i];
+		memcpy(points, spare, npoints * sizeof(StatsxPoint));
+	}
+	pfree(spare);
+}
+
 void
 statsx_sort_points(StatsxOps *ops, StatsxPoint *points, int npoints)
 {
-	if (ops->compare == compare_integer)
+	if (ops->compare == compare_integer && npoints >= MIN_RADIX_POINTS &&
+		npoints <= MAX_RADIX_POINTS)
+		radix_sort_points(points, npoints);
+	else if (ops->compare == compare_integer)
 		sort_integer_points(points, npoints);
 	else
 		sort_any_points(points, npoints, ops);

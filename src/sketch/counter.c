@@ -26,6 +26,7 @@
 
 #include "sketch/counter.h"
 #include "sketch/hash.h"
+#include "sketch/vectorized.h"
 
 #define INITIAL_SLOTS 64
 #define FILTER_BITS_PER_SLOT 16
@@ -136,7 +137,7 @@ statsx_counter_create(const StatsxAllocator *allocator, int capacity, size_t max
 void
 statsx_counter_destroy(StatsxCounter *counter)
 {
-	for (uint32_t i = 0; i <= counter->mask; i++)
+	for (uint32_t i = 0; i <= counter->mask && counter->bytes > 0; i++)
 		release_kept(counter, counter->kept[i]);
 	release(counter, counter->slots);
 	release(counter, counter->kept);
@@ -406,7 +407,7 @@ count_exactly(StatsxCounter *counter, const uint64_t *hashes, int n, uint16_t *w
 }
 
 /* Sketches at most MARKS hashes, and marks those that may have an entry. */
-static uint64_t
+VECTORIZED static uint64_t
 sketch_and_filter(const StatsxCounter *counter, const uint64_t *hashes, int n)
 {
 	StatsxHll *sketch = counter->sketch;

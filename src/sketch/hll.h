@@ -28,10 +28,9 @@ static inline void
 statsx_hll_add(StatsxHll *hll, uint64_t hash)
 {
 	uint8_t *slot = &hll->registers[hash >> (64 - STATSX_HLL_BITS)];
-	uint8_t rank = (uint8_t) (__builtin_ctzll(hash | UINT64_C(1) << (STATSX_HLL_MAX_RANK - 1)) + 1);
 
-	if (__builtin_expect(rank > *slot, 0))
-		*slot = rank;
+	if (__builtin_expect((hash & ((UINT64_C(1) << *slot) - 1)) == 0, 0))
+		*slot = (uint8_t) (__builtin_ctzll(hash | UINT64_C(1) << (STATSX_HLL_MAX_RANK - 1)) + 1);
 }
 
 extern double statsx_hll_estimate(const StatsxHll *hll);

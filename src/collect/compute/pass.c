@@ -21,6 +21,8 @@
 /* The row sample travels in this many pieces, so that no message is large. */
 #define SAMPLE_PIECES 16
 
+#define CACHE_LINE 64
+
 static Size
 work_memory(void)
 {
@@ -57,14 +59,27 @@ create_summaries(StatsxPass *pass, Oid relid, Size memory, bool of_sample)
 		pass->groups[i] = statsx_group_tally_create(relid, &spec->groups[i], per_tally, of_sample);
 }
 
+static int
+wanted_rows(void)
+{
+	return Max(STATSX_WORKING_SAMPLE_ROWS, statsx_settings.stored_sample_rows);
+}
+
+void
+statsx_pass_expect_rows(StatsxPass *pass, double least_rows)
+{
+	double share = wanted_rows() * 1.1 / Max(least_rows, 1);
+
+	if (share < 1)
+		statsx_reservoir_limit(&pass->sample, (uint64) (share * (double) PG_UINT64_MAX));
+}
+
 /* Shares are never quite even, so a part of the table gets a tenth more than its due. */
 void
 statsx_pass_expect(StatsxPass *pass, double share)
 {
-	int rows = Max(STATSX_WORKING_SAMPLE_ROWS, statsx_settings.stored_sample_rows);
-
 	share = Min(share * 1.1, 1);
-	pass->sample.capacity = (int) (rows * share);
+	pass->sample.capacity = (int) (wanted_rows() * share);
 	pass->sample.max_bytes =
 		(Size) ((double) work_memory() * (pass->has_spreads ? 2 : 3) / 8 * share);
 }
@@ -128,6 +143,20 @@ add_group_terms(StatsxPass *pass, const StatsxBatch *batch, const uint64 *hashes
 	}
 }
 
+/*
+ * A little with each column: all at once would wait for memory just as reading it
+ * does.  Unless this is inlined, GCC finds that it has no effect and drops the call.
+ */
+static pg_attribute_always_inline void
+prefetch_share(const StatsxPass *pass, int attnum)
+{
+	const int lines = BLCKSZ / CACHE_LINE;
+	int end = lines * (attnum + 1) / pass->last_attnum;
+
+	for (int line = lines * attnum / pass->last_attnum; line < end; line++)
+		__builtin_prefetch(pass->next_page + line * CACHE_LINE, 0, 2);
+}
+
 void
 statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 {
@@ -149,6 +178,8 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 	statsx_batch_load(batch, tuples, n);
 	while (batch->attnum < pass->last_attnum)
 	{
+		if (pass->next_page != NULL)
+			prefetch_share(pass, batch->attnum);
 		statsx_batch_next_column(batch);
 		if (pass->columns[batch->attnum] == NULL)
 			continue;

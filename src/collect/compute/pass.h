@@ -16,6 +16,7 @@ typedef struct StatsxPass
 	uint64 seed;
 	int64 rows;
 	bool by_page;			 /* it is a sample, and each batch is one whole page */
+	const char *next_page;	 /* to prefetch during a batch, or NULL */
 	StatsxSummary **columns; /* by attribute number; NULL where the spec wants none */
 	StatsxGroupTally **groups;
 	StatsxReservoir sample; /* of HeapTuple, whose toast pointers are not followed yet */
@@ -37,6 +38,9 @@ extern StatsxPass *statsx_pass_create(Relation rel, const StatsxSpec *spec, int 
 
 /* Sizes the row sample for a pass that sees this share of the table. */
 extern void statsx_pass_expect(StatsxPass *pass, double share);
+
+/* Spares it copying the rows that would not stay in the sample of a table with that many. */
+extern void statsx_pass_expect_rows(StatsxPass *pass, double least_rows);
 
 extern uint64 statsx_table_seed(Relation rel);
 

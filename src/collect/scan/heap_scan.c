@@ -18,6 +18,7 @@
 #include "collect/scan/scan.h"
 
 #define PILOT_PAGES 256
+#define MEDIAN_PAGES 64
 #define RETRY_GROWTH 4
 
 /* The pilot's count is not exact, so a quota that comes this near to it gets the whole table. */
@@ -68,12 +69,46 @@ between_runs(StatsxRelationState *relstate, StatsxPage *page, BlockNumber done, 
 	return Min(relstate->header.pages, RelationGetNumberOfBlocks(relstate->rel));
 }
 
+/* The table is cut into equal ranges of pages, and each gives one page at random. */
+static BlockNumber
+sampled_block(const Design *design, BlockNumber nth)
+{
+	BlockNumber first = (uint64) nth * design->table_pages / design->pages;
+	BlockNumber end = ((uint64) nth + 1) * design->table_pages / design->pages;
+
+	return first + statsx_hash_combine(design->seed, nth) % Max(end - first, 1);
+}
+
+/* However uneven the pages are, their mean count of rows is at least half the median. */
+void
+statsx_scan_prepare(StatsxPass *pass, StatsxPage *page, BlockNumber pages)
+{
+	const Design pilot = {~pass->seed, pages, MEDIAN_PAGES, 1};
+	int pages_with[MaxHeapTuplesPerPage + 1] = {0};
+	int median = 0;
+
+	if (pages < MEDIAN_PAGES * MEDIAN_PAGES / 2)
+		return;
+	for (BlockNumber nth = 0; nth < pilot.pages; nth++)
+	{
+		statsx_page_read(page, sampled_block(&pilot, nth));
+		pages_with[page->nrows]++;
+	}
+	statsx_page_release(page);
+	for (int below = pages_with[0]; below < MEDIAN_PAGES / 2;)
+		below += pages_with[++median];
+	statsx_pass_expect_rows(pass, (double) pages * median / 2);
+}
+
 void
 statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber first, BlockNumber pages)
 {
-	for (BlockNumber block = first; block < pages && block - first < STATSX_RUN_PAGES; block++)
+	BlockNumber end = (BlockNumber) Min(pages, (uint64) first + STATSX_RUN_PAGES);
+
+	for (BlockNumber block = first; block < end; block++)
 	{
 		statsx_page_read(page, block);
+		pass->next_page = block + 1 < end ? statsx_page_pin_next(page, block + 1) : NULL;
 		if (page->nrows >= MIN_BATCH_ROWS)
 			statsx_pass_add(pass, page->rows, page->nrows);
 		else
@@ -93,6 +128,7 @@ scan_everything(StatsxRelationState *relstate, StatsxPage *page)
 	if (pass == NULL)
 	{
 		pass = statsx_pass_create(relstate->rel, relstate->spec, 1, false);
+		statsx_scan_prepare(pass, page, pages);
 		for (uint64 first = 0; first < pages; first += STATSX_RUN_PAGES)
 		{
 			statsx_scan_run(pass, page, first, pages);
@@ -101,16 +137,6 @@ scan_everything(StatsxRelationState *relstate, StatsxPage *page)
 		}
 	}
 	return (StatsxScanned){.pass = pass, .whole = true, .table_rows = (double) pass->rows};
-}
-
-/* The table is cut into equal ranges of pages, and each gives one page at random. */
-static BlockNumber
-sampled_block(const Design *design, BlockNumber nth)
-{
-	BlockNumber first = (uint64) nth * design->table_pages / design->pages;
-	BlockNumber end = ((uint64) nth + 1) * design->table_pages / design->pages;
-
-	return first + statsx_hash_combine(design->seed, nth) % Max(end - first, 1);
 }
 
 static double

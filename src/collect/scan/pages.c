@@ -62,6 +62,13 @@ keep_visible(StatsxPage *page, int nrows)
 	return nvisible;
 }
 
+const char *
+statsx_page_pin_next(StatsxPage *page, BlockNumber block)
+{
+	page->next = ReadBufferExtended(page->rel, MAIN_FORKNUM, block, RBM_NORMAL, page->strategy);
+	return BufferGetPage(page->next);
+}
+
 void
 statsx_page_read(StatsxPage *page, BlockNumber block)
 {
@@ -72,7 +79,11 @@ statsx_page_read(StatsxPage *page, BlockNumber block)
 
 	statsx_page_release(page);
 	CHECK_FOR_INTERRUPTS();
-	page->buffer = ReadBufferExtended(page->rel, MAIN_FORKNUM, block, RBM_NORMAL, page->strategy);
+	if (!BufferIsValid(page->next))
+		statsx_page_pin_next(page, block);
+	Assert(BufferGetBlockNumber(page->next) == block);
+	page->buffer = page->next;
+	page->next = InvalidBuffer;
 	LockBuffer(page->buffer, BUFFER_LOCK_SHARE);
 	contents = BufferGetPage(page->buffer);
 	last = PageGetMaxOffsetNumber(contents);

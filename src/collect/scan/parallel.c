@@ -71,6 +71,7 @@ scan_stripe(StatsxPass *pass, Relation rel, Shared *shared, int stripe,
 	page->snapshot = GetActiveSnapshot();
 	if (shared->pages > (BlockNumber) NBuffers / 4)
 		page->strategy = GetAccessStrategy(BAS_BULKREAD);
+	statsx_scan_prepare(pass, page, shared->pages);
 	for (uint64 first = (uint64) stripe * STATSX_RUN_PAGES; first < shared->pages;
 		 first += (uint64) shared->nstripes * STATSX_RUN_PAGES)
 	{

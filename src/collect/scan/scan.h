@@ -33,6 +33,9 @@ extern StatsxScanned statsx_scan_other(StatsxRelationState *relstate);
 /* Pages are dealt out to parallel processes in runs of this many. */
 #define STATSX_RUN_PAGES 64
 
+/* Tells the pass of a full scan how many rows it can count on. */
+extern void statsx_scan_prepare(StatsxPass *pass, StatsxPage *page, BlockNumber pages);
+
 /* Feeds the pass the run of pages from first, in a table of that many pages. */
 extern void statsx_scan_run(StatsxPass *pass, StatsxPage *page, BlockNumber first,
 							BlockNumber pages);

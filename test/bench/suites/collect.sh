@@ -28,8 +28,8 @@ report "full collection, one process" "${MS[one]}" ms
 report "full collection, two processes" "${MS[two]}" ms
 report "postgresql-hll aggregates" "${MS[hll]}" ms
 report "ANALYZE at target 10000" "${MS[analyze]}" ms
-report "one process against count(*)" "${MS[one]} / ${MS[count]}" x "<= 3"
-report "two processes against count(*)" "${MS[two]} / ${MS[count]}" x "<= 2"
+report "one process against count(*)" "${MS[one]} / ${MS[count]}" x "<= 2"
+report "two processes against count(*)" "${MS[two]} / ${MS[count]}" x "<= 1.2"
 report "speed-up of one process over postgresql-hll" "${MS[hll]} / ${MS[one]}" x ">= 2"
 report "speed-up of one process over ANALYZE at target 10000" "${MS[analyze]} / ${MS[one]}" x ">= 10"
 
