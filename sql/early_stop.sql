@@ -6,13 +6,13 @@ SET default_statistics_target = 300; -- so that ANALYZE reads every row
 SET jit = off;
 
 -- The rows that all scans of the query's plan read, whether they pass or not.
-CREATE FUNCTION rows_read(query text) RETURNS numeric LANGUAGE sql RETURN (
+CREATE FUNCTION rows_read(query text) RETURNS bigint LANGUAGE sql RETURN (
     SELECT sum(((scan ->> 'Actual Rows')::numeric
                 + coalesce((scan ->> 'Rows Removed by Filter')::numeric, 0))
-               * (scan ->> 'Actual Loops')::numeric)
+               * (scan ->> 'Actual Loops')::numeric)::bigint
     FROM jsonb_path_query(top_node(query, 'ANALYZE, TIMING OFF,'),
                           'strict $.** ? (exists (@."Relation Name"))') AS scan);
-CREATE FUNCTION stock_rows_read(query text) RETURNS numeric
+CREATE FUNCTION stock_rows_read(query text) RETURNS bigint
 LANGUAGE sql SET statsx.enabled = off RETURN rows_read(query);
 CREATE FUNCTION verdict(query text) RETURNS text LANGUAGE sql RETURN (
     SELECT CASE WHEN ours * 5 <= stock THEN 'far fewer rows'
