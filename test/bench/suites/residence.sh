@@ -6,10 +6,9 @@
 # told to drop the server's files ahead of each statement.
 
 rows=$(scaled 1500000)
-settings=("shared_buffers = $(calc "int($rows / 100) + 1024")kB" "jit = off")
 (($(sql -c 'SHOW server_version_num') < 160000)) || direct_io="debug_io_direct = data"
 cluster_stop main
-bench_cluster small "${settings[@]}"
+bench_cluster small "shared_buffers = $(calc "int($rows / 100) + 1024")kB"
 load_helpers
 sql <<-SQL
 	CREATE TABLE account AS SELECT g AS id, g % 1000 AS branch FROM generate_series(1, 20000) g;
@@ -28,12 +27,8 @@ report "The table, in times the server's memory" "$(sql -c "SELECT pg_total_rela
 
 # Only pages that have been written out can be dropped.
 drop_files() {
-	local file
-	for file in "$SANDBOX/small/data/base/$(sql -c "SELECT oid FROM pg_database
-		WHERE datname = current_database()")"/*; do
-		[[ $(stat -c %s "$file") -lt 1000000 ]] ||
-			dd of="$file" oflag=nocache conv=notrunc,fdatasync count=0 status=none
-	done
+	find "$SANDBOX/small/data/base" -type f -size +1000k \
+		-exec dd of={} oflag=nocache conv=notrunc,fdatasync count=0 status=none \;
 }
 
 # cold_time ENABLED QUERY
@@ -48,14 +43,24 @@ drop_files
 sql -o /dev/null -c "SELECT statsx.analyze_full('account'), statsx.analyze_full('entry')" \
 	-c "SELECT statsx.analyze_full('entry')"
 
-for branches in 1 5 30 300; do
+# pages_read ENABLED QUERY: those that were not in shared buffers, which start empty.
+pages_read() {
+	cluster_stop small
+	cluster_start small
+	sql -c "SET statsx.enabled = $1" \
+		-c "SELECT top_node('$2', 'ANALYZE, TIMING OFF, BUFFERS,') -> 'Shared Read Blocks'"
+}
+
+for branches in 1 5 100; do
+	label="A join for $branches in 1000 rows"
 	query="SELECT sum(amount) FROM account JOIN entry ON account = account.id WHERE branch < $branches"
-	ratios=()
-	for _ in 1 2 3 4 5; do
-		ratios+=("$(calc "$(cold_time on "$query") / $(cold_time off "$query")")")
-	done
-	report "A join for $branches in 1000 rows: time against stock" "$(median "${ratios[@]}")" x "<= 1.1"
-	report "A join for $branches in 1000 rows: scans of it priced as cached" "$(sql -c "
+	report "$label: scans of it priced as cached" "$(sql -c "
 		SELECT count(*) FROM statsx.explain_estimates('$query'), unnest(corrections) AS correction
 		WHERE relations::text ~ 'entry' AND correction ~ '^cached data'")" "" "== 0"
+	report "$label: pages read against stock" "$(pages_read on "$query") / $(pages_read off "$query")" x "<= 1.05"
+	ratios=()
+	for ((round = 0; round < ${ROUNDS:-5}; round++)); do
+		ratios+=("$(calc "$(cold_time on "$query") / $(cold_time off "$query")")")
+	done
+	report "$label: time against stock" "$(median "${ratios[@]}")" x "<= 1.1"
 done
