@@ -204,10 +204,13 @@
 #include "commands/explain_state.h"
 #define STATSX_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
 #define STATSX_RUN_ARGS query, direction, count
+#define statsx_standard_executor_run(query) standard_ExecutorRun(query, ForwardScanDirection, 0)
 #define statsx_run_to_completion(query) ExecutorRun(query, ForwardScanDirection, 0)
 #else
 #define STATSX_RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
 #define STATSX_RUN_ARGS query, direction, count, once
+#define statsx_standard_executor_run(query) \
+	standard_ExecutorRun(query, ForwardScanDirection, 0, true)
 #define statsx_run_to_completion(query) ExecutorRun(query, ForwardScanDirection, 0, true)
 #endif
 

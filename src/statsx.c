@@ -22,6 +22,7 @@
 #include "store/apply_pending.h"
 #include "store/cache.h"
 #include "store/catalog/catalog.h"
+#include "store/catalog/pins.h"
 #include "worker/launcher.h"
 #include "worker/pool.h"
 #include "worker/schedule/check.h"
@@ -45,6 +46,7 @@ _PG_init(void)
 	statsx_shared_cache_init();
 	statsx_catalog_init();
 	statsx_cache_init();
+	statsx_pins_init();
 	statsx_pending_init();
 	statsx_approximate_init();
 	statsx_activity_init();

@@ -39,7 +39,7 @@ typedef struct Guard
 	void (*work)(void *arg);
 	void *arg;
 	const StatsxTimeLimit *limit;
-	int64 first_check_us; /* the CPU time then; zero before */
+	int64 first_check_us; /* the time then; zero before */
 	volatile sig_atomic_t working;
 	volatile sig_atomic_t stopped;
 	volatile sig_atomic_t lock_timed_out;
@@ -63,23 +63,23 @@ static Session saved;
 static TimeoutId check_timer = MAX_TIMEOUTS;
 
 static int64
-cpu_time_us(void)
+time_us(const StatsxTimeLimit *limit)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	clock_gettime(limit->by_the_clock ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &now);
 	return (int64) now.tv_sec * USECS_PER_SEC + now.tv_nsec / 1000;
 }
 
-/* It is CPU time that counts, so that a busy machine gets the same plans as an idle one. */
+/* For an estimate CPU time counts, so that a busy machine gets the same plans as an idle one. */
 static bool
 exceeds_limit(Guard *guard)
 {
 	if (guard->limit == NULL)
 		return false;
 	if (guard->first_check_us == 0)
-		guard->first_check_us = cpu_time_us();
-	return cpu_time_us() - guard->first_check_us > guard->limit->cpu_us;
+		guard->first_check_us = time_us(guard->limit);
+	return time_us(guard->limit) - guard->first_check_us > guard->limit->cpu_us;
 }
 
 /* On a standby, the holder of a lock may be the startup process, waiting for us in turn. */

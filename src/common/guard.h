@@ -11,6 +11,7 @@
 typedef struct StatsxTimeLimit
 {
 	volatile sig_atomic_t cpu_us; /* the work may raise it as it goes */
+	bool by_the_clock;			  /* all time counts, not only that on a CPU */
 	bool exceeded;				  /* set if the work was stopped, also for a wait */
 } StatsxTimeLimit;
 

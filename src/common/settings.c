@@ -62,6 +62,7 @@ REPLAN_ON_CHANGE(enable_extrapolation, bool)
 REPLAN_ON_CHANGE(enable_row_estimates, bool)
 REPLAN_ON_CHANGE(correct_costs, bool)
 REPLAN_ON_CHANGE(track_plans, bool)
+REPLAN_ON_CHANGE(auto_correct, bool)
 REPLAN_ON_CHANGE(canary_mode, int)
 REPLAN_ON_CHANGE(canary_fraction, double)
 
@@ -277,6 +278,8 @@ define_statement_settings(StatsxSettings *s)
 {
 	define_switch("statsx.track_plans", "Keeps a history of each statement's plans.",
 				  &s->track_plans, PGC_SUSET, assign_track_plans);
+	define_switch("statsx.auto_correct", "Pins a statement that got slower to a faster recipe.",
+				  &s->auto_correct, PGC_SUSET, assign_auto_correct);
 	DefineCustomIntVariable("statsx.max_statements", "Statements that the plan history holds.",
 							NULL, &s->max_statements, 2000, 100, 100000, PGC_POSTMASTER, 0, NULL,
 							NULL, NULL);

@@ -67,6 +67,7 @@ typedef struct StatsxSettings
 	double feedback_rate;
 
 	bool track_plans;
+	bool auto_correct;
 	int max_statements;
 } StatsxSettings;
 

@@ -25,6 +25,8 @@
 #include "observe/canary/trial_table.h"
 #include "observe/execution.h"
 #include "observe/feedback/feedback.h"
+#include "observe/history/apply_pins.h"
+#include "observe/history/recipes.h"
 #include "observe/measure.h"
 #include "observe/plans/sampling.h"
 #include "store/catalog/catalog.h"
@@ -57,6 +59,8 @@ statsx_observe_init(void)
 	statsx_tag_init();
 	statsx_sampling_init();
 	statsx_statements_init();
+	statsx_recipes_init();
+	statsx_apply_pins_init();
 	statsx_trials_init();
 	statsx_running_init();
 	statsx_verdicts_init();

@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/timestamp.h"
 
 #include "common/family.h"
@@ -19,6 +20,9 @@
 #include "compat.h"
 #include "observe/canary/apply_verdicts.h"
 #include "observe/canary/trial_table.h"
+#include "observe/history/apply_pins.h"
+#include "observe/history/recipes.h"
+#include "observe/history/stock_run.h"
 #include "observe/measure.h"
 #include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
@@ -85,7 +89,7 @@ resume(StatsxMeasurement *measurement)
 {
 	measurement->ran = true;
 	measurement->since_ms = statsx_clock_ms();
-	measurement->announced = measurement->execution.counts &&
+	measurement->announced = (measurement->execution.counts || measurement->execution.watched) &&
 							 statsx_running_begin(&measurement->execution, measurement->since_ms);
 }
 
@@ -97,6 +101,32 @@ suspend(StatsxMeasurement *measurement, StatsxEnding ending)
 	measurement->since_ms = 0;
 	if (measurement->announced)
 		statsx_running_end();
+}
+
+static bool
+add_rows(PlanState *node, void *rows)
+{
+	const Instrumentation *counts = node->instrument;
+
+	if (counts != NULL)
+		*(double *) rows +=
+			counts->ntuples + counts->tuplecount + counts->nfiltered1 + counts->nfiltered2;
+	return planstate_tree_walker(node, add_rows, rows);
+}
+
+/* The plan is still there, even in the handler of an error. */
+static void
+leave_executor(StatsxMeasurement *measurement, const QueryDesc *query, StatsxEnding ending)
+{
+	StatsxTimedExecution *execution = &measurement->execution;
+
+	suspend(measurement, ending);
+	execution->partial = query->estate->es_processed != execution->stock_run.rows;
+	if (measurement->needs.row_counts && ending != STATSX_FAILED)
+	{
+		execution->rows = 1;
+		add_rows(query->planstate, &execution->rows);
+	}
 }
 
 /* How the error that is being handled ends an execution. */
@@ -133,6 +163,32 @@ record_for_trial(const StatsxMeasurement *measurement, TimestampTz now)
 	return status.one_plan && status.calls >= TRIAL_CALLS_IN_FULL;
 }
 
+/* Returns whether the history can do with a sample of the executions, and sets their usual time. */
+static bool
+record_for_history(const StatsxTimedExecution *execution, TimestampTz now, double *usual_ms)
+{
+	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
+	StatsxStatement *entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
+	StatsxPlanUse *use = entry ? statsx_statement_record(entry, execution, now) : NULL;
+	StatsxSequel sequel = {.replan = execution->tag.round != 0};
+	bool is_known = use != NULL && use->calls >= PLAN_CALLS_IN_FULL;
+
+	if (use != NULL)
+		*usual_ms = statsx_time_sum_mean(&use->timed);
+	if (use != NULL && execution->judged)
+		sequel = statsx_judge_execution(entry, use, execution, now);
+	if (entry != NULL)
+		statsx_statement_unlock(entry);
+
+	if (sequel.replan)
+		statsx_tag_drop_statement(key.queryid);
+	if (sequel.runs_stock)
+		statsx_invalidate_plans(execution->tag.serial);
+	if (sequel.to_store)
+		statsx_request_review(key.queryid, now);
+	return is_known && !sequel.replan && !sequel.runs_stock;
+}
+
 void
 statsx_measure_end(StatsxMeasurement *measurement)
 {
@@ -145,12 +201,7 @@ statsx_measure_end(StatsxMeasurement *measurement)
 	if (measurement->since_ms != 0)
 		suspend(measurement, STATSX_CUT_SHORT);
 	if (measurement->ran && measurement->tracked)
-	{
-		StatsxHistoryStatus status = statsx_statement_record(execution, now);
-
-		is_settled = status.calls >= PLAN_CALLS_IN_FULL;
-		usual_ms = status.mean_ms;
-	}
+		is_settled = record_for_history(execution, now, &usual_ms);
 	if (execution->tag.trial != 0)
 		is_settled &= record_for_trial(measurement, now);
 	if (measurement->ran && is_settled)
@@ -185,7 +236,14 @@ statsx_measure_prepare(StatsxMeasurement *measurement, QueryDesc *query, int fla
 	if (statsx_note_remove(query->plannedstmt, STATSX_NOTE_UNUSED))
 		execution->timing.plan_ms = tag->plan_ms;
 	if (measurement->tracked)
+	{
+		statsx_prepare_judging(execution);
 		measurement->needs = statsx_statement_needs(execution);
+	}
+	if (measurement->needs.row_counts)
+		query->instrument_options |= INSTRUMENT_ROWS;
+	execution->watched = measurement->needs.watching;
+	execution->cost = query->plannedstmt->planTree->total_cost;
 	execution->timing.ms = -statsx_clock_ms(); /* statsx_measure_begin() adds the end */
 	return true;
 }
@@ -198,6 +256,11 @@ statsx_measure_begin(StatsxMeasurement *measurement, QueryDesc *query, int flags
 	execution->timing.ms += statsx_clock_ms();
 	if (measurement->needs.is_new || measurement->needs.plan_text)
 		statsx_statement_begin(execution, query, &measurement->needs);
+	if (execution->judged)
+		execution->stock_run = statsx_run_stock_plan(query, &execution->tag);
+	if (execution->watched)
+		statsx_request_review(execution->tag.queryid,
+							  GetCurrentTimestamp() + STATSX_WATCH_INTERVAL);
 	if (execution->tag.trial != 0 && !(flags & EXEC_FLAG_EXPLAIN_ONLY))
 		announce(query, execution);
 }
@@ -218,11 +281,11 @@ statsx_measure_begin(StatsxMeasurement *measurement, QueryDesc *query, int flags
 		} \
 		PG_CATCH(); \
 		{ \
-			suspend(measurement, error_ending()); \
+			leave_executor(measurement, query, error_ending()); \
 			PG_RE_THROW(); \
 		} \
 		PG_END_TRY(); \
-		suspend(measurement, STATSX_COMPLETED); \
+		leave_executor(measurement, query, STATSX_COMPLETED); \
 	} while (0)
 
 void

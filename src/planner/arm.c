@@ -3,7 +3,8 @@
  *    Chooses a plan's arm: all stable versions, or all canaries.
  *
  * The choice is made when the planner first meets a table with a canary, and
- * holds for all its other tables.
+ * holds for all its other tables.  A plan whose recipe was prescribed, by a pin
+ * or for a trial of its own statement, takes no part in a canary's.
  */
 #include "postgres.h"
 
@@ -18,7 +19,6 @@
 #include "common/settings.h"
 #include "observe/plans/plan_shape.h"
 #include "observe/plans/plan_tag.h"
-#include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
 #include "planner/arm.h"
 #include "store/state.h"
@@ -26,7 +26,8 @@
 struct StatsxArmState
 {
 	StatsxPlanTag tag;
-	List *canaries; /* StatsxCanary */
+	List *canaries;	   /* StatsxCanary */
+	TimestampTz as_of; /* for STATSX_PREVIOUS */
 	bool met_parent;
 	int nversions;
 	int64 versions[STATSX_PLAN_VERSIONS];
@@ -52,14 +53,30 @@ statsx_may_have_canary(const StatsxCachedTable *table)
 }
 
 StatsxArmState *
-statsx_arm_begin(const Query *query, const char *text)
+statsx_arm_begin(const StatsxChoice *choice)
 {
-	StatsxArmState *state = palloc0(sizeof(StatsxArmState));
+	StatsxArmState *state = palloc(sizeof(StatsxArmState));
 
-	state->tag.queryid = statsx_query_id(query, text);
-	state->tag.use.recipe = statsx_settings.enabled ? STATSX_CURRENT : STATSX_STOCK;
-	state->tag.until = DT_NOEND;
+	*state = (StatsxArmState){.tag = {.queryid = choice->queryid,
+									  .use.recipe = choice->remedy.recipe,
+									  .until = choice->until,
+									  .round = choice->round,
+									  .pin = choice->pin,
+									  .unchanged = choice->unless_changed},
+							  .as_of = choice->remedy.as_of};
 	return state;
+}
+
+StatsxRecipe
+statsx_arm_recipe(const StatsxArmState *state)
+{
+	return state->tag.use.recipe;
+}
+
+static bool
+is_prescribed(const StatsxPlanTag *tag)
+{
+	return tag->pin != STATSX_NO_PIN || tag->round != 0;
 }
 
 void
@@ -130,7 +147,11 @@ statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table)
 	StatsxInForce in_force = in_force_now(table);
 	const StatsxHeader *header = in_force.stable;
 
-	if (in_force.canary != NULL)
+	if (state->tag.use.recipe == STATSX_PREVIOUS)
+		header = statsx_cache_header_as_of(table, state->as_of);
+	if (in_force.canary != NULL && is_prescribed(&state->tag))
+		state->tag.until = Min(state->tag.until, in_force.trial_end);
+	else if (in_force.canary != NULL)
 	{
 		if (state->canaries == NIL)
 			choose_arm(&state->tag, in_force.canary);
@@ -154,13 +175,38 @@ has_user_table(const PlannedStmt *plan)
 	return false;
 }
 
+static TimestampTz
+in_force_since(const PlannedStmt *plan)
+{
+	TimestampTz since = 0;
+	ListCell *cell;
+
+	foreach(cell, plan->rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+		const StatsxHeader *stable;
+
+		if (!statsx_is_user_table(rte) || !statsx_cache_is_collectable(rte->relid, rte->inh))
+			continue;
+		stable = in_force_now(statsx_cache_lookup(rte->relid, rte->inh)).stable;
+		if (stable != NULL)
+			since = Max(since, statsx_in_force_since(stable));
+	}
+	return since;
+}
+
 void
 statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started)
 {
 	StatsxPlanTag *tag = &state->tag;
 
-	if (state->canaries == NIL && !(statsx_settings.track_plans && has_user_table(plan)))
+	if (state->canaries == NIL && !is_prescribed(tag) &&
+		!(statsx_settings.track_plans && has_user_table(plan)))
 		return;
+	if (tag->use.recipe == STATSX_PREVIOUS)
+		tag->stats_since = Min(tag->stats_since, state->as_of);
+	if (tag->pin == STATSX_AUTOMATIC_PIN)
+		tag->in_force_since = in_force_since(plan);
 	tag->use.planid = statsx_plan_shape(plan);
 	tag->use.size_class = (uint8) log10(Max(statsx_largest_scan, 1));
 	tag->plan_ms = (float4) (statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(started));

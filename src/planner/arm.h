@@ -9,12 +9,14 @@
 #include "nodes/plannodes.h"
 #include "portability/instr_time.h"
 
+#include "observe/history/recipes.h"
 #include "store/cache.h"
 
 /* One planning's choice. */
 typedef struct StatsxArmState StatsxArmState;
 
-extern StatsxArmState *statsx_arm_begin(const Query *query, const char *text);
+extern StatsxArmState *statsx_arm_begin(const StatsxChoice *choice);
+extern StatsxRecipe statsx_arm_recipe(const StatsxArmState *state);
 
 /* The version that this planning uses for the table; NULL for stock's statistics. */
 extern StatsxVersion *statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table);

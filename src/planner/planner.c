@@ -1,6 +1,6 @@
 /*
  * planner.c
- *    Wraps each call of the planner in a StatsxPlanning.
+ *    Wraps each call of the planner in a StatsxPlanning, by the statement's recipe.
  *
  * Two kinds of statement are left to stock: a fetch by primary key, and one that
  * an approximate index could serve.  The latter may show only half-way, and is
@@ -10,6 +10,8 @@
 
 #include "common/settings.h"
 #include "compat.h"
+#include "observe/history/stock_run.h"
+#include "observe/plans/plan_shape.h"
 #include "observe/plans/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
@@ -53,31 +55,30 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 	return plan;
 }
 
-PlannedStmt *
-statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
+/* choice is NULL where statsx is not available. */
+static PlannedStmt *
+plan_as_chosen(const StatsxChoice *choice, planner_hook_type plan_next,
+			   StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
 {
 	StatsxPlanning planning = {.outer = statsx_planning,
 							   .context = CurrentMemoryContext,
 							   .other_hooks = other_hooks,
 							   .query = parse,
-							   .query_string = query_string};
+							   .query_string = query_string,
+							   .has_values = bound_params != NULL};
 	double outer_scan = statsx_largest_scan;
-	bool available = statsx_available();
 
 	/* A hint that is yet to be read may turn the setting on. */
-	bool takes_part = available && (statsx_settings.enabled || other_hooks.inner_join_search);
+	bool takes_part =
+		choice != NULL && (choice->remedy.recipe != STATSX_STOCK ||
+						   (!statsx_settings.enabled && other_hooks.inner_join_search));
 	PlannedStmt *volatile plan;
 	StatsxPlannerSettings outer_settings;
 	bool suspended;
 
-	if (!available && statsx_planning == NULL && statsx_level_watch == NULL)
-		return plan_next(STATSX_PLANNER_ARGS);
 	INSTR_TIME_SET_CURRENT(planning.started);
-	if (available)
-	{
-		statsx_identify_query(parse, query_string);
-		planning.arm = statsx_arm_begin(parse, query_string);
-	}
+	if (choice != NULL)
+		planning.arm = statsx_arm_begin(choice);
 	statsx_planning = takes_part ? &planning : NULL;
 	suspended = statsx_suspend_override(&outer_settings);
 	statsx_largest_scan = 0;
@@ -102,4 +103,68 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 	if (suspended)
 		statsx_override_settings(&outer_settings);
 	return plan;
+}
+
+/* The current recipe's plan, or NULL if that is still the one which a pin keeps away. */
+static PlannedStmt *
+plan_if_changed(const StatsxChoice *choice, planner_hook_type plan_next,
+				StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
+{
+	StatsxChoice current = *choice;
+	PlannedStmt *plan;
+
+	current.remedy.recipe = STATSX_CURRENT;
+	current.unless_changed = false;
+	parse = copyObjectImpl(parse);
+	plan = plan_as_chosen(&current, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	return statsx_plan_shape(plan) != choice->remedy.slow_planid ? plan : NULL;
+}
+
+static PlannedStmt *
+plan_beside_stock(const StatsxChoice *choice, planner_hook_type plan_next,
+				  StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
+{
+	const StatsxChoice on_stock = {.remedy.recipe = STATSX_STOCK, .until = DT_NOEND};
+	Query *unplanned = copyObjectImpl(parse);
+	PlannedStmt *plan = plan_as_chosen(choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	double began_ms = statsx_clock_ms();
+	const PlannedStmt *stock;
+
+	parse = unplanned;
+	stock = plan_as_chosen(&on_stock, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	statsx_keep_stock_plan(stock, statsx_clock_ms() - began_ms, plan, choice->stock_limit_ms);
+	return plan;
+}
+
+/* A function that shows estimates is asked about the statistics, not about a statement's recipe. */
+static StatsxChoice
+choose(Query *query, const char *text)
+{
+	StatsxChoice choice = {.until = DT_NOEND};
+
+	statsx_identify_query(query, text);
+	choice.queryid = statsx_query_id(query, text);
+	if (!statsx_settings.enabled)
+		choice.remedy.recipe = STATSX_STOCK;
+	else if (statsx_level_watch == NULL)
+		choice = statsx_choose_recipe(query, choice.queryid);
+	return choice;
+}
+
+PlannedStmt *
+statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
+{
+	PlannedStmt *plan = NULL;
+	StatsxChoice choice;
+
+	if (!statsx_available())
+		return statsx_planning == NULL && statsx_level_watch == NULL ?
+				   plan_next(STATSX_PLANNER_ARGS) :
+				   plan_as_chosen(NULL, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	choice = choose(parse, query_string);
+	if (choice.unless_changed)
+		plan = plan_if_changed(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	else if (choice.stock_limit_ms > 0)
+		plan = plan_beside_stock(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	return plan ? plan : plan_as_chosen(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 }

@@ -24,6 +24,7 @@ typedef struct StatsxPlanning
 	StatsxOtherHooks other_hooks;
 	Query *query;
 	const char *query_string;
+	bool has_values;  /* of its parameters, so that the plan is not for the cache */
 	Query *unplanned; /* a copy, if the statement may have to be planned again */
 	bool left_to_stock;
 	bool adding_join_paths; /* see statsx_add_join_paths() */

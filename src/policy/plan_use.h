@@ -54,9 +54,9 @@ typedef struct StatsxPlanUse
 	bool cached;		 /* a plan has run more than once */
 
 	/* For regression.c. */
-	bool misestimated;	  /* its rows were counted, and were far more than its cost allows */
-	uint8_t overruns;	  /* executions that took far longer than its cost implied */
-	uint64_t next_review; /* it is not suspected before so many calls were timed */
+	bool beyond_estimates; /* it overruns, and stock may well do better */
+	bool rows_counted;	   /* in one of its executions */
+	uint64_t next_review;  /* it is not suspected before so many calls were timed */
 } StatsxPlanUse;
 
 typedef struct StatsxUses

@@ -74,6 +74,19 @@ class_start_ms(int time)
 	return FIRST_CLASS_MS * exp2((time - 1) / 2.0);
 }
 
+int
+statsx_shape_index(StatsxShapes *shapes, uint64_t planid)
+{
+	for (int shape = 0; shape < shapes->count; shape++)
+		if (shapes->planids[shape] == planid)
+			return shape;
+	if (shapes->count < STATSX_MAX_SHAPES - 1)
+		shapes->planids[shapes->count++] = planid;
+	else
+		shapes->count = STATSX_MAX_SHAPES;
+	return shapes->count - 1;
+}
+
 void
 statsx_times_add(StatsxTimes *times, StatsxArm arm, int shape, double ms, bool timed_out)
 {

@@ -27,6 +27,13 @@ typedef struct StatsxTimeSum
 	double ms;
 } StatsxTimeSum;
 
+/* The last shape, with planid 0, stands for all that found no room. */
+typedef struct StatsxShapes
+{
+	int count;
+	uint64_t planids[STATSX_MAX_SHAPES];
+} StatsxShapes;
+
 typedef struct StatsxArmTimes
 {
 	StatsxTimeSum all;
@@ -66,6 +73,9 @@ statsx_time_sum_mean(const StatsxTimeSum *sum)
 {
 	return sum->count > 0 ? sum->ms / (double) sum->count : 0;
 }
+
+/* The number of a plan's shape, which is added if it is new. */
+extern int statsx_shape_index(StatsxShapes *shapes, uint64_t planid);
 
 /* Adds an execution.  For one that timed out or still runs, ms is the time so far. */
 extern void statsx_times_add(StatsxTimes *times, StatsxArm arm, int shape, double ms,

@@ -19,6 +19,7 @@
 #include "store/catalog/catalog.h"
 #include "store/catalog/collectable.h"
 #include "store/shared_headers.h"
+#include "store/history.h"
 #include "store/store.h"
 
 /* The newest live version may be a canary, and then the next is the stable one. */
@@ -240,6 +241,25 @@ statsx_cache_lookup(Oid relid, bool inherited)
 	if (slot != NULL)
 		discard(slot->entry);
 	return &create_entry(relid, inherited)->table;
+}
+
+const StatsxHeader *
+statsx_cache_header_as_of(StatsxCachedTable *table, TimestampTz moment)
+{
+	const StatsxHeader *header;
+	MemoryContext caller;
+	List *headers;
+
+	if (table->as_of == moment)
+		return table->header_as_of;
+	if (!statsx_store_try_headers(table->relid, table->inherited, &headers))
+		return NULL;
+	header = statsx_planned_with(headers, moment);
+	caller = MemoryContextSwitchTo(table->context);
+	table->header_as_of = header ? statsx_header_copy(header) : NULL;
+	table->as_of = moment;
+	MemoryContextSwitchTo(caller);
+	return table->header_as_of;
 }
 
 StatsxVersion *

@@ -22,9 +22,11 @@ typedef struct StatsxCachedTable
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
 	StatsxScope scope;	   /* of what is shared about the table; not for a temporary one */
-	List *versions;		   /* private */
-	List *block_samples;   /* for block_sample_cache.c; allocate in context */
-	void *last_check;	   /* for the query trigger; likewise */
+	TimestampTz as_of;	   /* private, like the next two */
+	StatsxHeader *header_as_of;
+	List *versions;		 /* private */
+	List *block_samples; /* for block_sample_cache.c; allocate in context */
+	void *last_check;	 /* for the query trigger; likewise */
 } StatsxCachedTable;
 
 /* While this count stands still, every table in the cache is as it was. */
@@ -42,7 +44,10 @@ extern bool statsx_cache_is_collectable(Oid relid, bool inherited);
 /* Never NULL; a table with no version has no headers. */
 extern StatsxCachedTable *statsx_cache_lookup(Oid relid, bool inherited);
 
-/* The version of one of table->headers; NULL for NULL. */
+/* The header that plans used at an earlier moment; NULL for stock's statistics. */
+extern const StatsxHeader *statsx_cache_header_as_of(StatsxCachedTable *table, TimestampTz moment);
+
+/* The version of such a header, or of one of table->headers; NULL for NULL. */
 extern StatsxVersion *statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header);
 
 /* Deletes a context below an entry's when the last pin goes. */

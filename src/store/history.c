@@ -9,6 +9,7 @@
 
 #include "common/family.h"
 #include "store/catalog/collectable.h"
+#include "store/catalog/pins.h"
 #include "store/history.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -94,8 +95,8 @@ latest_first(const ListCell *a, const ListCell *b)
 	return (first < second) - (first > second);
 }
 
-const StatsxHeader *
-statsx_stable_as_of(Oid relid, TimestampTz moment)
+static const StatsxHeader *
+stable_among(const List *headers, TimestampTz moment)
 {
 	List *ranked = NIL;
 	const RankedVersion *latest;
@@ -103,7 +104,7 @@ statsx_stable_as_of(Oid relid, TimestampTz moment)
 
 	/* A waiting canary is not stable merely because its trial will end. */
 	moment = Min(moment, GetCurrentTimestamp());
-	foreach(cell, statsx_store_headers(relid, statsx_is_parent(relid)))
+	foreach(cell, headers)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
@@ -121,6 +122,57 @@ statsx_stable_as_of(Oid relid, TimestampTz moment)
 	if (list_length(ranked) > 1 && latest->ranking.trial_end > moment)
 		latest = lsecond(ranked);
 	return latest->header;
+}
+
+const StatsxHeader *
+statsx_stable_as_of(Oid relid, TimestampTz moment)
+{
+	return stable_among(statsx_store_headers(relid, statsx_is_parent(relid)), moment);
+}
+
+/* A first canary had no version for its stable arm, and an erasure takes one out of use. */
+const StatsxHeader *
+statsx_planned_with(const List *headers, TimestampTz moment)
+{
+	const StatsxHeader *header = stable_among(headers, moment);
+
+	if (header == NULL || (header->ranked_at <= moment && header->trial.end > moment))
+		return NULL;
+	if (header->status != STATSX_LIVE &&
+		(header->reason == NULL || strcmp(header->reason, STATSX_RETIRED_BY_ANALYZE) != 0))
+		return NULL;
+	return header->spec != STATSX_ERASED_SPEC || header == statsx_first_live(headers) ? header :
+																						NULL;
+}
+
+static bool
+needs_table(const StatsxPin *pin, Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, lcons_oid(relid, statsx_ancestors(relid)))
+		if (list_member_oid(pin->tables, lfirst_oid(cell)))
+			return true;
+	return pin->tables == NIL;
+}
+
+List *
+statsx_pinned_versions(const List *pins, const List *headers)
+{
+	List *versions = NIL;
+	const ListCell *cell;
+
+	foreach(cell, pins)
+	{
+		const StatsxPin *pin = lfirst(cell);
+		const StatsxHeader *header = pin->remedy.recipe == STATSX_PREVIOUS ?
+										 statsx_planned_with(headers, pin->remedy.as_of) :
+										 NULL;
+
+		if (header != NULL && needs_table(pin, header->relid))
+			versions = lappend(versions, unconstify(StatsxHeader *, header));
+	}
+	return versions;
 }
 
 /* The highest rank up to limit that the version has held, or 0.  Its first was its id. */

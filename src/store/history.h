@@ -18,6 +18,12 @@ extern const StatsxHeader *statsx_version_by_id(Oid relid, int64 id);
 extern const StatsxHeader *statsx_previous_stable(Oid relid);
 extern const StatsxHeader *statsx_stable_as_of(Oid relid, TimestampTz moment);
 
+/* Which of a table's headers the stable arm used at that moment, if it still can; or NULL. */
+extern const StatsxHeader *statsx_planned_with(const List *headers, TimestampTz moment);
+
+/* Those of a table's headers that any of these StatsxPin plans with. */
+extern List *statsx_pinned_versions(const List *pins, const List *headers);
+
 /* The version of a table below a parent that went into the parent's version. */
 extern const StatsxHeader *statsx_version_merged_into(Oid relid, bool inherited,
 													  const StatsxHeader *parent);

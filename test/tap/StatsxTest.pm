@@ -10,7 +10,8 @@ use IPC::Run ();
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(start_node load_helpers query session wait_until wait_for_tasks has_extension);
+our @EXPORT_OK =
+  qw(start_node load_helpers query session wait_until wait_for_tasks has_extension pgbench pgbench_command);
 
 # Starts a node with the settings of test/harness/postgresql.conf, and with the extension and
 # the helpers in database "postgres".  "conf" adds settings, "bare" leaves the database empty,
@@ -76,6 +77,23 @@ sub wait_for_tasks
 {
 	my ($node, $database) = @_;
 	return query($node, 'CALL public.wait_for_tasks()', $database);
+}
+
+# The arguments of IPC::Run for pgbench with a script.
+sub pgbench_command
+{
+	my ($server, $script, @options) = @_;
+	my $file = PostgreSQL::Test::Utils::tempdir() . '/script.sql';
+
+	append_to_file($file, $script);
+	return ([ 'pgbench', '-n', '-f', $file, @options, $server->connstr('postgres') ], '>', \my $output);
+}
+
+sub pgbench
+{
+	my @arguments = @_;
+	IPC::Run::run(pgbench_command(@arguments)) or croak 'pgbench failed';
+	return;
 }
 
 # Whether the server under test has the extension, such as pg_cron.

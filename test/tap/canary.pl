@@ -6,7 +6,7 @@ use warnings;
 
 use IPC::Run;
 use PostgreSQL::Test::Utils;
-use StatsxTest qw(start_node query wait_until);
+use StatsxTest qw(start_node query wait_until pgbench pgbench_command);
 use Test::More;
 
 my $node = start_node(
@@ -54,22 +54,6 @@ sub canary_calls
 	my ($server) = @_;
 	return query($server // $node,
 		"SELECT sum(calls) FROM statsx.canary_statements WHERE arm = 'CANARY' AND tablename = 'events'");
-}
-
-sub pgbench_command
-{
-	my ($server, $script, @options) = @_;
-	my $file = PostgreSQL::Test::Utils::tempdir() . '/script.sql';
-
-	append_to_file($file, $script);
-	return ([ 'pgbench', '-n', '-f', $file, @options, $server->connstr('postgres') ], '>', \my $output);
-}
-
-sub pgbench
-{
-	my @arguments = @_;
-	IPC::Run::run(pgbench_command(@arguments)) or BAIL_OUT('pgbench failed');
-	return;
 }
 
 sub wait_for_rejection

@@ -4,8 +4,8 @@
  *
  * Before PostgreSQL 18 no hook sees the ExplainState of EXPLAIN EXECUTE, so
  * the properties are formatted apart and spliced into the finished text.  That
- * one way serves every version, statement and format.  Output for tables
- * without a window passes through untouched.
+ * one way serves every version, statement and format.  Output that needs
+ * nothing added passes through untouched.
  */
 #include "postgres.h"
 
@@ -150,7 +150,19 @@ explain_window(const TableWindow *table, ExplainState *state)
 	ExplainCloseGroup("Canary-Window", NULL, true, state);
 }
 
-/* What to put after the plan's last property; empty if none of its tables has a window. */
+static void
+explain_arm(StatsxArm arm, const List *windows, ExplainState *state)
+{
+	const ListCell *cell;
+
+	ExplainPropertyText("Statistics", arm == STATSX_ARM_CANARY ? "canary" : "stable", state);
+	ExplainOpenGroup("Canary-Windows", "Canary Windows", false, state);
+	foreach(cell, windows)
+		explain_window(lfirst(cell), state);
+	ExplainCloseGroup("Canary-Windows", "Canary Windows", false, state);
+}
+
+/* What to put after the plan's last property; empty unless it has a recipe or a window. */
 static char *
 plan_note(const PlannedStmt *plan, const Format *format)
 {
@@ -158,11 +170,10 @@ plan_note(const PlannedStmt *plan, const Format *format)
 	ExplainState *state = NewExplainState();
 	bool whole_lines =
 		format->format == EXPLAIN_FORMAT_TEXT || format->format == EXPLAIN_FORMAT_XML;
-	StatsxPlanTag tag;
-	bool tagged = statsx_tag_read(plan, &tag) && tag.trial != 0;
-	ListCell *cell;
+	StatsxPlanTag tag = {0};
+	bool prescribed = statsx_tag_read(plan, &tag) && (tag.pin != STATSX_NO_PIN || tag.round != 0);
 
-	if (windows == NIL && !tagged)
+	if (windows == NIL && tag.trial == 0 && !prescribed)
 		return "";
 	state->format = format->format;
 	state->indent = format->indent;
@@ -170,12 +181,10 @@ plan_note(const PlannedStmt *plan, const Format *format)
 	if (whole_lines)
 		appendStringInfoChar(state->str, '\n');
 
-	ExplainPropertyText("Statistics",
-						tagged && tag.use.arm == STATSX_ARM_CANARY ? "canary" : "stable", state);
-	ExplainOpenGroup("Canary-Windows", "Canary Windows", false, state);
-	foreach(cell, windows)
-		explain_window(lfirst(cell), state);
-	ExplainCloseGroup("Canary-Windows", "Canary Windows", false, state);
+	if (prescribed)
+		ExplainPropertyText("Recipe", statsx_recipe_name(tag.use.recipe), state);
+	if (windows != NIL || tag.trial != 0)
+		explain_arm(tag.use.arm, windows, state);
 	return pnstrdup(state->str->data, state->str->len - whole_lines);
 }
 

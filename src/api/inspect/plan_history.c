@@ -16,6 +16,7 @@
 #include "store/catalog/catalog.h"
 
 PG_FUNCTION_INFO_V1(statsx_recorded_plans);
+PG_FUNCTION_INFO_V1(statsx_measured_gains);
 PG_FUNCTION_INFO_V1(statsx_reset_plan_history);
 
 static Datum
@@ -30,6 +31,16 @@ version_array(const StatsxUseNotes *notes)
 }
 
 static void
+add_statement(StatsxRow *row, const StatsxStatement *statement)
+{
+	bool visible = statsx_may_see_statement(statement->key.role);
+
+	statsx_row_add_if(row, visible, UInt64GetDatum(statement->key.queryid));
+	statsx_row_add_text(row, visible ? statsx_described(&statement->texts, STATSX_QUERY_TEXT) :
+									   STATSX_HIDDEN_TEXT);
+}
+
+static void
 emit_use(FunctionCallInfo fcinfo, const StatsxStatement *statement, int index)
 {
 	const StatsxPlanUse *use = &statement->uses.uses[index];
@@ -37,9 +48,7 @@ emit_use(FunctionCallInfo fcinfo, const StatsxStatement *statement, int index)
 	uint64 timed = use->timed.count;
 	StatsxRow row = {0};
 
-	statsx_row_add_if(&row, visible, UInt64GetDatum(statement->key.queryid));
-	statsx_row_add_text(&row, visible ? statsx_described(&statement->texts, STATSX_QUERY_TEXT) :
-										STATSX_HIDDEN_TEXT);
+	add_statement(&row, statement);
 	statsx_row_add_if(&row, visible, UInt64GetDatum(use->key.planid));
 	statsx_row_add_text(&row, visible ? statsx_described(&statement->texts, use->key.planid) :
 										STATSX_HIDDEN_TEXT);
@@ -56,8 +65,37 @@ emit_use(FunctionCallInfo fcinfo, const StatsxStatement *statement, int index)
 	statsx_row_emit(&row, fcinfo);
 }
 
-Datum
-statsx_recorded_plans(PG_FUNCTION_ARGS)
+static void
+emit_uses(FunctionCallInfo fcinfo, const StatsxStatement *statement)
+{
+	for (int i = 0; i < statement->uses.count; i++)
+		emit_use(fcinfo, statement, i);
+}
+
+static void
+emit_gain(FunctionCallInfo fcinfo, const StatsxStatement *statement)
+{
+	const StatsxGainTimes *sides = statsx_gain_times(&statement->gain);
+	StatsxRow row = {0};
+	double stock_ms;
+	double ms;
+
+	if (sides == NULL)
+		return;
+	stock_ms = statsx_time_sum_mean(&sides->stock);
+	ms = statsx_time_sum_mean(&sides->statsx);
+	add_statement(&row, statement);
+	statsx_row_add(&row, UInt64GetDatum(statement->gain.calls));
+	statsx_row_add(&row, Float8GetDatum(stock_ms));
+	statsx_row_add(&row, Float8GetDatum(ms));
+	statsx_row_add(&row, Float8GetDatum((stock_ms - ms) * (double) statement->gain.calls));
+	statsx_row_add(&row, UInt64GetDatum(Min(sides->stock.count, sides->statsx.count)));
+	statsx_row_add(&row, ObjectIdGetDatum(statement->key.role));
+	statsx_row_emit(&row, fcinfo);
+}
+
+static Datum
+view_statements(FunctionCallInfo fcinfo, void (*emit)(FunctionCallInfo, const StatsxStatement *))
 {
 	MemoryContext scratch;
 	ListCell *cell;
@@ -67,15 +105,25 @@ statsx_recorded_plans(PG_FUNCTION_ARGS)
 	scratch = AllocSetContextCreate(CurrentMemoryContext, "statsx row", ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, statsx_statements(0))
 	{
-		const StatsxStatement *statement = lfirst(cell);
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
-		for (int i = 0; i < statement->uses.count; i++)
-			emit_use(fcinfo, statement, i);
+		emit(fcinfo, lfirst(cell));
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 	}
 	PG_RETURN_VOID();
+}
+
+Datum
+statsx_recorded_plans(PG_FUNCTION_ARGS)
+{
+	return view_statements(fcinfo, emit_uses);
+}
+
+Datum
+statsx_measured_gains(PG_FUNCTION_ARGS)
+{
+	return view_statements(fcinfo, emit_gain);
 }
 
 /* As with pg_stat_reset(), the privilege to execute it says who may. */

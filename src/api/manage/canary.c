@@ -143,9 +143,9 @@ emit_total(const ArmView *view)
 static void
 emit_shapes(const ArmView *view)
 {
-	for (int shape = 0; shape < view->entry->nshapes; shape++)
+	for (int shape = 0; shape < view->entry->shapes.count; shape++)
 	{
-		uint64 planid = view->entry->planids[shape];
+		uint64 planid = view->entry->shapes.planids[shape];
 		StatsxRow row = view->start;
 
 		if (view->record->by_shape[shape].count == 0)

@@ -1,6 +1,6 @@
 /*
  * apply_verdicts.c
- *    Rejects harmful canaries, and invalidates the plans of windows that are over.
+ *    Acts on harmful canaries, and invalidates the plans of windows that are over.
  *
  * A backend reaches most verdicts itself, but may be read-only or aborting, so
  * it leaves the writing to this work item.  The work item is also requested while a
@@ -16,10 +16,13 @@
 #include "common/settings.h"
 #include "observe/canary/apply_verdicts.h"
 #include "observe/canary/trial_table.h"
+#include "observe/history/apply_pins.h"
+#include "observe/history/statements.h"
 #include "queue/remerge.h"
 #include "queue/work_item.h"
 #include "store/access.h"
 #include "store/catalog/catalog.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
 
@@ -85,6 +88,50 @@ canaries_to_reject(const StatsxTrialEntry *entry)
 	return headers;
 }
 
+/* Did nobody ask for the trial?  Learnt groups are not worth a pin. */
+static bool
+is_unasked(const List *canaries)
+{
+	const ListCell *cell;
+
+	foreach(cell, canaries)
+		if (!((const StatsxHeader *) lfirst(cell))->trial.windowless ||
+			statsx_is_group_trial(lfirst(cell)))
+			return false;
+	return canaries != NIL;
+}
+
+/* The plan that has taken the most time in the canary's arm. */
+static uint64
+slowest_plan(const StatsxTrialEntry *entry)
+{
+	const StatsxTimeSum *by_shape = entry->times.arms[STATSX_ARM_CANARY].by_shape;
+	int slowest = 0;
+
+	for (int shape = 1; shape < entry->shapes.count; shape++)
+		if (by_shape[shape].ms > by_shape[slowest].ms)
+			slowest = shape;
+	return entry->shapes.planids[slowest];
+}
+
+/* Keeps the statement on the stable arm, and leaves the canary to the others. */
+static bool
+pin_to_stable(const StatsxTrialEntry *entry)
+{
+	const List *recorded = statsx_statements(entry->subject.key.queryid);
+	StatsxPin pin;
+
+	if (statsx_pin_find(entry->subject.key.queryid, InvalidOid, &pin))
+		return false;
+	pin =
+		(StatsxPin){.queryid = entry->subject.key.queryid,
+					.remedy = {STATSX_PREVIOUS, entry->evaluated_at, slowest_plan(entry),
+							   statsx_time_sum_mean(&entry->verdict.executions[STATSX_ARM_CANARY])},
+					.tables = recorded != NIL ? statsx_statement_tables(linitial(recorded)) : NIL,
+					.reason = describe(entry)};
+	return statsx_pin_automatically(&pin, entry->subject.text);
+}
+
 /* Returns whether there was anything left to reject. */
 static bool
 reject(const StatsxTrialEntry *entry)
@@ -108,6 +155,15 @@ reject(const StatsxTrialEntry *entry)
 					  errdetail_log("The statement begins: %s", entry->subject.text)));
 	}
 	return rejected;
+}
+
+/* Returns whether it has changed the store. */
+static bool
+act_on_harm(const StatsxTrialEntry *entry)
+{
+	if (statsx_settings.auto_correct && is_unasked(canaries_to_reject(entry)))
+		return pin_to_stable(entry);
+	return reject(entry);
 }
 
 static void
@@ -137,7 +193,7 @@ apply_verdicts(Oid relid, int64 argument)
 			continue;
 		if (!harmful && now < entry->subject.until)
 			next = Min(next, entry->subject.until);
-		else if (harmful && statsx_settings.canary_auto_reject && reject(entry))
+		else if (harmful && statsx_settings.canary_auto_reject && act_on_harm(entry))
 			next = Min(next, now + STATSX_WATCH_INTERVAL); /* close it once that has committed */
 		else
 		{

@@ -18,9 +18,6 @@
 /* An idle entry is evicted first: its canary, or its database, may be long gone. */
 #define IDLE_AFTER (10 * USECS_PER_MINUTE)
 
-/* A shorter execution is not counted until it ends. */
-#define LONG_MS 1000
-
 /* Without its padding. */
 #define KEY_SIZE (offsetof(StatsxTrialKey, database) + sizeof(Oid))
 
@@ -46,7 +43,7 @@ priority(const StatsxTrialEntry *entry, TimestampTz now)
 		return entry->closed ? 1 : 3;
 	if (!is_undecided(entry, now))
 		return 0;
-	return entry->nshapes > 1 ? 2 : 1;
+	return entry->shapes.count > 1 ? 2 : 1;
 }
 
 /* Of equal priorities, the least recently used goes first. */
@@ -107,26 +104,14 @@ statsx_trial_open(const StatsxTrialSubject *subject)
 	statsx_assoc_unlock(&trials, entry);
 }
 
-static int
-find_shape(StatsxTrialEntry *entry, uint64 planid)
-{
-	for (int shape = 0; shape < entry->nshapes; shape++)
-		if (entry->planids[shape] == planid)
-			return shape;
-	if (entry->nshapes < STATSX_MAX_SHAPES - 1)
-		entry->planids[entry->nshapes++] = planid;
-	else
-		entry->nshapes = STATSX_MAX_SHAPES;
-	return entry->nshapes - 1;
-}
-
 /* Does the execution run a plan that the canary favours, in a trial that is still open? */
 static bool
 is_suspect(StatsxTrialEntry *entry, const StatsxTimedExecution *execution, TimestampTz now)
 {
 	return execution->counts && execution->tag.use.arm == STATSX_ARM_CANARY &&
 		   is_undecided(entry, now) &&
-		   statsx_canary_favours(&entry->times, find_shape(entry, execution->tag.use.planid));
+		   statsx_canary_favours(&entry->times,
+								 statsx_shape_index(&entry->shapes, execution->tag.use.planid));
 }
 
 bool
@@ -225,10 +210,10 @@ statsx_trial_record(const StatsxTimedExecution *execution, TimestampTz now)
 
 	if (entry == NULL)
 		return status;
-	shape = find_shape(entry, execution->tag.use.planid);
+	shape = statsx_shape_index(&entry->shapes, execution->tag.use.planid);
 	add_to_record(entry, execution, shape, now);
 	status.harmful = is_harmful(entry) && !entry->closed;
-	status.one_plan = entry->nshapes == 1;
+	status.one_plan = entry->shapes.count == 1;
 	for (int arm = 0; arm < STATSX_ARMS; arm++)
 		status.calls += entry->arms[arm].total.execution.count;
 	if (execution->counts && execution->timing.ending != STATSX_FAILED && is_undecided(entry, now))
@@ -267,10 +252,10 @@ count_running(StatsxTrialEntry *entry, const List *running, TimestampTz now)
 		if (!execution->counts || memcmp(&key, &entry->subject.key, KEY_SIZE) != 0)
 			continue;
 		suspect |= is_suspect(entry, execution, now);
-		if (execution->timing.ms >= LONG_MS && !execution->held_up)
+		if (execution->timing.ms >= STATSX_LONG_MS && !execution->held_up)
 			statsx_times_add(&entry->times, execution->tag.use.arm,
-							 find_shape(entry, execution->tag.use.planid), execution->timing.ms,
-							 false);
+							 statsx_shape_index(&entry->shapes, execution->tag.use.planid),
+							 execution->timing.ms, false);
 	}
 	return suspect;
 }

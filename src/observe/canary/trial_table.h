@@ -59,10 +59,7 @@ typedef struct StatsxTrialEntry
 	TimestampTz last_tried; /* by a session that gives canaries their share */
 	int64 period;			/* microseconds; doubles whenever the periods run out */
 
-	/* The last shape, with planid 0, stands for all that found no room. */
-	int nshapes;
-	uint64 planids[STATSX_MAX_SHAPES];
-
+	StatsxShapes shapes;
 	StatsxArmRecord arms[STATSX_ARMS]; /* every execution */
 	StatsxTimes times;				   /* those that count for the verdict */
 

@@ -33,6 +33,8 @@
 #define DESCRIPTION_INTERVAL (USECS_PER_SEC / 50)
 #define DESCRIPTION_BURST 200
 
+#define PROVEN_CALLS 3
+
 typedef struct Shared
 {
 	bool unsaved; /* a plan was added since the file was written */
@@ -67,7 +69,7 @@ static StatsxAssocTable statements = {.name = "statsx plan history",
 									  .worth = worth};
 
 static const StatsxAssocFile file = {PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx_plans.stat",
-									 0x73790001, 1, &statements};
+									 0x73790002, 1, &statements};
 
 static void
 load(void)
@@ -103,11 +105,29 @@ statsx_statements_init(void)
 	statsx_work_item_register(&save_item);
 }
 
-static StatsxStatementKey
-key_of(const StatsxTimedExecution *execution)
+void
+statsx_statements_save(void)
 {
-	return (StatsxStatementKey){execution->tag.queryid, execution->database, execution->role,
-								statsx_installation_oid()};
+	shared->unsaved = true;
+	save(InvalidOid, 0);
+}
+
+StatsxStatementKey
+statsx_statement_key(uint64 queryid, Oid role)
+{
+	return (StatsxStatementKey){queryid, MyDatabaseId, role, statsx_installation_oid()};
+}
+
+StatsxStatement *
+statsx_statement_lock(const StatsxStatementKey *key, LWLockMode mode)
+{
+	return statsx_assoc_find(&statements, key, mode);
+}
+
+void
+statsx_statement_unlock(const StatsxStatement *entry)
+{
+	statsx_assoc_unlock(&statements, entry);
 }
 
 /* A flood of statements that run once, as on temporary tables, must not pay for a text each. */
@@ -124,21 +144,40 @@ may_describe_at_once(void)
 	return true;
 }
 
+/* Is it among the first executions of a plan that new statistics have brought?  use may be NULL. */
+static bool
+is_unproven(const StatsxUses *uses, const StatsxPlanUse *use, const StatsxPlanTag *tag)
+{
+	const StatsxPlanUse first = {
+		.key = tag->use, .stats_since = tag->stats_since, .first_seen = DT_NOEND};
+	const StatsxPlanUse *past;
+
+	if (use != NULL && use->timed.count >= PROVEN_CALLS)
+		return false;
+	past = statsx_predecessor(uses, use ? use : &first);
+	return past != NULL && past->stats_since < tag->stats_since;
+}
+
 StatsxHistoryNeeds
 statsx_statement_needs(const StatsxTimedExecution *execution)
 {
-	const StatsxStatementKey key = key_of(execution);
+	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
 	const StatsxStatement *entry = statsx_assoc_find(&statements, &key, LW_SHARED);
 	StatsxHistoryNeeds needs = {.is_new = true, .plan_text = true, .statement_text = true};
 
 	if (entry != NULL)
 	{
-		int use = statsx_use_find(&entry->uses, &execution->tag.use);
+		int index = statsx_use_find(&entry->uses, &execution->tag.use);
+		const StatsxPlanUse *use = index >= 0 ? &entry->uses.uses[index] : NULL;
 
-		needs.is_new = use < 0;
-		needs.plan_text = (use < 0 || !entry->notes[use].described) &&
+		needs.is_new = use == NULL;
+		needs.plan_text = (use == NULL || !entry->notes[index].described) &&
 						  !statsx_texts_contain(&entry->texts, execution->tag.use.planid);
 		needs.statement_text = entry->texts.used == 0;
+		needs.row_counts = execution->judged && entry->overruns && entry->gain.unrepeatable &&
+						   use != NULL && !use->rows_counted;
+		needs.watching = execution->judged && (execution->tag.round != 0 ||
+											   is_unproven(&entry->uses, use, &execution->tag));
 		statsx_assoc_unlock(&statements, entry);
 	}
 	if (needs.is_new && needs.plan_text)
@@ -192,7 +231,7 @@ void
 statsx_statement_begin(const StatsxTimedExecution *execution, QueryDesc *query,
 					   const StatsxHistoryNeeds *needs)
 {
-	const StatsxStatementKey key = key_of(execution);
+	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
 	const StatsxPlanTag *tag = &execution->tag;
 	const List *tables = needs->statement_text ? named_tables(query->plannedstmt) : NIL;
 	const List *texts =
@@ -215,30 +254,46 @@ statsx_statement_begin(const StatsxTimedExecution *execution, QueryDesc *query,
 	statsx_assoc_unlock(&statements, entry);
 }
 
-StatsxHistoryStatus
-statsx_statement_record(const StatsxTimedExecution *execution, TimestampTz now)
+StatsxPlanUse *
+statsx_statement_record(StatsxStatement *entry, const StatsxTimedExecution *execution,
+						TimestampTz now)
 {
-	const StatsxStatementKey key = key_of(execution);
 	const StatsxTiming *timing = &execution->timing;
-	StatsxStatement *entry = statsx_assoc_find(&statements, &key, LW_EXCLUSIVE);
-	StatsxHistoryStatus status = {0};
-	int index;
+	bool on_stock = execution->tag.use.recipe == STATSX_STOCK;
+	double ms = timing->calls * (timing->ms + timing->plan_ms);
+	int index = statsx_use_find(&entry->uses, &execution->tag.use);
+
+	entry->last_seen = now;
+	statsx_time_sum_add(&entry->total, timing->calls, ms);
+	entry->gain.calls += on_stock ? 0 : timing->calls;
+	if (timing->ending != STATSX_FAILED)
+		statsx_time_sum_add(on_stock ? &entry->gain.apart.stock : &entry->gain.apart.statsx,
+							timing->calls, ms);
+	if (index < 0)
+		return NULL;
+	statsx_use_record(&entry->uses.uses[index], timing, now);
+	return &entry->uses.uses[index];
+}
+
+void
+statsx_statement_end_trial(const StatsxStatementKey *key)
+{
+	StatsxStatement *entry = statsx_statement_lock(key, LW_EXCLUSIVE);
 
 	if (entry == NULL)
-		return status;
-	entry->last_seen = now;
-	statsx_time_sum_add(&entry->total, timing->calls,
-						timing->calls * (timing->ms + timing->plan_ms));
-	index = statsx_use_find(&entry->uses, &execution->tag.use);
-	if (index >= 0)
-	{
-		StatsxPlanUse *use = &entry->uses.uses[index];
+		return;
+	entry->trial.phase = STATSX_WATCHING;
+	statsx_statement_unlock(entry);
+}
 
-		statsx_use_record(use, timing, now);
-		status = (StatsxHistoryStatus){use->calls, statsx_time_sum_mean(&use->timed)};
-	}
-	statsx_assoc_unlock(&statements, entry);
-	return status;
+List *
+statsx_statement_tables(const StatsxStatement *entry)
+{
+	List *tables = NIL;
+
+	for (int i = 0; i < entry->ntables && entry->ntables <= STATSX_STATEMENT_TABLES; i++)
+		tables = lappend_oid(tables, entry->tables[i]);
+	return tables;
 }
 
 List *
@@ -269,6 +324,5 @@ void
 statsx_statements_reset(void)
 {
 	statsx_assoc_reset(&statements);
-	shared->unsaved = true;
-	save(InvalidOid, 0);
+	statsx_statements_save();
 }

@@ -6,9 +6,11 @@
 #define STATSX_OBSERVE_HISTORY_STATEMENTS_H
 
 #include "executor/execdesc.h"
+#include "storage/lwlock.h"
 
 #include "observe/history/texts.h"
 #include "observe/plans/running.h"
+#include "policy/gain.h"
 
 #define STATSX_STATEMENT_TABLES 8
 
@@ -36,8 +38,11 @@ typedef struct StatsxStatement
 	StatsxStatementKey key;
 	TimestampTz last_seen;
 	StatsxTimeSum total; /* planning included */
+	bool overruns;		 /* its latest plan takes far longer than its cost implies */
+	StatsxGain gain;
 	StatsxUses uses;
 	StatsxUseNotes notes[STATSX_MAX_USES];
+	StatsxRecipeTrial trial;
 
 	/* Partitions aside.  There may be more than are listed. */
 	int ntables;
@@ -52,28 +57,42 @@ typedef struct StatsxHistoryNeeds
 	bool is_new; /* its use is not listed */
 	bool plan_text;
 	bool statement_text;
+	bool row_counts;
+	bool watching; /* its plan is unproven, and may never end */
 } StatsxHistoryNeeds;
-
-typedef struct StatsxHistoryStatus
-{
-	uint64 calls; /* of its use */
-	double mean_ms;
-} StatsxHistoryStatus;
 
 extern void statsx_statements_init(void);
 
-/* Before ExecutorStart(), after it, and at the end.  The last is safe while a transaction aborts. */
+/* In this database. */
+extern StatsxStatementKey statsx_statement_key(uint64 queryid, Oid role);
+
+/* NULL if there is no entry.  Safe while a transaction aborts, as is recording. */
+extern StatsxStatement *statsx_statement_lock(const StatsxStatementKey *key, LWLockMode mode);
+extern void statsx_statement_unlock(const StatsxStatement *entry);
+
+/* Before ExecutorStart(), and after it. */
 extern StatsxHistoryNeeds statsx_statement_needs(const StatsxTimedExecution *execution);
 extern void statsx_statement_begin(const StatsxTimedExecution *execution, QueryDesc *query,
 								   const StatsxHistoryNeeds *needs);
-extern StatsxHistoryStatus statsx_statement_record(const StatsxTimedExecution *execution,
-												   TimestampTz now);
+
+/* Adds an execution to a locked entry.  Returns its use, or NULL if that is gone. */
+extern StatsxPlanUse *statsx_statement_record(StatsxStatement *entry,
+											  const StatsxTimedExecution *execution,
+											  TimestampTz now);
+
+extern void statsx_statement_end_trial(const StatsxStatementKey *key);
+
+/* The OIDs of its tables; NIL if not all are known. */
+extern List *statsx_statement_tables(const StatsxStatement *entry);
 
 /* Copies of this database's StatsxStatement with that query id, or for 0 with any. */
 extern List *statsx_statements(uint64 queryid);
 
 /* The rule of pg_stat_statements, for the texts and the query id of a role's statement. */
 extern bool statsx_may_see_statement(Oid role);
+
+/* Writes all entries to the file that outlasts a crash. */
+extern void statsx_statements_save(void);
 
 /* Forgets this database's entries. */
 extern void statsx_statements_reset(void);

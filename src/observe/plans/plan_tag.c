@@ -53,6 +53,7 @@ statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries,
 	foreach(cell, canaries)
 		statsx_note_add(&plan->invalItems, STATSX_NOTE_CANARY, lfirst(cell), sizeof(StatsxCanary));
 	statsx_plan_depends_on(&plan->invalItems, tag->serial);
+	statsx_plan_depends_on(&plan->invalItems, (uint32) tag->queryid);
 	if (tag->until != DT_NOEND)
 		statsx_plan_depends_on(&plan->invalItems, EVERY_PLAN);
 }
@@ -63,6 +64,12 @@ statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag)
 	int position = 0;
 
 	return statsx_note_next(plan, STATSX_NOTE_TAG, &position, tag, sizeof(StatsxPlanTag));
+}
+
+void
+statsx_tag_drop_statement(uint64 queryid)
+{
+	statsx_invalidate_plans((uint32) queryid);
 }
 
 void

@@ -25,17 +25,28 @@ typedef struct StatsxCanary
 	bool inherited;
 } StatsxCanary;
 
+typedef enum StatsxPinKind
+{
+	STATSX_NO_PIN,
+	STATSX_USER_PIN,
+	STATSX_AUTOMATIC_PIN
+} StatsxPinKind;
+
 typedef struct StatsxPlanTag
 {
 	uint64 queryid;
 	StatsxUseKey use;
-	TimestampTz stats_since; /* when the latest of its versions came into force */
-	uint64 trial;			 /* a hash of the canaries that it used or passed over; 0 for none */
-	TimestampTz until;		 /* when the first of their windows ends */
+	TimestampTz stats_since;	/* when the latest of its versions came into force */
+	TimestampTz in_force_since; /* the same for those in force, under an automatic pin */
+	uint64 trial;				/* a hash of the canaries that it used or passed over; 0 for none */
+	TimestampTz until;			/* when the first of their windows ends, or its pin */
 	float4 plan_ms;
 	uint32 balance; /* for statsx_arm_balance() */
 	uint32 serial;	/* for statsx_invalidate_plans(); set by statsx_tag_attach() */
-	bool forced;	/* by statsx.canary_mode */
+	uint16 round;	/* of the trial that drew its recipe; 0 if none did */
+	uint8 pin;		/* StatsxPinKind */
+	bool forced;	/* its arm, by statsx.canary_mode */
+	bool unchanged; /* the current recipe was drawn, and gave the slow plan again */
 } StatsxPlanTag;
 
 /* A statement is only followed if it has such a table. */
@@ -54,6 +65,9 @@ extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List 
 
 /* False if the plan has no tag. */
 extern bool statsx_tag_read(const PlannedStmt *plan, StatsxPlanTag *tag);
+
+/* Has this backend's cached plans of the statement made anew. */
+extern void statsx_tag_drop_statement(uint64 queryid);
 
 /* Has this backend's tagged plans made anew, if a window has ended by now.  Cheap. */
 extern void statsx_tag_drop_expired(TimestampTz now);

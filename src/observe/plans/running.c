@@ -104,7 +104,7 @@ statsx_running(void)
 		SpinLockRelease(&slots[i].mutex);
 
 		execution.held_up = is_held_up(&ProcGlobal->allProcs[i]);
-		if (execution.counts)
+		if (execution.counts || execution.watched)
 			running =
 				lappend(running, memcpy(palloc(sizeof(execution)), &execution, sizeof(execution)));
 	}

@@ -7,19 +7,45 @@
 #define STATSX_OBSERVE_PLANS_RUNNING_H
 
 #include "observe/plans/plan_tag.h"
+#include "policy/recipe_trial.h"
 
 /* How long after a suspect plan starts a worker looks whether it is still running. */
 #define STATSX_WATCH_INTERVAL (2 * USECS_PER_SEC)
+
+/* A shorter execution is not counted until it ends. */
+#define STATSX_LONG_MS 1000
+
+/* A run of stock's plan beside an execution; all zeros if there was none. */
+typedef struct StatsxStockRun
+{
+	double spent_ms;
+	double plan_ms;
+	double ms; /* 0 if it was stopped */
+	uint64 rows;
+	bool without_workers; /* which its plan wanted */
+} StatsxStockRun;
 
 typedef struct StatsxTimedExecution
 {
 	StatsxPlanTag tag;
 	Oid database;
 	Oid role;
-	bool shares;  /* its session gives canaries their share */
-	bool counts;  /* for the verdict on a canary */
-	bool held_up; /* still running, but waiting for a lock or the client */
 	StatsxTiming timing;
+	bool held_up; /* still running, but waiting for a lock or the client */
+
+	/* For a canary. */
+	bool shares; /* its session gives canaries their share */
+	bool counts; /* for the verdict */
+
+	/* For automatic correction. */
+	bool judged;
+	bool watched; /* a worker looks whether it is still running */
+	double cost;
+	double rows; /* that its nodes have handled; 0 if they were not counted */
+	StatsxStockRun stock_run;
+	bool partial;		   /* it was not asked for all the rows that that run gave */
+	TimestampTz pinned_at; /* 0 without an automatic pin */
+	StatsxRemedy pin;
 } StatsxTimedExecution;
 
 extern void statsx_running_init(void);

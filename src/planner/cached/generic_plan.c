@@ -33,6 +33,7 @@
 #include "common/settings.h"
 #include "estimate/table/lookup.h"
 #include "observe/plans/plan_shape.h"
+#include "planner/arm.h"
 #include "planner/cached/comparison.h"
 #include "planner/cached/cost_bound.h"
 #include "planner/cached/generic_plan.h"
@@ -74,6 +75,7 @@ typedef struct StatsxGenericPlan
 	MemoryContextCallback on_delete;
 	uint64 shape;
 	bool deserves_trial; /* whatever core thinks of its cost */
+	bool never_runs;	 /* the recipe is custom_plan */
 	int misses;
 	SizeClass classes[NCLASSES]; /* by id; one may take another's place */
 } GenericPlan;
@@ -223,11 +225,17 @@ void
 statsx_keep_unknown_values(const StatsxPlanning *planning, PlannedStmt *plan)
 {
 	GenericPlan *generic = planning->generic;
+	bool never_runs =
+		!planning->has_values && statsx_arm_recipe(planning->arm) == STATSX_CUSTOM_PLAN;
 
-	if (generic == NULL)
+	if (generic == NULL && !never_runs)
 		overrule_core(planning);
-	if (generic == NULL || (generic->unknowns.filters == NIL && !generic->unknowns.has_params))
+	if (generic == NULL && never_runs && planning->query_string != NULL)
+		generic = begin_generic_plan(planning);
+	if (generic == NULL ||
+		(generic->unknowns.filters == NIL && !generic->unknowns.has_params && !never_runs))
 		return;
+	generic->never_runs = never_runs;
 	generic->shape = statsx_plan_shape(plan);
 	generic->deserves_trial =
 		was_cheaper_than_planning(generic->source, plan) &&
@@ -336,6 +344,22 @@ can_stand_in(const PlannedStmt *custom, int flags)
 	return !(flags & EXEC_FLAG_BACKWARD) || ExecSupportsBackwardScan(custom->planTree);
 }
 
+/* The recipe may have been one of a trial that is over. */
+static PlannedStmt *
+plan_by_recipe(GenericPlan *generic, const QueryDesc *query, int flags)
+{
+	PlannedStmt *custom = make_custom_plan(generic->source, query);
+	StatsxPlanTag tag;
+
+	generic = find_by_plan(query->plannedstmt);
+	if (generic == NULL || !can_stand_in(custom, flags))
+		return query->plannedstmt;
+	count_miss(generic);
+	if (!statsx_tag_read(custom, &tag) || tag.use.recipe != STATSX_CUSTOM_PLAN)
+		statsx_invalidate_plans(plan_key(generic));
+	return custom;
+}
+
 /* Evaluating and planning run users' functions, after which the source must be found again. */
 static PlannedStmt *
 choose_plan(GenericPlan *generic, const QueryDesc *query, int flags)
@@ -377,13 +401,14 @@ statsx_check_generic_plan(QueryDesc *query, int flags)
 	MemoryContext caller;
 
 	if (generic == NULL || !statsx_settings.enabled ||
-		plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN ||
-		(generic->source->cursor_options & CURSOR_OPT_GENERIC_PLAN))
+		(!generic->never_runs && (plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN ||
+								  (generic->source->cursor_options & CURSOR_OPT_GENERIC_PLAN))))
 		return;
 	replacement.context =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx custom plan", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(replacement.context);
-	query->plannedstmt = choose_plan(generic, query, flags);
+	query->plannedstmt = generic->never_runs ? plan_by_recipe(generic, query, flags) :
+											   choose_plan(generic, query, flags);
 	if (query->plannedstmt != replacement.cached)
 		statsx_note_add(&query->plannedstmt->invalItems, STATSX_NOTE_REPLACES, &replacement,
 						sizeof(Replacement));

@@ -22,7 +22,8 @@ enum
 	STATSX_CONFIG_LOCK = 1001,
 	STATSX_COMMIT_LOCK,
 	STATSX_SEQUENCE_LOCK,
-	STATSX_NAME_LOCK
+	STATSX_NAME_LOCK,
+	STATSX_PIN_LOCK
 };
 
 /* Describes one table; define it once, in static storage. */

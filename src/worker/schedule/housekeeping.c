@@ -19,6 +19,7 @@
 #include "queue/task_log.h"
 #include "queue/task_table.h"
 #include "store/catalog/config.h"
+#include "store/catalog/pins.h"
 #include "store/health.h"
 #include "store/state.h"
 #include "store/store.h"
@@ -204,6 +205,7 @@ statsx_housekeeping(const StatsxCheckState *check)
 		statsx_history_fit();
 	statsx_task_log_expire();
 	statsx_config_sweep();
+	statsx_pins_sweep();
 	statsx_health_sweep();
 	statsx_last_attempt_sweep(statsx_jobs());
 	statsx_jobs_sweep();

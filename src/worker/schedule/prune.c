@@ -11,7 +11,9 @@
 #include "policy/retention.h"
 #include "policy/schedule.h"
 #include "store/apply_pending.h"
+#include "store/catalog/pins.h"
 #include "store/erasure.h"
+#include "store/history.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "worker/schedule/prune.h"
@@ -32,12 +34,14 @@ prune_versions(Oid relid, bool inherited)
 	TimestampTz now = GetCurrentTimestamp();
 	StatsxInForce in_force;
 	StatsxRetention *versions;
+	const List *pinned;
 	bool wants_previous = false;
 	ListCell *cell;
 
 	if (headers == NIL)
 		return;
 	in_force = statsx_in_force(headers, now);
+	pinned = list_length(headers) > 1 ? statsx_pinned_versions(statsx_pins(), headers) : NIL;
 	versions = palloc0(list_length(headers) * sizeof(StatsxRetention));
 	foreach(cell, headers)
 	{
@@ -59,6 +63,8 @@ prune_versions(Oid relid, bool inherited)
 		const StatsxRetention *version = &versions[foreach_current_index(cell)];
 		const StatsxHeader *header = lfirst(cell);
 
+		if (list_member_ptr(pinned, header))
+			continue;
 		if (!version->keep)
 			statsx_store_remove(header);
 		else if (!version->keep_sample && header->sample_rows > 0)
@@ -126,11 +132,24 @@ statsx_history_excess(const List *headers)
 	return excess;
 }
 
+static bool
+is_pinned(const List *pins, const StatsxHeader *header)
+{
+	const List *headers = pins ? statsx_store_headers(header->relid, header->inherited) : NIL;
+	ListCell *cell;
+
+	foreach(cell, statsx_pinned_versions(pins, headers))
+		if (((const StatsxHeader *) lfirst(cell))->id == header->id)
+			return true;
+	return false;
+}
+
 void
 statsx_history_fit(void)
 {
 	List *headers = statsx_store_all_headers();
 	int64 excess = statsx_history_excess(headers);
+	const List *pins = statsx_pins();
 	List *history = NIL;
 	List *samples = NIL;
 	ListCell *cell;
@@ -139,7 +158,7 @@ statsx_history_fit(void)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (!statsx_is_in_force(header))
+		if (!statsx_is_in_force(header) && !is_pinned(pins, header))
 			history = add_candidate(history, header, (double) header->collected_at);
 		else if (header->sample_rows > 0)
 			samples = add_candidate(samples, header, statsx_table_uses(header->relid));

@@ -1,0 +1,303 @@
+/*
+ * recipes.c
+ *    Chooses the recipe of each plan, and learns from its executions whether to try another.
+ *
+ * A pin comes from this backend's copy of them.  A trial is in the statement's
+ * entry, which the planner only looks up if a flag in shared memory says so.
+ * Each execution raises the flag again, so it needs no lock.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "common/hashfn.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "utils/timestamp.h"
+
+#include "common/settings.h"
+#include "common/shmem.h"
+#include "observe/history/recipes.h"
+#include "observe/history/stock_run.h"
+#include "store/catalog/pins.h"
+
+#define FLAGS 4096
+
+/* A use that was suspected in vain is left alone until it has this many times the calls. */
+#define REVIEW_FACTOR 8
+
+/* Stock's plan must have been so much faster beside an execution that overran. */
+#define RESCUE_RATIO 2
+
+/* Each holds the hash of a statement whose next plan needs its entry. */
+static uint32 *flags;
+
+/* An execution may be planned twice, as a generic and a custom plan, but is drawn once. */
+static struct
+{
+	uint64 queryid;
+	uint16 round;
+	StatsxSide side;
+} last_draw;
+
+void
+statsx_recipes_init(void)
+{
+	statsx_shmem_register((StatsxShmemArea){.name = "statsx recipe flags",
+											.size = FLAGS * sizeof(uint32),
+											.address = (void **) &flags});
+}
+
+static uint32
+flag_of(const StatsxStatementKey *key)
+{
+	return murmurhash32((uint32) key->queryid + key->role * 31 + key->database);
+}
+
+static void
+raise_flag(const StatsxStatementKey *key)
+{
+	flags[flag_of(key) % FLAGS] = flag_of(key);
+}
+
+static double
+stock_run_limit(const StatsxStatement *entry)
+{
+	return statsx_stock_run_limit(&entry->gain, &entry->total,
+								  statsx_trial_allowance(&entry->trial, &entry->total),
+								  entry->overruns);
+}
+
+static void
+draw_recipe(StatsxRecipeTrial *trial, StatsxChoice *choice)
+{
+	if (last_draw.queryid != choice->queryid || last_draw.round != trial->round)
+		last_draw.side =
+			statsx_trial_draw(trial, pg_prng_double(&pg_global_prng_state), GetCurrentTimestamp());
+	if (last_draw.side == STATSX_NO_SIDE)
+	{
+		last_draw.round = 0;
+		return;
+	}
+	last_draw.queryid = choice->queryid;
+	last_draw.round = choice->round = trial->round;
+	choice->remedy = trial->remedy;
+	choice->unless_changed = last_draw.side == STATSX_CURRENT_SIDE && trial->avoids;
+	if (last_draw.side == STATSX_CURRENT_SIDE && !trial->avoids)
+		choice->remedy.recipe = STATSX_CURRENT;
+}
+
+static void
+follow_entry(StatsxStatement *entry, bool repeatable, StatsxChoice *choice)
+{
+	StatsxRecipeTrial *trial = &entry->trial;
+
+	switch (trial->phase)
+	{
+		case STATSX_TRYING:
+			draw_recipe(trial, choice);
+			break;
+		case STATSX_TO_PIN:
+			choice->remedy = trial->remedy;
+			choice->pin = STATSX_AUTOMATIC_PIN;
+			break;
+		case STATSX_TO_UNPIN:
+			choice->remedy.recipe = STATSX_CURRENT;
+			choice->pin = STATSX_NO_PIN;
+			break;
+		case STATSX_WATCHING:
+			flags[flag_of(&entry->key) % FLAGS] = 0;
+			choice->stock_limit_ms = stock_run_limit(entry);
+			if (choice->stock_limit_ms == 0)
+				break;
+			statsx_stock_run_begin(&entry->gain, &entry->total);
+			entry->gain.unrepeatable = !repeatable;
+			if (!repeatable || choice->remedy.recipe == STATSX_STOCK)
+				choice->stock_limit_ms = 0;
+	}
+}
+
+StatsxChoice
+statsx_choose_recipe(Query *query, uint64 queryid)
+{
+	const StatsxStatementKey key = statsx_statement_key(queryid, GetUserId());
+	StatsxChoice choice = {.queryid = queryid, .until = DT_NOEND};
+	StatsxStatement *entry;
+	StatsxPin pin;
+	bool repeatable;
+
+	if (statsx_pin_find(queryid, key.role, &pin) &&
+		(!pin.automatic || statsx_settings.auto_correct))
+	{
+		choice.remedy = pin.remedy;
+		choice.pin = pin.automatic ? STATSX_AUTOMATIC_PIN : STATSX_USER_PIN;
+		choice.until = pin.expires;
+	}
+	if (flags[flag_of(&key) % FLAGS] != flag_of(&key) || choice.pin == STATSX_USER_PIN ||
+		!statsx_settings.auto_correct || !statsx_settings.track_plans ||
+		statsx_settings.canary_mode != STATSX_CANARY_AUTO)
+		return choice;
+	repeatable = statsx_is_repeatable(query);
+	entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
+	if (entry != NULL)
+	{
+		follow_entry(entry, repeatable, &choice);
+		statsx_statement_unlock(entry);
+	}
+	return choice;
+}
+
+/* A standby cannot store a pin.  A canary's own plans have their own verdict. */
+void
+statsx_prepare_judging(StatsxTimedExecution *execution)
+{
+	const StatsxPlanTag *tag = &execution->tag;
+	StatsxPin pin;
+
+	execution->judged = statsx_settings.auto_correct && statsx_settings.enabled &&
+						statsx_settings.canary_mode == STATSX_CANARY_AUTO &&
+						tag->pin != STATSX_USER_PIN && tag->use.arm == STATSX_ARM_STABLE &&
+						!RecoveryInProgress();
+	if (execution->judged && tag->pin == STATSX_AUTOMATIC_PIN &&
+		statsx_pin_find(tag->queryid, execution->role, &pin))
+	{
+		execution->pin = pin.remedy;
+		execution->pinned_at = pin.since;
+	}
+}
+
+static bool
+is_unpinned(const StatsxPlanTag *tag)
+{
+	return tag->pin == STATSX_NO_PIN && tag->use.recipe == STATSX_CURRENT;
+}
+
+static void
+act_on(StatsxStatement *entry, StatsxPlanUse *use, const StatsxSuspicion *suspicion)
+{
+	if (suspicion->recipes != 0 && statsx_try_recipes(&entry->trial, suspicion, &entry->total))
+		use->next_review = REVIEW_FACTOR * Max(use->timed.count, 1);
+}
+
+static void
+add_stock_run(StatsxStatement *entry, const StatsxPlanUse *use,
+			  const StatsxTimedExecution *execution)
+{
+	const StatsxStockRun *run = &execution->stock_run;
+	const StatsxTiming *timing = &execution->timing;
+	StatsxGainTimes *paired = &entry->gain.paired;
+
+	entry->total.ms += run->spent_ms;
+	entry->trial.lost_ms += run->spent_ms;
+	entry->gain.cut_off_ms = run->ms > 0 ? 0 : run->spent_ms;
+	if (run->ms == 0 || run->without_workers || timing->ending != STATSX_COMPLETED ||
+		execution->partial)
+		return;
+	statsx_time_sum_add(&paired->stock, 1, run->ms + (use->cached ? 0 : run->plan_ms));
+	statsx_time_sum_add(&paired->statsx, 1, timing->ms + (use->cached ? 0 : timing->plan_ms));
+}
+
+/*
+ * A plan that overruns gives way to stock's if that was seen to be faster.  Where it cannot be
+ * seen, because the statement writes, it is enough that the estimates were far too low.
+ */
+static void
+watch(StatsxStatement *entry, StatsxPlanUse *use, const StatsxTimedExecution *execution)
+{
+	const StatsxStockRun *run = &execution->stock_run;
+	StatsxSuspicion suspicion;
+
+	entry->overruns = statsx_is_overrun(statsx_use_typical_ms(use), execution->cost);
+	use->rows_counted |= execution->rows > 0;
+	use->beyond_estimates |=
+		entry->overruns &&
+		(statsx_is_underestimate(execution->rows, execution->cost) ||
+		 (run->ms > 0 &&
+		  RESCUE_RATIO * run->ms < Min(execution->timing.ms, statsx_use_typical_ms(use))));
+	suspicion = statsx_suspect(&entry->uses, use);
+	act_on(entry, use, &suspicion);
+}
+
+StatsxSequel
+statsx_judge_execution(StatsxStatement *entry, StatsxPlanUse *use,
+					   const StatsxTimedExecution *execution, TimestampTz now)
+{
+	const StatsxPlanTag *tag = &execution->tag;
+	StatsxRecipeTrial *trial = &entry->trial;
+	StatsxTrialPhase before = trial->phase;
+	bool flagged;
+
+	if (tag->round != 0)
+		last_draw.round = 0;
+	if (execution->stock_run.spent_ms > 0)
+		add_stock_run(entry, use, execution);
+
+	if (before == STATSX_TRYING && tag->round == trial->round && tag->unchanged)
+		statsx_trial_keep_pin(trial, now);
+	else if (before == STATSX_TRYING && tag->round == trial->round)
+	{
+		statsx_trial_add(trial, &tag->use, &execution->timing);
+		statsx_trial_judge(trial, &entry->total, now);
+	}
+	else if (before == STATSX_WATCHING && execution->pinned_at != 0 && tag->round == 0)
+		statsx_review_pin(trial, &execution->pin, execution->pinned_at, tag->in_force_since,
+						  execution->timing.ms + execution->timing.plan_ms, &entry->total, now);
+	else if (before == STATSX_WATCHING && is_unpinned(tag))
+		watch(entry, use, execution);
+
+	flagged = trial->phase != STATSX_WATCHING || stock_run_limit(entry) > 0;
+	if (flagged)
+		raise_flag(&entry->key);
+	return (StatsxSequel){.replan = trial->phase != STATSX_WATCHING || tag->round != 0,
+						  .runs_stock = flagged && trial->phase == STATSX_WATCHING,
+						  .to_store =
+							  trial->phase == STATSX_TO_PIN || trial->phase == STATSX_TO_UNPIN};
+}
+
+static void
+suspect_running(StatsxStatement *entry, const StatsxTimedExecution *execution, TimestampTz now)
+{
+	int index = statsx_use_find(&entry->uses, &execution->tag.use);
+	StatsxSuspicion suspicion;
+	StatsxPlanUse so_far;
+
+	if (index < 0)
+		return;
+	so_far = entry->uses.uses[index];
+	statsx_use_record(&so_far, &execution->timing, now);
+	suspicion = statsx_suspect(&entry->uses, &so_far);
+	act_on(entry, &entry->uses.uses[index], &suspicion);
+}
+
+/* They are added to a copy of the trial, since they will be again when they end. */
+bool
+statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz now)
+{
+	StatsxRecipeTrial *trial = &entry->trial;
+	StatsxRecipeTrial so_far = *trial;
+	bool was_trying = trial->phase == STATSX_TRYING;
+	bool any = false;
+	const ListCell *cell;
+
+	foreach(cell, running)
+	{
+		const StatsxTimedExecution *execution = lfirst(cell);
+
+		if (!execution->watched || execution->tag.queryid != entry->key.queryid ||
+			execution->database != entry->key.database || execution->role != entry->key.role)
+			continue;
+		any = true;
+		if (execution->held_up || execution->timing.ms < STATSX_LONG_MS)
+			continue;
+		if (was_trying && execution->tag.round == trial->round)
+			statsx_trial_add(&so_far, &execution->tag.use, &execution->timing);
+		else if (trial->phase == STATSX_WATCHING && is_unpinned(&execution->tag))
+			suspect_running(entry, execution, now);
+	}
+	if (was_trying)
+		statsx_trial_judge(&so_far, &entry->total, now);
+	if (was_trying && (so_far.phase != trial->phase || so_far.round != trial->round))
+		*trial = so_far;
+	if (trial->phase != STATSX_WATCHING)
+		raise_flag(&entry->key);
+	return any;
+}

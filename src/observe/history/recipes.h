@@ -1,0 +1,48 @@
+/*
+ * recipes.h
+ *    Chooses the recipe of each plan, and learns from its executions whether to try another.
+ */
+#ifndef STATSX_OBSERVE_HISTORY_RECIPES_H
+#define STATSX_OBSERVE_HISTORY_RECIPES_H
+
+#include "observe/history/statements.h"
+
+/* How one plan is to be made. */
+typedef struct StatsxChoice
+{
+	uint64 queryid;
+	StatsxRemedy remedy;
+	StatsxPinKind pin;
+	TimestampTz until; /* when the pin expires */
+	uint16 round;	   /* of the trial that has drawn the recipe; 0 if none has */
+
+	/* The current recipe comes first, and remedy only if that gives its slow plan. */
+	bool unless_changed;
+
+	double stock_limit_ms; /* for how long to run stock's plan as well; 0 for not at all */
+} StatsxChoice;
+
+/* What is to follow on an execution. */
+typedef struct StatsxSequel
+{
+	bool replan;	 /* none of the statement's cached plans is to run again */
+	bool runs_stock; /* beside the next execution that is planned */
+	bool to_store;	 /* a pin is to be added or removed */
+} StatsxSequel;
+
+extern void statsx_recipes_init(void);
+
+/* For a query that is about to be planned. */
+extern StatsxChoice statsx_choose_recipe(Query *query, uint64 queryid);
+
+/* Sets execution->judged, and what goes with it. */
+extern void statsx_prepare_judging(StatsxTimedExecution *execution);
+
+/* Call with the entry locked, once the execution is recorded in it. */
+extern StatsxSequel statsx_judge_execution(StatsxStatement *entry, StatsxPlanUse *use,
+										   const StatsxTimedExecution *execution, TimestampTz now);
+
+/* Likewise for StatsxTimedExecution that are running.  Returns whether any is worth watching. */
+extern bool statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz now);
+
+#endif

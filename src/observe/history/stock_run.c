@@ -1,0 +1,158 @@
+/*
+ * stock_run.c
+ *    Times stock's plan beside an execution, with the same values and for a limited time.
+ *
+ * Stock's plan can take a thousand times as long, and an execution whose rows
+ * the client gets cannot be taken back.  This one's rows go nowhere, so it can
+ * be stopped.  It is guarded, and passes other extensions' executor hooks by.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "storage/proc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "common/guard.h"
+#include "compat.h"
+#include "observe/history/stock_run.h"
+#include "observe/plans/plan_shape.h"
+
+/* How long the guard may take to notice that a limit has passed. */
+#define REACTION_MS 10
+
+/* Of a statement_timeout. */
+#define TIMEOUT_SHARE 0.1
+
+/* Its tables were locked by its planning, so it is good for that subtransaction only. */
+typedef struct KeptPlan
+{
+	MemoryContextCallback on_delete;
+	MemoryContext context;
+	SubTransactionId subtransaction;
+	uint32 serial; /* of the tagged plan */
+	PlannedStmt *plan;
+	double plan_ms;
+	double limit_ms;
+} KeptPlan;
+
+typedef struct Run
+{
+	const QueryDesc *beside;
+	PlannedStmt *plan;
+	double ms;
+	uint64 rows;
+} Run;
+
+static KeptPlan *kept;
+
+/* Under SERIALIZABLE, what it reads could fail another transaction. */
+bool
+statsx_is_repeatable(Query *query)
+{
+	return query->commandType == CMD_SELECT && !query->hasModifyingCTE && query->rowMarks == NIL &&
+		   !IsolationIsSerializable() && !contain_volatile_functions((Node *) query);
+}
+
+static bool
+only_reads_here(const PlannedStmt *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
+			return false;
+	return plan->rowMarks == NIL;
+}
+
+static void
+forget(void *plan)
+{
+	if (kept == plan)
+		kept = NULL;
+}
+
+void
+statsx_keep_stock_plan(const PlannedStmt *stock, double plan_ms, const PlannedStmt *tagged,
+					   double limit_ms)
+{
+	MemoryContext context;
+	MemoryContext caller;
+	StatsxPlanTag tag;
+	KeptPlan *plan;
+
+	if (StatementTimeout > 0)
+		limit_ms = Min(limit_ms, TIMEOUT_SHARE * StatementTimeout);
+	if (!statsx_tag_read(tagged, &tag) || tag.use.planid == statsx_plan_shape(stock) ||
+		!only_reads_here(stock) || limit_ms < REACTION_MS)
+		return;
+	context =
+		AllocSetContextCreate(CurTransactionContext, "statsx stock plan", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(context);
+	plan = palloc(sizeof(KeptPlan));
+	*plan = (KeptPlan){.on_delete = {.func = forget, .arg = plan},
+					   .context = context,
+					   .subtransaction = GetCurrentSubTransactionId(),
+					   .serial = tag.serial,
+					   .plan = copyObjectImpl(stock),
+					   .plan_ms = plan_ms,
+					   .limit_ms = limit_ms};
+	MemoryContextRegisterResetCallback(context, &plan->on_delete);
+	MemoryContextSwitchTo(caller);
+	kept = plan;
+}
+
+static void
+run_plan(void *arg)
+{
+	Run *run = arg;
+	const QueryDesc *beside = run->beside;
+	double began_ms = statsx_clock_ms();
+	QueryDesc *query =
+		CreateQueryDesc(run->plan, beside->sourceText, beside->snapshot, InvalidSnapshot,
+						None_Receiver, beside->params, beside->queryEnv, 0);
+
+	PushActiveSnapshot(query->snapshot);
+	standard_ExecutorStart(query, 0);
+	statsx_standard_executor_run(query);
+	standard_ExecutorFinish(query);
+	run->ms = statsx_clock_ms() - began_ms;
+	run->rows = query->estate->es_processed;
+	standard_ExecutorEnd(query);
+	FreeQueryDesc(query);
+	PopActiveSnapshot();
+}
+
+StatsxStockRun
+statsx_run_stock_plan(const QueryDesc *query, const StatsxPlanTag *tag)
+{
+	KeptPlan *plan = kept;
+	StatsxStockRun result = {0};
+	StatsxTimeLimit limit = {.by_the_clock = true};
+	Run run = {.beside = query};
+	MemoryContext caller;
+	double began_ms;
+
+	if (plan == NULL || plan->serial != tag->serial ||
+		plan->subtransaction != GetCurrentSubTransactionId())
+		return result;
+	kept = NULL;
+	run.plan = plan->plan;
+	limit.cpu_us = (int) Min((plan->limit_ms - REACTION_MS) * 1000, PG_INT32_MAX);
+	began_ms = statsx_clock_ms();
+
+	/* After an error, the executor's memory goes with this context. */
+	caller = MemoryContextSwitchTo(plan->context);
+	if (statsx_guarded(run_plan, &run, &limit, "time stock's plan", InvalidOid))
+		result.ms = run.ms;
+	MemoryContextSwitchTo(caller);
+	result.rows = run.rows;
+	result.plan_ms = plan->plan_ms;
+	result.spent_ms = statsx_clock_ms() - began_ms + plan->plan_ms;
+	result.without_workers = plan->plan->parallelModeNeeded;
+	MemoryContextDelete(plan->context);
+	return result;
+}

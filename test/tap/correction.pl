@@ -1,0 +1,171 @@
+#!/usr/bin/perl
+#
+# Statements that new statistics make slower are pinned with nobody watching, and stay so.
+use strict;
+use warnings;
+
+use IPC::Run;
+use PostgreSQL::Test::Utils;
+use StatsxTest qw(start_node query wait_until pgbench pgbench_command);
+use Test::More;
+
+my $node = start_node(
+	'main',
+	allows_streaming => 1,
+	conf => "statsx.auto_correct = on\nmax_parallel_workers_per_gather = 0\nlog_statement = none\n");
+
+# 7 is rare in t, but the statistics of "sevens" have it everywhere, which calls for a scan of
+# the whole table.  stall() makes such a scan endless.
+query(
+	$node, q{
+	CREATE TABLE t AS SELECT g AS id, g AS v FROM generate_series(1, 100000) g;
+	CREATE INDEX ON t (v);
+	CREATE TABLE sevens AS SELECT id, 7 AS v FROM t;
+	SELECT statsx.analyze_full('t'), statsx.analyze_full('sevens');
+	CREATE FUNCTION stall(v int) RETURNS boolean LANGUAGE plpgsql COST 0.001
+	AS 'BEGIN IF v <> 7 THEN PERFORM pg_sleep(100); END IF; RETURN true; END';
+	CREATE FUNCTION inside() RETURNS bigint LANGUAGE plpgsql
+	AS 'BEGIN RETURN (SELECT count(id) FROM t WHERE v = 7); END';
+	CREATE FUNCTION explained(query text, OUT plan jsonb) LANGUAGE plpgsql
+	AS $$ BEGIN EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan; plan := plan -> 0; END $$;
+});
+
+sub mislead { return query($node, q{SELECT statsx.import_stats('t', statsx.export_stats('sevens'), lock => false)}); }
+
+sub pin_of
+{
+	my ($text, $columns) = @_;
+	return "SELECT $columns FROM statsx.pinned_statements WHERE query LIKE '%$text%'";
+}
+
+sub slow_calls
+{
+	my ($text) = @_;
+	return query($node,
+		"SELECT coalesce(sum(calls), 0) FROM statsx.plan_history WHERE query LIKE '%$text%' AND plan ~ 'Seq Scan on t'");
+}
+
+# By a part of the recorded text: the script, and pgbench's options.
+my %statements = (
+	'min(id)' => ['SELECT min(id) FROM t WHERE v = 7'],
+	'max(id)' => [ 'SELECT max(id) FROM t WHERE v = 7', '-M', 'prepared' ],
+	'count(id)' => ['SELECT inside()'],
+	'SET id = id' => ['UPDATE t SET id = id WHERE v = 7']);
+my $timing_out = 'SELECT sum(id) FROM t WHERE stall(v) AND v = 7';
+my $endless = 'SELECT avg(id) FROM t WHERE stall(v) AND v = 7';
+
+sub run_all
+{
+	my ($times) = @_;
+	pgbench($node, @{ $statements{$_} }, '-t', $times) for sort keys %statements;
+	$node->psql('postgres', "SET statement_timeout = '300ms';" . "$timing_out;" x $times, on_error_stop => 0);
+	return;
+}
+
+run_all(10);
+pgbench($node, $endless, '-t', 10);
+mislead();
+run_all(100);
+for my $text (sort(keys %statements), 'sum(id)')
+{
+	wait_until($node, pin_of($text, q{recipe = 'previous' AND automatic}));
+	ok(slow_calls($text) >= 2 && slow_calls($text) <= 10, "$text: pinned after " . slow_calls($text) . ' slow executions');
+}
+like(
+	slurp_file($node->logfile),
+	qr/pinned statement -?\d+ to recipe "previous": it took [\d.]+ ms before its plan changed.*\n.*SELECT min\(id\)/,
+	'the log says why');
+is(query($node, q{SELECT type FROM statsx.versions WHERE tablename = 't' AND state = 'STABLE'}),
+	'IMPORT', 'the table keeps its new version');
+
+my $stuck = IPC::Run::start(pgbench_command($node, $endless), '2>', \my $errors);
+wait_until($node, "SELECT explained('$endless') ->> 'Recipe' = 'previous'");
+is(slow_calls('avg(id)'), 0, 'a plan that never ends is given up before it has');
+$stuck->kill_kill;
+
+my %before = map { $_ => slow_calls($_) } keys %statements;
+$node->stop('immediate');
+$node->start;
+is( query($node, q{SELECT count(DISTINCT planid) FROM statsx.plan_history WHERE query LIKE '%min(id)%'}),
+	2, 'both plans are in the history after a crash');
+run_all(5);
+is(slow_calls($_), $before{$_}, "$_: still right") for sort keys %statements;
+
+$node->backup('base');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($node, 'base', has_streaming => 1);
+$standby->start;
+my $explain = "EXPLAIN $statements{'min(id)'}[0]";
+like(query($standby, $explain), qr/Index Scan.*Recipe: previous/s, 'a standby follows an automatic pin');
+
+# New statistics that give the slow plan again cost no execution, and good ones end the pin.
+mislead();
+run_all(30);
+is(slow_calls($_), $before{$_}, "$_: the pin outlasts a version that is as bad") for sort keys %statements;
+query($node, q{SELECT statsx.analyze_full('t', force => true)});
+for my $text (sort keys %statements)
+{
+	# The budget may still be spent.
+	pgbench($node, @{ $statements{$text} }, '-t', 100)
+	  while query($node, pin_of($text, 'count(*)')) && ++$before{$text} < 100;
+	is(query($node, pin_of($text, 'count(*)')), 0, "$text: the pin lapses with a good version");
+}
+
+# A user's pin reaches a plan that another session has cached, and is never overridden.
+my $queryid = query($node, q{SELECT DISTINCT queryid FROM statsx.plan_history WHERE query LIKE '%max(id)%'});
+my $session = IPC::Run::start(
+	pgbench_command($standby, "$statements{'max(id)'}[0];\n\\sleep 10 ms", '-M', 'prepared', '-T', 180),
+	'2>', \$errors);
+wait_until($standby, q{SELECT count(*) > 0 FROM pg_stat_activity WHERE query LIKE 'SELECT max(id)%'});
+query($node, "SELECT statsx.pin_statement($queryid, 'stock')");
+wait_until($standby, "SELECT count(*) > 0 FROM statsx.plan_history WHERE queryid = $queryid AND recipe = 'stock'");
+$session->kill_kill;
+query($node, "SELECT statsx.pin_statement($queryid, 'current')");
+mislead();
+pgbench($node, @{ $statements{'max(id)'} }, '-t', 30);
+is(slow_calls('max(id)') >= 30 && query($node, pin_of('max(id)', 'recipe')), 'current', "a user's pin stands");
+
+query($node, q{CALL tamper('UPDATE statsx.statement_pin SET major_version = 14')});
+$node->restart;
+is(query($node, 'SELECT count(*) FROM statsx.pinned_statements'), 0, 'pins from another major version are void');
+
+# A first plan that runs far beyond its estimates.  The statistics of "spread" have no value
+# twice, and so call for a nested loop.
+query(
+	$node, q{
+	CREATE TABLE u AS SELECT g AS id, CASE WHEN g <= 600 THEN 0 ELSE g END AS a FROM generate_series(1, 3000) g;
+	CREATE TABLE spread AS SELECT id, id AS a FROM u;
+	ANALYZE u;
+	SELECT statsx.analyze_full('spread');
+	SELECT statsx.import_stats('u', statsx.export_stats('spread'));
+});
+my $join = 'FROM u x JOIN u y ON x.id = y.id WHERE x.a = 0 AND y.a = 0';
+for my $text ("SELECT count(x.a) $join", "SELECT count(random()) $join")
+{
+	pgbench($node, $text, '-t', 80);
+	wait_until($node, pin_of($text, q{recipe = 'stock'}));
+	like(query($node, pin_of($text, 'reason')), qr/far beyond its estimates/, "rescued: $text");
+}
+cmp_ok(query($node, q{SELECT time_saved FROM statsx.statement_gains WHERE query LIKE '%count(x.a)%'}),
+	'<', 0, 'the loss is shown');
+
+# A first automatic version harms one statement, and stays on trial for the others.
+query(
+	$node, q{
+	CREATE TABLE w AS SELECT g AS id, g AS v FROM generate_series(1, 20000) g;
+	CREATE INDEX ON w (v);
+	ANALYZE w;
+	UPDATE w SET v = 7 WHERE id > 1;
+	ALTER SYSTEM SET statsx.auto_collect = on;
+	ALTER SYSTEM SET statsx.check_interval = '200ms';
+	SELECT pg_reload_conf();
+});
+wait_until($node, q{SELECT state = 'CANARY' FROM statsx.versions WHERE tablename = 'w'});
+$node->psql(
+	'postgres',
+	"SET statement_timeout = '100ms';" . 'SELECT id FROM w WHERE stall(v) AND v = 7 LIMIT 1;' x 200,
+	on_error_stop => 0);
+wait_until($node, pin_of('FROM w', q{recipe = 'previous' AND reason LIKE '%timed out%'}));
+is(query($node, q{SELECT state FROM statsx.versions WHERE tablename = 'w'}), 'CANARY', 'the canary goes on');
+
+done_testing();
