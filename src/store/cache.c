@@ -248,13 +248,14 @@ statsx_cache_header_as_of(StatsxCachedTable *table, TimestampTz moment)
 {
 	const StatsxHeader *header;
 	MemoryContext caller;
-	List *headers;
+	const StatsxTableHeaders *stored;
 
 	if (table->as_of == moment)
 		return table->header_as_of;
-	if (!statsx_store_try_headers(table->relid, table->inherited, &headers))
+	stored = statsx_shared_headers(table->relid, table->inherited);
+	if (stored == NULL)
 		return NULL;
-	header = statsx_planned_with(headers, moment);
+	header = statsx_planned_with(stored->headers, moment);
 	caller = MemoryContextSwitchTo(table->context);
 	table->header_as_of = header ? statsx_header_copy(header) : NULL;
 	table->as_of = moment;
