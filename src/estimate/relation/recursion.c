@@ -450,12 +450,15 @@ finish_search(const Search *search, const PlannerInfo *level, int rounds)
 {
 	Recursion *recursion = palloc(sizeof(Recursion));
 
+	/* Of the rows that were not read, it is not known which are repeats. */
+	double most = search->distinct ? search->count + search->table->rows : search->total;
+
 	/* A sample never claims zero: one row of NULLs stands for none. */
 	for (int k = 0; search->count == 0 && k < list_length(search->links); k++)
 		link_column(search, k)->isnull[0] = true;
 	*recursion = (Recursion){level, statsx_samples_create(search->ncolumns), rounds};
 	statsx_samples_add(recursion->samples, search->columns, Max(search->count, 1),
-					   Max(search->total, 1), InvalidOid);
+					   Max(Min(search->total, most), 1), InvalidOid);
 	return recursion;
 }
 
