@@ -35,7 +35,7 @@ CREATE INDEX ON post (state);
 CREATE TABLE reply AS SELECT id AS post_id, written + 5 AS written FROM post WHERE id % 4 = 0;
 CREATE TABLE digest AS
 SELECT i AS id, ids, jsonb_build_object('ids', ids) AS body
-FROM generate_series(1, 4000) i, array_fill(i, ARRAY[CASE WHEN i <= 2500 THEN 2 ELSE 30 END]) ids;
+FROM generate_series(1, 4000) i, array_fill(i, ARRAY[CASE WHEN i <= 2500 THEN 4 ELSE 30 END]) ids;
 ANALYZE author, post, reply, digest;
 
 CREATE TABLE cases (name text, query text);
