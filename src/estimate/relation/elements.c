@@ -19,6 +19,9 @@
 /* Of the arrays that are measured, a thousand or more take about a millisecond. */
 #define MIN_EXPECTED_ELEMENTS 20000
 
+/* Since 17 core counts an array's distinct elements, which may be far fewer than all. */
+#define USUAL_ELEMENTS 10
+
 #define MIN_MEASURED_ROWS 10
 
 /* The function that counts the rows which this one returns; else InvalidOid. */
@@ -73,7 +76,8 @@ statsx_elements_per_call(StatsxSampler *sampler, PlannerInfo *root, const RelOpt
 		!bms_is_member(relid, root->all_baserels))
 		return -1;
 	source = find_base_rel(root, relid);
-	if (source->rows * rel->tuples * statsx_share_read(root, source->rows) < MIN_EXPECTED_ELEMENTS)
+	if (source->rows * Max(rel->tuples, USUAL_ELEMENTS) * statsx_share_read(root, source->rows) <
+		MIN_EXPECTED_ELEMENTS)
 		return -1;
 	samples = sampler->read(
 		sampler, root, source,
