@@ -103,6 +103,8 @@ BEGIN
     SET ms = least(ms, 1000 * extract(epoch FROM ended - started)),
         timed_out = cancelled AND timed_out IS NOT false
     WHERE plan = wanted;
+EXCEPTION WHEN query_canceled THEN
+    NULL; -- the time ran out just after the query, which has lost either way
 END $$;
 
 CREATE VIEW best_plans AS

@@ -36,7 +36,7 @@ FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
     SET statement_timeout = :'timeout';
     SELECT format('CALL run_plan(%s)', plan) FROM plans WHERE settings = '{}' ORDER BY id, random() \gexec
 
-    -- Another plan is given up once it has lost.  The time may run out just as it is noted.
+    -- Another plan is given up once it has lost.  The time may also run out around the call.
     \set ON_ERROR_STOP off
     SELECT format('SET statement_timeout = %s', ceil(1.5 * best.ms + 20)), format('CALL run_plan(%s)', plan)
     FROM plans JOIN best_plans AS best USING (id) WHERE plans.settings <> '{}' ORDER BY id, plan \gexec
