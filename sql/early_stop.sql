@@ -147,15 +147,18 @@ RESET ROLE;
 ALTER TABLE event DISABLE ROW LEVEL SECURITY;
 
 -- Neighbours by "touched" are pages apart, for all its correlation, so that walk is the dearer.
-CREATE TABLE issue WITH (autovacuum_enabled = off) AS
-SELECT id, id + abs(hashint4(id)) % 2000 AS touched, id <= 55000 AND id % 7 = 0 AS dormant,
-       id % 101 AS project, id % 101 / 2 AS team
-FROM generate_series(1, 60000) id;
+-- The indexes come first, so that their pages are in shared buffers on any file system.
+CREATE TABLE issue (id int, touched int, dormant boolean, project int, team int)
+    WITH (autovacuum_enabled = off);
 CREATE INDEX ON issue (id);
 CREATE INDEX ON issue (touched);
 CREATE INDEX ON issue (dormant);
 CREATE INDEX ON issue (project);
 CREATE INDEX ON issue (team);
+INSERT INTO issue
+SELECT id, id + abs(hashint4(id)) % 2000 AS touched, id <= 55000 AND id % 7 = 0 AS dormant,
+       id % 101 AS project, id % 101 / 2 AS team
+FROM generate_series(1, 60000) id;
 VACUUM ANALYZE issue;
 SELECT count(statsx.analyze_full('issue'));
 SELECT key, stock_sorts(query), sorts(query)
