@@ -32,6 +32,7 @@
 #include "api/commands/rename.h"
 #include "api/commands/window_option.h"
 #include "common/guard.h"
+#include "common/plan_note.h"
 #include "common/settings.h"
 #include "common/shmem.h"
 #include "compat.h"
@@ -44,6 +45,9 @@
 #include "planner/arm.h"
 #include "planner/cached/generic_plan.h"
 #include "planner/column_stats.h"
+#include "planner/costs/join_cost.h"
+#include "planner/costs/lateral_cost.h"
+#include "planner/costs/pruning.h"
 #include "planner/key_fetch.h"
 #include "planner/levels.h"
 #include "planner/outgrown.h"
@@ -51,9 +55,6 @@
 #include "planner/paths/group_rows.h"
 #include "planner/paths/guessed_loop.h"
 #include "planner/paths/join_rows.h"
-#include "planner/costs/lateral_cost.h"
-#include "planner/costs/join_cost.h"
-#include "planner/costs/pruning.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/paths/served_count.h"
 #include "planner/planner.h"
@@ -236,20 +237,19 @@ upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
  * the rows of a share of all executions.
  */
 
-/* What we attach to a plan is among its invalidation items (plan_note.c), and feedback counts rows. */
 static inline bool
-may_be_observed(const QueryDesc *query)
+may_be_observed(void)
 {
-	return query->plannedstmt->invalItems != NIL || query->instrument_options != 0;
+	return !dlist_is_empty(&statsx_records);
 }
 
 static void
 executor_start(QueryDesc *query, int flags)
 {
-	if (query->plannedstmt->invalItems != NIL)
+	if (statsx_has_note(query->plannedstmt, STATSX_NOTE_PLAN_SOURCE))
 		statsx_check_generic_plan(query, flags);
 	statsx_explain_note_plan(query);
-	if (query->plannedstmt->invalItems != NIL)
+	if (statsx_has_note(query->plannedstmt, STATSX_NOTE_SINGLE_USE))
 		statsx_drop_single_use_plan(query->plannedstmt);
 
 	/* The statement may call a function whose cached plans date from a window that is over. */
@@ -268,7 +268,7 @@ check_perms(STATSX_CHECK_PERMS_PARAMS)
 static void
 executor_run(STATSX_RUN_PARAMS)
 {
-	if (may_be_observed(query))
+	if (may_be_observed())
 		statsx_observe_run(next.executor_run, STATSX_RUN_ARGS);
 	else
 		next.executor_run(STATSX_RUN_ARGS);
@@ -277,7 +277,7 @@ executor_run(STATSX_RUN_PARAMS)
 static void
 executor_finish(QueryDesc *query)
 {
-	if (may_be_observed(query))
+	if (may_be_observed())
 		statsx_observe_finish(next.executor_finish, query);
 	else
 		next.executor_finish(query);
@@ -288,7 +288,9 @@ executor_end(QueryDesc *query)
 {
 	List *loaded;
 
-	if (!may_be_observed(query) && query->plannedstmt->resultRelations == NIL)
+	if (!may_be_observed() && query->plannedstmt->resultRelations == NIL &&
+		!statsx_has_note(query->plannedstmt, STATSX_NOTE_TABLE_SIZE) &&
+		!statsx_has_note(query->plannedstmt, STATSX_NOTE_REPLACES))
 	{
 		next.executor_end(query);
 		return;

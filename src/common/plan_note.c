@@ -16,25 +16,33 @@
 
 #include "common/plan_note.h"
 
-static void
-add_item(List **items, int cache, uint32 value)
+static PlanInvalItem *
+make_item(int cache, uint32 value)
 {
-	PlanInvalItem *item = makeNode(PlanInvalItem);
+	PlanInvalItem *item = palloc(sizeof(PlanInvalItem));
 
-	item->cacheId = cache;
-	item->hashValue = value;
-	*items = lappend(*items, item);
+	*item = (PlanInvalItem){T_PlanInvalItem, cache, value};
+	return item;
+}
+
+static PlanInvalItem *
+kinds_of(List **items)
+{
+	if (*items == NIL || linitial_node(PlanInvalItem, *items)->cacheId != STATSX_NOTE_KINDS)
+		*items = lcons(make_item(STATSX_NOTE_KINDS, 0), *items);
+	return linitial(*items);
 }
 
 void
 statsx_note_add(List **items, StatsxNoteKind kind, const void *note, Size size)
 {
+	kinds_of(items)->hashValue |= STATSX_NOTE_BIT(kind);
 	for (Size offset = 0; offset < size; offset += sizeof(uint32))
 	{
 		uint32 word;
 
 		memcpy(&word, (const char *) note + offset, sizeof(word));
-		add_item(items, kind, word);
+		*items = lappend(*items, make_item(kind, word));
 	}
 }
 
@@ -43,6 +51,8 @@ statsx_note_next(const PlannedStmt *plan, StatsxNoteKind kind, int *position, vo
 {
 	Size offset = 0;
 
+	if (!statsx_has_note(plan, kind))
+		return false;
 	while (offset < size && *position < list_length(plan->invalItems))
 	{
 		const PlanInvalItem *item = list_nth(plan->invalItems, (*position)++);
@@ -58,19 +68,10 @@ statsx_note_next(const PlannedStmt *plan, StatsxNoteKind kind, int *position, vo
 bool
 statsx_note_remove(PlannedStmt *plan, StatsxNoteKind kind)
 {
-	bool found = false;
-	ListCell *cell;
-
-	foreach(cell, plan->invalItems)
-	{
-		PlanInvalItem *item = lfirst(cell);
-
-		if (item->cacheId != kind)
-			continue;
-		item->cacheId = STATSX_NOTE_REMOVED;
-		found = true;
-	}
-	return found;
+	if (!statsx_has_note(plan, kind))
+		return false;
+	kinds_of(&plan->invalItems)->hashValue &= ~STATSX_NOTE_BIT(kind);
+	return true;
 }
 
 /* Never zero, which would stand for every function. */
@@ -83,7 +84,7 @@ hash_value(uint32 key)
 void
 statsx_plan_depends_on(List **items, uint32 key)
 {
-	add_item(items, PROCOID, hash_value(key));
+	*items = lappend(*items, make_item(PROCOID, hash_value(key)));
 }
 
 void

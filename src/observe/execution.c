@@ -28,6 +28,7 @@
 #include "observe/history/apply_pins.h"
 #include "observe/history/recipes.h"
 #include "observe/measure.h"
+#include "observe/plans/query_id.h"
 #include "observe/plans/sampling.h"
 #include "store/catalog/catalog.h"
 
@@ -47,7 +48,7 @@ typedef struct Record
 	bool opaque; /* it calls a function that may read data */
 } Record;
 
-static dlist_head records = DLIST_STATIC_INIT(records);
+dlist_head statsx_records = DLIST_STATIC_INIT(statsx_records);
 
 /* During the start of a counted execution. */
 static bool listening;
@@ -57,6 +58,7 @@ void
 statsx_observe_init(void)
 {
 	statsx_tag_init();
+	statsx_query_id_init();
 	statsx_sampling_init();
 	statsx_statements_init();
 	statsx_recipes_init();
@@ -82,7 +84,7 @@ find_record(const QueryDesc *query)
 {
 	dlist_iter iter;
 
-	dlist_foreach(iter, &records)
+	dlist_foreach(iter, &statsx_records)
 	{
 		Record *record = dlist_container(Record, link, iter.cur);
 
@@ -152,7 +154,7 @@ note_nested_query(void)
 {
 	dlist_iter iter;
 
-	dlist_foreach(iter, &records)
+	dlist_foreach(iter, &statsx_records)
 	{
 		Record *record = dlist_container(Record, link, iter.cur);
 
@@ -198,7 +200,7 @@ start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
 		statsx_measure_begin(record->measurement, query, flags);
 	}
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &record->on_release);
-	dlist_push_head(&records, &record->link);
+	dlist_push_head(&statsx_records, &record->link);
 	MemoryContextSwitchTo(caller);
 }
 

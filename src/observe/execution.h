@@ -6,8 +6,12 @@
 #define STATSX_OBSERVE_EXECUTION_H
 
 #include "executor/executor.h"
+#include "lib/ilist.h"
 
 #include "compat.h"
+
+/* Private.  While it is empty, only statsx_observe_start() has anything to do. */
+extern dlist_head statsx_records;
 
 extern void statsx_observe_init(void);
 

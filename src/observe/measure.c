@@ -204,7 +204,7 @@ statsx_measure_end(StatsxMeasurement *measurement)
 		is_settled = record_for_history(execution, now, &usual_ms);
 	if (execution->tag.trial != 0)
 		is_settled &= record_for_trial(measurement, now);
-	if (measurement->ran && is_settled)
+	if (measurement->ran && is_settled && execution->timing.ending == STATSX_COMPLETED)
 		statsx_skip_executions(measurement->use, Max(execution->timing.ms, usual_ms));
 	statsx_tag_drop_expired(now);
 }
@@ -221,12 +221,16 @@ statsx_measure_prepare(StatsxMeasurement *measurement, QueryDesc *query, int fla
 
 	if (!statsx_note_next(query->plannedstmt, STATSX_NOTE_USE, &position, &use, sizeof(use)))
 		return false;
-	use += GetUserId();
 	if (runs && statsx_skips_execution(use, &calls))
 		return false;
 
 	*measurement = (StatsxMeasurement){.use = use, .tracked = runs && statsx_settings.track_plans};
-	statsx_tag_read(query->plannedstmt, &execution->tag);
+	if (!statsx_tag_read(query->plannedstmt, &execution->tag))
+	{
+		/* Up to 200 calls go uncounted, once for each plan that turns out to be cached. */
+		statsx_tag_drop_hashed();
+		return false;
+	}
 	execution->database = MyDatabaseId;
 	execution->role = GetUserId();
 	execution->shares = tag->trial != 0 && !tag->forced && statsx_settings.canary_fraction > 0;

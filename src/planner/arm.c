@@ -19,6 +19,7 @@
 #include "common/settings.h"
 #include "observe/plans/plan_shape.h"
 #include "observe/plans/plan_tag.h"
+#include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
 #include "planner/arm.h"
 #include "store/state.h"
@@ -28,6 +29,8 @@ struct StatsxArmState
 	StatsxPlanTag tag;
 	List *canaries;	   /* StatsxCanary */
 	TimestampTz as_of; /* for STATSX_PREVIOUS */
+	uint64 fingerprint;
+	bool is_clients;
 	bool met_parent;
 	int nversions;
 	int64 versions[STATSX_PLAN_VERSIONS];
@@ -63,7 +66,9 @@ statsx_arm_begin(const StatsxChoice *choice)
 									  .round = choice->round,
 									  .pin = choice->pin,
 									  .unchanged = choice->unless_changed},
-							  .as_of = choice->remedy.as_of};
+							  .as_of = choice->remedy.as_of,
+							  .fingerprint = choice->fingerprint,
+							  .is_clients = choice->is_clients};
 	return state;
 }
 
@@ -199,6 +204,7 @@ void
 statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started)
 {
 	StatsxPlanTag *tag = &state->tag;
+	bool is_skipped;
 
 	if (state->canaries == NIL && !is_prescribed(tag) &&
 		!(statsx_settings.track_plans && has_user_table(plan)))
@@ -209,6 +215,11 @@ statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started)
 		tag->in_force_since = in_force_since(plan);
 	tag->use.planid = statsx_plan_shape(plan);
 	tag->use.size_class = (uint8) log10(Max(statsx_largest_scan, 1));
+	is_skipped = state->is_clients && !is_prescribed(tag) && statsx_tag_attach_hash(plan, tag);
+	if (state->fingerprint != 0)
+		statsx_trust_id(state->fingerprint, tag->queryid, is_skipped);
+	if (is_skipped)
+		return;
 	tag->plan_ms = (float4) (statsx_clock_ms() - INSTR_TIME_GET_MILLISEC(started));
 	statsx_tag_attach(plan, tag, state->canaries, state->versions, state->nversions);
 }

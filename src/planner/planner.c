@@ -8,6 +8,9 @@
  */
 #include "postgres.h"
 
+#include "tcop/pquery.h"
+#include "tcop/tcopprot.h"
+
 #include "common/settings.h"
 #include "compat.h"
 #include "observe/history/stock_run.h"
@@ -23,6 +26,7 @@
 #include "planner/override.h"
 #include "planner/planner.h"
 #include "store/catalog/catalog.h"
+#include "store/catalog/pins.h"
 
 static PlannedStmt *
 plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STATSX_PLANNER_PARAMS)
@@ -136,18 +140,35 @@ plan_beside_stock(const StatsxChoice *choice, planner_hook_type plan_next,
 	return plan;
 }
 
+/* A pin is never applied by a fingerprint alone. */
+static void
+identify(Query *query, const char *text, uint64 fingerprint)
+{
+	uint64 queryid = fingerprint != 0 ? statsx_trusted_id(fingerprint) : 0;
+	StatsxPin pin;
+
+	if (queryid != 0 && !statsx_pin_find(queryid, GetUserId(), &pin))
+		query->queryId = queryid;
+	else
+		statsx_identify_query(query, text);
+}
+
 /* A function that shows estimates is asked about the statistics, not about a statement's recipe. */
 static StatsxChoice
-choose(Query *query, const char *text)
+choose(Query *query, const char *text, const ParamListInfoData *params)
 {
-	StatsxChoice choice = {.until = DT_NOEND};
+	StatsxChoice choice = {.is_clients =
+							   ActivePortal == NULL && text != NULL && text == debug_query_string,
+						   .until = DT_NOEND};
 
-	statsx_identify_query(query, text);
+	if (choice.is_clients)
+		choice.fingerprint = statsx_fingerprint(query, text, params);
+	identify(query, text, choice.fingerprint);
 	choice.queryid = statsx_query_id(query, text);
 	if (!statsx_settings.enabled)
 		choice.remedy.recipe = STATSX_STOCK;
 	else if (statsx_level_watch == NULL)
-		choice = statsx_choose_recipe(query, choice.queryid);
+		statsx_choose_recipe(query, &choice);
 	return choice;
 }
 
@@ -161,7 +182,7 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 		return statsx_planning == NULL && statsx_level_watch == NULL ?
 				   plan_next(STATSX_PLANNER_ARGS) :
 				   plan_as_chosen(NULL, plan_next, other_hooks, STATSX_PLANNER_ARGS);
-	choice = choose(parse, query_string);
+	choice = choose(parse, query_string, bound_params);
 	if (choice.unless_changed)
 		plan = plan_if_changed(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 	else if (choice.stock_limit_ms > 0)

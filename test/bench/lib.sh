@@ -42,7 +42,7 @@ report() {
 # bench_cluster NAME [SETTING...]: starts a cluster in which the data stays cached.
 bench_cluster() {
 	cluster_create "$1" "shared_buffers = 2GB" "max_wal_size = 8GB" "checkpoint_timeout = 1h" \
-		"wal_level = minimal" "max_wal_senders = 0" "${@:2}"
+		"wal_level = minimal" "max_wal_senders = 0" "statsx.auto_correct = on" "${@:2}"
 	cluster_start "$1"
 }
 

@@ -129,6 +129,17 @@ query($node, q{CALL tamper('UPDATE statsx.statement_pin SET major_version = 14')
 $node->restart;
 is(query($node, 'SELECT count(*) FROM statsx.pinned_statements'), 0, 'pins from another major version are void');
 
+# Statements that differ only in their literals are known by their text between timed executions.
+my @quick = map { "SELECT id, v FROM small WHERE id BETWEEN :id AND :id ORDER BY $_" } 1, 2;
+query($node, 'CREATE TABLE small AS SELECT * FROM sevens LIMIT 100');
+for my $mode (qw(simple extended prepared))
+{
+	query($node, 'SELECT statsx.reset_plan_history()');
+	pgbench($node, join(";\n", "\\set id random(1, 100)\n$quick[0]", $quick[1]), '-M', $mode, '-t', 2500);
+	is( query($node, q{SELECT count(*) FROM (SELECT FROM statsx.plan_history WHERE query ~ 'small'
+		GROUP BY queryid HAVING sum(calls) BETWEEN 2100 AND 2500) s}), 2, "$mode: quick statements are counted, and kept apart");
+}
+
 # A first plan that runs far beyond its estimates.  The statistics of "spread" have no value
 # twice, and so call for a nested loop.
 query(

@@ -116,34 +116,32 @@ follow_entry(StatsxStatement *entry, bool repeatable, StatsxChoice *choice)
 	}
 }
 
-StatsxChoice
-statsx_choose_recipe(Query *query, uint64 queryid)
+void
+statsx_choose_recipe(Query *query, StatsxChoice *choice)
 {
-	const StatsxStatementKey key = statsx_statement_key(queryid, GetUserId());
-	StatsxChoice choice = {.queryid = queryid, .until = DT_NOEND};
+	const StatsxStatementKey key = statsx_statement_key(choice->queryid, GetUserId());
 	StatsxStatement *entry;
 	StatsxPin pin;
 	bool repeatable;
 
-	if (statsx_pin_find(queryid, key.role, &pin) &&
+	if (statsx_pin_find(choice->queryid, key.role, &pin) &&
 		(!pin.automatic || statsx_settings.auto_correct))
 	{
-		choice.remedy = pin.remedy;
-		choice.pin = pin.automatic ? STATSX_AUTOMATIC_PIN : STATSX_USER_PIN;
-		choice.until = pin.expires;
+		choice->remedy = pin.remedy;
+		choice->pin = pin.automatic ? STATSX_AUTOMATIC_PIN : STATSX_USER_PIN;
+		choice->until = pin.expires;
 	}
-	if (flags[flag_of(&key) % FLAGS] != flag_of(&key) || choice.pin == STATSX_USER_PIN ||
+	if (flags[flag_of(&key) % FLAGS] != flag_of(&key) || choice->pin == STATSX_USER_PIN ||
 		!statsx_settings.auto_correct || !statsx_settings.track_plans ||
 		statsx_settings.canary_mode != STATSX_CANARY_AUTO)
-		return choice;
+		return;
 	repeatable = statsx_is_repeatable(query);
 	entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
 	if (entry != NULL)
 	{
-		follow_entry(entry, repeatable, &choice);
+		follow_entry(entry, repeatable, choice);
 		statsx_statement_unlock(entry);
 	}
-	return choice;
 }
 
 /* A standby cannot store a pin.  A canary's own plans have their own verdict. */

@@ -11,6 +11,8 @@
 typedef struct StatsxChoice
 {
 	uint64 queryid;
+	uint64 fingerprint; /* or 0 */
+	bool is_clients;	/* the statement is the client's own, and no EXPLAIN */
 	StatsxRemedy remedy;
 	StatsxPinKind pin;
 	TimestampTz until; /* when the pin expires */
@@ -32,8 +34,8 @@ typedef struct StatsxSequel
 
 extern void statsx_recipes_init(void);
 
-/* For a query that is about to be planned. */
-extern StatsxChoice statsx_choose_recipe(Query *query, uint64 queryid);
+/* For a query that is about to be planned.  choice has its id, and the current recipe. */
+extern void statsx_choose_recipe(Query *query, StatsxChoice *choice);
 
 /* Sets execution->judged, and what goes with it. */
 extern void statsx_prepare_judging(StatsxTimedExecution *execution);

@@ -11,9 +11,11 @@
 
 #include "common/plan_note.h"
 #include "observe/plans/plan_tag.h"
+#include "observe/plans/sampling.h"
 
 /* The key of all plans that expire.  Each plan's own key counts up from it, far from most OIDs. */
 #define EVERY_PLAN 0x80000000
+#define HASHED_PLAN (EVERY_PLAN - 1)
 
 /* Statements that collide start their balance afresh, which only costs precision. */
 #define ARM_BALANCES 1024
@@ -35,27 +37,55 @@ statsx_tag_init(void)
 	balances = MemoryContextAllocZero(TopMemoryContext, ARM_BALANCES * sizeof(ArmBalanceSlot));
 }
 
+static uint32
+hash_of(const StatsxPlanTag *tag)
+{
+	return (uint32) hash_bytes_extended((const unsigned char *) &tag->use, sizeof(tag->use),
+										tag->queryid + tag->trial);
+}
+
+static void
+attach_hash(PlannedStmt *plan, uint32 hash, TimestampTz until)
+{
+	statsx_note_add(&plan->invalItems, STATSX_NOTE_USE, &hash, sizeof(hash));
+	if (until != DT_NOEND)
+		statsx_plan_depends_on(&plan->invalItems, EVERY_PLAN);
+	first_expiry = Min(first_expiry, until);
+}
+
+bool
+statsx_tag_attach_hash(PlannedStmt *plan, const StatsxPlanTag *tag)
+{
+	uint32 hash = hash_of(tag);
+
+	if (!statsx_will_skip_execution(hash))
+		return false;
+	attach_hash(plan, hash, tag->until);
+	statsx_plan_depends_on(&plan->invalItems, HASHED_PLAN);
+	return true;
+}
+
+void
+statsx_tag_drop_hashed(void)
+{
+	statsx_invalidate_plans(HASHED_PLAN);
+}
+
 void
 statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries,
 				  const int64 *versions, int nversions)
 {
-	uint32 use = (uint32) hash_bytes_extended((const unsigned char *) &tag->use, sizeof(tag->use),
-											  tag->queryid + tag->trial);
 	const ListCell *cell;
 
 	tag->serial = EVERY_PLAN + ++plans_tagged;
-	first_expiry = Min(first_expiry, tag->until);
-
-	statsx_note_add(&plan->invalItems, STATSX_NOTE_USE, &use, sizeof(use));
+	attach_hash(plan, hash_of(tag), tag->until);
 	statsx_note_add(&plan->invalItems, STATSX_NOTE_TAG, tag, sizeof(StatsxPlanTag));
-	statsx_note_add(&plan->invalItems, STATSX_NOTE_UNUSED, &tag->serial, sizeof(tag->serial));
+	statsx_note_add(&plan->invalItems, STATSX_NOTE_UNUSED, NULL, 0);
 	statsx_note_add(&plan->invalItems, STATSX_NOTE_VERSION, versions, nversions * sizeof(int64));
 	foreach(cell, canaries)
 		statsx_note_add(&plan->invalItems, STATSX_NOTE_CANARY, lfirst(cell), sizeof(StatsxCanary));
 	statsx_plan_depends_on(&plan->invalItems, tag->serial);
 	statsx_plan_depends_on(&plan->invalItems, (uint32) tag->queryid);
-	if (tag->until != DT_NOEND)
-		statsx_plan_depends_on(&plan->invalItems, EVERY_PLAN);
 }
 
 bool

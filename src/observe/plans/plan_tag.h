@@ -59,6 +59,15 @@ statsx_is_user_table(const RangeTblEntry *rte)
 
 extern void statsx_tag_init(void);
 
+/*
+ * Attaches only a hash of the tag, if the next execution is not to be timed anyway.
+ * Returns whether it has.
+ */
+extern bool statsx_tag_attach_hash(PlannedStmt *plan, const StatsxPlanTag *tag);
+
+/* Has this backend's cached plans made anew if they have only that. */
+extern void statsx_tag_drop_hashed(void);
+
 /* canaries is a list of StatsxCanary. */
 extern void statsx_tag_attach(PlannedStmt *plan, StatsxPlanTag *tag, const List *canaries,
 							  const int64 *versions, int nversions);

@@ -5,18 +5,134 @@
  * EnableQueryId() would have the server compute one for every statement of every
  * database, at 2% of a lookup by key.  Where another module or compute_query_id
  * has asked for that, the server's ids are used as they are.
+ *
+ * Between the executions that are timed, a quick statement is spared even ours.  It is
+ * known by a fingerprint of its text, unless two ids have been seen to share that.
  */
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "observe/plans/query_id.h"
 
+#define KNOWN_IDS 512
+
+/* A number of so many digits may be of another type. */
+#define LONG_NUMBER 10
+
+typedef struct KnownId
+{
+	uint64 fingerprint;
+	uint64 queryid;
+	bool trusted;
+	bool ambiguous;
+} KnownId;
+
+static KnownId *known_ids;
+
+void
+statsx_query_id_init(void)
+{
+	known_ids = MemoryContextAllocZero(TopMemoryContext, KNOWN_IDS * sizeof(KnownId));
+}
+
+static bool
+needs_id(const Query *query)
+{
+	return query->queryId == 0 && !IsQueryIdEnabled() && compute_query_id != COMPUTE_QUERY_ID_OFF;
+}
+
+static inline uint64
+mix(uint64 hash, uint32 value)
+{
+	return (hash + value) * UINT64CONST(0x100000001B3);
+}
+
+static inline bool
+is_digit(unsigned char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+/* A digit after a letter or a dollar sign is part of a name.  Most characters are past '9'. */
+static uint64
+hash_without_literals(const unsigned char *next, const unsigned char *end)
+{
+	unsigned char last = ' ';
+	uint64 hash = 0;
+
+	while (next < end)
+	{
+		const unsigned char *start = next;
+		unsigned char c = *next++;
+
+		if (c == '\'')
+			while (next < end && *next++ != '\'')
+				continue;
+		else if (c <= '9' && c >= '0' && last < 'A' && last != '$')
+		{
+			while (next < end && is_digit(*next))
+				next++;
+			c = next - start >= LONG_NUMBER;
+		}
+		hash = mix(hash, c);
+		last = is_digit(c) ? 'A' : c;
+	}
+	return hash;
+}
+
+/* The numbers of ORDER BY and GROUP BY show in the target list. */
+uint64
+statsx_fingerprint(const Query *query, const char *text, const ParamListInfoData *params)
+{
+	const unsigned char *start = (const unsigned char *) text + Max(query->stmt_location, 0);
+	uint64 hash;
+	ListCell *cell;
+
+	if (!needs_id(query) || !query->canSetTag || (params != NULL && params->paramFetch != NULL))
+		return 0;
+	hash =
+		hash_without_literals(start, start + (query->stmt_len > 0 ? (Size) query->stmt_len :
+																	strlen((const char *) start)));
+	foreach(cell, query->rtable)
+		hash = mix(hash, lfirst_node(RangeTblEntry, cell)->relid);
+	foreach(cell, query->targetList)
+		hash = mix(hash, lfirst_node(TargetEntry, cell)->ressortgroupref);
+	for (int i = 0; params != NULL && i < params->numParams; i++)
+		hash = mix(hash, params->params[i].ptype);
+	return hash | 1;
+}
+
+static KnownId *
+slot_of(uint64 fingerprint)
+{
+	return &known_ids[(fingerprint >> 32) % KNOWN_IDS];
+}
+
+uint64
+statsx_trusted_id(uint64 fingerprint)
+{
+	const KnownId *known = slot_of(fingerprint);
+
+	return known->fingerprint == fingerprint && known->trusted ? known->queryid : 0;
+}
+
+void
+statsx_trust_id(uint64 fingerprint, uint64 queryid, bool trusted)
+{
+	KnownId *known = slot_of(fingerprint);
+	bool ambiguous =
+		known->fingerprint == fingerprint && (known->ambiguous || known->queryid != queryid);
+
+	*known = (KnownId){fingerprint, queryid, trusted && !ambiguous, ambiguous};
+}
+
 void
 statsx_identify_query(Query *query, const char *text)
 {
-	if (query->queryId != 0 || IsQueryIdEnabled() || compute_query_id == COMPUTE_QUERY_ID_OFF)
+	if (!needs_id(query))
 		return;
 
 	/* JumbleQuery() asserts this. */

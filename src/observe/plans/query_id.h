@@ -8,8 +8,20 @@
 #include "executor/execdesc.h"
 #include "nodes/parsenodes.h"
 
+extern void statsx_query_id_init(void);
+
 /* Gives an id to a query that is about to be planned, if the server has not and may. */
 extern void statsx_identify_query(Query *query, const char *text);
+
+/* A hash of the statement's text without its literals; 0 if no id needs to be computed. */
+extern uint64 statsx_fingerprint(const Query *query, const char *text,
+								 const ParamListInfoData *params);
+
+/* The id that the next statement with that fingerprint may be taken to have, or 0. */
+extern uint64 statsx_trusted_id(uint64 fingerprint);
+
+/* Notes the id that a statement has got, and whether the next one may go without its own. */
+extern void statsx_trust_id(uint64 fingerprint, uint64 queryid, bool trusted);
 
 /* The query id or, as under compute_query_id = off, a hash of the statement's text. */
 extern uint64 statsx_query_id(const Query *query, const char *text);

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "common/pg_prng.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "observe/plans/sampling.h"
@@ -34,11 +35,19 @@ statsx_sampling_init(void)
 	slots = MemoryContextAllocZero(TopMemoryContext, SLOTS * sizeof(Slot));
 }
 
+/* Makes *use the current role's. */
+static Slot *
+slot_of(uint32 *use)
+{
+	*use += GetUserId();
+	return &slots[*use % SLOTS];
+}
+
 /* The number is random, so as not to keep step with a cycle of values. */
 void
 statsx_skip_executions(uint32 use, double ms)
 {
-	Slot *slot = &slots[use % SLOTS];
+	Slot *slot = slot_of(&use);
 	int mean = (int) Min(PERIOD_MS / ms, MAX_MEAN_SKIP);
 	uint32 roll = pg_prng_uint32(&pg_global_prng_state);
 
@@ -52,7 +61,7 @@ statsx_skip_executions(uint32 use, double ms)
 bool
 statsx_skips_execution(uint32 use, uint32 *calls)
 {
-	Slot *slot = &slots[use % SLOTS];
+	Slot *slot = slot_of(&use);
 
 	if (slot->use != use)
 		return false;
@@ -65,4 +74,12 @@ statsx_skips_execution(uint32 use, uint32 *calls)
 	*calls += slot->skipped;
 	slot->skipped = 0;
 	return false;
+}
+
+bool
+statsx_will_skip_execution(uint32 use)
+{
+	const Slot *slot = slot_of(&use);
+
+	return slot->use == use && slot->to_skip > 0;
 }
