@@ -29,6 +29,8 @@
 #include "sketch/vectorized.h"
 
 #define INITIAL_SLOTS 64
+#define SMALL_SLOTS 1024
+#define RECURRING 4
 #define FILTER_BITS_PER_SLOT 16
 #define COUNT_CLASSES 256
 #define MARKS 64
@@ -311,13 +313,15 @@ purge(StatsxCounter *counter)
 	counter->stride = 2 * counter->rows / counter->capacity + 1;
 }
 
-/* Small tables stay sparse, which keeps nearly every value in its home slot. */
+/* A sparse table keeps nearly every value in its home slot, which pays once values recur. */
 static bool
 needs_growth(const StatsxCounter *counter)
 {
 	uint32_t nslots = counter->mask + 1;
+	bool sparse = nslots < SMALL_SLOTS || counter->rows > (int64_t) RECURRING * counter->used;
 
-	return nslots < 2 * (uint32_t) counter->limit && (uint32_t) counter->used >= nslots / 8;
+	return nslots < 2 * (uint32_t) counter->limit &&
+		   (uint32_t) counter->used >= nslots / (sparse ? 8 : 2);
 }
 
 bool
@@ -475,9 +479,11 @@ statsx_counter_count(StatsxCounter *counter, const uint64_t *hashes, int n, uint
 {
 	counter->rows += n;
 	counter->counts_batches = true;
-	if (counter->sketch == NULL)
-		return count_exactly(counter, hashes, n, wanted);
-	return count_frequent(counter, hashes, n, wanted);
+	if (counter->sketch != NULL)
+		return count_frequent(counter, hashes, n, wanted);
+	if (needs_growth(counter))
+		rebuild(counter, 2 * (counter->mask + 1), -1);
+	return count_exactly(counter, hashes, n, wanted);
 }
 
 void
