@@ -42,7 +42,7 @@ report() {
 # bench_cluster NAME [SETTING...]: starts a cluster in which the data stays cached.
 bench_cluster() {
 	cluster_create "$1" "shared_buffers = 2GB" "max_wal_size = 8GB" "checkpoint_timeout = 1h" \
-		"wal_level = minimal" "max_wal_senders = 0" "statsx.auto_correct = on" "${@:2}"
+		"wal_level = minimal" "max_wal_senders = 0" "${@:2}"
 	cluster_start "$1"
 }
 
@@ -80,7 +80,8 @@ peak_memory() {
 }
 
 # pgbench_servers COMMAND...: starts two clusters without statsx, "stock" and "control", and
-# runs the command that loads the data on each of them and on "main", which stays current.
+# runs the command that loads the data on each of them and on "main", which stays current
+# and gets automatic correction, as by default.
 pgbench_servers() {
 	local name
 	for name in stock control main; do
@@ -89,6 +90,7 @@ pgbench_servers() {
 		"$@"
 		sql -c CHECKPOINT
 	done
+	sql -o /dev/null -c 'ALTER SYSTEM SET statsx.auto_correct = on' -c 'SELECT pg_reload_conf()'
 }
 
 # pgbench_tps CLUSTER ARGUMENT...

@@ -5,6 +5,7 @@
 
 rows=$(scaled 500000)
 sql -o /dev/null <<-SQL
+	ALTER SYSTEM SET statsx.auto_correct = on;
 	ALTER SYSTEM SET max_parallel_workers_per_gather = 0;
 	SELECT pg_reload_conf();
 	CREATE TABLE moved AS SELECT g AS id, 7 AS v FROM generate_series(1, $rows) g;
