@@ -17,7 +17,7 @@
 #include "compat.h"
 
 #define KB_PER_GB (1024 * 1024)
-#define MAX_SHARED_CACHE_MB (SIZEOF_SIZE_T > 4 ? 64 * 1024 : 1024)
+#define MAX_SHARED_CACHE_MB (SIZEOF_SIZE_T > 4 ? 8192 : 1024)
 
 StatsxSettings statsx_settings;
 

@@ -76,6 +76,7 @@ typedef struct ItemRef
 typedef struct Control
 {
 	uint32 hand;
+	uint32 end; /* no page from here on has ever been used */
 	uint64 last_serial;
 	int nbackends; /* none from this number on has ever pinned an item */
 	StatsxCacheUsage usage;
@@ -99,6 +100,7 @@ static PinBits *my_pins;
 static int first_pinned_word = PIN_WORDS;
 static int last_pinned_word = -1;
 static uint64 epoch; /* counts releases */
+static bool found_full; /* since the last one, so another sweep would be in vain too */
 
 static inline CacheItem *
 item_at(uint32 page)
@@ -135,6 +137,7 @@ void
 statsx_pins_release_all(void)
 {
 	epoch++;
+	found_full = false;
 	if (last_pinned_word < 0)
 		return;
 	pg_memory_barrier();
@@ -309,7 +312,7 @@ advance_hand(void)
 static uint32
 allocate(uint32 count)
 {
-	int steps = (int) Min(2 * control->usage.items, MAX_SWEEP);
+	int steps = found_full ? 0 : (int) Min(2 * control->usage.items, MAX_SWEEP);
 	Size first;
 
 	while (!FreePageManagerGet(free_pages(), count, &first))
@@ -317,7 +320,10 @@ allocate(uint32 count)
 		uint32 page;
 
 		if (steps-- == 0 || control->usage.items == 0)
+		{
+			found_full = true;
 			return NO_ITEM;
+		}
 		page = advance_hand();
 		if (is_published(page) && control->slots[page].used)
 			control->slots[page].used = false;
@@ -328,6 +334,7 @@ allocate(uint32 count)
 		}
 	}
 	control->slots[first].npages = count;
+	control->end = Max(control->end, (uint32) first + count);
 	control->usage.used += (int64) count * FPM_PAGE_SIZE;
 	control->usage.items++;
 	return (uint32) first;
@@ -356,7 +363,7 @@ statsx_shared_reserve(StatsxScope scope, Size size)
 static void
 retire_group(uint32 group)
 {
-	for (uint32 page = 0; page < npages;)
+	for (uint32 page = 0; page < control->end;)
 	{
 		const Slot *slot = &control->slots[page];
 		uint32 next = page + Max(slot->npages, 1);

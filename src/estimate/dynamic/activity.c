@@ -33,9 +33,11 @@
 
 /*
  * A sample and its columns take about 10 ms, so these intervals hold resampling
- * to 1% of one core per table and per backend, after an initial burst.
+ * to 1% of one core per table and per backend, after an initial burst.  Minor
+ * changes, which a busy table always has, get a fifth of that.
  */
 #define TABLE_INTERVAL USECS_PER_SEC
+#define MINOR_INTERVAL (5 * USECS_PER_SEC)
 #define TABLE_BURST 25
 #define BACKEND_INTERVAL USECS_PER_SEC
 #define BACKEND_BURST 100
@@ -48,7 +50,7 @@ typedef struct Slot
 	pg_atomic_uint64 period_start;
 	pg_atomic_uint64 before_period;		 /* "committed" as this period began */
 	pg_atomic_uint64 before_last_period; /* and as the one before it did */
-	pg_atomic_uint64 spent_until;		 /* see take_token() */
+	pg_atomic_uint64 spent_until[2];	 /* see take_token(); the second is for minor changes */
 } Slot;
 
 static Slot *slots;
@@ -184,12 +186,12 @@ take_token(TimestampTz spent_until, TimestampTz now, int64 interval, int burst)
 }
 
 bool
-statsx_activity_may_resample(Oid relid)
+statsx_activity_may_resample(Oid relid, bool minor_change)
 {
-	pg_atomic_uint64 *shared = &slots[slot_number(relid)].spent_until;
+	pg_atomic_uint64 *shared = &slots[slot_number(relid)].spent_until[minor_change];
 	uint64 seen = pg_atomic_read_u64(shared);
 	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz table = take_token((TimestampTz) seen, now, TABLE_INTERVAL, TABLE_BURST);
+	TimestampTz table = take_token((TimestampTz) seen, now, minor_change ? MINOR_INTERVAL : TABLE_INTERVAL, TABLE_BURST);
 	TimestampTz backend = take_token(backend_spent_until, now, BACKEND_INTERVAL, BACKEND_BURST);
 
 	if (table > now || backend > now || !pg_atomic_compare_exchange_u64(shared, &seen, table))
@@ -209,7 +211,8 @@ init_slots(void)
 		pg_atomic_init_u64(&slots[i].period_start, 0);
 		pg_atomic_init_u64(&slots[i].before_period, 0);
 		pg_atomic_init_u64(&slots[i].before_last_period, 0);
-		pg_atomic_init_u64(&slots[i].spent_until, 0);
+		pg_atomic_init_u64(&slots[i].spent_until[0], 0);
+		pg_atomic_init_u64(&slots[i].spent_until[1], 0);
 	}
 }
 

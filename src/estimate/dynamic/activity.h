@@ -28,6 +28,6 @@ extern StatsxActivity statsx_activity_read(Relation rel);
 extern bool statsx_activity_is_counted(void);
 
 /* Permits one more sample, unless the table or this backend is over its rate limit. */
-extern bool statsx_activity_may_resample(Oid relid);
+extern bool statsx_activity_may_resample(Oid relid, bool minor_change);
 
 #endif

@@ -261,6 +261,17 @@ find_latest(const SampleRequest *request, StatsxStaleness *staleness)
 	return replace(request->table, known, shared);
 }
 
+/* Pages are read only in a subtransaction, so that a damaged one cannot fail the query. */
+static bool
+may_resample(const SampleRequest *request, StatsxStaleness staleness)
+{
+	if (staleness == STATSX_SAMPLE_FRESH || request->max_pages < STATSX_MIN_SAMPLE_PAGES ||
+		!statsx_can_guard())
+		return false;
+	return (staleness != STATSX_SAMPLE_DRIFTED && staleness != STATSX_SAMPLE_STALE) ||
+		   statsx_activity_may_resample(request->table->relid, staleness == STATSX_SAMPLE_DRIFTED);
+}
+
 static StatsxCachedSample *
 resample(SampleRequest *request, StatsxCachedSample *known, StatsxStaleness staleness)
 {
@@ -293,10 +304,7 @@ statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const Lis
 	if (cached == NULL && list_length(table->block_samples) >= MAX_CACHED_SAMPLES)
 		staleness = STATSX_SAMPLE_STALE;
 
-	/* Pages are read only in a subtransaction, so that a damaged one cannot fail the query. */
-	if (staleness != STATSX_SAMPLE_FRESH && request.max_pages >= STATSX_MIN_SAMPLE_PAGES &&
-		statsx_can_guard() &&
-		(staleness != STATSX_SAMPLE_STALE || statsx_activity_may_resample(table->relid)))
+	if (may_resample(&request, staleness))
 	{
 		if (*pages_left >= 2 * request.max_pages + RESERVED_PAGES)
 			request.spare_pages = request.max_pages;

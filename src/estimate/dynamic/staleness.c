@@ -4,9 +4,10 @@
  *
  * A busy table has always changed. A sample is stale once the changes amount to
  * a fiftieth of the rows that it found changed, and is then replaced as the
- * rate limit in activity.c allows. Two rare events bypass that limit: bulk
- * writes by this backend, which have cost more than a sample does, and, after a
- * few seconds, a change four times as large as the last one that bypassed it.
+ * rate limit in activity.c allows, which is stricter until they amount to a
+ * fifth. Two rare events bypass that limit: bulk writes by this backend, which
+ * have cost more than a sample does, and, after a few seconds, a change four
+ * times as large as the last one that bypassed it.
  */
 #include "postgres.h"
 
@@ -21,6 +22,7 @@
 #include "sketch/hash.h"
 
 #define SIGNIFICANT_SHARE 0.02
+#define MINOR_SHARE 0.2
 
 /* Writing this many rows, or this share of a smaller table, takes about as long as a block sample. */
 #define BULK_ROWS 1000
@@ -136,6 +138,8 @@ statsx_sample_staleness(const StatsxDatedSample *sample, const StatsxTableState 
 	if (changed <= SIGNIFICANT_SHARE * sample->base_rows)
 		return now->own < then->own || backoff_has_passed(sample, now) ? STATSX_SAMPLE_STALE :
 																		 STATSX_SAMPLE_FRESH;
+	if (changed <= MINOR_SHARE * sample->base_rows)
+		return STATSX_SAMPLE_DRIFTED;
 	return changed >= sample->overdue_rows &&
 				   GetCurrentTimestamp() - sample->taken_at >= MIN_OVERDUE_AGE ?
 			   STATSX_SAMPLE_OVERDUE :

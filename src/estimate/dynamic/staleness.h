@@ -40,6 +40,7 @@ typedef struct StatsxDatedSample
 typedef enum StatsxStaleness
 {
 	STATSX_SAMPLE_FRESH,
+	STATSX_SAMPLE_DRIFTED, /* like the next, but the changes are minor */
 	STATSX_SAMPLE_STALE,   /* replace it if the rate limit allows */
 	STATSX_SAMPLE_REPLACE, /* after own bulk writes, or if the plan can afford a larger one */
 	STATSX_SAMPLE_OVERDUE,
