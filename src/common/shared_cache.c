@@ -21,7 +21,7 @@
 #include "storage/ipc.h"
 #include "storage/proc.h"
 #include "utils/freepage.h"
-#include "utils/memutils.h"
+#include "utils/memdebug.h"
 
 #include "common/settings.h"
 #include "common/shared_cache.h"
@@ -75,6 +75,7 @@ typedef struct ItemRef
 
 typedef struct Control
 {
+	pg_atomic_uint64 changes; /* rises when a serial number or a mark of use is cleared */
 	uint32 hand;
 	uint32 end; /* no page from here on has ever been used */
 	uint64 last_serial;
@@ -99,7 +100,7 @@ static LWLock *lock;
 static PinBits *my_pins;
 static int first_pinned_word = PIN_WORDS;
 static int last_pinned_word = -1;
-static uint64 epoch; /* counts releases */
+static uint64 epoch;	/* counts releases */
 static bool found_full; /* since the last one, so another sweep would be in vain too */
 
 static inline CacheItem *
@@ -177,18 +178,14 @@ statsx_pins_create(Oid relid, uint32 group)
 		return NULL;
 	pins = palloc(sizeof(StatsxPins));
 	*pins = (StatsxPins){.relid = relid, .group = group, .epoch = epoch, .capacity = 4};
+	pins->checked = pg_atomic_read_u64(&control->changes);
 	pins->refs = palloc(pins->capacity * sizeof(ItemRef));
 	return pins;
 }
 
-bool
-statsx_pins_renew(StatsxPins *pins)
+static bool
+check_and_mark(const StatsxPins *pins)
 {
-	if (pins == NULL || pins->epoch == epoch)
-		return true;
-	for (int i = 0; i < pins->count; i++)
-		pin(pins->refs[i].page);
-	pg_memory_barrier();
 	for (int i = 0; i < pins->count; i++)
 	{
 		Slot *slot = &control->slots[pins->refs[i].page];
@@ -198,6 +195,24 @@ statsx_pins_renew(StatsxPins *pins)
 		if (!slot->used)
 			slot->used = true;
 	}
+	return true;
+}
+
+bool
+statsx_pins_renew(StatsxPins *pins)
+{
+	uint64 changes;
+
+	if (pins == NULL || pins->epoch == epoch)
+		return true;
+	for (int i = 0; i < pins->count; i++)
+		pin(pins->refs[i].page);
+	pg_memory_barrier();
+	changes = pg_atomic_read_u64(&control->changes);
+	pg_read_barrier();
+	if (changes != pins->checked && !check_and_mark(pins))
+		return false;
+	pins->checked = changes;
 	pins->epoch = epoch;
 	return true;
 }
@@ -274,6 +289,9 @@ free_item(uint32 page)
 	control->slots[page].npages = 0;
 	control->usage.used -= (int64) count * FPM_PAGE_SIZE;
 	control->usage.items--;
+#ifdef CLOBBER_FREED_MEMORY
+	wipe_mem(item_at(page), (Size) count * FPM_PAGE_SIZE);
+#endif
 	FreePageManagerPut(free_pages(), page, count);
 }
 
@@ -281,6 +299,13 @@ static inline bool
 is_published(uint32 page)
 {
 	return pg_atomic_read_u64(&control->slots[page].serial) != 0;
+}
+
+/* This is a full barrier too. */
+static inline void
+note_change(void)
+{
+	pg_atomic_fetch_add_u64(&control->changes, 1);
 }
 
 /* If the item is pinned it can only be hidden, and a later sweep frees it. */
@@ -292,7 +317,7 @@ remove_item(uint32 page)
 		*find_link(&item_at(page)->key) = item_at(page)->next;
 		pg_atomic_write_u64(&control->slots[page].serial, 0);
 	}
-	pg_memory_barrier();
+	note_change();
 	if (!is_pinned(page))
 		free_item(page);
 }
@@ -326,7 +351,10 @@ allocate(uint32 count)
 		}
 		page = advance_hand();
 		if (is_published(page) && control->slots[page].used)
+		{
 			control->slots[page].used = false;
+			note_change();
+		}
 		else if (!is_pinned(page))
 		{
 			control->usage.evictions += is_published(page);
@@ -421,6 +449,7 @@ static void
 init_control(void)
 {
 	control->usage.size = (int64) npages * FPM_PAGE_SIZE;
+	pg_atomic_init_u64(&control->changes, 0);
 	pg_atomic_init_u64(&control->hits, 0);
 	pg_atomic_init_u64(&control->misses, 0);
 	for (uint32 page = 0; page < npages; page++)

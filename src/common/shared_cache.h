@@ -21,6 +21,7 @@ typedef struct StatsxPins
 
 	/* private */
 	uint64 epoch;
+	uint64 checked;
 	int count;
 	int capacity;
 	struct ItemRef *refs;

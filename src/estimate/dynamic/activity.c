@@ -191,7 +191,8 @@ statsx_activity_may_resample(Oid relid, bool minor_change)
 	pg_atomic_uint64 *shared = &slots[slot_number(relid)].spent_until[minor_change];
 	uint64 seen = pg_atomic_read_u64(shared);
 	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz table = take_token((TimestampTz) seen, now, minor_change ? MINOR_INTERVAL : TABLE_INTERVAL, TABLE_BURST);
+	TimestampTz table = take_token((TimestampTz) seen, now,
+								   minor_change ? MINOR_INTERVAL : TABLE_INTERVAL, TABLE_BURST);
 	TimestampTz backend = take_token(backend_spent_until, now, BACKEND_INTERVAL, BACKEND_BURST);
 
 	if (table > now || backend > now || !pg_atomic_compare_exchange_u64(shared, &seen, table))
