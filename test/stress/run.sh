@@ -68,7 +68,7 @@ stress_concurrent() {
 	cluster_create concurrent "log_line_prefix = '%m %p %e %a '" "statsx.auto_collect = on" \
 		"statsx.check_interval = 1s" "statsx.min_collect_interval = 0" "statsx.first_canary_window = 1s" \
 		"statsx.canary_fraction = 0.5" "statsx.feedback_rate = 0.5" "statsx.cache_size = 1MB" \
-		"statsx.shared_cache_size = 2MB" "statsx.history_versions = 3" "autovacuum = on" "autovacuum_naptime = 2s" \
+		"statsx.shared_cache_size = 1MB" "statsx.history_versions = 3" "autovacuum = on" "autovacuum_naptime = 2s" \
 		"min_parallel_table_scan_size = 256kB" "statement_timeout = 60s" "jit = off" \
 		"temp_buffers = 800kB" # allocated bit by bit, which would look like a leak
 	cluster_start concurrent
