@@ -277,9 +277,9 @@ find_class(GenericPlan *generic, uint32 id)
 
 /* Can the cached plan lose less with these values than planning would take? */
 static bool
-is_safe(const GenericPlan *generic, const PlannedStmt *cached, const StatsxValue *values)
+is_safe(const GenericPlan *generic, const PlannedStmt *cached, uint32 id, const StatsxValue *values)
 {
-	double growth = values ? statsx_growth(&generic->unknowns, values) : 1;
+	double growth = id == STATSX_AS_ASSUMED ? 1 : statsx_growth(&generic->unknowns, values);
 
 	return statsx_cost_bound(cached, growth) < planning_cost(cached);
 }
@@ -376,7 +376,7 @@ choose_plan(GenericPlan *generic, const QueryDesc *query, int flags)
 		return cached;
 	id = values ? statsx_size_class(&generic->unknowns, values) : STATSX_AS_ASSUMED;
 	size_class = find_class(generic, id);
-	safe = size_class->verdict == UNDECIDED && is_safe(generic, cached, values);
+	safe = size_class->verdict == UNDECIDED && is_safe(generic, cached, id, values);
 	if (size_class->verdict == UNDECIDED && needs_no_comparison(generic, cached, id, safe))
 		size_class->verdict = RUN_CACHED;
 	if (size_class->verdict == RUN_CACHED)

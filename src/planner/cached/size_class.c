@@ -135,8 +135,10 @@ statsx_growth(const StatsxUnknowns *unknowns, const StatsxValue *values)
 	foreach(cell, unknowns->filters)
 	{
 		const StatsxUnknownFilter *filter = lfirst(cell);
+		double rows =
+			Max(rows_of_filter(filter, values), STATSX_FEW_ROWS); /* fewer are not told apart */
 
-		growth *= Max(rows_of_filter(filter, values) / Max(filter->assumed_rows, 1), 1);
+		growth *= Max(rows / Max(filter->assumed_rows, 1), 1);
 	}
 	return growth;
 }

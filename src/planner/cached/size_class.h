@@ -12,7 +12,7 @@
 
 extern uint32 statsx_size_class(const StatsxUnknowns *unknowns, const StatsxValue *values);
 
-/* By what factor the filters together pass more rows than the plan assumed; at least 1. */
+/* By what factor the filters together may pass more rows than the plan assumed; at least 1. */
 extern double statsx_growth(const StatsxUnknowns *unknowns, const StatsxValue *values);
 
 #endif
