@@ -150,5 +150,24 @@ SET enable_nestloop = off;
 SELECT top_node(q) ->> 'Node Type' AS node, q_error(q) < 1.3 AS adds_up
 FROM (VALUES ('SELECT 1 FROM token a JOIN token b USING (corpus, word)')) v (q);
 
+-- An anti-join does not read all of a tenant's rows in a partition for each outer row, as if its clause narrowed them.
+RESET enable_nestloop;
+CREATE TABLE member AS SELECT i AS id, i % 400 AS tenant FROM generate_series(1, 4000) i;
+CREATE TABLE login (member_id int, tenant int) PARTITION BY RANGE (member_id);
+CREATE TABLE login_1 PARTITION OF login DEFAULT;
+INSERT INTO login SELECT i % 2000, i % 400 FROM generate_series(1, 40000) i;
+CREATE INDEX ON member (tenant);
+CREATE INDEX ON login (tenant);
+ANALYZE member, login;
+SELECT FROM statsx.analyze_full('member') AS m, statsx.analyze_full('login') AS l;
+CREATE VIEW inactive AS SELECT FROM member m
+    WHERE tenant = 7 AND NOT EXISTS (SELECT FROM login l WHERE l.tenant = m.tenant AND l.member_id = m.id);
+SELECT jsonb_path_query_first(top_node('TABLE inactive', 'ANALYZE,'),
+                              'strict $.** ? (@."Relation Name" == "login_1")."Actual Loops"') AS loops;
+SET statsx.enabled = off;
+SELECT top_node('TABLE inactive') ->> 'Node Type' = 'Nested Loop' OR current_setting('server_version_num')::int >= 160000
+    AS stock_loops_before_16;
+RESET statsx.enabled;
+
 SET client_min_messages = warning;
 DROP SCHEMA joins CASCADE;

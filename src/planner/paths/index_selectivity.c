@@ -135,6 +135,38 @@ estimate_join_clauses(const StatsxQueryRows *query, const IndexPath *path, Claus
 	return true;
 }
 
+static bool
+has_constant(const EquivalenceClass *class)
+{
+	while (class != NULL && class->ec_merged != NULL)
+		class = class->ec_merged;
+	return class != NULL && class->ec_has_const;
+}
+
+/*
+ * Before 16, core keeps an outer or anti join's "a.tenant = b.tenant" although it has
+ * given both sides the same constant.  A partition's copy loses the mark that it is
+ * redundant, and its index seems to find a tenant's share of one tenant's rows.
+ */
+static bool
+repeats_restriction(const IndexPath *path, const IndexClause *clause)
+{
+	const List *restrictions = path->indexinfo->rel->baserestrictinfo;
+	ListCell *cell;
+
+	if (list_member_ptr(restrictions, clause->rinfo) || !has_constant(clause->rinfo->left_ec) ||
+		!has_constant(clause->rinfo->right_ec))
+		return false;
+	foreach(cell, path->indexclauses)
+	{
+		const IndexClause *other = lfirst(cell);
+
+		if (other->indexcol == clause->indexcol && list_member_ptr(restrictions, other->rinfo))
+			return true;
+	}
+	return false;
+}
+
 Selectivity *
 statsx_index_selectivities(const StatsxQueryRows *query, const IndexPath *path)
 {
@@ -143,6 +175,7 @@ statsx_index_selectivities(const StatsxQueryRows *query, const IndexPath *path)
 	Selectivity *selectivities = palloc(nclauses * sizeof(Selectivity));
 	Clauses restrictions = {.items = palloc(nclauses * sizeof(Clause))};
 	Clauses joins = {.items = palloc(nclauses * sizeof(Clause))};
+	bool has_repeats = false;
 	bool has_restrictions;
 	bool has_joins;
 
@@ -153,7 +186,12 @@ statsx_index_selectivities(const StatsxQueryRows *query, const IndexPath *path)
 		selectivities[i] = -1;
 		if (clause->lossy || list_length(clause->indexquals) != 1)
 			continue;
-		if (list_member_ptr(rel->baserestrictinfo, clause->rinfo))
+		if (repeats_restriction(path, clause))
+		{
+			selectivities[i] = 1;
+			has_repeats = true;
+		}
+		else if (list_member_ptr(rel->baserestrictinfo, clause->rinfo))
 			restrictions.items[restrictions.count++] = (Clause){clause->rinfo, i, 1};
 		else if (query->graph != NULL && statsx_graph_class_of(query->graph, clause->rinfo) != 0)
 			joins.items[joins.count++] = (Clause){clause->rinfo, i, 1};
@@ -165,5 +203,5 @@ statsx_index_selectivities(const StatsxQueryRows *query, const IndexPath *path)
 		set_conditional(&restrictions, selectivities);
 	if (has_joins)
 		set_conditional(&joins, selectivities);
-	return has_restrictions || has_joins ? selectivities : NULL;
+	return has_repeats || has_restrictions || has_joins ? selectivities : NULL;
 }

@@ -85,13 +85,14 @@ pooled_clinic_ms() {
 }
 
 # compare_protocols LABEL COMMAND...
+# Stock is not run prepared: a small clinic's plan is quadratic for the large one, and takes many minutes.
 compare_protocols() {
 	local ad_hoc stock statsx
 	ad_hoc=$("${@:2}" with_statsx simple)
-	stock=$("${@:2}" with_stock prepared)
+	stock=$("${@:2}" with_stock simple)
 	statsx=$("${@:2}" with_statsx prepared)
 	report "$1: statsx, not prepared" "$ad_hoc" ms
-	report "$1: stock, prepared" "$stock" ms
+	report "$1: stock, not prepared" "$stock" ms
 	report "$1: statsx, prepared" "$statsx" ms
 	report "$1: statsx, prepared against not prepared" "$statsx / $ad_hoc" x "<= 1.2"
 }
