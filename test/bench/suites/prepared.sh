@@ -85,7 +85,7 @@ pooled_clinic_ms() {
 }
 
 # compare_protocols LABEL COMMAND...
-# Stock is not run prepared: a small clinic's plan is quadratic for the large one, and takes many minutes.
+# Stock is not run prepared: with the plans that it caches, a run takes many minutes.
 compare_protocols() {
 	local ad_hoc stock statsx
 	ad_hoc=$("${@:2}" with_statsx simple)
