@@ -104,6 +104,17 @@ reads_no_table(const Query *query)
 		   !query->hasSubLinks && query->cteList == NIL;
 }
 
+/* statsx_plan() may make several plans of one statement. */
+static PlannedStmt *
+make_plan(STATSX_PLANNER_PARAMS)
+{
+	PlannedStmt *plan = next.plan_query(STATSX_PLANNER_ARGS);
+
+	if (statsx_planning != NULL)
+		statsx_keep_unknown_values(statsx_planning, plan);
+	return plan;
+}
+
 static PlannedStmt *
 plan_query(STATSX_PLANNER_PARAMS)
 {
@@ -116,7 +127,7 @@ plan_query(STATSX_PLANNER_PARAMS)
 	others.inner_join_search = next.join_search != NULL;
 	others.outer_join_search = join_search_hook != join_search;
 	others.outer_rel_pathlist = set_rel_pathlist_hook != rel_pathlist;
-	return statsx_plan(next.plan_query, others, STATSX_PLANNER_ARGS);
+	return statsx_plan(make_plan, others, STATSX_PLANNER_ARGS);
 }
 
 static void

@@ -18,7 +18,6 @@
 #include "observe/plans/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
-#include "planner/cached/generic_plan.h"
 #include "planner/correction.h"
 #include "planner/hints.h"
 #include "planner/key_fetch.h"
@@ -46,10 +45,7 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 	plan = plan_next(STATSX_PLANNER_ARGS);
 
 	if (!planning->left_to_stock)
-	{
 		statsx_limit_jit(plan, planning->delays);
-		statsx_keep_unknown_values(planning, plan);
-	}
 	else if (planning->unplanned != NULL)
 	{
 		statsx_forget_levels();

@@ -129,9 +129,10 @@ share_before_value(const StatsxHiddenRows *hidden, const StatsxSampleColumn *col
 													InvalidOid, type->collation));
 }
 
-double
-statsx_hidden_rows_before(const StatsxHiddenRows *hidden, const StatsxSampleColumn *first_key,
-						  int row, double visible)
+/* The hidden rows that precede a sampled one, which that many visible ones do. */
+static double
+rows_before(const StatsxHiddenRows *hidden, const StatsxSampleColumn *first_key, int row,
+			double visible)
 {
 	int code = first_key->codes[row];
 	Selectivity share;
@@ -145,4 +146,20 @@ statsx_hidden_rows_before(const StatsxHiddenRows *hidden, const StatsxSampleColu
 			share = 1 - share;
 	}
 	return Min(Max(share * hidden->visited - visible, 0), hidden->rows);
+}
+
+StatsxWalkPosition
+statsx_match_position(const StatsxOrderedMatches *ordered, int match)
+{
+	StatsxWalkPosition position = statsx_visible_position(ordered, match);
+	const StatsxSampledMatch *own = &ordered->matches[match];
+	double hidden;
+
+	if (ordered->samples->hidden == NULL)
+		return position;
+	hidden = rows_before(ordered->samples->hidden, ordered->columns[own->sample][0], own->row,
+						 position.rows);
+	position.sampled += statsx_as_sampled(ordered->samples, hidden);
+	position.rows += hidden;
+	return position;
 }

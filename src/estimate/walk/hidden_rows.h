@@ -27,9 +27,7 @@ extern StatsxHiddenRows *statsx_hidden_rows(const StatsxTableScan *scan,
 											const StatsxScanOrder *order, const List *bounds,
 											const StatsxWalkSamples *samples);
 
-/* The hidden rows that precede a sampled one, which that many visible ones do. */
-extern double statsx_hidden_rows_before(const StatsxHiddenRows *hidden,
-										const StatsxSampleColumn *first_key, int row,
-										double visible);
+/* As statsx_visible_position(), with the hidden rows that precede the match. */
+extern StatsxWalkPosition statsx_match_position(const StatsxOrderedMatches *ordered, int match);
 
 #endif

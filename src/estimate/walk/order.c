@@ -13,7 +13,6 @@
 
 #include "compat.h"
 #include "estimate/dynamic/cdf.h"
-#include "estimate/walk/hidden_rows.h"
 #include "estimate/walk/order.h"
 
 /* Whether an order follows the heap is told from this many sampled rows, and at least so many steps. */
@@ -237,7 +236,7 @@ count_before(const StatsxOrderedMatches *ordered, int k, const StatsxSampledMatc
 }
 
 StatsxWalkPosition
-statsx_match_position(const StatsxOrderedMatches *ordered, int match)
+statsx_visible_position(const StatsxOrderedMatches *ordered, int match)
 {
 	StatsxWalkPosition position = {0};
 
@@ -251,15 +250,6 @@ statsx_match_position(const StatsxOrderedMatches *ordered, int match)
 			before += count_before(ordered, k, &ordered->matches[match], s, &tied);
 		position.sampled += before;
 		position.rows += before * statsx_walk_sample_weight(sample);
-	}
-	if (ordered->samples->hidden != NULL)
-	{
-		const StatsxSampledMatch *own = &ordered->matches[match];
-		double hidden = statsx_hidden_rows_before(
-			ordered->samples->hidden, ordered->columns[own->sample][0], own->row, position.rows);
-
-		position.sampled += statsx_as_sampled(ordered->samples, hidden);
-		position.rows += hidden;
 	}
 	return position;
 }

@@ -57,7 +57,7 @@ typedef struct StatsxOrderedMatches
 	int count;
 	StatsxSampledMatch *matches;
 
-	/* private */
+	/* private to this file and hidden_rows.c */
 	const StatsxWalkSamples *samples;
 	StatsxScanOrder order;
 	const StatsxSampleColumn *columns[STATSX_MAX_REL_SAMPLES][STATSX_MAX_SORT_KEYS];
@@ -98,7 +98,7 @@ extern void statsx_walk_sample_truncate(StatsxWalkSample *sample, int nrows);
 extern StatsxOrderedMatches *statsx_order_matches(const StatsxScanOrder *order,
 												  StatsxWalkSamples *samples);
 
-extern StatsxWalkPosition statsx_match_position(const StatsxOrderedMatches *ordered, int match);
+extern StatsxWalkPosition statsx_visible_position(const StatsxOrderedMatches *ordered, int match);
 
 /* How often the next row by that loaded column is on another page, from 0 to 1; 0 if unknown. */
 extern double statsx_page_changes(const StatsxWalkSample *sample, AttrNumber attnum);

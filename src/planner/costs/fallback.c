@@ -8,6 +8,7 @@
 #include "optimizer/pathnode.h"
 
 #include "planner/costs/fallback.h"
+#include "planner/paths/rebuild.h"
 
 /* Flat copies of the cheapest paths that a join had before the pair at hand; add_path() frees. */
 typedef struct Fallback
@@ -40,22 +41,11 @@ statsx_cheapest_so_far(const RelOptInfo *rel)
 	return NULL;
 }
 
-static Path *
-copy_join_path(const Path *path)
-{
-	Size size = IsA(path, NestPath)	 ? sizeof(NestPath) :
-				IsA(path, MergePath) ? sizeof(MergePath) :
-				IsA(path, HashPath)	 ? sizeof(HashPath) :
-									   0;
-
-	return size > 0 ? memcpy(palloc(size), path, size) : NULL;
-}
-
 static void
 keep(Path **kept, const Path *path)
 {
 	if (path != NULL && (*kept == NULL || (*kept)->total_cost != path->total_cost))
-		*kept = copy_join_path(path);
+		*kept = statsx_copy_path(path);
 }
 
 /* GEQO's joins do not last, and it tries only one pair for each. */
@@ -84,7 +74,7 @@ statsx_restore_fallback(const StatsxQueryRows *query, RelOptInfo *rel)
 	const Fallback *fallback = query->fallbacks ? Fallbacks_lookup(query->fallbacks, rel) : NULL;
 
 	if (fallback != NULL && fallback->path != NULL)
-		add_path(rel, copy_join_path(fallback->path));
+		add_path(rel, statsx_copy_path(fallback->path));
 	if (fallback != NULL && fallback->partial_path != NULL)
-		add_partial_path(rel, copy_join_path(fallback->partial_path));
+		add_partial_path(rel, statsx_copy_path(fallback->partial_path));
 }

@@ -26,6 +26,7 @@
 #include "planner/correction.h"
 #include "planner/paths/derived_rows.h"
 #include "planner/paths/guessed_loop.h"
+#include "planner/paths/rebuild.h"
 
 /* With so few rows on one side, a loop takes a small multiple of the time to read the other. */
 #define FEW_ROWS 20
@@ -216,18 +217,6 @@ affordable_hash_join(const Search *search, const JoinPath *loop)
 	return best;
 }
 
-static Path *
-copy_path(const Path *path)
-{
-	Size size = IsA(path, NestPath)	  ? sizeof(NestPath) :
-				IsA(path, HashPath)	  ? sizeof(HashPath) :
-				IsA(path, MergePath)  ? sizeof(MergePath) :
-				IsA(path, GatherPath) ? sizeof(GatherPath) :
-										sizeof(MaterialPath);
-
-	return memcpy(palloc(size), path, size);
-}
-
 /* The path with another input in the place of *input, which is one of its fields. */
 static Path *
 with_input(Path *path, Path *const *input, Path *replacement)
@@ -236,7 +225,7 @@ with_input(Path *path, Path *const *input, Path *replacement)
 
 	if (replacement == *input)
 		return path;
-	copy = copy_path(path);
+	copy = statsx_copy_path(path);
 	*(Path **) ((char *) copy + ((const char *) input - (char *) path)) = replacement;
 	copy->total_cost += replacement->total_cost - (*input)->total_cost;
 	copy->startup_cost =

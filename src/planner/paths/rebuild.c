@@ -168,6 +168,19 @@ statsx_add_join_paths(const StatsxJoinPair *pair, const StatsxPlannerSettings *s
 	pair->rel->fdwroutine = wrapper;
 }
 
+Path *
+statsx_copy_path(const Path *path)
+{
+	Size size = IsA(path, NestPath)		? sizeof(NestPath) :
+				IsA(path, HashPath)		? sizeof(HashPath) :
+				IsA(path, MergePath)	? sizeof(MergePath) :
+				IsA(path, GatherPath)	? sizeof(GatherPath) :
+				IsA(path, MaterialPath) ? sizeof(MaterialPath) :
+										  0;
+
+	return size > 0 ? memcpy(palloc(size), path, size) : NULL;
+}
+
 static void
 scale_rows(const List *paths, double factor)
 {

@@ -57,4 +57,7 @@ extern void statsx_preset_shares(const List *clauses, Selectivity inner, Selecti
 extern void statsx_preset_bucket_size(PlannerInfo *root, const List *clauses, Relids hashed,
 									  Selectivity share);
 
+/* A flat copy of a join's path, or of a Gather or Material.  NULL for any other. */
+extern Path *statsx_copy_path(const Path *path);
+
 #endif

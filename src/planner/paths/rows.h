@@ -29,7 +29,7 @@ typedef struct StatsxQueryRows
 	List *cost_functions;				   /* private to rebuild.c */
 	struct JoinIndex_hash *join_rows;	   /* private to join_rows.c */
 	const RelOptInfo *newest_join;		   /* likewise */
-	struct Fallbacks_hash *fallbacks;	   /* private to memoize.c */
+	struct Fallbacks_hash *fallbacks;	   /* private to fallback.c */
 	struct StatsxGroupRows *group_rows[2]; /* private to group_rows.c */
 } StatsxQueryRows;
 
