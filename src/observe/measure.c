@@ -21,8 +21,8 @@
 #include "observe/canary/apply_verdicts.h"
 #include "observe/canary/trial_table.h"
 #include "observe/history/apply_pins.h"
+#include "observe/history/dry_run.h"
 #include "observe/history/recipes.h"
-#include "observe/history/stock_run.h"
 #include "observe/measure.h"
 #include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
@@ -121,7 +121,7 @@ leave_executor(StatsxMeasurement *measurement, const QueryDesc *query, StatsxEnd
 	StatsxTimedExecution *execution = &measurement->execution;
 
 	suspend(measurement, ending);
-	execution->partial = query->estate->es_processed != execution->stock_run.rows;
+	execution->partial = query->estate->es_processed != execution->dry_run.rows;
 	if (measurement->needs.row_counts && ending != STATSX_FAILED)
 	{
 		execution->rows = 1;
@@ -182,11 +182,11 @@ record_for_history(const StatsxTimedExecution *execution, TimestampTz now, doubl
 
 	if (sequel.replan)
 		statsx_tag_drop_statement(key.queryid);
-	if (sequel.runs_stock)
+	if (sequel.wants_dry_run)
 		statsx_invalidate_plans(execution->tag.serial);
 	if (sequel.to_store)
 		statsx_request_review(key.queryid, now);
-	return is_known && !sequel.replan && !sequel.runs_stock;
+	return is_known && !sequel.replan && !sequel.wants_dry_run;
 }
 
 void
@@ -261,7 +261,7 @@ statsx_measure_begin(StatsxMeasurement *measurement, QueryDesc *query, int flags
 	if (measurement->needs.is_new || measurement->needs.plan_text)
 		statsx_statement_begin(execution, query, &measurement->needs);
 	if (execution->judged)
-		execution->stock_run = statsx_run_stock_plan(query, &execution->tag);
+		execution->dry_run = statsx_dry_run(query, &execution->tag);
 	if (execution->watched)
 		statsx_request_review(execution->tag.queryid,
 							  GetCurrentTimestamp() + STATSX_WATCH_INTERVAL);

@@ -30,7 +30,7 @@ struct StatsxArmState
 	List *canaries;	   /* StatsxCanary */
 	TimestampTz as_of; /* for STATSX_PREVIOUS */
 	uint64 fingerprint;
-	bool is_clients;
+	bool may_skip;
 	bool met_parent;
 	int nversions;
 	int64 versions[STATSX_PLAN_VERSIONS];
@@ -65,10 +65,11 @@ statsx_arm_begin(const StatsxChoice *choice)
 									  .until = choice->until,
 									  .round = choice->round,
 									  .pin = choice->pin,
+									  .screens = choice->round != 0 && choice->dry_run_ms > 0,
 									  .unchanged = choice->unless_changed},
 							  .as_of = choice->remedy.as_of,
 							  .fingerprint = choice->fingerprint,
-							  .is_clients = choice->is_clients};
+							  .may_skip = choice->is_clients && choice->dry_run_ms == 0};
 	return state;
 }
 
@@ -215,7 +216,7 @@ statsx_arm_finish(StatsxArmState *state, PlannedStmt *plan, instr_time started)
 		tag->in_force_since = in_force_since(plan);
 	tag->use.planid = statsx_plan_shape(plan);
 	tag->use.size_class = (uint8) log10(Max(statsx_largest_scan, 1));
-	is_skipped = state->is_clients && !is_prescribed(tag) && statsx_tag_attach_hash(plan, tag);
+	is_skipped = state->may_skip && !is_prescribed(tag) && statsx_tag_attach_hash(plan, tag);
 	if (state->fingerprint != 0)
 		statsx_trust_id(state->fingerprint, tag->queryid, is_skipped);
 	if (is_skipped)

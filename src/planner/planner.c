@@ -13,7 +13,7 @@
 
 #include "common/settings.h"
 #include "compat.h"
-#include "observe/history/stock_run.h"
+#include "observe/history/dry_run.h"
 #include "observe/plans/plan_shape.h"
 #include "observe/plans/query_id.h"
 #include "planner/approximate.h"
@@ -121,18 +121,18 @@ plan_if_changed(const StatsxChoice *choice, planner_hook_type plan_next,
 }
 
 static PlannedStmt *
-plan_beside_stock(const StatsxChoice *choice, planner_hook_type plan_next,
+plan_with_dry_run(const StatsxChoice *choice, planner_hook_type plan_next,
 				  StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
 {
-	const StatsxChoice on_stock = {.remedy.recipe = STATSX_STOCK, .until = DT_NOEND};
+	const StatsxChoice beside = {.remedy = choice->dry_run, .until = DT_NOEND};
 	Query *unplanned = copyObjectImpl(parse);
 	PlannedStmt *plan = plan_as_chosen(choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 	double began_ms = statsx_clock_ms();
-	const PlannedStmt *stock;
+	const PlannedStmt *other;
 
 	parse = unplanned;
-	stock = plan_as_chosen(&on_stock, plan_next, other_hooks, STATSX_PLANNER_ARGS);
-	statsx_keep_stock_plan(stock, statsx_clock_ms() - began_ms, plan, choice->stock_limit_ms);
+	other = plan_as_chosen(&beside, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	statsx_prepare_dry_run(other, statsx_clock_ms() - began_ms, plan, choice->dry_run_ms);
 	return plan;
 }
 
@@ -181,7 +181,7 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 	choice = choose(parse, query_string, bound_params);
 	if (choice.unless_changed)
 		plan = plan_if_changed(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
-	else if (choice.stock_limit_ms > 0)
-		plan = plan_beside_stock(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	else if (choice.dry_run_ms > 0)
+		plan = plan_with_dry_run(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 	return plan ? plan : plan_as_chosen(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 }

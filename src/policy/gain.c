@@ -2,8 +2,8 @@
  * gain.c
  *    What a statement takes on stock and with statsx, and when to measure that.
  *
- * A run of stock's plan is all loss.  So each waits until the statement's total
- * time has doubled, and their share of it falls towards nothing.
+ * A dry run is all loss.  So each waits until the statement's total time has
+ * grown by a factor, and their share of it falls towards nothing.
  */
 #include <math.h>
 #include <stddef.h>
@@ -17,12 +17,22 @@
 #define LONGEST_WAIT_MS 1000.0
 #define LONGEST_WAIT_CALLS 4
 
+/* Of the statement's total time.  This much of the budget is left for corrections. */
+#define RESERVE 0.025
+
+/* The first attempts follow each other more closely. */
+#define EARLY_ATTEMPTS 30
+#define EARLY_GROWTH 1.1
+#define LATE_GROWTH 2
+
+#define LEAST_PAIRS 3
+
 double
-statsx_stock_run_limit(const StatsxGain *gain, const StatsxTimeSum *total, double allowance,
-					   bool overruns)
+statsx_dry_run_limit(const StatsxGain *gain, const StatsxTimeSum *total, double allowance,
+					 bool overruns)
 {
 	double usual_ms = statsx_time_sum_mean(total);
-	double limit_ms = fmin(overruns ? allowance : allowance / 2,
+	double limit_ms = fmin(overruns ? allowance : allowance - RESERVE * total->ms,
 						   fmax(LONGEST_WAIT_MS, LONGEST_WAIT_CALLS * usual_ms));
 
 	if (gain->unrepeatable || total->ms < gain->next_ms ||
@@ -34,15 +44,29 @@ statsx_stock_run_limit(const StatsxGain *gain, const StatsxTimeSum *total, doubl
 }
 
 void
-statsx_stock_run_begin(StatsxGain *gain, const StatsxTimeSum *total)
+statsx_dry_run_begin(StatsxGain *gain, const StatsxTimeSum *total)
 {
-	gain->next_ms = 2 * total->ms;
+	gain->next_ms = (gain->attempts++ < EARLY_ATTEMPTS ? EARLY_GROWTH : LATE_GROWTH) * total->ms;
+}
+
+/* To leave out the runs that were stopped would be to count only those in which stock does well. */
+void
+statsx_gain_add(StatsxGain *gain, const StatsxDryRun *run, double ms, double plan_ms)
+{
+	if (run->outcome == STATSX_DRY_FAILED || run->is_unlike ||
+		(run->outcome == STATSX_DRY_STOPPED && run->ms < ms))
+		return;
+	gain->at_least |= run->outcome == STATSX_DRY_STOPPED;
+	statsx_time_sum_add(&gain->paired.stock, 1,
+						(run->outcome == STATSX_DRY_SAME_PLAN ? ms : run->ms) +
+							(plan_ms > 0 ? run->plan_ms : 0));
+	statsx_time_sum_add(&gain->paired.statsx, 1, ms + plan_ms);
 }
 
 const StatsxGainTimes *
 statsx_gain_times(const StatsxGain *gain)
 {
-	if (gain->paired.stock.count > 0)
+	if (gain->paired.stock.count >= LEAST_PAIRS)
 		return &gain->paired;
 	return gain->apart.stock.count > 0 && gain->apart.statsx.count > 0 ? &gain->apart : NULL;
 }

@@ -5,6 +5,9 @@
  * Executions are drawn without regard to their values, and both sides run on
  * the same server at the same time, so neither a heavy value nor a busy server
  * can make a verdict.  The side that is thought slower gets few executions.
+ *
+ * What was fast may have become far slower than the suspect, if the data have
+ * changed.  So where it can be, a remedy is first screened by a dry run.
  */
 #include <math.h>
 
@@ -21,6 +24,10 @@
 /* So many with one and the same plan show that a recipe changes nothing: a remedy, and a pin. */
 #define SAME_AS_SUSPECT 2
 #define SAME_AS_PINNED 5
+
+/* A dry run may take this long and so many times the past, whatever is left of the budget. */
+#define SCREENING_RATIO 3
+#define SCREENING_MS 10.0
 
 #define HELPS_RATIO 1.5
 #define RECENT_WEIGHT 0.125
@@ -59,6 +66,7 @@ begin_round(StatsxRecipeTrial *trial, const StatsxRemedy *remedy)
 								 .judged_at = trial->judged_at,
 								 .remedy = *remedy,
 								 .untried = trial->untried,
+								 .screens = trial->screens,
 								 .past_ms = trial->past_ms};
 }
 
@@ -76,6 +84,10 @@ try_next_recipe(StatsxRecipeTrial *trial, const StatsxTimeSum *total)
 		remedy.recipe++;
 	trial->untried &= ~STATSX_RECIPE_BIT(remedy.recipe);
 	begin_round(trial, &remedy);
+	if (trial->screens && remedy.recipe != STATSX_CUSTOM_PLAN)
+		trial->screening_ms =
+			SCREENING_MS + fmax(SCREENING_RATIO * trial->past_ms,
+								fmin(statsx_trial_allowance(trial, total), remedy.slow_ms));
 	return true;
 }
 
@@ -87,6 +99,7 @@ statsx_try_recipes(StatsxRecipeTrial *trial, const StatsxSuspicion *suspicion,
 		.as_of = suspicion->as_of, .slow_planid = suspicion->planid, .slow_ms = suspicion->slow_ms};
 	trial->untried = suspicion->recipes;
 	trial->past_ms = suspicion->past_ms;
+	trial->screens = suspicion->past_ms > 0 && !suspicion->is_outage;
 	return try_next_recipe(trial, total);
 }
 
@@ -122,16 +135,19 @@ current_seems_slower(const StatsxRecipeTrial *trial)
 		   mean_ms(trial, STATSX_CURRENT_SIDE) > HELPS_RATIO * mean_ms(trial, STATSX_REMEDY_SIDE);
 }
 
-/*
- * The side that is new to the statement may be far slower, so its executions begin one by one,
- * and double as they end.  One that is overdue may have been only planned.
- */
+/* What was drawn so long ago may have been only planned. */
+static bool
+is_overdue(const StatsxRecipeTrial *trial, int64_t now)
+{
+	return (double) (now - trial->drawn_at) >= 4 * (SECOND + 1000 * trial->remedy.slow_ms);
+}
+
+/* The side that is new may be far slower, so its executions begin one by one, and double. */
 static bool
 must_wait(const StatsxRecipeTrial *trial, StatsxSide side, int64_t now)
 {
 	return side == (trial->is_pinned ? STATSX_CURRENT_SIDE : STATSX_REMEDY_SIDE) &&
-		   trial->drawn[side] > 2 * executions(trial, side)->count &&
-		   (double) (now - trial->drawn_at) < 4 * SECOND + 4000 * trial->remedy.slow_ms;
+		   trial->drawn[side] > 2 * executions(trial, side)->count && !is_overdue(trial, now);
 }
 
 StatsxSide
@@ -143,12 +159,25 @@ statsx_trial_draw(StatsxRecipeTrial *trial, double roll, int64_t now)
 						  STATSX_CURRENT_SIDE :
 						  STATSX_REMEDY_SIDE;
 
-	if (must_wait(trial, side, now))
+	if (trial->screening_ms > 0 && is_overdue(trial, now))
+	{
+		trial->drawn_at = now;
+		return STATSX_SCREENING;
+	}
+	if (trial->screening_ms > 0 || must_wait(trial, side, now))
 		return STATSX_NO_SIDE;
 	if (trial->is_pinned == (side == STATSX_CURRENT_SIDE))
 		trial->drawn_at = now;
 	trial->drawn[side]++;
 	return side;
+}
+
+void
+statsx_trial_screened(StatsxRecipeTrial *trial, bool passed, const StatsxTimeSum *total)
+{
+	trial->screening_ms = 0;
+	if (!passed)
+		try_next_recipe(trial, total);
 }
 
 void

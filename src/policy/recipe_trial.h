@@ -29,7 +29,8 @@ typedef enum StatsxSide
 {
 	STATSX_REMEDY_SIDE,
 	STATSX_CURRENT_SIDE,
-	STATSX_NO_SIDE /* the execution is no part of the trial */
+	STATSX_NO_SIDE,	 /* the execution is no part of the trial */
+	STATSX_SCREENING /* nor is it, but the remedy has a dry run beside it */
 } StatsxSide;
 
 /* One for each statement.  It starts as all zeros. */
@@ -44,8 +45,10 @@ typedef struct StatsxRecipeTrial
 	StatsxRemedy remedy;
 	unsigned untried; /* recipes */
 	double past_ms;
-	bool is_pinned; /* the remedy is in force, and it is the current recipe that is tried */
-	bool avoids;	/* the slow plan is not to be run again */
+	bool screens;		 /* each remedy must first pass a dry run */
+	double screening_ms; /* the limit of that run, while it is to come */
+	bool is_pinned;		 /* the remedy is in force, and it is the current recipe that is tried */
+	bool avoids;		 /* the slow plan is not to be run again */
 
 	uint32_t drawn[STATSX_NO_SIDE];
 	int64_t drawn_at;
@@ -69,6 +72,10 @@ extern void statsx_review_pin(StatsxRecipeTrial *trial, const StatsxRemedy *pin,
 
 /* The side of the next execution.  roll is uniform in [0, 1). */
 extern StatsxSide statsx_trial_draw(StatsxRecipeTrial *trial, double roll, int64_t now);
+
+/* Ends the screening: the remedy goes on trial, or gives way to the next. */
+extern void statsx_trial_screened(StatsxRecipeTrial *trial, bool passed,
+								  const StatsxTimeSum *total);
 
 /* Adds an execution that was drawn in this round; one that still runs, with its time so far. */
 extern void statsx_trial_add(StatsxRecipeTrial *trial, const StatsxUseKey *use,

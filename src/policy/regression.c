@@ -98,7 +98,8 @@ StatsxSuspicion
 statsx_suspect(const StatsxUses *uses, const StatsxPlanUse *use)
 {
 	StatsxSuspicion suspicion = {.planid = use->key.planid,
-								 .slow_ms = statsx_time_sum_mean(&use->timed)};
+								 .slow_ms = statsx_time_sum_mean(&use->timed),
+								 .is_outage = use->timeouts > 0};
 	const StatsxPlanUse *past;
 
 	if (use->timed.count < use->next_review)

@@ -17,6 +17,7 @@ typedef struct StatsxSuspicion
 	uint64_t planid;
 	double slow_ms;
 	double past_ms; /* 0 if it is the estimates that the plan fell short of */
+	bool is_outage; /* executions time out, or do not end */
 } StatsxSuspicion;
 
 /* The use that this one has taken the place of, with another plan; or NULL. */

@@ -160,6 +160,26 @@ for my $text ("SELECT count(x.a) $join", "SELECT count(random()) $join")
 cmp_ok(query($node, q{SELECT time_saved FROM statsx.statement_gains WHERE query LIKE '%count(x.a)%'}),
 	'<', 0, 'the loss is shown');
 
+# A statement that its data have made slower, and whose former plan would now take for ever.
+query(
+	$node, q{
+	CREATE TABLE grown AS SELECT g AS id, g AS a FROM generate_series(0, 50000) g;
+	CREATE INDEX ON grown (a);
+	SELECT statsx.analyze_full('grown');
+});
+my $grown = 'SELECT count(*) FROM grown x JOIN grown y ON x.id = y.id WHERE x.a = 0 AND y.a = 0';
+{
+	local $ENV{PGOPTIONS} = '-c statsx.enable_extrapolation=off';
+	pgbench($node, $grown, '-t', 5);
+	query($node, q{UPDATE grown SET a = 0; SELECT statsx.analyze_full('grown'), pg_stat_reset()});
+	pgbench($node, $grown, '-t', 15);
+}
+wait_until($node, q{SELECT idx_tup_fetch > 1000 FROM pg_stat_user_tables WHERE relname = 'grown'});
+is( query($node, q{SELECT string_agg(DISTINCT recipe || ' ' || substring(plan FROM 'Nested|Hash|Merge'), ', ')
+	FROM statsx.plan_history WHERE query ~ 'JOIN grown'}),
+	'current Hash, current Nested',
+	'a dry run keeps a far slower recipe from the clients');
+
 # A first automatic version harms one statement, and stays on trial for the others.
 query(
 	$node, q{

@@ -10,6 +10,7 @@
 #define FAST_PLAN 1
 #define SLOW_PLAN 3
 #define SEEDS 200
+#define DAY INT64_C(86400000000)
 
 /* Around the change from version 1 to version 2. */
 static const StatsxUseKey before = {.planid = FAST_PLAN, .versions = 1};
@@ -100,6 +101,9 @@ regress(Statement *statement, int seed, double slow_ms)
 	assert_int_equal(suspicion.recipes, STATSX_RECIPE_BIT(STATSX_PREVIOUS));
 	assert_int_equal(suspicion.as_of, 1);
 	assert_true(statsx_try_recipes(&statement->trial, &suspicion, &statement->total));
+	assert_int_equal(statsx_trial_draw(&statement->trial, 0, DAY), STATSX_SCREENING);
+	assert_int_equal(statsx_trial_draw(&statement->trial, 0, DAY), STATSX_NO_SIDE);
+	statsx_trial_screened(&statement->trial, true, &statement->total);
 }
 
 static void
@@ -130,7 +134,7 @@ ten_times_slower_is_pinned_within_ten_executions(void **state)
 		Statement statement;
 
 		regress(&statement, seed, 50);
-		assert_in_range(3 + play_trial(&statement, 50, 5), 0, 10);
+		assert_in_range(4 + play_trial(&statement, 50, 5), 0, 10);
 		assert_int_equal(statement.trial.phase, STATSX_TO_PIN);
 	}
 }
@@ -199,13 +203,13 @@ runs_of_stock_stay_within_the_budget(void **state)
 
 		while (total.count < 100000)
 		{
-			double limit_ms = statsx_stock_run_limit(
+			double limit_ms = statsx_dry_run_limit(
 				&gain, &total, statsx_trial_allowance(&trial, &total), overruns);
 			double spent_ms = limit_ms < 400 ? limit_ms : 400;
 
 			if (limit_ms > 0)
 			{
-				statsx_stock_run_begin(&gain, &total);
+				statsx_dry_run_begin(&gain, &total);
 				gain.cut_off_ms = limit_ms < 400 ? limit_ms : 0;
 				completed += limit_ms >= 400;
 			}

@@ -327,7 +327,7 @@ REVOKE ALL ON FUNCTION statsx.reset_plan_history FROM PUBLIC;
 
 CREATE FUNCTION statsx.measured_gains()
 RETURNS TABLE (queryid bigint, query text, calls bigint, stock_mean_time float8, mean_time float8,
-               time_saved float8, samples bigint, userid oid)
+               time_saved float8, samples bigint, at_least boolean, userid oid)
 AS 'MODULE_PATHNAME', 'statsx_measured_gains' LANGUAGE C;
 
 CREATE VIEW statsx.statement_gains AS SELECT * FROM statsx.measured_gains();

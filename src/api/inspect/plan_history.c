@@ -90,6 +90,8 @@ emit_gain(FunctionCallInfo fcinfo, const StatsxStatement *statement)
 	statsx_row_add(&row, Float8GetDatum(ms));
 	statsx_row_add(&row, Float8GetDatum((stock_ms - ms) * (double) statement->gain.calls));
 	statsx_row_add(&row, UInt64GetDatum(Min(sides->stock.count, sides->statsx.count)));
+	statsx_row_add(&row,
+				   BoolGetDatum(sides == &statement->gain.paired && statement->gain.at_least));
 	statsx_row_add(&row, ObjectIdGetDatum(statement->key.role));
 	statsx_row_emit(&row, fcinfo);
 }

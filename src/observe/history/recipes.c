@@ -16,8 +16,8 @@
 
 #include "common/settings.h"
 #include "common/shmem.h"
+#include "observe/history/dry_run.h"
 #include "observe/history/recipes.h"
-#include "observe/history/stock_run.h"
 #include "store/catalog/pins.h"
 
 #define FLAGS 4096
@@ -60,16 +60,18 @@ raise_flag(const StatsxStatementKey *key)
 }
 
 static double
-stock_run_limit(const StatsxStatement *entry)
+dry_run_limit(const StatsxStatement *entry)
 {
-	return statsx_stock_run_limit(&entry->gain, &entry->total,
-								  statsx_trial_allowance(&entry->trial, &entry->total),
-								  entry->overruns);
+	return statsx_dry_run_limit(&entry->gain, &entry->total,
+								statsx_trial_allowance(&entry->trial, &entry->total),
+								entry->overruns);
 }
 
 static void
-draw_recipe(StatsxRecipeTrial *trial, StatsxChoice *choice)
+draw_recipe(StatsxRecipeTrial *trial, bool repeatable, StatsxChoice *choice)
 {
+	if (!repeatable)
+		trial->screening_ms = 0;
 	if (last_draw.queryid != choice->queryid || last_draw.round != trial->round)
 		last_draw.side =
 			statsx_trial_draw(trial, pg_prng_double(&pg_global_prng_state), GetCurrentTimestamp());
@@ -80,6 +82,13 @@ draw_recipe(StatsxRecipeTrial *trial, StatsxChoice *choice)
 	}
 	last_draw.queryid = choice->queryid;
 	last_draw.round = choice->round = trial->round;
+	if (last_draw.side == STATSX_SCREENING)
+	{
+		choice->dry_run = trial->remedy;
+		choice->dry_run_ms = trial->screening_ms;
+		choice->round = trial->screening_ms > 0 ? trial->round : 0;
+		return;
+	}
 	choice->remedy = trial->remedy;
 	choice->unless_changed = last_draw.side == STATSX_CURRENT_SIDE && trial->avoids;
 	if (last_draw.side == STATSX_CURRENT_SIDE && !trial->avoids)
@@ -94,7 +103,7 @@ follow_entry(StatsxStatement *entry, bool repeatable, StatsxChoice *choice)
 	switch (trial->phase)
 	{
 		case STATSX_TRYING:
-			draw_recipe(trial, choice);
+			draw_recipe(trial, repeatable, choice);
 			break;
 		case STATSX_TO_PIN:
 			choice->remedy = trial->remedy;
@@ -106,13 +115,14 @@ follow_entry(StatsxStatement *entry, bool repeatable, StatsxChoice *choice)
 			break;
 		case STATSX_WATCHING:
 			flags[flag_of(&entry->key) % FLAGS] = 0;
-			choice->stock_limit_ms = stock_run_limit(entry);
-			if (choice->stock_limit_ms == 0)
+			choice->dry_run.recipe = STATSX_STOCK;
+			choice->dry_run_ms = dry_run_limit(entry);
+			if (choice->dry_run_ms == 0)
 				break;
-			statsx_stock_run_begin(&entry->gain, &entry->total);
+			statsx_dry_run_begin(&entry->gain, &entry->total);
 			entry->gain.unrepeatable = !repeatable;
 			if (!repeatable || choice->remedy.recipe == STATSX_STOCK)
-				choice->stock_limit_ms = 0;
+				choice->dry_run_ms = 0;
 	}
 }
 
@@ -177,21 +187,48 @@ act_on(StatsxStatement *entry, StatsxPlanUse *use, const StatsxSuspicion *suspic
 }
 
 static void
-add_stock_run(StatsxStatement *entry, const StatsxPlanUse *use,
-			  const StatsxTimedExecution *execution)
+add_dry_run(StatsxStatement *entry, const StatsxPlanUse *use, const StatsxTimedExecution *execution)
 {
-	const StatsxStockRun *run = &execution->stock_run;
+	const StatsxDryRun *run = &execution->dry_run;
 	const StatsxTiming *timing = &execution->timing;
-	StatsxGainTimes *paired = &entry->gain.paired;
 
 	entry->total.ms += run->spent_ms;
 	entry->trial.lost_ms += run->spent_ms;
-	entry->gain.cut_off_ms = run->ms > 0 ? 0 : run->spent_ms;
-	if (run->ms == 0 || run->without_workers || timing->ending != STATSX_COMPLETED ||
-		execution->partial)
+	if (execution->tag.screens)
 		return;
-	statsx_time_sum_add(&paired->stock, 1, run->ms + (use->cached ? 0 : run->plan_ms));
-	statsx_time_sum_add(&paired->statsx, 1, timing->ms + (use->cached ? 0 : timing->plan_ms));
+	entry->gain.cut_off_ms = run->outcome == STATSX_DRY_STOPPED ? run->ms : 0;
+	if (timing->ending == STATSX_COMPLETED &&
+		!(run->outcome == STATSX_DRY_COMPLETED && execution->partial))
+		statsx_gain_add(&entry->gain, run, timing->ms, use->cached ? 0 : timing->plan_ms);
+}
+
+/* A dry run that could not be made stands in nobody's way. */
+static void
+add_screening(StatsxRecipeTrial *trial, const StatsxTimedExecution *execution,
+			  const StatsxTimeSum *total)
+{
+	StatsxDryOutcome outcome = execution->dry_run.outcome;
+
+	if (trial->screening_ms > 0)
+		statsx_trial_screened(trial, outcome != STATSX_DRY_STOPPED && outcome != STATSX_DRY_FAILED,
+							  total);
+}
+
+static void
+add_to_trial(StatsxStatement *entry, const StatsxTimedExecution *execution, TimestampTz now)
+{
+	const StatsxPlanTag *tag = &execution->tag;
+	StatsxRecipeTrial *trial = &entry->trial;
+
+	if (tag->unchanged)
+		statsx_trial_keep_pin(trial, now);
+	else if (tag->screens)
+		add_screening(trial, execution, &entry->total);
+	else
+	{
+		statsx_trial_add(trial, &tag->use, &execution->timing);
+		statsx_trial_judge(trial, &entry->total, now);
+	}
 }
 
 /*
@@ -201,7 +238,7 @@ add_stock_run(StatsxStatement *entry, const StatsxPlanUse *use,
 static void
 watch(StatsxStatement *entry, StatsxPlanUse *use, const StatsxTimedExecution *execution)
 {
-	const StatsxStockRun *run = &execution->stock_run;
+	const StatsxDryRun *run = &execution->dry_run;
 	StatsxSuspicion suspicion;
 
 	entry->overruns = statsx_is_overrun(statsx_use_typical_ms(use), execution->cost);
@@ -209,7 +246,7 @@ watch(StatsxStatement *entry, StatsxPlanUse *use, const StatsxTimedExecution *ex
 	use->beyond_estimates |=
 		entry->overruns &&
 		(statsx_is_underestimate(execution->rows, execution->cost) ||
-		 (run->ms > 0 &&
+		 (run->outcome == STATSX_DRY_COMPLETED &&
 		  RESCUE_RATIO * run->ms < Min(execution->timing.ms, statsx_use_typical_ms(use))));
 	suspicion = statsx_suspect(&entry->uses, use);
 	act_on(entry, use, &suspicion);
@@ -226,27 +263,22 @@ statsx_judge_execution(StatsxStatement *entry, StatsxPlanUse *use,
 
 	if (tag->round != 0)
 		last_draw.round = 0;
-	if (execution->stock_run.spent_ms > 0)
-		add_stock_run(entry, use, execution);
+	if (execution->dry_run.outcome != STATSX_NO_DRY_RUN)
+		add_dry_run(entry, use, execution);
 
-	if (before == STATSX_TRYING && tag->round == trial->round && tag->unchanged)
-		statsx_trial_keep_pin(trial, now);
-	else if (before == STATSX_TRYING && tag->round == trial->round)
-	{
-		statsx_trial_add(trial, &tag->use, &execution->timing);
-		statsx_trial_judge(trial, &entry->total, now);
-	}
+	if (before == STATSX_TRYING && tag->round == trial->round)
+		add_to_trial(entry, execution, now);
 	else if (before == STATSX_WATCHING && execution->pinned_at != 0 && tag->round == 0)
 		statsx_review_pin(trial, &execution->pin, execution->pinned_at, tag->in_force_since,
 						  execution->timing.ms + execution->timing.plan_ms, &entry->total, now);
 	else if (before == STATSX_WATCHING && is_unpinned(tag))
 		watch(entry, use, execution);
 
-	flagged = trial->phase != STATSX_WATCHING || stock_run_limit(entry) > 0;
+	flagged = trial->phase != STATSX_WATCHING || dry_run_limit(entry) > 0;
 	if (flagged)
 		raise_flag(&entry->key);
 	return (StatsxSequel){.replan = trial->phase != STATSX_WATCHING || tag->round != 0,
-						  .runs_stock = flagged && trial->phase == STATSX_WATCHING,
+						  .wants_dry_run = flagged && trial->phase == STATSX_WATCHING,
 						  .to_store =
 							  trial->phase == STATSX_TO_PIN || trial->phase == STATSX_TO_UNPIN};
 }
@@ -263,6 +295,7 @@ suspect_running(StatsxStatement *entry, const StatsxTimedExecution *execution, T
 	so_far = entry->uses.uses[index];
 	statsx_use_record(&so_far, &execution->timing, now);
 	suspicion = statsx_suspect(&entry->uses, &so_far);
+	suspicion.is_outage = true;
 	act_on(entry, &entry->uses.uses[index], &suspicion);
 }
 
@@ -286,15 +319,19 @@ statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz no
 		any = true;
 		if (execution->held_up || execution->timing.ms < STATSX_LONG_MS)
 			continue;
-		if (was_trying && execution->tag.round == trial->round)
+		if (was_trying && execution->tag.round == trial->round && execution->tag.screens)
+			add_screening(trial, execution, &entry->total);
+		else if (was_trying && execution->tag.round == trial->round)
 			statsx_trial_add(&so_far, &execution->tag.use, &execution->timing);
 		else if (trial->phase == STATSX_WATCHING && is_unpinned(&execution->tag))
 			suspect_running(entry, execution, now);
 	}
-	if (was_trying)
+	if (was_trying && so_far.screening_ms == 0)
+	{
 		statsx_trial_judge(&so_far, &entry->total, now);
-	if (was_trying && (so_far.phase != trial->phase || so_far.round != trial->round))
-		*trial = so_far;
+		if (so_far.phase != trial->phase || so_far.round != trial->round)
+			*trial = so_far;
+	}
 	if (trial->phase != STATSX_WATCHING)
 		raise_flag(&entry->key);
 	return any;

@@ -21,15 +21,17 @@ typedef struct StatsxChoice
 	/* The current recipe comes first, and remedy only if that gives its slow plan. */
 	bool unless_changed;
 
-	double stock_limit_ms; /* for how long to run stock's plan as well; 0 for not at all */
+	/* The recipe of a plan to run beside it, and for how long at most; 0 for none. */
+	StatsxRemedy dry_run;
+	double dry_run_ms;
 } StatsxChoice;
 
 /* What is to follow on an execution. */
 typedef struct StatsxSequel
 {
-	bool replan;	 /* none of the statement's cached plans is to run again */
-	bool runs_stock; /* beside the next execution that is planned */
-	bool to_store;	 /* a pin is to be added or removed */
+	bool replan;		/* none of the statement's cached plans is to run again */
+	bool wants_dry_run; /* of stock's plan, beside the next execution that is planned */
+	bool to_store;		/* a pin is to be added or removed */
 } StatsxSequel;
 
 extern void statsx_recipes_init(void);

@@ -69,7 +69,7 @@ static StatsxAssocTable statements = {.name = "statsx plan history",
 									  .worth = worth};
 
 static const StatsxAssocFile file = {PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx_plans.stat",
-									 0x73790002, 1, &statements};
+									 0x73790003, 1, &statements};
 
 static void
 load(void)

@@ -46,6 +46,7 @@ typedef struct StatsxPlanTag
 	uint16 round;	/* of the trial that drew its recipe; 0 if none did */
 	uint8 pin;		/* StatsxPinKind */
 	bool forced;	/* its arm, by statsx.canary_mode */
+	bool screens;	/* a remedy has its dry run beside this plan */
 	bool unchanged; /* the current recipe was drawn, and gave the slow plan again */
 } StatsxPlanTag;
 

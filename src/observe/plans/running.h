@@ -7,6 +7,7 @@
 #define STATSX_OBSERVE_PLANS_RUNNING_H
 
 #include "observe/plans/plan_tag.h"
+#include "policy/gain.h"
 #include "policy/recipe_trial.h"
 
 /* How long after a suspect plan starts a worker looks whether it is still running. */
@@ -14,16 +15,6 @@
 
 /* A shorter execution is not counted until it ends. */
 #define STATSX_LONG_MS 1000
-
-/* A run of stock's plan beside an execution; all zeros if there was none. */
-typedef struct StatsxStockRun
-{
-	double spent_ms;
-	double plan_ms;
-	double ms; /* 0 if it was stopped */
-	uint64 rows;
-	bool without_workers; /* which its plan wanted */
-} StatsxStockRun;
 
 typedef struct StatsxTimedExecution
 {
@@ -42,7 +33,7 @@ typedef struct StatsxTimedExecution
 	bool watched; /* a worker looks whether it is still running */
 	double cost;
 	double rows; /* that its nodes have handled; 0 if they were not counted */
-	StatsxStockRun stock_run;
+	StatsxDryRun dry_run;
 	bool partial;		   /* it was not asked for all the rows that that run gave */
 	TimestampTz pinned_at; /* 0 without an automatic pin */
 	StatsxRemedy pin;

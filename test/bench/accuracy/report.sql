@@ -77,7 +77,7 @@ FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
 SELECT id, stock.kind, stock.true_rows, stock.estimate AS stock_rows, ours.estimate AS statsx_rows,
        fixed(stock.q_error) AS stock_q, fixed(ours.q_error) AS statsx_q,
        fixed(stock.plan_ms, 3) AS stock_plan_ms, fixed(ours.plan_ms, 3) AS statsx_plan_ms,
-       fixed(stock.run_ms) AS stock_run_ms, fixed(ours.run_ms) AS statsx_run_ms,
+       fixed(stock.run_ms) AS dry_run_ms, fixed(ours.run_ms) AS statsx_run_ms,
        fixed(best.ms) AS best_run_ms, best.settings AS best_settings, stock.query
 FROM results AS stock JOIN results AS ours USING (id) LEFT JOIN best_plans AS best USING (id)
 WHERE ours.statsx AND NOT stock.statsx

@@ -1,8 +1,8 @@
 /*
- * stock_run.c
- *    Times stock's plan beside an execution, with the same values and for a limited time.
+ * dry_run.c
+ *    Times another plan beside an execution, with the same values and for a limited time.
  *
- * Stock's plan can take a thousand times as long, and an execution whose rows
+ * The other plan can take a thousand times as long, and an execution whose rows
  * the client gets cannot be taken back.  This one's rows go nowhere, so it can
  * be stopped.  It is guarded, and passes other extensions' executor hooks by.
  */
@@ -11,6 +11,7 @@
 #include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "executor/executor.h"
+#include "jit/jit.h"
 #include "optimizer/optimizer.h"
 #include "storage/proc.h"
 #include "utils/memutils.h"
@@ -18,11 +19,14 @@
 
 #include "common/guard.h"
 #include "compat.h"
-#include "observe/history/stock_run.h"
+#include "observe/history/dry_run.h"
 #include "observe/plans/plan_shape.h"
 
 /* How long the guard may take to notice that a limit has passed. */
 #define REACTION_MS 10
+
+/* JIT compilation cannot be stopped, so it needs a limit of at least this. */
+#define COMPILING_MS 1000
 
 /* Of a statement_timeout. */
 #define TIMEOUT_SHARE 0.1
@@ -33,8 +37,8 @@ typedef struct KeptPlan
 	MemoryContextCallback on_delete;
 	MemoryContext context;
 	SubTransactionId subtransaction;
-	uint32 serial; /* of the tagged plan */
-	PlannedStmt *plan;
+	uint32 serial;	   /* of the tagged plan */
+	PlannedStmt *plan; /* NULL if it has the same shape */
 	double plan_ms;
 	double limit_ms;
 } KeptPlan;
@@ -76,7 +80,7 @@ forget(void *plan)
 }
 
 void
-statsx_keep_stock_plan(const PlannedStmt *stock, double plan_ms, const PlannedStmt *tagged,
+statsx_prepare_dry_run(const PlannedStmt *other, double plan_ms, const PlannedStmt *tagged,
 					   double limit_ms)
 {
 	MemoryContext context;
@@ -86,18 +90,18 @@ statsx_keep_stock_plan(const PlannedStmt *stock, double plan_ms, const PlannedSt
 
 	if (StatementTimeout > 0)
 		limit_ms = Min(limit_ms, TIMEOUT_SHARE * StatementTimeout);
-	if (!statsx_tag_read(tagged, &tag) || tag.use.planid == statsx_plan_shape(stock) ||
-		!only_reads_here(stock) || limit_ms < REACTION_MS)
+	if (!statsx_tag_read(tagged, &tag) || !only_reads_here(other) || limit_ms < REACTION_MS)
 		return;
 	context =
-		AllocSetContextCreate(CurTransactionContext, "statsx stock plan", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurTransactionContext, "statsx dry run", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(context);
 	plan = palloc(sizeof(KeptPlan));
 	*plan = (KeptPlan){.on_delete = {.func = forget, .arg = plan},
 					   .context = context,
 					   .subtransaction = GetCurrentSubTransactionId(),
 					   .serial = tag.serial,
-					   .plan = copyObjectImpl(stock),
+					   .plan = tag.use.planid != statsx_plan_shape(other) ? copyObjectImpl(other) :
+																			NULL,
 					   .plan_ms = plan_ms,
 					   .limit_ms = limit_ms};
 	MemoryContextRegisterResetCallback(context, &plan->on_delete);
@@ -126,33 +130,52 @@ run_plan(void *arg)
 	PopActiveSnapshot();
 }
 
-StatsxStockRun
-statsx_run_stock_plan(const QueryDesc *query, const StatsxPlanTag *tag)
+/* A busy server must not fail a remedy, so a screening is limited by its time on a CPU. */
+static void
+time_plan(const KeptPlan *plan, const QueryDesc *query, bool screens, StatsxDryRun *result)
+{
+	StatsxTimeLimit limit = {.cpu_us =
+								 (int) Min((plan->limit_ms - REACTION_MS) * 1000, PG_INT32_MAX),
+							 .by_the_clock = !screens};
+	Run run = {.beside = query, .plan = plan->plan};
+	double began_ms = statsx_clock_ms();
+	MemoryContext caller;
+	bool completed;
+
+	if (plan->limit_ms < COMPILING_MS && (run.plan->jitFlags & PGJIT_PERFORM))
+	{
+		run.plan->jitFlags = PGJIT_NONE;
+		result->is_unlike = true;
+	}
+	result->is_unlike |= run.plan->parallelModeNeeded;
+
+	/* After an error, the executor's memory goes with this context. */
+	caller = MemoryContextSwitchTo(plan->context);
+	completed = statsx_guarded(run_plan, &run, &limit, "make a dry run", InvalidOid);
+
+	MemoryContextSwitchTo(caller);
+	result->spent_ms += statsx_clock_ms() - began_ms;
+	result->outcome = completed		 ? STATSX_DRY_COMPLETED :
+					  limit.exceeded ? STATSX_DRY_STOPPED :
+									   STATSX_DRY_FAILED;
+	result->ms = completed ? run.ms : Min(result->spent_ms - plan->plan_ms, plan->limit_ms);
+	result->rows = run.rows;
+}
+
+StatsxDryRun
+statsx_dry_run(const QueryDesc *query, const StatsxPlanTag *tag)
 {
 	KeptPlan *plan = kept;
-	StatsxStockRun result = {0};
-	StatsxTimeLimit limit = {.by_the_clock = true};
-	Run run = {.beside = query};
-	MemoryContext caller;
-	double began_ms;
+	StatsxDryRun result = {0};
 
 	if (plan == NULL || plan->serial != tag->serial ||
 		plan->subtransaction != GetCurrentSubTransactionId())
 		return result;
 	kept = NULL;
-	run.plan = plan->plan;
-	limit.cpu_us = (int) Min((plan->limit_ms - REACTION_MS) * 1000, PG_INT32_MAX);
-	began_ms = statsx_clock_ms();
-
-	/* After an error, the executor's memory goes with this context. */
-	caller = MemoryContextSwitchTo(plan->context);
-	if (statsx_guarded(run_plan, &run, &limit, "time stock's plan", InvalidOid))
-		result.ms = run.ms;
-	MemoryContextSwitchTo(caller);
-	result.rows = run.rows;
-	result.plan_ms = plan->plan_ms;
-	result.spent_ms = statsx_clock_ms() - began_ms + plan->plan_ms;
-	result.without_workers = plan->plan->parallelModeNeeded;
+	result =
+		(StatsxDryRun){STATSX_DRY_SAME_PLAN, .spent_ms = plan->plan_ms, .plan_ms = plan->plan_ms};
+	if (plan->plan != NULL)
+		time_plan(plan, query, tag->screens, &result);
 	MemoryContextDelete(plan->context);
 	return result;
 }
