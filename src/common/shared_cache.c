@@ -2,14 +2,15 @@
  * shared_cache.c
  *    Allocates, finds, pins and evicts the items of the shared cache.
  *
- * An item is a run of pages from a FreePageManager, and is named by the first.
- * A clock evicts them in the order of their addresses, so that what it frees
- * joins up.  One LWLock covers the allocator and the hash chains.  It is not
- * held while an item is filled, nor taken to use one again.
+ * Memory comes from a FreePageManager in runs of pages, each named by its first.
+ * A run holds one item, or a single page several small ones, which are mostly of
+ * one table.  A clock evicts whole runs in the order of their addresses, so that
+ * what it frees joins up.  One LWLock covers the allocator and the hash chains.
+ * It is not held while an item is filled, nor taken to use one again.
  *
  * Pins are hazard pointers (Michael, 2004): bits in an array that only its own
  * backend writes, so that planning dirties no cache line of another.  A backend
- * sets an item's bit and then checks its serial number, and eviction clears the
+ * sets a run's bit and then checks its serial number, and eviction clears the
  * number and then checks everyone's bits.  One of the two must notice the other.
  * Nothing else records who uses an item, so clearing a backend's bits undoes all
  * that it did, an item that it had half filled included.
@@ -29,18 +30,23 @@
 #include "compat.h"
 #include "sketch/hash.h"
 
-/* Items whose numbers differ by a multiple of this share a pin. */
+/* Runs whose numbers differ by a multiple of this share a pin. */
 #define PIN_BITS 16384
 #define PIN_WORDS (PIN_BITS / 32)
 
-/* The clock gives up after this many items, which bounds the time that the lock is held. */
+/* The clock gives up after this many runs, which bounds the time that the lock is held. */
 #define MAX_SWEEP 1024
 
 /* One item may not push out more than this share of the others. */
 #define MAX_ITEM_SHARE 4
 
 /* The first page holds the FreePageManager. */
+#define NO_PAGE 0
+
+/* Items are aligned to this many bytes, and a link is an item's offset in such units. */
+#define ITEM_UNIT 64
 #define NO_ITEM 0
+#define CHAINS_PER_PAGE 4
 
 typedef struct ItemKey
 {
@@ -54,30 +60,34 @@ typedef struct CacheItem
 {
 	ItemKey key;
 	uint32 next; /* in its hash chain */
+	uint32 size; /* with this header, and aligned */
+	bool published;
 	uint64 data[FLEXIBLE_ARRAY_MEMBER];
 } CacheItem;
 
-/* There is one for each page, and that of an item's first page describes the item. */
+/* There is one for each page, and that of a run's first page describes the run. */
 typedef struct Slot
 {
-	pg_atomic_uint64 serial; /* never used twice; 0 unless the item is in a hash chain */
-	uint32 npages;			 /* 0 if no item starts here */
+	pg_atomic_uint64 serial; /* never used twice; 0 unless an item of the run is published */
+	uint32 npages;			 /* 0 if no run starts here */
+	uint32 filled;			 /* bytes */
 	uint32 group;
-	uint32 chain; /* the first item whose key hashes to this slot */
-	bool used;	  /* since the clock passed; written without the lock */
+	bool used;						/* since the clock passed; written without the lock */
+	uint32 chains[CHAINS_PER_PAGE]; /* a part of the hash table, and nothing to do with the run */
 } Slot;
 
-typedef struct ItemRef
+typedef struct RunRef
 {
 	uint64 serial;
 	uint32 page;
-} ItemRef;
+} RunRef;
 
 typedef struct Control
 {
 	pg_atomic_uint64 changes; /* rises when a serial number or a mark of use is cleared */
 	uint32 hand;
-	uint32 end; /* no page from here on has ever been used */
+	uint32 open_page; /* where small items go, if it has room */
+	uint32 end;		  /* no page from here on has ever been used */
 	uint64 last_serial;
 	int nbackends; /* none from this number on has ever pinned an item */
 	StatsxCacheUsage usage;
@@ -104,9 +114,21 @@ static uint64 epoch;	/* counts releases */
 static bool found_full; /* since the last one, so another sweep would be in vain too */
 
 static inline CacheItem *
-item_at(uint32 page)
+item_at(uint32 page, uint32 offset)
 {
-	return (CacheItem *) (pages + (Size) page * FPM_PAGE_SIZE);
+	return (CacheItem *) (pages + (Size) page * FPM_PAGE_SIZE + offset);
+}
+
+static inline CacheItem *
+linked_item(uint32 link)
+{
+	return (CacheItem *) (pages + (Size) link * ITEM_UNIT);
+}
+
+static inline uint32
+run_of(const CacheItem *item)
+{
+	return (uint32) (((const char *) item - pages) / FPM_PAGE_SIZE);
 }
 
 static inline FreePageManager *
@@ -179,7 +201,7 @@ statsx_pins_create(Oid relid, uint32 group)
 	pins = palloc(sizeof(StatsxPins));
 	*pins = (StatsxPins){.relid = relid, .group = group, .epoch = epoch, .capacity = 4};
 	pins->checked = pg_atomic_read_u64(&control->changes);
-	pins->refs = palloc(pins->capacity * sizeof(ItemRef));
+	pins->refs = palloc(pins->capacity * sizeof(RunRef));
 	return pins;
 }
 
@@ -223,19 +245,21 @@ make_room_for_ref(StatsxPins *pins)
 {
 	if (pins->count < pins->capacity)
 		return;
-	pins->refs = repalloc(pins->refs, 2 * sizeof(ItemRef) * pins->capacity);
+	pins->refs = repalloc(pins->refs, 2 * sizeof(RunRef) * pins->capacity);
 	pins->capacity *= 2;
 }
 
 static void *
-use_item(StatsxPins *pins, uint32 page)
+use_item(StatsxPins *pins, CacheItem *item)
 {
+	uint32 page = run_of(item);
 	Slot *slot = &control->slots[page];
 
 	pin(page);
 	slot->used = true;
-	pins->refs[pins->count++] = (ItemRef){pg_atomic_read_u64(&slot->serial), page};
-	return item_at(page)->data;
+	if (pins->count == 0 || pins->refs[pins->count - 1].page != page)
+		pins->refs[pins->count++] = (RunRef){pg_atomic_read_u64(&slot->serial), page};
+	return item->data;
 }
 
 StatsxScope
@@ -254,10 +278,11 @@ item_key(StatsxScope scope, uint64 key)
 static uint32 *
 find_link(const ItemKey *key)
 {
-	uint32 *link = &control->slots[statsx_hash_bytes(key, sizeof(ItemKey)) % npages].chain;
+	uint64 hash = statsx_hash_bytes(key, sizeof(ItemKey));
+	uint32 *link = &control->slots[hash / CHAINS_PER_PAGE % npages].chains[hash % CHAINS_PER_PAGE];
 
-	while (*link != NO_ITEM && memcmp(&item_at(*link)->key, key, sizeof(ItemKey)) != 0)
-		link = &item_at(*link)->next;
+	while (*link != NO_ITEM && memcmp(&linked_item(*link)->key, key, sizeof(ItemKey)) != 0)
+		link = &linked_item(*link)->next;
 	return link;
 }
 
@@ -266,31 +291,30 @@ statsx_shared_find(StatsxScope scope, uint64 key)
 {
 	void *data = NULL;
 	ItemKey wanted;
-	uint32 page;
+	uint32 link;
 
 	if (scope.pins == NULL)
 		return NULL;
 	wanted = item_key(scope, key);
 	make_room_for_ref(scope.pins);
 	LWLockAcquire(lock, LW_SHARED);
-	page = *find_link(&wanted);
-	if (page != NO_ITEM)
-		data = use_item(scope.pins, page);
+	link = *find_link(&wanted);
+	if (link != NO_ITEM)
+		data = use_item(scope.pins, linked_item(link));
 	LWLockRelease(lock);
 	pg_atomic_fetch_add_u64(data != NULL ? &control->hits : &control->misses, 1);
 	return data;
 }
 
 static void
-free_item(uint32 page)
+free_run(uint32 page)
 {
 	uint32 count = control->slots[page].npages;
 
 	control->slots[page].npages = 0;
 	control->usage.used -= (int64) count * FPM_PAGE_SIZE;
-	control->usage.items--;
 #ifdef CLOBBER_FREED_MEMORY
-	wipe_mem(item_at(page), (Size) count * FPM_PAGE_SIZE);
+	wipe_mem(item_at(page, 0), (Size) count * FPM_PAGE_SIZE);
 #endif
 	FreePageManagerPut(free_pages(), page, count);
 }
@@ -308,83 +332,118 @@ note_change(void)
 	pg_atomic_fetch_add_u64(&control->changes, 1);
 }
 
-/* If the item is pinned it can only be hidden, and a later sweep frees it. */
-static void
-remove_item(uint32 page)
+/* A run that is pinned can only be hidden, and a later sweep frees it.  Returns its items. */
+static int
+remove_run(uint32 page)
 {
-	if (is_published(page))
+	Slot *slot = &control->slots[page];
+	int count = 0;
+
+	for (uint32 offset = 0; offset < slot->filled; offset += item_at(page, offset)->size)
 	{
-		*find_link(&item_at(page)->key) = item_at(page)->next;
-		pg_atomic_write_u64(&control->slots[page].serial, 0);
+		CacheItem *item = item_at(page, offset);
+
+		if (!item->published)
+			continue;
+		*find_link(&item->key) = item->next;
+		item->published = false;
+		count++;
 	}
+	control->usage.items -= count;
+	if (control->open_page == page)
+		control->open_page = NO_PAGE;
+	pg_atomic_write_u64(&slot->serial, 0);
 	note_change();
 	if (!is_pinned(page))
-		free_item(page);
+		free_run(page);
+	return count;
 }
 
-/* There must be an item. */
-static uint32
-advance_hand(void)
+/* There must be a run. */
+static void
+advance_clock(void)
 {
 	uint32 page = control->hand;
 
 	while (control->slots[page].npages == 0)
 		page = (page + 1) % npages;
 	control->hand = (page + control->slots[page].npages) % npages;
-	return page;
+	if (is_published(page) && control->slots[page].used)
+	{
+		control->slots[page].used = false;
+		note_change();
+	}
+	else if (!is_pinned(page))
+		control->usage.evictions += remove_run(page);
 }
 
 static uint32
-allocate(uint32 count)
+allocate_run(uint32 count, uint32 group)
 {
-	int steps = found_full ? 0 : (int) Min(2 * control->usage.items, MAX_SWEEP);
+	int steps = found_full ? 0 : (int) Min(2 * npages, MAX_SWEEP);
 	Size first;
 
 	while (!FreePageManagerGet(free_pages(), count, &first))
 	{
-		uint32 page;
-
-		if (steps-- == 0 || control->usage.items == 0)
+		if (steps-- == 0 || control->usage.used == 0)
 		{
 			found_full = true;
-			return NO_ITEM;
+			return NO_PAGE;
 		}
-		page = advance_hand();
-		if (is_published(page) && control->slots[page].used)
-		{
-			control->slots[page].used = false;
-			note_change();
-		}
-		else if (!is_pinned(page))
-		{
-			control->usage.evictions += is_published(page);
-			remove_item(page);
-		}
+		advance_clock();
 	}
 	control->slots[first].npages = count;
+	control->slots[first].filled = 0;
+	control->slots[first].group = group;
 	control->end = Max(control->end, (uint32) first + count);
 	control->usage.used += (int64) count * FPM_PAGE_SIZE;
-	control->usage.items++;
 	return (uint32) first;
+}
+
+static uint32
+room_in_open_page(void)
+{
+	return control->open_page != NO_PAGE ?
+			   FPM_PAGE_SIZE - control->slots[control->open_page].filled :
+			   0;
+}
+
+/* An item of a group has a run to itself, so that it can go with the group. */
+static CacheItem *
+allocate_item(uint32 size, uint32 group)
+{
+	uint32 page = control->open_page;
+	CacheItem *item;
+
+	if (group != 0 || size > room_in_open_page())
+	{
+		page = allocate_run(fpm_size_to_pages(size), group);
+		if (page == NO_PAGE)
+			return NULL;
+		if (group == 0 && size + room_in_open_page() < FPM_PAGE_SIZE)
+			control->open_page = page;
+	}
+	pin(page);
+	item = item_at(page, control->slots[page].filled);
+	*item = (CacheItem){.size = size};
+	control->slots[page].filled += size;
+	return item;
 }
 
 void *
 statsx_shared_reserve(StatsxScope scope, Size size)
 {
-	Size count = fpm_size_to_pages(offsetof(CacheItem, data) + size);
-	uint32 page = NO_ITEM;
+	CacheItem *item = NULL;
 
 	if (scope.pins == NULL || scope.pins->closed)
 		return NULL;
+	size = TYPEALIGN(ITEM_UNIT, offsetof(CacheItem, data) + size);
 	LWLockAcquire(lock, LW_EXCLUSIVE);
-	if (count <= npages / MAX_ITEM_SHARE)
-		page = allocate((uint32) count);
-	if (page != NO_ITEM)
-		pin(page);
-	else
-		control->usage.overflows++;
+	if (fpm_size_to_pages(size) <= npages / MAX_ITEM_SHARE)
+		item = allocate_item((uint32) size, scope.pins->group);
+	control->usage.overflows += item == NULL;
 	LWLockRelease(lock);
-	return page != NO_ITEM ? item_at(page)->data : NULL;
+	return item != NULL ? item->data : NULL;
 }
 
 /* This also frees what was pinned when it was removed, as the last group probably was. */
@@ -397,37 +456,43 @@ retire_group(uint32 group)
 		uint32 next = page + Max(slot->npages, 1);
 
 		if (slot->npages > 0 && (slot->group == group || !is_published(page)))
-			remove_item(page);
+			remove_run(page);
 		page = next;
 	}
+}
+
+static void
+link_item(uint32 *link, CacheItem *item)
+{
+	*link = (uint32) (((char *) item - pages) / ITEM_UNIT);
+	item->published = true;
+	control->usage.items++;
+	if (!is_published(run_of(item)))
+		pg_atomic_write_u64(&control->slots[run_of(item)].serial, ++control->last_serial);
 }
 
 void *
 statsx_shared_publish(StatsxScope scope, uint64 key, void *data)
 {
-	uint32 page = (uint32) fpm_pointer_to_page(pages, data);
-	CacheItem *item = item_at(page);
+	CacheItem *item = (CacheItem *) ((char *) data - offsetof(CacheItem, data));
 	uint32 *link;
+	uint32 group;
 
 	item->key = item_key(scope, key);
-	item->next = NO_ITEM;
 	make_room_for_ref(scope.pins);
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	link = find_link(&item->key);
-	if (*link != NO_ITEM && control->slots[*link].group != scope.pins->group)
+	group = *link != NO_ITEM ? control->slots[run_of(linked_item(*link))].group : 0;
+	if (group != 0 && group != scope.pins->group)
 	{
-		retire_group(control->slots[*link].group);
+		retire_group(group);
 		link = find_link(&item->key);
 	}
-	if (*link != NO_ITEM)
-		free_item(page);
-	else
-	{
-		*link = page;
-		control->slots[page].group = scope.pins->group;
-		pg_atomic_write_u64(&control->slots[page].serial, ++control->last_serial);
-	}
-	data = use_item(scope.pins, *link);
+	if (*link == NO_ITEM)
+		link_item(link, item);
+	else if (item->size > FPM_PAGE_SIZE)
+		free_run(run_of(item));
+	data = use_item(scope.pins, linked_item(*link));
 	LWLockRelease(lock);
 	return data;
 }

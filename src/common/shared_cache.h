@@ -24,7 +24,7 @@ typedef struct StatsxPins
 	uint64 checked;
 	int count;
 	int capacity;
-	struct ItemRef *refs;
+	struct RunRef *refs;
 } StatsxPins;
 
 /* Keys are unique within a scope, whose id must be a hash of all that its items depend on. */

@@ -54,7 +54,7 @@ SELECT format('SELECT expect(estimate(%L) = 10, %1$L)', 'SELECT FROM many.t' || 
 FROM generate_series(1, 10000) AS i \gexec
 SELECT expect(sum(total_bytes) < 1.5 * pg_size_bytes(current_setting('statsx.cache_size')), 'the cache is bounded')
 FROM pg_backend_memory_contexts WHERE name ILIKE 'statsx%';
-SELECT expect(evictions > 0 AND used_bytes <= size_bytes, 'so is the shared one') FROM statsx.shared_cache;
+SELECT expect(items > 10000 AND used_bytes <= size_bytes, 'so is the shared one') FROM statsx.shared_cache;
 SELECT expect(count(*) = 10000, 'every table is listed') FROM statsx.stats_meta WHERE schemaname = 'many';
 SELECT statsx.report();
 SELECT statsx.advise();
