@@ -96,10 +96,14 @@ is(sample($writer, 8), '300|t', 'many such rows get a sample of their own');
 is(sample($reader, 8), '1|f', 'which is not shared');
 $writer->('COMMIT AND CHAIN');
 is(sample($reader, 8), '300|t', 'once they are committed, the shared sample is replaced');
-$items = usage('items');
-$writer->('INSERT INTO hot SELECT 8 FROM generate_series(1, 200); COMMIT AND CHAIN');
-is(sample($writer, 8), '500|t', 'and so it is after a bulk write of the backend\'s own');
-cmp_ok(usage('items'), '<=', $items, 'which frees the sample before the last, with its columns');
+my @used;
+for my $tenant (9 .. 13)
+{
+	$writer->("UPDATE hot SET tenant = $tenant WHERE tenant > 7; COMMIT AND CHAIN");
+	is(sample($writer, $tenant), '300|t', 'and so it is after a bulk write of the backend\'s own');
+	push @used, usage('used_bytes');
+}
+is($used[-1], $used[1], 'which frees the earlier samples, with their columns');
 $_->() for $writer, $reader;
 
 query($node, 'VACUUM t0');
@@ -138,10 +142,14 @@ $psql = start_blocked_planning(\$blocked_plan);
 wait_until($node, "SELECT count(*) = 1 $waiting");
 query($node, "SELECT pg_terminate_backend(pid, 60000) $waiting");
 $psql->finish;
+
+# Idle sessions take its place among the backends, for one that planned would clear its pins.
+my @idle = map { session($node) } 1 .. 3;
+$_->('SELECT 1') for @idle;
 query($node, 'SELECT count(estimate(joined(6))) FROM generate_series(1, 9)');
 $misses = usage('misses');
 query($node, 'SELECT estimate(joined(6))');
 is(usage('misses'), $misses, 'a backend that is killed leaves nothing pinned');
-$gatekeeper->();
+$_->() for $gatekeeper, @idle;
 
 done_testing();

@@ -11,6 +11,7 @@ speed_up() {
 }
 
 # planning_cost LABEL QUERY TARGET: in new backends, which have loaded the version before.
+# The first of them takes the sample, and the others find it in the shared cache.
 planning_cost() {
 	local label=$1 explain="EXPLAIN $2" first=() later=()
 	local off='SET statsx.enable_extrapolation = off; SET statsx.enable_dynamic_sampling = off'
@@ -21,7 +22,8 @@ planning_cost() {
 		later+=("$(calc "${MS[later]} - ${MS[plain]}")")
 	done
 	report "$label: planning without samples" "${MS[plain]}" ms
-	report "$label: the first plan adds" "$(median "${first[@]}")" ms "${3:-}"
+	report "$label: the first plan adds" "${first[0]}" ms "${3:-}"
+	report "$label: another backend's first plan adds" "$(median "${first[@]:1}")" ms
 	report "$label: later plans add" "$(median "${later[@]}")" ms
 }
 
@@ -101,5 +103,5 @@ pgbench_servers load_busy_tables
 sql -o /dev/null -c "SELECT statsx.analyze_full(relid) FROM pg_stat_user_tables
 	WHERE relname ~ '^(pgbench|ticket)'"
 pgbench_compare "read-write pgbench" ">= 97"
-PAIRS=${PAIRS:-3} DURATION=${DURATION:-8} pgbench_compare "50 connections on one changing table" "" \
+PAIRS=${PAIRS:-3} DURATION=${DURATION:-8} pgbench_compare "50 connections on one changing table" ">= 95" \
 	--client=50 --file="$SANDBOX/busy.sql"
