@@ -51,6 +51,26 @@ EXPLAIN SELECT * FROM label WHERE tags @> failing();
 SELECT current_setting('random_page_cost') AS random, current_setting('seq_page_cost') AS seq,
        current_setting('effective_cache_size') AS cache;
 
+-- So they are if that function has a setting of its own, or changes one for the transaction.
+ALTER FUNCTION failing SET seq_page_cost = 2;
+DO $$
+BEGIN
+    PERFORM cost('SELECT * FROM label WHERE tags @> failing()');
+EXCEPTION WHEN raise_exception THEN
+    NULL;
+END $$;
+SHOW seq_page_cost;
+CREATE FUNCTION setting_locally() RETURNS int[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF current_setting('random_page_cost') <> '4' THEN
+        PERFORM set_config('random_page_cost', '3', true);
+    END IF;
+    RETURN '{1}';
+END $$;
+SELECT cost('SELECT * FROM label WHERE tags @> setting_locally()') > 0 AS planned,
+       current_setting('random_page_cost') AS random;
+SHOW random_page_cost;
+
 -- A cost that was lowered further stays, and so does one that was raised.
 \set scan 'SELECT * FROM box'
 BEGIN;

@@ -17,7 +17,7 @@
 #include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "utils/acl.h"
-#include "utils/guc.h"
+#include "utils/guc_tables.h"
 #include "utils/rel.h"
 
 /* all_rows_selectable() came with the minor releases of August 2025. */
@@ -108,6 +108,20 @@
 #define statsx_insert_index_tuples(result, slot, estate, heap_only) \
 	((heap_only) ? NIL : ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL))
 #endif
+
+/* Before 16, guc.c keeps its search by name to itself. */
+static inline struct config_generic *
+statsx_find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+	return find_option(name, false, false, ERROR);
+#else
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+		if (strcmp(get_guc_variables()[i]->name, name) == 0)
+			return get_guc_variables()[i];
+	elog(ERROR, "unrecognized configuration parameter \"%s\"", name);
+#endif
+}
 
 /* 16 moved query jumbling, and dropped its second argument. */
 #if PG_VERSION_NUM >= 160000

@@ -16,6 +16,7 @@
 #include "hooks.h"
 #include "observe/execution.h"
 #include "planner/approximate.h"
+#include "planner/override.h"
 #include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "queue/work_item.h"
@@ -49,6 +50,7 @@ _PG_init(void)
 	statsx_pins_init();
 	statsx_pending_init();
 	statsx_approximate_init();
+	statsx_override_init();
 	statsx_activity_init();
 	statsx_observe_init();
 	statsx_erasure_init();

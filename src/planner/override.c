@@ -5,12 +5,17 @@
  * Core's cost functions read global variables, and have no hook.  These are
  * assigned directly: going through guc.c would take longer than building the
  * paths that they are meant for.
+ *
+ * A function that the planner calls may set one of them.  guc.c would then save
+ * our value as the session's, and put it back after the planning has ended.  So
+ * each has a check hook, which runs before that and ends the override.
  */
 #include "postgres.h"
 
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
+#include "compat.h"
 #include "planner/override.h"
 
 static bool overridden;
@@ -64,4 +69,53 @@ statsx_suspend_override(StatsxPlannerSettings *settings)
 	*settings = settings_in_force();
 	statsx_restore_settings();
 	return true;
+}
+
+static bool
+check_real(double *value, void **extra, GucSource source)
+{
+	statsx_restore_settings();
+	return true;
+}
+
+static bool
+check_int(int *value, void **extra, GucSource source)
+{
+	statsx_restore_settings();
+	return true;
+}
+
+static bool
+check_bool(bool *value, void **extra, GucSource source)
+{
+	statsx_restore_settings();
+	return true;
+}
+
+/* Core has no check hook for any of these.  One that another extension has set stays. */
+static void
+watch_setting(const char *name)
+{
+	struct config_generic *setting = statsx_find_setting(name);
+	struct config_real *real = (struct config_real *) setting;
+	struct config_int *integer = (struct config_int *) setting;
+	struct config_bool *boolean = (struct config_bool *) setting;
+
+	if (setting->vartype == PGC_REAL && real->check_hook == NULL)
+		real->check_hook = check_real;
+	else if (setting->vartype == PGC_INT && integer->check_hook == NULL)
+		integer->check_hook = check_int;
+	else if (setting->vartype == PGC_BOOL && boolean->check_hook == NULL)
+		boolean->check_hook = check_bool;
+}
+
+void
+statsx_override_init(void)
+{
+	watch_setting("seq_page_cost");
+	watch_setting("random_page_cost");
+	watch_setting("effective_cache_size");
+	watch_setting("enable_hashjoin");
+	watch_setting("enable_mergejoin");
+	watch_setting("enable_memoize");
 }

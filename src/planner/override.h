@@ -15,6 +15,8 @@ typedef struct StatsxPlannerSettings
 	bool enable_memoize;
 } StatsxPlannerSettings;
 
+extern void statsx_override_init(void);
+
 /* The session's own, whatever is in force. */
 extern StatsxPlannerSettings statsx_session_settings(void);
 

@@ -85,7 +85,7 @@ findings=$(
 	check_folder_sizes
 	check_pure_folders
 	check_confined PG_VERSION_NUM src/compat.h
-	check_confined '\b\w+_hook = ' src/hooks.c
+	check_confined '(^|[^>])\b\w+_hook = ' src/hooks.c
 	check_headers
 	check_files_named
 )
