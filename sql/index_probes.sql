@@ -56,6 +56,7 @@ SELECT verdict('SELECT FROM parcel WHERE ' || filter), filter FROM unnest(ARRAY[
     $$depot_id = ANY (ARRAY(SELECT id FROM depot WHERE id BETWEEN 2 AND 4))$$,
     $$route = ANY (ARRAY(SELECT id FROM depot WHERE id <= 200))$$,
     $$route = ANY (ARRAY(SELECT DISTINCT id % 1000 FROM depot WHERE id <= 200 AND note <> ''))$$,
+    $$now() > '2000-01-01' AND depot_id = (SELECT id FROM depot WHERE name = 'depot 1')$$,
     $$by_air AND sender_id < (SELECT id FROM depot WHERE name = 'depot 2000') AND id > (SELECT id FROM depot WHERE name = 'depot 5')$$]) AS filter;
 
 -- The probe sees what the statement will, and a cached plan keeps no value.
@@ -96,6 +97,13 @@ SET statsx.enable_dynamic_sampling = off;
 SELECT q_error(:'chain') > 3 AS samples_miss_it, scans('sender_pkey', :'chain') > 50 AS follows_keys;
 RESET statsx.enable_dynamic_sampling;
 SELECT scans('sender_pkey', :'chain') > 50 AS follows_keys, scans('sender_pkey', :'chain' || ' LIMIT 1') > 50 AS under_limit;
+
+-- An index that lists a column twice does not serve two keys.
+CREATE TABLE part AS SELECT i AS id, i / 500 AS parent, 1 AS kit FROM generate_series(1, 20000) i;
+CREATE INDEX ON part (parent, parent);
+SELECT FROM statsx.analyze_full('part');
+SELECT scans('part_parent_parent1_idx', $$WITH RECURSIVE w (id, kit) AS (VALUES (900, 1) UNION ALL
+    SELECT p.id, p.kit FROM part p JOIN w ON p.parent = w.id AND p.kit = w.kit) TABLE w$$);
 
 -- Lookups and small indexed queries never probe.
 SELECT scans('depot_name_key', $$SELECT FROM parcel WHERE depot_id = (SELECT id FROM depot WHERE name = 'depot 1')$$) AS large,

@@ -296,7 +296,7 @@ read_table(Probing *probing)
 static bool
 find_bounds(const Probing *probing, IndexOptInfo *index, List *clauses, List **bounds)
 {
-	int keys_missing = list_length(probing->key_clauses);
+	List *keys_missing = list_copy(probing->key_clauses);
 	ListCell *cell;
 
 	if (index->relam != BTREE_AM_OID || index->hypothetical ||
@@ -309,9 +309,14 @@ find_bounds(const Probing *probing, IndexOptInfo *index, List *clauses, List **b
 
 		if (!IsA(bound->operand, Const))
 			return false;
-		keys_missing -= list_member_ptr(probing->key_clauses, bound->clause);
+
+		/* An index may list a column twice, but a key's value goes into one scan key. */
+		if (list_member_ptr(probing->key_clauses, bound->clause) &&
+			!list_member_ptr(keys_missing, bound->clause))
+			return false;
+		keys_missing = list_delete_ptr(keys_missing, bound->clause);
 	}
-	return keys_missing == 0;
+	return keys_missing == NIL;
 }
 
 /* Core's estimates must not be asked about the stand-ins for the keys, which have no value. */

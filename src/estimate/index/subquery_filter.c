@@ -14,7 +14,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/restrictinfo.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
@@ -206,6 +205,18 @@ selectivity_by_length(PlannerInfo *root, const Filter *filter)
 	return 1 - pow(1 - core_selectivity(root, filter), length / DEFAULT_ELEMENTS);
 }
 
+/* get_actual_clauses() must not be given a one-time filter. */
+static List *
+all_clauses(const RelOptInfo *rel)
+{
+	List *clauses = NIL;
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+		clauses = lappend(clauses, lfirst_node(RestrictInfo, cell)->clause);
+	return clauses;
+}
+
 static void
 apply_filter(PlannerInfo *root, const Filter *filter, List **clauses)
 {
@@ -216,7 +227,7 @@ apply_filter(PlannerInfo *root, const Filter *filter, List **clauses)
 		rel->rows = clamp_row_est(
 			rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
 	if (*clauses == NIL)
-		*clauses = get_actual_clauses(rel->baserestrictinfo);
+		*clauses = all_clauses(rel);
 	if (filter->known != NULL)
 		lfirst(list_nth_cell(*clauses, filter->position)) = filter->known;
 }
