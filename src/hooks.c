@@ -55,6 +55,7 @@
 #include "planner/paths/group_rows.h"
 #include "planner/paths/guessed_loop.h"
 #include "planner/paths/join_rows.h"
+#include "planner/paths/resized_children.h"
 #include "planner/paths/scan_rows.h"
 #include "planner/paths/served_count.h"
 #include "planner/planner.h"
@@ -175,6 +176,7 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 	if (statsx_planning != NULL)
 	{
 		statsx_correct_scan_rows(root, rel);
+		statsx_note_child_filter(root, rel);
 		statsx_cost_early_scan_stops(root, rel);
 		statsx_restore_settings();
 		statsx_add_pruned_paths(root, rel);
@@ -186,7 +188,10 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 		next.rel_pathlist(root, rel, varno, rte);
 	statsx_note_scan(rel);
 	if (statsx_planning != NULL)
+	{
+		statsx_correct_resized_children(root, rel);
 		statsx_queue_if_unhealthy(rel, rte);
+	}
 }
 
 static RelOptInfo *

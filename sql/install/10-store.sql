@@ -35,6 +35,8 @@ SELECT * FROM statsx.present_rows('stored_version') AS (
     baseline_updated bigint,
     baseline_deleted bigint,
     baseline_epoch timestamptz,
+    baseline_side_table oid,
+    baseline_side_state bigint,
     checked_at timestamptz,
     running xid[],
     terms bigint[],

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -15,11 +16,13 @@
 #include "collect/compute/slots.h"
 #include "collect/parent.h"
 #include "collect/partition/subtotal.h"
+#include "collect/scan/row_location.h"
 #include "collect/table.h"
 #include "common/columns.h"
 #include "common/family.h"
 #include "compat.h"
 #include "datum/sample.h"
+#include "queue/task_intake.h"
 #include "sketch/hash.h"
 #include "store/format/origin.h"
 #include "store/store.h"
@@ -42,6 +45,32 @@ typedef struct TreeState
 	uint64 identity; /* of exactly these versions */
 } TreeState;
 
+/*
+ * An empty heap looks healthy, so no periodic check would find a table whose rows
+ * are all in a side table.  It is proposed from here.
+ */
+static double
+pages_elsewhere(Oid relid)
+{
+	Relation rel = try_table_open(relid, NoLock);
+	StatsxRowLocation location;
+	Oid side_table;
+
+	if (rel == NULL)
+		return 0;
+	location = statsx_locate_rows(rel, false, &side_table);
+	table_close(rel, NoLock);
+	if (location == STATSX_IN_SIDE_TABLE)
+	{
+		StatsxTask task = statsx_task_make(STATSX_POLICY, STATSX_BY_HEALTH, relid);
+
+		task.assume_stale = true;
+		statsx_task_propose(&task);
+		return statsx_counters_try_read(side_table).pages;
+	}
+	return location == STATSX_IN_OWN_STORAGE ? 0 : -1;
+}
+
 static BlockNumber
 current_pages(Oid relid)
 {
@@ -50,6 +79,8 @@ current_pages(Oid relid)
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return UNKNOWN_PAGES;
 	pages = statsx_table_pages(relid);
+	if (pages == 0)
+		pages = pages_elsewhere(relid);
 	UnlockRelationOid(relid, AccessShareLock);
 	return pages < 0 ? UNKNOWN_PAGES : (BlockNumber) pages;
 }

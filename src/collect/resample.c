@@ -67,7 +67,7 @@ store_sample(const StatsxHeader *header, const StatsxRelationState *relstate, co
 
 /* In random order, and no more than the version has rows. */
 static List *
-rows_for(const StatsxHeader *header, const StatsxScanned *scanned, Relation rel)
+rows_for(const StatsxHeader *header, const StatsxScanned *scanned, bool from_heap)
 {
 	FullTransactionId next_xid = ReadNextFullTransactionId();
 	List *all = NIL;
@@ -76,7 +76,7 @@ rows_for(const StatsxHeader *header, const StatsxScanned *scanned, Relation rel)
 	for (int i = 0; i < scanned->nsampled; i++)
 	{
 		all = lappend(all, &scanned->sampled[i]);
-		if (statsx_has_heap_pages(rel) && !statsx_row_is_newer(header, llast(all), next_xid))
+		if (from_heap && !statsx_row_is_newer(header, llast(all), next_xid))
 			rows = lappend(rows, llast(all));
 	}
 	if (list_length(rows) < LEAST_SURVIVING_SHARE * list_length(all))
@@ -150,7 +150,7 @@ renew_own(StatsxRelationState *relstate)
 	foreach(cell, due_versions(relstate->relid, false))
 	{
 		const StatsxHeader *header = lfirst(cell);
-		const List *rows = rows_for(header, &scanned, relstate->rel);
+		const List *rows = rows_for(header, &scanned, statsx_rows_are_in_heap(relstate));
 
 		store_sample(header, relstate, code_rows(relstate->rel, relstate->spec, rows),
 					 blocks_of(rows), 0);
@@ -184,7 +184,7 @@ statsx_resample(const StatsxRequest *request)
 
 	if (!statsx_relation_state_begin(&relstate, &collection, relid, false))
 		return collection.outcome;
-	if (due_versions(relid, false) != NIL)
+	if (due_versions(relid, false) != NIL && statsx_relation_state_locate(&relstate))
 		renew_own(&relstate);
 	foreach(cell, due_versions(relid, true))
 		renew_merged(&relstate, lfirst(cell));

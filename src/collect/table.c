@@ -80,7 +80,7 @@ copy_scan_state(StatsxHeader *header, void *arg)
 static bool
 is_significant(const StatsxRequest *request, const StatsxHeader *newest, StatsxVersion *fresh)
 {
-	return request->is_significant == NULL || newest == NULL ||
+	return request->is_significant == NULL ||
 		   request->is_significant(statsx_version_open(newest), fresh);
 }
 
@@ -108,7 +108,7 @@ statsx_save_version(const StatsxRelationState *relstate, StatsxVersion *version,
 		statsx_version_put_origins(version, statsx_current_origins(header->relid, false));
 	if (newest != NULL && !has_same_origins(newest, version))
 		base = NULL;
-	else if (!is_significant(relstate->request, newest, version))
+	else if (newest != NULL && !is_significant(relstate->request, newest, version))
 	{
 		/* Sessions scale the row count by the header's pages, so must hear of a change in those. */
 		statsx_store_update(newest, copy_scan_state, header,
@@ -295,6 +295,54 @@ resolve_request(StatsxRelationState *relstate, const StatsxQuota *quota)
 	return true;
 }
 
+static void
+follow_move(StatsxHeader *header, void *arg)
+{
+	const StatsxHeader *now = arg;
+
+	header->baseline = now->baseline;
+	header->checked_at = now->checked_at;
+}
+
+/*
+ * Compressing a table moves its rows to a side table, and changes none.  A write
+ * that goes straight to the side table is not counted, but shows in the row count.
+ */
+static bool
+keep_version_if_moved(const StatsxRelationState *relstate)
+{
+	const StatsxHeader *known = relstate->known;
+	StatsxHeader now = relstate->header;
+	StatsxChanges changes;
+
+	if (known == NULL || !known->complete || OidIsValid(known->baseline.side_table) ||
+		!OidIsValid(now.baseline.side_table) || known->method == STATSX_IMPORT ||
+		known->spec != statsx_spec_hash(relstate->rel, relstate->spec))
+		return false;
+	changes = statsx_changes_between(&known->baseline, &now.baseline);
+	return pgstat_track_counts && !changes.lost &&
+		   changes.inserted + changes.updated + changes.deleted == 0 &&
+		   (double) statsx_count_rows(relstate->rel) == known->rows &&
+		   statsx_store_update(known, follow_move, &now, true);
+}
+
+static void
+collect_unless_current(StatsxRelationState *relstate)
+{
+	StatsxCollection *collection = relstate->collection;
+	bool current = collection->skips_unchanged &&
+				   is_current(relstate->rel, relstate->known, relstate->spec) &&
+				   (relstate->known->complete || collection->request->params.sample_large);
+
+	if (!current && !statsx_relation_state_locate(relstate))
+		return;
+	if (current || ((collection->skips_unchanged || collection->request->automatic) &&
+					keep_version_if_moved(relstate)))
+		list_in_outcome(collection, &collection->outcome.skipped, relstate->relid);
+	else
+		collect_rows(relstate);
+}
+
 void
 statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota *quota)
 {
@@ -303,14 +351,7 @@ statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota 
 	if (!statsx_relation_state_begin(&relstate, collection, relid, false))
 		return;
 	if (statsx_may_replace(&relstate) && resolve_request(&relstate, quota))
-	{
-		if (collection->skips_unchanged &&
-			is_current(relstate.rel, relstate.known, relstate.spec) &&
-			(relstate.known->complete || collection->request->params.sample_large))
-			list_in_outcome(collection, &collection->outcome.skipped, relid);
-		else
-			collect_rows(&relstate);
-	}
+		collect_unless_current(&relstate);
 	statsx_relation_state_end(&relstate);
 }
 

@@ -16,6 +16,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_namespace.h"
+#include "common/hashfn.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
@@ -157,16 +158,35 @@ statsx_counters_try_read(Oid relid)
 	return counters;
 }
 
+/* A row there may stand for any number of the table's own, so there is nothing to count. */
+static int64
+side_state(Oid side_table)
+{
+	const StatsxCounters side = statsx_counters_by_catalog(side_table);
+
+	return (int64) hash_combine64(side.filenode, side.inserted + side.updated + side.deleted);
+}
+
+void
+statsx_counters_add_side_table(StatsxCounters *counters, Oid side_table)
+{
+	counters->side_table = side_table;
+	counters->side_state = OidIsValid(side_table) ? side_state(side_table) : 0;
+}
+
 StatsxChanges
 statsx_changes_between(const StatsxCounters *then, const StatsxCounters *now)
 {
 	bool fell = now->inserted < then->inserted || now->updated < then->updated ||
 				now->deleted < then->deleted;
 	const StatsxCounters from = fell ? (StatsxCounters){0} : *then;
+	bool lost = fell || now->epoch != then->epoch;
+	bool side_written =
+		OidIsValid(then->side_table) && !lost && side_state(then->side_table) != then->side_state;
 
 	return (StatsxChanges){
-		.rewritten = now->filenode != then->filenode,
-		.lost = fell || now->epoch != then->epoch,
+		.rewritten = now->filenode != then->filenode || side_written,
+		.lost = lost,
 		.inserted = now->inserted - from.inserted,
 		.updated = now->updated - from.updated,
 		.deleted = now->deleted - from.deleted,

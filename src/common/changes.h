@@ -19,11 +19,15 @@ typedef struct StatsxCounters
 	int64 updated;
 	int64 deleted;
 	TimestampTz epoch; /* when all the database's counters were last reset or lost in a crash */
+
+	/* Where an extension keeps rows of this table (see collect/scan/row_location.h), or InvalidOid. */
+	Oid side_table;
+	int64 side_state; /* differs after any write to that table */
 } StatsxCounters;
 
 typedef struct StatsxChanges
 {
-	bool rewritten; /* truncated, rewritten or refreshed */
+	bool rewritten; /* truncated, rewritten or refreshed; or its side table was written */
 	bool lost;		/* the counters started afresh, so the figures below are lower bounds */
 	int64 inserted;
 	int64 updated;
@@ -46,6 +50,9 @@ extern StatsxCounters statsx_counters_by_catalog(Oid relid);
 
 /* From the table itself if it can be locked at once, else by the catalog. */
 extern StatsxCounters statsx_counters_try_read(Oid relid);
+
+/* Adds a side table to a reading.  The functions above leave it out. */
+extern void statsx_counters_add_side_table(StatsxCounters *counters, Oid side_table);
 
 /* No counter of this database has been reset since then. */
 extern TimestampTz statsx_counters_last_reset(void);

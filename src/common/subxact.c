@@ -95,8 +95,8 @@ statsx_subxact_rethrow(ErrorData *error)
 	ThrowErrorData(error);
 }
 
-static bool
-is_interruption(int sqlstate)
+bool
+statsx_is_interruption(int sqlstate)
 {
 	int category = ERRCODE_TO_CATEGORY(sqlstate);
 
@@ -109,7 +109,7 @@ statsx_subxact_try(StatsxWork work, void *arg)
 {
 	ErrorData *error = statsx_subxact_run(work, arg, STATSX_SUBXACT_COMMIT);
 
-	if (error != NULL && is_interruption(error->sqlerrcode))
+	if (error != NULL && statsx_is_interruption(error->sqlerrcode))
 		statsx_subxact_rethrow(error);
 	return error;
 }

@@ -16,7 +16,10 @@ typedef void (*StatsxWork)(void *arg);
  */
 extern ErrorData *statsx_subxact_try(StatsxWork work, void *arg);
 
-/* The same, but the work also fails where it would have to wait for a lock. */
+/* Is it the SQLSTATE of one of those? */
+extern bool statsx_is_interruption(int sqlstate);
+
+/* As statsx_subxact_try(), but the work also fails where it would have to wait for a lock. */
 extern ErrorData *statsx_subxact_try_nowait(StatsxWork work, void *arg);
 
 /* Raises such an error as the statement's own, under the session's settings. */

@@ -360,7 +360,8 @@ statsx_sample_put_blocks(StatsxVersion *version, Relation rel, const BlockNumber
 	StatsxSampleBlocks *part;
 	StatsxSampleColumn *column;
 
-	if (nrows == 0 || rel->rd_tableam != GetHeapamTableAmRoutine())
+	if (nrows == 0 || rel->rd_tableam != GetHeapamTableAmRoutine() ||
+		OidIsValid(version->header.baseline.side_table))
 		return;
 	for (int row = 0; row < nrows; row++)
 		width = Max(width, blocks[row] / BLOCK_SLICES + 1);

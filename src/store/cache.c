@@ -176,6 +176,7 @@ fill(StatsxCachedTable *table)
 			list_length(table->headers) < VERSIONS_IN_FORCE)
 			table->headers = lappend(table->headers, statsx_header_copy(lfirst(cell)));
 	MemoryContextSwitchTo(caller);
+	table->of_extension = table->headers == NIL && statsx_is_extension_table(table->relid);
 }
 
 static StatsxScope

@@ -17,7 +17,8 @@ typedef struct StatsxCachedTable
 {
 	Oid relid;
 	bool inherited;
-	bool readable; /* false if the store was locked, so that nothing is known */
+	bool readable;	   /* false if the store was locked, so that nothing is known */
+	bool of_extension; /* see statsx_is_extension_table(); set only if it has no version */
 	StatsxTableConfig config;
 	List *headers;		   /* the two newest live ones at most */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */

@@ -25,6 +25,8 @@ write_stamp(StringInfo out, const void *object)
 	statsx_write_int(out, stamp->counters.updated);
 	statsx_write_int(out, stamp->counters.deleted);
 	statsx_write_int(out, stamp->counters.epoch);
+	statsx_write_int(out, stamp->counters.side_table);
+	statsx_write_int(out, stamp->counters.side_state);
 	statsx_write_int(out, (int64) stamp->sources);
 	statsx_write_int(out, stamp->due_since);
 }
@@ -41,6 +43,8 @@ read_stamp(StatsxReader *in)
 	stamp->counters.updated = statsx_read_int(in, 0, PG_INT64_MAX);
 	stamp->counters.deleted = statsx_read_int(in, 0, PG_INT64_MAX);
 	stamp->counters.epoch = statsx_read_int(in, 0, END_TIMESTAMP);
+	stamp->counters.side_table = (Oid) statsx_read_int(in, 0, OID_MAX);
+	stamp->counters.side_state = statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
 	stamp->sources = (uint64) statsx_read_int(in, PG_INT64_MIN, PG_INT64_MAX);
 	stamp->due_since = statsx_read_int(in, 0, END_TIMESTAMP);
 	stamp->stored = true;

@@ -2,7 +2,8 @@
 #
 # Random queries over random schemas return the same rows, and the same errors, with statsx on
 # and off.  STATSX_SEED picks another series, STATSX_SCHEMAS a longer one, and STATSX_SCALE larger
-# tables.  Those that got ten times slower are listed, but fail no test.
+# tables.  Those that got ten times slower are listed, but fail no test.  With STATSX_TABLES=hypertable,
+# TimescaleDB divides the tables that would be partitioned, and compresses some chunks.
 use strict;
 use warnings;
 
@@ -12,6 +13,7 @@ use Test::More;
 my $SEED = $ENV{STATSX_SEED} // 1;
 my $SCHEMAS = $ENV{STATSX_SCHEMAS} // 4;
 my $SCALE = $ENV{STATSX_SCALE} // 1;
+my $KIND = $ENV{STATSX_TABLES} // 'partitioned';
 my $TIMEOUT_MS = 2000;
 my $NOTICEABLE_MS = 50;
 my $TABLES = 5;
@@ -53,7 +55,10 @@ sub partitions
 {
 	my ($table) = @_;
 	my $count = pick(2, 3, 6);
-	return join '', map {
+
+	return "; SELECT create_hypertable('$table', 'id', chunk_time_interval => 300 * $SCALE / $count);"
+	  if $KIND eq 'hypertable';
+	return ' PARTITION BY HASH (a);' . join '', map {
 		"CREATE TABLE ${table}_$_ PARTITION OF $table FOR VALUES WITH (MODULUS $count, REMAINDER $_);"
 	} 0 .. $count - 1;
 }
@@ -61,13 +66,13 @@ sub partitions
 # What the role "app" may see of the table, and a barrier view of it for everyone.
 sub policy_sql
 {
-	my ($table) = @_;
+	my ($table, $compressed) = @_;
 	my $tenant = "current_setting('app.tenant')::int";
 	my @rules = ("a = $tenant", "b < 10 * $tenant", 'c % 5 = tenant() % 5', "f OR a = (SELECT $tenant)");
 	my $sql = "CREATE VIEW ${table}_barrier WITH (security_barrier) AS SELECT * FROM $table WHERE " . pick(@rules) . ';';
 
 	$sql .= "GRANT SELECT ON $table, ${table}_barrier TO app;";
-	return $sql if chance(0.3);
+	return $sql if chance(0.3) || $compressed;
 	return "$sql ALTER TABLE $table ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON $table USING (" . pick(@rules) . ');';
 }
 
@@ -76,24 +81,27 @@ sub table_sql
 	my ($table) = @_;
 	my $rows = pick(0, 40, 300, 300, 900) * $SCALE;
 	my $partitioned = chance(0.4);
+	my $compressed = $partitioned && $KIND eq 'hypertable' && chance(0.7);
 	my $keys = join ', ', map { "$_ " . pick($SCALE > 20 ? 'int4' : 'int2', qw(int4 int4 int8)) } @KEYS;
 	my $values = join ', ', map { key_values() } @KEYS;
 	my $insert = "INSERT INTO $table SELECT i, $values, 'v' || " . key_values()
 	  . ', i % 3 = 0, jsonb_build_object(\'k\', i % 7) FROM generate_series';
 	my $sql = "CREATE TABLE $table (id int, $keys, t text, f boolean, j jsonb)";
 
-	$sql .= $partitioned ? ' PARTITION BY HASH (a);' . partitions($table) : ';';
+	$sql .= $partitioned ? partitions($table) : ';';
 	$sql .= "$insert(1, $rows) i;";
 	$sql .= 'CREATE ' . ($partitioned ? '' : 'UNIQUE') . " INDEX ON $table (id);" if chance(0.7);
 	$sql .= "CREATE INDEX ON $table " . pick('(a)', '(b, c)', '(a, b)', '(t)', '(c) WHERE f', '((a + b))') . ';'
 	  for 1 .. 2;
+	$sql .= "ALTER TABLE $table SET (timescaledb.compress, timescaledb.compress_segmentby = 'f');"
+	  . "SELECT compress_chunk(c) FROM show_chunks('$table', older_than => 600 * $SCALE) c;" if $compressed;
 	$sql .= "ANALYZE $table;" if chance(0.8);
 	$sql .= 'SET statsx.stored_sample_rows = ' . pick(0, 20, 200, 30000, 30000) . ';';
 	$sql .= "SELECT statsx.analyze_full('$table');" if chance(0.9);
 	$sql .= "SELECT statsx.analyze_group('$table', '{a, b}');" if chance(0.3);
 	$sql .= "$insert(1000 * $SCALE, 1200 * $SCALE) i;" if chance(0.25);
 	$sql .= "DELETE FROM $table WHERE id % 3 = 1;" if chance(0.15);
-	return $sql . policy_sql($table) . "\n";
+	return $sql . policy_sql($table, $compressed) . "\n";
 }
 
 sub filter
@@ -226,7 +234,13 @@ sub random_case
 	return [ $query, pick(@PLANNER_SETTINGS) . $costs . pick('', '', 'SET LOCAL ROLE app;') ];
 }
 
-my $node = start_node('main', conf => "jit = off\n");
+my %SETUP = (
+	partitioned => [ '', '' ],
+	hypertable => [ "shared_preload_libraries = 'timescaledb, statsx'\ntimescaledb.telemetry_level = off\n",
+		'CREATE EXTENSION timescaledb' ]);
+my ($conf, $setup) = @{ $SETUP{$KIND} // BAIL_OUT("STATSX_TABLES must be one of: @{[ sort keys %SETUP ]}") };
+my $node = start_node('main', conf => "jit = off\n$conf");
+query($node, $setup);
 query(
 	$node, <<'SQL');
 CREATE ROLE app;

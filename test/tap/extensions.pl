@@ -50,6 +50,10 @@ sub late_expansion
 			4000,
 			"$name: other tables keep theirs");
 	}
+	my $correlated = q{'SELECT 1 FROM site t, measure m WHERE t.id = 1 AND m.kind < 10 AND m.sensor % 50 < 10'};
+
+	cmp_ok(with($settings, "stock_q_error($correlated)"), '>', 1.5, "$name: stock misses a filter on late children");
+	cmp_ok(with($settings, "q_error($correlated)"), '<', 1.2, "$name: statsx does not");
 	cmp_ok(with($settings, "q_error('SELECT 1 FROM measure GROUP BY kind')"),
 		'<', 1.5, "$name: groups are not counted in the parent's own rows");
 	return;

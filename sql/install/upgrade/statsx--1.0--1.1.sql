@@ -26,7 +26,7 @@ BEGIN
                    canary_until, coalesce(trial.length, 0), coalesce(trial.remaining, 0),
                    first_canary, complete, sample_rows, baseline_filenode, baseline_pages,
                    baseline_inserted, baseline_updated, baseline_deleted, baseline_epoch,
-                   checked_at, running, terms, properties, reason
+                   0::oid, 0::bigint, checked_at, running, terms, properties, reason
             FROM statsx.old_stored_version LEFT JOIN LATERAL (
                 SELECT (extract(epoch FROM canary_until - ranked_at) * 1e6)::bigint,
                        (extract(epoch FROM canary_until - now()) * 1e6)::bigint
@@ -71,6 +71,8 @@ SELECT * FROM statsx.present_rows('stored_version') AS (
     baseline_updated bigint,
     baseline_deleted bigint,
     baseline_epoch timestamptz,
+    baseline_side_table oid,
+    baseline_side_state bigint,
     checked_at timestamptz,
     running xid[],
     terms bigint[],

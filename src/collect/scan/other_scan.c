@@ -1,6 +1,6 @@
 /*
  * other_scan.c
- *    Reads foreign tables, and tables of access methods other than heap.
+ *    Reads the tables whose rows are not all in a heap, foreign ones among them.
  *
  * A full scan is a plain query, which every wrapper supports.  A sample of a
  * foreign table comes from the wrapper's own sampler, as in ANALYZE; without
@@ -13,10 +13,10 @@
 #include "executor/spi.h"
 #include "foreign/fdwapi.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "collect/scan/remote.h"
+#include "collect/scan/row_location.h"
 #include "collect/scan/scan.h"
 #include "compat.h"
 
@@ -57,9 +57,7 @@ select_statement(Relation rel, const StatsxSpec *spec)
 		appendStringInfo(&sql, "%s%s", attnum > 1 ? ", " : "",
 						 spec->columns[attnum].sampled ? quote_identifier(name) : "NULL");
 	}
-	appendStringInfo(&sql, " FROM ONLY %s",
-					 quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
-												RelationGetRelationName(rel)));
+	appendStringInfo(&sql, " FROM %s", statsx_own_rows_reference(rel));
 	return sql.data;
 }
 
@@ -139,6 +137,22 @@ ask_wrapper(StatsxRelationState *relstate)
 		return sampler;
 	relstate->header.pages = UNMEASURED_PAGES;
 	return NULL;
+}
+
+int64
+statsx_count_rows(Relation rel)
+{
+	const char *sql =
+		psprintf("SELECT pg_catalog.count(*) FROM %s", statsx_own_rows_reference(rel));
+	bool isnull;
+	int64 rows;
+
+	SPI_connect();
+	if (SPI_execute(sql, true, 1) != SPI_OK_SELECT)
+		elog(ERROR, "could not count the rows of \"%s\"", RelationGetRelationName(rel));
+	rows = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull));
+	SPI_finish();
+	return rows;
 }
 
 StatsxScanned

@@ -20,6 +20,7 @@
 #include "utils/timestamp.h"
 
 #include "collect/scan/relation_state.h"
+#include "collect/scan/row_location.h"
 #include "compat.h"
 #include "store/store.h"
 
@@ -172,6 +173,34 @@ statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *col
 	/* Before the spec is made, so that whoever has changed that has also left a newer version. */
 	relstate->known = statsx_store_newest(relid, inherited);
 	return true;
+}
+
+bool
+statsx_relation_state_locate(StatsxRelationState *relstate)
+{
+	const StatsxRequest *request = relstate->request;
+	const char *name = RelationGetRelationName(relstate->rel);
+	Oid side_table;
+	StatsxRowLocation location = statsx_locate_rows(
+		relstate->rel, !request->background && !request->params.skip_locked, &side_table);
+
+	if (location == STATSX_IN_UNKNOWN_PLACE)
+		ereport(relstate->relid == request->relid ? ERROR : WARNING,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("statsx keeps no statistics for \"%s\"", name),
+				 errdetail(
+					 "Another extension keeps its rows where their changes cannot be followed.")));
+	else if (location == STATSX_LOCATION_BUSY && request->params.skip_locked)
+		statsx_report_busy(relstate->relid);
+	else if (location == STATSX_LOCATION_BUSY)
+		ereport(ERROR, (errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+						errmsg("could not obtain lock on an index of table \"%s\"", name)));
+	else if (location == STATSX_IN_SIDE_TABLE)
+	{
+		statsx_counters_add_side_table(&relstate->header.baseline, side_table);
+		relstate->header.pages += statsx_counters_try_read(side_table).pages;
+	}
+	return location == STATSX_IN_OWN_STORAGE || location == STATSX_IN_SIDE_TABLE;
 }
 
 void

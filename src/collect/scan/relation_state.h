@@ -11,6 +11,7 @@
 
 #include "collect/compute/request.h"
 #include "collect/compute/spec.h"
+#include "collect/scan/pages.h"
 
 /* One call of statsx_collect(), over however many tables. */
 typedef struct StatsxCollection
@@ -57,6 +58,20 @@ typedef struct StatsxRelationState
 extern bool statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *collection,
 										Oid relid, bool inherited);
 extern void statsx_relation_state_end(StatsxRelationState *relstate);
+
+/* Are all rows in its heap?  Valid after statsx_relation_state_locate(). */
+static inline bool
+statsx_rows_are_in_heap(const StatsxRelationState *relstate)
+{
+	return statsx_has_heap_pages(relstate->rel) &&
+		   !OidIsValid(relstate->header.baseline.side_table);
+}
+
+/*
+ * Notes the table's side table in the header, if it has one.  False, after a
+ * warning, if the table is to be skipped; an error if the request is for it alone.
+ */
+extern bool statsx_relation_state_locate(StatsxRelationState *relstate);
 
 /* Reports how much of this table is done, and pays the cost delay. */
 extern void statsx_relation_state_report(StatsxRelationState *relstate, double fraction,

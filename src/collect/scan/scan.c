@@ -29,8 +29,8 @@ is_readable(const StatsxRelationState *relstate, HeapTuple row)
 StatsxScanned
 statsx_scan_relation(StatsxRelationState *relstate)
 {
-	StatsxScanned scanned = statsx_has_heap_pages(relstate->rel) ? statsx_scan_heap(relstate) :
-																   statsx_scan_other(relstate);
+	StatsxScanned scanned = statsx_rows_are_in_heap(relstate) ? statsx_scan_heap(relstate) :
+																statsx_scan_other(relstate);
 	StatsxReservoir *sample = &scanned.pass->sample;
 
 	statsx_relation_state_report(relstate, 1, scanned.pass->rows);

@@ -23,11 +23,14 @@ typedef struct StatsxScanned
 /* Reads as much of the table as its quota says, into a pass that follows its spec. */
 extern StatsxScanned statsx_scan_relation(StatsxRelationState *relstate);
 
+/* By a query, which a compressed table can answer without unpacking a row. */
+extern int64 statsx_count_rows(Relation rel);
+
 /* The rest is private to this folder. */
 
 extern StatsxScanned statsx_scan_heap(StatsxRelationState *relstate);
 
-/* For foreign tables, and for access methods other than heap. */
+/* For foreign tables, access methods other than heap, and tables with a side table. */
 extern StatsxScanned statsx_scan_other(StatsxRelationState *relstate);
 
 /* Pages are dealt out to parallel processes in runs of this many. */

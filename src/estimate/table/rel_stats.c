@@ -28,11 +28,19 @@ is_stock_arm(const StatsxRelStats *rel_stats)
 	return !rel_stats->table->readable;
 }
 
+/* Its heap then has only some of the rows that the version describes. */
+static bool
+has_side_table(const StatsxRelStats *rel_stats)
+{
+	return rel_stats->version != NULL && OidIsValid(rel_stats->version->header.baseline.side_table);
+}
+
 bool
 statsx_rel_stats_may_read_pages(const StatsxRelStats *rel_stats)
 {
-	return !is_stock_arm(rel_stats) &&
-		   (rel_stats->version == NULL || !OidIsValid(rel_stats->table->config.locked_by));
+	if (rel_stats->version == NULL)
+		return !is_stock_arm(rel_stats) && !rel_stats->table->of_extension;
+	return !OidIsValid(rel_stats->table->config.locked_by) && !has_side_table(rel_stats);
 }
 
 bool
@@ -107,6 +115,8 @@ statsx_rel_stats_rows(StatsxRelStats *rel_stats, BlockNumber pages)
 {
 	const StatsxCachedSample *changes;
 
+	if (has_side_table(rel_stats))
+		return -1;
 	if (statsx_wants_sampled_rows(rel_stats))
 		return sampled_rows(rel_stats, pages);
 	if (rel_stats->version == NULL)

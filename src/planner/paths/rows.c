@@ -67,7 +67,7 @@ forget_expanded_tables(StatsxQueryRows *query)
 
 /*
  * An extension may add relations at any time.  TimescaleDB, for one, expands a
- * parent while paths are being built.  Those relations keep core's row counts.
+ * parent while paths are being built.  resized_children.c sizes those.
  */
 static StatsxQueryRows *
 with_added_relations(StatsxQueryRows *query)

@@ -30,6 +30,7 @@ typedef struct StatsxQueryRows
 	struct JoinIndex_hash *join_rows;	   /* private to join_rows.c */
 	const RelOptInfo *newest_join;		   /* likewise */
 	struct Fallbacks_hash *fallbacks;	   /* private to fallback.c */
+	List *child_filters;				   /* private to resized_children.c */
 	struct StatsxGroupRows *group_rows[2]; /* private to group_rows.c */
 } StatsxQueryRows;
 

@@ -364,6 +364,14 @@ count_rare_filters(StatsxQueryRows *query)
 }
 
 static void
+make_join_graph(StatsxQueryRows *query)
+{
+	query->graph = statsx_join_graph(query->sampler, query->root, NIL);
+	if (query->graph != NULL)
+		query->graph->allowance = &query->allowance;
+}
+
+static void
 size_query(StatsxQueryRows *query)
 {
 	PlannerInfo *root = query->root;
@@ -385,11 +393,21 @@ size_query(StatsxQueryRows *query)
 	}
 	count_rare_filters(query);
 	if (ntables > 1)
-		query->graph = statsx_join_graph(query->sampler, root, NIL);
-	if (query->graph != NULL)
-		query->graph->allowance = &query->allowance;
+		make_join_graph(query);
 	if (ntables > 1 && query->sampler->enabled)
 		statsx_preset_other_joins(query);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statsx_size_parent_again(StatsxQueryRows *query, RelOptInfo *rel)
+{
+	MemoryContext caller = MemoryContextSwitchTo(query->context);
+	const Sizing sizing = {query, find_children(query->root), NULL};
+
+	size_relation(&sizing, rel);
+	if (bms_membership(query->root->all_baserels) == BMS_MULTIPLE)
+		make_join_graph(query);
 	MemoryContextSwitchTo(caller);
 }
 

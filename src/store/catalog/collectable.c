@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "storage/lmgr.h"
@@ -44,6 +45,12 @@ bool
 statsx_is_collectable(Oid relid)
 {
 	return why_not_collectable(relid) == NULL;
+}
+
+bool
+statsx_is_extension_table(Oid relid)
+{
+	return OidIsValid(getExtensionOfObject(RelationRelationId, relid));
 }
 
 void

@@ -19,4 +19,7 @@ extern void statsx_require_table(Oid relid);
 /* OIDs of the table and of all below it that can have statistics.  Takes no lock. */
 extern List *statsx_tree_tables(Oid relid);
 
+/* Another extension's own table is left alone, unless a user names it. */
+extern bool statsx_is_extension_table(Oid relid);
+
 #endif

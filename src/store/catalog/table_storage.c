@@ -48,6 +48,8 @@
 	COLUMN(INT8OID, baseline.updated, Int64) \
 	COLUMN(INT8OID, baseline.deleted, Int64) \
 	COLUMN(TIMESTAMPTZOID, baseline.epoch, TimestampTz) \
+	COLUMN(OIDOID, baseline.side_table, ObjectId) \
+	COLUMN(INT8OID, baseline.side_state, Int64) \
 	COLUMN(TIMESTAMPTZOID, checked_at, TimestampTz)
 
 /* Then come the running transactions, the rankings, and two nullable texts. */

@@ -201,7 +201,9 @@ gather_health(Candidate *c)
 						(header == NULL || header->checked_at < c->task->queued_at);
 
 	c->facts.health = health.health;
-	c->facts.changed = health.changed || (assume_stale && c->task->cause == STATSX_BY_LOAD);
+	c->facts.changed =
+		health.changed ||
+		(assume_stale && (c->task->cause == STATSX_BY_LOAD || c->task->cause == STATSX_BY_HEALTH));
 	c->facts.suspect = assume_stale || health.lost;
 	c->facts.autoanalyzed =
 		header != NULL && health.changed && autovacuum_saw_more(header, &health);
@@ -350,6 +352,14 @@ fill_task(const Candidate *c, bool sample)
 		statsx_task_set_columns(task, statsx_automatic_columns(task->relid));
 }
 
+/* Once a user has collected such a table, it is kept like any other. */
+static bool
+is_left_to_extension(const Candidate *c)
+{
+	return c->headers == NIL && (c->job == NULL || !OidIsValid(c->job->relid)) &&
+		   statsx_is_extension_table(c->task->relid);
+}
+
 StatsxNeed
 statsx_needs_analyze(StatsxCheckState *check, StatsxTask *task)
 {
@@ -368,7 +378,7 @@ statsx_needs_analyze(StatsxCheckState *check, StatsxTask *task)
 		return STATSX_HEALTHY;
 
 	held_until = statsx_held_until(task->relid, false);
-	if (held_until == DT_NOEND)
+	if (held_until == DT_NOEND || is_left_to_extension(&c))
 		return STATSX_BARRED;
 	gather_failures(check, &c);
 	gather_size(check, &c);
