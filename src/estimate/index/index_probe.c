@@ -190,7 +190,7 @@ read_entries(Probing *probing, IndexScanDesc scan, TupleTableSlot *slot, Buffer 
 
 	while (wants_more(probing))
 	{
-		const ItemPointer tid = index_getnext_tid(scan, direction);
+		ItemPointer tid = index_getnext_tid(scan, direction);
 
 		CHECK_FOR_INTERRUPTS();
 		if (tid == NULL)
