@@ -87,6 +87,9 @@ SELECT count(*) AS differing FROM cases WHERE plan(query) <> stock_plan(query);
 SELECT count(statsx.analyze_full(t)) FROM unnest('{author, post, reply, digest}'::regclass[]) t;
 SELECT name, verdict(query) FROM cases;
 
+-- No row has a rank below one.
+SELECT estimate('SELECT 1 FROM (SELECT rank() OVER (ORDER BY signature) AS n FROM post) w WHERE n < 1');
+
 -- The same from a tenth of the posts.
 SET statsx.stored_sample_rows = 2400;
 SELECT statsx.analyze_full('post', force => true) \gset

@@ -285,7 +285,7 @@ statsx_samples_keep_first(StatsxSamples *samples, StatsxOrder order, double rows
 	double kept = 0;
 	int count;
 
-	if (order.column == 0 || !statsx_samples_have(samples, order.column) ||
+	if (rows <= 0 || order.column == 0 || !statsx_samples_have(samples, order.column) ||
 		!samples->strata[0].columns[order.column]->sorted)
 		return;
 	ops = statsx_ops_create(&samples->strata[0].columns[order.column]->type);
