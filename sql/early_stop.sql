@@ -217,6 +217,21 @@ FROM (VALUES ('left', 'JOIN account a ON a.id = account WHERE class = 0'),
              ('stayed', 'JOIN account a ON a.id = account WHERE class = 1'),
              ('refunded', 'WHERE id IN (SELECT payment FROM refund)')) AS v (label, rest),
      format('SELECT p.id FROM payment p %s ORDER BY p.id', rest) AS query;
+
+-- And those that find none.  Only the oldest payments lack a receipt, and some early batches a label.
+CREATE TABLE receipt WITH (autovacuum_enabled = off) AS SELECT generate_series(4001, 80000) AS payment;
+CREATE TABLE label WITH (autovacuum_enabled = off) AS
+SELECT batch FROM generate_series(0, 400) batch WHERE batch NOT BETWEEN 10 AND 29;
+CREATE INDEX ON receipt (payment);
+CREATE INDEX ON label (batch);
+VACUUM ANALYZE receipt, label;
+SET statsx.stored_sample_rows = 4000;
+SELECT count(statsx.analyze_full(t)) FROM unnest('{receipt, label}'::regclass[]) t;
+SELECT missing, stock_sorts(query || ' DESC LIMIT 1'), sorts(query || ' DESC LIMIT 1'),
+       verdict(query || ' LIMIT 1') AS forward
+FROM unnest('{receipt WHERE payment = p.id, label WHERE batch = p.batch}'::text[]) AS missing,
+     format('SELECT p.id FROM payment p WHERE NOT EXISTS (SELECT FROM %s) ORDER BY p.id', missing) AS query;
+SET statsx.stored_sample_rows = 100;
 SET enable_nestloop = off; -- for a merge join
 SELECT stock_sorts(query), sorts(query)
 FROM (VALUES ('SELECT * FROM payment p JOIN event USING (id) WHERE kind = ''last'' ORDER BY id LIMIT 1')) AS v (query);

@@ -6,6 +6,9 @@
  * A row survives if each child has a sampled row with its key, which passes that
  * table's filter and survives in turn.  Most partners are not in the samples, so
  * this finds only a random part of the survivors; but that lies where all do.
+ *
+ * An anti-join needs proof that there is no partner: a sample of the whole
+ * table, or a key far outside the range of the sampled ones.
  */
 #include "postgres.h"
 
@@ -17,6 +20,9 @@
 
 /* A table that lets this share of the rows pass cannot hold a scan up for long. */
 #define MOST_ROWS 0.9
+
+/* A sample with this share of a table's rows shows which keys the table lacks. */
+#define WHOLE_TABLE 0.99
 
 /* A range of n sampled keys is widened at each end by this many times 1/n of its width. */
 #define RANGE_MARGIN 5
@@ -41,6 +47,7 @@ typedef struct Join
 	const StatsxJoinTable *target;
 	List *children; /* Join */
 	bool sparse;	/* most rows of the target are not sampled */
+	bool complete;	/* all are */
 	int ncolumns;
 	AttrNumber source_attnums[STATSX_MAX_KEY_COLUMNS];
 	AttrNumber target_attnums[STATSX_MAX_KEY_COLUMNS];
@@ -56,6 +63,7 @@ make_join(const StatsxJoinGraph *graph, const StatsxEdge *edge, List *children)
 	join->target = graph->tables[edge->to];
 	join->children = children;
 	join->sparse = edge->rate < 0.5;
+	join->complete = edge->rate >= WHOLE_TABLE;
 	statsx_foreach_bit(class, edge->classes)
 	{
 		join->source_attnums[join->ncolumns] = graph->tables[edge->from]->attnums[class];
@@ -96,18 +104,50 @@ joins_from(StatsxJoinGraph *graph, int from, StatsxClassSet classes, StatsxTable
 	return joins;
 }
 
+/* A walk's samples hold the table's columns, and no expressions. */
+static StatsxClassSet
+classes_of_columns(const StatsxJoinTable *table)
+{
+	StatsxClassSet classes = 0;
+
+	statsx_foreach_bit(class, table->classes)
+		if (table->attnums[class] <= table->rel->max_attr)
+			classes |= STATSX_BIT(class);
+	return classes;
+}
+
 List *
 statsx_restricting_joins(StatsxJoinGraph *graph, int table)
 {
-	const StatsxJoinTable *source = graph->tables[table];
 	StatsxTableSet reached = STATSX_BIT(table);
-	StatsxClassSet classes = 0;
 
-	/* A walk's samples hold the table's columns, and no expressions. */
-	statsx_foreach_bit(class, source->classes)
-		if (source->attnums[class] <= source->rel->max_attr)
-			classes |= STATSX_BIT(class);
-	return joins_from(graph, table, classes, &reached);
+	return joins_from(graph, table, classes_of_columns(graph->tables[table]), &reached);
+}
+
+List *
+statsx_anti_joins(StatsxJoinGraph *graph, int table)
+{
+	StatsxClassSet classes = classes_of_columns(graph->tables[table]) & ~graph->inner_classes;
+	List *joins = NIL;
+	ListCell *cell;
+
+	foreach(cell, graph->root->join_info_list)
+	{
+		const SpecialJoinInfo *special = lfirst(cell);
+		int to;
+
+		if (special->jointype != JOIN_ANTI ||
+			!bms_get_singleton_member(special->syn_righthand, &to))
+			continue;
+		to = statsx_graph_table_number(graph, to);
+		if (to >= 0 && to != table && (classes & graph->tables[to]->classes) != 0)
+			joins = lappend(
+				joins,
+				make_join(graph,
+						  statsx_graph_edge(graph, table, to, classes & graph->tables[to]->classes),
+						  NIL));
+	}
+	return joins;
 }
 
 Bitmapset *
@@ -276,15 +316,14 @@ common_order(const StatsxSampleColumn *a, const StatsxSampleColumn *b)
 	return statsx_ops_create(wider);
 }
 
-/* NULL if the samples give no range. */
-static StatsxRowSet *
-rows_in_range(const Join *join, int c, const StatsxRelSample *rel_sample)
+/* Sets the codes of the source's column from *first to below *end.  False if the samples give no range. */
+static bool
+find_range(const Join *join, int c, const StatsxSampleColumn *own, int *first, int *end)
 {
-	const StatsxSampleColumn *own = rel_sample->columns[join->source_attnums[c]];
-	int first = own->nvalues;
-	int end = 0;
 	bool found = false;
 
+	*first = own->nvalues;
+	*end = 0;
 	for (int t = 0; t < join->target->nsamples; t++)
 	{
 		const StatsxRelSample *target = &join->target->rel_samples[t];
@@ -296,16 +335,16 @@ rows_in_range(const Join *join, int c, const StatsxRelSample *rel_sample)
 		int high;
 
 		if (ops == NULL || ops->compare == NULL)
-			return NULL;
+			return false;
 		if (!passing_codes(target, column, &least, &greatest))
 			continue;
 		statsx_find_code(own, ops, column->values[least], &low, &high);
-		first = Min(first, low);
+		*first = Min(*first, low);
 		statsx_find_code(own, ops, column->values[greatest], &low, &high);
-		end = Max(end, high);
+		*end = Max(*end, high);
 		found = true;
 	}
-	return found ? statsx_rowset_of_range(own, first, end) : NULL;
+	return found;
 }
 
 void
@@ -321,12 +360,67 @@ statsx_semijoin_by_range(const List *joins, StatsxWalkSamples *samples)
 			for (int c = 0; c < join->ncolumns; c++)
 			{
 				StatsxWalkSample *sample = &samples->items[s];
-				const StatsxRowSet *rows = rows_in_range(join, c, &sample->rel_sample);
+				const StatsxSampleColumn *own = sample->rel_sample.columns[join->source_attnums[c]];
+				int first;
+				int end;
 
-				if (rows == NULL)
+				if (!find_range(join, c, own, &first, &end))
 					continue;
-				statsx_walk_sample_truncate(sample, rows->nrows);
-				statsx_rowset_intersect(sample->matches, rows);
+				statsx_walk_sample_truncate(sample, own->nrows);
+				statsx_rowset_intersect(sample->matches, statsx_rowset_of_range(own, first, end));
 			}
 	}
+}
+
+static void
+keep_without_partner(Join *join, StatsxWalkSample *sample, int number)
+{
+	const List *joins = list_make1(join);
+
+	for (int row = 0; row < sample->matches->nrows; row++)
+		if (statsx_rowset_has(sample->matches, row) &&
+			survives(joins, &sample->rel_sample, number, row, false))
+			statsx_rowset_remove(sample->matches, row);
+}
+
+/* By the key's first column.  A few keys lie beyond each end of the sampled ones by chance. */
+static void
+keep_out_of_range(const Join *join, StatsxWalkSample *sample)
+{
+	const StatsxSampleColumn *own = sample->rel_sample.columns[join->source_attnums[0]];
+	StatsxRowSet *rows = statsx_rowset_empty(own->nrows);
+	int first;
+	int end;
+
+	if (find_range(join, 0, own, &first, &end))
+	{
+		int margin = RANGE_MARGIN * ((end - first) / Max(join->target->hits, 1) + 1);
+
+		if (first > margin)
+			statsx_rowset_unite(rows, statsx_rowset_of_range(own, 0, first));
+		if (end + margin < own->nvalues)
+			statsx_rowset_unite(rows, statsx_rowset_of_range(own, end, own->nvalues));
+	}
+	statsx_walk_sample_truncate(sample, own->nrows);
+	statsx_rowset_intersect(sample->matches, rows);
+}
+
+double
+statsx_antijoin(const List *joins, StatsxWalkSamples *samples)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	for (int s = 0; s < samples->count; s++)
+	{
+		StatsxWalkSample *sample = &samples->items[s];
+
+		foreach(cell, joins)
+			if (((Join *) lfirst(cell))->complete)
+				keep_without_partner(lfirst(cell), sample, s);
+			else
+				keep_out_of_range(lfirst(cell), sample);
+		rows += statsx_rowset_count(sample->matches) * statsx_walk_sample_weight(sample);
+	}
+	return rows;
 }

@@ -11,7 +11,10 @@
 /* The joins that drop rows of a table, as a list of private structs; NIL if there are none. */
 extern List *statsx_restricting_joins(StatsxJoinGraph *graph, int table);
 
-/* The table's columns that those joins compare. */
+/* Likewise, its anti-joins with one other table. */
+extern List *statsx_anti_joins(StatsxJoinGraph *graph, int table);
+
+/* The table's columns that such joins compare. */
 extern Bitmapset *statsx_semijoin_columns(const List *joins);
 
 /*
@@ -22,5 +25,8 @@ extern void statsx_semijoin_by_rows(const List *joins, StatsxWalkSamples *sample
 
 /* Leaves the matches whose keys lie within the range of the keys that pass the joined tables' filters. */
 extern void statsx_semijoin_by_range(const List *joins, StatsxWalkSamples *samples);
+
+/* Leaves the matches that are known to have no partner, and returns the rows that they stand for. */
+extern double statsx_antijoin(const List *joins, StatsxWalkSamples *samples);
 
 #endif

@@ -413,20 +413,39 @@ column_joined_to_one_row(StatsxTableScan *scan, const StatsxJoinGraph *graph)
 	return InvalidAttrNumber;
 }
 
+/* False, and nothing changes, unless the rows known to have no partner make up much of the join's. */
+static bool
+apply_anti_joins(Walking *walking, const List *joins, double rows)
+{
+	StatsxWalkSamples survivors = copy_samples(&walking->samples);
+
+	if (statsx_antijoin(joins, &survivors) < rows / 2)
+		return false;
+	walking->samples = survivors;
+	return true;
+}
+
 StatsxWalkEstimate
 statsx_estimate_join_walk(const StatsxWalk *walk, StatsxJoinGraph *graph, double rows)
 {
 	int table = statsx_graph_table_number(graph, (int) walk->scan->rel->relid);
 	const List *joins = table >= 0 ? statsx_restricting_joins(graph, table) : NIL;
+	const List *anti_joins = table >= 0 ? statsx_anti_joins(graph, table) : NIL;
 	Walking walking = begin_walking(walk);
 	StatsxWalkSamples survivors;
 	StatsxWalkEstimate by_rows;
 	StatsxWalkEstimate by_range;
+	bool restricted;
 
 	walking.open_column = column_joined_to_one_row(walk->scan, graph);
 	walking.fraction = Min(walk->needed / rows, 1);
-	if ((joins == NIL && walking.open_column == InvalidAttrNumber) ||
-		!read_samples(&walking, statsx_semijoin_columns(joins)))
+	restricted = joins != NIL || walking.open_column != InvalidAttrNumber;
+	if ((!restricted && anti_joins == NIL) ||
+		!read_samples(&walking, statsx_semijoin_columns(list_concat_copy(joins, anti_joins))))
+		return no_estimate;
+	if (anti_joins != NIL)
+		restricted |= apply_anti_joins(&walking, anti_joins, rows);
+	if (!restricted)
 		return no_estimate;
 
 	survivors = copy_samples(&walking.samples);
