@@ -13,6 +13,7 @@
 
 #include "collect/collect.h"
 #include "collect/parent.h"
+#include "collect/partition/distributed.h"
 #include "collect/table.h"
 #include "common/family.h"
 #include "common/settings.h"
@@ -154,6 +155,15 @@ temporary_ancestors(Oid relid)
 	return ancestors;
 }
 
+static void
+send_settings(const List *tree)
+{
+	const ListCell *cell;
+
+	foreach(cell, tree)
+		statsx_send_settings_to_shards(lfirst_oid(cell));
+}
+
 StatsxOutcome
 statsx_collect(const StatsxRequest *request)
 {
@@ -175,6 +185,9 @@ statsx_collect(const StatsxRequest *request)
 	collection.keeps_locks = list_length(tree) <= max_locks_per_xact;
 	collection.skips_unchanged = request->method == STATSX_FULL && !request->params.force &&
 								 (list_length(tree) > 1 || request->params.sample_large);
+
+	if (request->method != STATSX_MERGE)
+		send_settings(tree);
 
 	pgstat_progress_start_command(PROGRESS_COMMAND_ANALYZE, request->relid);
 	if (request->method != STATSX_MERGE)

@@ -2,18 +2,14 @@
  * parent.c
  *    Makes a parent's version by merging those of the tables in its tree.
  *
- * It reads only stored versions and locks only the parent.  Columns are matched
- * by name, and merged one at a time, which bounds memory however many
- * partitions there are.
+ * It reads only stored versions and locks only the parent.
  */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
-#include "collect/compute/slots.h"
 #include "collect/parent.h"
 #include "collect/partition/subtotal.h"
 #include "collect/scan/row_location.h"
@@ -21,7 +17,6 @@
 #include "common/columns.h"
 #include "common/family.h"
 #include "compat.h"
-#include "datum/sample.h"
 #include "queue/task_intake.h"
 #include "sketch/hash.h"
 #include "store/format/origin.h"
@@ -122,79 +117,6 @@ inspect_tree(Relation parent, const StatsxSpec *spec)
 	return tree;
 }
 
-static void
-add_slots(StatsxColumn *column, Relation parent, int target, const List *samples)
-{
-	ListCell *cell;
-
-	foreach(cell, samples)
-	{
-		const StatsxSampleColumn *sample = lfirst(cell);
-		StatsxValues values;
-
-		if (sample->attnum != column->attnum)
-			continue;
-		values = statsx_sample_values(sample);
-		statsx_column_add_slots(column, TupleDescAttr(RelationGetDescr(parent), column->attnum - 1),
-								target, &values);
-	}
-}
-
-static void
-put_column(StatsxVersion *version, const StatsxPartKind *kind, StatsxColumn *column,
-		   const StatsxColumnSpec *spec)
-{
-	column->collected_at = version->header.collected_at;
-	if (spec->n_distinct != 0)
-		column->stadistinct = spec->n_distinct;
-	statsx_version_put_copy(version, kind, column->attnum, column);
-}
-
-static void
-put_merged_column(StatsxVersion *version, Relation parent, const StatsxMembers *members,
-				  AttrNumber attnum, const StatsxColumnSpec *spec, const List *samples)
-{
-	StatsxDetail *detail;
-	StatsxColumn *column =
-		statsx_merge_column(members, attnum, statsx_shape_for_target(spec->target), &detail);
-	StatsxColumn *fine;
-
-	if (column == NULL)
-		return;
-	add_slots(column, parent, spec->target, samples);
-	put_column(version, &statsx_column_part, column, spec);
-	statsx_version_put_copy(version, &statsx_detail_part, attnum, detail);
-	if (spec->buckets == 0)
-		return;
-	fine = statsx_merge_column(members, attnum,
-							   statsx_shape_for_histogram(spec->buckets, spec->mcv_size), NULL);
-	if (fine == NULL)
-		return;
-	fine->nslots = column->nslots;
-	memcpy(fine->slots, column->slots, sizeof(column->slots));
-	put_column(version, &statsx_histogram_part, fine, spec);
-}
-
-static void
-put_parts(StatsxVersion *version, Relation parent, const StatsxMembers *members,
-		  const StatsxSpec *spec)
-{
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "statsx merge", ALLOCSET_DEFAULT_SIZES);
-	List *samples = statsx_merge_samples(members, spec);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-	for (AttrNumber attnum = 1; attnum <= spec->ncolumns; attnum++)
-	{
-		if (spec->columns[attnum].summarized)
-			put_merged_column(version, parent, members, attnum, &spec->columns[attnum], samples);
-		MemoryContextReset(scratch);
-	}
-	MemoryContextSwitchTo(caller);
-	statsx_put_merged_groups(version, members, spec);
-	statsx_sample_put(version, samples, false);
-}
-
 static List *
 merge_origins(const StatsxMembers *members)
 {
@@ -230,7 +152,7 @@ store_merged(const StatsxRelationState *relstate, const TreeState *tree)
 	header.properties = psprintf("{\"merged_tables\": %d, \"tables_without_statistics\": %d}",
 								 list_length(tree->members.headers), tree->nmissing);
 	version = statsx_version_open(&header);
-	put_parts(version, relstate->rel, &subtotals.members, relstate->spec);
+	statsx_put_merged_parts(version, relstate->rel, &subtotals.members, relstate->spec);
 	statsx_version_put_origins(version, merge_origins(&tree->members));
 	statsx_save_version(relstate, version, NULL);
 	if (version->header.id != 0)

@@ -15,6 +15,7 @@
 #include "collect/partition/members.h"
 #include "collect/resample.h"
 #include "collect/scan/scan.h"
+#include "common/citus.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "datum/sample.h"
@@ -32,6 +33,7 @@ statsx_sample_is_renewable(const StatsxHeader *header)
 {
 	return header->method != STATSX_IMPORT && !statsx_is_temporary(header->relid) &&
 		   (header->inherited || OidIsValid(header->baseline.filenode)) &&
+		   !statsx_is_distributed(header->relid) &&
 		   !(OidIsValid(statsx_config_read(header->relid).locked_by) && statsx_is_in_force(header));
 }
 

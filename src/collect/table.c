@@ -11,9 +11,11 @@
 
 #include "collect/finish.h"
 #include "collect/learnt_groups.h"
+#include "collect/partition/distributed.h"
 #include "collect/partition/shard.h"
 #include "collect/scan/probe_cache.h"
 #include "collect/table.h"
+#include "common/citus.h"
 #include "common/columns.h"
 #include "common/settings.h"
 #include "compat.h"
@@ -274,6 +276,17 @@ collect_rows(StatsxRelationState *relstate)
 	statsx_save_version(relstate, fetched, relstate->spec->whole ? NULL : relstate->known);
 }
 
+/* Every shard sends all the columns that it has, so nothing is carried forward. */
+static void
+collect_distributed(StatsxRelationState *relstate)
+{
+	StatsxVersion *merged = statsx_collect_distributed(relstate);
+
+	complete_header(merged, relstate,
+					relstate->collection->outcome.rows_scanned - relstate->rows_before);
+	statsx_save_version(relstate, merged, NULL);
+}
+
 /* Settles what the request means for this table.  False if the table lacks one of its columns. */
 static bool
 resolve_request(StatsxRelationState *relstate, const StatsxQuota *quota)
@@ -351,7 +364,12 @@ statsx_collect_table(StatsxCollection *collection, Oid relid, const StatsxQuota 
 	if (!statsx_relation_state_begin(&relstate, collection, relid, false))
 		return;
 	if (statsx_may_replace(&relstate) && resolve_request(&relstate, quota))
-		collect_unless_current(&relstate);
+	{
+		if (statsx_is_distributed(relid))
+			collect_distributed(&relstate);
+		else
+			collect_unless_current(&relstate);
+	}
 	statsx_relation_state_end(&relstate);
 }
 

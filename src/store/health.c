@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "common/citus.h"
 #include "common/family.h"
 #include "policy/health.h"
 #include "store/catalog/catalog.h"
@@ -184,7 +185,8 @@ statsx_table_health(Oid relid)
 	bool inherited = statsx_is_parent(relid);
 	const StatsxHeader *header = statsx_store_newest(relid, inherited);
 
-	if (RecoveryInProgress() || (!inherited && get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE))
+	if (RecoveryInProgress() || statsx_is_distributed(relid) ||
+		(!inherited && get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE))
 		return (StatsxHealth){.known = !header, .rows = header ? header->rows : 0, .changed = true};
 	return inherited ? tree_health(relid, header) : statsx_leaf_health(relid, header);
 }

@@ -28,6 +28,7 @@
 
 #include "api/commands/refresh.h"
 #include "collect/table.h"
+#include "common/citus.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "common/subxact.h"
@@ -58,7 +59,7 @@ typedef struct Leaf
 {
 	Oid relid;
 	BlockNumber pages;
-	bool foreign;
+	bool remote; /* foreign, or distributed by Citus */
 	bool unhealthy;
 	double known_rows; /* by its last version */
 } Leaf;
@@ -170,14 +171,15 @@ add_leaf(Refresh *refresh, Relation rel, const StatsxHeader *last)
 	const StatsxHeader *newest = statsx_store_newest(RelationGetRelid(rel), false);
 	const StatsxCounters now = statsx_counters_read(rel);
 	bool foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+	bool remote = statsx_rows_are_remote(RelationGetRelid(rel));
 	Leaf *leaf;
 
-	if (!statsx_is_outdated(rel, newest))
+	if (!remote && !statsx_is_outdated(rel, newest))
 		return;
 	leaf = palloc(sizeof(Leaf));
 	*leaf = (Leaf){.relid = RelationGetRelid(rel),
 				   .pages = now.pages,
-				   .foreign = foreign,
+				   .remote = remote,
 				   .unhealthy = foreign || statsx_health_from(newest, &now).health <
 											   statsx_settings.auto_collect_ratio,
 				   .known_rows = Max(last ? last->rows : 0, rel->rd_rel->reltuples)};
@@ -188,7 +190,7 @@ add_leaf(Refresh *refresh, Relation rel, const StatsxHeader *last)
 	refresh->urgent |= leaf->unhealthy || leaf->pages <= TINY_PAGES ||
 					   RelationUsesLocalBuffers(rel) || newest == NULL ||
 					   !statsx_may_have_changed(rel, &newest->baseline);
-	refresh->cost += foreign ? INFINITY : Max(leaf->pages, PAGES_PER_VERSION);
+	refresh->cost += remote ? INFINITY : Max(leaf->pages, PAGES_PER_VERSION);
 }
 
 static void
@@ -278,11 +280,11 @@ queue_leaf(const Refresh *refresh, const Leaf *leaf)
 {
 	StatsxTask task = statsx_task_make(STATSX_FOLLOW_UP, STATSX_BY_HAND, leaf->relid);
 
-	if (leaf->foreign ? leaf->known_rows > statsx_settings.foreign_small_table_rows :
-						refresh->pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0)
+	if (leaf->remote ? leaf->known_rows > statsx_settings.foreign_small_table_rows :
+					   refresh->pages * BLCKSZ > statsx_settings.small_table_size_kb * 1024.0)
 		task.method = STATSX_SAMPLE;
 	task.params.sample_large = task.params.only = true;
-	task.bytes = leaf->foreign ? INFINITY : (double) leaf->pages * BLCKSZ;
+	task.bytes = leaf->remote ? INFINITY : (double) leaf->pages * BLCKSZ;
 	task.lengthy = statsx_is_lengthy(&task, 0);
 	task.ready_at = STATSX_REPORT_DELAY_MS * INT64CONST(1000);
 	statsx_task_register(&task);

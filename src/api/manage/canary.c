@@ -10,6 +10,8 @@
 #include "utils/timestamp.h"
 
 #include "api/args.h"
+#include "api/manage/shards.h"
+#include "common/citus.h"
 #include "observe/canary/trial_table.h"
 #include "queue/remerge.h"
 #include "store/access.h"
@@ -24,6 +26,11 @@ PG_FUNCTION_INFO_V1(statsx_canary_totals);
 PG_FUNCTION_INFO_V1(statsx_canary_shapes);
 PG_FUNCTION_INFO_V1(statsx_canary_periods);
 
+#define IF_SHARD_HAS_CANARY \
+	" WHERE EXISTS (SELECT FROM (SELECT rel UNION SELECT relid" \
+	" FROM pg_catalog.pg_partition_tree(rel)) AS tree (member), statsx.version_rows(member)" \
+	" WHERE state OPERATOR(pg_catalog.=) 'CANARY')"
+
 /* One arm of one statement, as seen from one of its tables. */
 typedef struct ArmView
 {
@@ -37,10 +44,13 @@ Datum
 statsx_set_canary_window(PG_FUNCTION_ARGS)
 {
 	Oid relid = statsx_arg_own_table(fcinfo, "set_canary_window");
+	int64 window = PG_ARGISNULL(1) ? STATSX_DEFAULT_WINDOW :
+									 statsx_window_from_interval(PG_GETARG_INTERVAL_P(1));
 
-	statsx_set_window(relid, PG_ARGISNULL(1) ?
-								 STATSX_DEFAULT_WINDOW :
-								 statsx_window_from_interval(PG_GETARG_INTERVAL_P(1)));
+	statsx_set_window(relid, window);
+	statsx_repeat_on_shards(
+		relid, psprintf("SELECT statsx.set_canary_window(rel, %s)",
+						PG_ARGISNULL(1) ? "NULL" : psprintf("'" INT64_FORMAT " us'", window)));
 	PG_RETURN_VOID();
 }
 
@@ -49,7 +59,8 @@ require_canaries(Oid relid)
 {
 	List *canaries = statsx_tree_canaries(relid);
 
-	if (canaries == NIL)
+	/* A shard makes canaries by itself too. */
+	if (canaries == NIL && !statsx_is_distributed(relid))
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("table \"%s\" has no canary", get_rel_name(relid)),
@@ -69,6 +80,7 @@ statsx_promote_canary(PG_FUNCTION_ARGS)
 			ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 							errmsg("a canary of table \"%s\" was withdrawn concurrently",
 								   get_rel_name(relid))));
+	statsx_repeat_on_shards(relid, "SELECT statsx.promote_canary(rel)" IF_SHARD_HAS_CANARY);
 	PG_RETURN_VOID();
 }
 
@@ -82,6 +94,7 @@ statsx_reject_canary(PG_FUNCTION_ARGS)
 	foreach(cell, require_canaries(relid))
 		statsx_withdraw(lfirst(cell), STATSX_REJECTED, reason);
 	statsx_merge_parents_later(relid);
+	statsx_repeat_on_shards(relid, "SELECT statsx.reject_canary(rel)" IF_SHARD_HAS_CANARY);
 	PG_RETURN_VOID();
 }
 

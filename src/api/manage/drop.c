@@ -7,6 +7,7 @@
 #include "utils/lsyscache.h"
 
 #include "api/args.h"
+#include "api/manage/shards.h"
 #include "collect/learnt_groups.h"
 #include "collect/partition/shard.h"
 #include "common/columns.h"
@@ -39,6 +40,7 @@ statsx_drop_stats(PG_FUNCTION_ARGS)
 		statsx_store_remove_all(lfirst_oid(cell));
 	}
 	statsx_merge_parents_later(relid);
+	statsx_repeat_on_shards(relid, "SELECT statsx.drop_stats(rel)");
 	PG_RETURN_VOID();
 }
 
@@ -96,6 +98,7 @@ drop_from_member(Oid parent, Oid member, StatsxMethod kind, const List *column_s
 	store_without(member, false, kind, dropped);
 	store_without(member, true, kind, dropped);
 	statsx_undeclare_on_shard(member, kind, dropped);
+	statsx_drop_parts_on_shards(member, kind, dropped);
 }
 
 static bool

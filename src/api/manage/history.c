@@ -9,6 +9,7 @@
 
 #include "api/args.h"
 #include "api/manage/history.h"
+#include "api/manage/shards.h"
 #include "queue/remerge.h"
 #include "store/catalog/config.h"
 #include "store/history.h"
@@ -74,6 +75,7 @@ statsx_restore_stats(PG_FUNCTION_ARGS)
 	if (lock)
 		statsx_lock_and_tell(relid);
 	statsx_merge_parents_later(relid);
+	statsx_restore_on_shards(relid);
 	PG_RETURN_INT64(header->id);
 }
 
@@ -85,6 +87,7 @@ statsx_lock_stats(PG_FUNCTION_ARGS)
 	if (statsx_lock_table_stats(relid) > 0)
 		ereport(NOTICE,
 				(errmsg("the waiting canary of table \"%s\" was retired", get_rel_name(relid))));
+	statsx_repeat_on_shards(relid, "SELECT statsx.lock_stats(rel)");
 	PG_RETURN_VOID();
 }
 
@@ -100,5 +103,6 @@ statsx_unlock_stats(PG_FUNCTION_ARGS)
 		ereport(WARNING, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						  errmsg("statistics of table \"%s\" stay locked by the lock on \"%s\"",
 								 get_rel_name(relid), get_rel_name(holder))));
+	statsx_repeat_on_shards(relid, "SELECT statsx.unlock_stats(rel)");
 	PG_RETURN_VOID();
 }

@@ -125,7 +125,7 @@ merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 	foreach(cell, members->headers)
 	{
 		const StatsxHeader *header = lfirst(cell);
-		StatsxVersion *version = statsx_version_open(header);
+		StatsxVersion *version = statsx_member_open(members, foreach_current_index(cell));
 		const StatsxGroup *group =
 			member_group(version, statsx_member_subtotal(members, foreach_current_index(cell)),
 						 members->parent, spec);
@@ -138,7 +138,7 @@ merge_group(const StatsxMembers *members, const StatsxGroupSpec *spec)
 						 CurrentMemoryContext);
 		all_listed &= group->nmcv >= group->ndv;
 		method = group->method == STATSX_FULL ? method : STATSX_SAMPLE;
-		statsx_version_close(version);
+		statsx_member_close(members, version);
 	}
 	all_listed &= statsx_counter_is_exact(tally->tally.counter);
 	merged = statsx_group_finish(

@@ -41,8 +41,8 @@ is_shard_with_statsx(Relation rel)
 			   rel, "SELECT '{}'::jsonb FROM pg_extension WHERE extname = 'statsx'") != NULL;
 }
 
-static char *
-column_list(Oid relid, const Bitmapset *attnums)
+char *
+statsx_shard_columns(Oid relid, const Bitmapset *attnums)
 {
 	StringInfo names = makeStringInfo();
 	int attnum = -1;
@@ -50,7 +50,7 @@ column_list(Oid relid, const Bitmapset *attnums)
 	while ((attnum = bms_next_member(attnums, attnum)) >= 0)
 		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
 						 quote_literal_cstr(statsx_remote_column(relid, (AttrNumber) attnum)));
-	return psprintf("ARRAY[%s]::text[]", names->data);
+	return psprintf("ARRAY[%s]::pg_catalog.text[]", names->data);
 }
 
 static Bitmapset *
@@ -64,9 +64,13 @@ summarized_columns(const StatsxSpec *spec)
 	return attnums;
 }
 
-static char *
-remote_call(const StatsxRequest *request, const StatsxQuota *quota, const char *columns)
+char *
+statsx_shard_request(const StatsxRelationState *relstate)
 {
+	const StatsxRequest *request = relstate->request;
+	const StatsxQuota *quota = &relstate->quota;
+	const char *columns = statsx_shard_columns(relstate->relid, summarized_columns(relstate->spec));
+
 	if (request->method == STATSX_GROUP)
 		return psprintf("analyze_group(rel, %s)", columns);
 	if (request->method == STATSX_HISTOGRAM)
@@ -85,8 +89,7 @@ static char *
 collect_statement(const StatsxRelationState *relstate)
 {
 	return psprintf("SELECT to_jsonb(statsx.%s) FROM CAST(%s AS regclass) AS rel",
-					remote_call(relstate->request, &relstate->quota,
-								column_list(relstate->relid, summarized_columns(relstate->spec))),
+					statsx_shard_request(relstate),
 					quote_literal_cstr(statsx_remote_table(relstate->rel)));
 }
 
@@ -256,7 +259,7 @@ undeclare(void *arg)
 			rel, psprintf("SELECT NULL::jsonb FROM statsx.%s(CAST(%s AS regclass), %s)",
 						  removal->kind == STATSX_GROUP ? "drop_group" : "drop_histogram",
 						  quote_literal_cstr(statsx_remote_table(rel)),
-						  column_list(RelationGetRelid(rel), removal->attnums)));
+						  statsx_shard_columns(RelationGetRelid(rel), removal->attnums)));
 }
 
 void

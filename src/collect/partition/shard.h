@@ -20,6 +20,10 @@ extern StatsxVersion *statsx_collect_on_shard(const StatsxRelationState *relstat
  */
 extern void statsx_undeclare_on_shard(Oid relid, StatsxMethod kind, const List *column_sets);
 
+/* As SQL: the function of schema statsx that carries out the request on "rel", and some columns. */
+extern char *statsx_shard_request(const StatsxRelationState *relstate);
+extern char *statsx_shard_columns(Oid relid, const Bitmapset *attnums);
+
 /* The shards that are to collect at the same time.  Starts as all zeros. */
 typedef struct StatsxShardBatch
 {

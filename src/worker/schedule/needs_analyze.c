@@ -13,6 +13,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "common/citus.h"
 #include "common/family.h"
 #include "common/settings.h"
 #include "compat.h"
@@ -35,6 +36,7 @@ typedef struct Candidate
 {
 	StatsxTask *task;
 	const StatsxJob *job; /* NULL under the default policy */
+	bool distributed;	  /* by Citus; the policy then takes it for a foreign table */
 	List *headers;
 	const StatsxHeader *newest; /* or NULL */
 	StatsxRules rules;
@@ -93,7 +95,7 @@ statsx_tree_bytes(Oid relid)
 	{
 		Oid member = lfirst_oid(cell);
 
-		bytes += get_rel_relkind(member) == RELKIND_FOREIGN_TABLE ? INFINITY : own_bytes(member);
+		bytes += statsx_rows_are_remote(member) ? INFINITY : own_bytes(member);
 	}
 	return bytes;
 }
@@ -171,10 +173,14 @@ find_job(const StatsxCheckState *check, Candidate *c)
 	if (job != NULL && c->facts.foreign && !OidIsValid(job->relid))
 		job = NULL;
 	c->job = job;
+
+	/* Its shards' nodes keep their own statistics.  Their merge is kept where it was asked for. */
+	if (job == NULL && c->distributed && statsx_store_headers(task->relid, false) == NIL)
+		return false;
 	if (job != NULL)
 		return job->cron ? task->job_id != 0 && task->auto_allowed : check->window_wait == 0;
 	return (statsx_settings.auto_collect || task->auto_allowed) && check->window_wait == 0 &&
-		   (statsx_task_is_triggered(task) || !c->facts.foreign);
+		   (statsx_task_is_triggered(task) || !c->facts.foreign || c->distributed);
 }
 
 static bool
@@ -250,7 +256,7 @@ gather_staleness(const StatsxCheckState *check, Candidate *c)
 	c->facts.rows = c->newest ? c->newest->rows : 0;
 	if (!c->facts.foreign)
 		gather_health(c);
-	else if (c->job == NULL && c->newest != NULL)
+	else if (c->job == NULL && c->newest != NULL && !c->distributed)
 		choose_foreign_columns(c);
 }
 
@@ -364,7 +370,8 @@ StatsxNeed
 statsx_needs_analyze(StatsxCheckState *check, StatsxTask *task)
 {
 	Candidate c = {.task = task,
-				   .facts.foreign = get_rel_relkind(task->relid) == RELKIND_FOREIGN_TABLE};
+				   .distributed = statsx_is_distributed(task->relid),
+				   .facts.foreign = statsx_rows_are_remote(task->relid)};
 	StatsxDecision decision;
 	TimestampTz held_until;
 
