@@ -87,7 +87,7 @@ statsx_tasks_follow_ddl(ObjectAccessType access, Oid class_id, Oid object, int s
 }
 
 static const char *
-find_option(const List *options, const char *name)
+option_value(const List *options, const char *name)
 {
 	ListCell *cell;
 
@@ -110,11 +110,11 @@ database_to_vacate(Node *statement)
 	if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_DATABASE)
 		return ((RenameStmt *) statement)->subname;
 	if (IsA(statement, AlterDatabaseStmt) &&
-		find_option(((AlterDatabaseStmt *) statement)->options, "tablespace"))
+		option_value(((AlterDatabaseStmt *) statement)->options, "tablespace"))
 		return ((AlterDatabaseStmt *) statement)->dbname;
 	if (IsA(statement, CreatedbStmt))
 	{
-		const char *template = find_option(((CreatedbStmt *) statement)->options, "template");
+		const char *template = option_value(((CreatedbStmt *) statement)->options, "template");
 
 		return template ? template : "template1";
 	}
