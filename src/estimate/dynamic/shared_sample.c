@@ -16,20 +16,17 @@ write_subsample(StringInfo out, const StatsxSubsample *sample)
 {
 	int nrows = sample->version->header.sample_rows;
 	const void *blocks = statsx_version_get(sample->version, &statsx_sample_blocks_part, 0);
-	StringInfoData tuples;
 
-	initStringInfo(&tuples);
+	statsx_write_array(out, &sample->version->header, 1, sizeof(StatsxHeader));
+	statsx_write_double(out, sample->fraction);
+	statsx_write_array(out, sample->rows, nrows, sizeof(StatsxSampledRow));
 	for (int i = 0; i < nrows; i++)
 	{
 		const HeapTupleData *tuple = sample->rows[i].tuple;
 
-		statsx_write_array(&tuples, tuple, 1, sizeof(HeapTupleData));
-		statsx_write_array(&tuples, tuple->t_data, (int) tuple->t_len, 1);
+		statsx_write_array(out, tuple, 1, sizeof(HeapTupleData));
+		statsx_write_array(out, tuple->t_data, (int) tuple->t_len, 1);
 	}
-	statsx_write_array(out, &sample->version->header, 1, sizeof(StatsxHeader));
-	statsx_write_double(out, sample->fraction);
-	statsx_write_array(out, sample->rows, nrows, sizeof(StatsxSampledRow));
-	statsx_write_array(out, tuples.data, tuples.len, 1);
 	statsx_write_int(out, blocks != NULL);
 	if (blocks != NULL)
 		statsx_sample_blocks_part.write(out, blocks);
@@ -39,21 +36,23 @@ write_subsample(StringInfo out, const StatsxSubsample *sample)
 static void
 read_rows(StatsxReader *in, StatsxSubsample *sample, int nrows)
 {
-	StatsxReader tuples = {0};
-	int length;
+	Size *end = statsx_read_expansion(in, sizeof(Size));
 
 	sample->rows = statsx_read_parallel_array(in, nrows, sizeof(StatsxSampledRow));
-	tuples.data = statsx_read_array(in, &length, 1);
-	tuples.length = length;
-	if (in->expanded || in->failed)
-		return;
-	for (int i = 0; i < nrows; i++)
+	if (in->expanded)
 	{
-		HeapTuple tuple = statsx_read_parallel_array(&tuples, 1, sizeof(HeapTupleData));
+		in->position = *end;
+		return;
+	}
+	for (int i = 0; i < nrows && !in->failed; i++)
+	{
+		HeapTuple tuple = statsx_read_parallel_array(in, 1, sizeof(HeapTupleData));
 
-		tuple->t_data = statsx_read_parallel_array(&tuples, (int) tuple->t_len, 1);
+		if (tuple != NULL)
+			tuple->t_data = statsx_read_parallel_array(in, (int) tuple->t_len, 1);
 		sample->rows[i].tuple = tuple;
 	}
+	*end = in->position;
 }
 
 static StatsxSubsample *

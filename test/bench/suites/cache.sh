@@ -21,6 +21,7 @@ report "$tables small tables in turn: time against stock" "${MS[statsx]} / ${MS[
 report "$tables small tables: shared cache in use" \
 	"$(sql -c 'SELECT used_bytes FROM statsx.shared_cache') / 2^20" MB "<= 128"
 
+# A backend keeps the memory that taking its largest sample needed, so start with many changes.
 sql -o /dev/null <<-'SQL'
 	CREATE TABLE desk AS SELECT g AS id, g % 50 AS floor FROM generate_series(0, 9999) g;
 	CREATE TABLE ticket AS SELECT g AS id, g % 10000 AS desk, 0 AS state FROM generate_series(0, 49999) g;
@@ -29,6 +30,7 @@ sql -o /dev/null <<-'SQL'
 	CREATE INDEX ON ticket (desk);
 	ANALYZE desk, ticket;
 	SELECT statsx.analyze_full('desk'), statsx.analyze_full('ticket');
+	UPDATE ticket SET state = 1 WHERE id % 10 > 0;
 	CREATE PROCEDURE work(statements int) LANGUAGE plpgsql AS $$ BEGIN
 	    FOR i IN 1..statements / 4 LOOP
 	        UPDATE ticket SET state = (state + 1) % 4 WHERE id = i % 50000;
