@@ -47,7 +47,7 @@ BEGIN
     RETURN '{1}';
 END $$;
 \set VERBOSITY terse
-EXPLAIN SELECT * FROM label WHERE tags @> failing();
+EXPLAIN SELECT * FROM label, shelf WHERE tags @> failing();
 SELECT current_setting('random_page_cost') AS random, current_setting('seq_page_cost') AS seq,
        current_setting('effective_cache_size') AS cache;
 

@@ -48,7 +48,7 @@
 #include "planner/costs/join_cost.h"
 #include "planner/costs/lateral_cost.h"
 #include "planner/costs/pruning.h"
-#include "planner/key_fetch.h"
+#include "planner/one_row.h"
 #include "planner/levels.h"
 #include "planner/outgrown.h"
 #include "planner/paths/early_stop.h"
@@ -122,7 +122,7 @@ plan_query(STATSX_PLANNER_PARAMS)
 	StatsxOtherHooks others;
 
 	if (statsx_planning == NULL && statsx_level_watch == NULL &&
-		(statsx_key_fetch_is_known(parse) || reads_no_table(parse)))
+		(statsx_known_to_read_one_row(parse) || reads_no_table(parse)))
 		return next.plan_query(STATSX_PLANNER_ARGS);
 
 	others.inner_join_search = next.join_search != NULL;

@@ -11,6 +11,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/index.h"
@@ -24,10 +26,22 @@
 #include "estimate/filter/eval_cost.h"
 #include "estimate/table/leaves.h"
 #include "planner/column_stats.h"
+#include "planner/equality.h"
 #include "planner/planning.h"
 #include "planner/relation_size.h"
 #include "store/format/expression_key.h"
 #include "store/format/shared_part.h"
+
+/* Less than one row of any table. */
+#define MIN_SHARE 1e-12
+
+/* What a row of pg_statistic is for. */
+typedef enum Purpose
+{
+	FOR_FILTERS,
+	FOR_JOINS,
+	FOR_SMALL_JOINS /* no histogram, whose ends core would look up in an index to cost a merge */
+} Purpose;
 
 /* A pg_statistic row under construction. */
 typedef struct StatisticRow
@@ -99,8 +113,9 @@ add_mcvs(StatisticRow *row, const StatsxColumn *column, int n, Oid equals)
 }
 
 static void
-add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
+add_standard_slots(StatisticRow *row, const StatsxColumn *column, Purpose purpose)
 {
+	bool join_mcv = purpose != FOR_FILTERS && column->njoin_mcv < column->nmcv;
 	int nmcv = join_mcv ? column->njoin_mcv : column->nmcv;
 	int nbounds = join_mcv ? column->njoin_bounds : column->nbounds;
 	float4 correlation = (float4) column->correlation;
@@ -110,7 +125,7 @@ add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
 	get_sort_group_operators(column->type.typid, false, false, false, &less, &equals, NULL, NULL);
 	if (nmcv > 0 && OidIsValid(equals))
 		add_mcvs(row, column, nmcv, equals);
-	if (nbounds > 1 && OidIsValid(less))
+	if (nbounds > 1 && OidIsValid(less) && purpose != FOR_SMALL_JOINS)
 		add_slot(row, &(StatsxSlot){STATISTIC_KIND_HISTOGRAM, less, 0, NULL, column->type, nbounds,
 									join_mcv ? column->join_bounds : column->bounds});
 	if (column->has_correlation && OidIsValid(less))
@@ -119,25 +134,27 @@ add_standard_slots(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
 }
 
 static void
-fill_row(StatisticRow *row, const StatsxColumn *column, bool join_mcv)
+fill_row(StatisticRow *row, const StatsxColumn *column, Purpose purpose)
 {
+	for (int i = 0; i < STATISTIC_NUM_SLOTS; i++)
+		row->nulls[Anum_pg_statistic_stanumbers1 - 1 + i] =
+			row->nulls[Anum_pg_statistic_stavalues1 - 1 + i] = true;
+	if (column == NULL)
+		return;
 	row->values[Anum_pg_statistic_staattnum - 1] = Int16GetDatum(column->attnum);
 	row->values[Anum_pg_statistic_stanullfrac - 1] =
 		Float4GetDatum((float4) (column->nulls / Max(column->rows, 1)));
 	row->values[Anum_pg_statistic_stawidth - 1] = Int32GetDatum(column->width);
 	row->values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) column->stadistinct);
-	for (int i = 0; i < STATISTIC_NUM_SLOTS; i++)
-		row->nulls[Anum_pg_statistic_stanumbers1 - 1 + i] =
-			row->nulls[Anum_pg_statistic_stavalues1 - 1 + i] = true;
 	for (int i = 0; i < column->nslots; i++)
 		add_slot(row, &column->slots[i]);
-	add_standard_slots(row, column, join_mcv);
+	add_standard_slots(row, column, purpose);
 }
 
 typedef struct RowRequest
 {
 	const StatsxColumn *column;
-	bool join_mcv;
+	Purpose purpose;
 } RowRequest;
 
 static void *
@@ -151,7 +168,7 @@ make_tuple(void *arg)
 	StatisticRow row = {0};
 	HeapTuple tuple;
 
-	fill_row(&row, request->column, request->join_mcv);
+	fill_row(&row, request->column, request->purpose);
 	MemoryContextSwitchTo(caller);
 	tuple = heap_form_tuple(RelationGetDescr(pg_statistic), row.values, row.nulls);
 	table_close(pg_statistic, AccessShareLock);
@@ -182,18 +199,54 @@ static const StatsxPartKind tuple_kind = {'=', write_tuple, read_tuple};
 
 /* Core asks for a column dozens of times a plan, so the row is kept with the column. */
 static HeapTuple
-statistic_tuple(StatsxColumn *column, bool join_mcv)
+statistic_tuple(StatsxColumn *column, Purpose purpose)
 {
-	if (column->served.rows[join_mcv] == NULL)
+	if (column->served.rows[purpose] == NULL)
 	{
-		RowRequest request = {column, join_mcv};
-		StatsxSharedPart part = {column->served.scope, &tuple_kind, join_mcv, &request};
+		RowRequest request = {column, purpose};
+		StatsxSharedPart part = {column->served.scope, &tuple_kind, purpose, &request};
 		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(column));
 
-		column->served.rows[join_mcv] = statsx_shared_get_or_make(&part, make_tuple);
+		column->served.rows[purpose] = statsx_shared_get_or_make(&part, make_tuple);
 		MemoryContextSwitchTo(caller);
 	}
-	return column->served.rows[join_mcv];
+	return column->served.rows[purpose];
+}
+
+static HeapTuple
+empty_tuple(void)
+{
+	static HeapTuple empty;
+
+	if (empty == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(CacheMemoryContext);
+
+		empty = make_tuple(&(RowRequest){NULL, FOR_FILTERS});
+		MemoryContextSwitchTo(caller);
+	}
+	return empty;
+}
+
+void
+statsx_serve_distinct_count(VariableStatData *vardata, double distinct, double null_share)
+{
+	Form_pg_statistic row;
+
+	vardata->statsTuple = heap_copytuple(empty_tuple());
+	vardata->freefunc = heap_freetuple;
+	row = (Form_pg_statistic) GETSTRUCT(vardata->statsTuple);
+	row->stadistinct = (float4) distinct;
+	row->stanullfrac = (float4) null_share;
+}
+
+/* Without MCVs, core divides the rows that are not NULL by a whole number of values. */
+static void
+serve_share(VariableStatData *vardata, Selectivity share)
+{
+	double distinct = floor(1 / Max(share, MIN_SHARE));
+
+	statsx_serve_distinct_count(vardata, distinct, Max(1 - share * distinct, 0));
 }
 
 static void
@@ -212,8 +265,11 @@ serve(PlannerInfo *root, const RelOptInfo *rel, AttrNumber attnum, StatsxColumn 
 	bool join_mcv = column->njoin_mcv < column->nmcv &&
 					(list_member_ptr(statsx_planning->sized_roots, root) ||
 					 (rel != NULL && !statsx_filter_affords(rel, attnum, column->nmcv)));
+	Purpose purpose = statsx_planning->in_small_join ? FOR_SMALL_JOINS :
+					  join_mcv						 ? FOR_JOINS :
+													   FOR_FILTERS;
 
-	vardata->statsTuple = column->rows > 0 ? statistic_tuple(column, join_mcv) : NULL;
+	vardata->statsTuple = column->rows > 0 ? statistic_tuple(column, purpose) : NULL;
 	vardata->freefunc = keep_tuple;
 }
 
@@ -248,6 +304,8 @@ statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attn
 {
 	StatsxRelStats *rel_stats = attnum > 0 ? statsx_plan_rel_stats(rte) : NULL;
 	StatsxColumn *column = NULL;
+	const RelOptInfo *rel;
+	Selectivity share;
 	Index varno;
 
 	if (rel_stats != NULL)
@@ -258,7 +316,14 @@ statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attn
 	if (column == NULL)
 		return false;
 	varno = find_varno(root, rte);
-	serve(root, varno > 0 ? root->simple_rel_array[varno] : NULL, attnum, column, vardata);
+	rel = varno > 0 ? root->simple_rel_array[varno] : NULL;
+	if (rel != NULL && !rte->inh && column->nmcv > column->njoin_mcv &&
+		(share = statsx_pending_equality_share(rel, attnum, column)) >= 0)
+	{
+		serve_share(vardata, share);
+		return true;
+	}
+	serve(root, rel, attnum, column, vardata);
 	vardata->acl_ok = may_apply_operators(root, varno, rel_stats, attnum);
 	return true;
 }

@@ -2,7 +2,7 @@
  * planner.c
  *    Wraps each call of the planner in a StatsxPlanning, by the statement's recipe.
  *
- * Two kinds of statement are left to stock: a fetch by primary key, and one that
+ * Two kinds of statement are left to stock: one that reads a row by its key, and one that
  * an approximate index could serve.  The latter may show only half-way, and is
  * then planned again.
  */
@@ -20,7 +20,7 @@
 #include "planner/arm.h"
 #include "planner/correction.h"
 #include "planner/hints.h"
-#include "planner/key_fetch.h"
+#include "planner/one_row.h"
 #include "planner/levels.h"
 #include "planner/override.h"
 #include "planner/planner.h"
@@ -33,7 +33,7 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 	PlannedStmt *plan;
 
 	statsx_hints_prepare();
-	if (statsx_key_fetch_needs_no_statistics(parse))
+	if (statsx_reads_one_row(parse))
 		statsx_planning = NULL;
 	else if (statsx_may_have_approximate_index())
 	{

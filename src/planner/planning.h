@@ -28,6 +28,7 @@ typedef struct StatsxPlanning
 	Query *unplanned; /* a copy, if the statement may have to be planned again */
 	bool left_to_stock;
 	bool adding_join_paths; /* see statsx_add_join_paths() */
+	bool in_small_join;		/* from the join search of a small level on */
 	instr_time started;
 	List *all_rel_stats; /* StatsxRelStats, in order of first use */
 	List *sized_roots;	 /* PlannerInfo whose filters have been estimated */
@@ -38,6 +39,11 @@ typedef struct StatsxPlanning
 	struct StatsxGenericPlan *generic;
 	struct StatsxRowsState *rows;
 	struct StatsxSizeState *relation_size;
+	struct
+	{
+		const RestrictInfo *rinfo;
+		Selectivity share;
+	} equality;
 	int guc_nest_level;	 /* hints.c */
 	List *served_counts; /* paths/served_count.c */
 	List *corrections;	 /* correction.c */

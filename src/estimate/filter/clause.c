@@ -8,7 +8,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
-#include "utils/lsyscache.h"
 
 #include "estimate/filter/clause.h"
 
@@ -17,9 +16,6 @@
  * microseconds.  This much work still uncovers a gross error.
  */
 #define INDEXED_CLAUSE_BUDGET 1000.0
-
-/* At or below this selectivity, an index condition makes its query a lookup. */
-#define MAX_LOOKUP_SELECTIVITY 0.001
 
 Bitmapset *
 statsx_columns_in(Node *node, Index varno)
@@ -71,45 +67,6 @@ may_use_index(const StatsxClause *clause, const RelOptInfo *rel)
 
 		if (operand != NULL && match_index_to_operand(operand, 0, index))
 			return true;
-	}
-	return false;
-}
-
-static bool
-is_index_condition(const OpExpr *clause, IndexOptInfo *index)
-{
-	int ncolumns = index->sortopfamily != NULL ? 1 : index->nkeycolumns;
-
-	if (list_length(clause->args) != 2 || (index->indpred != NIL && !index->predOK))
-		return false;
-	for (int column = 0; column < ncolumns; column++)
-		if ((match_index_to_operand(linitial(clause->args), column, index) &&
-			 op_in_opfamily(clause->opno, index->opfamily[column])) ||
-			(match_index_to_operand(lsecond(clause->args), column, index) &&
-			 op_in_opfamily(get_commutator(clause->opno), index->opfamily[column])))
-			return true;
-	return false;
-}
-
-bool
-statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel)
-{
-	ListCell *cell;
-	ListCell *index;
-
-	if (root->parent_root != NULL || bms_membership(root->all_baserels) != BMS_SINGLETON)
-		return false;
-	foreach(cell, rel->baserestrictinfo)
-	{
-		RestrictInfo *rinfo = lfirst(cell);
-
-		if (!is_opclause(rinfo->clause) ||
-			clause_selectivity(root, (Node *) rinfo, 0, JOIN_INNER, NULL) > MAX_LOOKUP_SELECTIVITY)
-			continue;
-		foreach(index, rel->indexlist)
-			if (is_index_condition((OpExpr *) rinfo->clause, lfirst(index)) &&
-				statsx_predicate_parse(rinfo->clause, rel->relid) == NULL)
-				return true;
 	}
 	return false;
 }

@@ -30,12 +30,6 @@ typedef struct StatsxClause
 /* The columns of one relation in an expression; NULL if it has a system or whole-row column. */
 extern Bitmapset *statsx_columns_in(Node *node, Index varno);
 
-/*
- * Is it a query's only table, and does an index find its few rows by a clause
- * that would have to be run on the sample?  That would outlast the query.
- */
-extern bool statsx_is_index_lookup(PlannerInfo *root, const RelOptInfo *rel);
-
 /* Looks at the clause's form only. */
 extern StatsxClause *statsx_clause_parse(RestrictInfo *rinfo, Index varno);
 extern void statsx_clause_restate(StatsxClause *clause, Expr *expr, Index varno);

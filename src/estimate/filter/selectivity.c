@@ -259,7 +259,6 @@ statsx_scan_rows(StatsxTableScan *scan)
 		return -1;
 	statsx_scan_parse(scan);
 	if ((are_one_comparison(scan->clauses) && !needs_range_check(scan, scan->clauses, expected)) ||
-		statsx_is_index_lookup(scan->root, scan->rel) ||
 		!statsx_scan_has_statistics(scan, statsx_scan_filter_columns(scan)))
 		return -1;
 

@@ -459,7 +459,7 @@ statsx_scan_distinct(StatsxTableScan *scan, const List *exprs, StatsxEstimateMet
 	DistinctBound bound;
 	ListCell *cell;
 
-	if (statsx_is_unique_lookup(scan->rel) || statsx_is_index_lookup(scan->root, scan->rel) ||
+	if (statsx_is_unique_lookup(scan->rel) ||
 		!statsx_scan_has_statistics(scan,
 									statsx_columns_in((Node *) list_copy(exprs), scan->rel->relid)))
 		return -1;

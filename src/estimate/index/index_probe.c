@@ -37,7 +37,7 @@
 #include "estimate/filter/clause.h"
 #include "estimate/filter/eval_cost.h"
 #include "estimate/filter/safety.h"
-#include "estimate/index/index_bounds.h"
+#include "estimate/budget/index_bounds.h"
 #include "estimate/index/index_probe.h"
 #include "store/access.h"
 

@@ -9,7 +9,7 @@
 #include "postgres.h"
 
 #include "estimate/filter/scan_sample.h"
-#include "estimate/index/index_bounds.h"
+#include "estimate/budget/index_bounds.h"
 #include "estimate/index/index_probe.h"
 #include "estimate/index/rare_filter.h"
 #include "estimate/index/single_use.h"
@@ -79,7 +79,7 @@ known_clauses(StatsxTableScan *scan)
 }
 
 double
-statsx_count_rare_rows(StatsxTableScan *scan, StatsxAllowance *allowance)
+statsx_count_rare_rows(StatsxTableScan *scan, StatsxBudget *budget)
 {
 	PlannerInfo *root = scan->root;
 	RelOptInfo *rel = scan->rel;
@@ -90,13 +90,13 @@ statsx_count_rare_rows(StatsxTableScan *scan, StatsxAllowance *allowance)
 		(root->parent_root == NULL && bms_membership(root->all_baserels) == BMS_SINGLETON) ||
 		!has_thin_sample(scan) || statsx_is_unique_lookup(rel))
 		return -1;
-	probe.max_pages = statsx_allowed_pages(allowance, STATSX_PROBE_RARE_FILTER);
+	probe.max_pages = statsx_allowed_pages(budget, STATSX_PROBE_RARE_FILTER);
 	if (probe.max_pages == 0 || !is_within_reach(scan, probe.max_pages) || !is_rare(scan))
 		return -1;
 
 	probe.clauses = known_clauses(scan);
 	probed = statsx_index_probe(&probe);
-	statsx_spend_pages(allowance, probe.pages);
+	statsx_spend_pages(budget, probe.pages);
 	if (!probed || (probe.nrows < rel->rows * NEGLIGIBLE_FACTOR &&
 					(!probe.complete || Max(probe.nrows, 1) > rel->rows / NEGLIGIBLE_FACTOR)))
 		return -1;

@@ -163,13 +163,13 @@ values_matter(const Estimating *estimating)
 }
 
 static bool
-find_values(const Estimating *estimating, StatsxAllowance *allowance, double *budget)
+find_values(const Estimating *estimating, StatsxBudget *budget)
 {
-	StatsxSubqueryValues values = {allowance, budget, NIL};
+	StatsxSubqueryValues values = {budget, NIL};
 	bool any = false;
 	ListCell *cell;
 
-	if (statsx_allowed_pages(allowance, STATSX_PROBE_SUBQUERY_VALUE) == 0)
+	if (statsx_allowed_pages(budget, STATSX_PROBE_SUBQUERY_VALUE) == 0)
 		return false;
 	foreach(cell, estimating->filters)
 	{
@@ -233,9 +233,9 @@ apply_filter(PlannerInfo *root, const Filter *filter, List **clauses)
 }
 
 List **
-statsx_estimate_subquery_filters(StatsxAllowance *allowance, double *budget)
+statsx_estimate_subquery_filters(StatsxBudget *budget)
 {
-	PlannerInfo *root = allowance->root;
+	PlannerInfo *root = budget->root;
 	Estimating estimating = {root, root->glob->subplans != NIL ? find_filters(root) : NIL};
 	StatsxTimeLimit time = {.cpu_us = MAX_CPU_US};
 	List **clauses = NULL;
@@ -245,7 +245,7 @@ statsx_estimate_subquery_filters(StatsxAllowance *allowance, double *budget)
 	if (estimating.filters == NIL)
 		return NULL;
 	known =
-		find_values(&estimating, allowance, budget) &&
+		find_values(&estimating, budget) &&
 		statsx_guarded(
 			estimate_known, &estimating, &time, "use a subquery's value in a filter",
 			root->simple_rte_array[((Filter *) linitial(estimating.filters))->rel->relid]->relid) &&
@@ -253,7 +253,7 @@ statsx_estimate_subquery_filters(StatsxAllowance *allowance, double *budget)
 	if (known)
 		statsx_plan_for_single_use(root);
 
-	allowance->measured = false; /* the sizes are about to change */
+	budget->measured = false; /* the sizes are about to change */
 	foreach(cell, estimating.filters)
 	{
 		Filter *filter = lfirst(cell);

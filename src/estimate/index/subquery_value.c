@@ -193,11 +193,11 @@ fetch_rows(StatsxSubqueryValues *values, const Subquery *subquery, StatsxIndexPr
 		.clauses = linitial(all),
 		.outputs = lsecond(all),
 		.max_rows = stops ? subquery->limit : MAX_ROWS,
-		.max_pages = statsx_allowed_pages(values->allowance, STATSX_PROBE_SUBQUERY_VALUE)};
+		.max_pages = statsx_allowed_pages(values->budget, STATSX_PROBE_SUBQUERY_VALUE)};
 	if (stops && !follow_order(subquery, probe) && root->sort_pathkeys != NIL)
 		return false;
 	probed = statsx_index_probe(probe);
-	statsx_spend_pages(values->allowance, probe->pages);
+	statsx_spend_pages(values->budget, probe->pages);
 	return probed && (probe->complete || (stops && probe->nrows == subquery->limit));
 }
 
@@ -265,7 +265,7 @@ computed_value(StatsxSubqueryValues *values, const Subquery *subquery)
 	Expr *expr = statsx_put_in_subquery_values(values, subquery->root, subquery->output);
 
 	if (expr != NULL && !IsA(expr, Const))
-		expr = statsx_expression_fold(subquery->root, expr, InvalidOid, values->budget);
+		expr = statsx_expression_fold(subquery->root, expr, InvalidOid, values->budget->operators);
 	return expr != NULL && IsA(expr, Const) ? (Const *) expr : NULL;
 }
 

@@ -5,14 +5,13 @@
 #ifndef STATSX_ESTIMATE_INDEX_SUBQUERY_VALUE_H
 #define STATSX_ESTIMATE_INDEX_SUBQUERY_VALUE_H
 
-#include "estimate/index/allowance.h"
+#include "estimate/budget/budget.h"
 
 /* The state of one query level's search for values. */
 typedef struct StatsxSubqueryValues
 {
-	StatsxAllowance *allowance;
-	double *budget; /* the plan's, for expression.h */
-	List *found;	/* private; starts as NIL */
+	StatsxBudget *budget;
+	List *found; /* private; starts as NIL */
 } StatsxSubqueryValues;
 
 /* The scalar or ARRAY subquery whose result the node is; else NULL. */

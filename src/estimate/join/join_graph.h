@@ -10,7 +10,7 @@
 #ifndef STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 #define STATSX_ESTIMATE_JOIN_JOIN_GRAPH_H
 
-#include "estimate/index/allowance.h"
+#include "estimate/budget/budget.h"
 #include "estimate/join/probe.h"
 #include "estimate/join/sampler.h"
 
@@ -76,7 +76,7 @@ typedef struct StatsxJoinGraph
 	PlannerInfo *root;
 	StatsxSampler *sampler;
 	MemoryContext context;
-	StatsxAllowance *allowance; /* the planner sets it, if indexes may be probed */
+	StatsxBudget *budget; /* the planner sets it, if indexes may be probed */
 	int ntables;
 	StatsxJoinTable *tables[STATSX_MASK_BITS];
 	int nrels;

@@ -17,7 +17,7 @@
 #include "utils/selfuncs.h"
 #include "utils/typcache.h"
 
-#include "estimate/index/allowance.h"
+#include "estimate/budget/budget.h"
 #include "estimate/join/join_key.h"
 #include "estimate/table/lookup.h"
 

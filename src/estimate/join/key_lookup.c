@@ -215,7 +215,7 @@ members_wanted(const StatsxJoinGraph *graph, int origin)
 	return Max(members, 2 * ENOUGH_HITS);
 }
 
-/* Divides the allowance among the lookups that the query's joins may need. */
+/* Divides the budget among the lookups that the query's joins may need. */
 static int
 members_per_origin(const StatsxJoinGraph *graph)
 {
@@ -223,7 +223,7 @@ members_per_origin(const StatsxJoinGraph *graph)
 	int members;
 	Route route;
 
-	if (graph->allowance == NULL)
+	if (graph->budget == NULL)
 		return 0;
 	for (int t = 0; t < graph->ntables; t++)
 	{
@@ -236,7 +236,7 @@ members_per_origin(const StatsxJoinGraph *graph)
 	if (nsteps == 0)
 		return 0;
 	members =
-		statsx_allowed_pages(graph->allowance, STATSX_PROBE_JOIN_KEYS) / PAGES_PER_LOOKUP / nsteps;
+		statsx_allowed_pages(graph->budget, STATSX_PROBE_JOIN_KEYS) / PAGES_PER_LOOKUP / nsteps;
 	return members >= MIN_MEMBERS ? Min(members, MAX_MEMBERS) : 0;
 }
 
@@ -463,7 +463,7 @@ take_step(const StatsxJoinGraph *graph, const Origin *origin, const Reached *fro
 							  .keys = &step.keys,
 							  .max_rows = origin->count,
 							  .max_pages =
-								  statsx_allowed_pages(graph->allowance, STATSX_PROBE_JOIN_KEYS)};
+								  statsx_allowed_pages(graph->budget, STATSX_PROBE_JOIN_KEYS)};
 	Reached *reached = memcpy(palloc(sizeof(Reached)), from, sizeof(Reached));
 
 	reached->path |= STATSX_BIT(to);
@@ -477,7 +477,7 @@ take_step(const StatsxJoinGraph *graph, const Origin *origin, const Reached *fro
 		probe.outputs = lappend(probe.outputs, make_column(table, class));
 	if (statsx_index_probe(&probe))
 		note_results(&step, &probe, reached);
-	statsx_spend_pages(graph->allowance, probe.pages);
+	statsx_spend_pages(graph->budget, probe.pages);
 	return reached;
 }
 

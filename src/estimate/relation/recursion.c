@@ -59,7 +59,7 @@ typedef struct Recursion
 typedef struct Search
 {
 	StatsxSampler *sampler;
-	StatsxAllowance *allowance;
+	StatsxBudget *budget;
 	int pages_left;
 	RelOptInfo *table;
 	StatsxProbeKeys keys; /* the table's side of the join */
@@ -294,7 +294,7 @@ run_probe(Search *search, StatsxIndexProbe *probe)
 
 	probe->max_pages = search->pages_left;
 	succeeded = statsx_index_probe(probe);
-	statsx_spend_pages(search->allowance, probe->pages);
+	statsx_spend_pages(search->budget, probe->pages);
 	search->pages_left -= probe->pages;
 	return succeeded;
 }
@@ -409,7 +409,7 @@ add_round(Search *search, int first)
 		search->keys.count += !isnull;
 	}
 	return search->keys.count == 0 ||
-		   probe_level(search, search->allowance->root, search->table, &search->keys);
+		   probe_level(search, search->budget->root, search->table, &search->keys);
 }
 
 /* Returns the number of rounds, or 0 if the end was not reached. */
@@ -463,14 +463,13 @@ finish_search(const Search *search, const PlannerInfo *level, int rounds)
 }
 
 void
-statsx_follow_recursion(StatsxSampler *sampler, StatsxAllowance *allowance,
-						const RelOptInfo *work_table)
+statsx_follow_recursion(StatsxSampler *sampler, StatsxBudget *budget, const RelOptInfo *work_table)
 {
-	PlannerInfo *root = allowance->root;
+	PlannerInfo *root = budget->root;
 	PlannerInfo *level = statsx_recursion_level(root, root->simple_rte_array[work_table->relid]);
 	const SetOperationStmt *operation =
 		level != NULL ? (SetOperationStmt *) level->parse->setOperations : NULL;
-	Search search = {sampler, allowance, .weight = 1};
+	Search search = {sampler, budget, .weight = 1};
 	double expected;
 	bool exact;
 	int rounds;
@@ -482,7 +481,7 @@ statsx_follow_recursion(StatsxSampler *sampler, StatsxAllowance *allowance,
 		return;
 	search.distinct = !operation->all;
 	exact = applies_all(&search, root);
-	search.pages_left = statsx_allowed_pages(allowance, STATSX_PROBE_RECURSION);
+	search.pages_left = statsx_allowed_pages(budget, STATSX_PROBE_RECURSION);
 	if (!exact)
 		search.pages_left = Min(search.pages_left, MAX_PAGES_BEYOND);
 	if (search.pages_left == 0 ||

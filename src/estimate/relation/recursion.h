@@ -5,14 +5,14 @@
 #ifndef STATSX_ESTIMATE_RELATION_RECURSION_H
 #define STATSX_ESTIMATE_RELATION_RECURSION_H
 
-#include "estimate/index/allowance.h"
+#include "estimate/budget/budget.h"
 #include "estimate/relation/samples.h"
 
 /* The level that has the UNION of which this is the work table; NULL if there is none. */
 extern PlannerInfo *statsx_recursion_level(const PlannerInfo *root, const RangeTblEntry *rte);
 
-/* For a work table, before it is sized.  The allowance is that of its level. */
-extern void statsx_follow_recursion(StatsxSampler *sampler, StatsxAllowance *allowance,
+/* For a work table, before it is sized.  The budget is that of its level. */
+extern void statsx_follow_recursion(StatsxSampler *sampler, StatsxBudget *budget,
 									const RelOptInfo *work_table);
 
 /*

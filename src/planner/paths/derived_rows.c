@@ -25,7 +25,7 @@ statsx_size_derived_relation(StatsxQueryRows *query, RelOptInfo *rel)
 	double factor;
 
 	if (query->root->simple_rte_array[rel->relid]->self_reference)
-		statsx_follow_recursion(query->sampler, &query->allowance, rel);
+		statsx_follow_recursion(query->sampler, &query->budget, rel);
 	rows = statsx_relation_rows(query->sampler, query->root, rel, &guessed);
 	if (rows < 0)
 		return;

@@ -311,7 +311,7 @@ open_stage(StatsxQueryRows *query, UpperRelationKind stage)
 {
 	MemoryContext caller = MemoryContextSwitchTo(query->context);
 	StatsxGroupRows *state = palloc0(sizeof(StatsxGroupRows));
-	List *exprs = grouping_exprs(query->root, stage);
+	List *exprs = query->budget.is_small ? NIL : grouping_exprs(query->root, stage);
 
 	query->group_rows[stage_index(stage)] = state;
 	if (exprs != NIL && stops_early(query->root, stage))

@@ -21,6 +21,7 @@
 #include "planner/correction.h"
 #include "planner/hints.h"
 #include "planner/paths/join_rows.h"
+#include "planner/planning.h"
 
 /* With fewer rows in all, counting the keys would take longer than any hash join. */
 #define MIN_HASHED_ROWS 500
@@ -206,8 +207,10 @@ statsx_begin_join_search(PlannerInfo *root)
 {
 	StatsxQueryRows *query = statsx_query_rows(root);
 
-	if (query != NULL)
-		query->may_size_joins = !statsx_has_inner_hints();
+	if (query == NULL)
+		return;
+	query->may_size_joins = !statsx_has_inner_hints();
+	statsx_planning->in_small_join = query->budget.is_small;
 }
 
 bool

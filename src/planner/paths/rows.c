@@ -134,10 +134,10 @@ statsx_begin_query_rows(PlannerInfo *root)
 	query->sampler->enabled = statsx_settings.enable_row_estimates && plan_has_statistics();
 	query->root = root;
 	query->context = statsx_planning->context;
-	query->budget = &statsx_planning->rows->budget;
-	query->allowance = (StatsxAllowance){.root = root,
-										 .plan_pages = &statsx_planning->rows->probe_pages,
-										 .all_rel_stats = &statsx_planning->all_rel_stats};
+	query->budget = (StatsxBudget){.root = root,
+								   .plan_pages = &statsx_planning->rows->probe_pages,
+								   .operators = &statsx_planning->rows->budget,
+								   .all_rel_stats = &statsx_planning->all_rel_stats};
 	extend_arrays(query);
 	statsx_planning->rows->levels = lappend(statsx_planning->rows->levels, query);
 	MemoryContextSwitchTo(caller);
@@ -154,7 +154,7 @@ statsx_new_scan(const StatsxQueryRows *query, RelOptInfo *rel, StatsxRelStats *r
 							  .rel_stats = rel_stats,
 							  .may_read = statsx_may_read_all_rows,
 							  .may_read_visible = statsx_may_read_visible_rows,
-							  .budget = query->budget,
+							  .budget = query->budget.operators,
 							  .tuples = rel->tuples};
 	if (rel_stats->version != NULL)
 		scan->collected_tuples = rel_stats->version->header.rows;

@@ -5,7 +5,7 @@
 #ifndef STATSX_PLANNER_PATHS_ROWS_H
 #define STATSX_PLANNER_PATHS_ROWS_H
 
-#include "estimate/index/allowance.h"
+#include "estimate/budget/budget.h"
 #include "estimate/join/join_graph.h"
 
 /* What is kept for one level of a query, from its first path on. */
@@ -13,9 +13,8 @@ typedef struct StatsxQueryRows
 {
 	PlannerInfo *root;
 	MemoryContext context; /* outlives GEQO's */
-	double *budget;
 	StatsxSampler *sampler;
-	StatsxAllowance allowance; /* for index probes */
+	StatsxBudget budget;
 
 	/* By range table index.  statsx_query_rows() extends them as relations are added. */
 	int nrels;

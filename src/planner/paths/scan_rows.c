@@ -114,7 +114,7 @@ size_table(StatsxQueryRows *query, StatsxTableScan *scan)
 {
 	double rows;
 
-	if (scan == NULL)
+	if (scan == NULL || query->budget.is_small)
 		return;
 	if (query->root->parent_root != NULL && query->sampler->enabled)
 		apply_lateral_values(query, scan);
@@ -207,7 +207,7 @@ size_sampled_leaves(StatsxQueryRows *query, const List *leaves)
 static void
 size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
 {
-	double rows = statsx_scan_rows(parent);
+	double rows = query->budget.is_small ? -1 : statsx_scan_rows(parent);
 	ListCell *cell;
 
 	if (rows < 0)
@@ -355,7 +355,7 @@ count_rare_filters(StatsxQueryRows *query)
 	{
 		StatsxTableScan *scan = query->scans[rti];
 		double rows = scan != NULL && scan->rel->reloptkind == RELOPT_BASEREL ?
-						  statsx_count_rare_rows(scan, &query->allowance) :
+						  statsx_count_rare_rows(scan, &query->budget) :
 						  -1;
 
 		if (rows >= 0)
@@ -368,7 +368,7 @@ make_join_graph(StatsxQueryRows *query)
 {
 	query->graph = statsx_join_graph(query->sampler, query->root, NIL);
 	if (query->graph != NULL)
-		query->graph->allowance = &query->allowance;
+		query->graph->budget = &query->budget;
 }
 
 static void
@@ -376,8 +376,7 @@ size_query(StatsxQueryRows *query)
 {
 	PlannerInfo *root = query->root;
 	MemoryContext caller = MemoryContextSwitchTo(query->context);
-	Sizing sizing = {query, find_children(root),
-					 statsx_estimate_subquery_filters(&query->allowance, query->budget)};
+	Sizing sizing = {query, find_children(root), statsx_estimate_subquery_filters(&query->budget)};
 	int ntables = 0;
 
 	for (int rti = 1; rti < query->nrels; rti++)
@@ -391,11 +390,14 @@ size_query(StatsxQueryRows *query)
 		ntables +=
 			query->scans[rti] != NULL || (rel->rtekind != RTE_RELATION && query->sampler->enabled);
 	}
-	count_rare_filters(query);
-	if (ntables > 1)
+	if (!query->budget.is_small)
+		count_rare_filters(query);
+	if (!query->budget.is_small && ntables > 1)
+	{
 		make_join_graph(query);
-	if (ntables > 1 && query->sampler->enabled)
-		statsx_preset_other_joins(query);
+		if (query->sampler->enabled)
+			statsx_preset_other_joins(query);
+	}
 	MemoryContextSwitchTo(caller);
 }
 
@@ -405,6 +407,7 @@ statsx_size_parent_again(StatsxQueryRows *query, RelOptInfo *rel)
 	MemoryContext caller = MemoryContextSwitchTo(query->context);
 	const Sizing sizing = {query, find_children(query->root), NULL};
 
+	query->budget.is_small = false;
 	size_relation(&sizing, rel);
 	if (bms_membership(query->root->all_baserels) == BMS_MULTIPLE)
 		make_join_graph(query);
@@ -440,7 +443,10 @@ correct_query(PlannerInfo *root, RelOptInfo *first)
 	bool rebuild;
 
 	statsx_finish_relation_sizes(root);
+	statsx_assess_level(&query->budget, first);
 	size_query(query);
+	if (query->budget.is_small)
+		return query;
 	outdated = has_outdated_paths(query, first, core_rows);
 	rebuild = outdated && statsx_has_core_paths(root, first, core_rows);
 	for (int rti = 1; rti < query->nrels; rti++)
@@ -497,7 +503,7 @@ statsx_correct_scan_rows(PlannerInfo *root, RelOptInfo *rel)
 	if (query == NULL)
 		query = correct_query(root, rel);
 	scan = statsx_table_scan(query, rel);
-	if (scan == NULL || entry_of(query, rel)->inh)
+	if (scan == NULL || entry_of(query, rel)->inh || query->budget.is_small)
 		return;
 	size_parameterized_paths(query, rel);
 

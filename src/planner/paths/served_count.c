@@ -12,13 +12,10 @@
 
 #include <math.h>
 
-#include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_statistic.h"
 #include "catalog/pg_statistic_ext.h"
-#include "utils/rel.h"
 
 #include "estimate/group/distinct.h"
+#include "planner/column_stats.h"
 #include "planner/paths/served_count.h"
 #include "planner/planning.h"
 
@@ -79,23 +76,6 @@ statsx_serve_counts(List *counts)
 	statsx_planning->served_counts = counts;
 }
 
-/* A row of pg_statistic that holds no values, so that anyone may see it. */
-static HeapTuple
-distinct_count_tuple(double distinct)
-{
-	Relation catalog = table_open(StatisticRelationId, AccessShareLock);
-	Datum values[Natts_pg_statistic] = {0};
-	bool nulls[Natts_pg_statistic] = {0};
-	HeapTuple tuple;
-
-	for (int i = Anum_pg_statistic_stanumbers1 - 1; i < Natts_pg_statistic; i++)
-		nulls[i] = true;
-	values[Anum_pg_statistic_stadistinct - 1] = Float4GetDatum((float4) distinct);
-	tuple = heap_form_tuple(RelationGetDescr(catalog), values, nulls);
-	table_close(catalog, AccessShareLock);
-	return tuple;
-}
-
 bool
 statsx_serve_group_count(AttrNumber attnum, VariableStatData *data)
 {
@@ -111,11 +91,11 @@ statsx_serve_group_count(AttrNumber attnum, VariableStatData *data)
 			count->rel->statlist = asked ? count->reduced_statlist : count->statlist;
 		if (!asked)
 			continue;
-		data->statsTuple =
-			distinct_count_tuple(attnum == linitial_node(Var, count->vars)->varattno ?
-									 before_filter(count->rel, count->groups) :
-									 1);
-		data->freefunc = heap_freetuple;
+		statsx_serve_distinct_count(data,
+									attnum == linitial_node(Var, count->vars)->varattno ?
+										before_filter(count->rel, count->groups) :
+										1,
+									0);
 		data->isunique = false; /* it is under an expression, which need not be unique */
 		return true;
 	}

@@ -401,3 +401,12 @@ statsx_column_tail_rows(const StatsxColumn *column)
 		rows -= column->counts[i];
 	return Max(rows, 0);
 }
+
+double
+statsx_served_tail_rows(StatsxColumn *column)
+{
+	if (!column->served.has_tail_rows)
+		column->served.tail_rows = statsx_column_tail_rows(column);
+	column->served.has_tail_rows = true;
+	return column->served.tail_rows;
+}

@@ -27,11 +27,13 @@ typedef struct StatsxSlot
 	Datum *values;
 } StatsxSlot;
 
-/* The planner's pg_statistic rows for filters and for joins, once built. */
+/* What the planner has made of a column: above all, a pg_statistic row for each purpose. */
 typedef struct StatsxServed
 {
 	StatsxScope scope;
-	struct HeapTupleData *rows[2];
+	struct HeapTupleData *rows[3];
+	bool has_tail_rows;
+	double tail_rows;
 } StatsxServed;
 
 /* What the planner needs of one column or index expression. */
@@ -177,5 +179,8 @@ extern int statsx_sample_code_size(int nvalues);
 
 /* Rows that are neither NULL nor frequent. */
 extern double statsx_column_tail_rows(const StatsxColumn *column);
+
+/* The same for a column that is complete, without adding up its MCVs each time. */
+extern double statsx_served_tail_rows(StatsxColumn *column);
 
 #endif

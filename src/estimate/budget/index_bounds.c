@@ -11,7 +11,7 @@
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 
-#include "estimate/index/index_bounds.h"
+#include "estimate/budget/index_bounds.h"
 
 static bool
 match_comparison(IndexOptInfo *index, const OpExpr *clause, StatsxIndexBound *bound)
@@ -39,8 +39,8 @@ match_list(IndexOptInfo *index, const ScalarArrayOpExpr *clause, StatsxIndexBoun
 	return clause->useOr && match_index_to_operand(linitial(clause->args), bound->column, index);
 }
 
-static StatsxIndexBound *
-match_bound(IndexOptInfo *index, int column, Node *given)
+StatsxIndexBound *
+statsx_index_bound(IndexOptInfo *index, int column, Node *given)
 {
 	const Node *clause =
 		IsA(given, RestrictInfo) ? (Node *) ((RestrictInfo *) given)->clause : given;
@@ -73,7 +73,7 @@ statsx_index_bounds(IndexOptInfo *index, const List *clauses)
 		fixed = false;
 		foreach(cell, clauses)
 		{
-			StatsxIndexBound *bound = match_bound(index, column, lfirst(cell));
+			StatsxIndexBound *bound = statsx_index_bound(index, column, lfirst(cell));
 
 			if (bound == NULL)
 				continue;

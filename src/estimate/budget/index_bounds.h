@@ -2,8 +2,8 @@
  * index_bounds.h
  *    The clauses that decide where the scan of a B-tree starts and ends.
  */
-#ifndef STATSX_ESTIMATE_INDEX_INDEX_BOUNDS_H
-#define STATSX_ESTIMATE_INDEX_INDEX_BOUNDS_H
+#ifndef STATSX_ESTIMATE_BUDGET_INDEX_BOUNDS_H
+#define STATSX_ESTIMATE_BUDGET_INDEX_BOUNDS_H
 
 #include "nodes/pathnodes.h"
 
@@ -18,6 +18,9 @@ typedef struct StatsxIndexBound
 	Expr *operand; /* has no column in it */
 	bool is_list;  /* = ANY */
 } StatsxIndexBound;
+
+/* NULL unless the clause, bare or a RestrictInfo, bounds that column of the B-tree. */
+extern StatsxIndexBound *statsx_index_bound(IndexOptInfo *index, int column, Node *given);
 
 /*
  * Of a list of RestrictInfo or of bare clauses, the equalities on the index's
