@@ -19,7 +19,9 @@
 #define KB_PER_GB (1024 * 1024)
 #define MAX_SHARED_CACHE_MB (SIZEOF_SIZE_T > 4 ? 8192 : 1024)
 
-StatsxSettings statsx_settings;
+/* Since 16, guc.c asserts that an enum starts at its default. */
+StatsxSettings statsx_settings = {.after_load = STATSX_AFTER_LOAD_DEFERRED,
+								  .canary_mode = STATSX_CANARY_AUTO};
 
 static char *auto_start_time;
 static char *auto_end_time;
