@@ -32,6 +32,7 @@
 #include "api/commands/rename.h"
 #include "api/commands/window_option.h"
 #include "common/guard.h"
+#include "common/own_executor.h"
 #include "common/plan_note.h"
 #include "common/settings.h"
 #include "common/shmem.h"
@@ -189,6 +190,7 @@ rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index varno, RangeTblEntry *rte
 	statsx_note_scan(rel);
 	if (statsx_planning != NULL)
 	{
+		statsx_restore_settings(); /* the other hook may have costed an index scan */
 		statsx_correct_resized_children(root, rel);
 		statsx_queue_if_unhealthy(rel, rte);
 	}
@@ -279,6 +281,34 @@ check_perms(STATSX_CHECK_PERMS_PARAMS)
 {
 	return statsx_check_stored_values_access(range_table, report) &&
 		   (next.check_perms == NULL || next.check_perms(STATSX_CHECK_PERMS_ARGS));
+}
+
+static ExecutorCheckPerms_hook_type outermost_check_perms;
+
+/* It stands in for one call only, since starting a plan can run a user's queries. */
+static bool
+check_own_perms(STATSX_CHECK_PERMS_PARAMS)
+{
+	ExecutorCheckPerms_hook = outermost_check_perms;
+	return statsx_check_stored_values_access(range_table, report);
+}
+
+/* pgaudit logs a statement in this hook, and crashes if it has not seen that statement start. */
+void
+statsx_start_own_executor(QueryDesc *query, int flags)
+{
+	outermost_check_perms = ExecutorCheckPerms_hook;
+	ExecutorCheckPerms_hook = check_own_perms;
+	PG_TRY();
+	{
+		standard_ExecutorStart(query, flags);
+	}
+	PG_FINALLY();
+	{
+		if (ExecutorCheckPerms_hook == check_own_perms)
+			ExecutorCheckPerms_hook = outermost_check_perms;
+	}
+	PG_END_TRY();
 }
 
 static void

@@ -25,6 +25,7 @@
 #include "utils/snapmgr.h"
 
 #include "collect/scan/remote.h"
+#include "common/own_executor.h"
 #include "compat.h"
 
 /* The first items of fdw_private, as in FdwScanPrivateIndex, which no header declares. */
@@ -138,7 +139,7 @@ run_plan(PlannedStmt *plan, const char *query_text)
 	MemoryContext caller = CurrentMemoryContext;
 	Jsonb *result = NULL;
 
-	standard_ExecutorStart(query, EXEC_FLAG_SKIP_TRIGGERS);
+	statsx_start_own_executor(query, EXEC_FLAG_SKIP_TRIGGERS);
 	for (;;)
 	{
 		TupleTableSlot *slot;

@@ -62,6 +62,7 @@ plan_all_rows(Relation rel)
 	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, context);
 	queries = pg_analyze_and_rewrite_fixedparams(linitial(pg_parse_query(sql)), sql, NULL, 0, NULL);
 	SetUserIdAndSecContext(rel->rd_rel->relowner, context);
+	linitial_node(Query, queries)->queryId = 0; /* or pg_stat_statements would list it */
 	return pg_plan_query(linitial(queries), sql, 0, NULL);
 }
 

@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "common/guard.h"
+#include "common/own_executor.h"
 #include "compat.h"
 #include "observe/history/dry_run.h"
 #include "observe/plans/plan_shape.h"
@@ -120,7 +121,7 @@ run_plan(void *arg)
 						None_Receiver, beside->params, beside->queryEnv, 0);
 
 	PushActiveSnapshot(query->snapshot);
-	standard_ExecutorStart(query, 0);
+	statsx_start_own_executor(query, 0);
 	statsx_standard_executor_run(query);
 	standard_ExecutorFinish(query);
 	run->ms = statsx_clock_ms() - began_ms;
