@@ -280,7 +280,7 @@ may_reach_approximate_index(Node *node, void *arg)
 bool
 statsx_expects_approximate_scan(Query *query)
 {
-	if (statsx_may_have_outer_hints())
+	if (statsx_may_have_outer_hints(statsx_planning->other_hooks))
 		return may_reach_approximate_index((Node *) query, NULL);
 	return finds_nearest((Node *) query, NULL);
 }

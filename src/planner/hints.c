@@ -15,7 +15,6 @@
 #include "utils/guc.h"
 
 #include "planner/hints.h"
-#include "planner/planning.h"
 
 /* guc.c has no function that only reads it. */
 static int
@@ -43,8 +42,7 @@ statsx_has_inner_hints(void)
 
 /* Each level of the transaction has a nesting level of settings. */
 bool
-statsx_may_have_outer_hints(void)
+statsx_may_have_outer_hints(StatsxOtherHooks other_hooks)
 {
-	return statsx_planning->other_hooks.outer_join_search &&
-		   guc_nest_level() > GetCurrentTransactionNestLevel();
+	return other_hooks.outer_join_search && guc_nest_level() > GetCurrentTransactionNestLevel();
 }

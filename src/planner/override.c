@@ -8,7 +8,9 @@
  *
  * A function that the planner calls may set one of them.  guc.c would then save
  * our value as the session's, and put it back after the planning has ended.  So
- * each has a check hook, which runs before that and ends the override.
+ * each has a check hook, which runs before that and ends the override.  None runs
+ * when guc.c undoes a setting, as after a hint, so a value that is no longer ours
+ * is left alone.
  */
 #include "postgres.h"
 
@@ -20,6 +22,7 @@
 
 static bool overridden;
 static StatsxPlannerSettings session;
+static StatsxPlannerSettings ours;
 
 static StatsxPlannerSettings
 settings_in_force(void)
@@ -39,16 +42,24 @@ assign(const StatsxPlannerSettings *settings)
 	enable_memoize = settings->enable_memoize;
 }
 
+#define SESSION_VALUE(name) ((name) == ours.name ? session.name : (name))
+
 StatsxPlannerSettings
 statsx_session_settings(void)
 {
-	return overridden ? session : settings_in_force();
+	if (!overridden)
+		return settings_in_force();
+	return (StatsxPlannerSettings){
+		SESSION_VALUE(seq_page_cost),		 SESSION_VALUE(random_page_cost),
+		SESSION_VALUE(effective_cache_size), SESSION_VALUE(enable_hashjoin),
+		SESSION_VALUE(enable_mergejoin),	 SESSION_VALUE(enable_memoize)};
 }
 
 void
 statsx_override_settings(const StatsxPlannerSettings *settings)
 {
 	session = statsx_session_settings();
+	ours = *settings;
 	overridden = true;
 	assign(settings);
 }
@@ -56,8 +67,10 @@ statsx_override_settings(const StatsxPlannerSettings *settings)
 void
 statsx_restore_settings(void)
 {
-	if (overridden)
-		assign(&session);
+	if (!overridden)
+		return;
+	session = statsx_session_settings();
+	assign(&session);
 	overridden = false;
 }
 

@@ -151,10 +151,12 @@ identify(Query *query, const char *text, uint64 fingerprint)
 
 /* A function that shows estimates is asked about the statistics, not about a statement's recipe. */
 static StatsxChoice
-choose(Query *query, const char *text, const ParamListInfoData *params)
+choose(Query *query, const char *text, const ParamListInfoData *params,
+	   StatsxOtherHooks other_hooks)
 {
 	StatsxChoice choice = {.is_clients =
 							   ActivePortal == NULL && text != NULL && text == debug_query_string,
+						   .plans_once = statsx_may_have_outer_hints(other_hooks),
 						   .until = DT_NOEND};
 
 	if (choice.is_clients)
@@ -178,7 +180,7 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 		return statsx_planning == NULL && statsx_level_watch == NULL ?
 				   plan_next(STATSX_PLANNER_ARGS) :
 				   plan_as_chosen(NULL, plan_next, other_hooks, STATSX_PLANNER_ARGS);
-	choice = choose(parse, query_string, bound_params);
+	choice = choose(parse, query_string, bound_params, other_hooks);
 	if (choice.unless_changed)
 		plan = plan_if_changed(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 	else if (choice.dry_run_ms > 0)

@@ -4,6 +4,7 @@
  *
  * row_hint.rows sizes an inner join of two relations, between core's estimate
  * and the first path, once.  row_hint.statsx sets statsx.enabled for the planning.
+ * row_hint.index_scans builds a table's index paths again, with hash joins turned off.
  */
 #include "postgres.h"
 
@@ -21,6 +22,8 @@ extern PGDLLEXPORT void _PG_init(void);
 
 static planner_hook_type previous_planner;
 static join_search_hook_type previous_join_search;
+static set_rel_pathlist_hook_type previous_rel_pathlist;
+static bool index_scans;
 static int hinted_rows;
 static char *hinted_statsx;
 static bool nests_settings = true;
@@ -29,7 +32,7 @@ static bool hint_is_used;
 static PlannedStmt *
 plan_with_hints(Query *query, const char *text, int options, ParamListInfo params)
 {
-	bool nests = nests_settings && (hinted_rows > 0 || *hinted_statsx != '\0');
+	bool nests = nests_settings && (hinted_rows > 0 || *hinted_statsx != '\0' || index_scans);
 	int level = nests ? NewGUCNestLevel() : 0;
 	PlannedStmt *plan;
 
@@ -37,10 +40,22 @@ plan_with_hints(Query *query, const char *text, int options, ParamListInfo param
 	if (nests && *hinted_statsx != '\0')
 		set_config_option("statsx.enabled", hinted_statsx, PGC_USERSET, PGC_S_SESSION,
 						  GUC_ACTION_SAVE, true, 0, false);
+	if (nests && index_scans)
+		set_config_option("enable_hashjoin", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+						  true, 0, false);
 	plan = (previous_planner ? previous_planner : standard_planner)(query, text, options, params);
 	if (nests)
 		AtEOXact_GUC(true, level);
 	return plan;
+}
+
+static void
+rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
+{
+	if (previous_rel_pathlist)
+		previous_rel_pathlist(root, rel, rti, rte);
+	if (index_scans && rte->rtekind == RTE_RELATION && !rte->inh)
+		create_index_paths(root, rel);
 }
 
 static RelOptInfo *
@@ -81,6 +96,10 @@ _PG_init(void)
 							   &hinted_statsx, "", PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("row_hint.nests_settings", "Opens a nesting level of settings.", NULL,
 							 &nests_settings, true, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("row_hint.index_scans", "Builds index paths again.", NULL,
+							 &index_scans, false, PGC_USERSET, 0, NULL, NULL, NULL);
+	previous_rel_pathlist = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = rel_pathlist;
 	previous_planner = planner_hook;
 	planner_hook = plan_with_hints;
 	previous_join_search = join_search_hook;

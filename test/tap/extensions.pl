@@ -114,6 +114,11 @@ sub hints
 			q{stock_estimate('SELECT * FROM sensor WHERE site = 3 AND make = 3')}),
 		1000,
 		"$order: or on");
+	is( with(
+			'SET row_hint.index_scans = on; SELECT FROM sensor WHERE id < 5000 AND site < 0',
+			q{current_setting('enable_hashjoin'), current_setting('random_page_cost')}),
+		'on|4',
+		"$order: a hint's settings end with its statement");
 	return;
 }
 

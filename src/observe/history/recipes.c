@@ -90,8 +90,9 @@ draw_recipe(StatsxRecipeTrial *trial, bool repeatable, StatsxChoice *choice)
 		return;
 	}
 	choice->remedy = trial->remedy;
-	choice->unless_changed = last_draw.side == STATSX_CURRENT_SIDE && trial->avoids;
-	if (last_draw.side == STATSX_CURRENT_SIDE && !trial->avoids)
+	choice->unless_changed =
+		last_draw.side == STATSX_CURRENT_SIDE && trial->avoids && !choice->plans_once;
+	if (last_draw.side == STATSX_CURRENT_SIDE && !choice->unless_changed)
 		choice->remedy.recipe = STATSX_CURRENT;
 }
 
@@ -145,7 +146,7 @@ statsx_choose_recipe(Query *query, StatsxChoice *choice)
 		!statsx_settings.auto_correct || !statsx_settings.track_plans ||
 		statsx_settings.canary_mode != STATSX_CANARY_AUTO)
 		return;
-	repeatable = statsx_is_repeatable(query);
+	repeatable = !choice->plans_once && statsx_is_repeatable(query);
 	entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
 	if (entry != NULL)
 	{

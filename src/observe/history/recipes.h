@@ -13,6 +13,7 @@ typedef struct StatsxChoice
 	uint64 queryid;
 	uint64 fingerprint; /* or 0 */
 	bool is_clients;	/* the statement is the client's own, and no EXPLAIN */
+	bool plans_once;	/* a second planning would lose its hints */
 	StatsxRemedy remedy;
 	StatsxPinKind pin;
 	TimestampTz until; /* when the pin expires */

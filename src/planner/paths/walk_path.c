@@ -314,7 +314,8 @@ statsx_name_scan(const PlannerInfo *root, const Path *path)
 	if (IsA(path, IndexPath))
 		return psprintf("a %s scan of %s",
 						ScanDirectionIsBackward(index->indexscandir) ? "backward" : "forward",
-						get_rel_name(index->indexinfo->indexoid));
+						index->indexinfo->hypothetical ? "a hypothetical index" :
+														 get_rel_name(index->indexinfo->indexoid));
 	return psprintf("a %sscan of %s",
 					IsA(path, BitmapHeapPath)	? "bitmap " :
 					path->pathtype == T_SeqScan ? "sequential " :
