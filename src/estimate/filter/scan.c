@@ -6,8 +6,15 @@
 
 #include <math.h>
 
+#include "access/transam.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
 #include "common/settings.h"
 #include "estimate/filter/scan.h"
+
+/* pg_statistic.h reserves the kinds of slot below this for core. */
+#define FIRST_EXTENSION_KIND 100
 
 bool
 statsx_scan_is_current(const StatsxTableScan *scan)
@@ -86,9 +93,35 @@ bind_policy(StatsxTableScan *scan)
 										  statsx_scan_counted_rows(scan), scan->budget);
 }
 
+/* Does it compare a column with slots of an extension, by an operator with an extension's estimator? */
+static bool
+has_own_estimator(const StatsxTableScan *scan, const StatsxClause *clause)
+{
+	const Expr *expr = clause->expr;
+	const StatsxColumn *column;
+	const Var *var;
+
+	if (clause->predicate != NULL || !is_opclause(expr) ||
+		get_oprrest(((const OpExpr *) expr)->opno) < FirstNormalObjectId)
+		return false;
+	var = statsx_column_of(get_leftop(expr), scan->rel->relid);
+	if (var == NULL)
+		var = statsx_column_of(get_rightop(expr), scan->rel->relid);
+	if (var == NULL || bms_membership(clause->attnums) != BMS_SINGLETON)
+		return false;
+	column = statsx_rel_stats_column(scan->rel_stats, var->varattno);
+	for (int i = 0; column != NULL && i < column->nslots; i++)
+		if (column->slots[i].kind >= FIRST_EXTENSION_KIND)
+			return true;
+	return false;
+}
+
+/* To an estimator such as PostGIS's, the sample adds only how its clause correlates with others. */
 void
 statsx_scan_bind_clause(const StatsxTableScan *scan, StatsxClause *clause)
 {
+	if (list_length(scan->clauses) == 1 && scan->policy == NULL && has_own_estimator(scan, clause))
+		return;
 	if (scan->policy != NULL)
 	{
 		clause->policy_qual = statsx_policy_qual_of(scan->policy, clause->rinfo);

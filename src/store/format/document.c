@@ -18,6 +18,9 @@
 /* No list in a version is longer: ten array elements per unit of the highest statistics target. */
 #define MAX_ELEMENTS (10 * 10000 + 3)
 
+/* But a grid of PostGIS has up to about 100,000 cells for each of four dimensions. */
+#define MAX_NUMBERS 1000000
+
 static JsonbValue
 string_value(const char *string)
 {
@@ -254,7 +257,7 @@ statsx_doc_bytes(JsonbContainer *object, const char *key, int *size)
 double *
 statsx_doc_numbers(JsonbContainer *object, const char *key, double least, double most, int *count)
 {
-	JsonbContainer *array = member_array(object, key, MAX_ELEMENTS, count);
+	JsonbContainer *array = member_array(object, key, MAX_NUMBERS, count);
 	double *numbers = palloc(*count * sizeof(double));
 
 	for (int i = 0; i < *count; i++)
