@@ -56,29 +56,33 @@ is_digit(unsigned char c)
 	return c >= '0' && c <= '9';
 }
 
-/* A digit after a letter or a dollar sign is part of a name.  Most characters are past '9'. */
-static uint64
-hash_without_literals(const unsigned char *next, const unsigned char *end)
+/* Is a digit that follows it part of a name, or the number of a parameter? */
+static inline bool
+is_in_name(unsigned char c)
 {
-	unsigned char last = ' ';
+	return c >= 'A' || c == '$' || is_digit(c);
+}
+
+static uint64
+hash_without_literals(const unsigned char *text, const unsigned char *end)
+{
 	uint64 hash = 0;
 
-	while (next < end)
+	for (const unsigned char *next = text; next < end;)
 	{
 		const unsigned char *start = next;
 		unsigned char c = *next++;
 
-		if (c == '\'')
+		if (unlikely(c == '\''))
 			while (next < end && *next++ != '\'')
 				continue;
-		else if (c <= '9' && c >= '0' && last < 'A' && last != '$')
+		else if (unlikely(is_digit(c)) && start > text && !is_in_name(start[-1]))
 		{
 			while (next < end && is_digit(*next))
 				next++;
 			c = next - start >= LONG_NUMBER;
 		}
 		hash = mix(hash, c);
-		last = is_digit(c) ? 'A' : c;
 	}
 	return hash;
 }
