@@ -171,7 +171,9 @@ record_for_history(const StatsxTimedExecution *execution, TimestampTz now, doubl
 	StatsxStatement *entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
 	StatsxPlanUse *use = entry ? statsx_statement_record(entry, execution, now) : NULL;
 	StatsxSequel sequel = {.replan = execution->tag.round != 0};
-	bool is_known = use != NULL && use->calls >= PLAN_CALLS_IN_FULL;
+
+	/* A canary's arms must be sampled alike, since their balance counts the timed executions. */
+	bool is_known = use != NULL && (use->calls >= PLAN_CALLS_IN_FULL || execution->tag.trial != 0);
 
 	if (use != NULL)
 		*usual_ms = statsx_time_sum_mean(&use->timed);
@@ -231,6 +233,8 @@ statsx_measure_prepare(StatsxMeasurement *measurement, QueryDesc *query, int fla
 		statsx_tag_drop_hashed();
 		return false;
 	}
+	if (!runs && tag->round != 0)
+		statsx_return_draw(tag);
 	execution->database = MyDatabaseId;
 	execution->role = GetUserId();
 	execution->shares = tag->trial != 0 && !tag->forced && statsx_settings.canary_fraction > 0;
@@ -263,8 +267,8 @@ statsx_measure_begin(StatsxMeasurement *measurement, QueryDesc *query, int flags
 	if (execution->judged)
 		execution->dry_run = statsx_dry_run(query, &execution->tag);
 	if (execution->watched)
-		statsx_request_review(execution->tag.queryid,
-							  GetCurrentTimestamp() + STATSX_WATCH_INTERVAL);
+		statsx_watch_executions(measurement->needs.is_suspect ? STATSX_WATCH_INTERVAL :
+																STATSX_HANGING_MS * 1000);
 	if (execution->tag.trial != 0 && !(flags & EXEC_FLAG_EXPLAIN_ONLY))
 		announce(query, execution);
 }

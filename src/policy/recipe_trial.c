@@ -67,6 +67,7 @@ begin_round(StatsxRecipeTrial *trial, const StatsxRemedy *remedy)
 								 .remedy = *remedy,
 								 .untried = trial->untried,
 								 .screens = trial->screens,
+								 .is_guess = trial->is_guess,
 								 .past_ms = trial->past_ms};
 }
 
@@ -86,8 +87,9 @@ try_next_recipe(StatsxRecipeTrial *trial, const StatsxTimeSum *total)
 	begin_round(trial, &remedy);
 	if (trial->screens && remedy.recipe != STATSX_CUSTOM_PLAN)
 		trial->screening_ms =
-			SCREENING_MS + fmax(SCREENING_RATIO * trial->past_ms,
-								fmin(statsx_trial_allowance(trial, total), remedy.slow_ms));
+			SCREENING_MS +
+			fmax(trial->is_guess ? BUDGET * remedy.slow_ms : SCREENING_RATIO * trial->past_ms,
+				 fmin(statsx_trial_allowance(trial, total), remedy.slow_ms));
 	return true;
 }
 
@@ -99,7 +101,8 @@ statsx_try_recipes(StatsxRecipeTrial *trial, const StatsxSuspicion *suspicion,
 		.as_of = suspicion->as_of, .slow_planid = suspicion->planid, .slow_ms = suspicion->slow_ms};
 	trial->untried = suspicion->recipes;
 	trial->past_ms = suspicion->past_ms;
-	trial->screens = suspicion->past_ms > 0 && !suspicion->is_outage;
+	trial->is_guess = suspicion->is_guess;
+	trial->screens = suspicion->is_guess || (suspicion->past_ms > 0 && !suspicion->is_outage);
 	return try_next_recipe(trial, total);
 }
 
@@ -173,10 +176,24 @@ statsx_trial_draw(StatsxRecipeTrial *trial, double roll, int64_t now)
 }
 
 void
-statsx_trial_screened(StatsxRecipeTrial *trial, bool passed, const StatsxTimeSum *total)
+statsx_trial_undraw(StatsxRecipeTrial *trial, StatsxSide side)
 {
+	if (side == STATSX_SCREENING)
+		trial->drawn_at = 0;
+	else if (side != STATSX_NO_SIDE && trial->drawn[side] > 0)
+		trial->drawn[side]--;
+}
+
+void
+statsx_trial_screened(StatsxRecipeTrial *trial, StatsxDryOutcome outcome,
+					  const StatsxTimeSum *total)
+{
+	bool is_open = outcome == STATSX_NO_DRY_RUN || outcome == STATSX_DRY_SAME_PLAN;
+
+	if (trial->screening_ms == 0)
+		return;
 	trial->screening_ms = 0;
-	if (!passed)
+	if (outcome != STATSX_DRY_COMPLETED && (!is_open || trial->is_guess))
 		try_next_recipe(trial, total);
 }
 

@@ -6,6 +6,7 @@
 #ifndef STATSX_POLICY_RECIPE_TRIAL_H
 #define STATSX_POLICY_RECIPE_TRIAL_H
 
+#include "policy/gain.h"
 #include "policy/regression.h"
 
 /* A recipe, and the plan that it is to keep away. */
@@ -46,6 +47,7 @@ typedef struct StatsxRecipeTrial
 	unsigned untried; /* recipes */
 	double past_ms;
 	bool screens;		 /* each remedy must first pass a dry run */
+	bool is_guess;		 /* and is given up if it can have none */
 	double screening_ms; /* the limit of that run, while it is to come */
 	bool is_pinned;		 /* the remedy is in force, and it is the current recipe that is tried */
 	bool avoids;		 /* the slow plan is not to be run again */
@@ -73,8 +75,11 @@ extern void statsx_review_pin(StatsxRecipeTrial *trial, const StatsxRemedy *pin,
 /* The side of the next execution.  roll is uniform in [0, 1). */
 extern StatsxSide statsx_trial_draw(StatsxRecipeTrial *trial, double roll, int64_t now);
 
-/* Ends the screening: the remedy goes on trial, or gives way to the next. */
-extern void statsx_trial_screened(StatsxRecipeTrial *trial, bool passed,
+/* Takes a draw back, whose plan was only shown. */
+extern void statsx_trial_undraw(StatsxRecipeTrial *trial, StatsxSide side);
+
+/* Ends the screening, if any: the remedy goes on trial, or gives way to the next. */
+extern void statsx_trial_screened(StatsxRecipeTrial *trial, StatsxDryOutcome outcome,
 								  const StatsxTimeSum *total);
 
 /* Adds an execution that was drawn in this round; one that still runs, with its time so far. */

@@ -121,6 +121,18 @@ statsx_suspect(const StatsxUses *uses, const StatsxPlanUse *use)
 	return suspicion;
 }
 
+StatsxSuspicion
+statsx_suspect_hanging(const StatsxPlanUse *use, double ms, double cost)
+{
+	bool hangs = use->timed.count >= use->next_review && ms >= STATSX_HANGING_MS &&
+				 statsx_is_overrun(ms, cost);
+
+	return (StatsxSuspicion){.recipes = hangs ? STATSX_RECIPE_BIT(STATSX_STOCK) : 0,
+							 .planid = use->key.planid,
+							 .slow_ms = ms,
+							 .is_guess = true};
+}
+
 bool
 statsx_is_overrun(double ms, double cost)
 {

@@ -140,7 +140,7 @@ for my $mode (qw(simple extended prepared))
 		GROUP BY queryid HAVING sum(calls) BETWEEN 2100 AND 2500) s}), 2, "$mode: quick statements are counted, and kept apart");
 }
 
-# A first plan that runs far beyond its estimates.  The statistics of "spread" have no value
+# First plans that run far beyond their estimates.  The statistics of "spread" have no value
 # twice, and so call for a nested loop.
 query(
 	$node, q{
@@ -159,6 +159,27 @@ for my $text ("SELECT count(x.a) $join", "SELECT count(random()) $join")
 }
 cmp_ok(query($node, q{SELECT time_saved FROM statsx.statement_gains WHERE query LIKE '%count(x.a)%'}),
 	'<', 0, 'the loss is shown');
+
+# The same, but so far that no execution ends.
+query(
+	$node, q{
+	CREATE TABLE vast AS SELECT g AS id, CASE WHEN g <= 50000 THEN 0 ELSE g END AS a FROM generate_series(1, 100000) g;
+	CREATE INDEX ON vast (a);
+	CREATE TABLE vast_spread AS SELECT id, id AS a FROM vast;
+	ANALYZE vast;
+	SELECT statsx.analyze_full('vast_spread');
+	SELECT statsx.import_stats('vast', statsx.export_stats('vast_spread'));
+});
+my $hanging = 'SELECT count(*) ' . $join =~ s/\bu\b/vast/gr;
+my @stuck = IPC::Run::start(pgbench_command($node, $hanging), '2>', \$errors);
+wait_until($node, "SELECT explained('$hanging') ->> 'Recipe' = 'current'");
+push @stuck, IPC::Run::start(pgbench_command($node, $hanging), '2>', \$errors);
+wait_until($node,
+	"SELECT count(*) = 2 FROM pg_stat_activity WHERE query ^\@ '$hanging' AND query_start < now() - interval '1s'");
+wait_until($node, "SELECT explained('$hanging') ->> 'Recipe' = 'stock'");
+is(query($node, q{SELECT sum(calls) FROM statsx.plan_history WHERE query ~ 'JOIN vast'}), 0, 'rescued while it hangs');
+$_->kill_kill for @stuck;
+$node->restart;
 
 # A statement that its data have made slower, and whose former plan would now take for ever.
 query(

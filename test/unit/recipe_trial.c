@@ -103,7 +103,7 @@ regress(Statement *statement, int seed, double slow_ms)
 	assert_true(statsx_try_recipes(&statement->trial, &suspicion, &statement->total));
 	assert_int_equal(statsx_trial_draw(&statement->trial, 0, DAY), STATSX_SCREENING);
 	assert_int_equal(statsx_trial_draw(&statement->trial, 0, DAY), STATSX_NO_SIDE);
-	statsx_trial_screened(&statement->trial, true, &statement->total);
+	statsx_trial_screened(&statement->trial, STATSX_DRY_COMPLETED, &statement->total);
 }
 
 static void

@@ -3,12 +3,13 @@
  *    Stores the outcome of a statement's trial, in a background worker.
  *
  * The backend that ends a trial may be read-only or aborting.  Until the store
- * has followed, plans take the outcome from the statement's entry.  The work
- * item also runs while a new plan does, to count executions that never end.
+ * has followed, plans take the outcome from the statement's entry.  Another work
+ * item runs while a new plan does, to count executions that never end.
  */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "utils/timestamp.h"
 
 #include "observe/history/apply_pins.h"
@@ -23,13 +24,29 @@
 #define CONFIRM_AFTER (USECS_PER_SEC / 10)
 
 static void review(Oid relid, int64 queryid);
+static void review_running(Oid relid, int64 argument);
 
 static const StatsxWorkItem work_item = {.name = "statement review", .run = review};
+static const StatsxWorkItem watch_item = {.name = "running statements", .run = review_running};
 
 void
 statsx_apply_pins_init(void)
 {
 	statsx_work_item_register(&work_item);
+	statsx_work_item_register(&watch_item);
+}
+
+/* A worker that finds one running looks again, so a request that is still to come will do. */
+void
+statsx_watch_executions(int64 delay)
+{
+	static TimestampTz requested;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (requested > now && requested <= now + delay)
+		return;
+	requested = now + delay;
+	statsx_work_item_request(&watch_item, InvalidOid, 0, requested);
 }
 
 void
@@ -109,46 +126,64 @@ drop_cached_plans(const StatsxStatement *entry)
 		statsx_invalidate_table(entry->tables[i]);
 }
 
-/* Updates the copy.  Returns whether any execution is to be watched. */
-static bool
-count_running(StatsxStatement *copy, const List *running, TimestampTz now)
+static void
+count_running(const StatsxStatementKey *key, const List *running, TimestampTz now)
 {
-	StatsxStatement *entry = statsx_statement_lock(&copy->key, LW_EXCLUSIVE);
-	bool began;
-	bool watch;
+	StatsxStatement *entry = statsx_statement_lock(key, LW_EXCLUSIVE);
+	StatsxStatement copy;
+	StatsxTrialPhase before;
 
 	if (entry == NULL)
-		return false;
-	began = entry->trial.phase == STATSX_WATCHING;
-	watch = statsx_judge_running(entry, running, now);
-	began &= entry->trial.phase == STATSX_TRYING;
-	copy->trial = entry->trial;
+		return;
+	before = entry->trial.phase;
+	statsx_judge_running(entry, running, now);
+	copy = *entry;
 	statsx_statement_unlock(entry);
-	if (began)
-		drop_cached_plans(copy);
-	return watch;
+	if (before == STATSX_WATCHING && copy.trial.phase == STATSX_TRYING)
+		drop_cached_plans(&copy);
+	if (copy.trial.phase == STATSX_TO_PIN || copy.trial.phase == STATSX_TO_UNPIN)
+		statsx_request_review(key->queryid, now);
+}
+
+/* The longer they have run, the less often they are looked at. */
+static void
+review_running(Oid relid, int64 argument)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	const List *running = statsx_running();
+	TimestampTz next = DT_NOEND;
+	ListCell *cell;
+
+	foreach(cell, running)
+	{
+		const StatsxTimedExecution *execution = lfirst(cell);
+		const StatsxStatementKey key =
+			statsx_statement_key(execution->tag.queryid, execution->role);
+
+		if (!execution->watched || execution->database != MyDatabaseId)
+			continue;
+		count_running(&key, running, now);
+		next = Min(next, now + Max(STATSX_WATCH_INTERVAL, (int64) (execution->timing.ms * 250)));
+	}
+	if (next != DT_NOEND)
+		statsx_work_item_request(&watch_item, InvalidOid, 0, next);
 }
 
 static void
 review(Oid relid, int64 queryid)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	const List *running = statsx_running();
 	ListCell *cell;
 
 	foreach(cell, statsx_statements(queryid))
 	{
-		StatsxStatement *copy = lfirst(cell);
-		StatsxTrialPhase phase;
+		const StatsxStatement *entry = lfirst(cell);
+		StatsxTrialPhase phase = entry->trial.phase;
 
-		if (count_running(copy, running, now))
-			statsx_request_review(queryid, now + STATSX_WATCH_INTERVAL);
-		phase = copy->trial.phase;
 		if (phase != STATSX_TO_PIN && phase != STATSX_TO_UNPIN)
 			continue;
-		if (phase == STATSX_TO_PIN ? pin(copy) : unpin(copy))
+		if (phase == STATSX_TO_PIN ? pin(entry) : unpin(entry))
 			statsx_request_review(queryid, GetCurrentTimestamp() + CONFIRM_AFTER);
 		else
-			statsx_statement_end_trial(&copy->key);
+			statsx_statement_end_trial(&entry->key);
 	}
 }

@@ -9,6 +9,9 @@
 
 extern void statsx_apply_pins_init(void);
 
+/* Has a worker look at the executions that are still running after so many microseconds. */
+extern void statsx_watch_executions(int64 delay);
+
 /* Has a worker look at the statement by then.  Safe while a transaction aborts. */
 extern void statsx_request_review(uint64 queryid, TimestampTz when);
 

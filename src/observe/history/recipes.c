@@ -68,10 +68,8 @@ dry_run_limit(const StatsxStatement *entry)
 }
 
 static void
-draw_recipe(StatsxRecipeTrial *trial, bool repeatable, StatsxChoice *choice)
+draw_recipe(StatsxRecipeTrial *trial, StatsxChoice *choice)
 {
-	if (!repeatable)
-		trial->screening_ms = 0;
 	if (last_draw.queryid != choice->queryid || last_draw.round != trial->round)
 		last_draw.side =
 			statsx_trial_draw(trial, pg_prng_double(&pg_global_prng_state), GetCurrentTimestamp());
@@ -104,7 +102,10 @@ follow_entry(StatsxStatement *entry, bool repeatable, StatsxChoice *choice)
 	switch (trial->phase)
 	{
 		case STATSX_TRYING:
-			draw_recipe(trial, repeatable, choice);
+			if (!repeatable)
+				statsx_trial_screened(trial, STATSX_NO_DRY_RUN, &entry->total);
+			if (trial->phase == STATSX_TRYING)
+				draw_recipe(trial, choice);
 			break;
 		case STATSX_TO_PIN:
 			choice->remedy = trial->remedy;
@@ -155,6 +156,23 @@ statsx_choose_recipe(Query *query, StatsxChoice *choice)
 	}
 }
 
+void
+statsx_return_draw(const StatsxPlanTag *tag)
+{
+	const StatsxStatementKey key = statsx_statement_key(tag->queryid, GetUserId());
+	StatsxStatement *entry;
+
+	if (last_draw.queryid != tag->queryid || last_draw.round != tag->round)
+		return;
+	last_draw.round = 0;
+	entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
+	if (entry == NULL)
+		return;
+	if (entry->trial.round == tag->round)
+		statsx_trial_undraw(&entry->trial, last_draw.side);
+	statsx_statement_unlock(entry);
+}
+
 /* A standby cannot store a pin.  A canary's own plans have their own verdict. */
 void
 statsx_prepare_judging(StatsxTimedExecution *execution)
@@ -203,18 +221,6 @@ add_dry_run(StatsxStatement *entry, const StatsxPlanUse *use, const StatsxTimedE
 		statsx_gain_add(&entry->gain, run, timing->ms, use->cached ? 0 : timing->plan_ms);
 }
 
-/* A dry run that could not be made stands in nobody's way. */
-static void
-add_screening(StatsxRecipeTrial *trial, const StatsxTimedExecution *execution,
-			  const StatsxTimeSum *total)
-{
-	StatsxDryOutcome outcome = execution->dry_run.outcome;
-
-	if (trial->screening_ms > 0)
-		statsx_trial_screened(trial, outcome != STATSX_DRY_STOPPED && outcome != STATSX_DRY_FAILED,
-							  total);
-}
-
 static void
 add_to_trial(StatsxStatement *entry, const StatsxTimedExecution *execution, TimestampTz now)
 {
@@ -224,7 +230,7 @@ add_to_trial(StatsxStatement *entry, const StatsxTimedExecution *execution, Time
 	if (tag->unchanged)
 		statsx_trial_keep_pin(trial, now);
 	else if (tag->screens)
-		add_screening(trial, execution, &entry->total);
+		statsx_trial_screened(trial, execution->dry_run.outcome, &entry->total);
 	else
 	{
 		statsx_trial_add(trial, &tag->use, &execution->timing);
@@ -297,17 +303,18 @@ suspect_running(StatsxStatement *entry, const StatsxTimedExecution *execution, T
 	statsx_use_record(&so_far, &execution->timing, now);
 	suspicion = statsx_suspect(&entry->uses, &so_far);
 	suspicion.is_outage = true;
+	if (suspicion.recipes == 0)
+		suspicion = statsx_suspect_hanging(&so_far, execution->timing.ms, execution->cost);
 	act_on(entry, &entry->uses.uses[index], &suspicion);
 }
 
 /* They are added to a copy of the trial, since they will be again when they end. */
-bool
+void
 statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz now)
 {
 	StatsxRecipeTrial *trial = &entry->trial;
 	StatsxRecipeTrial so_far = *trial;
 	bool was_trying = trial->phase == STATSX_TRYING;
-	bool any = false;
 	const ListCell *cell;
 
 	foreach(cell, running)
@@ -317,11 +324,10 @@ statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz no
 		if (!execution->watched || execution->tag.queryid != entry->key.queryid ||
 			execution->database != entry->key.database || execution->role != entry->key.role)
 			continue;
-		any = true;
 		if (execution->held_up || execution->timing.ms < STATSX_LONG_MS)
 			continue;
 		if (was_trying && execution->tag.round == trial->round && execution->tag.screens)
-			add_screening(trial, execution, &entry->total);
+			statsx_trial_screened(trial, execution->dry_run.outcome, &entry->total);
 		else if (was_trying && execution->tag.round == trial->round)
 			statsx_trial_add(&so_far, &execution->tag.use, &execution->timing);
 		else if (trial->phase == STATSX_WATCHING && is_unpinned(&execution->tag))
@@ -335,5 +341,4 @@ statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz no
 	}
 	if (trial->phase != STATSX_WATCHING)
 		raise_flag(&entry->key);
-	return any;
 }

@@ -40,6 +40,9 @@ extern void statsx_recipes_init(void);
 /* For a query that is about to be planned.  choice has its id, and the current recipe. */
 extern void statsx_choose_recipe(Query *query, StatsxChoice *choice);
 
+/* For a plan of a trial that is explained, and not run. */
+extern void statsx_return_draw(const StatsxPlanTag *tag);
+
 /* Sets execution->judged, and what goes with it. */
 extern void statsx_prepare_judging(StatsxTimedExecution *execution);
 
@@ -47,7 +50,7 @@ extern void statsx_prepare_judging(StatsxTimedExecution *execution);
 extern StatsxSequel statsx_judge_execution(StatsxStatement *entry, StatsxPlanUse *use,
 										   const StatsxTimedExecution *execution, TimestampTz now);
 
-/* Likewise for StatsxTimedExecution that are running.  Returns whether any is worth watching. */
-extern bool statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz now);
+/* Likewise for StatsxTimedExecution that are running. */
+extern void statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz now);
 
 #endif

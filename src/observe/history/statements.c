@@ -69,7 +69,7 @@ static StatsxAssocTable statements = {.name = "statsx plan history",
 									  .worth = worth};
 
 static const StatsxAssocFile file = {PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx_plans.stat",
-									 0x73790003, 1, &statements};
+									 0x73790004, 1, &statements};
 
 static void
 load(void)
@@ -144,17 +144,14 @@ may_describe_at_once(void)
 	return true;
 }
 
-/* Is it among the first executions of a plan that new statistics have brought?  use may be NULL. */
+/* Have new statistics brought its plan?  use may be NULL. */
 static bool
-is_unproven(const StatsxUses *uses, const StatsxPlanUse *use, const StatsxPlanTag *tag)
+replaces_plan(const StatsxUses *uses, const StatsxPlanUse *use, const StatsxPlanTag *tag)
 {
 	const StatsxPlanUse first = {
 		.key = tag->use, .stats_since = tag->stats_since, .first_seen = DT_NOEND};
-	const StatsxPlanUse *past;
+	const StatsxPlanUse *past = statsx_predecessor(uses, use ? use : &first);
 
-	if (use != NULL && use->timed.count >= PROVEN_CALLS)
-		return false;
-	past = statsx_predecessor(uses, use ? use : &first);
 	return past != NULL && past->stats_since < tag->stats_since;
 }
 
@@ -163,7 +160,8 @@ statsx_statement_needs(const StatsxTimedExecution *execution)
 {
 	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
 	const StatsxStatement *entry = statsx_assoc_find(&statements, &key, LW_SHARED);
-	StatsxHistoryNeeds needs = {.is_new = true, .plan_text = true, .statement_text = true};
+	StatsxHistoryNeeds needs = {
+		.is_new = true, .plan_text = true, .statement_text = true, .watching = execution->judged};
 
 	if (entry != NULL)
 	{
@@ -176,8 +174,10 @@ statsx_statement_needs(const StatsxTimedExecution *execution)
 		needs.statement_text = entry->texts.used == 0;
 		needs.row_counts = execution->judged && entry->overruns && entry->gain.unrepeatable &&
 						   use != NULL && !use->rows_counted;
-		needs.watching = execution->judged && (execution->tag.round != 0 ||
-											   is_unproven(&entry->uses, use, &execution->tag));
+		needs.watching &=
+			execution->tag.round != 0 || use == NULL || use->timed.count < PROVEN_CALLS;
+		needs.is_suspect = needs.watching && (execution->tag.round != 0 ||
+											  replaces_plan(&entry->uses, use, &execution->tag));
 		statsx_assoc_unlock(&statements, entry);
 	}
 	if (needs.is_new && needs.plan_text)

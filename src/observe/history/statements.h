@@ -58,7 +58,8 @@ typedef struct StatsxHistoryNeeds
 	bool plan_text;
 	bool statement_text;
 	bool row_counts;
-	bool watching; /* its plan is unproven, and may never end */
+	bool watching;	 /* its plan is unproven, and may never end */
+	bool is_suspect; /* and it is on trial, or has replaced another */
 } StatsxHistoryNeeds;
 
 extern void statsx_statements_init(void);

@@ -19,13 +19,13 @@ SQL
 statement='SELECT max(id) FROM moved WHERE v = 7'
 race 9 - "SET statsx.enabled = off" stock "$statement"
 sql -o /dev/null -c 'SELECT statsx.reset_plan_history(), pg_stat_reset()'
-pgbench -n -t 30000 -f - <<<"$statement" >/dev/null
+pgbench -n -t 100000 -f - <<<"$statement" >/dev/null
 
 # Only stock's plan scans the table.
 own_ms=$(sql -c "SELECT sum(calls * (mean_exec_time + mean_plan_time)) FROM statsx.plan_history")
 scans=$(sql -c "SELECT seq_tup_read / $rows.0 FROM pg_stat_user_tables WHERE relname = 'moved'")
-report "stock's plan against statsx's" "${MS[stock]} / ($own_ms / 30000)" x
-report "share of 30,000 executions' time in runs of stock's plan" \
+report "stock's plan against statsx's" "${MS[stock]} / ($own_ms / 100000)" x
+report "share of 100,000 executions' time in runs of stock's plan" \
 	"100 * $scans * ${MS[stock]} / ($own_ms + $scans * ${MS[stock]})" % "<= 5"
 report "the same ratio in statement_gains" \
 	"$(sql -c "SELECT coalesce(max(stock_mean_time / mean_time), 0) FROM statsx.statement_gains")" x
