@@ -55,7 +55,7 @@ SELECT current_setting('random_page_cost') AS random, current_setting('seq_page_
 ALTER FUNCTION failing SET seq_page_cost = 2;
 DO $$
 BEGIN
-    PERFORM cost('SELECT * FROM label WHERE tags @> failing()');
+    PERFORM cost('SELECT * FROM label, shelf WHERE tags @> failing()');
 EXCEPTION WHEN raise_exception THEN
     NULL;
 END $$;
@@ -67,7 +67,7 @@ BEGIN
     END IF;
     RETURN '{1}';
 END $$;
-SELECT cost('SELECT * FROM label WHERE tags @> setting_locally()') > 0 AS planned,
+SELECT cost('SELECT * FROM label, shelf WHERE tags @> setting_locally()') > 0 AS planned,
        current_setting('random_page_cost') AS random;
 SHOW random_page_cost;
 
