@@ -123,6 +123,13 @@ statsx_find_setting(const char *name)
 #endif
 }
 
+/* Since 16 a role's member may lack the right to become it. */
+#if PG_VERSION_NUM >= 160000
+#define statsx_can_set_role(member, role) member_can_set_role(member, role)
+#else
+#define statsx_can_set_role(member, role) is_member_of_role(member, role)
+#endif
+
 /* 16 moved query jumbling, and dropped its second argument. */
 #if PG_VERSION_NUM >= 160000
 #include "nodes/queryjumble.h"

@@ -1,12 +1,13 @@
 -- Collecting.  Each function checks privileges itself.
 
 CREATE FUNCTION statsx.analyze_full(rel regclass, columns text[] DEFAULT NULL,
-    async boolean DEFAULT false, force boolean DEFAULT false)
+    async boolean DEFAULT false, force boolean DEFAULT false, pending boolean DEFAULT false)
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_analyze_full';
 COMMENT ON FUNCTION statsx.analyze_full IS 'collects statistics from every row of a table';
 
 CREATE FUNCTION statsx.analyze_sample(rel regclass, columns text[] DEFAULT NULL,
-    rows bigint DEFAULT NULL, percent float8 DEFAULT NULL, async boolean DEFAULT false)
+    rows bigint DEFAULT NULL, percent float8 DEFAULT NULL, async boolean DEFAULT false,
+    pending boolean DEFAULT false)
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_analyze_sample';
 COMMENT ON FUNCTION statsx.analyze_sample IS 'collects statistics from a sample of a table';
 

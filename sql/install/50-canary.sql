@@ -12,6 +12,12 @@ CREATE FUNCTION statsx.reject_canary(rel regclass) RETURNS void
 AS 'MODULE_PATHNAME', 'statsx_reject_canary' LANGUAGE C;
 COMMENT ON FUNCTION statsx.reject_canary IS 'withdraws the canary for good';
 
+CREATE FUNCTION statsx.preview_stats(rel regclass DEFAULT NULL)
+RETURNS TABLE (queryid bigint, query text, calls bigint, old_plan text, new_plan text,
+               old_cost float8, new_cost float8, userid oid)
+AS 'MODULE_PATHNAME', 'statsx_preview_stats' LANGUAGE C ROWS 10;
+COMMENT ON FUNCTION statsx.preview_stats IS 'the recorded statements whose plan a pending version or canary would change';
+
 -- These three return a row for each set of canaries that a statement has run under.
 CREATE FUNCTION statsx.canary_totals()
 RETURNS TABLE (relid oid, queryid bigint, arm text, plans bigint, plan_time float8, calls bigint,

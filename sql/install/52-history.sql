@@ -32,6 +32,7 @@ CREATE FUNCTION statsx.export_stats(rel regclass, version bigint DEFAULT NULL,
 RETURNS jsonb AS 'MODULE_PATHNAME', 'statsx_export_stats' LANGUAGE C;
 COMMENT ON FUNCTION statsx.export_stats IS 'a version as a document for import_stats()';
 
-CREATE FUNCTION statsx.import_stats(rel regclass, stats jsonb, lock boolean DEFAULT true)
+CREATE FUNCTION statsx.import_stats(rel regclass, stats jsonb, lock boolean DEFAULT true,
+                                    pending boolean DEFAULT false)
 RETURNS bigint AS 'MODULE_PATHNAME', 'statsx_import_stats' LANGUAGE C;
 COMMENT ON FUNCTION statsx.import_stats IS 'stores an exported version, and returns its new number';

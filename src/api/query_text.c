@@ -34,8 +34,8 @@ point_into_text(void *text)
 	}
 }
 
-static RawStmt *
-parse_one_statement(const char *source)
+RawStmt *
+statsx_parse_one_statement(const char *source)
 {
 	List *statements = pg_parse_query(source);
 
@@ -132,7 +132,7 @@ statsx_analyze_query_text(const char *source)
 	RawStmt *statement;
 
 	error_context_stack = &callback;
-	statement = parse_one_statement(source);
+	statement = statsx_parse_one_statement(source);
 	if (IsA(statement->stmt, ExecuteStmt))
 	{
 		statement = read_execute(&text, (ExecuteStmt *) statement->stmt, source);

@@ -15,6 +15,9 @@ typedef struct StatsxQueryText
 	bool lacks_values;	  /* it has parameters, and no arguments */
 } StatsxQueryText;
 
+/* Raises an error if the text has none, or several. */
+extern RawStmt *statsx_parse_one_statement(const char *source);
+
 /* Raises an error unless the text is exactly one statement that has a plan, or an EXECUTE of one. */
 extern StatsxQueryText statsx_analyze_query_text(const char *source);
 

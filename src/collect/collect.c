@@ -184,6 +184,7 @@ statsx_collect(const StatsxRequest *request)
 	tree = request->params.only ? list_make1_oid(request->relid) : statsx_tree_of(request->relid);
 	collection.keeps_locks = list_length(tree) <= max_locks_per_xact;
 	collection.skips_unchanged = request->method == STATSX_FULL && !request->params.force &&
+								 !request->params.pending &&
 								 (list_length(tree) > 1 || request->params.sample_large);
 
 	if (request->method != STATSX_MERGE)

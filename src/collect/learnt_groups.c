@@ -111,8 +111,9 @@ statsx_withhold_groups(StatsxVersion *version, const StatsxHeader *base)
 	StatsxVersion *stable;
 	ListCell *cell;
 
-	if (groups == NIL || statsx_settings.first_canary_window_s == 0 ||
-		statsx_settings.canary_fraction == 0 || statsx_would_be_canary(header))
+	if (groups == NIL || header->status == STATSX_PENDING ||
+		statsx_settings.first_canary_window_s == 0 || statsx_settings.canary_fraction == 0 ||
+		statsx_would_be_canary(header))
 		return untried;
 	in_force = statsx_in_force_now(header->relid, header->inherited);
 	stable = in_force.stable ? statsx_version_open(in_force.stable) : NULL;

@@ -20,6 +20,7 @@
 #include "queue/task_intake.h"
 #include "sketch/hash.h"
 #include "store/format/origin.h"
+#include "store/pending_version.h"
 #include "store/store.h"
 
 /* A merge must cover this much of the tree to displace the parent's stock statistics. */
@@ -31,6 +32,7 @@
 typedef struct TreeState
 {
 	StatsxMembers members;
+	bool pending; /* it is made of the members' pending versions, where they have one */
 	double pages;
 	int nmissing; /* tables that have pages but no version */
 	double missing_pages;
@@ -83,7 +85,7 @@ current_pages(Oid relid)
 static void
 count_member(TreeState *tree, Oid relid)
 {
-	StatsxHeader *header = statsx_store_newest(relid, false);
+	StatsxHeader *header = statsx_base_version(relid, false, tree->pending);
 	BlockNumber pages = header ? header->pages : current_pages(relid);
 
 	tree->identity = statsx_hash_combine(tree->identity, header ? header->id : pages > 0);
@@ -103,9 +105,10 @@ count_member(TreeState *tree, Oid relid)
 
 /* A temporary child's rows must not reach a version that other sessions read. */
 static TreeState
-inspect_tree(Relation parent, const StatsxSpec *spec)
+inspect_tree(Relation parent, const StatsxSpec *spec, bool pending)
 {
-	TreeState tree = {.complete = true, .identity = statsx_spec_hash(parent, spec)};
+	TreeState tree = {
+		.pending = pending, .complete = true, .identity = statsx_spec_hash(parent, spec)};
 	ListCell *cell;
 
 	foreach(cell, statsx_tree_of(RelationGetRelid(parent)))
@@ -180,17 +183,19 @@ merge_open_parent(const StatsxRelationState *relstate)
 {
 	const StatsxRequest *request = relstate->request;
 	const StatsxHeader *newest = relstate->known;
-	TreeState tree = inspect_tree(relstate->rel, relstate->spec);
+	TreeState tree = inspect_tree(relstate->rel, relstate->spec, request->params.pending);
 	ListCell *cell;
 
 	if (!is_worth_having(&tree, request->method != STATSX_MERGE))
 	{
+		if (tree.pending)
+			return;
 		foreach(cell, statsx_store_headers(relstate->relid, true))
 			if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE)
 				statsx_store_update(lfirst(cell), retire_version, NULL, true);
 	}
 	else if (newest == NULL || newest->spec != tree.identity || request->params.force ||
-			 (newest->sample_rows == 0 && request->method != STATSX_MERGE))
+			 tree.pending || (newest->sample_rows == 0 && request->method != STATSX_MERGE))
 		store_merged(relstate, &tree);
 }
 

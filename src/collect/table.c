@@ -22,6 +22,7 @@
 #include "store/add.h"
 #include "store/concurrent.h"
 #include "store/format/origin.h"
+#include "store/pending_version.h"
 #include "store/state.h"
 #include "store/store.h"
 
@@ -100,7 +101,8 @@ statsx_save_version(const StatsxRelationState *relstate, StatsxVersion *version,
 {
 	StatsxCollection *collection = relstate->collection;
 	StatsxHeader *header = &version->header;
-	const StatsxHeader *newest = statsx_store_newest(header->relid, header->inherited);
+	bool pending = relstate->request->params.pending;
+	const StatsxHeader *newest = statsx_base_version(header->relid, header->inherited, pending);
 	StatsxUntriedGroups untried;
 
 	/* A lock may have been set while the table was read. */
@@ -118,6 +120,8 @@ statsx_save_version(const StatsxRelationState *relstate, StatsxVersion *version,
 								SIGNIFICANT_GROWTH * newest->pages + 1);
 		return;
 	}
+	if (pending)
+		header->status = STATSX_PENDING;
 	untried = statsx_withhold_groups(version, base);
 	statsx_store_add(version, base);
 	statsx_note_collection_start(header, relstate->known,
@@ -233,7 +237,8 @@ collect_here(StatsxRelationState *relstate)
 {
 	StatsxResidence *residence = statsx_probe_cache(relstate->rel); /* before the scan alters it */
 	StatsxScanned scanned = statsx_scan_relation(relstate);
-	const StatsxHeader *newest = statsx_store_newest(relstate->relid, false);
+	const StatsxHeader *newest =
+		statsx_base_version(relstate->relid, false, relstate->request->params.pending);
 	StatsxVersion *unchanged = reusable_version(relstate, newest, &scanned);
 	StatsxVersion *version = statsx_version_open(&relstate->header);
 
@@ -280,8 +285,14 @@ collect_rows(StatsxRelationState *relstate)
 static void
 collect_distributed(StatsxRelationState *relstate)
 {
-	StatsxVersion *merged = statsx_collect_distributed(relstate);
+	StatsxVersion *merged;
 
+	if (relstate->request->params.pending)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot collect a pending version of distributed table \"%s\"",
+							   RelationGetRelationName(relstate->rel)),
+						errhint("Give it a canary window instead.")));
+	merged = statsx_collect_distributed(relstate);
 	complete_header(merged, relstate,
 					relstate->collection->outcome.rows_scanned - relstate->rows_before);
 	statsx_save_version(relstate, merged, NULL);

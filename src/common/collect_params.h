@@ -13,6 +13,7 @@ typedef struct StatsxCollectParams
 	bool sample_large; /* sample if there is more than statsx.small_table_size to read */
 	bool skip_locked;  /* pass over a table of the tree rather than wait for its lock */
 	bool only;		   /* leave the tables below it alone */
+	bool pending;	   /* put nothing in force */
 
 	/* STATSX_SAMPLE and STATSX_HISTOGRAM */
 	int64 rows;

@@ -37,6 +37,7 @@ struct StatsxArmState
 };
 
 double statsx_largest_scan;
+const List *statsx_previewed_tables;
 
 static StatsxInForce
 in_force_now(const StatsxCachedTable *table)
@@ -52,7 +53,8 @@ in_force_now(const StatsxCachedTable *table)
 bool
 statsx_may_have_canary(const StatsxCachedTable *table)
 {
-	return statsx_in_force(table->headers, GetCurrentStatementStartTimestamp()).canary != NULL;
+	return (table->pending != NULL && statsx_settings.canary_mode != STATSX_CANARY_AUTO) ||
+		   statsx_in_force(table->headers, GetCurrentStatementStartTimestamp()).canary != NULL;
 }
 
 StatsxArmState *
@@ -147,10 +149,31 @@ note_version(StatsxArmState *state, const StatsxHeader *header)
 		state->versions[state->nversions++] = header->id;
 }
 
+/* What would be in force if the table's pending version, or else its canary, were promoted. */
+static StatsxInForce
+after_promotion(const StatsxCachedTable *table, StatsxInForce in_force)
+{
+	const StatsxHeader *candidate = table->pending ? table->pending : in_force.canary;
+
+	return (StatsxInForce){.stable = candidate ? candidate : in_force.stable};
+}
+
+static StatsxInForce
+in_force_for_session(const StatsxCachedTable *table)
+{
+	StatsxInForce in_force = in_force_now(table);
+
+	if (list_member_oid(statsx_previewed_tables, table->relid))
+		return after_promotion(table, in_force);
+	if (table->pending != NULL && statsx_settings.canary_mode == STATSX_FORCE_CANARY)
+		return (StatsxInForce){in_force.stable, table->pending, DT_NOEND};
+	return in_force;
+}
+
 StatsxVersion *
 statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table)
 {
-	StatsxInForce in_force = in_force_now(table);
+	StatsxInForce in_force = in_force_for_session(table);
 	const StatsxHeader *header = in_force.stable;
 
 	if (state->tag.use.recipe == STATSX_PREVIOUS)

@@ -21,6 +21,9 @@ extern StatsxRecipe statsx_arm_recipe(const StatsxArmState *state);
 /* The version that this planning uses for the table; NULL for stock's statistics. */
 extern StatsxVersion *statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table);
 
+/* OIDs of the tables to plan as if their pending version or canary had been promoted. */
+extern const List *statsx_previewed_tables;
+
 /* The plan will be stock's, whatever was chosen so far. */
 extern void statsx_arm_leave_to_stock(StatsxArmState *state);
 

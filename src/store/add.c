@@ -7,11 +7,15 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "common/settings.h"
 #include "store/add.h"
 #include "store/catalog/catalog.h"
 #include "store/concurrent.h"
+#include "store/pending_version.h"
 #include "store/sample_stamp.h"
+#include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
 
@@ -48,10 +52,17 @@ carry_forward(StatsxVersion *version, const StatsxHeader *base, bool keep_sample
 static void
 forget_temporary_history(const StatsxHeader *header)
 {
+	const List *headers = statsx_store_headers(header->relid, header->inherited);
+	const StatsxInForce in_force = statsx_in_force(headers, GetCurrentTimestamp());
 	ListCell *cell;
 
-	for_each_from(cell, statsx_store_headers(header->relid, header->inherited), TEMPORARY_VERSIONS)
-		statsx_store_remove(lfirst(cell));
+	for_each_from(cell, headers, TEMPORARY_VERSIONS)
+	{
+		const StatsxHeader *old = lfirst(cell);
+
+		if (old != in_force.stable && old != in_force.canary && old->status != STATSX_PENDING)
+			statsx_store_remove(old);
+	}
 }
 
 void
@@ -69,13 +80,21 @@ statsx_store_add(StatsxVersion *version, const StatsxHeader *base)
 		statsx_version_put_stamp(version, &stamp);
 	}
 	header->id = header->rank = statsx_store_next_rank();
-	header->status = STATSX_LIVE;
 	header->size_bytes = 0;
 	header->nrankings = 0;
 	statsx_add_parts(version, header);
 	if (base != NULL)
 		carry_forward(version, base, keep_sample);
-	statsx_begin_trial(header);
+	if (header->status == STATSX_PENDING)
+	{
+		statsx_retire_pending(header->relid, header->inherited);
+		header->ranked_at = GetCurrentTimestamp();
+	}
+	else
+	{
+		header->status = STATSX_LIVE;
+		statsx_begin_trial(header);
+	}
 	storage->add_header(header);
 
 	if (storage == &statsx_memory_storage)

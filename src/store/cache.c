@@ -51,6 +51,7 @@ typedef struct Slot
 #define SH_DECLARE
 #define SH_DEFINE
 #include "lib/simplehash.h"
+#include "store/pending_version.h"
 
 static MemoryContext cache_context;
 static slots_hash *by_key;
@@ -162,6 +163,7 @@ static void
 fill(StatsxCachedTable *table)
 {
 	const StatsxTableHeaders *stored = statsx_shared_headers(table->relid, table->inherited);
+	const StatsxHeader *pending;
 	ListCell *cell;
 	MemoryContext caller;
 
@@ -175,6 +177,8 @@ fill(StatsxCachedTable *table)
 		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE &&
 			list_length(table->headers) < VERSIONS_IN_FORCE)
 			table->headers = lappend(table->headers, statsx_header_copy(lfirst(cell)));
+	pending = statsx_first_pending(stored->headers);
+	table->pending = pending ? statsx_header_copy(pending) : NULL;
 	MemoryContextSwitchTo(caller);
 	table->of_extension = table->headers == NIL && statsx_is_extension_table(table->relid);
 }

@@ -21,6 +21,7 @@ typedef struct StatsxCachedTable
 	bool of_extension; /* see statsx_is_extension_table(); set only if it has no version */
 	StatsxTableConfig config;
 	List *headers;		   /* the two newest live ones at most */
+	StatsxHeader *pending; /* or NULL */
 	MemoryContext context; /* lives as long as the entry and counts against the cache size */
 	StatsxScope scope;	   /* of what is shared about the table; not for a temporary one */
 	TimestampTz as_of;	   /* private, like the next two */
@@ -48,7 +49,7 @@ extern StatsxCachedTable *statsx_cache_lookup(Oid relid, bool inherited);
 /* The header that plans used at an earlier moment; NULL for stock's statistics. */
 extern const StatsxHeader *statsx_cache_header_as_of(StatsxCachedTable *table, TimestampTz moment);
 
-/* The version of such a header, or of one of table->headers; NULL for NULL. */
+/* The version of such a header, or of one of the table's own; NULL for NULL. */
 extern StatsxVersion *statsx_cache_version(StatsxCachedTable *table, const StatsxHeader *header);
 
 /* Deletes a context below an entry's when the last pin goes. */

@@ -212,6 +212,8 @@ reconcile(const List *of_table, bool preparing)
 		StatsxHeader *header = lfirst(cell);
 		bool is_ours = find_addition(of_table, header->id) != NULL;
 
+		if (is_ours && preparing && header->status == STATSX_PENDING)
+			reconcile_later(header);
 		if (header->status != STATSX_LIVE)
 			continue;
 		if (is_ours && ours == NULL)
@@ -275,10 +277,12 @@ statsx_reconcile_committed(Oid relid, int64 id)
 {
 	StatsxHeader *ours = statsx_store_find(relid, id);
 
-	if (ours == NULL || ours->status != STATSX_LIVE)
+	if (ours == NULL || (ours->status != STATSX_LIVE && ours->status != STATSX_PENDING))
 		return true;
 	if (!ours->inherited && !erase_if_table_replaced(ours))
 		return false;
+	if (ours->status == STATSX_PENDING)
+		return true;
 	statsx_merge_parents_later(relid);
 	return statsx_store_newest(relid, ours->inherited) == NULL || try_combine_with_other(ours);
 }

@@ -11,6 +11,7 @@
 #include "store/catalog/collectable.h"
 #include "store/catalog/pins.h"
 #include "store/history.h"
+#include "store/pending_version.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
@@ -56,15 +57,16 @@ statsx_previous_stable(Oid relid)
 	return in_force.canary ? in_force.stable : NULL;
 }
 
-/* Was it withdrawn as a canary, and so never stable? */
+/* Has it never been stable, as it was withdrawn as a canary or is still pending? */
 static bool
 was_withdrawn(const StatsxHeader *header)
 {
 	if (header->status == STATSX_RETIRED && header->reason != NULL)
 		return strcmp(header->reason, STATSX_RETIRED_BY_LOCK) == 0 ||
 			   strcmp(header->reason, STATSX_RETIRED_BY_RESTORE) == 0 ||
-			   strcmp(header->reason, STATSX_RETIRED_UNTRIED) == 0;
-	return header->status == STATSX_REJECTED;
+			   strcmp(header->reason, STATSX_RETIRED_UNTRIED) == 0 ||
+			   strcmp(header->reason, STATSX_RETIRED_PENDING) == 0;
+	return header->status == STATSX_REJECTED || header->status == STATSX_PENDING;
 }
 
 static StatsxRanking
@@ -187,10 +189,19 @@ rank_by(const StatsxHeader *header, int64 limit)
 	return header->id <= limit ? header->id : 0;
 }
 
-/* Were its groups still on trial when the parent's version was made without them? */
+static bool
+was_pending(const StatsxHeader *header)
+{
+	return header->status == STATSX_PENDING ||
+		   (header->reason != NULL && strcmp(header->reason, STATSX_WAS_PENDING) == 0);
+}
+
+/* Was it still pending, or were its groups on trial, when the parent's version was made? */
 static bool
 was_withheld_from(const StatsxHeader *header, const StatsxHeader *parent)
 {
+	if (was_pending(header) && !was_pending(parent) && header->ranked_at > parent->ranked_at)
+		return true;
 	return statsx_is_group_trial(header) && header->trial.end > parent->ranked_at &&
 		   parent->trial.end == 0;
 }

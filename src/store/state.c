@@ -126,5 +126,7 @@ statsx_state_name(const StatsxHeader *header, const StatsxInForce *in_force)
 		return "CANARY";
 	if (in_force->stable != NULL && in_force->stable->id == header->id)
 		return "STABLE";
+	if (header->status == STATSX_PENDING)
+		return "PENDING";
 	return header->status == STATSX_REJECTED ? "REJECTED" : "RETIRED";
 }

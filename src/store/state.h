@@ -47,7 +47,7 @@ extern bool statsx_is_group_trial(const StatsxHeader *canary);
 /* Until when automatic collection must wait for a canary; 0 if it need not. */
 extern TimestampTz statsx_canary_blocks_until(Oid relid, bool inherited);
 
-/* "CANARY", "STABLE", "RETIRED" or "REJECTED". */
+/* "PENDING", "CANARY", "STABLE", "RETIRED" or "REJECTED". */
 extern const char *statsx_state_name(const StatsxHeader *header, const StatsxInForce *in_force);
 
 #endif

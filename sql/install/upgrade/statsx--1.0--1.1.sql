@@ -382,5 +382,53 @@ CREATE VIEW statsx.shared_cache AS
 COMMENT ON VIEW statsx.shared_cache IS 'use of the shared cache of statistics, by all databases since the server started';
 GRANT SELECT ON statsx.shared_cache TO PUBLIC;
 
+-- Three functions gain the argument "pending".  Whoever may execute them stays the same.
+ALTER FUNCTION statsx.analyze_full RENAME TO old_analyze_full;
+ALTER FUNCTION statsx.analyze_sample RENAME TO old_analyze_sample;
+ALTER FUNCTION statsx.import_stats RENAME TO old_import_stats;
+
+CREATE FUNCTION statsx.analyze_full(rel regclass, columns text[] DEFAULT NULL,
+    async boolean DEFAULT false, force boolean DEFAULT false, pending boolean DEFAULT false)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_analyze_full';
+COMMENT ON FUNCTION statsx.analyze_full IS 'collects statistics from every row of a table';
+
+CREATE FUNCTION statsx.analyze_sample(rel regclass, columns text[] DEFAULT NULL,
+    rows bigint DEFAULT NULL, percent float8 DEFAULT NULL, async boolean DEFAULT false,
+    pending boolean DEFAULT false)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME', 'statsx_analyze_sample';
+COMMENT ON FUNCTION statsx.analyze_sample IS 'collects statistics from a sample of a table';
+
+CREATE FUNCTION statsx.import_stats(rel regclass, stats jsonb, lock boolean DEFAULT true,
+                                    pending boolean DEFAULT false)
+RETURNS bigint AS 'MODULE_PATHNAME', 'statsx_import_stats' LANGUAGE C;
+COMMENT ON FUNCTION statsx.import_stats IS 'stores an exported version, and returns its new number';
+
+DO $$
+DECLARE
+    name text;
+    acl aclitem[];
+    item record;
+BEGIN
+    FOREACH name IN ARRAY ARRAY['analyze_full', 'analyze_sample', 'import_stats'] LOOP
+        SELECT proacl INTO acl FROM pg_catalog.pg_proc WHERE oid = ('statsx.old_' || name)::regproc;
+        IF acl IS NOT NULL THEN
+            EXECUTE pg_catalog.format('REVOKE ALL ON FUNCTION statsx.%s FROM PUBLIC', name);
+        END IF;
+        FOR item IN SELECT * FROM pg_catalog.aclexplode(acl) LOOP
+            EXECUTE pg_catalog.format('GRANT EXECUTE ON FUNCTION statsx.%s TO %s %s', name,
+                CASE item.grantee WHEN 0 THEN 'PUBLIC' ELSE item.grantee::regrole::text END,
+                CASE WHEN item.is_grantable THEN 'WITH GRANT OPTION' END);
+        END LOOP;
+        EXECUTE pg_catalog.format('DROP FUNCTION statsx.old_%s', name);
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION statsx.preview_stats(rel regclass DEFAULT NULL)
+RETURNS TABLE (queryid bigint, query text, calls bigint, old_plan text, new_plan text,
+               old_cost float8, new_cost float8, userid oid)
+AS 'MODULE_PATHNAME', 'statsx_preview_stats' LANGUAGE C ROWS 10;
+COMMENT ON FUNCTION statsx.preview_stats IS 'the recorded statements whose plan a pending version or canary would change';
+
 -- Any change to a schema drops all cached plans, which were made on stock statistics until now.
 GRANT USAGE ON SCHEMA statsx TO PUBLIC;

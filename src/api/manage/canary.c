@@ -17,6 +17,8 @@
 #include "store/access.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/config.h"
+#include "store/history.h"
+#include "store/pending_version.h"
 #include "store/trial.h"
 
 PG_FUNCTION_INFO_V1(statsx_set_canary_window);
@@ -57,7 +59,7 @@ statsx_set_canary_window(PG_FUNCTION_ARGS)
 static List *
 require_canaries(Oid relid)
 {
-	List *canaries = statsx_tree_canaries(relid);
+	List *canaries = statsx_tree_candidates(relid);
 
 	/* A shard makes canaries by itself too. */
 	if (canaries == NIL && !statsx_is_distributed(relid))
@@ -68,18 +70,41 @@ require_canaries(Oid relid)
 	return canaries;
 }
 
+static bool
+promote(const StatsxHeader *header, Oid top, TimestampTz now)
+{
+	if (header->status != STATSX_PENDING)
+		return statsx_promote(header);
+	if (statsx_skip_locked_member(header->relid, top))
+		return true;
+
+	/* The tables below may have been collected while it waited. */
+	if (header->method == STATSX_MERGE && !statsx_is_temporary(header->relid))
+		statsx_merge_later(header->relid, STATSX_BY_HAND);
+	return statsx_publish(header, now);
+}
+
 Datum
 statsx_promote_canary(PG_FUNCTION_ARGS)
 {
 	Oid relid = statsx_arg_own_table(fcinfo, "promote_canary");
+	TimestampTz now = GetCurrentTimestamp();
+	bool publishes = false;
 	ListCell *cell;
 
 	statsx_require_unlocked(relid);
 	foreach(cell, require_canaries(relid))
-		if (!statsx_promote(lfirst(cell)))
+	{
+		const StatsxHeader *header = lfirst(cell);
+
+		publishes |= header->status == STATSX_PENDING;
+		if (!promote(header, relid, now))
 			ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 							errmsg("a canary of table \"%s\" was withdrawn concurrently",
 								   get_rel_name(relid))));
+	}
+	if (publishes)
+		statsx_merge_parents_later(relid);
 	statsx_repeat_on_shards(relid, "SELECT statsx.promote_canary(rel)" IF_SHARD_HAS_CANARY);
 	PG_RETURN_VOID();
 }
@@ -92,7 +117,10 @@ statsx_reject_canary(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	foreach(cell, require_canaries(relid))
-		statsx_withdraw(lfirst(cell), STATSX_REJECTED, reason);
+		if (((const StatsxHeader *) lfirst(cell))->status == STATSX_PENDING)
+			statsx_discard(lfirst(cell), reason);
+		else
+			statsx_withdraw(lfirst(cell), STATSX_REJECTED, reason);
 	statsx_merge_parents_later(relid);
 	statsx_repeat_on_shards(relid, "SELECT statsx.reject_canary(rel)" IF_SHARD_HAS_CANARY);
 	PG_RETURN_VOID();

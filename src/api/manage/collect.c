@@ -53,11 +53,12 @@ table_to_collect(FunctionCallInfo fcinfo, const char *function, bool async)
 	return relid;
 }
 
-/* It is the last argument, except that analyze_full() has force after it. */
 static bool
 is_async(FunctionCallInfo fcinfo, StatsxMethod method)
 {
-	return DatumGetBool(statsx_arg(fcinfo, PG_NARGS() - (method == STATSX_FULL ? 2 : 1), "async"));
+	int position = method == STATSX_FULL ? 2 : method == STATSX_SAMPLE ? 4 : PG_NARGS() - 1;
+
+	return DatumGetBool(statsx_arg(fcinfo, position, "async"));
 }
 
 static StatsxRequest
@@ -104,6 +105,7 @@ statsx_analyze_full(PG_FUNCTION_ARGS)
 	StatsxRequest request = begin_request(fcinfo, STATSX_FULL, "statsx.analyze_full()");
 
 	request.params.force = DatumGetBool(statsx_arg(fcinfo, 3, "force"));
+	request.params.pending = DatumGetBool(statsx_arg(fcinfo, 4, "pending"));
 	return run(&request, fcinfo);
 }
 
@@ -116,6 +118,7 @@ statsx_analyze_sample(PG_FUNCTION_ARGS)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("rows and percent cannot both be given")));
 	request.params.rows = optional_rows(fcinfo, 2);
+	request.params.pending = DatumGetBool(statsx_arg(fcinfo, 5, "pending"));
 	if (!PG_ARGISNULL(3))
 		request.params.percent = statsx_check_share("percent", PG_GETARG_FLOAT8(3), 100);
 	return run(&request, fcinfo);

@@ -17,6 +17,7 @@
 #include "store/add.h"
 #include "store/catalog/config.h"
 #include "store/format/parts.h"
+#include "store/pending_version.h"
 #include "store/state.h"
 #include "store/store.h"
 #include "store/trial.h"
@@ -61,6 +62,7 @@ store_without(Oid relid, bool inherited, StatsxMethod kind, const List *column_s
 	StatsxUntriedGroups untried;
 	ListCell *cell;
 
+	statsx_retire_pending(relid, inherited);
 	if (newest == NULL)
 		return;
 	header = *newest;

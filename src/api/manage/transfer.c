@@ -49,6 +49,7 @@ typedef struct TreeImport
 {
 	Oid top;
 	bool at_once;
+	bool pending;
 	int unmatched; /* children in the document that the table lacks */
 } TreeImport;
 
@@ -242,6 +243,8 @@ import_stats(const TreeImport *import, JsonbContainer *object, Oid relid, bool i
 	StatsxVersion *version = statsx_import_version(object, relid, inherited, NULL);
 	int64 id;
 
+	if (import->pending)
+		version->header.status = STATSX_PENDING;
 	statsx_store_add(version, NULL);
 	if (import->at_once && version->header.trial.end != 0)
 		statsx_promote(&version->header);
@@ -318,8 +321,10 @@ statsx_import_stats(PG_FUNCTION_ARGS)
 {
 	Oid relid = statsx_arg_own_table(fcinfo, "import_stats");
 	JsonbContainer *root = read_document(statsx_arg(fcinfo, 1, "stats"));
-	bool lock = DatumGetBool(statsx_arg(fcinfo, 2, "lock"));
+	bool pending = DatumGetBool(statsx_arg(fcinfo, 3, "pending"));
+	bool lock = DatumGetBool(statsx_arg(fcinfo, 2, "lock")) && !pending;
 	TreeImport import = {.top = relid,
+						 .pending = pending,
 						 .at_once = lock || OidIsValid(statsx_config_read(relid).locked_by)};
 	int settings;
 	int64 id;
@@ -335,6 +340,7 @@ statsx_import_stats(PG_FUNCTION_ARGS)
 										import.unmatched, import.unmatched, get_rel_name(relid))));
 	if (lock)
 		statsx_lock_and_tell(relid);
-	statsx_merge_parents_later(relid);
+	if (!pending)
+		statsx_merge_parents_later(relid);
 	PG_RETURN_INT64(id);
 }

@@ -116,6 +116,8 @@ statsx_request_properties(const StatsxRequest *request, int64 rows_read, int wor
 	initStringInfo(&json);
 	appendStringInfo(&json, "{\"rows_read\": " INT64_FORMAT ", \"parallel_workers\": %d", rows_read,
 					 workers);
+	if (request->params.pending)
+		appendStringInfoString(&json, ", \"pending\": true");
 	if (request->params.force)
 		appendStringInfoString(&json, ", \"force\": true");
 	if (request->params.percent > 0)

@@ -41,6 +41,13 @@ is_shard_with_statsx(Relation rel)
 			   rel, "SELECT '{}'::jsonb FROM pg_extension WHERE extname = 'statsx'") != NULL;
 }
 
+/* A shard puts what it collects in force for its own plans, which a pending version must not. */
+static bool
+may_collect_there(const StatsxRelationState *relstate)
+{
+	return !relstate->request->params.pending && is_shard_with_statsx(relstate->rel);
+}
+
 char *
 statsx_shard_columns(Oid relid, const Bitmapset *attnums)
 {
@@ -229,7 +236,7 @@ statsx_collect_on_shard(const StatsxRelationState *relstate)
 	Fetch task = {relstate, NULL};
 	const ErrorData *error;
 
-	if (!has_collected(relstate) && !is_shard_with_statsx(relstate->rel))
+	if (!has_collected(relstate) && !may_collect_there(relstate))
 		return NULL;
 	error = statsx_subxact_try(fetch, &task);
 	if (error == NULL)
@@ -297,7 +304,7 @@ statsx_shard_batch_add(StatsxShardBatch *batch, const StatsxRelationState *relst
 
 	/* One query runs as one role. */
 	if ((batch->calls != NIL && owner != batch->owner) ||
-		list_length(batch->calls) == MAX_AT_ONCE || !is_shard_with_statsx(relstate->rel))
+		list_length(batch->calls) == MAX_AT_ONCE || !may_collect_there(relstate))
 		return;
 	call = palloc(sizeof(StatsxRemoteCall));
 	*call = (StatsxRemoteCall){relstate->relid, collect_statement(relstate)};

@@ -22,7 +22,7 @@
 #include "collect/scan/relation_state.h"
 #include "collect/scan/row_location.h"
 #include "compat.h"
-#include "store/store.h"
+#include "store/pending_version.h"
 
 #define TRANSACTION_MS 500
 
@@ -171,7 +171,7 @@ statsx_relation_state_begin(StatsxRelationState *relstate, StatsxCollection *col
 		header->pages = RelationGetNumberOfBlocks(relstate->rel);
 
 	/* Before the spec is made, so that whoever has changed that has also left a newer version. */
-	relstate->known = statsx_store_newest(relid, inherited);
+	relstate->known = statsx_base_version(relid, inherited, collection->request->params.pending);
 	return true;
 }
 

@@ -79,16 +79,23 @@ describe_context(Description *description)
 	add_text(description, STATSX_CONTEXT_TEXT, context->data, context->len, CONTEXT_ROOM);
 }
 
-static void
-describe_plan(Description *description)
+char *
+statsx_plan_text(QueryDesc *query)
 {
 	ExplainState *state = NewExplainState();
 
 	ExplainBeginOutput(state);
-	ExplainPrintPlan(state, description->query);
+	ExplainPrintPlan(state, query);
 	ExplainEndOutput(state);
-	add_text(description, description->planid, state->str->data, Max(state->str->len - 1, 0),
-			 PLAN_ROOM);
+	return pnstrdup(state->str->data, Max(state->str->len - 1, 0));
+}
+
+static void
+describe_plan(Description *description)
+{
+	const char *text = statsx_plan_text(description->query);
+
+	add_text(description, description->planid, text, (int) strlen(text), PLAN_ROOM);
 }
 
 static void

@@ -19,6 +19,9 @@ typedef struct StatsxStatementSource
 	char **values; /* for their types' input functions, under DateStyle ISO; NULL for NULL */
 } StatsxStatementSource;
 
+/* The EXPLAIN of a plan whose executor has started. */
+extern char *statsx_plan_text(QueryDesc *query);
+
 /*
  * StatsxPackedText of the plan, whose executor has started, and perhaps of the
  * statement.  What cannot be had without an error or a wait is left out.

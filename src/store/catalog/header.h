@@ -33,6 +33,7 @@ typedef enum StatsxMethod
 typedef enum StatsxStatus
 {
 	STATSX_LIVE = 'l',	  /* in force, or replaced by a version of higher rank */
+	STATSX_PENDING = 'p', /* waits for a user's decision; see pending_version.h */
 	STATSX_RETIRED = 't', /* withdrawn with no successor, as by TRUNCATE */
 	STATSX_REJECTED = 'j'
 } StatsxStatus;

@@ -62,7 +62,7 @@ follow_up(const StatsxTask *task, const StatsxOutcome *outcome)
 
 	foreach(cell, outcome->stored)
 		statsx_history_prune(lfirst_oid(cell));
-	if (statsx_is_temporary(task->relid))
+	if (statsx_is_temporary(task->relid) || task->params.pending)
 		return;
 	if (outcome->stored != NIL && statsx_ancestors(task->relid) != NIL)
 		statsx_merge_later(task->relid, task->cause);

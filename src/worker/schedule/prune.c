@@ -51,7 +51,8 @@ prune_versions(Oid relid, bool inherited)
 
 		versions[i].age = statsx_seconds_since(header->collected_at, now);
 		versions[i].replaced = statsx_seconds_since(successor->ranked_at, now);
-		versions[i].in_force = header == in_force.stable || header == in_force.canary;
+		versions[i].in_force = header == in_force.stable || header == in_force.canary ||
+							   header->status == STATSX_PENDING;
 		versions[i].previous_stable = wants_previous && header->status == STATSX_LIVE;
 		wants_previous =
 			header == in_force.stable || (wants_previous && !versions[i].previous_stable);
@@ -158,7 +159,8 @@ statsx_history_fit(void)
 	{
 		const StatsxHeader *header = lfirst(cell);
 
-		if (!statsx_is_in_force(header) && !is_pinned(pins, header))
+		if (header->status != STATSX_PENDING && !statsx_is_in_force(header) &&
+			!is_pinned(pins, header))
 			history = add_candidate(history, header, (double) header->collected_at);
 		else if (header->sample_rows > 0)
 			samples = add_candidate(samples, header, statsx_table_uses(header->relid));
