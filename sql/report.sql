@@ -47,6 +47,27 @@ SET statsx.feedback_rate = 0;
 SELECT statsx.report('missed') ~ pattern AS found
 FROM unnest(ARRAY['<td>&lt;a&gt;, b</td>', '<td><code>SELECT statsx']) AS pattern;
 
+-- A statement whose plan changes, with markup in its text and its plans.  Stock's plan is measured too.
+CREATE TABLE changed AS SELECT g AS id, g AS v, text 'a' AS note FROM generate_series(1, 20000) g;
+CREATE INDEX "<i>x" ON changed (v);
+CREATE TABLE sevens AS SELECT id, 7 AS v, note FROM changed;
+ANALYZE changed;
+SELECT FROM statsx.analyze_full('changed') x, statsx.analyze_full('sevens') y;
+\set query 'SELECT id FROM changed WHERE v = 7 AND note <> ''</pre><script>'''
+SET statsx.enabled = off;
+:query;
+RESET statsx.enabled;
+:query;
+SELECT FROM statsx.import_stats('changed', statsx.export_stats('sevens'));
+:query;
+SELECT FROM statsx.plan_history, statsx.pin_statement(queryid, 'stock') WHERE query = :'query' LIMIT 1;
+SELECT * FROM occurrences(statsx.report('changed'),
+    '<(i|script)>', '&lt;/pre&gt;&lt;script&gt;', 'NaN|Infinity', 'class="total".*Plan changes', 'both ways: 1\.',
+    'Largest (gains|losses)', 'class="stretch p0"', 'class="stretch p1"', 'Pinned to stock',
+    '<pre>Index Scan using &quot;&lt;i&gt;x[^<]*</pre></div><div>.*<pre>Seq Scan');
+SELECT * FROM occurrences(statsx.report('empty'), 'class="total"', '<pre>');
+SELECT FROM statsx.pinned_statements, statsx.unpin_statement(queryid) WHERE query = :'query';
+
 SELECT statsx.report('pg_class') \g /dev/null
 
 -- A monitoring role sees health and timings but no values, and a stranger sees nothing.
@@ -57,6 +78,7 @@ SET ROLE regress_report_monitor;
 SELECT * FROM occurrences(statsx.report('"<i>t"'), 'class="gauge"', '<polyline', 'script|img&gt;|distinct');
 SET ROLE regress_report_stranger;
 SELECT * FROM occurrences(statsx.report('"<i>t"'), 'Nothing to show', '<svg');
+SELECT * FROM occurrences(statsx.report(), 'FROM changed', '<pre>');
 RESET ROLE;
 
 SET client_min_messages = warning;

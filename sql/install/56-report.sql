@@ -127,6 +127,14 @@ span { font-weight: 600 } span.RETIRED { font-weight: normal } p span + span { m
 .gauge { width: 100px } .track { fill: var(--line) } .good { fill: #2e9e5b } .poor { fill: var(--bad) }
 .bar { fill: var(--stable) } .plan0 { fill: #2e9e5b66 } .plan1 { fill: #9467bd66 }
 .plan2 { fill: #17becf66 } .plan3 { fill: #e377c266 } .plan4 { fill: #8c564b66 }
+.total { font-size: 20px } .gain { color: #2e9e5b } .loss { color: var(--bad) } .PENDING { color: #9467bd }
+.gains table { table-layout: fixed } .gains th { width: 70px } .gains th:first-child { width: 170px }
+.gains th:last-child { width: 50% } .gains td:has(+ td > code) { white-space: nowrap }
+.time-line { display: block; margin-top: 8px; min-width: 640px } .rule { stroke: var(--line) }
+.stretch { stroke: currentColor; stroke-width: 6; stroke-linecap: round }
+.p0 { color: #2e9e5b } .p1 { color: #9467bd } .p2 { color: #17a2b3 } .p3 { color: #d660b0 } .p4 { color: #a86a5b }
+.pair { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 20px; margin: 10px 0 24px }
+pre { font-size: 11px; margin: 4px 0; padding: 8px; overflow-x: auto; background: #8881 }
 $css$;
 
 CREATE FUNCTION statsx.report(rel regclass DEFAULT NULL) RETURNS text
@@ -148,6 +156,10 @@ BEGIN
         '<title>', title, E'</title>\n<style>', statsx.report_style(), E'</style></head>\n<body><h1>', title,
         '</h1><small>statsx, ', statsx.report_time(now()), ' ', statsx.report_text(to_char(now(), 'TZ')),
         E'</small>\n',
+        statsx.report_section('Gains and losses', 'where stock''s plan was measured too',
+                              statsx.report_gains(tables)),
+        statsx.report_section('Plan changes', '10 statements, most time lost first',
+                              statsx.report_plan_changes(tables)),
         statsx.report_section('Canary against stable', 'the 20 statements that lost most time',
                               statsx.report_canaries(tables)),
         statsx.report_section('Health', 'the 200 least healthy tables', statsx.report_health(tables)),
@@ -159,4 +171,4 @@ BEGIN
         statsx.report_section('Advice', 'the 20 most useful steps', statsx.report_advice(tables)),
         '</body></html>');
 END $$;
-COMMENT ON FUNCTION statsx.report IS 'health, histograms, history and canary charts as one HTML page';
+COMMENT ON FUNCTION statsx.report IS 'gains, plan changes, canaries, health, history and histograms as one HTML page';

@@ -17,6 +17,7 @@
 
 PG_FUNCTION_INFO_V1(statsx_recorded_plans);
 PG_FUNCTION_INFO_V1(statsx_measured_gains);
+PG_FUNCTION_INFO_V1(statsx_recorded_tables);
 PG_FUNCTION_INFO_V1(statsx_reset_plan_history);
 
 static Datum
@@ -96,6 +97,22 @@ emit_gain(FunctionCallInfo fcinfo, const StatsxStatement *statement)
 	statsx_row_emit(&row, fcinfo);
 }
 
+static void
+emit_tables(FunctionCallInfo fcinfo, const StatsxStatement *statement)
+{
+	StatsxRow row = {0};
+
+	if (!statsx_may_see_statement(statement->key.role))
+		return;
+	for (int i = 0; i < Min(statement->ntables, STATSX_STATEMENT_TABLES); i++)
+	{
+		statsx_row_add(&row, UInt64GetDatum(statement->key.queryid));
+		statsx_row_add(&row, ObjectIdGetDatum(statement->key.role));
+		statsx_row_add(&row, ObjectIdGetDatum(statement->tables[i]));
+		statsx_row_emit(&row, fcinfo);
+	}
+}
+
 static Datum
 view_statements(FunctionCallInfo fcinfo, void (*emit)(FunctionCallInfo, const StatsxStatement *))
 {
@@ -126,6 +143,12 @@ Datum
 statsx_measured_gains(PG_FUNCTION_ARGS)
 {
 	return view_statements(fcinfo, emit_gain);
+}
+
+Datum
+statsx_recorded_tables(PG_FUNCTION_ARGS)
+{
+	return view_statements(fcinfo, emit_tables);
 }
 
 /* As with pg_stat_reset(), the privilege to execute it says who may. */
