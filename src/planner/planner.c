@@ -69,7 +69,7 @@ plan_as_chosen(const StatsxChoice *choice, planner_hook_type plan_next,
 	double outer_scan = statsx_largest_scan;
 
 	/* A hint that is yet to be read may turn the setting on. */
-	bool takes_part =
+	const volatile bool takes_part =
 		choice != NULL && (choice->remedy.recipe != STATSX_STOCK ||
 						   (!statsx_settings.enabled && other_hooks.inner_join_search));
 	PlannedStmt *volatile plan;
