@@ -29,6 +29,7 @@ CREATE MATERIALIZED VIEW statsx.statement_pin USING heap AS
 SELECT * FROM statsx.present_rows('statement_pin') AS (
     queryid bigint,
     role oid,
+    signature oid,
     major_version integer,
     automatic boolean,
     recipe integer,
@@ -39,7 +40,7 @@ SELECT * FROM statsx.present_rows('statement_pin') AS (
     expires timestamptz,
     tables oid[],
     reason text);
-CREATE UNIQUE INDEX statement_pin_pkey ON statsx.statement_pin (queryid, role);
+CREATE UNIQUE INDEX statement_pin_pkey ON statsx.statement_pin (queryid, role, signature);
 
 CREATE FUNCTION statsx.pin_statement(queryid bigint, recipe text, expires interval DEFAULT NULL)
 RETURNS void AS 'MODULE_PATHNAME', 'statsx_pin_statement' LANGUAGE C;

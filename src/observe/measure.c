@@ -167,7 +167,8 @@ record_for_trial(const StatsxMeasurement *measurement, TimestampTz now)
 static bool
 record_for_history(const StatsxTimedExecution *execution, TimestampTz now, double *usual_ms)
 {
-	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
+	const StatsxStatementKey key =
+		statsx_statement_key(execution->tag.queryid, execution->tag.signature, execution->role);
 	StatsxStatement *entry = statsx_statement_lock(&key, LW_EXCLUSIVE);
 	StatsxPlanUse *use = entry ? statsx_statement_record(entry, execution, now) : NULL;
 	StatsxSequel sequel = {.replan = execution->tag.round != 0};

@@ -63,6 +63,7 @@ statsx_arm_begin(const StatsxChoice *choice)
 	StatsxArmState *state = palloc(sizeof(StatsxArmState));
 
 	*state = (StatsxArmState){.tag = {.queryid = choice->queryid,
+									  .signature = choice->signature,
 									  .use.recipe = choice->remedy.recipe,
 									  .until = choice->until,
 									  .round = choice->round,
@@ -90,8 +91,10 @@ is_prescribed(const StatsxPlanTag *tag)
 void
 statsx_arm_leave_to_stock(StatsxArmState *state)
 {
-	*state = (StatsxArmState){
-		.tag = {.queryid = state->tag.queryid, .use.recipe = STATSX_STOCK, .until = DT_NOEND}};
+	*state = (StatsxArmState){.tag = {.queryid = state->tag.queryid,
+									  .signature = state->tag.signature,
+									  .use.recipe = STATSX_STOCK,
+									  .until = DT_NOEND}};
 }
 
 static void

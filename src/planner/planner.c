@@ -20,8 +20,8 @@
 #include "planner/arm.h"
 #include "planner/correction.h"
 #include "planner/hints.h"
-#include "planner/one_row.h"
 #include "planner/levels.h"
+#include "planner/one_row.h"
 #include "planner/override.h"
 #include "planner/planner.h"
 #include "store/catalog/catalog.h"
@@ -138,12 +138,12 @@ plan_with_dry_run(const StatsxChoice *choice, planner_hook_type plan_next,
 
 /* A pin is never applied by a fingerprint alone. */
 static void
-identify(Query *query, const char *text, uint64 fingerprint)
+identify(Query *query, const char *text, const StatsxChoice *choice)
 {
-	uint64 queryid = fingerprint != 0 ? statsx_trusted_id(fingerprint) : 0;
+	uint64 queryid = choice->fingerprint != 0 ? statsx_trusted_id(choice->fingerprint) : 0;
 	StatsxPin pin;
 
-	if (queryid != 0 && !statsx_pin_find(queryid, GetUserId(), &pin))
+	if (queryid != 0 && !statsx_pin_find(queryid, choice->signature, GetUserId(), &pin))
 		query->queryId = queryid;
 	else
 		statsx_identify_query(query, text);
@@ -161,7 +161,8 @@ choose(Query *query, const char *text, const ParamListInfoData *params,
 
 	if (choice.is_clients)
 		choice.fingerprint = statsx_fingerprint(query, text, params);
-	identify(query, text, choice.fingerprint);
+	choice.signature = statsx_query_signature(query);
+	identify(query, text, &choice);
 	choice.queryid = statsx_query_id(query, text);
 	if (!statsx_settings.enabled)
 		choice.remedy.recipe = STATSX_STOCK;

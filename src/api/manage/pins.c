@@ -156,7 +156,8 @@ find_text(const StatsxPin *pin, const char **text)
 	{
 		const StatsxStatement *statement = lfirst(cell);
 
-		if (OidIsValid(pin->role) && pin->role != statement->key.role)
+		if (OidIsValid(pin->role) &&
+			(pin->role != statement->key.role || pin->signature != statement->key.signature))
 			continue;
 		*text = STATSX_HIDDEN_TEXT;
 		if (!statsx_may_see_statement(statement->key.role))

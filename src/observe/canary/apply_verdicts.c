@@ -121,7 +121,7 @@ pin_to_stable(const StatsxTrialEntry *entry)
 	const List *recorded = statsx_statements(entry->subject.key.queryid);
 	StatsxPin pin;
 
-	if (statsx_pin_find(entry->subject.key.queryid, InvalidOid, &pin))
+	if (statsx_pin_find(entry->subject.key.queryid, 0, InvalidOid, &pin))
 		return false;
 	pin =
 		(StatsxPin){.queryid = entry->subject.key.queryid,

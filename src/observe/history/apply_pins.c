@@ -97,10 +97,11 @@ pin(const StatsxStatement *entry)
 	const StatsxRemedy *remedy = &entry->trial.remedy;
 	StatsxPin stored;
 
-	if (statsx_pin_find(entry->key.queryid, entry->key.role, &stored))
+	if (statsx_pin_find(entry->key.queryid, entry->key.signature, entry->key.role, &stored))
 		return false;
 	stored = (StatsxPin){.queryid = entry->key.queryid,
 						 .role = entry->key.role,
+						 .signature = entry->key.signature,
 						 .remedy = *remedy,
 						 .tables = statsx_statement_tables(entry),
 						 .reason = reason_for(&entry->trial)};
@@ -110,7 +111,7 @@ pin(const StatsxStatement *entry)
 static bool
 unpin(const StatsxStatement *entry)
 {
-	if (!statsx_automatic_pin_remove(entry->key.queryid, entry->key.role))
+	if (!statsx_automatic_pin_remove(entry->key.queryid, entry->key.signature, entry->key.role))
 		return false;
 	ereport(LOG, (errmsg("statsx unpinned statement %lld: recipe \"%s\" no longer helps",
 						 (long long) entry->key.queryid,
@@ -158,7 +159,7 @@ review_running(Oid relid, int64 argument)
 	{
 		const StatsxTimedExecution *execution = lfirst(cell);
 		const StatsxStatementKey key =
-			statsx_statement_key(execution->tag.queryid, execution->role);
+			statsx_statement_key(execution->tag.queryid, execution->tag.signature, execution->role);
 
 		if (!execution->watched || execution->database != MyDatabaseId)
 			continue;

@@ -50,7 +50,7 @@ statsx_recipes_init(void)
 static uint32
 flag_of(const StatsxStatementKey *key)
 {
-	return murmurhash32((uint32) key->queryid + key->role * 31 + key->database);
+	return murmurhash32((uint32) key->queryid + key->signature + key->role * 31 + key->database);
 }
 
 static void
@@ -131,12 +131,13 @@ follow_entry(StatsxStatement *entry, bool repeatable, StatsxChoice *choice)
 void
 statsx_choose_recipe(Query *query, StatsxChoice *choice)
 {
-	const StatsxStatementKey key = statsx_statement_key(choice->queryid, GetUserId());
+	const StatsxStatementKey key =
+		statsx_statement_key(choice->queryid, choice->signature, GetUserId());
 	StatsxStatement *entry;
 	StatsxPin pin;
 	bool repeatable;
 
-	if (statsx_pin_find(choice->queryid, key.role, &pin) &&
+	if (statsx_pin_find(choice->queryid, choice->signature, key.role, &pin) &&
 		(!pin.automatic || statsx_settings.auto_correct))
 	{
 		choice->remedy = pin.remedy;
@@ -159,7 +160,7 @@ statsx_choose_recipe(Query *query, StatsxChoice *choice)
 void
 statsx_return_draw(const StatsxPlanTag *tag)
 {
-	const StatsxStatementKey key = statsx_statement_key(tag->queryid, GetUserId());
+	const StatsxStatementKey key = statsx_statement_key(tag->queryid, tag->signature, GetUserId());
 	StatsxStatement *entry;
 
 	if (last_draw.queryid != tag->queryid || last_draw.round != tag->round)
@@ -185,7 +186,7 @@ statsx_prepare_judging(StatsxTimedExecution *execution)
 						tag->pin != STATSX_USER_PIN && tag->use.arm == STATSX_ARM_STABLE &&
 						!RecoveryInProgress();
 	if (execution->judged && tag->pin == STATSX_AUTOMATIC_PIN &&
-		statsx_pin_find(tag->queryid, execution->role, &pin))
+		statsx_pin_find(tag->queryid, tag->signature, execution->role, &pin))
 	{
 		execution->pin = pin.remedy;
 		execution->pinned_at = pin.since;
@@ -322,6 +323,7 @@ statsx_judge_running(StatsxStatement *entry, const List *running, TimestampTz no
 		const StatsxTimedExecution *execution = lfirst(cell);
 
 		if (!execution->watched || execution->tag.queryid != entry->key.queryid ||
+			execution->tag.signature != entry->key.signature ||
 			execution->database != entry->key.database || execution->role != entry->key.role)
 			continue;
 		if (execution->held_up || execution->timing.ms < STATSX_LONG_MS)

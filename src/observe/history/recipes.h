@@ -11,6 +11,7 @@
 typedef struct StatsxChoice
 {
 	uint64 queryid;
+	uint32 signature;
 	uint64 fingerprint; /* or 0 */
 	bool is_clients;	/* the statement is the client's own, and no EXPLAIN */
 	bool plans_once;	/* a second planning would lose its hints */

@@ -69,7 +69,7 @@ static StatsxAssocTable statements = {.name = "statsx plan history",
 									  .worth = worth};
 
 static const StatsxAssocFile file = {PGSTAT_STAT_PERMANENT_DIRECTORY "/statsx_plans.stat",
-									 0x73790004, 1, &statements};
+									 0x73790005, 1, &statements};
 
 static void
 load(void)
@@ -113,9 +113,9 @@ statsx_statements_save(void)
 }
 
 StatsxStatementKey
-statsx_statement_key(uint64 queryid, Oid role)
+statsx_statement_key(uint64 queryid, uint32 signature, Oid role)
 {
-	return (StatsxStatementKey){queryid, MyDatabaseId, role, statsx_installation_oid()};
+	return (StatsxStatementKey){queryid, MyDatabaseId, role, signature, statsx_installation_oid()};
 }
 
 StatsxStatement *
@@ -158,7 +158,8 @@ replaces_plan(const StatsxUses *uses, const StatsxPlanUse *use, const StatsxPlan
 StatsxHistoryNeeds
 statsx_statement_needs(const StatsxTimedExecution *execution)
 {
-	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
+	const StatsxStatementKey key =
+		statsx_statement_key(execution->tag.queryid, execution->tag.signature, execution->role);
 	const StatsxStatement *entry = statsx_assoc_find(&statements, &key, LW_SHARED);
 	StatsxHistoryNeeds needs = {
 		.is_new = true, .plan_text = true, .statement_text = true, .watching = execution->judged};
@@ -231,7 +232,8 @@ void
 statsx_statement_begin(const StatsxTimedExecution *execution, QueryDesc *query,
 					   const StatsxHistoryNeeds *needs)
 {
-	const StatsxStatementKey key = statsx_statement_key(execution->tag.queryid, execution->role);
+	const StatsxStatementKey key =
+		statsx_statement_key(execution->tag.queryid, execution->tag.signature, execution->role);
 	const StatsxPlanTag *tag = &execution->tag;
 	const List *tables = needs->statement_text ? named_tables(query->plannedstmt) : NIL;
 	const List *texts =

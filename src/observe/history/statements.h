@@ -23,7 +23,8 @@ typedef struct StatsxStatementKey
 	uint64 queryid;
 	Oid database;
 	Oid role;
-	uint64 installation; /* version ids start anew with each CREATE EXTENSION */
+	uint32 signature;
+	Oid installation; /* version ids start anew with each CREATE EXTENSION */
 } StatsxStatementKey;
 
 typedef struct StatsxUseNotes
@@ -65,7 +66,7 @@ typedef struct StatsxHistoryNeeds
 extern void statsx_statements_init(void);
 
 /* In this database. */
-extern StatsxStatementKey statsx_statement_key(uint64 queryid, Oid role);
+extern StatsxStatementKey statsx_statement_key(uint64 queryid, uint32 signature, Oid role);
 
 /* NULL if there is no entry.  Safe while a transaction aborts, as is recording. */
 extern StatsxStatement *statsx_statement_lock(const StatsxStatementKey *key, LWLockMode mode);

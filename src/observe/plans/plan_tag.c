@@ -41,7 +41,7 @@ static uint32
 hash_of(const StatsxPlanTag *tag)
 {
 	return (uint32) hash_bytes_extended((const unsigned char *) &tag->use, sizeof(tag->use),
-										tag->queryid + tag->trial);
+										tag->queryid + tag->signature + tag->trial);
 }
 
 static void

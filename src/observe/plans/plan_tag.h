@@ -41,13 +41,14 @@ typedef struct StatsxPlanTag
 	uint64 trial;				/* a hash of the canaries that it used or passed over; 0 for none */
 	TimestampTz until;			/* when the first of their windows ends, or its pin */
 	float4 plan_ms;
-	uint32 balance; /* for statsx_arm_balance() */
-	uint32 serial;	/* for statsx_invalidate_plans(); set by statsx_tag_attach() */
-	uint16 round;	/* of the trial that drew its recipe; 0 if none did */
-	uint8 pin;		/* StatsxPinKind */
-	bool forced;	/* its arm, by statsx.canary_mode */
-	bool screens;	/* a remedy has its dry run beside this plan */
-	bool unchanged; /* the current recipe was drawn, and gave the slow plan again */
+	uint32 signature; /* see query_id.h */
+	uint32 balance;	  /* for statsx_arm_balance() */
+	uint32 serial;	  /* for statsx_invalidate_plans(); set by statsx_tag_attach() */
+	uint16 round;	  /* of the trial that drew its recipe; 0 if none did */
+	uint8 pin;		  /* StatsxPinKind */
+	bool forced;	  /* its arm, by statsx.canary_mode */
+	bool screens;	  /* a remedy has its dry run beside this plan */
+	bool unchanged;	  /* the current recipe was drawn, and gave the slow plan again */
 } StatsxPlanTag;
 
 /* A statement is only followed if it has such a table. */

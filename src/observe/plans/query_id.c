@@ -178,6 +178,23 @@ hash_of_text(const char *source, int location, int length)
 	return hash_bytes_extended((const unsigned char *) text, length, 0);
 }
 
+uint32
+statsx_query_signature(const Query *query)
+{
+	uint32 hash = 0;
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *rte = lfirst(cell);
+
+		hash = hash * 31 + (rte->subquery ? statsx_query_signature(rte->subquery) : rte->relid);
+	}
+	foreach(cell, query->cteList)
+		hash += statsx_query_signature((Query *) lfirst_node(CommonTableExpr, cell)->ctequery);
+	return hash;
+}
+
 uint64
 statsx_query_id(const Query *query, const char *text)
 {

@@ -23,6 +23,12 @@ extern uint64 statsx_trusted_id(uint64 fingerprint);
 /* Notes the id that a statement has got, and whether the next one may go without its own. */
 extern void statsx_trust_id(uint64 fingerprint, uint64 queryid, bool trusted);
 
+/*
+ * A hash of the tables in its FROM clauses.  Since PostgreSQL 18 an id holds only their aliases, and
+ * may be that of statements which have nothing to do with each other.
+ */
+extern uint32 statsx_query_signature(const Query *query);
+
 /* The query id or, as under compute_query_id = off, a hash of the statement's text. */
 extern uint64 statsx_query_id(const Query *query, const char *text);
 extern uint64 statsx_statement_id(const QueryDesc *query);

@@ -24,6 +24,7 @@ enum
 {
 	QUERYID,
 	ROLE,
+	SIGNATURE,
 	MAJOR_VERSION,
 	AUTOMATIC,
 	RECIPE,
@@ -37,9 +38,9 @@ enum
 	WIDTH
 };
 
-static const Oid types[WIDTH] = {INT8OID,		 OIDOID,		 INT4OID,	  BOOLOID,
-								 INT4OID,		 TIMESTAMPTZOID, INT8OID,	  FLOAT8OID,
-								 TIMESTAMPTZOID, TIMESTAMPTZOID, OIDARRAYOID, TEXTOID};
+static const Oid types[WIDTH] = {INT8OID,		 OIDOID,		 OIDOID,  INT4OID,	 BOOLOID,
+								 INT4OID,		 TIMESTAMPTZOID, INT8OID, FLOAT8OID, TIMESTAMPTZOID,
+								 TIMESTAMPTZOID, OIDARRAYOID,	 TEXTOID};
 
 static StatsxCatalog pin_table = {"statement_pin", WIDTH, types, InvalidOid};
 
@@ -75,6 +76,7 @@ read_pin(const Datum *values)
 
 	*pin = (StatsxPin){.queryid = DatumGetUInt64(values[QUERYID]),
 					   .role = DatumGetObjectId(values[ROLE]),
+					   .signature = DatumGetUInt32(values[SIGNATURE]),
 					   .automatic = DatumGetBool(values[AUTOMATIC]),
 					   .remedy = {DatumGetInt32(values[RECIPE]), DatumGetTimestampTz(values[AS_OF]),
 								  DatumGetUInt64(values[SLOW_PLANID]),
@@ -151,13 +153,15 @@ compare_keys(const void *a, const void *b)
 
 	if (left->queryid != right->queryid)
 		return (int64) left->queryid < (int64) right->queryid ? -1 : 1;
-	return (left->role > right->role) - (left->role < right->role);
+	if (left->role != right->role)
+		return left->role < right->role ? -1 : 1;
+	return (left->signature > right->signature) - (left->signature < right->signature);
 }
 
 static bool
-find_in_copy(uint64 queryid, Oid role, StatsxPin *pin)
+find_in_copy(uint64 queryid, uint32 signature, Oid role, StatsxPin *pin)
 {
-	const StatsxPin key = {.queryid = queryid, .role = role};
+	const StatsxPin key = {.queryid = queryid, .role = role, .signature = signature};
 	const StatsxPin *found = bsearch(&key, copy.pins, copy.count, sizeof(StatsxPin), compare_keys);
 
 	if (found == NULL || found->expires <= GetCurrentTimestamp())
@@ -167,12 +171,12 @@ find_in_copy(uint64 queryid, Oid role, StatsxPin *pin)
 }
 
 bool
-statsx_pin_find(uint64 queryid, Oid role, StatsxPin *pin)
+statsx_pin_find(uint64 queryid, uint32 signature, Oid role, StatsxPin *pin)
 {
 	if (copy.read_after != copy.invalidations)
 		refresh_copy();
-	return copy.count > 0 &&
-		   (find_in_copy(queryid, InvalidOid, pin) || find_in_copy(queryid, role, pin));
+	return copy.count > 0 && (find_in_copy(queryid, 0, InvalidOid, pin) ||
+							  find_in_copy(queryid, signature, role, pin));
 }
 
 /* Two sessions that both found no row would collide on the key. */
@@ -200,24 +204,20 @@ oid_array(const List *oids)
 bool
 statsx_pin_add(const StatsxPin *pin)
 {
-	Datum values[WIDTH] = {UInt64GetDatum(pin->queryid),
-						   ObjectIdGetDatum(pin->role),
-						   Int32GetDatum(PG_MAJORVERSION_NUM),
-						   BoolGetDatum(pin->automatic),
-						   Int32GetDatum(pin->remedy.recipe),
-						   TimestampTzGetDatum(pin->remedy.as_of),
-						   UInt64GetDatum(pin->remedy.slow_planid),
-						   Float8GetDatum(pin->remedy.slow_ms),
-						   TimestampTzGetDatum(pin->since),
-						   TimestampTzGetDatum(pin->expires),
-						   oid_array(pin->tables),
-						   CStringGetTextDatum(pin->reason)};
+	Datum values[WIDTH] = {
+		UInt64GetDatum(pin->queryid),			ObjectIdGetDatum(pin->role),
+		UInt32GetDatum(pin->signature),			Int32GetDatum(PG_MAJORVERSION_NUM),
+		BoolGetDatum(pin->automatic),			Int32GetDatum(pin->remedy.recipe),
+		TimestampTzGetDatum(pin->remedy.as_of), UInt64GetDatum(pin->remedy.slow_planid),
+		Float8GetDatum(pin->remedy.slow_ms),	TimestampTzGetDatum(pin->since),
+		TimestampTzGetDatum(pin->expires),		oid_array(pin->tables),
+		CStringGetTextDatum(pin->reason)};
 	bool nulls[WIDTH] = {0};
 	const List *present = lock_pins_of(pin->queryid);
 
 	if (pin->automatic && present != NIL && !((const StatsxPin *) linitial(present))->automatic)
 		return false;
-	statsx_catalog_delete(&pin_table, OidIsValid(pin->role) ? 2 : 1, values);
+	statsx_catalog_delete(&pin_table, OidIsValid(pin->role) ? 3 : 1, values);
 	statsx_catalog_add_row(&pin_table, values, nulls);
 	statsx_invalidate_table(pin_table.verified);
 	return true;
@@ -235,16 +235,18 @@ statsx_pins_remove(uint64 queryid)
 }
 
 bool
-statsx_automatic_pin_remove(uint64 queryid, Oid role)
+statsx_automatic_pin_remove(uint64 queryid, uint32 signature, Oid role)
 {
 	ListCell *cell;
 
 	foreach(cell, lock_pins_of(queryid))
 	{
 		const StatsxPin *pin = lfirst(cell);
-		const Datum keys[] = {UInt64GetDatum(queryid), ObjectIdGetDatum(pin->role)};
+		const Datum keys[] = {UInt64GetDatum(queryid), ObjectIdGetDatum(pin->role),
+							  UInt32GetDatum(pin->signature)};
 
-		if (!pin->automatic || (OidIsValid(pin->role) && pin->role != role))
+		if (!pin->automatic ||
+			(OidIsValid(pin->role) && (pin->role != role || pin->signature != signature)))
 			continue;
 		statsx_catalog_delete(&pin_table, lengthof(keys), keys);
 		statsx_invalidate_table(pin_table.verified);

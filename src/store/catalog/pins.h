@@ -16,7 +16,8 @@
 typedef struct StatsxPin
 {
 	uint64 queryid;
-	Oid role; /* whose executions it is for; InvalidOid for everyone's */
+	Oid role;		  /* whose executions it is for; InvalidOid for everyone's */
+	uint32 signature; /* with a role, that of the statement's tables; else 0 */
 	bool automatic;
 	StatsxRemedy remedy;
 	TimestampTz since;
@@ -34,7 +35,7 @@ extern void statsx_pins_init(void);
  * Finds the pin that governs the role's executions, without its tables and reason.  It reads
  * this backend's copy, and waits for no lock.
  */
-extern bool statsx_pin_find(uint64 queryid, Oid role, StatsxPin *pin);
+extern bool statsx_pin_find(uint64 queryid, uint32 signature, Oid role, StatsxPin *pin);
 
 /* StatsxPin that are in force. */
 extern List *statsx_pins(void);
@@ -47,7 +48,7 @@ extern bool statsx_pin_add(const StatsxPin *pin);
 
 /* These return whether there was any. */
 extern bool statsx_pins_remove(uint64 queryid);
-extern bool statsx_automatic_pin_remove(uint64 queryid, Oid role);
+extern bool statsx_automatic_pin_remove(uint64 queryid, uint32 signature, Oid role);
 
 /* Deletes the pins that have expired, and those from before a major upgrade. */
 extern void statsx_pins_sweep(void);
