@@ -9,3 +9,8 @@ SELECT name, statsx.export_stats(name::regclass) AS document FROM unnest('{addre
 
 CREATE VIEW own_report AS
 SELECT g.columns, j.type FROM statsx.group_statistics g JOIN statsx.analyze_jobs j USING (relid);
+
+-- A function that the upgrade replaces keeps its grants.  The other database must equal a fresh one.
+SELECT 'REVOKE ALL ON FUNCTION statsx.import_stats FROM PUBLIC',
+       'GRANT EXECUTE ON FUNCTION statsx.import_stats TO pg_monitor WITH GRANT OPTION'
+WHERE current_database() = 'published' \gexec

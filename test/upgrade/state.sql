@@ -16,3 +16,4 @@ SELECT estimate($$SELECT FROM addresses WHERE zip = 8 AND city = 'city 4'$$),
        estimate($$SELECT FROM addresses WHERE moved < '2020-06-01'$$),
        estimate($$SELECT FROM addresses GROUP BY zip, city$$),
        estimate($$SELECT DISTINCT address FROM visits$$);
+SELECT unnest(proacl)::text FROM pg_proc WHERE oid = 'statsx.import_stats'::regproc ORDER BY 1;
