@@ -109,6 +109,20 @@ FROM (VALUES ('account_id = 1499'), ('1499 = account_id'), ('account_id = 1499::
              ('account_id = 0'), ('account_id IN (0, 7, 5000)'), ('account_id IN (7, NULL)'),
              ('account_id <> 0')) AS q(filter);
 
+-- A cheap join of very many tables is sampled in pairs only, and an expensive one in full.
+CREATE TABLE tag AS SELECT g % 100 AS id FROM generate_series(1, 100) g;
+SELECT FROM statsx.analyze_full('tag');
+CREATE FUNCTION widest_sampled(tables int) RETURNS int LANGUAGE sql RETURN (
+    SELECT max(cardinality(relations)) FROM statsx.explain_estimates((
+        SELECT 'SELECT FROM tag t0' || string_agg(', tag t' || n, '') || ' WHERE ' ||
+               string_agg(format('t%s.id = t0.id', n), ' AND ')
+        FROM generate_series(1, tables - 1) n))
+    WHERE method LIKE '%sample%');
+SELECT widest_sampled(5) AS five, coalesce(widest_sampled(12), 2) AS twelve;
+SET cpu_tuple_cost = 1000;
+SELECT widest_sampled(12) AS twelve;
+RESET cpu_tuple_cost;
+
 -- New rows count.
 SELECT uses_samples('SELECT FROM entry WHERE account_id = 25000 AND kind = 6 AND same = 6');
 INSERT INTO entry SELECT g, 25000, g % 10, g % 10 FROM generate_series(60001, 70000) g;

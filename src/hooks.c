@@ -203,7 +203,7 @@ join_search(PlannerInfo *root, int levels_needed, List *initial_rels)
 
 	statsx_restore_settings(); /* another extension may have costed an index scan */
 	if (statsx_planning != NULL)
-		statsx_begin_join_search(root);
+		statsx_begin_join_search(root, initial_rels);
 	if (next.join_search)
 		rel = next.join_search(root, levels_needed, initial_rels);
 	else if (enable_geqo && levels_needed >= geqo_threshold)

@@ -469,7 +469,7 @@ statsx_access_next(const StatsxAccess *access, const StatsxProgress *before, Cos
 	if (statsx_is_contender(access->scan_work, least))
 		worst = Max(worst, access->scan_work);
 	after.rows = joined_rows(access, fetches, before);
-	after.work.expected += least;
+	after.work.expected += least + (before->relids ? before->rows.expected * cpu_tuple_cost : 0);
 	after.work.worst += worst + after.rows.worst * cpu_tuple_cost;
 	pfree(fetches);
 	return after;

@@ -29,6 +29,12 @@
 /* Core's estimate of a join's rows may be so many times ours. */
 #define ROWS_MARGIN 4
 
+/* Correcting a pair of a join's inputs takes about a unit of work, a few percent of this. */
+#define WORK_PER_PAIR 25
+
+/* So many pairs, those of four or five tables, take less than any level that is not small can lose. */
+#define FREE_PAIRS 64
+
 /* Three in four of a probe's pages are an index's, and cached: so it costs a few percent. */
 #define WORK_PER_PAGE 8
 
@@ -161,7 +167,7 @@ statsx_assess_level(StatsxBudget *budget, const RelOptInfo *first)
 
 /* A probe of pages that are not in memory takes longer, but then so does the query. */
 static Cost
-expected_work(const StatsxBudget *budget)
+measure_work(const StatsxBudget *budget)
 {
 	PlannerInfo *root = budget->root;
 	const List *accesses = statsx_describe_accesses(root, *budget->all_rel_stats);
@@ -171,6 +177,21 @@ expected_work(const StatsxBudget *budget)
 	if (root->parent_root != NULL && root->parent_root->hasRecursion)
 		return Max(work, RECURSION_WORK);
 	return work;
+}
+
+static Cost
+expected_work(StatsxBudget *budget)
+{
+	if (!budget->measured)
+		budget->work = measure_work(budget);
+	budget->measured = true;
+	return budget->work;
+}
+
+bool
+statsx_affords_join_pairs(StatsxBudget *budget, double pairs)
+{
+	return pairs <= FREE_PAIRS || pairs * WORK_PER_PAIR <= expected_work(budget);
 }
 
 /* Under a lock on statistics, or as a canary's control, a plan must not follow today's rows. */
@@ -192,12 +213,8 @@ statsx_allowed_pages(StatsxBudget *budget, StatsxProbePurpose purpose)
 	const Terms *terms = &terms_by_purpose[purpose];
 	int most = Min(terms->max_pages, *budget->plan_pages);
 
-	if (terms->needs_whole_run && statsx_may_be_cut_short(budget->root))
-		return 0;
-	if (!budget->measured && may_read_pages(budget))
-		budget->work = expected_work(budget);
-	budget->measured = true;
-	if (budget->work < terms->min_work)
+	if ((terms->needs_whole_run && statsx_may_be_cut_short(budget->root)) ||
+		!may_read_pages(budget) || expected_work(budget) < terms->min_work)
 		return 0;
 	return (int) Max(Min(budget->work / WORK_PER_PAGE - budget->spent, most), 0);
 }

@@ -35,6 +35,9 @@ typedef enum StatsxProbePurpose
 /* Sets is_small, once core has sized all relations and built the paths of the first. */
 extern void statsx_assess_level(StatsxBudget *budget, const RelOptInfo *first);
 
+/* Is the level worth more than core's own work for each of so many pairs of a join's inputs? */
+extern bool statsx_affords_join_pairs(StatsxBudget *budget, double pairs);
+
 /* The pages that such a probe may read now; 0 if the level does not deserve one. */
 extern int statsx_allowed_pages(StatsxBudget *budget, StatsxProbePurpose purpose);
 extern void statsx_spend_pages(StatsxBudget *budget, int pages);

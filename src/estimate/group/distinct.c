@@ -17,6 +17,7 @@
 #include "estimate/filter/column_group.h"
 #include "estimate/filter/scan_sample.h"
 #include "estimate/group/distinct.h"
+#include "estimate/table/derived.h"
 #include "estimate/table/lookup.h"
 #include "estimate/table/shrinkage.h"
 
@@ -233,15 +234,19 @@ count_repeats(const GroupedRows *grouped, int nsamples, StatsxRepeats *repeats)
 	pfree(table);
 }
 
-/* Counts groups among the first rows of each sample, with or without the filter. */
-static bool
-count_groups(const Grouping *grouping, int limit, bool filtered, GroupCount *count)
+/* What the groups of each sample's first rows show, and how many rows were looked at. */
+typedef struct Counted
 {
-	StatsxRepeats repeats[STATSX_MAX_REL_SAMPLES] = {0};
-	GroupedRows grouped[STATSX_MAX_REL_SAMPLES];
-	int nsamples = grouping->nsamples;
+	StatsxRepeats repeats[STATSX_MAX_REL_SAMPLES];
+	int examined[STATSX_MAX_REL_SAMPLES];
+} Counted;
 
-	for (int s = 0; s < nsamples; s++)
+static bool
+count_in_samples(const Grouping *grouping, int limit, bool filtered, Counted *counted)
+{
+	GroupedRows grouped[STATSX_MAX_REL_SAMPLES];
+
+	for (int s = 0; s < grouping->nsamples; s++)
 	{
 		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
 		StatsxRowSet *rows = filtered ? statsx_rowset_copy(rel_sample->passing) :
@@ -250,21 +255,60 @@ count_groups(const Grouping *grouping, int limit, bool filtered, GroupCount *cou
 		statsx_rowset_truncate(rows, limit);
 		if (!hash_groups(grouping, rel_sample, rows, &grouped[s]))
 			return false;
+		counted->examined[s] = grouped[s].examined;
 	}
-	count_repeats(grouped, nsamples, repeats);
+	count_repeats(grouped, grouping->nsamples, counted->repeats);
+	for (int s = 0; s < grouping->nsamples; s++)
+		pfree(grouped[s].group_hashes);
+	return true;
+}
+
+/* The groups of plain columns in a whole sample are the same for every query, and so are kept. */
+static Counted **
+kept_count(const Grouping *grouping, int limit, bool filtered)
+{
+	const StatsxTableScan *scan = grouping->scan;
+	AttrNumber attnums[STATSX_MAX_GROUP_COLUMNS];
+	int count = 0;
+
+	if (grouping->nsamples != 1 || grouping->expressions != NIL || limit != PG_INT32_MAX ||
+		(filtered && scan->rel->baserestrictinfo != NIL) || scan->leaves != NIL ||
+		scan->policy != NULL || bms_num_members(grouping->columns) > (int) lengthof(attnums))
+		return NULL;
+	for (int attnum = -1; (attnum = bms_next_member(grouping->columns, attnum)) >= 0;)
+		attnums[count++] = (AttrNumber) attnum;
+	return (Counted **) statsx_derived(grouping->rel_samples[0].version, STATSX_DERIVED_GROUPS,
+									   count, attnums);
+}
+
+/* Counts groups among the first rows of each sample, with or without the filter. */
+static bool
+count_groups(const Grouping *grouping, int limit, bool filtered, GroupCount *count)
+{
+	Counted **kept = kept_count(grouping, limit, filtered);
+	Counted counted = {0};
+
+	if (kept != NULL && *kept != NULL)
+		counted = **kept;
+	else if (!count_in_samples(grouping, limit, filtered, &counted))
+		return false;
+	else if (kept != NULL)
+		*kept =
+			memcpy(MemoryContextAlloc(grouping->rel_samples[0].version->context, sizeof(Counted)),
+				   &counted, sizeof(Counted));
 
 	*count = (GroupCount){0};
-	for (int s = 0; s < nsamples; s++)
+	for (int s = 0; s < grouping->nsamples; s++)
 	{
 		const StatsxRelSample *rel_sample = &grouping->rel_samples[s];
+		const StatsxRepeats *repeats = &counted.repeats[s];
 		double rows = filtered ? rel_sample->rows * rel_sample->selectivity : rel_sample->rows;
 
-		count->rows += grouped[s].count;
-		count->seen += repeats[s].values;
-		count->once += repeats[s].once;
-		if (grouped[s].examined < rel_sample->rows && rows > 0)
-			count->unseen += statsx_unseen_values(&repeats[s], grouped[s].count / rows);
-		pfree(grouped[s].group_hashes);
+		count->rows += repeats->rows;
+		count->seen += repeats->values;
+		count->once += repeats->once;
+		if (counted.examined[s] < rel_sample->rows && rows > 0)
+			count->unseen += statsx_unseen_values(repeats, repeats->rows / rows);
 	}
 	return true;
 }

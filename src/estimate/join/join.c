@@ -293,7 +293,7 @@ statsx_join_members(StatsxJoinGraph *graph, StatsxTableSet tables)
 	return join_sample_of(graph, tables);
 }
 
-const StatsxJoinSample *
+StatsxJoinSample *
 statsx_known_join_sample(const StatsxJoinGraph *graph, StatsxTableSet tables)
 {
 	const JoinSampleEntry *entry =

@@ -14,8 +14,8 @@ extern double statsx_join_rows(StatsxJoinGraph *graph, StatsxTableSet tables);
 extern const StatsxJoinSample *statsx_join_members(StatsxJoinGraph *graph, StatsxTableSet tables);
 
 /* NULL unless the join of these tables has been estimated. */
-extern const StatsxJoinSample *statsx_known_join_sample(const StatsxJoinGraph *graph,
-														StatsxTableSet tables);
+extern StatsxJoinSample *statsx_known_join_sample(const StatsxJoinGraph *graph,
+												  StatsxTableSet tables);
 
 /* For an average row of a join, what it finds in one more table. */
 typedef struct StatsxMatching

@@ -48,7 +48,6 @@ typedef struct StatsxJoinTable
 
 	List *edges; /* private */
 	List *lookups;
-	List *key_counts; /* key_count.c */
 } StatsxJoinTable;
 
 typedef struct StatsxEdge

@@ -22,6 +22,8 @@ typedef struct StatsxJoinSample
 	int nkept;
 	int *kept;
 	StatsxRowId **row_ids;
+
+	List *key_counts; /* private to key_count.c */
 } StatsxJoinSample;
 
 /* What the members of a join sample find at the other end of an edge. */

@@ -28,7 +28,7 @@ typedef struct Member
 /* Of one table's key, in a join that has that table. */
 typedef struct KeyCount
 {
-	StatsxTableSet tables;
+	int table;
 	StatsxClassSet classes;
 	double keys;
 } KeyCount;
@@ -152,26 +152,26 @@ joined_keys(const StatsxJoinSample *sample, const StatsxEdge *edge, const Statsx
 
 /* The planner asks about the same key of a join for each table and index that it may lead to. */
 static double
-known_joined_keys(StatsxJoinGraph *graph, const StatsxJoinSample *sample, int kept,
+known_joined_keys(StatsxJoinGraph *graph, StatsxJoinSample *sample, int kept,
 				  const StatsxEdge *edge)
 {
-	StatsxJoinTable *table = graph->tables[edge->from];
+	const StatsxJoinTable *table = graph->tables[edge->from];
 	MemoryContext caller;
 	KeyCount *count;
 	ListCell *cell;
 
-	foreach(cell, table->key_counts)
+	foreach(cell, sample->key_counts)
 	{
 		count = lfirst(cell);
-		if (count->tables == sample->tables && count->classes == edge->classes)
+		if (count->table == edge->from && count->classes == edge->classes)
 			return count->keys;
 	}
 	caller = MemoryContextSwitchTo(graph->context);
 	count = palloc(sizeof(KeyCount));
 	*count =
-		(KeyCount){sample->tables, edge->classes,
+		(KeyCount){edge->from, edge->classes,
 				   joined_keys(sample, edge, sample->row_ids[kept], sample->rows / table->rows)};
-	table->key_counts = lcons(count, table->key_counts);
+	sample->key_counts = lappend(sample->key_counts, count);
 	MemoryContextSwitchTo(caller);
 	return count->keys;
 }
@@ -179,7 +179,7 @@ known_joined_keys(StatsxJoinGraph *graph, const StatsxJoinSample *sample, int ke
 static double
 keys_in(StatsxJoinGraph *graph, StatsxTableSet tables, double rows, StatsxEdge *edge)
 {
-	const StatsxJoinSample *sample =
+	StatsxJoinSample *sample =
 		statsx_known_join_sample(graph, statsx_graph_component(graph, tables, edge->from));
 	double table_rows = graph->tables[edge->from]->rows;
 	double keys = statsx_distinct_after_filter(with_key_counts(graph, edge)->source_keys,

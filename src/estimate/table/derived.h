@@ -12,6 +12,7 @@ typedef enum StatsxDerivedKind
 	STATSX_DERIVED_SAMPLE_INDEX,	/* StatsxSampleIndex */
 	STATSX_DERIVED_VISIBLE_SAMPLES, /* the latest StatsxVisibleSample, of no column */
 	STATSX_DERIVED_DEPENDENCY,		/* bool: the first column determines the second */
+	STATSX_DERIVED_GROUPS,			/* how often the groups of these columns repeat in the sample */
 	STATSX_DERIVED_COMBINATIONS		/* a group's frequent combinations, coded like a sample */
 } StatsxDerivedKind;
 

@@ -16,7 +16,9 @@ corrected_level(PlannerInfo *root)
 {
 	StatsxQueryRows *query = statsx_settings.correct_costs ? statsx_query_rows(root) : NULL;
 
-	return query != NULL && query->graph != NULL && query->may_size_joins ? query : NULL;
+	return query != NULL && query->graph != NULL && query->may_size_joins && !query->thin_search ?
+			   query :
+			   NULL;
 }
 
 void

@@ -13,6 +13,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
 #include "common/settings.h"
 #include "compat.h"
@@ -25,6 +26,12 @@
 
 /* With fewer rows in all, counting the keys would take longer than any hash join. */
 #define MIN_HASHED_ROWS 500
+
+/* About so many orders of its inputs are tried by GEQO, each from both sides. */
+#define GENETIC_ORDERS 1000
+
+/* In a thin search, paths are built again only if the new size changes their cost by this share. */
+#define MIN_COST_CHANGE 0.1
 
 typedef struct JoinEntry
 {
@@ -104,6 +111,12 @@ mirrored_clauses(const StatsxJoinPair *pair, const List *clauses)
 	return mirrored;
 }
 
+static bool
+is_of_two_tables(const StatsxJoinPair *pair)
+{
+	return IS_SIMPLE_REL(pair->outer) && IS_SIMPLE_REL(pair->inner);
+}
+
 static double
 size_join(StatsxJoinGraph *graph, const StatsxJoinPair *pair)
 {
@@ -115,7 +128,7 @@ size_join(StatsxJoinGraph *graph, const StatsxJoinPair *pair)
 		return -1;
 
 	/* A clause is shared by every join above its two tables, so only they may speak for it. */
-	if (IS_SIMPLE_REL(pair->outer) && IS_SIMPLE_REL(pair->inner))
+	if (is_of_two_tables(pair))
 	{
 		preset_clauses(graph, pair, size.clauses, &size);
 		if (pair->extra->sjinfo->jointype == JOIN_INNER)
@@ -195,15 +208,46 @@ has_core_size(const StatsxJoinPair *pair)
 	return same;
 }
 
+/* Nearly each of GEQO's joins is a new one.  Where that is too much, core multiplies our pairs. */
 static bool
 is_ours_to_size(StatsxQueryRows *query, const StatsxJoinPair *pair)
 {
+	if (query->thin_search && query->genetic_search && !is_of_two_tables(pair))
+		return false;
 	return query->graph != NULL && query->may_size_joins && pair->rel->fdwroutine == NULL &&
 		   is_first_call(query, pair) && has_core_size(pair);
 }
 
+/* Roughly: an input is joined with each set of its neighbors, from either side. */
+static double
+count_pairs(const StatsxQueryRows *query, const List *inputs)
+{
+	const StatsxJoinGraph *graph = query->graph;
+	double pairs = 0;
+	ListCell *cell;
+	ListCell *other;
+
+	if (query->genetic_search)
+		return list_length(inputs) * fmin(GENETIC_ORDERS, ldexp(1, list_length(inputs)));
+	foreach(cell, inputs)
+	{
+		StatsxTableSet neighbors = 0;
+		int degree = 0;
+
+		statsx_foreach_bit(t, statsx_graph_tables(graph, ((RelOptInfo *) lfirst(cell))->relids))
+			neighbors |= graph->tables[t]->neighbors;
+		foreach(other, inputs)
+			degree +=
+				other != cell &&
+				(statsx_graph_tables(graph, ((RelOptInfo *) lfirst(other))->relids) & neighbors);
+		pairs += ldexp(degree, degree);
+	}
+	return pairs;
+}
+
+/* All joins of one search are corrected alike, or those that were not would look cheaper. */
 void
-statsx_begin_join_search(PlannerInfo *root)
+statsx_begin_join_search(PlannerInfo *root, const List *inputs)
 {
 	StatsxQueryRows *query = statsx_query_rows(root);
 
@@ -211,6 +255,20 @@ statsx_begin_join_search(PlannerInfo *root)
 		return;
 	query->may_size_joins = !statsx_has_inner_hints();
 	statsx_planning->in_small_join = query->budget.is_small;
+	query->genetic_search = enable_geqo && list_length(inputs) >= geqo_threshold;
+	query->thin_search = query->graph != NULL &&
+						 !statsx_affords_join_pairs(&query->budget, count_pairs(query, inputs));
+}
+
+/* Two tables also have new selectivities for their clauses. */
+static bool
+deserves_new_paths(const StatsxQueryRows *query, const StatsxJoinPair *pair, double core_rows)
+{
+	const List *paths = pair->rel->pathlist;
+
+	return !query->thin_search || paths == NIL || is_of_two_tables(pair) ||
+		   fabs(pair->rel->rows - core_rows) * cpu_tuple_cost >
+			   MIN_COST_CHANGE * ((const Path *) linitial(paths))->total_cost;
 }
 
 bool
@@ -226,7 +284,7 @@ statsx_correct_join_rows(const StatsxJoinPair *pair)
 	if (rows < 0 || !statsx_rows_differ(rows, core_rows))
 		return false;
 	pair->rel->rows = rows;
-	if (statsx_rebuild_join_paths(pair))
+	if (deserves_new_paths(query, pair, core_rows) && statsx_rebuild_join_paths(pair))
 		return true;
 	statsx_scale_path_rows(pair->rel, rows / core_rows);
 	return false;

@@ -8,7 +8,7 @@
 #include "planner/paths/rebuild.h"
 
 /* Without this call, the level's joins keep core's sizes. */
-extern void statsx_begin_join_search(PlannerInfo *root);
+extern void statsx_begin_join_search(PlannerInfo *root, const List *inputs);
 
 /* Returns whether the paths were built again, which has called set_join_pathlist_hook again. */
 extern bool statsx_correct_join_rows(const StatsxJoinPair *pair);

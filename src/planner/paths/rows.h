@@ -23,7 +23,9 @@ typedef struct StatsxQueryRows
 	Bitmapset *sampled_sizes; /* what is no table, and was sized by samples alone */
 
 	StatsxJoinGraph *graph; /* NULL unless sampled tables are joined */
-	bool may_size_joins;	/* see hints.c */
+	bool thin_search; /* the join search under way has more pairs than the budget allows for */
+	bool genetic_search;
+	bool may_size_joins; /* see hints.c */
 
 	List *cost_functions;				   /* private to rebuild.c */
 	struct JoinIndex_hash *join_rows;	   /* private to join_rows.c */
