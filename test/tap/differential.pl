@@ -3,10 +3,12 @@
 # Random queries over random schemas return the same rows, and the same errors, with statsx on
 # and off.  STATSX_SEED picks another series, STATSX_SCHEMAS a longer one, and STATSX_SCALE larger
 # tables.  Those that got ten times slower are listed, but fail no test.  With STATSX_TABLES=hypertable,
-# TimescaleDB divides the tables that would be partitioned, and compresses some chunks.
+# TimescaleDB divides the tables that would be partitioned, and compresses some chunks.  With
+# STATSX_TABLES=distributed, Citus distributes those, and the others are reference tables.
 use strict;
 use warnings;
 
+use StatsxCitus qw(start_citus);
 use StatsxTest qw(start_node query);
 use Test::More;
 
@@ -58,6 +60,7 @@ sub partitions
 
 	return "; SELECT create_hypertable('$table', 'id', chunk_time_interval => 300 * $SCALE / $count);"
 	  if $KIND eq 'hypertable';
+	return "; SELECT create_distributed_table('$table', 'id');" if $KIND eq 'distributed';
 	return ' PARTITION BY HASH (a);' . join '', map {
 		"CREATE TABLE ${table}_$_ PARTITION OF $table FOR VALUES WITH (MODULUS $count, REMAINDER $_);"
 	} 0 .. $count - 1;
@@ -66,13 +69,14 @@ sub partitions
 # What the role "app" may see of the table, and a barrier view of it for everyone.
 sub policy_sql
 {
-	my ($table, $compressed) = @_;
+	my ($table, $without_policy) = @_;
 	my $tenant = "current_setting('app.tenant')::int";
 	my @rules = ("a = $tenant", "b < 10 * $tenant", 'c % 5 = tenant() % 5', "f OR a = (SELECT $tenant)");
 	my $sql = "CREATE VIEW ${table}_barrier WITH (security_barrier) AS SELECT * FROM $table WHERE " . pick(@rules) . ';';
 
 	$sql .= "GRANT SELECT ON $table, ${table}_barrier TO app;";
-	return $sql if chance(0.3) || $compressed;
+	return $sql if chance(0.3) || $without_policy;
+	pop @rules if $KIND eq 'distributed';    # Citus cannot pass on a policy with a subquery
 	return "$sql ALTER TABLE $table ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON $table USING (" . pick(@rules) . ');';
 }
 
@@ -89,6 +93,7 @@ sub table_sql
 	my $sql = "CREATE TABLE $table (id int, $keys, t text, f boolean, j jsonb)";
 
 	$sql .= $partitioned ? partitions($table) : ';';
+	$sql .= "SELECT create_reference_table('$table');" if $KIND eq 'distributed' && !$partitioned;
 	$sql .= "$insert(1, $rows) i;";
 	$sql .= 'CREATE ' . ($partitioned ? '' : 'UNIQUE') . " INDEX ON $table (id);" if chance(0.7);
 	$sql .= "CREATE INDEX ON $table " . pick('(a)', '(b, c)', '(a, b)', '(t)', '(c) WHERE f', '((a + b))') . ';'
@@ -101,7 +106,9 @@ sub table_sql
 	$sql .= "SELECT statsx.analyze_group('$table', '{a, b}');" if chance(0.3);
 	$sql .= "$insert(1000 * $SCALE, 1200 * $SCALE) i;" if chance(0.25);
 	$sql .= "DELETE FROM $table WHERE id % 3 = 1;" if chance(0.15);
-	return $sql . policy_sql($table, $compressed) . "\n";
+
+	# A policy on a distributed table in an outer join crashes Citus 13.2, also without statsx.
+	return $sql . policy_sql($table, $compressed || ($partitioned && $KIND eq 'distributed')) . "\n";
 }
 
 sub filter
@@ -236,14 +243,15 @@ sub random_case
 
 my %SETUP = (
 	partitioned => [ '', '' ],
+	distributed => [ "citus.propagate_set_commands = local\n", '' ],
 	hypertable => [ "shared_preload_libraries = 'timescaledb, statsx'\ntimescaledb.telemetry_level = off\n",
 		'CREATE EXTENSION timescaledb' ]);
 my ($conf, $setup) = @{ $SETUP{$KIND} // BAIL_OUT("STATSX_TABLES must be one of: @{[ sort keys %SETUP ]}") };
-my $node = start_node('main', conf => "jit = off\n$conf");
+my ($node) = $KIND eq 'distributed' ? start_citus("jit = off\n$conf") : start_node('main', conf => "jit = off\n$conf");
 query($node, $setup);
 query(
 	$node, <<'SQL');
-CREATE ROLE app;
+CREATE ROLE app LOGIN;
 CREATE FUNCTION tenant() RETURNS int LANGUAGE plpgsql STABLE
 AS $$ BEGIN RETURN current_setting('app.tenant'); END $$;
 
@@ -254,14 +262,19 @@ CREATE FUNCTION outcome(query text, settings text, enabled boolean,
 LANGUAGE plpgsql SET statsx.enabled = on AS $$
 DECLARE
     began timestamptz := clock_timestamp();
+    setting text;
 BEGIN
-    EXECUTE settings || 'SET LOCAL app.tenant = 1; DEALLOCATE ALL; SET LOCAL statsx.enabled = ' || enabled;
+    -- Citus passes a SET on to its workers only if it stands alone.
+    FOREACH setting IN ARRAY string_to_array(settings || 'SET LOCAL app.tenant = 1; DEALLOCATE ALL;'
+                                             'SET LOCAL statsx.enabled = ' || enabled, ';') LOOP
+        EXECUTE setting;
+    END LOOP;
     EXECUTE format('PREPARE p (int) AS SELECT count(*) || '' '' ||
                     coalesce(sum(hashtext(q::text)), 0) AS digest FROM (%s) q (x, y)', query);
     EXECUTE 'EXPLAIN (COSTS OFF, FORMAT JSON) EXECUTE p (0)' INTO plan_hash;
-    plan_hash := md5(plan_hash);
+    plan_hash := md5(regexp_replace(plan_hash, '\m\d+_\d+', '', 'g')); -- Citus numbers its subplans
     FOR run IN 1..CASE WHEN query LIKE '%$1%' THEN 7 ELSE 1 END LOOP
-        PERFORM set_config('app.tenant', (run / 2)::text, true);
+        EXECUTE 'SET LOCAL app.tenant = ' || run / 2;
         -- Only a statement that is run to its end can use a parallel plan.
         EXECUTE format('CREATE TEMP TABLE result AS EXECUTE p (%s)', run * run);
         SELECT concat(r.digest, ' ', outcome.digest) INTO digest FROM result r;
@@ -276,7 +289,7 @@ BEGIN
 EXCEPTION
     WHEN SQLSTATE 'U0000' THEN NULL;
     WHEN OTHERS THEN
-        digest := 'error: ' || SQLERRM;
+        digest := 'error: ' || split_part(SQLERRM, E'\n', 1);
         ms := 0;
 END $$;
 SQL
@@ -340,6 +353,7 @@ for my $schema (map { "s$_" } 1 .. $SCHEMAS)
 		$replanned++ if $ours->{plan} ne $stock->{plan};
 		$delayed++ if $ours->{delayed};
 		$with_rows++ if $stock->{digest} =~ /^[1-9]/x;
+		note "ERR $stock->{digest}" if $stock->{digest} =~ /^[et]/;
 		$failed++ if $stock->{digest} =~ /^(?:error|timeout)/x;
 		$faster++ if is_much_slower($stock, $ours);
 		next if !is_much_slower($ours, $stock) || !is_much_slower(run_cases($prefix, $case));
@@ -354,7 +368,8 @@ diag "$slower queries got ten times slower, and $faster ten times faster; $timeo
 my $total = $SCHEMAS * $QUERIES;
 note "of $total queries, $replanned changed plan, $with_rows returned rows and $failed failed alike";
 cmp_ok($replanned, '>', $total / 10, 'statsx changed many plans');
-cmp_ok($delayed, '>', $total / 100, "it costed early stops by where their matches lie: $delayed");
+cmp_ok($delayed, '>', $total / 100, "it costed early stops by where their matches lie: $delayed")
+  if $KIND ne 'distributed';    # only a worker could tell
 cmp_ok($with_rows, '>', $total / 4, 'many queries returned rows');
 cmp_ok($failed, '<', $total / 20, 'few queries failed on both sides');
 

@@ -10,8 +10,8 @@
 
 #include "access/xlog.h"
 #include "catalog/pg_class.h"
-#include "utils/lsyscache.h"
 
+#include "common/citus.h"
 #include "common/settings.h"
 #include "observe/feedback/recollect.h"
 #include "policy/misestimate.h"
@@ -51,14 +51,14 @@ suspects(const StatsxReview *review, const StatsxFinding *finding)
 	return NIL;
 }
 
-/* A foreign table has no counters, and is due by time alone. */
+/* A foreign or distributed table has no counters, and is due by time alone. */
 static bool
 has_changed(Oid relid)
 {
 	const StatsxHeader *newest;
 	List *headers;
 
-	if (get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE ||
+	if (statsx_rows_are_remote(relid) ||
 		!statsx_store_try_headers(relid, false, &headers))
 		return false;
 	newest = statsx_first_live(headers);

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_class.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "optimizer/optimizer.h"
@@ -17,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "common/citus.h"
 #include "common/guard.h"
 #include "common/own_executor.h"
 #include "compat.h"
@@ -68,7 +68,7 @@ only_reads_here(const PlannedStmt *plan)
 	ListCell *cell;
 
 	foreach(cell, plan->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
+		if (statsx_rows_are_remote(lfirst_node(RangeTblEntry, cell)->relid))
 			return false;
 	return plan->rowMarks == NIL;
 }
