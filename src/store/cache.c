@@ -12,6 +12,7 @@
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
+#include "common/citus.h"
 #include "common/settings.h"
 #include "common/type.h"
 #include "sketch/hash.h"
@@ -172,6 +173,11 @@ fill(StatsxCachedTable *table)
 	if (stored == NULL)
 		return;
 	table->config = stored->config;
+
+	/* What Citus plans on its empty heap it throws away, and the shards have their own versions. */
+	table->of_extension = statsx_is_distributed(table->relid);
+	if (table->of_extension)
+		return;
 	caller = MemoryContextSwitchTo(table->context);
 	foreach(cell, stored->headers)
 		if (((StatsxHeader *) lfirst(cell))->status == STATSX_LIVE &&

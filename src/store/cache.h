@@ -18,7 +18,7 @@ typedef struct StatsxCachedTable
 	Oid relid;
 	bool inherited;
 	bool readable;	   /* false if the store was locked, so that nothing is known */
-	bool of_extension; /* see statsx_is_extension_table(); set only if it has no version */
+	bool of_extension; /* Citus's, or by statsx_is_extension_table() and without a version */
 	StatsxTableConfig config;
 	List *headers;		   /* the two newest live ones at most */
 	StatsxHeader *pending; /* or NULL */

@@ -5,6 +5,7 @@
  * row_hint.rows sizes an inner join of two relations, between core's estimate
  * and the first path, once.  row_hint.statsx sets statsx.enabled for the planning.
  * row_hint.index_scans builds a table's index paths again, with hash joins turned off.
+ * row_hint.needs_values prices a generic plan out, as Citus does.
  */
 #include "postgres.h"
 
@@ -24,6 +25,7 @@ static planner_hook_type previous_planner;
 static join_search_hook_type previous_join_search;
 static set_rel_pathlist_hook_type previous_rel_pathlist;
 static bool index_scans;
+static bool needs_values;
 static int hinted_rows;
 static char *hinted_statsx;
 static bool nests_settings = true;
@@ -46,6 +48,8 @@ plan_with_hints(Query *query, const char *text, int options, ParamListInfo param
 	plan = (previous_planner ? previous_planner : standard_planner)(query, text, options, params);
 	if (nests)
 		AtEOXact_GUC(true, level);
+	if (needs_values && params == NULL)
+		plan->planTree->total_cost = 1e30;
 	return plan;
 }
 
@@ -98,6 +102,8 @@ _PG_init(void)
 							 &nests_settings, true, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("row_hint.index_scans", "Builds index paths again.", NULL,
 							 &index_scans, false, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("row_hint.needs_values", "Prices generic plans out.", NULL,
+							 &needs_values, false, PGC_USERSET, 0, NULL, NULL, NULL);
 	previous_rel_pathlist = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = rel_pathlist;
 	previous_planner = planner_hook;

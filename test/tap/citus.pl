@@ -90,6 +90,9 @@ my $join = 'SELECT * FROM event JOIN detail USING (id) WHERE k = 7 AND j = 7 AND
 cmp_ok(task_error($join, 'off'), '>', 10, 'stock misjudges a co-located join');
 cmp_ok(task_error($join, 'on') // 'inf', '<', 2, 'statsx does not');
 
+is(query($hub, 'PREPARE p (int) AS SELECT min(id) FROM event WHERE k = $1;' . 'EXECUTE p (7);' x 8),
+	join("\n", (7) x 8), 'a statement that Citus must plan each time is not made to use its generic plan');
+
 subtest 'locks and restores' => sub {
 	my $before = on_shards('event', $STABLE_ROWS);
 

@@ -23,14 +23,29 @@ SELECT format('CREATE TABLE measure_%1$s () INHERITS (measure);
                INSERT INTO measure_%1$s SELECT i, i %% 50 FROM generate_series(1, 400) i;
                CREATE INDEX ON measure_%1$s (sensor)', i)
 FROM generate_series(1, 70) i \gexec
+
+-- Most owners are far rarer than the average one.
+CREATE TABLE task AS SELECT i AS id, CASE WHEN i > 1000 THEN 0 ELSE i END AS owner FROM generate_series(1, 10000) i;
+CREATE INDEX ON task (owner);
 ANALYZE;
-SELECT statsx.analyze_full(t) FROM unnest('{site, sensor, alarm, measure}'::regclass[]) t;
+SELECT statsx.analyze_full(t) FROM unnest('{site, sensor, alarm, measure, task}'::regclass[]) t;
 SQL
 
 sub with
 {
 	my ($settings, $sql) = @_;
 	return query($node, "$settings; SELECT $sql");
+}
+
+sub priced_out
+{
+	my ($name) = @_;
+	my $runs = 'PREPARE p (int) AS SELECT FROM task WHERE owner = $1 AND id < 0;' . 'EXECUTE p (7);' x 10;
+	my $generic = 'generic_plans > 0 FROM pg_prepared_statements';
+
+	is(with($runs, $generic), 't', "$name: a small statement gets its generic plan");
+	is(with("SET row_hint.needs_values = on; $runs", $generic), 'f', "$name: unless an extension has priced that out");
+	return;
 }
 
 sub late_expansion
@@ -139,6 +154,7 @@ for my $order ('statsx first', 'statsx last')
 	late_expansion("$order, sized one by one", 'SET late_expansion.size_first = off');
 	replaced_paths($order);
 	hints($order);
+	priced_out($order);
 }
 
 done_testing();

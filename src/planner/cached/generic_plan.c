@@ -24,6 +24,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
 #include "utils/hsearch.h"
@@ -209,14 +210,15 @@ was_cheaper_than_planning(const CachedPlanSource *source, const PlannedStmt *pla
 
 /*
  * Core sets generic_cost once it has a generic plan, and if that is too high, asks
- * for a custom one at once.  So that is when the cost can be changed.
+ * for a custom one at once.  So that is when the cost can be changed.  A prohibitive
+ * one stands: Citus gives it to a plan that would raise an error for lack of the values.
  */
 static void
 overrule_core(const StatsxPlanning *planning)
 {
 	if (latest == NULL || planning->query_string != latest->source->query_string)
 		return;
-	if (latest->deserves_trial)
+	if (latest->deserves_trial && latest->source->generic_cost < disable_cost)
 		latest->source->generic_cost = 0;
 	latest = NULL;
 }
