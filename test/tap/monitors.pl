@@ -67,4 +67,15 @@ for my $libraries ("statsx, $monitors", "$monitors, statsx")
 	is(collect_in_worker('sharded'), 'SUCCESS', 'a worker collects a shard');
 }
 
+query($node, 'CREATE TABLE unchecked AS TABLE item');
+query($node, 'SELECT pg_stat_statements_reset()');
+$node->append_conf('postgresql.conf', <<'CONF');
+statsx.auto_collect = on
+statsx.check_interval = 100ms
+CONF
+$node->reload;
+query($node, q{CALL wait_until($$SELECT count(*) > 0 FROM statsx.versions WHERE tablename = 'unchecked'$$)});
+is(query($node, q{SELECT query FROM pg_stat_statements WHERE toplevel AND query !~ 'pg_stat_statements|^CALL'}),
+	'', 'a health check runs no SQL');
+
 done_testing();
