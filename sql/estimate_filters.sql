@@ -171,10 +171,10 @@ SELECT estimate('SELECT * FROM trial WHERE a = 1 AND b = 1') AS as_it_is;
 RESET statsx.canary_mode;
 RESET statsx.enable_extrapolation;
 
--- Many partitions share their parent's sample; a few use their own.
+-- Many partitions share their parent's sample; a few use their own.  Most of these are empty.
 CREATE TABLE visit (day int, page int, section int) PARTITION BY RANGE (day);
 DO $$ BEGIN
-    FOR n IN 0 .. 7 LOOP
+    FOR n IN 0 .. 19 LOOP
         EXECUTE format('CREATE TABLE visit_%1$s PARTITION OF visit FOR VALUES FROM (%1$s) TO (%2$s)', n, n + 1);
     END LOOP;
 END $$;
@@ -183,7 +183,8 @@ ANALYZE visit;
 SELECT statsx.analyze_full('visit') \gset
 SELECT verdict('SELECT * FROM visit WHERE page < 5 AND section = 0') AS all_partitions,
        verdict('SELECT * FROM visit WHERE page < 5 AND section = 0 AND day > 1') AS most,
-       verdict('SELECT * FROM visit WHERE page < 5 AND section = 0 AND day IN (1, 2)') AS two;
+       verdict('SELECT * FROM visit WHERE page < 5 AND section = 0 AND day IN (1, 2)') AS two,
+       verdict('SELECT * FROM visit WHERE page = 1 AND section = 0') AS few_in_each;
 
 -- A locked version is scaled to the size of its table.
 SELECT statsx.lock_stats('visit') AS a, statsx.lock_stats('ours') AS b \gset

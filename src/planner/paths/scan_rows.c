@@ -203,11 +203,25 @@ size_sampled_leaves(StatsxQueryRows *query, const List *leaves)
 	}
 }
 
+/* Core expects a row even of an empty partition, such as one that was made ahead of time. */
+static double
+rows_of_filled_leaves(const List *leaves)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, leaves)
+		if (((RelOptInfo *) lfirst(cell))->tuples != 0)
+			rows += ((RelOptInfo *) lfirst(cell))->rows;
+	return Max(rows, 1);
+}
+
 /* One estimate from the parent's sample corrects all partitions by the same factor. */
 static void
 size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List *leaves)
 {
 	double rows = query->budget.is_small ? -1 : statsx_scan_rows(parent);
+	double core_rows = rows_of_filled_leaves(leaves);
 	ListCell *cell;
 
 	if (rows < 0)
@@ -221,7 +235,7 @@ size_leaves_together(StatsxQueryRows *query, StatsxTableScan *parent, const List
 		StatsxTableScan *scan = query->scans[leaf->relid];
 
 		if (scan != NULL)
-			set_rows(query, leaf, Min(leaf->rows * rows / parent->rel->rows, leaf->tuples));
+			set_rows(query, leaf, Min(leaf->rows * rows / core_rows, leaf->tuples));
 	}
 }
 
