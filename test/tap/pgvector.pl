@@ -57,6 +57,15 @@ for my $index ('hnsw (look vector_l2_ops) WITH (m = 4, ef_construction = 8)',
 		'near_item', "$method: the index is used where stock uses it");
 	is(query($node, "SELECT estimate('SELECT * FROM item WHERE $filter')"),
 		80, "$method: other queries keep their estimates");
+	for my $recipe (qw(current custom_plan))
+	{
+		cmp_ok(query($node, <<"SQL"), '>', 0, "$method: statements are pinned to $recipe");
+SELECT count(statsx.pin_statement(queryid, '$recipe')) FROM statsx.plan_history WHERE query ~ '<->'
+SQL
+		is( query($node, "$settings $queries{$_}"),
+			query($node, "$settings SET statsx.enabled = off; $queries{$_}"),
+			"$method, $_: the same rows under that pin") for qw(plain prepared);
+	}
 	query($node, 'DROP INDEX near_item, near_part');
 }
 
