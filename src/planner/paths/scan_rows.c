@@ -368,10 +368,11 @@ count_rare_filters(StatsxQueryRows *query)
 	for (int rti = 1; rti < query->nrels; rti++)
 	{
 		StatsxTableScan *scan = query->scans[rti];
-		double rows = scan != NULL && scan->rel->reloptkind == RELOPT_BASEREL ?
-						  statsx_count_rare_rows(scan, &query->budget) :
-						  -1;
+		double rows;
 
+		if (scan == NULL || scan->rel->reloptkind != RELOPT_BASEREL)
+			continue;
+		rows = statsx_count_rare_rows(scan, &query->budget);
 		if (rows >= 0)
 			set_rows(query, scan->rel, rows);
 	}
