@@ -87,6 +87,10 @@ SELECT count(*) AS differing FROM cases WHERE plan(query) <> stock_plan(query);
 SELECT count(statsx.analyze_full(t)) FROM unnest('{author, post, reply, digest}'::regclass[]) t;
 SELECT name, verdict(query) FROM cases;
 
+-- A branch of a UNION ALL computes the column that an outer join may null.
+SELECT estimate('SELECT DISTINCT u.kind FROM reply LEFT JOIN (SELECT id, state + 1 AS kind FROM post UNION ALL
+                 SELECT id, city + 1 FROM author) u ON u.id = post_id') > 0 AS planned;
+
 -- No row has a rank below one.
 SELECT estimate('SELECT 1 FROM (SELECT rank() OVER (ORDER BY signature) AS n FROM post) w WHERE n < 1');
 

@@ -130,6 +130,15 @@ statsx_find_setting(const char *name)
 #define statsx_can_set_role(member, role) is_member_of_role(member, role)
 #endif
 
+/* Since 16 a Var names the outer joins that can null it, and only another Var can take its place. */
+#if PG_VERSION_NUM >= 160000
+#include "rewrite/rewriteManip.h"
+#define statsx_below_outer_joins(root, node) \
+	remove_nulling_relids(node, (root)->outer_join_rels, NULL)
+#else
+#define statsx_below_outer_joins(root, node) (node)
+#endif
+
 /* 16 moved query jumbling, and dropped its second argument. */
 #if PG_VERSION_NUM >= 160000
 #include "nodes/queryjumble.h"

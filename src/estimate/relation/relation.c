@@ -11,6 +11,7 @@
 #include "optimizer/appendinfo.h"
 #include "optimizer/pathnode.h"
 
+#include "compat.h"
 #include "estimate/join/join_key.h"
 #include "estimate/relation/conditions.h"
 #include "estimate/relation/constants.h"
@@ -84,6 +85,7 @@ union_all_samples(StatsxSampler *sampler, PlannerInfo *root, const RelOptInfo *r
 				  const List *exprs)
 {
 	StatsxSamples *samples = statsx_samples_create(list_length(exprs));
+	Node *own = statsx_below_outer_joins(root, (Node *) list_copy(exprs));
 	ListCell *cell;
 
 	foreach(cell, root->append_rel_list)
@@ -96,8 +98,7 @@ union_all_samples(StatsxSampler *sampler, PlannerInfo *root, const RelOptInfo *r
 			continue;
 		samples = statsx_samples_append(
 			samples, sampler->read(sampler, root, child,
-								   (List *) adjust_appendrel_attrs(root, (Node *) list_copy(exprs),
-																   1, &branch)));
+								   (List *) adjust_appendrel_attrs(root, own, 1, &branch)));
 	}
 	return samples;
 }
