@@ -127,6 +127,14 @@ SET enable_hashjoin = off;
 SET enable_mergejoin = off;
 SELECT stock_has_node(:'unique', 'Memoize'), has_node(:'unique', 'Memoize'),
        is_corrected(:'unique', 'memoize');
+
+-- One key of the inner side has a type that the samples do not compare with the others'.
+CREATE TABLE visit AS SELECT g % 100 AS shop, date '2020-01-01' + g % 50 AS day FROM generate_series(1, 5000) g;
+CREATE TABLE holiday AS SELECT DISTINCT day FROM visit;
+CREATE TABLE shift AS SELECT g % 100 AS shop, timestamp '2020-01-01' + g * interval '1 h' AS start FROM generate_series(1, 5000) g;
+CREATE INDEX ON shift (start, shop);
+SELECT count(statsx.analyze_full(rel)) FROM unnest('{visit, holiday, shift}'::regclass[]) AS rel;
+SELECT has_node('SELECT FROM visit v JOIN holiday USING (day) JOIN shift s ON s.start = day AND s.shop = v.shop', 'Nested Loop');
 RESET enable_hashjoin;
 RESET enable_mergejoin;
 

@@ -412,6 +412,7 @@ statsx_graph_edge(StatsxJoinGraph *graph, int from, int to, StatsxClassSet class
 	StatsxEdge *edge;
 	ListCell *cell;
 
+	Assert(classes != 0 && (source->classes & graph->tables[to]->classes & classes) == classes);
 	while (pg_popcount64(classes) > STATSX_MAX_KEY_COLUMNS)
 		classes &= classes - 1;
 	foreach(cell, source->edges)

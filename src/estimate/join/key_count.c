@@ -201,7 +201,8 @@ statsx_distinct_keys(StatsxJoinGraph *graph, StatsxTableSet tables, double rows,
 {
 	double fewest = -1;
 
-	if (pg_popcount64(classes) > STATSX_MAX_KEY_COLUMNS)
+	if (pg_popcount64(classes) > STATSX_MAX_KEY_COLUMNS ||
+		(graph->tables[target]->classes & classes) != classes)
 		return -1;
 	statsx_foreach_bit(t, tables)
 	{
