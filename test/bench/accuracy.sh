@@ -9,6 +9,8 @@
 # shellcheck source=test/bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
+CHART=build/accuracy/run-time
+
 load_data() {
 	local file
 	sql -f "$1/schema.sql"
@@ -34,7 +36,8 @@ measure() {
 	load_helpers
 	load_data "$folder"
 	psql -Xq -v ON_ERROR_STOP=1 -P footer=off -v only="${ONLY:-}" -v run="${RUN:-1}" \
-		-v timeout="${TIMEOUT:-60s}" -v output="$output" -f test/bench/accuracy/report.sql
+		-v timeout="${TIMEOUT:-60s}" -v output="$output" -v chart_data="| cat >>$CHART.tsv" \
+		-f test/bench/accuracy/report.sql
 	echo "Every query's figures are in $output."
 }
 
@@ -47,6 +50,11 @@ fi
 IFS=, read -ra settings <<<"${SET:-}"
 sandbox_with_statsx
 bench_cluster accuracy "shared_buffers = 128MB" "${settings[@]}"
+rm -f "$CHART".{tsv,svg}
 for folder; do
 	(measure "$folder")
 done
+if [[ -s $CHART.tsv ]]; then
+	LC_ALL=C awk -f test/bench/accuracy/chart.awk "$CHART.tsv" >"$CHART.svg"
+	echo "The chart of run times is $CHART.svg."
+fi

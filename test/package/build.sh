@@ -30,7 +30,7 @@ deb() {
 	install_statsx "$tree" >&2
 	strip --strip-unneeded "$tree$("$PG_CONFIG" --pkglibdir)/statsx.so"
 	install -D -m 644 -t "$tree/usr/share/doc/$server-statsx" README.md CHANGELOG.md
-	install -D -m 644 -t "$tree/usr/share/doc/$server-statsx/docs" docs/*.md
+	install -D -m 644 -t "$tree/usr/share/doc/$server-statsx/docs" docs/*
 	mkdir "$tree/DEBIAN"
 	# The library may use what the server's minor release added, so that one is the minimum.
 	cat >"$tree/DEBIAN/control" <<-CONTROL

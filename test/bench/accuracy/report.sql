@@ -1,4 +1,4 @@
--- Collects, measures and prints.  accuracy.sh sets :only, :run, :timeout and :output.
+-- Collects, measures and prints.  accuracy.sh sets :only, :run, :timeout, :output and :chart_data.
 SET search_path = public, accuracy;
 DELETE FROM queries WHERE id !~ :'only' AND kind !~ :'only';
 
@@ -59,6 +59,9 @@ FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
            fixed(exp(avg(ln(statsx_ms / best_ms)))) AS "statsx to best"
     FROM run_times GROUP BY ROLLUP (kind) ORDER BY grouping(kind), min(position);
 
+    SELECT current_database(), count(*), exp(avg(ln(statsx_ms / stock_ms))), exp(avg(ln(best_ms / stock_ms)))
+    FROM run_times HAVING count(*) > 0 \g (format=unaligned fieldsep='\t' tuples_only) :chart_data
+
     \pset title 'Queries on which statsx is furthest from the best plan'
     SELECT id, fixed(stock_ms) AS "stock ms", fixed(statsx_ms) AS "statsx ms",
            fixed(best_ms) AS "best ms", best_settings - 'jit' AS "reached by"
@@ -77,7 +80,7 @@ FROM results GROUP BY kind, statsx ORDER BY min(position), statsx;
 SELECT id, stock.kind, stock.true_rows, stock.estimate AS stock_rows, ours.estimate AS statsx_rows,
        fixed(stock.q_error) AS stock_q, fixed(ours.q_error) AS statsx_q,
        fixed(stock.plan_ms, 3) AS stock_plan_ms, fixed(ours.plan_ms, 3) AS statsx_plan_ms,
-       fixed(stock.run_ms) AS dry_run_ms, fixed(ours.run_ms) AS statsx_run_ms,
+       fixed(stock.run_ms) AS stock_run_ms, fixed(ours.run_ms) AS statsx_run_ms,
        fixed(best.ms) AS best_run_ms, best.settings AS best_settings, stock.query
 FROM results AS stock JOIN results AS ours USING (id) LEFT JOIN best_plans AS best USING (id)
 WHERE ours.statsx AND NOT stock.statsx

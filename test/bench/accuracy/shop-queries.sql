@@ -52,12 +52,16 @@ CREATE FUNCTION pg_temp.fill(shape text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     filter filters;
     picked jsonb;
+    percent int;
 BEGIN
     FOR filter IN SELECT * FROM filters WHERE strpos(shape, '{' || alias || '}') > 0 ORDER BY random() LOOP
         CONTINUE WHEN strpos(shape, '{' || filter.alias || '}') = 0;
-        EXECUTE format('SELECT to_jsonb(t) FROM (SELECT * FROM %I TABLESAMPLE SYSTEM (20) REPEATABLE ($1)
-                                                 ORDER BY random() LIMIT 1) AS t', filter.rel)
-        INTO picked USING random();
+        FOREACH percent IN ARRAY ARRAY[20, 100] LOOP -- a sample of a tiny table may be empty
+            EXECUTE format('SELECT to_jsonb(t) FROM (SELECT * FROM %I TABLESAMPLE SYSTEM ($1) REPEATABLE ($2)
+                                                     ORDER BY random() LIMIT 1) AS t', filter.rel)
+            INTO picked USING percent, random();
+            EXIT WHEN picked IS NOT NULL;
+        END LOOP;
         shape := replace(shape, '{' || filter.alias || '}',
                          format(filter.template,
                                 VARIADIC ARRAY(SELECT picked ->> name FROM unnest(filter.columns) AS name)));
