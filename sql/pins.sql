@@ -79,6 +79,15 @@ RESET statsx.enabled;
 SELECT calls, samples, time_saved = calls * (stock_mean_time - mean_time) AS adds_up
 FROM statsx.statement_gains WHERE queryid = :queryid;
 
+-- But the plan that stock makes too gains nothing, whatever the two executions took.
+SELECT max(id) FROM sevens \g /dev/null
+SET statsx.enabled = off;
+SELECT max(id) FROM sevens \g /dev/null
+RESET statsx.enabled;
+SELECT count(DISTINCT recipe) AS recipes, count(DISTINCT planid) AS plans, count(time_saved) AS gains
+FROM statsx.plan_history h LEFT JOIN statsx.statement_gains USING (queryid)
+WHERE h.query LIKE 'SELECT max(id) FROM sevens%';
+
 SELECT statsx.pin_statement(1, 'fastest');
 SELECT statsx.pin_statement(1, 'stock', '-1h');
 SELECT statsx.pin_statement(NULL, 'stock');

@@ -53,20 +53,45 @@ statsx_dry_run_begin(StatsxGain *gain, const StatsxTimeSum *total)
 void
 statsx_gain_add(StatsxGain *gain, const StatsxDryRun *run, double ms, double plan_ms)
 {
-	if (run->outcome == STATSX_DRY_FAILED || run->is_unlike ||
+	double stock_ms = run->ms + (plan_ms > 0 ? run->plan_ms : 0);
+
+	if (run->outcome == STATSX_DRY_FAILED || run->outcome == STATSX_DRY_REFUSED || run->is_unlike ||
 		(run->outcome == STATSX_DRY_STOPPED && run->ms < ms))
 		return;
+
+	/* The same plan can cost more to make, but gains nothing. */
+	if (run->outcome == STATSX_DRY_SAME_PLAN)
+		stock_ms = ms + fmin(run->plan_ms, plan_ms);
 	gain->at_least |= run->outcome == STATSX_DRY_STOPPED;
-	statsx_time_sum_add(&gain->paired.stock, 1,
-						(run->outcome == STATSX_DRY_SAME_PLAN ? ms : run->ms) +
-							(plan_ms > 0 ? run->plan_ms : 0));
+	statsx_time_sum_add(&gain->paired.stock, 1, stock_ms);
 	statsx_time_sum_add(&gain->paired.statsx, 1, ms + plan_ms);
 }
 
+static bool
+has_plan(const StatsxUses *uses, uint64_t planid, bool on_stock)
+{
+	for (const StatsxPlanUse *use = uses->uses; use < uses->uses + uses->count; use++)
+		if (use->key.planid == planid && (use->key.recipe == STATSX_STOCK) == on_stock)
+			return true;
+	return false;
+}
+
+static bool
+sides_differ(const StatsxUses *uses)
+{
+	for (const StatsxPlanUse *use = uses->uses; use < uses->uses + uses->count; use++)
+		if (!has_plan(uses, use->key.planid, use->key.recipe != STATSX_STOCK))
+			return true;
+	return false;
+}
+
+/* With the same plans, executions that ran apart differ only by their values and by chance. */
 const StatsxGainTimes *
-statsx_gain_times(const StatsxGain *gain)
+statsx_gain_times(const StatsxGain *gain, const StatsxUses *uses)
 {
 	if (gain->paired.stock.count >= LEAST_PAIRS)
 		return &gain->paired;
-	return gain->apart.stock.count > 0 && gain->apart.statsx.count > 0 ? &gain->apart : NULL;
+	if (gain->apart.stock.count > 0 && gain->apart.statsx.count > 0 && sides_differ(uses))
+		return &gain->apart;
+	return NULL;
 }

@@ -5,7 +5,7 @@
 #ifndef STATSX_POLICY_GAIN_H
 #define STATSX_POLICY_GAIN_H
 
-#include "policy/verdict.h"
+#include "policy/plan_use.h"
 
 typedef struct StatsxGainTimes
 {
@@ -19,7 +19,8 @@ typedef enum StatsxDryOutcome
 	STATSX_DRY_SAME_PLAN, /* so there was no need to run it */
 	STATSX_DRY_COMPLETED,
 	STATSX_DRY_STOPPED,
-	STATSX_DRY_FAILED
+	STATSX_DRY_FAILED,
+	STATSX_DRY_REFUSED /* it was about to call a volatile function */
 } StatsxDryOutcome;
 
 /* A run of another plan beside an execution, with the same values. */
@@ -59,7 +60,7 @@ extern void statsx_dry_run_begin(StatsxGain *gain, const StatsxTimeSum *total);
 /* Adds a dry run of stock's plan and the execution beside it.  plan_ms is 0 for a cached plan. */
 extern void statsx_gain_add(StatsxGain *gain, const StatsxDryRun *run, double ms, double plan_ms);
 
-/* The fairest comparison that there is; NULL unless both sides were measured. */
-extern const StatsxGainTimes *statsx_gain_times(const StatsxGain *gain);
+/* The fairest comparison that there is; NULL if none would say anything. */
+extern const StatsxGainTimes *statsx_gain_times(const StatsxGain *gain, const StatsxUses *uses);
 
 #endif

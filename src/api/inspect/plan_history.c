@@ -76,7 +76,7 @@ emit_uses(FunctionCallInfo fcinfo, const StatsxStatement *statement)
 static void
 emit_gain(FunctionCallInfo fcinfo, const StatsxStatement *statement)
 {
-	const StatsxGainTimes *sides = statsx_gain_times(&statement->gain);
+	const StatsxGainTimes *sides = statsx_gain_times(&statement->gain, &statement->uses);
 	StatsxRow row = {0};
 	double stock_ms;
 	double ms;
