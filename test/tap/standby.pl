@@ -80,7 +80,16 @@ for my $call (q{analyze_full('events')}, q{analyze_full('events', async => true)
 }
 
 query($primary, q{SELECT statsx.set_canary_window('events', NULL)});
-$primary->wait_for_catchup($standby);
+query($primary, q{SELECT statsx.analyze_full('events', pending => true)});
+$primary->stop('immediate');
+$primary->start;
+is(query($primary, "$rare; SET statsx.canary_mode = force_canary; $rare"),
+	"200\n300", 'a pending version still waits after a crash');
+is(standby_estimate(), 300, 'the standby can plan with it');
+$session->query_safe('RESET statsx.canary_mode');
+is(standby_estimate(), 200, 'but only if it is asked to');
+query($standby, q{SELECT id FROM events WHERE kind = 'rare'});
+is(query($standby, q{SELECT count(*) FROM statsx.preview_stats('events')}), 0, 'and previews it');
 $primary->stop('immediate');
 $standby->promote;
 is($session->query_safe(q{SELECT estimate('EXECUTE rare')}), 200, 'the version outlives a failover');
