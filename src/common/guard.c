@@ -257,6 +257,12 @@ log_failure(const char *action, Oid relid, const ErrorData *error, bool stopped)
 }
 
 bool
+statsx_is_guarded(void)
+{
+	return active_guard != NULL;
+}
+
+bool
 statsx_can_guard(void)
 {
 	return !IsInParallelMode() && INTERRUPTS_CAN_BE_PROCESSED();

@@ -18,6 +18,9 @@ typedef struct StatsxTimeLimit
 /* False in parallel mode and while interrupts are held, when no error could be undone. */
 extern bool statsx_can_guard(void);
 
+/* Is guarded work under way? */
+extern bool statsx_is_guarded(void);
+
 /*
  * Calls work(arg) in the caller's memory context, inside a read-only
  * subtransaction that is then rolled back, with all messages muted.  Returns

@@ -20,12 +20,14 @@
 #include "lib/ilist.h"
 #include "utils/syscache.h"
 
+#include "common/guard.h"
 #include "common/settings.h"
 #include "observe/canary/apply_verdicts.h"
 #include "observe/canary/trial_table.h"
 #include "observe/execution.h"
 #include "observe/feedback/feedback.h"
 #include "observe/history/apply_pins.h"
+#include "observe/history/dry_run.h"
 #include "observe/history/recipes.h"
 #include "observe/measure.h"
 #include "observe/plans/query_id.h"
@@ -115,6 +117,7 @@ may_read_data(Oid function)
 void
 statsx_observe_function(Oid function)
 {
+	statsx_dry_run_check_function(function);
 	if (listening && !calls_reader)
 		calls_reader = may_read_data(function);
 }
@@ -204,12 +207,13 @@ start_with_record(ExecutorStart_hook_type start, QueryDesc *query, int flags,
 	MemoryContextSwitchTo(caller);
 }
 
+/* What runs for a dry run or an estimate is not the application's, and to stop it is no timeout. */
 void
 statsx_observe_start(ExecutorStart_hook_type start, QueryDesc *query, int flags)
 {
 	StatsxMeasurement measurement;
-	bool timed = statsx_measure_prepare(&measurement, query, flags);
-	bool counted = is_drawn_for_feedback(query, flags);
+	bool timed = !statsx_is_guarded() && statsx_measure_prepare(&measurement, query, flags);
+	bool counted = is_drawn_for_feedback(query, flags) && !statsx_is_guarded();
 
 	note_nested_query();
 	if (timed || counted)

@@ -188,7 +188,7 @@ void
 statsx_trial_screened(StatsxRecipeTrial *trial, StatsxDryOutcome outcome,
 					  const StatsxTimeSum *total)
 {
-	bool is_open = outcome == STATSX_NO_DRY_RUN || outcome == STATSX_DRY_SAME_PLAN;
+	bool is_open = outcome != STATSX_DRY_STOPPED && outcome != STATSX_DRY_FAILED;
 
 	if (trial->screening_ms == 0)
 		return;

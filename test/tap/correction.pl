@@ -149,9 +149,11 @@ query(
 	ANALYZE u;
 	SELECT statsx.analyze_full('spread');
 	SELECT statsx.import_stats('u', statsx.export_stats('spread'));
+	CREATE FUNCTION below(n bigint) RETURNS bigint LANGUAGE plpgsql STABLE
+	AS 'BEGIN RETURN (SELECT count(*) FROM spread WHERE id < n); END';
 });
 my $join = 'FROM u x JOIN u y ON x.id = y.id WHERE x.a = 0 AND y.a = 0';
-for my $text ("SELECT count(x.a) $join", "SELECT count(random()) $join")
+for my $text ("SELECT below(count(x.a)) $join", "SELECT count(random()) $join")
 {
 	pgbench($node, $text, '-t', 80);
 	wait_until($node, pin_of($text, q{recipe = 'stock'}));
@@ -159,6 +161,21 @@ for my $text ("SELECT count(x.a) $join", "SELECT count(random()) $join")
 }
 cmp_ok(query($node, q{SELECT time_saved FROM statsx.statement_gains WHERE query LIKE '%count(x.a)%'}),
 	'<', 0, 'the loss is shown');
+is(query($node, q{SELECT sum(calls) FROM statsx.plan_history WHERE query ~ 'FROM spread WHERE'}),
+	80, "a function's statements do not count in a dry run");
+
+# A session's advisory locks outlast a rollback, so they count the calls of a volatile function.
+query(
+	$node, q{
+	CREATE FUNCTION take_lock() RETURNS int LANGUAGE sql AS 'SELECT 1 FROM pg_advisory_lock(1)';
+	CREATE FUNCTION plus(n bigint, step int DEFAULT take_lock()) RETURNS bigint
+	LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n + step; END';
+});
+my $locking = "SELECT plus(count(*)) $join";
+is( query($node, "$locking \\g /dev/null\n" x 80 .
+		'SET client_min_messages = error; SELECT count(*) FROM generate_series(1, 200) WHERE pg_advisory_unlock(1)'),
+	80, 'no dry run calls a volatile function that the statement does not name');
+wait_until($node, pin_of($locking, q{recipe = 'stock'}));
 
 # The same, but so far that no execution ends.
 query(

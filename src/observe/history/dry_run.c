@@ -9,10 +9,12 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "optimizer/optimizer.h"
 #include "storage/proc.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -50,9 +52,11 @@ typedef struct Run
 	PlannedStmt *plan;
 	double ms;
 	uint64 rows;
+	bool refused;
 } Run;
 
 static KeptPlan *kept;
+static Run *active_run;
 
 /* Under SERIALIZABLE, what it reads could fail another transaction. */
 bool
@@ -110,10 +114,19 @@ statsx_prepare_dry_run(const PlannedStmt *other, double plan_ms, const PlannedSt
 	kept = plan;
 }
 
-static void
-run_plan(void *arg)
+/* The query does not show default arguments, an aggregate's functions or a domain's checks. */
+void
+statsx_dry_run_check_function(Oid function)
 {
-	Run *run = arg;
+	if (active_run == NULL || func_volatile(function) != PROVOLATILE_VOLATILE)
+		return;
+	active_run->refused = true;
+	elog(ERROR, "cannot call a volatile function in a dry run");
+}
+
+static void
+execute(Run *run)
+{
 	const QueryDesc *beside = run->beside;
 	double began_ms = statsx_clock_ms();
 	QueryDesc *query =
@@ -129,6 +142,21 @@ run_plan(void *arg)
 	standard_ExecutorEnd(query);
 	FreeQueryDesc(query);
 	PopActiveSnapshot();
+}
+
+static void
+run_plan(void *run)
+{
+	active_run = run;
+	PG_TRY();
+	{
+		execute(run);
+	}
+	PG_FINALLY();
+	{
+		active_run = NULL;
+	}
+	PG_END_TRY();
 }
 
 /* A busy server must not fail a remedy, so a screening is limited by its time on a CPU. */
@@ -156,7 +184,8 @@ time_plan(const KeptPlan *plan, const QueryDesc *query, bool screens, StatsxDryR
 
 	MemoryContextSwitchTo(caller);
 	result->spent_ms += statsx_clock_ms() - began_ms;
-	result->outcome = completed		 ? STATSX_DRY_COMPLETED :
+	result->outcome = run.refused	 ? STATSX_DRY_REFUSED :
+					  completed		 ? STATSX_DRY_COMPLETED :
 					  limit.exceeded ? STATSX_DRY_STOPPED :
 									   STATSX_DRY_FAILED;
 	result->ms = completed ? run.ms : Min(result->spent_ms - plan->plan_ms, plan->limit_ms);

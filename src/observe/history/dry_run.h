@@ -16,6 +16,9 @@ extern bool statsx_is_repeatable(Query *query);
 extern void statsx_prepare_dry_run(const PlannedStmt *other, double plan_ms,
 								   const PlannedStmt *tagged, double limit_ms);
 
+/* Call for each function that the executor announces.  A volatile one ends a dry run. */
+extern void statsx_dry_run_check_function(Oid function);
+
 /* Call once the executor has started.  Runs the plan that was kept for it, if any. */
 extern StatsxDryRun statsx_dry_run(const QueryDesc *query, const StatsxPlanTag *tag);
 

@@ -214,6 +214,7 @@ add_dry_run(StatsxStatement *entry, const StatsxPlanUse *use, const StatsxTimedE
 
 	entry->total.ms += run->spent_ms;
 	entry->trial.lost_ms += run->spent_ms;
+	entry->gain.unrepeatable |= run->outcome == STATSX_DRY_REFUSED;
 	if (execution->tag.screens)
 		return;
 	entry->gain.cut_off_ms = run->outcome == STATSX_DRY_STOPPED ? run->ms : 0;
