@@ -93,6 +93,8 @@ cmp_ok(task_error($join, 'on') // 'inf', '<', 2, 'statsx does not');
 is(query($hub, 'PREPARE p (int) AS SELECT min(id) FROM event WHERE k = $1;' . 'EXECUTE p (7);' x 8),
 	join("\n", (7) x 8), 'a statement that Citus must plan each time is not made to use its generic plan');
 
+is(query($hub, q{SELECT count(*) FROM statsx.advise() WHERE schemaname = 'pg_catalog'}), 0, "no advice is given on Citus's catalogs");
+
 subtest 'locks and restores' => sub {
 	my $before = on_shards('event', $STABLE_ROWS);
 

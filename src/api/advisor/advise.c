@@ -60,6 +60,12 @@ static const char *const kind_names[] = {
 	[STATSX_ADVISE_SAMPLE] = "SAMPLE",		 [STATSX_ADVISE_UNUSED] = "UNUSED",
 };
 
+static bool
+is_left_to_extension(Oid relid)
+{
+	return statsx_is_extension_table(relid) && !statsx_may_have_versions(relid, false);
+}
+
 /* Those that the user could act on, or monitors. */
 static List *
 tables_to_advise_on(void)
@@ -75,7 +81,8 @@ tables_to_advise_on(void)
 		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
 
 		if (class->oid >= FirstNormalObjectId && class->relpersistence != RELPERSISTENCE_TEMP &&
-			statsx_is_collectable(class->oid) && (monitors || statsx_may_analyze(class->oid)))
+			statsx_is_collectable(class->oid) && (monitors || statsx_may_analyze(class->oid)) &&
+			!is_left_to_extension(class->oid))
 			tables = lappend_oid(tables, class->oid);
 	}
 	systable_endscan(scan);
