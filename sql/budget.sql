@@ -118,7 +118,7 @@ CREATE FUNCTION widest_sampled(tables int) RETURNS int LANGUAGE sql RETURN (
                string_agg(format('t%s.id = t0.id', n), ' AND ')
         FROM generate_series(1, tables - 1) n))
     WHERE method LIKE '%sample%');
-SELECT widest_sampled(5) AS five, coalesce(widest_sampled(12), 2) AS twelve;
+SELECT widest_sampled(5) AS five, widest_sampled(12) AS twelve;
 SET cpu_tuple_cost = 1000;
 SELECT widest_sampled(12) AS twelve;
 RESET cpu_tuple_cost;
@@ -127,6 +127,13 @@ RESET cpu_tuple_cost;
 SELECT uses_samples('SELECT FROM entry WHERE account_id = 25000 AND kind = 6 AND same = 6');
 INSERT INTO entry SELECT g, 25000, g % 10, g % 10 FROM generate_series(60001, 70000) g;
 SELECT q_error('SELECT FROM entry WHERE account_id = 25000 AND kind = 6 AND same = 6') < 2 AS close;
+
+-- So do new documents, once they could fill a bucket of the histogram.
+CREATE TABLE event AS SELECT jsonb_build_object('n', g) AS body FROM generate_series(1, 20000) g;
+CREATE INDEX ON event USING gin (body) WITH (fastupdate = off);
+SELECT FROM statsx.analyze_full('event');
+INSERT INTO event SELECT '{"n": 0}' FROM generate_series(1, 2000);
+SELECT q_error($$SELECT FROM event WHERE body @> '{"n": 0}'$$) < 2 AS close;
 
 SET client_min_messages = warning;
 DROP SCHEMA budget CASCADE;

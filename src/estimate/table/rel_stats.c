@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+#include "catalog/pg_type.h"
+
 #include "common/settings.h"
 #include "estimate/table/choose_sample.h"
 #include "estimate/table/leaves.h"
@@ -162,6 +164,22 @@ sampled_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 	return column;
 }
 
+/*
+ * Core tries "contains" on the bounds of a histogram, which changes of less than a bucket
+ * hardly move.  And sorting a block sample's documents takes milliseconds.
+ */
+static bool
+outlasts_changes(StatsxRelStats *rel_stats, const StatsxColumn *column)
+{
+	const StatsxSampledRel *sampled_rel;
+
+	if (column->type.typid != JSONBOID || column->nbounds < 2 || rel_stats->table->inherited)
+		return false;
+	sampled_rel = statsx_rel_stats_sampled_rel(rel_stats);
+	return !sampled_rel->uncounted &&
+		   statsx_sampled_rel_changed_rows(sampled_rel) * column->nbounds < column->rows;
+}
+
 StatsxColumn *
 statsx_rel_stats_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 {
@@ -179,7 +197,7 @@ statsx_rel_stats_column(StatsxRelStats *rel_stats, AttrNumber attnum)
 		rel_stats->extrapolated = true;
 		return from_pool;
 	}
-	if (statsx_rel_stats_changes(rel_stats) == NULL)
+	if (outlasts_changes(rel_stats, collected) || statsx_rel_stats_changes(rel_stats) == NULL)
 		return collected;
 	return statsx_cached_sample_column(rel_stats->changes.cached, attnum)->column;
 }
