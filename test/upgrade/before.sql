@@ -14,5 +14,6 @@ SELECT statsx.analyze_full('addresses'), statsx.analyze_full('visits');
 SELECT statsx.analyze_histogram('addresses', '{moved}', buckets => 17, mcv_size => 5);
 SELECT statsx.analyze_group('addresses', '{zip,city}');
 SELECT statsx.set_canary_window('addresses', '90 min');
-SELECT statsx.create_analyze_job('addresses', '{zip,city}', method => 'full', collect_ratio => 0.25);
+SELECT statsx.run_analyze_job(
+    statsx.create_analyze_job('addresses', '{zip,city}', method => 'full', collect_ratio => 0.25));
 SELECT statsx.lock_stats('visits');

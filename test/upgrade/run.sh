@@ -19,7 +19,8 @@ DATABASES=(postgres published)
 
 store_statistics() {
 	local database
-	cluster_create old "wal_level = logical"
+	# The job would collect again after the crash, and so change what is compared.
+	cluster_create old "wal_level = logical" "statsx.min_collect_interval = '1h'"
 	cluster_start old
 	sql -c 'CREATE DATABASE published'
 	sql -d published -c 'CREATE PUBLICATION everything FOR ALL TABLES'
