@@ -66,4 +66,14 @@ wait_for_task($node, 'elsewhere', "status = 'SUCCESS'", 1, 'restored');
 is(tasks_of($node, 'tmp_load', 'id', 'restored'),
 	'', 'a wider job does not collect what a narrower one excludes');
 
+query($node, <<'SQL');
+CREATE TABLE unseen AS SELECT 1 AS a;
+BEGIN;
+SELECT statsx.run_analyze_job(statsx.create_analyze_job('unseen'));
+SELECT pg_sleep(0.3); -- long enough for a worker to look for the job
+COMMIT;
+SQL
+wait_for_task($node, 'unseen', "status = 'SUCCESS'", 1);
+pass('a job that is run in the transaction that creates it starts at the commit');
+
 done_testing();

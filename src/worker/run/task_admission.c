@@ -184,7 +184,9 @@ admit_or_log(void *arg)
 		admission->keep = false;
 	else if (task->state == STATSX_TASK_PROPOSED)
 	{
-		if (admission->check->now == 0)
+		/* The job may be newer than this batch. */
+		if (admission->check->now == 0 ||
+			(task->job_id != 0 && statsx_job_find(admission->check->jobs, task->job_id) == NULL))
 			*admission->check = statsx_check_begin();
 		admission->check->now = GetCurrentTimestamp();
 		admission->keep = statsx_admit(admission->check, task);

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
@@ -18,6 +19,7 @@
 
 #include "common/settings.h"
 #include "queue/task_intake.h"
+#include "queue/task_xact.h"
 #include "queue/work_item.h"
 #include "store/catalog/catalog.h"
 #include "worker/schedule/check.h"
@@ -145,6 +147,16 @@ by_harm(const ListCell *a, const ListCell *b)
 	return (left->bytes > right->bytes) - (left->bytes < right->bytes);
 }
 
+/* A worker would drop the task if it could not yet see the job, or the rows, that it is for. */
+static bool
+queue_task(StatsxTask *task, bool in_worker)
+{
+	if (in_worker || !TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		return statsx_task_propose(task);
+	task->ready_at = Max(task->ready_at - task->queued_at, 0); /* it counts from the commit */
+	return statsx_task_register(task) != NULL;
+}
+
 /* Queues a job's due tables, or for NULL those of the periodic check.  Returns how many. */
 static int
 check_tables(const StatsxJob *only, bool may_commit)
@@ -171,7 +183,7 @@ check_tables(const StatsxJob *only, bool may_commit)
 		StatsxTask *task = lfirst(cell);
 
 		task->queued_at = GetCurrentTimestamp();
-		queued += statsx_task_propose(task);
+		queued += queue_task(task, may_commit);
 	}
 	backlog = queued < list_length(search.due);
 	return queued;
