@@ -77,6 +77,18 @@ SET ROLE regress_history_user;
 EXECUTE seen;
 RESET ROLE;
 
+-- Even then it does not see the values of their parameters and variables.
+PREPARE bound(int, text, numeric) AS SELECT id AS "it's 1" FROM t "t'1" WHERE v = $1 AND id::text <> $2 AND id <> $3;
+EXECUTE bound(15003, E'it''s\n"secret', 1.5);
+DO $$ DECLARE secret int := 15004; BEGIN PERFORM FROM t WHERE v = secret; END $$;
+PREPARE values_seen AS
+    SELECT regexp_replace(plan, 'cost=[\d.]+ rows=\d+ width=\d+', '...') AS plan
+    FROM statsx.plan_history WHERE query ~ 'v = (\$1|secret)' ORDER BY first_seen;
+EXECUTE values_seen;
+SET ROLE regress_history_user;
+EXECUTE values_seen;
+RESET ROLE;
+
 SELECT FROM statsx.reset_plan_history();
 SET statsx.track_plans = off;
 SELECT id FROM t WHERE v = 15001;

@@ -171,11 +171,14 @@ query(
 	CREATE FUNCTION plus(n bigint, step int DEFAULT take_lock()) RETURNS bigint
 	LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n + step; END';
 });
+$node->append_conf('postgresql.conf', 'log_min_error_statement = panic');
+$node->reload;
 my $locking = "SELECT plus(count(*)) $join";
 is( query($node, "$locking \\g /dev/null\n" x 80 .
 		'SET client_min_messages = error; SELECT count(*) FROM generate_series(1, 200) WHERE pg_advisory_unlock(1)'),
 	80, 'no dry run calls a volatile function that the statement does not name');
 wait_until($node, pin_of($locking, q{recipe = 'stock'}));
+unlike(slurp_file($node->logfile), qr/SELECT plus/, 'a log that is to have no statements gets none with a pin');
 
 # The same, but so far that no execution ends.
 query(

@@ -6,6 +6,8 @@
 
 #include "catalog/pg_type.h"
 #include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -41,6 +43,19 @@ add_statement(StatsxRow *row, const StatsxStatement *statement)
 									   STATSX_HIDDEN_TEXT);
 }
 
+/* A plan shows the values of parameters and variables, which pg_read_all_stats does not cover. */
+static const char *
+plan_for_caller(const StatsxStatement *statement, uint64 planid)
+{
+	const char *plan = statsx_described(&statement->texts, planid);
+	const StatsxStatementSource *source;
+
+	if (plan == NULL || has_privs_of_role(GetUserId(), statement->key.role))
+		return plan;
+	source = statsx_statement_source(&statement->texts);
+	return source != NULL && source->nparams == 0 ? plan : statsx_without_constants(plan);
+}
+
 static void
 emit_use(FunctionCallInfo fcinfo, const StatsxStatement *statement, int index)
 {
@@ -51,8 +66,8 @@ emit_use(FunctionCallInfo fcinfo, const StatsxStatement *statement, int index)
 
 	add_statement(&row, statement);
 	statsx_row_add_if(&row, visible, UInt64GetDatum(use->key.planid));
-	statsx_row_add_text(&row, visible ? statsx_described(&statement->texts, use->key.planid) :
-										STATSX_HIDDEN_TEXT);
+	statsx_row_add_text(&row,
+						visible ? plan_for_caller(statement, use->key.planid) : STATSX_HIDDEN_TEXT);
 	statsx_row_add_text(&row, statsx_recipe_name(use->key.recipe));
 	statsx_row_add_if(&row, visible, Int32GetDatum(use->key.size_class));
 	statsx_row_add_if(&row, visible, version_array(&statement->notes[index]));

@@ -17,6 +17,7 @@
 #include "observe/canary/apply_verdicts.h"
 #include "observe/canary/trial_table.h"
 #include "observe/history/apply_pins.h"
+#include "observe/history/describe.h"
 #include "observe/history/statements.h"
 #include "queue/remerge.h"
 #include "queue/work_item.h"
@@ -152,7 +153,7 @@ reject(const StatsxTrialEntry *entry)
 		ereport(LOG, (errmsg("statsx rejected canary version %lld of table \"%s.%s\": %s",
 							 (long long) header->id,
 							 get_namespace_name(get_rel_namespace(header->relid)), table, reason),
-					  errdetail_log("The statement begins: %s", entry->subject.text)));
+					  statsx_errdetail_statement(entry->subject.text)));
 	}
 	return rejected;
 }

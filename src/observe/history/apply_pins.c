@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
@@ -17,8 +16,6 @@
 #include "observe/history/recipes.h"
 #include "queue/work_item.h"
 #include "store/catalog/catalog.h"
-
-#define LOGGED_TEXT 200
 
 /* The next run finds out whether this one has committed. */
 #define CONFIRM_AFTER (USECS_PER_SEC / 10)
@@ -67,9 +64,7 @@ statsx_pin_automatically(StatsxPin *pin, const char *text)
 	ereport(LOG,
 			(errmsg("statsx pinned statement %lld to recipe \"%s\": %s", (long long) pin->queryid,
 					statsx_recipe_name(pin->remedy.recipe), pin->reason),
-			 text ? errdetail_log("The statement begins: %.*s",
-								  pg_mbcliplen(text, (int) strlen(text), LOGGED_TEXT), text) :
-					0));
+			 statsx_errdetail_statement(text)));
 	return true;
 }
 

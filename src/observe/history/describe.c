@@ -12,6 +12,8 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "mb/pg_wchar.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "common/guard.h"
@@ -25,6 +27,8 @@
 #define PLAN_ROOM 1792
 
 #define LIMIT_US 200000
+
+#define LOGGED_TEXT 200
 
 typedef struct Description
 {
@@ -135,6 +139,70 @@ statsx_described(const StatsxTexts *texts, uint64 id)
 	if (text != NULL && was_cut)
 		appendStringInfoString(text, " ...");
 	return text ? text->data : NULL;
+}
+
+/* A doubled quote does not end it, but the end of a text that was cut does. */
+static const char *
+skip_quoted(const char *next)
+{
+	char quote = *next++;
+
+	while (*next != '\0')
+		if (*next++ == quote && (*next != quote || *next++ != quote))
+			break;
+	return next;
+}
+
+static const char *
+skip_word(const char *next)
+{
+	while (isalnum((unsigned char) *next) || *next == '_' || *next == '$' || *next == '.')
+		next++;
+	return next;
+}
+
+/* These end in a figure of EXPLAIN's own. */
+static const char *
+skip_label(const char *next)
+{
+	static const char *const labels[] = {"(cost=",	  "rows=",	   "width=",	"SubPlan ",
+										 "InitPlan ", "Planned: ", "Removed: ", "Partitions: "};
+
+	for (size_t i = 0; i < lengthof(labels); i++)
+		if (strncmp(next, labels[i], strlen(labels[i])) == 0)
+			return skip_word(next + strlen(labels[i]));
+	return next;
+}
+
+/* EXPLAIN quotes all constants but some numbers and the booleans, and all names that are not ASCII. */
+char *
+statsx_without_constants(const char *plan)
+{
+	StringInfo text = makeStringInfo();
+	const char *end;
+
+	for (const char *next = plan; *next != '\0'; next = end)
+	{
+		if (*next == '\'' || *next == '"')
+			end = skip_quoted(next);
+		else
+			end = Max(Max(skip_label(next), skip_word(next)), next + 1);
+		if (*next == '\'' || isdigit((unsigned char) *next))
+			appendStringInfoChar(text, '?');
+		else
+			appendBinaryStringInfo(text, next, (int) (end - next));
+	}
+	return text->data;
+}
+
+/* The rule is the one by which the server adds its own statement to such a message. */
+int
+statsx_errdetail_statement(const char *text)
+{
+	if (text == NULL || log_min_error_statement > ERROR)
+		return 0;
+	return errdetail_log("The statement begins: %.*s",
+						 pg_mbcliplen(text, (int) strlen(text), LOGGED_TEXT), text);
 }
 
 static StringInfo

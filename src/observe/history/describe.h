@@ -31,6 +31,12 @@ extern List *statsx_describe(QueryDesc *query, uint64 planid, bool with_statemen
 /* The statement's or a plan's text, which ends in an ellipsis if it was cut; or NULL. */
 extern char *statsx_described(const StatsxTexts *texts, uint64 id);
 
+/* A plan's text with a question mark for each constant. */
+extern char *statsx_without_constants(const char *plan);
+
+/* For a LOG message: the statement's beginning, if the log may have it.  text may be NULL. */
+extern int statsx_errdetail_statement(const char *text);
+
 /* NULL if a part was too long to keep, or the statement names variables, as in PL/pgSQL. */
 extern StatsxStatementSource *statsx_statement_source(const StatsxTexts *texts);
 
