@@ -31,7 +31,7 @@ INSERT INTO cases VALUES
     ('composite key', 'SELECT 1 FROM invoice i JOIN line l ON (l.batch, l.invoice_id) = (i.batch, i.id)'),
     ('heavy keys', 'SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id WHERE large'),
     ('light keys', 'SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id WHERE v.id > 290'),
-    ('one heavy key', $$SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id WHERE name = 'vendor 3'$$),
+    ('one heavy key', $$SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id WHERE name LIKE '% 3'$$),
     ('text and varchar', 'SELECT 1 FROM invoice JOIN vendor ON name = vendor_name WHERE large'),
     ('filters on both sides', 'SELECT 1 FROM invoice JOIN vendor v ON v.id = vendor_id WHERE large AND audited'),
     ('many to many', 'SELECT 1 FROM invoice JOIN contact USING (vendor_id) WHERE NOT audited'),
