@@ -34,7 +34,7 @@ planning() {
 	race 5 - "SET statsx.enabled = off" stock "EXPLAIN $2" - "SET statsx.enabled = on" statsx "EXPLAIN $2"
 	race 1 run "$2"
 	report "$1 (stock ${MS[stock]} ms, run ${MS[run]} ms)" "${MS[statsx]} / ${MS[stock]}" x \
-		"<= $(calc "${MS[run]} > 25 * ${MS[stock]} ? 1 + int(2 * ${MS[run]} / ${MS[stock]}) / 100 : 1.5")"
+		"<= $(calc "(${MS[run]} > 25 * ${MS[stock]}) ? 1 + int(2 * ${MS[run]} / ${MS[stock]}) / 100 : 1.5")"
 }
 
 # With the default limit the planner searches eight tables at a time; with thirty, GEQO does.
