@@ -69,5 +69,17 @@ CALL wait_for_tasks();
 TABLE merged;
 TABLE holders;
 
+-- Nothing looks for deleted rows in a version without a sample, so its subtotals hold no rows.
+CREATE VIEW sampled AS
+SELECT sample_rows > 0 AS has_sample, bool_or(key >> 22 & 63 = ascii('R') & 63) AS subtotals_have_rows
+FROM statsx.stored_version JOIN statsx.stored_part USING (relid, version)
+WHERE relid = 'sale'::regclass AND kind = 'M' GROUP BY 1;
+TABLE sampled;
+SET statsx.stored_sample_rows = 0;
+SELECT FROM statsx.analyze_full('sale_2');
+RESET statsx.stored_sample_rows;
+CALL wait_for_tasks();
+TABLE sampled;
+
 SET client_min_messages = warning;
 DROP SCHEMA collect_subtotals CASCADE;

@@ -162,6 +162,13 @@ lock_holder(Oid parent)
 	return NULL;
 }
 
+/* Nothing looks for deleted rows in a version without a sample, so it must inherit no rows. */
+static bool
+suits_rate(const Label *label, double rate)
+{
+	return rate > 0 ? label->rate >= rate : label->sample_rows == 0;
+}
+
 /* Adds the run's subtotal to the members if the holder has it, and else its tables. */
 static void
 add_members(StatsxMembers *members, Run *run, StatsxVersion *holder)
@@ -170,7 +177,8 @@ add_members(StatsxMembers *members, Run *run, StatsxVersion *holder)
 		run->subtotal != 0 ? statsx_subtotal_get(holder, run->subtotal, &label_part, 0) : NULL;
 	StatsxHeader *header;
 
-	run->found = label != NULL && label->identity == run->identity && label->rate >= members->rate;
+	run->found =
+		label != NULL && label->identity == run->identity && suits_rate(label, members->rate);
 	if (!run->found)
 	{
 		members->headers = list_concat(members->headers, run->headers);
