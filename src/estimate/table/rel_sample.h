@@ -18,7 +18,7 @@ typedef struct StatsxRelSample
 	double residual_selectivity; /* selectivity of the other clauses */
 	int hits;					 /* members of passing */
 
-	Oid relid; /* the table that the rows come from, if any */
+	Oid relid;		   /* the table that the rows come from, if any */
 	bool under_policy; /* it has only the rows that the role may see; see row_security.c */
 
 	/* It was made for one plan, perhaps from the rows of that table's own sample. */

@@ -58,8 +58,7 @@ has_changed(Oid relid)
 	const StatsxHeader *newest;
 	List *headers;
 
-	if (statsx_rows_are_remote(relid) ||
-		!statsx_store_try_headers(relid, false, &headers))
+	if (statsx_rows_are_remote(relid) || !statsx_store_try_headers(relid, false, &headers))
 		return false;
 	newest = statsx_first_live(headers);
 	return newest == NULL || statsx_leaf_health(relid, newest).changed;
