@@ -293,6 +293,15 @@ collect_distributed(StatsxRelationState *relstate)
 							   RelationGetRelationName(relstate->rel)),
 						errhint("Give it a canary window instead.")));
 	merged = statsx_collect_distributed(relstate);
+	if (merged == NULL)
+	{
+		ereport(NOTICE,
+				(errmsg("collected the shards of \"%s\", but did not merge their statistics",
+						RelationGetRelationName(relstate->rel)),
+				 errdetail("That needs the right to read all its columns and rows."),
+				 errhint("A collection with async => true also merges them.")));
+		return;
+	}
 	complete_header(merged, relstate,
 					relstate->collection->outcome.rows_scanned - relstate->rows_before);
 	statsx_save_version(relstate, merged, NULL);

@@ -58,6 +58,14 @@ statsx_may_see_status(Oid relid)
 }
 
 bool
+statsx_may_read_all(Oid relid)
+{
+	return (may_read_table(relid) || pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT,
+															   ACLMASK_ALL) == ACLCHECK_OK) &&
+		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+}
+
+bool
 statsx_may_see_version(StatsxVersion *version)
 {
 	return statsx_origins_admit(statsx_version_origins(version), GetUserId());

@@ -25,6 +25,9 @@ extern bool statsx_may_see_status(Oid relid);
 extern bool statsx_may_see_column(Oid relid, AttrNumber attnum);
 extern bool statsx_may_see_columns(Oid relid, const Bitmapset *attnums);
 
+/* All of its columns and rows, as an export requires. */
+extern bool statsx_may_read_all(Oid relid);
+
 /* Do the foreign tables that it was read from, if any, show the user the same rows? */
 extern bool statsx_may_see_version(StatsxVersion *version);
 

@@ -186,6 +186,25 @@ SQL
 	is(on_shards('late', $LOCKED), 't', 'and lock them');
 };
 
+subtest 'a plain role' => sub {
+	my $collect = q{SET ROLE tenant; SELECT statsx.analyze_full('account'};
+
+	query($hub, <<'SQL');
+CREATE ROLE tenant LOGIN;
+CREATE TABLE account (id int, k int);
+ALTER TABLE account OWNER TO tenant;
+SELECT create_distributed_table('account', 'id', colocate_with => 'none');
+INSERT INTO account SELECT g, g % 10 FROM generate_series(1, 1000) g;
+ALTER TABLE account ENABLE ROW LEVEL SECURITY;
+ALTER TABLE account FORCE ROW LEVEL SECURITY;
+SQL
+	like(error_of("$collect)"), qr/NOTICE:.*did[ ]not[ ]merge/x, 'an owner whom a policy binds gets no merge');
+	is(on_shards('account', "($STABLE_ROWS) > 0"), 't', 'but collects every shard');
+	query($hub, "$collect, async => true)");
+	wait_for_tasks($hub);
+	is(rows_of('account'), 1000, 'and a task merges them');
+};
+
 subtest 'columnar storage' => sub {
 	query($hub, <<'SQL');
 CREATE EXTENSION IF NOT EXISTS citus_columnar;

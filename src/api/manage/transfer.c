@@ -15,7 +15,6 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
@@ -92,15 +91,6 @@ lock_children(Oid relid)
 	return children;
 }
 
-static bool
-may_read_all(Oid relid)
-{
-	return (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
-			pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ALL) ==
-				ACLCHECK_OK) &&
-		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
-}
-
 static const StatsxHeader *
 header_to_export(const Export *export, Oid relid, bool inherited)
 {
@@ -132,7 +122,7 @@ may_export(const StatsxHeader *header)
 static bool
 may_export_table(const Export *export, Oid relid)
 {
-	return may_read_all(relid) && may_export(header_to_export(export, relid, false)) &&
+	return statsx_may_read_all(relid) && may_export(header_to_export(export, relid, false)) &&
 		   may_export(header_to_export(export, relid, true));
 }
 
@@ -208,7 +198,7 @@ statsx_export_stats(PG_FUNCTION_ARGS)
 	Jsonb *document;
 	int settings;
 
-	if (!may_read_all(relid))
+	if (!statsx_may_read_all(relid))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("permission denied to export the statistics of table \"%s\"",
 							   get_rel_name(relid)),

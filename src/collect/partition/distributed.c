@@ -20,6 +20,7 @@
 #include "collect/partition/shard.h"
 #include "collect/transfer/transfer.h"
 #include "common/citus.h"
+#include "store/access.h"
 #include "store/catalog/config.h"
 #include "store/format/parts.h"
 
@@ -47,6 +48,7 @@ typedef struct Fetched
 {
 	MemoryContext context; /* the parent of the versions' */
 	List *versions;		   /* of the shards that have rows */
+	bool with_exports;
 	double pages;
 	ShardVersions sources;
 } Fetched;
@@ -83,10 +85,10 @@ statsx_shard_version(StatsxVersion *version, int64 placement)
 
 /* As a JSON array of what a dump would have.  NULL if there are none. */
 static char *
-settings_of(Oid relid)
+settings_of(Oid relid, const char *table_name)
 {
-	const char *name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
-												  get_rel_name(relid));
+	const char *name =
+		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), table_name);
 	const char *sql = psprintf("SELECT pg_catalog.jsonb_agg(s) FROM statsx.settings_to_dump() s"
 							   " WHERE rel OPERATOR(pg_catalog.=) %s"
 							   " AND kind OPERATOR(pg_catalog.<>) ALL ('{lock, job}')",
@@ -107,14 +109,15 @@ settings_of(Oid relid)
 void
 statsx_send_settings_to_shards(Oid relid)
 {
+	const char *name = get_rel_name(relid); /* a partition is not locked, and may be gone */
 	const char *settings;
 	List *calls = NIL;
 	ListCell *cell;
 
-	if (!statsx_is_distributed(relid) || !statsx_config_exists(relid))
+	if (name == NULL || !statsx_is_distributed(relid) || !statsx_config_exists(relid))
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	settings = settings_of(relid);
+	settings = settings_of(relid, name);
 	foreach(cell, settings ? statsx_placements(relid) : NIL)
 		calls = lappend(
 			calls,
@@ -190,7 +193,7 @@ take_result(Fetched *fetched, const StatsxRelationState *relstate, const StatsxS
 
 	fetched->sources.items[fetched->sources.count++] =
 		(ShardVersion){call->placement->id, strtoi64(call->result, &text, 10)};
-	if (!call->placement->is_first)
+	if (!call->placement->is_first || !fetched->with_exports)
 		return 0;
 	document = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text)));
 	if (!JB_ROOT_IS_OBJECT(document))
@@ -206,10 +209,10 @@ take_result(Fetched *fetched, const StatsxRelationState *relstate, const StatsxS
 }
 
 static List *
-shard_calls(const StatsxRelationState *relstate)
+shard_calls(const StatsxRelationState *relstate, bool with_exports)
 {
-	const char *with_export = shard_query(relstate, true);
-	const char *without = shard_query(relstate, false);
+	const char *for_first = shard_query(relstate, with_exports);
+	const char *for_copy = shard_query(relstate, false);
 	List *calls = NIL;
 	ListCell *cell;
 
@@ -218,7 +221,7 @@ shard_calls(const StatsxRelationState *relstate)
 		const StatsxPlacement *placement = lfirst(cell);
 
 		calls = lappend(calls,
-						statsx_shard_call(placement, placement->is_first ? with_export : without));
+						statsx_shard_call(placement, placement->is_first ? for_first : for_copy));
 	}
 	return calls;
 }
@@ -227,7 +230,7 @@ shard_calls(const StatsxRelationState *relstate)
 static void
 fetch_all(Fetched *fetched, StatsxRelationState *relstate)
 {
-	List *calls = shard_calls(relstate);
+	List *calls = shard_calls(relstate, fetched->with_exports);
 	int ncalls = list_length(calls);
 	int per_node = relstate->request->background ? 1 : Max(max_parallel_maintenance_workers, 1);
 	MemoryContext scratch =
@@ -267,6 +270,21 @@ all_columns_are_full(StatsxVersion *version)
 	return true;
 }
 
+/* Not so the database's owner, or the table's under FORCE ROW LEVEL SECURITY. */
+static bool
+caller_may_export(const StatsxRelationState *relstate)
+{
+	Oid user;
+	int security;
+	bool allowed;
+
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(relstate->caller, relstate->caller_context);
+	allowed = statsx_may_read_all(relstate->relid);
+	SetUserIdAndSecContext(user, security);
+	return allowed;
+}
+
 StatsxVersion *
 statsx_collect_distributed(StatsxRelationState *relstate)
 {
@@ -275,9 +293,12 @@ statsx_collect_distributed(StatsxRelationState *relstate)
 
 	fetched->context =
 		AllocSetContextCreate(CurrentMemoryContext, "statsx shards", ALLOCSET_DEFAULT_SIZES);
+	fetched->with_exports = caller_may_export(relstate);
 	fetch_all(fetched, relstate);
-	version = merge_fetched(relstate, fetched);
+	version = fetched->with_exports ? merge_fetched(relstate, fetched) : NULL;
 	MemoryContextDelete(fetched->context);
+	if (version == NULL)
+		return NULL;
 	version->header.pages = (BlockNumber) Min(fetched->pages, MaxBlockNumber);
 	version->header.complete = all_columns_are_full(version);
 	statsx_version_put(version, &shard_versions_part, 0, NULL, &fetched->sources);

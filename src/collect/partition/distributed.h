@@ -9,7 +9,8 @@
 
 /*
  * Returns a version of all columns, under relstate's header with its rows, pages
- * and "complete" set.  Raises an error if any shard fails.
+ * and "complete" set.  Raises an error if any shard fails.  Returns NULL, having
+ * collected the shards, if they would not show the caller their statistics.
  */
 extern StatsxVersion *statsx_collect_distributed(StatsxRelationState *relstate);
 
