@@ -236,6 +236,15 @@ CALL settle();
 SELECT scan('EXECUTE guess(1)', 'secrets') AS other;
 RESET ROLE;
 
+-- Equality on ranges claims to be hashable, also where their subtype is not.
+CREATE TYPE bits AS RANGE (subtype = varbit);
+CREATE TABLE spans AS SELECT bits('0', (1 + g % 3)::bit(2)) AS span FROM generate_series(1, 3000) g;
+SELECT FROM statsx.analyze_full('spans');
+PREPARE spanning (bits) AS SELECT count(*) FROM spans WHERE span = $1;
+SET plan_cache_mode = force_generic_plan;
+EXECUTE spanning('[0,01)');
+RESET plan_cache_mode;
+
 SET client_min_messages = warning;
 DROP SCHEMA cached_plans CASCADE;
 DROP ROLE regress_cached_plans;

@@ -103,6 +103,7 @@ set_assumption(StatsxUnknownFilter *filter, StatsxTableScan *scan,
 	}
 }
 
+/* Some releases' op_hashjoinable() does not ask whether a range's subtype has a hash function. */
 static bool
 can_hash(const StatsxComparison *comparison, StatsxEquality *equality)
 {
@@ -112,6 +113,7 @@ can_hash(const StatsxComparison *comparison, StatsxEquality *equality)
 		(StatsxEquality){.collation = comparison->collation, .as_text = comparison->as_text};
 	return !type_is_rowtype(type) && !type_is_array(type) &&
 		   (OidIsValid(comparison->collation) || !type_is_collatable(type)) &&
+		   OidIsValid(lookup_type_cache(type, TYPECACHE_HASH_PROC)->hash_proc) &&
 		   op_hashjoinable(comparison->opno, type) &&
 		   get_op_hash_functions(comparison->opno, &equality->column_hash, &equality->value_hash);
 }
