@@ -51,13 +51,13 @@ read_stamp(StatsxReader *in)
 	return stamp;
 }
 
-static const StatsxPartKind stamp_part = {'S', write_stamp, read_stamp};
+const StatsxPartKind statsx_stamp_part = {'S', write_stamp, read_stamp};
 
 StatsxSampleStamp
 statsx_sample_stamp(const StatsxHeader *header)
 {
 	StatsxVersion *version = statsx_version_open(header);
-	const StatsxSampleStamp *stored = statsx_version_get(version, &stamp_part, 0);
+	const StatsxSampleStamp *stored = statsx_version_get(version, &statsx_stamp_part, 0);
 	StatsxSampleStamp stamp = {.taken_at = header->collected_at};
 
 	/* A collection that made no new version has moved the baseline past the sample. */
@@ -75,13 +75,13 @@ statsx_version_put_stamp(StatsxVersion *version, const StatsxSampleStamp *stamp)
 	StatsxSampleStamp *copy = MemoryContextAlloc(version->context, sizeof(StatsxSampleStamp));
 
 	*copy = *stamp;
-	statsx_version_put(version, &stamp_part, 0, NULL, copy);
+	statsx_version_put(version, &statsx_stamp_part, 0, NULL, copy);
 }
 
 static bool
 is_stamp(const StatsxStoredPart *part, const void *arg)
 {
-	return part->kind == stamp_part.code;
+	return part->kind == statsx_stamp_part.code;
 }
 
 bool

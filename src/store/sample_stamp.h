@@ -33,4 +33,6 @@ extern bool statsx_try_replace_stamp(const StatsxHeader *header, const StatsxVer
  */
 extern List *statsx_sample_sources(const StatsxHeader *parent, uint64 *identity);
 
+extern const StatsxPartKind statsx_stamp_part;
+
 #endif

@@ -16,19 +16,26 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
+#include "collect/partition/distributed.h"
+#include "collect/partition/subtotal.h"
 #include "store/format/codec.h"
 #include "store/format/extent.h"
+#include "store/format/origin.h"
 #include "store/format/parts.h"
 #include "store/format/residence.h"
+#include "store/sample_stamp.h"
 
 extern int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*callback)(const uint8 *, size_t));
 
 PG_FUNCTION_INFO_V1(statsx_fuzz);
 PG_FUNCTION_INFO_V1(statsx_fuzz_part);
 
+/* One kind for each reader of stored bytes. */
 static const StatsxPartKind *const kinds[] = {
-	&statsx_column_part, &statsx_detail_part, &statsx_group_part,
-	&statsx_sample_part, &statsx_extent_part, &statsx_residence_part,
+	&statsx_column_part,	 &statsx_detail_part,		 &statsx_group_part,
+	&statsx_sample_part,	 &statsx_extent_part,		 &statsx_residence_part,
+	&statsx_expression_part, &statsx_sample_blocks_part, &statsx_stamp_part,
+	&statsx_origin_part,	 &statsx_label_part,		 &statsx_shard_versions_part,
 };
 
 static Oid target;

@@ -70,12 +70,12 @@ read_shard_versions(StatsxReader *in)
 	return sources;
 }
 
-static const StatsxPartKind shard_versions_part = {'n', write_shard_versions, read_shard_versions};
+const StatsxPartKind statsx_shard_versions_part = {'n', write_shard_versions, read_shard_versions};
 
 int64
 statsx_shard_version(StatsxVersion *version, int64 placement)
 {
-	const ShardVersions *sources = statsx_version_get(version, &shard_versions_part, 0);
+	const ShardVersions *sources = statsx_version_get(version, &statsx_shard_versions_part, 0);
 
 	for (int i = 0; sources != NULL && i < sources->count; i++)
 		if (sources->items[i].placement == placement)
@@ -301,6 +301,6 @@ statsx_collect_distributed(StatsxRelationState *relstate)
 		return NULL;
 	version->header.pages = (BlockNumber) Min(fetched->pages, MaxBlockNumber);
 	version->header.complete = all_columns_are_full(version);
-	statsx_version_put(version, &shard_versions_part, 0, NULL, &fetched->sources);
+	statsx_version_put(version, &statsx_shard_versions_part, 0, NULL, &fetched->sources);
 	return version;
 }

@@ -20,4 +20,6 @@ extern void statsx_send_settings_to_shards(Oid relid);
 /* The number of the version of that placement that went into this one, or 0. */
 extern int64 statsx_shard_version(StatsxVersion *version, int64 placement);
 
+extern const StatsxPartKind statsx_shard_versions_part;
+
 #endif

@@ -69,7 +69,7 @@ read_label(StatsxReader *in)
 	return label;
 }
 
-static const StatsxPartKind label_part = {'l', write_label, read_label};
+const StatsxPartKind statsx_label_part = {'l', write_label, read_label};
 
 /* Other versions may lack the sketches, and then so would the whole subtotal. */
 static bool
@@ -173,8 +173,9 @@ suits_rate(const Label *label, double rate)
 static void
 add_members(StatsxMembers *members, Run *run, StatsxVersion *holder)
 {
-	const Label *label =
-		run->subtotal != 0 ? statsx_subtotal_get(holder, run->subtotal, &label_part, 0) : NULL;
+	const Label *label = run->subtotal != 0 ?
+							 statsx_subtotal_get(holder, run->subtotal, &statsx_label_part, 0) :
+							 NULL;
 	StatsxHeader *header;
 
 	run->found =
@@ -274,7 +275,7 @@ store_subtotal(const StatsxSubtotals *subtotals, const Run *run, const StatsxHea
 	members.rate = Min(members.rate, subtotals->tables->rate * SAMPLE_RESERVE);
 	put_parts(version, &members, subtotals->spec);
 	label = (Label){run->identity, members.rate, version->header.sample_rows};
-	statsx_version_put(version, &label_part, 0, NULL, &label);
+	statsx_version_put(version, &statsx_label_part, 0, NULL, &label);
 	statsx_version_make_subtotal(version, run->subtotal);
 	statsx_try_revise(merged, &(StatsxRevision){.added = version, .keeps_plans = true});
 	MemoryContextSwitchTo(caller);

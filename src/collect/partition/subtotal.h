@@ -30,4 +30,6 @@ extern StatsxSubtotals statsx_subtotals_find(const StatsxMembers *tables, const 
 /* Moves them to the version that this transaction has merged from them, and adds what is missing. */
 extern void statsx_subtotals_store(const StatsxSubtotals *subtotals, const StatsxHeader *merged);
 
+extern const StatsxPartKind statsx_label_part;
+
 #endif

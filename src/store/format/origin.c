@@ -63,7 +63,7 @@ read_origins(StatsxReader *in)
 	return origins;
 }
 
-static const StatsxPartKind origin_part = {'o', write_origins, read_origins};
+const StatsxPartKind statsx_origin_part = {'o', write_origins, read_origins};
 
 /* The options in a catalog row, which it releases.  It may be gone, for nothing is locked. */
 static List *
@@ -203,7 +203,7 @@ statsx_version_put_origins(StatsxVersion *version, const List *origins)
 	foreach(cell, origins)
 		copy->list = lappend(
 			copy->list, memcpy(palloc(sizeof(StatsxOrigin)), lfirst(cell), sizeof(StatsxOrigin)));
-	statsx_version_put(version, &origin_part, 0, NULL, copy);
+	statsx_version_put(version, &statsx_origin_part, 0, NULL, copy);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -216,13 +216,13 @@ statsx_version_origins(StatsxVersion *version)
 
 	if (is_of_local_table(&version->header))
 		return NIL;
-	recorded = statsx_version_get(version, &origin_part, 0);
+	recorded = statsx_version_get(version, &statsx_origin_part, 0);
 	if (recorded != NULL)
 		return recorded->list;
 	current = statsx_current_origins(version->header.relid, version->header.inherited);
 
 	/* Spare the next plan that walk, unless the store was only locked. */
-	if (statsx_version_find(version, origin_part.code, 0) != NULL)
+	if (statsx_version_find(version, statsx_origin_part.code, 0) != NULL)
 		statsx_version_put_origins(version, current);
 	return current;
 }

@@ -29,4 +29,6 @@ extern bool statsx_origins_equal(const List *a, const List *b);
 /* Would each of those tables have shown the role the same rows? */
 extern bool statsx_origins_admit(const List *origins, Oid role);
 
+extern const StatsxPartKind statsx_origin_part;
+
 #endif
