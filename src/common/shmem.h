@@ -13,11 +13,11 @@ typedef struct StatsxShmemArea
 	Size size;
 	Size size_per_backend;
 	void **address; /* where to put the area's address */
+	bool unzeroed;	/* not zeroed, so that its pages take no memory until they are used */
 	int nlocks;
 	LWLock **lock;		  /* and that of its one lock */
 	LWLockPadded **locks; /* or of all its locks */
-	void (*init)(void);	  /* optional; called when the area is new, and all zeros */
-	bool unzeroed;		  /* or not, so that pages take no memory until they are used */
+	void (*init)(void);	  /* optional; called when the area is new */
 } StatsxShmemArea;
 
 /* Call from an init function. */
