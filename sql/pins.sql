@@ -115,6 +115,16 @@ SELECT FROM statsx.unpin_statement(:queryid);
 ROLLBACK;
 SELECT FROM statsx.unpin_statement(:queryid);
 
+-- Of the statements with its id, a pin shows the one that ran last.
+SELECT FROM statsx.pin_statement(:queryid, 'stock');
+SET ROLE pg_read_all_data;
+SELECT id FROM t WHERE v = 8 \g /dev/null
+RESET ROLE;
+SELECT query FROM pins;
+:query \g /dev/null
+SELECT query FROM pins;
+SELECT FROM statsx.unpin_statement(:queryid);
+
 SET client_min_messages = warning;
 DROP SCHEMA pins CASCADE;
 DROP ROLE regress_pin_user;

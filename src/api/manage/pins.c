@@ -145,10 +145,14 @@ statsx_unpin_statement(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The text is the history's, so that the store holds no values.  Returns whether one is visible. */
+/*
+ * The text is the history's, so that the store holds no values.  Of several statements with
+ * the pin's id, it is the one that ran last.  Returns whether one is visible.
+ */
 static bool
 find_text(const StatsxPin *pin, const char **text)
 {
+	const StatsxStatement *latest = NULL;
 	ListCell *cell;
 
 	*text = NULL;
@@ -160,12 +164,14 @@ find_text(const StatsxPin *pin, const char **text)
 			(pin->role != statement->key.role || pin->signature != statement->key.signature))
 			continue;
 		*text = STATSX_HIDDEN_TEXT;
-		if (!statsx_may_see_statement(statement->key.role))
-			continue;
-		*text = statsx_described(&statement->texts, STATSX_QUERY_TEXT);
-		return true;
+		if (statsx_may_see_statement(statement->key.role) &&
+			(latest == NULL || statement->last_seen > latest->last_seen))
+			latest = statement;
 	}
-	return statsx_may_see_statement(pin->role);
+	if (latest == NULL)
+		return statsx_may_see_statement(pin->role);
+	*text = statsx_described(&latest->texts, STATSX_QUERY_TEXT);
+	return true;
 }
 
 Datum
