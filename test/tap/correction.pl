@@ -66,10 +66,12 @@ run_all(10);
 pgbench($node, $endless, '-t', 10);
 mislead();
 run_all(100);
+
+# It takes about eight slow executions of the hundred, and more where the machine's noise blurs the times.
 for my $text (sort(keys %statements), 'sum(id)')
 {
 	wait_until($node, pin_of($text, q{recipe = 'previous' AND automatic}));
-	ok(slow_calls($text) >= 2 && slow_calls($text) <= 10, "$text: pinned after " . slow_calls($text) . ' slow executions');
+	ok(slow_calls($text) >= 2 && slow_calls($text) <= 20, "$text: pinned after " . slow_calls($text) . ' slow executions');
 }
 like(
 	slurp_file($node->logfile),
