@@ -123,8 +123,8 @@ statsx_raise_path(Path *path, Cost startup, Cost run)
 	note_added_cost(path, startup + run);
 }
 
-static List *
-input_plans(const Plan *plan)
+List *
+statsx_input_plans(const Plan *plan)
 {
 	if (IsA(plan, Append))
 		return ((const Append *) plan)->appendplans;
@@ -149,7 +149,7 @@ added_cost(const Plan *plan, const List *delays, bool repeated)
 	foreach(cell, delays)
 		if (((Delay *) lfirst(cell))->startup_cost == plan->startup_cost)
 			own = Max(own, ((Delay *) lfirst(cell))->added);
-	foreach(cell, input_plans(plan))
+	foreach(cell, statsx_input_plans(plan))
 		below += added_cost(lfirst(cell), delays,
 							repeated || (IsA(plan, NestLoop) && lfirst(cell) == plan->righttree));
 	return own > 0 && repeated ? get_float8_infinity() : own + below;

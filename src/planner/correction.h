@@ -33,4 +33,7 @@ extern void statsx_raise_path(Path *path, Cost startup, Cost run);
 /* Takes back the JIT compilation that a finished plan owes to those two alone. */
 extern void statsx_limit_jit(PlannedStmt *plan, const List *delays);
 
+/* The plans that feed a node, subplans aside.  The list may hold NULLs. */
+extern List *statsx_input_plans(const Plan *plan);
+
 #endif

@@ -10,18 +10,7 @@
 #include "miscadmin.h"
 
 #include "planner/cached/cost_bound.h"
-
-static List *
-inputs_of(const Plan *plan)
-{
-	if (IsA(plan, Append))
-		return ((const Append *) plan)->appendplans;
-	if (IsA(plan, MergeAppend))
-		return ((const MergeAppend *) plan)->mergeplans;
-	if (IsA(plan, SubqueryScan))
-		return list_make1(((const SubqueryScan *) plan)->subplan);
-	return list_make2(plan->lefttree, plan->righttree);
-}
+#include "planner/correction.h"
 
 static Cost
 highest_cost(const List *plans)
@@ -33,7 +22,7 @@ highest_cost(const List *plans)
 	foreach(cell, plans)
 	{
 		const Plan *plan = lfirst(cell);
-		Cost below = plan != NULL ? highest_cost(inputs_of(plan)) : 0;
+		Cost below = plan != NULL ? highest_cost(statsx_input_plans(plan)) : 0;
 
 		highest = Max(highest, Max(below, plan != NULL ? plan->total_cost : 0));
 	}
@@ -73,7 +62,7 @@ returns_all_it_reads(const Plan *plan)
 		default:
 			return false;
 	}
-	foreach(cell, inputs_of(plan))
+	foreach(cell, statsx_input_plans(plan))
 		if (lfirst(cell) != NULL && !returns_all_it_reads(lfirst(cell)))
 			return false;
 	return true;
