@@ -51,9 +51,9 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/server
 	@$(MKDIR_P) $(@D)
 	$(COMPILE.c) -MMD -MP -o $@ $<
 
-# The batch loops of a collection are written to be vectorized.
-VECTORIZED = datum/ops.o collect/compute/pass.o sketch/hll.o
-$(VECTORIZED:%=$(BUILD)/src/%): override CFLAGS += $(CFLAGS_VECTORIZE)
+# The batch loops of a collection are written to be vectorized, or else are short.
+VECTORIZED = datum/ops.o collect/compute/batch.o collect/compute/pass.o sketch/counter.o sketch/hll.o
+$(VECTORIZED:%=$(BUILD)/src/%): override CFLAGS += $(CFLAGS_VECTORIZE) $(CFLAGS_UNROLL_LOOPS)
 
 -include $(wildcard $(OBJS:.o=.d) $(BUILD)/test/*/*.d)
 

@@ -45,6 +45,18 @@ SELECT * FROM disagreements('layouts');
 SELECT data_size = (SELECT sum(octet_length(t)) FROM layouts) AS size_is_exact
 FROM statsx.column_statistics WHERE relid = 'layouts'::regclass AND attname = 't';
 
+-- A long pass recognizes a column's few values by their last bytes, and counts others in arrears.
+CREATE TABLE long_pass AS
+SELECT nullif(right('abcdefghijklmnopqrstuvwxyz', g * g % 23), 'z') AS suffix,
+       rpad(chr(97 + g % 7), 15, 'x') AS widest_short, rpad(chr(97 + g % 7), 16, 'x') AS narrowest_long,
+       repeat('y', g % 3 * 100) AS long_header, round(g % 4 * 1.0, g % 3) AS scale,
+       ('a' || repeat(' ', g % 3))::bpchar AS padded, jsonb_build_array(g % 3) AS document,
+       (g % CASE WHEN g < 30000 THEN 5 ELSE 500 END)::text AS more_later,
+       nullif(g % 97, 3) AS number, CASE g WHEN 39999 THEN -1 WHEN 40000 THEN 9 ELSE 0 END AS last_rows
+FROM generate_series(1, 40000) g;
+SELECT statsx.analyze_full('long_pass') > 0 AS collected;
+SELECT * FROM disagreements('long_pass');
+
 -- Types with no order or no equality, a table with no rows, and one with no columns.
 CREATE TABLE unordered AS
 SELECT json_build_array(g % 3) AS j, CASE WHEN g > 25 THEN point(g % 4, 0) END AS p, (g % 5)::text::xid AS x,

@@ -11,6 +11,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "parser/parse_oper.h"
+#include "port/pg_bitutils.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
@@ -210,13 +211,28 @@ compare_text(StatsxOps *ops, Datum a, Datum b)
 HASH_LOOP(text, __attribute__((flatten)))
 RANGE_LOOP(text)
 
+/* Marks those of at most SIFT_ROWS texts that the span does not hold. */
+static uint64
+mark_doubtful(const StatsxOps *ops, const StatsxSpan span, const Datum *values, int n)
+{
+	uint64 marks = 0;
+
+	for (int i = n - 1; i >= 0; i--)
+	{
+		char *text = DatumGetPointer(values[i]);
+
+		marks = marks * 2 + !statsx_span_holds(&span, (const uint8 *) VARDATA_ANY(text),
+											   text_length(ops, text));
+	}
+	return marks;
+}
+
 /* Compares only the texts that the alphabet cannot place between the extremes at a glance. */
 static void
 widen_sifted(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
 {
 	char *low = DatumGetPointer(*min);
 	char *high = DatumGetPointer(*max);
-	Datum doubtful[SIFT_ROWS] = {0};
 	StatsxSpan span;
 
 	if (ops->alphabet == NULL ||
@@ -228,19 +244,9 @@ widen_sifted(StatsxOps *ops, const Datum *values, int n, Datum *min, Datum *max)
 		return;
 	}
 	for (int first = 0; first < n; first += SIFT_ROWS)
-	{
-		int ndoubtful = 0;
-
-		for (int i = first; i < Min(n, first + SIFT_ROWS); i++)
-		{
-			char *text = DatumGetPointer(values[i]);
-
-			doubtful[ndoubtful] = values[i];
-			ndoubtful += !statsx_span_holds(&span, (const uint8 *) VARDATA_ANY(text),
-											text_length(ops, text));
-		}
-		widen_text(ops, doubtful, ndoubtful, min, max);
-	}
+		for (uint64 marks = mark_doubtful(ops, span, values + first, Min(n - first, SIFT_ROWS));
+			 marks != 0; marks &= marks - 1)
+			widen_text(ops, &values[first + pg_rightmost_one_pos64(marks)], 1, min, max);
 }
 
 /* Numerics */

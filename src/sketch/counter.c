@@ -30,11 +30,14 @@
 
 #define INITIAL_SLOTS 64
 #define SMALL_SLOTS 1024
+#define FEW_VALUES_SLOTS 4096
+#define MANY_ROWS 100000
 #define RECURRING 4
 #define FILTER_BITS_PER_SLOT 16
 #define COUNT_CLASSES 256
 #define MARKS 64
 #define REGISTERS_PER_ENTRY 16
+#define ROUGH_REGISTERS 4096
 
 /* A purge keeps at most this many sixteenths of the capacity, and leaves one for trials. */
 #define SURVIVING_SIXTEENTHS 5
@@ -255,8 +258,8 @@ rough_distinct(const StatsxCounter *counter)
 {
 	int nregisters = counter->capacity * REGISTERS_PER_ENTRY;
 
-	return statsx_hll_estimate_from(
-		counter->sketch, nregisters < STATSX_HLL_REGISTERS ? nregisters : STATSX_HLL_REGISTERS);
+	return statsx_hll_estimate_from(counter->sketch,
+									nregisters < ROUGH_REGISTERS ? nregisters : ROUGH_REGISTERS);
 }
 
 /* The highest count class to drop; *survivors are in those above it. */
@@ -313,15 +316,27 @@ purge(StatsxCounter *counter)
 	counter->stride = 2 * counter->rows / counter->capacity + 1;
 }
 
-/* A sparse table keeps nearly every value in its home slot, which pays once values recur. */
+/*
+ * A sparse table keeps nearly every value in its home slot, which pays once values
+ * recur.  Of a few values each is a large share of the rows, so they get more room still.
+ */
+static uint32_t
+slots_per_entry(const StatsxCounter *counter)
+{
+	uint32_t nslots = counter->mask + 1;
+
+	if (nslots < FEW_VALUES_SLOTS && counter->rows > MANY_ROWS)
+		return 128;
+	return nslots < SMALL_SLOTS || counter->rows > (int64_t) RECURRING * counter->used ? 8 : 2;
+}
+
 static bool
 needs_growth(const StatsxCounter *counter)
 {
 	uint32_t nslots = counter->mask + 1;
-	bool sparse = nslots < SMALL_SLOTS || counter->rows > (int64_t) RECURRING * counter->used;
 
 	return nslots < 2 * (uint32_t) counter->limit &&
-		   (uint32_t) counter->used >= nslots / (sparse ? 8 : 2);
+		   (uint32_t) counter->used * slots_per_entry(counter) >= nslots;
 }
 
 bool

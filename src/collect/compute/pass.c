@@ -13,6 +13,7 @@
 #include "collect/compute/pass.h"
 #include "common/settings.h"
 #include "compat.h"
+#include "sketch/vectorized.h"
 #include "store/format/codec.h"
 
 /* What palloc and the reservoir add to a sampled tuple, about. */
@@ -56,7 +57,11 @@ create_summaries(StatsxPass *pass, Oid relid, Size memory, bool of_sample)
 									  per_tally, memory / 2 / Max(spreads, 1), of_sample);
 		}
 	for (int i = 0; i < spec->ngroups; i++)
+	{
 		pass->groups[i] = statsx_group_tally_create(relid, &spec->groups[i], per_tally, of_sample);
+		for (int member = 0; member < spec->groups[i].ncolumns; member++)
+			pass->grouped[spec->groups[i].attnums[member]] = true;
+	}
 }
 
 static int
@@ -109,6 +114,7 @@ statsx_pass_create(Relation rel, const StatsxSpec *spec, int nprocesses, bool of
 	pass->batch = statsx_batch_create(pass->desc);
 	pass->columns = palloc0((spec->ncolumns + 1) * sizeof(StatsxSummary *));
 	pass->groups = palloc0(spec->ngroups * sizeof(StatsxGroupTally *));
+	pass->grouped = palloc0((spec->ncolumns + 1) * sizeof(bool));
 	pass->group_sums = palloc(spec->ngroups * sizeof(*pass->group_sums));
 	create_summaries(pass, RelationGetRelid(rel), work_memory() / nprocesses, of_sample);
 	statsx_reservoir_init(&pass->sample, &allocator, 1, 0);
@@ -128,6 +134,33 @@ sample_row(StatsxPass *pass, HeapTuple tuple, uint64 priority)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Returns the lowest. */
+VECTORIZED static uint64
+places_to_priorities(const StatsxPass *restrict pass, uint64 *restrict numbers, int n)
+{
+	uint64 lowest = PG_UINT64_MAX;
+
+	for (int i = 0; i < n; i++)
+	{
+		numbers[i] = statsx_row_priority(pass, numbers[i]);
+		lowest = Min(lowest, numbers[i]);
+	}
+	return lowest;
+}
+
+/* In a large table, most batches have no row for the sample. */
+static void
+sample_rows(StatsxPass *pass, HeapTupleData *tuples, int n, uint64 *priorities)
+{
+	for (int i = 0; i < n; i++)
+		priorities[i] = statsx_row_place(&tuples[i].t_self);
+	if (!statsx_reservoir_wants(&pass->sample, places_to_priorities(pass, priorities, n)))
+		return;
+	for (int i = 0; i < n; i++)
+		if (unlikely(statsx_reservoir_wants(&pass->sample, priorities[i])))
+			sample_row(pass, &tuples[i], priorities[i]);
+}
+
 static void
 add_group_terms(StatsxPass *pass, const StatsxBatch *batch, const uint64 *hashes)
 {
@@ -141,6 +174,21 @@ add_group_terms(StatsxPass *pass, const StatsxBatch *batch, const uint64 *hashes
 				for (int i = 0; i < batch->nvalues; i++)
 					sums[batch->rows[i]] += statsx_group_term(group, member, hashes[i]);
 	}
+}
+
+static void
+add_column(StatsxPass *pass, StatsxSummary *summary, const uint64 *priorities)
+{
+	const StatsxBatch *batch = pass->batch;
+	uint64 hashes[STATSX_BATCH_ROWS];
+
+	if (!pass->by_page && !pass->grouped[batch->attnum] && statsx_summary_defer(summary, batch))
+		return;
+	statsx_summary_add(summary, batch, priorities, hashes);
+	if (pass->grouped[batch->attnum])
+		add_group_terms(pass, batch, hashes);
+	if (pass->by_page)
+		statsx_tally_count_page(&summary->tally, hashes, batch->nvalues);
 }
 
 /*
@@ -163,15 +211,9 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 	MemoryContext caller = MemoryContextSwitchTo(pass->scratch);
 	StatsxBatch *batch = pass->batch;
 	uint64 priorities[STATSX_BATCH_ROWS];
-	uint64 hashes[STATSX_BATCH_ROWS];
 
 	pass->rows += n;
-	for (int i = 0; i < n; i++)
-	{
-		priorities[i] = statsx_row_priority(pass, &tuples[i].t_self);
-		if (unlikely(statsx_reservoir_wants(&pass->sample, priorities[i])))
-			sample_row(pass, &tuples[i], priorities[i]);
-	}
+	sample_rows(pass, tuples, n, priorities);
 	for (int g = 0; g < pass->spec->ngroups; g++)
 		memset(pass->group_sums[g], 0, n * sizeof(uint64));
 
@@ -181,12 +223,8 @@ statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n)
 		if (pass->next_page != NULL)
 			prefetch_share(pass, batch->attnum);
 		statsx_batch_next_column(batch);
-		if (pass->columns[batch->attnum] == NULL)
-			continue;
-		statsx_summary_add(pass->columns[batch->attnum], batch, priorities, hashes);
-		add_group_terms(pass, batch, hashes);
-		if (pass->by_page)
-			statsx_tally_count_page(&pass->columns[batch->attnum]->tally, hashes, batch->nvalues);
+		if (pass->columns[batch->attnum] != NULL)
+			add_column(pass, pass->columns[batch->attnum], priorities);
 	}
 	for (int g = 0; g < pass->spec->ngroups; g++)
 	{
@@ -220,6 +258,18 @@ statsx_pass_flush(StatsxPass *pass)
 	MemoryContextReset(pass->held_context);
 }
 
+void
+statsx_pass_end(StatsxPass *pass)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pass->scratch);
+
+	for (int attnum = 1; attnum <= pass->last_attnum; attnum++)
+		if (pass->columns[attnum] != NULL)
+			statsx_summary_flush(pass->columns[attnum]);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(pass->scratch);
+}
+
 static void
 write_sample_piece(const StatsxPass *pass, int piece, StringInfo out)
 {
@@ -249,7 +299,7 @@ absorb_sample_piece(StatsxPass *pass, StatsxReader *in)
 			*(const ItemPointerData *) statsx_read_array(in, &length, sizeof(ItemPointerData));
 		tuple.t_data = statsx_read_array(in, &length, 1);
 		tuple.t_len = length;
-		priority = statsx_row_priority(pass, &tuple.t_self);
+		priority = statsx_row_priority(pass, statsx_row_place(&tuple.t_self));
 		if (statsx_reservoir_wants(&pass->sample, priority))
 			sample_row(pass, &tuple, priority);
 	}

@@ -29,6 +29,7 @@ typedef struct StatsxPass
 	HeapTupleData held[STATSX_BATCH_ROWS];
 	int last_attnum;
 	bool has_spreads;
+	bool *grouped; /* by attribute number */
 	uint64 (*group_sums)[STATSX_BATCH_ROWS];
 } StatsxPass;
 
@@ -44,12 +45,17 @@ extern void statsx_pass_expect_rows(StatsxPass *pass, double least_rows);
 
 extern uint64 statsx_table_seed(Relation rel);
 
+static inline uint64
+statsx_row_place(const ItemPointerData *tid)
+{
+	return (uint64) tid->ip_blkid.bi_hi << 32 | (uint64) tid->ip_blkid.bi_lo << 16 | tid->ip_posid;
+}
+
 /* A row's random priority, which follows from its place in the table alone. */
 static inline uint64
-statsx_row_priority(const StatsxPass *pass, const ItemPointerData *tid)
+statsx_row_priority(const StatsxPass *pass, uint64 place)
 {
-	return statsx_hash_integer(pass->seed + ((uint64) tid->ip_blkid.bi_hi << 32 |
-											 (uint64) tid->ip_blkid.bi_lo << 16 | tid->ip_posid));
+	return statsx_hash_integer(pass->seed + place);
 }
 
 /* Takes at most STATSX_BATCH_ROWS tuples, each with a t_self of its own. */
@@ -58,6 +64,9 @@ extern void statsx_pass_add(StatsxPass *pass, HeapTupleData *tuples, int n);
 /* Holds a copy of one tuple until there is a batch.  Flush while its toast pointers are good. */
 extern void statsx_pass_hold(StatsxPass *pass, const HeapTupleData *tuple);
 extern void statsx_pass_flush(StatsxPass *pass);
+
+/* Follows the last row, before the summaries are read, written or merged into. */
+extern void statsx_pass_end(StatsxPass *pass);
 
 /* A pass goes from a parallel worker to the leader in pieces, numbered from 0. */
 extern int statsx_pass_pieces(const StatsxPass *pass);

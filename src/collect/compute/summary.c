@@ -21,6 +21,18 @@
 /* An extreme wider than this is not stored. */
 #define MAX_EXTREME_BYTES (1024 * 1024)
 
+/* Deferring values and remembering hashes take memory, which pays only from so many rows on. */
+#define LONG_PASS_ROWS 2000
+
+/* A memo takes a sixth of the memory of a counter with this capacity. */
+#define MEMO_CAPACITY 1024
+
+/* A few values for each cache line of the sketch, and a whole number of the counter's steps. */
+#define MAX_DEFERRED 2048
+#define FLUSHED_ROWS 256
+
+StaticAssertDecl(FLUSHED_ROWS <= STATSX_BATCH_ROWS, "a tally takes no more than a batch");
+
 static void
 replace_extreme(StatsxKept *extreme, const StatsxType *type, Datum value, MemoryContext context)
 {
@@ -85,6 +97,7 @@ statsx_summary_create(AttrNumber attnum, StatsxOps *ops, const StatsxColumnSpec 
 	summary->attnum = attnum;
 	summary->ops = ops;
 	statsx_tally_init(&summary->tally, ops, memory, of_sample);
+	summary->max_deferred = Min(statsx_counter_capacity(summary->tally.counter), MAX_DEFERRED);
 	statsx_reservoir_init(&summary->spread, &allocator,
 						  Min((Size) spread_rows, for_items / sizeof(StatsxSampled)),
 						  spread_memory / 3 * 2);
@@ -130,17 +143,14 @@ widen_by_wide_value(StatsxSummary *summary, Datum value)
 
 /* While the tally knows every value, only one that is new to it can be a new extreme. */
 static void
-add_unpacked(StatsxSummary *summary, const Datum *values, const uint16 *rows, int n,
-			 const uint64 *priorities, uint64 *hashes)
+add_hashed(StatsxSummary *summary, const Datum *values, int n, const uint64 *hashes)
 {
 	StatsxOps *ops = summary->ops;
 	MemoryContext context = summary->tally.context;
 	bool knew_all = statsx_counter_is_exact(summary->tally.counter);
 	uint16 fresh[STATSX_BATCH_ROWS];
-	int nfresh;
+	int nfresh = statsx_tally_count(&summary->tally, values, hashes, n, fresh);
 
-	ops->hash_all(ops, values, n, hashes);
-	nfresh = statsx_tally_count(&summary->tally, values, hashes, n, fresh);
 	if (n == 1 && ops->type.len == -1 &&
 		VARSIZE_ANY_EXHDR(DatumGetPointer(values[0])) > MAX_EXTREME_BYTES)
 		widen_by_wide_value(summary, values[0]);
@@ -149,8 +159,6 @@ add_unpacked(StatsxSummary *summary, const Datum *values, const uint16 *rows, in
 	else
 		for (int i = 0; i < nfresh; i++)
 			statsx_range_widen(&summary->range, ops, &values[fresh[i]], 1, context);
-	for (int i = 0; i < n && summary->spread.capacity > 0; i++)
-		add_to_spread(summary, values[i], priorities[rows[i]]);
 }
 
 /* One at a time, for each may take a gigabyte. */
@@ -163,11 +171,38 @@ add_toasted(StatsxSummary *summary, const StatsxBatch *batch, const uint64 *prio
 		Datum value = statsx_unpack(&summary->ops->type, batch->values[i]);
 
 		summary->data_bytes += VARSIZE_ANY_EXHDR(DatumGetPointer(value));
-		add_unpacked(summary, &value, &batch->rows[i], 1, priorities, &hashes[i]);
+		hashes[i] = summary->ops->hash(summary->ops, value);
+		add_hashed(summary, &value, 1, &hashes[i]);
+		add_to_spread(summary, value, priorities[batch->rows[i]]);
 		if (value != batch->values[i])
 			pfree(DatumGetPointer(value));
 		statsx_delay_point();
 	}
+}
+
+/* A column whose share of memory is small gets none. */
+static bool
+wants_memo(const StatsxSummary *summary)
+{
+	const StatsxCounter *counter = summary->tally.counter;
+
+	return summary->ops->type.len == -1 && summary->present >= LONG_PASS_ROWS &&
+		   statsx_counter_is_exact(counter) &&
+		   statsx_counter_size(counter) <= STATSX_HASH_MEMO_VALUES &&
+		   statsx_counter_capacity(counter) >= MEMO_CAPACITY;
+}
+
+static void
+hash_batch(StatsxSummary *summary, const StatsxBatch *batch, uint64 *hashes)
+{
+	if (!wants_memo(summary))
+	{
+		summary->ops->hash_all(summary->ops, batch->values, batch->nvalues, hashes);
+		return;
+	}
+	if (summary->memo == NULL)
+		summary->memo = statsx_hash_memo_create(summary->tally.context);
+	statsx_hash_memo_hash_all(summary->memo, summary->ops, batch->values, batch->nvalues, hashes);
 }
 
 void
@@ -181,8 +216,46 @@ statsx_summary_add(StatsxSummary *summary, const StatsxBatch *batch, const uint6
 	else
 	{
 		summary->data_bytes += batch->data_bytes;
-		add_unpacked(summary, batch->values, batch->rows, batch->nvalues, priorities, hashes);
+		hash_batch(summary, batch, hashes);
+		add_hashed(summary, batch->values, batch->nvalues, hashes);
+		for (int i = 0; i < batch->nvalues && summary->spread.capacity > 0; i++)
+			add_to_spread(summary, batch->values[i], priorities[batch->rows[i]]);
 	}
+}
+
+void
+statsx_summary_flush(StatsxSummary *summary)
+{
+	uint64 hashes[FLUSHED_ROWS];
+
+	for (int first = 0; first < summary->ndeferred; first += FLUSHED_ROWS)
+	{
+		const Datum *values = summary->deferred + first;
+		int n = Min(summary->ndeferred - first, FLUSHED_ROWS);
+
+		summary->ops->hash_all(summary->ops, values, n, hashes);
+		add_hashed(summary, values, n, hashes);
+	}
+	summary->ndeferred = 0;
+}
+
+bool
+statsx_summary_defer(StatsxSummary *summary, const StatsxBatch *batch)
+{
+	if (!summary->ops->type.byval || summary->spread.capacity > 0 ||
+		summary->present < LONG_PASS_ROWS || summary->max_deferred < batch->nvalues)
+		return false;
+	if (summary->deferred == NULL)
+		summary->deferred =
+			MemoryContextAlloc(summary->tally.context, summary->max_deferred * sizeof(Datum));
+	if (summary->ndeferred + batch->nvalues > summary->max_deferred)
+		statsx_summary_flush(summary);
+	memcpy(summary->deferred + summary->ndeferred, batch->values, batch->nvalues * sizeof(Datum));
+	summary->ndeferred += batch->nvalues;
+	summary->present += batch->nvalues;
+	summary->stored_bytes += batch->stored_bytes;
+	summary->data_bytes += batch->data_bytes;
+	return true;
 }
 
 void

@@ -6,6 +6,7 @@
 #define STATSX_COLLECT_COMPUTE_SUMMARY_H
 
 #include "collect/compute/batch.h"
+#include "collect/compute/hash_memo.h"
 #include "collect/compute/spec.h"
 #include "collect/compute/tally.h"
 #include "sketch/reservoir.h"
@@ -36,6 +37,12 @@ typedef struct StatsxSummary
 	int64 data_bytes;
 	StatsxRange range;
 	StatsxReservoir spread; /* values for a histogram too fine for the row sample; else empty */
+
+	/* private */
+	StatsxHashMemo *memo;
+	Datum *deferred;
+	int ndeferred;
+	int max_deferred;
 } StatsxSummary;
 
 /* The values that the column's histograms need beyond the row sample, or 0. */
@@ -48,6 +55,13 @@ extern StatsxSummary *statsx_summary_create(AttrNumber attnum, StatsxOps *ops,
 /* Takes the batch's current column, and gives each value's hash.  priorities are by row. */
 extern void statsx_summary_add(StatsxSummary *summary, const StatsxBatch *batch,
 							   const uint64 *priorities, uint64 *hashes);
+
+/*
+ * The same where no hashes are needed, if it returns true.  The values are counted with those of
+ * later batches, so that the processor's cache holds one column's counter at a time.
+ */
+extern bool statsx_summary_defer(StatsxSummary *summary, const StatsxBatch *batch);
+extern void statsx_summary_flush(StatsxSummary *summary);
 
 extern void statsx_summary_write(const StatsxSummary *summary, StringInfo out);
 extern void statsx_summary_absorb(StatsxSummary *summary, StatsxReader *in);

@@ -181,8 +181,12 @@ static void
 pick_rows(StatsxPass *pass, const StatsxPage *page, double chance)
 {
 	for (int i = 0; i < page->nrows; i++)
-		if (statsx_hash_fraction(statsx_row_priority(pass, &page->rows[i].t_self)) < chance)
+	{
+		uint64 priority = statsx_row_priority(pass, statsx_row_place(&page->rows[i].t_self));
+
+		if (statsx_hash_fraction(priority) < chance)
 			statsx_pass_hold(pass, &page->rows[i]);
+	}
 }
 
 static StatsxScanned

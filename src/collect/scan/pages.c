@@ -9,6 +9,8 @@
 
 #include "access/heapam.h"
 #include "access/tableam.h"
+#include "miscadmin.h"
+#include "pgstat.h"
 
 #include "collect/scan/pages.h"
 #include "compat.h"
@@ -62,10 +64,28 @@ keep_visible(StatsxPage *page, int nrows)
 	return nvisible;
 }
 
+/*
+ * Pages that were read in a row tend to lie in adjacent buffers, and trying that spares the
+ * cache misses of the buffer mapping table.  It would not count towards a cost-based delay.
+ */
+static bool
+pin_adjacent(StatsxPage *page, BlockNumber block)
+{
+	if (page->buffer <= InvalidBuffer || page->buffer >= NBuffers || VacuumCostActive ||
+		!ReadRecentBuffer(statsx_relation_locator(page->rel), MAIN_FORKNUM, block,
+						  page->buffer + 1))
+		return false;
+	page->next = page->buffer + 1;
+	pgstat_count_buffer_read(page->rel);
+	pgstat_count_buffer_hit(page->rel);
+	return true;
+}
+
 const char *
 statsx_page_pin_next(StatsxPage *page, BlockNumber block)
 {
-	page->next = ReadBufferExtended(page->rel, MAIN_FORKNUM, block, RBM_NORMAL, page->strategy);
+	if (!pin_adjacent(page, block))
+		page->next = ReadBufferExtended(page->rel, MAIN_FORKNUM, block, RBM_NORMAL, page->strategy);
 	return BufferGetPage(page->next);
 }
 

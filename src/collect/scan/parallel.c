@@ -83,6 +83,7 @@ scan_stripe(StatsxPass *pass, Relation rel, Shared *shared, int stripe,
 		if (relstate != NULL)
 			report(relstate, shared);
 	}
+	statsx_pass_end(pass);
 }
 
 /* If the leader has gone, it is failing for a reason of its own. */

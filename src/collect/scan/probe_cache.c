@@ -25,15 +25,13 @@
 /* Enough to tell a relation that lacks a tenth of its pages from one that lacks none. */
 #define PROBED_PAGES 256
 
-/* One file of a relation, mapped at its first use.  Nothing raises an error while it is. */
+/* One file of a relation, opened at its first use.  Nothing raises an error while it is open. */
 typedef struct Segment
 {
 	const char *path; /* of the relation's first file */
 	BlockNumber number;
-	char *start; /* NULL if it is not mapped */
+	int file; /* negative if it is not open */
 } Segment;
-
-#define SEGMENT_BYTES ((size_t) RELSEG_SIZE * BLCKSZ)
 
 static bool
 is_in_shared_buffers(Relation rel, BlockNumber block)
@@ -51,48 +49,45 @@ is_in_shared_buffers(Relation rel, BlockNumber block)
 }
 
 static void
-unmap_segment(Segment *segment)
+close_segment(Segment *segment)
 {
-	if (segment->start != NULL)
-		munmap(segment->start, SEGMENT_BYTES);
-	segment->start = NULL;
+	if (segment->file >= 0)
+		close(segment->file);
+	segment->file = -1;
 }
 
 static void
-map_segment(Segment *segment, BlockNumber number)
+open_segment(Segment *segment, BlockNumber number)
 {
 	char path[MAXPGPATH];
-	void *start;
-	int file;
 
-	unmap_segment(segment);
+	close_segment(segment);
 	segment->number = number;
 	if (number == 0)
 		strlcpy(path, segment->path, sizeof(path));
 	else
 		snprintf(path, sizeof(path), "%s.%u", segment->path, number);
-	file = BasicOpenFile(path, O_RDONLY | PG_BINARY);
-	if (file < 0)
-		return;
-	start = mmap(NULL, SEGMENT_BYTES, PROT_READ, MAP_SHARED, file, 0);
-	close(file);
-	if (start != MAP_FAILED)
-		segment->start = start;
+	segment->file = BasicOpenFile(path, O_RDONLY | PG_BINARY);
 }
 
 /* The kernel's page in which the block begins speaks for all of it. */
 static bool
 is_in_kernel_cache(Segment *segment, BlockNumber block)
 {
-	size_t offset = (size_t) (block % RELSEG_SIZE) * BLCKSZ;
-	unsigned char state;
+	off_t offset = (off_t) (block % RELSEG_SIZE) * BLCKSZ;
+	unsigned char state = 0;
+	void *page;
 
 	if (segment->number != block / RELSEG_SIZE)
-		map_segment(segment, block / RELSEG_SIZE);
-	return segment->start != NULL &&
-		   mincore(segment->start + offset - offset % sysconf(_SC_PAGESIZE), 1, (void *) &state) ==
-			   0 &&
-		   (state & 1) != 0;
+		open_segment(segment, block / RELSEG_SIZE);
+	page = mmap(NULL, 1, PROT_READ, MAP_SHARED, segment->file,
+				offset - offset % sysconf(_SC_PAGESIZE));
+	if (page == MAP_FAILED)
+		return false;
+	if (mincore(page, 1, (void *) &state) != 0)
+		state = 0;
+	munmap(page, 1);
+	return (state & 1) != 0;
 }
 
 /* Negative if it has no pages. */
@@ -101,7 +96,7 @@ resident_share(Relation rel)
 {
 	BlockNumber pages = RelationGetNumberOfBlocks(rel);
 	BlockNumber probed = Min(pages, PROBED_PAGES);
-	Segment segment = {statsx_relation_path(rel), InvalidBlockNumber, NULL};
+	Segment segment = {statsx_relation_path(rel), InvalidBlockNumber, -1};
 	double found = 0;
 
 	for (uint64 nth = 0; nth < probed; nth++)
@@ -110,7 +105,7 @@ resident_share(Relation rel)
 
 		found += is_in_shared_buffers(rel, block) || is_in_kernel_cache(&segment, block);
 	}
-	unmap_segment(&segment);
+	close_segment(&segment);
 	return probed > 0 ? found / probed : -1;
 }
 

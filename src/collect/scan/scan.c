@@ -33,6 +33,7 @@ statsx_scan_relation(StatsxRelationState *relstate)
 																statsx_scan_other(relstate);
 	StatsxReservoir *sample = &scanned.pass->sample;
 
+	statsx_pass_end(scanned.pass);
 	statsx_relation_state_report(relstate, 1, scanned.pass->rows);
 	statsx_reservoir_finish(sample);
 	scanned.sampled = palloc(sample->nitems * sizeof(HeapTupleData));
