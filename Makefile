@@ -45,6 +45,11 @@ include test/fuzz/flags.mk
 ifeq ($(PORTNAME),linux)
 override CFLAGS += -fno-semantic-interposition -fno-plt
 SHLIB_LINK += -Wl,-Bsymbolic-functions
+ifneq ($(findstring GNU ld,$(shell $(CC) -Wl,--version 2>&1)),)
+override CFLAGS += -ffunction-sections
+SHLIB_LINK += -Wl,-T,src/hot.ld
+$(shlib): src/hot.ld
+endif
 endif
 
 $(BUILD)/%.o: %.c Makefile $(BUILD)/server

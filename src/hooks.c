@@ -332,21 +332,17 @@ executor_finish(QueryDesc *query)
 static void
 executor_end(QueryDesc *query)
 {
-	List *loaded;
+	List *loaded = query->plannedstmt->resultRelations != NIL ? statsx_loaded_tables(query) : NIL;
 
-	if (!may_be_observed() && query->plannedstmt->resultRelations == NIL &&
-		!statsx_has_note(query->plannedstmt, STATSX_NOTE_TABLE_SIZE) &&
-		!statsx_has_note(query->plannedstmt, STATSX_NOTE_REPLACES))
-	{
-		next.executor_end(query);
-		return;
-	}
-	loaded = statsx_loaded_tables(query);
-	statsx_observe_end(query);
-	statsx_drop_plan_if_outgrown(query->plannedstmt);
+	if (may_be_observed())
+		statsx_observe_end(query);
+	if (statsx_has_note(query->plannedstmt, STATSX_NOTE_TABLE_SIZE))
+		statsx_drop_plan_if_outgrown(query->plannedstmt);
 	next.executor_end(query);
-	statsx_restore_generic_plan(query);
-	statsx_after_load(loaded);
+	if (statsx_has_note(query->plannedstmt, STATSX_NOTE_REPLACES))
+		statsx_restore_generic_plan(query);
+	if (loaded != NIL)
+		statsx_after_load(loaded);
 }
 
 /*

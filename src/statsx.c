@@ -13,10 +13,12 @@
 #include "common/settings.h"
 #include "common/shared_cache.h"
 #include "estimate/dynamic/activity.h"
+#include "estimate/dynamic/block_sample_cache.h"
 #include "hooks.h"
 #include "observe/execution.h"
 #include "planner/approximate.h"
 #include "planner/override.h"
+#include "planner/routine.h"
 #include "queue/task_table.h"
 #include "queue/task_xact.h"
 #include "queue/work_item.h"
@@ -51,7 +53,9 @@ _PG_init(void)
 	statsx_pending_init();
 	statsx_approximate_init();
 	statsx_override_init();
+	statsx_routine_init();
 	statsx_activity_init();
+	statsx_block_sample_cache_init();
 	statsx_observe_init();
 	statsx_erasure_init();
 	statsx_installation_init();

@@ -12,6 +12,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "access/parallel.h"
 #include "access/transam.h"
@@ -165,13 +167,29 @@ note_nested_query(void)
 	}
 }
 
+/* A draw for each execution would cost a cache miss or two, so the gap to the next hit is drawn. */
+static bool
+draw(double chance)
+{
+	static double drawn_for = -1;
+	static double misses_left;
+
+	if (chance != drawn_for || misses_left < 0)
+	{
+		drawn_for = chance;
+		misses_left = chance > 0 ?
+						  floor(log1p(-pg_prng_double(&pg_global_prng_state)) / log1p(-chance)) :
+						  INFINITY;
+	}
+	return misses_left-- == 0;
+}
+
 /* A parallel worker counts if its leader does, and hands its counts over. */
 static bool
 is_drawn_for_feedback(const QueryDesc *query, int flags)
 {
-	return pg_prng_uint32(&pg_global_prng_state) < statsx_settings.feedback_rate * 0x1p32 &&
-		   !(flags & EXEC_FLAG_EXPLAIN_ONLY) && !IsParallelWorker() &&
-		   query->plannedstmt->relationOids != NIL && statsx_available();
+	return draw(statsx_settings.feedback_rate) && !(flags & EXEC_FLAG_EXPLAIN_ONLY) &&
+		   !IsParallelWorker() && query->plannedstmt->relationOids != NIL && statsx_available();
 }
 
 /* prepared may be NULL. */

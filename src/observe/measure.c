@@ -208,7 +208,8 @@ statsx_measure_end(StatsxMeasurement *measurement)
 	if (execution->tag.trial != 0)
 		is_settled &= record_for_trial(measurement, now);
 	if (measurement->ran && is_settled && execution->timing.ending == STATSX_COMPLETED)
-		statsx_skip_executions(measurement->use, Max(execution->timing.ms, usual_ms));
+		statsx_skip_executions(measurement->use,
+							   Max(execution->timing.ms, usual_ms) / (execution->tag.thinning + 1));
 	statsx_tag_drop_expired(now);
 }
 

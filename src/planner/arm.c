@@ -22,6 +22,7 @@
 #include "observe/plans/query_id.h"
 #include "observe/plans/running.h"
 #include "planner/arm.h"
+#include "planner/routine.h"
 #include "store/state.h"
 
 struct StatsxArmState
@@ -73,6 +74,8 @@ statsx_arm_begin(const StatsxChoice *choice)
 							  .as_of = choice->remedy.as_of,
 							  .fingerprint = choice->fingerprint,
 							  .may_skip = choice->is_clients && choice->dry_run_ms == 0};
+	if (choice->routine != NULL)
+		state->tag.thinning = statsx_routine_thinning(choice->routine);
 	return state;
 }
 
@@ -80,6 +83,12 @@ StatsxRecipe
 statsx_arm_recipe(const StatsxArmState *state)
 {
 	return state->tag.use.recipe;
+}
+
+TimestampTz
+statsx_arm_until(const StatsxArmState *state)
+{
+	return state->tag.until;
 }
 
 static bool

@@ -18,6 +18,9 @@ typedef struct StatsxArmState StatsxArmState;
 extern StatsxArmState *statsx_arm_begin(const StatsxChoice *choice);
 extern StatsxRecipe statsx_arm_recipe(const StatsxArmState *state);
 
+/* When the first window ends, of the canaries that the planning has met. */
+extern TimestampTz statsx_arm_until(const StatsxArmState *state);
+
 /* The version that this planning uses for the table; NULL for stock's statistics. */
 extern StatsxVersion *statsx_arm_version(StatsxArmState *state, StatsxCachedTable *table);
 

@@ -2,9 +2,9 @@
  * planner.c
  *    Wraps each call of the planner in a StatsxPlanning, by the statement's recipe.
  *
- * Two kinds of statement are left to stock: one that reads a row by its key, and one that
- * an approximate index could serve.  The latter may show only half-way, and is
- * then planned again.
+ * Stock is left a statement whose budget is nothing (one_row.c, routine.c), and one that
+ * an approximate index could serve.  That may show only half-way, as may that a
+ * routine has another plan.  The statement is then planned again.
  */
 #include "postgres.h"
 
@@ -24,6 +24,7 @@
 #include "planner/one_row.h"
 #include "planner/override.h"
 #include "planner/planner.h"
+#include "planner/routine.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/pins.h"
 
@@ -34,7 +35,10 @@ plan_with_statistics(StatsxPlanning *planning, planner_hook_type plan_next, STAT
 
 	statsx_hints_prepare();
 	if (statsx_reads_one_row(parse))
+	{
+		planning->is_small_for_any_values = true;
 		statsx_planning = NULL;
+	}
 	else if (statsx_may_have_approximate_index())
 	{
 		if (statsx_expects_approximate_scan(parse))
@@ -65,7 +69,8 @@ plan_as_chosen(const StatsxChoice *choice, planner_hook_type plan_next,
 							   .other_hooks = other_hooks,
 							   .query = parse,
 							   .query_string = query_string,
-							   .has_values = bound_params != NULL};
+							   .has_values = bound_params != NULL,
+							   .may_be_routine = choice != NULL && choice->routine != NULL};
 	double outer_scan = statsx_largest_scan;
 
 	/* A hint that is yet to be read may turn the setting on. */
@@ -90,6 +95,10 @@ plan_as_chosen(const StatsxChoice *choice, planner_hook_type plan_next,
 							plan_next(STATSX_PLANNER_ARGS);
 		if (planning.arm != NULL)
 			statsx_arm_finish(planning.arm, plan, planning.started);
+		if (choice != NULL && choice->routine != NULL)
+			statsx_routine_note(choice->routine, choice->queryid,
+								planning.is_small_for_any_values ? plan : NULL,
+								statsx_arm_until(planning.arm));
 	}
 	PG_FINALLY();
 	{
@@ -136,6 +145,42 @@ plan_with_dry_run(const StatsxChoice *choice, planner_hook_type plan_next,
 	return plan;
 }
 
+/* The planner leaves the names of a table's columns alone, and there may be hundreds. */
+static Query *
+copy_for_planning(Query *query)
+{
+	Query *copy = memcpy(palloc(sizeof(Query)), query, sizeof(Query));
+	ListCell *cell;
+	ListCell *copied;
+
+	copy->rtable = NIL;
+	foreach(cell, query->rtable)
+	{
+		RangeTblEntry *rte = memcpy(palloc(sizeof(*rte)), lfirst(cell), sizeof(*rte));
+
+		rte->eref = NULL;
+		copy->rtable = lappend(copy->rtable, rte);
+	}
+	copy = copyObjectImpl(copy);
+	forboth(cell, query->rtable, copied, copy->rtable)
+		lfirst_node(RangeTblEntry, copied)->eref = lfirst_node(RangeTblEntry, cell)->eref;
+	return copy;
+}
+
+/* NULL if stock's plan is not the routine's.  *query is then replaced by a copy. */
+static PlannedStmt *
+plan_routinely(StatsxRoutine *routine, Query **query, planner_hook_type plan_next,
+			   STATSX_PLANNER_PARAMS)
+{
+	PlannedStmt *plan;
+
+	*query = copy_for_planning(parse);
+	if (parse->queryId == 0)
+		parse->queryId = statsx_routine_query_id(routine);
+	plan = plan_next(STATSX_PLANNER_ARGS);
+	return statsx_routine_accepts(routine, plan) ? plan : NULL;
+}
+
 /* A pin is never applied by a fingerprint alone. */
 static void
 identify(Query *query, const char *text, const StatsxChoice *choice)
@@ -149,26 +194,31 @@ identify(Query *query, const char *text, const StatsxChoice *choice)
 		statsx_identify_query(query, text);
 }
 
-/* A function that shows estimates is asked about the statistics, not about a statement's recipe. */
 static StatsxChoice
-choose(Query *query, const char *text, const ParamListInfoData *params,
-	   StatsxOtherHooks other_hooks)
+begin_choice(const Query *query, const char *text, const ParamListInfoData *params,
+			 StatsxOtherHooks other_hooks)
 {
 	StatsxChoice choice = {.is_clients =
 							   ActivePortal == NULL && text != NULL && text == debug_query_string,
 						   .plans_once = statsx_may_have_outer_hints(other_hooks),
+						   .signature = statsx_query_signature(query),
 						   .until = DT_NOEND};
 
 	if (choice.is_clients)
 		choice.fingerprint = statsx_fingerprint(query, text, params);
-	choice.signature = statsx_query_signature(query);
-	identify(query, text, &choice);
-	choice.queryid = statsx_query_id(query, text);
-	if (!statsx_settings.enabled)
-		choice.remedy.recipe = STATSX_STOCK;
-	else if (statsx_level_watch == NULL)
-		statsx_choose_recipe(query, &choice);
 	return choice;
+}
+
+/* A function that shows estimates is asked about the statistics, not about a statement's recipe. */
+static void
+choose(Query *query, const char *text, StatsxChoice *choice)
+{
+	identify(query, text, choice);
+	choice->queryid = statsx_query_id(query, text);
+	if (!statsx_settings.enabled)
+		choice->remedy.recipe = STATSX_STOCK;
+	else if (statsx_level_watch == NULL)
+		statsx_choose_recipe(query, choice);
 }
 
 PlannedStmt *
@@ -176,15 +226,25 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 {
 	PlannedStmt *plan = NULL;
 	StatsxChoice choice;
+	StatsxRoutine *routine;
+	bool is_known = false;
 
 	if (!statsx_available())
 		return statsx_planning == NULL && statsx_level_watch == NULL ?
 				   plan_next(STATSX_PLANNER_ARGS) :
 				   plan_as_chosen(NULL, plan_next, other_hooks, STATSX_PLANNER_ARGS);
-	choice = choose(parse, query_string, bound_params, other_hooks);
+	choice = begin_choice(parse, query_string, bound_params, other_hooks);
+	routine = statsx_routine(&choice, parse, &is_known);
+	if (is_known && (plan = plan_routinely(routine, &parse, plan_next, STATSX_PLANNER_ARGS)))
+		return plan;
+
+	choose(parse, query_string, &choice);
 	if (choice.unless_changed)
 		plan = plan_if_changed(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 	else if (choice.dry_run_ms > 0)
 		plan = plan_with_dry_run(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
+	else if (!is_known && choice.remedy.recipe == STATSX_CURRENT && choice.pin == STATSX_NO_PIN &&
+			 choice.round == 0)
+		choice.routine = routine;
 	return plan ? plan : plan_as_chosen(&choice, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 }

@@ -29,6 +29,8 @@ typedef struct StatsxPlanning
 	bool left_to_stock;
 	bool adding_join_paths; /* see statsx_add_join_paths() */
 	bool in_small_join;		/* from the join search of a small level on */
+	bool may_be_routine;	/* so the next is worth finding out */
+	bool is_small_for_any_values;
 	instr_time started;
 	List *all_rel_stats; /* StatsxRelStats, in order of first use */
 	List *sized_roots;	 /* PlannerInfo whose filters have been estimated */

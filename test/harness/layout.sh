@@ -59,6 +59,13 @@ check_files_named() {
 	done < <(grep -oP '\b(\w+/)+\w+\.[ch]\b' docs/architecture.md)
 }
 
+check_hot_functions() {
+	local name
+	while read -r name; do
+		grep -q "^$name(" "${files[@]}" || echo "src/hot.ld names $name(), which does not exist"
+	done < <(grep -oP '\*\(.*\)' src/hot.ld | grep -oP '\.text\.\K\w+')
+}
+
 # Reports each line that matches $1 outside the file $2.
 check_confined() {
 	grep -nE "$1" "${files[@]}" | grep -v "^$2:" | sed "s|\$|: this belongs in $2|"
@@ -88,5 +95,6 @@ findings=$(
 	check_confined '(^|[^>])\b\w+_hook = ' src/hooks.c
 	check_headers
 	check_files_named
+	check_hot_functions
 )
 [[ -z $findings ]] || die "the layout of src/ is wrong:"$'\n'"$findings"

@@ -104,6 +104,19 @@ for my $tenant (9 .. 13)
 	push @used, usage('used_bytes');
 }
 is($used[-1], $used[1], 'which frees the earlier samples, with their columns');
+
+# Each round adds at most a tenth to the changed rows.
+my $rounds = 0;
+$writer->('INSERT INTO hot SELECT 20 FROM generate_series(1, 100); COMMIT AND CHAIN');
+while (sample($reader, 20) =~ /t$/x && ++$rounds < 20)
+{
+	$writer->('INSERT INTO hot SELECT 20 FROM generate_series(1, 100); COMMIT AND CHAIN');
+}
+cmp_ok($rounds, '<', 20, 'plans stop sampling the minor changes of a hot table');
+my $rows = 100 * ($rounds + 1);
+my ($seen, $deadline) = ('', time + $PostgreSQL::Test::Utils::timeout_default);
+$seen = sample($reader, 20) while $seen !~ /^$rows|t$/x && time < $deadline;
+is($seen, "$rows|f", 'and a worker does it for them');
 $_->() for $writer, $reader;
 
 query($node, 'VACUUM t0');

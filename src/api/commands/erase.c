@@ -6,6 +6,7 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "miscadmin.h"
 #include "replication/logicalworker.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -117,7 +118,8 @@ follow_subscription(XactEvent event, void *arg)
 	List *tables;
 	ListCell *cell;
 
-	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) || !IsLogicalWorker())
+	if ((event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
+		MyBackendType != B_BG_WORKER || !IsLogicalWorker())
 		return;
 	tables = statsx_truncated_in_transaction();
 	if (tables == NIL || !statsx_available() || !statsx_store_intact())

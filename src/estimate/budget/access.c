@@ -56,6 +56,7 @@ typedef struct Describing
 	RelOptInfo *rel;
 	StatsxRelStats *rel_stats; /* NULL unless it has a version */
 	Bitmapset **attnums;	   /* of each clause, as pull_varattnos() has them */
+	bool any_values;
 } Describing;
 
 static StatsxColumn *
@@ -124,14 +125,14 @@ add_equality(const Describing *describing, const IndexOptInfo *index, const Stat
 		return;
 	if (!IsA(operand, Const) && contain_volatile_functions(operand))
 		return;
-	values = count_values(bound, operand);
+	values = describing->any_values && bound->is_list ? INFINITY : count_values(bound, operand);
 	key->values = Min(key->values, values);
 	column = isinf(values) || is_whole_key(index) ?
 				 NULL :
 				 counted_column(describing, index, bound->column);
 	if (column == NULL)
 		return;
-	if (!IsA(operand, Const))
+	if (!IsA(operand, Const) || describing->any_values)
 		rows = most_rows(describing, column);
 	else if (values == 1)
 		rows = fmax(selectivity * describing->rel->tuples, most_unlisted_rows(describing, column));
@@ -315,11 +316,12 @@ find_rel_stats(const List *all_rel_stats, Oid relid)
 }
 
 static void
-add_routes(StatsxAccess *access, PlannerInfo *root, RelOptInfo *rel, const List *all_rel_stats)
+add_routes(StatsxAccess *access, PlannerInfo *root, RelOptInfo *rel, const List *all_rel_stats,
+		   bool any_values)
 {
 	Describing describing = {
 		root, rel, find_rel_stats(all_rel_stats, root->simple_rte_array[rel->relid]->relid),
-		palloc0(list_length(rel->baserestrictinfo) * sizeof(Bitmapset *))};
+		palloc0(list_length(rel->baserestrictinfo) * sizeof(Bitmapset *)), any_values};
 	ListCell *cell;
 
 	foreach(cell, rel->baserestrictinfo)
@@ -338,7 +340,7 @@ add_routes(StatsxAccess *access, PlannerInfo *root, RelOptInfo *rel, const List 
 }
 
 List *
-statsx_describe_accesses(PlannerInfo *root, const List *all_rel_stats)
+statsx_describe_accesses(PlannerInfo *root, const List *all_rel_stats, bool any_values)
 {
 	StatsxAccess *by_varno = palloc0(root->simple_rel_array_size * sizeof(StatsxAccess));
 	RelOptInfo **largest = palloc0(root->simple_rel_array_size * sizeof(RelOptInfo *));
@@ -365,7 +367,7 @@ statsx_describe_accesses(PlannerInfo *root, const List *all_rel_stats)
 	{
 		by_varno[rti].rel = root->simple_rel_array[rti];
 		if (largest[rti] != NULL && largest[rti]->indexlist != NIL)
-			add_routes(&by_varno[rti], root, largest[rti], all_rel_stats);
+			add_routes(&by_varno[rti], root, largest[rti], all_rel_stats, any_values);
 		accesses = lappend(accesses, &by_varno[rti]);
 	}
 	return accesses;
@@ -475,15 +477,26 @@ statsx_access_next(const StatsxAccess *access, const StatsxProgress *before, Cos
 	return after;
 }
 
-double
-statsx_access_most_rows(const StatsxAccess *access)
+static double
+rows_of_rarest_key(const StatsxAccess *access, const Route *route)
 {
-	double most = INFINITY;
+	double rows = fetch_through(access, route, NULL).rows.worst;
+
+	for (int i = 0; i < route->nkeys && !isinf(rows); i++)
+		if (!isinf(route->keys[i].most_rows))
+			rows = fmin(rows, route->keys[i].selectivity * access->tuples);
+	return rows;
+}
+
+double
+statsx_access_lookup_rows(const StatsxAccess *access)
+{
+	double rows = INFINITY;
 	ListCell *cell;
 
 	foreach(cell, access->routes)
-		most = fmin(most, fetch_through(access, lfirst(cell), NULL).rows.worst);
-	return most;
+		rows = fmin(rows, rows_of_rarest_key(access, lfirst(cell)));
+	return rows;
 }
 
 static bool

@@ -38,15 +38,19 @@ typedef struct StatsxProgress
 	StatsxAmount work;
 } StatsxProgress;
 
-/* One for each base relation of the level, whose filters core must have estimated. */
-extern List *statsx_describe_accesses(PlannerInfo *root, const List *all_rel_stats);
+/*
+ * One for each base relation of the level, whose filters core must have estimated.
+ * With any_values, the worst case takes constants for parameters.
+ */
+extern List *statsx_describe_accesses(PlannerInfo *root, const List *all_rel_stats,
+									  bool any_values);
 
 /* The rows and work once that relation has been joined too, if a fetch is expected to cost so much. */
 extern StatsxProgress statsx_access_next(const StatsxAccess *access, const StatsxProgress *before,
 										 Cost fetch_cost);
 
-/* The rows that its best index finds at worst, without the help of another relation. */
-extern double statsx_access_most_rows(const StatsxAccess *access);
+/* The rows that its best index should find by values of the query's own; infinite without a bound. */
+extern double statsx_access_lookup_rows(const StatsxAccess *access);
 
 /* Is there an index in the query's order that could be walked for more than so many rows? */
 extern bool statsx_access_has_long_walk(PlannerInfo *root, const StatsxAccess *access, double rows);

@@ -132,15 +132,14 @@ starts_with_lookup(const List *accesses)
 	{
 		const StatsxAccess *access = lfirst(cell);
 
-		if (statsx_access_most_rows(access) <= Max(MAX_LOOKUP_SHARE * access->tuples, FEW_ROWS))
+		if (statsx_access_lookup_rows(access) <= Max(MAX_LOOKUP_SHARE * access->tuples, FEW_ROWS))
 			return true;
 	}
 	return false;
 }
 
-/* A single table's walk is checked once it has a path, which is cheaper than guessing here. */
 static bool
-is_small_at_worst(PlannerInfo *root, const List *accesses)
+is_small_at_worst(PlannerInfo *root, const List *accesses, bool may_walk)
 {
 	Cost most = SMALL_WORK * list_length(accesses);
 	StatsxProgress best;
@@ -148,11 +147,11 @@ is_small_at_worst(PlannerInfo *root, const List *accesses)
 	if (!starts_with_lookup(accesses))
 		return false;
 	best = statsx_outline(root, accesses, random_page_cost);
-	return best.work.worst <= most &&
-		   (list_length(accesses) == 1 || !statsx_may_be_cut_short(root) ||
-			!may_choose_walk(root, accesses, &best, most));
+	return best.work.worst <= most && (may_walk || !statsx_may_be_cut_short(root) ||
+									   !may_choose_walk(root, accesses, &best, most));
 }
 
+/* A single table's walk is checked once it has a path, which is cheaper than guessing here. */
 void
 statsx_assess_level(StatsxBudget *budget, const RelOptInfo *first)
 {
@@ -160,9 +159,20 @@ statsx_assess_level(StatsxBudget *budget, const RelOptInfo *first)
 
 	if (!is_self_contained(budget->root))
 		return;
-	accesses = statsx_describe_accesses(budget->root, *budget->all_rel_stats);
-	budget->is_small =
-		has_one_good_plan(accesses, first) || is_small_at_worst(budget->root, accesses);
+	accesses = statsx_describe_accesses(budget->root, *budget->all_rel_stats, false);
+	budget->is_small = has_one_good_plan(accesses, first) ||
+					   is_small_at_worst(budget->root, accesses, list_length(accesses) == 1);
+}
+
+/* Other values would prune other partitions.  min() and max() may yet become walks. */
+bool
+statsx_is_small_for_any_values(const StatsxBudget *budget)
+{
+	PlannerInfo *root = budget->root;
+
+	return root->append_rel_list == NIL && root->minmax_aggs == NIL &&
+		   is_small_at_worst(root, statsx_describe_accesses(root, *budget->all_rel_stats, true),
+							 false);
 }
 
 /* A probe of pages that are not in memory takes longer, but then so does the query. */
@@ -170,7 +180,7 @@ static Cost
 measure_work(const StatsxBudget *budget)
 {
 	PlannerInfo *root = budget->root;
-	const List *accesses = statsx_describe_accesses(root, *budget->all_rel_stats);
+	const List *accesses = statsx_describe_accesses(root, *budget->all_rel_stats, false);
 	Cost work =
 		accesses != NIL ? statsx_outline(root, accesses, STATSX_FETCH_WORK).work.expected : 0;
 

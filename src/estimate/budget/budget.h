@@ -35,6 +35,9 @@ typedef enum StatsxProbePurpose
 /* Sets is_small, once core has sized all relations and built the paths of the first. */
 extern void statsx_assess_level(StatsxBudget *budget, const RelOptInfo *first);
 
+/* Would a small level be so with any others in the place of its constants, and without a walk? */
+extern bool statsx_is_small_for_any_values(const StatsxBudget *budget);
+
 /* Is the level worth more than core's own work for each of so many pairs of a join's inputs? */
 extern bool statsx_affords_join_pairs(StatsxBudget *budget, double pairs);
 

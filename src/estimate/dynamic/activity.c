@@ -39,6 +39,7 @@
 #define TABLE_INTERVAL USECS_PER_SEC
 #define MINOR_INTERVAL (5 * USECS_PER_SEC)
 #define TABLE_BURST 25
+#define MINOR_BURST 10
 #define BACKEND_INTERVAL USECS_PER_SEC
 #define BACKEND_BURST 100
 
@@ -172,6 +173,14 @@ statsx_activity_read(Relation rel)
 	return activity;
 }
 
+int64
+statsx_activity_writes(Relation rel)
+{
+	Slot *slot = &slots[slot_number(RelationGetRelid(rel))];
+
+	return (int64) pg_atomic_read_u64(&slot->committed) + open_writes(rel);
+}
+
 bool
 statsx_activity_is_counted(void)
 {
@@ -186,18 +195,20 @@ take_token(TimestampTz spent_until, TimestampTz now, int64 interval, int burst)
 }
 
 bool
-statsx_activity_may_resample(Oid relid, bool minor_change)
+statsx_activity_may_resample(Oid relid, bool minor_change, bool *is_hot)
 {
 	pg_atomic_uint64 *shared = &slots[slot_number(relid)].spent_until[minor_change];
 	uint64 seen = pg_atomic_read_u64(shared);
 	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz table = take_token((TimestampTz) seen, now,
-								   minor_change ? MINOR_INTERVAL : TABLE_INTERVAL, TABLE_BURST);
+	int64 interval = minor_change ? MINOR_INTERVAL : TABLE_INTERVAL;
+	TimestampTz table =
+		take_token((TimestampTz) seen, now, interval, minor_change ? MINOR_BURST : TABLE_BURST);
 	TimestampTz backend = take_token(backend_spent_until, now, BACKEND_INTERVAL, BACKEND_BURST);
 
 	if (table > now || backend > now || !pg_atomic_compare_exchange_u64(shared, &seen, table))
 		return false;
 	backend_spent_until = backend;
+	*is_hot = table + interval > now;
 	return true;
 }
 

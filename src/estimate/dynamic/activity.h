@@ -24,10 +24,16 @@ extern void statsx_activity_init(void);
 extern void statsx_activity_note_truncation(Oid relid);
 extern StatsxActivity statsx_activity_read(Relation rel);
 
+/* Moves with the rows that this backend can see written, and those of tables that hash alike. */
+extern int64 statsx_activity_writes(Relation rel);
+
 /* False on a standby and with track_counts off, where writes go uncounted. */
 extern bool statsx_activity_is_counted(void);
 
-/* Permits one more sample, unless the table or this backend is over its rate limit. */
-extern bool statsx_activity_may_resample(Oid relid, bool minor_change);
+/*
+ * Permits one more sample, unless the table or this backend is over its rate limit.
+ * A table is hot if the next would have to wait.
+ */
+extern bool statsx_activity_may_resample(Oid relid, bool minor_change, bool *is_hot);
 
 #endif

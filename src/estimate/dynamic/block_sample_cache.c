@@ -3,25 +3,24 @@
  *    Caches a table's block samples until the table has changed significantly.
  *
  * A sample is kept in the shared cache, where the backend that finds it stale
- * replaces it for all.  One that shows a transaction's own writes stays in that
- * backend.  Either is keyed by version, so arms do not mix.
+ * replaces it for all.  But the minor changes of a hot table, which plans do without
+ * for seconds anyway, are left to a worker.  A sample that shows a transaction's own
+ * writes stays in that backend.  Either is keyed by version, so arms do not mix.
  */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "catalog/pg_attribute.h"
-#include "commands/vacuum.h"
-#include "utils/attoptcache.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "collect/scan/pages.h"
 #include "common/guard.h"
-#include "compat.h"
 #include "estimate/dynamic/block_sample_cache.h"
-#include "estimate/dynamic/shared_sample.h"
+#include "estimate/dynamic/sampled_column.h"
 #include "estimate/dynamic/staleness.h"
+#include "queue/work_item.h"
 #include "sketch/hash.h"
 #include "store/format/shared_part.h"
 
@@ -33,6 +32,12 @@
 
 /* A sample of old rows can be compared with a parent's version only if it covers this share. */
 #define COVERING_SHARE 0.9
+
+/* A worker that has not replaced a sample by this age is not coming. */
+#define MAX_DELEGATED_AGE (15 * USECS_PER_SEC)
+
+/* A work item's argument has a bit for each of the first columns. */
+#define DELEGATED_COLUMNS 63
 
 typedef struct CachedColumn
 {
@@ -261,15 +266,51 @@ find_latest(const SampleRequest *request, StatsxStaleness *staleness)
 	return replace(request->table, known, shared);
 }
 
+static void resample_in_background(Oid relid, int64 columns);
+
+static const StatsxWorkItem work_item = {.name = "block sample", .run = resample_in_background};
+
+void
+statsx_block_sample_cache_init(void)
+{
+	statsx_work_item_register(&work_item);
+}
+
+/* The worker also makes the columns that this backend has used. */
+static bool
+delegate(const SampleRequest *request, const StatsxCachedSample *known)
+{
+	int64 columns = 0;
+	ListCell *cell;
+
+	if (!request->shared || known->scope.pins == NULL || known->version == NULL ||
+		known->inherited || GetCurrentTimestamp() - known->dated.taken_at > MAX_DELEGATED_AGE)
+		return false;
+	foreach(cell, known->columns)
+	{
+		AttrNumber attnum = ((const CachedColumn *) lfirst(cell))->attnum;
+
+		if (attnum <= DELEGATED_COLUMNS)
+			columns |= INT64CONST(1) << (attnum - 1);
+	}
+	return statsx_work_item_request(&work_item, known->relid, columns, 0);
+}
+
 /* Pages are read only in a subtransaction, so that a damaged one cannot fail the query. */
 static bool
-may_resample(const SampleRequest *request, StatsxStaleness staleness)
+must_resample(const SampleRequest *request, const StatsxCachedSample *known,
+			  StatsxStaleness staleness)
 {
+	bool minor = staleness == STATSX_SAMPLE_DRIFTED;
+	bool is_hot;
+
 	if (staleness == STATSX_SAMPLE_FRESH || request->max_pages < STATSX_MIN_SAMPLE_PAGES ||
 		!statsx_can_guard())
 		return false;
-	return (staleness != STATSX_SAMPLE_DRIFTED && staleness != STATSX_SAMPLE_STALE) ||
-		   statsx_activity_may_resample(request->table->relid, staleness == STATSX_SAMPLE_DRIFTED);
+	if (!minor && staleness != STATSX_SAMPLE_STALE)
+		return true;
+	return statsx_activity_may_resample(request->table->relid, minor, &is_hot) &&
+		   !(minor && is_hot && delegate(request, known));
 }
 
 static StatsxCachedSample *
@@ -287,24 +328,72 @@ resample(SampleRequest *request, StatsxCachedSample *known, StatsxStaleness stal
 	return replace(request->table, known, shared);
 }
 
-StatsxCachedSample *
-statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
-					 int max_pages, int *pages_left)
+static SampleRequest
+make_request(StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
+			 int max_pages)
 {
 	SampleRequest request = {.table = table,
 							 .version = version,
 							 .sampled_rels = sampled_rels,
 							 .state = statsx_table_state(sampled_rels),
-							 .max_pages = Min(max_pages, *pages_left)};
-	StatsxCachedSample *cached;
-	StatsxStaleness staleness;
+							 .max_pages = max_pages};
 
 	request.shared = request.state.shareable && request_scope(&request).pins != NULL;
-	cached = find_latest(&request, &staleness);
+	return request;
+}
+
+/* Only a sample that some plan has shared is replaced, and by one of the same size. */
+static void
+renew_shared_sample(StatsxCachedTable *table, StatsxVersion *version, int64 columns)
+{
+	BlockNumber pages = (BlockNumber) statsx_table_pages(table->relid);
+	SampleRequest request = make_request(
+		table, version, list_make1(statsx_sampled_rel(table->relid, pages, &version->header)), 0);
+	StatsxStaleness staleness;
+	StatsxCachedSample *cached = find_latest(&request, &staleness);
+
+	if (cached == NULL || staleness == STATSX_SAMPLE_FRESH)
+		return;
+	request.max_pages = request.spare_pages = cached->dated.max_pages;
+	cached = resample(&request, cached, staleness);
+	for (AttrNumber attnum = 1; attnum <= DELEGATED_COLUMNS && !cached->dated.failed; attnum++)
+		if (columns >> (attnum - 1) & 1)
+			statsx_cached_sample_column(cached, attnum);
+}
+
+static void
+resample_in_background(Oid relid, int64 columns)
+{
+	if (!ConditionalLockRelationOid(relid, AccessShareLock) || statsx_table_pages(relid) <= 0)
+		return;
+	statsx_cache_pin();
+	PG_TRY();
+	{
+		StatsxCachedTable *table = statsx_cache_lookup(relid, false);
+		ListCell *cell;
+
+		foreach(cell, table->headers)
+			renew_shared_sample(table, statsx_cache_version(table, lfirst(cell)), columns);
+	}
+	PG_FINALLY();
+	{
+		statsx_cache_unpin();
+	}
+	PG_END_TRY();
+}
+
+StatsxCachedSample *
+statsx_cached_sample(StatsxCachedTable *table, StatsxVersion *version, const List *sampled_rels,
+					 int max_pages, int *pages_left)
+{
+	SampleRequest request = make_request(table, version, sampled_rels, Min(max_pages, *pages_left));
+	StatsxStaleness staleness;
+	StatsxCachedSample *cached = find_latest(&request, &staleness);
+
 	if (cached == NULL && list_length(table->block_samples) >= MAX_CACHED_SAMPLES)
 		staleness = STATSX_SAMPLE_STALE;
 
-	if (may_resample(&request, staleness))
+	if (must_resample(&request, cached, staleness))
 	{
 		if (*pages_left >= 2 * request.max_pages + RESERVED_PAGES)
 			request.spare_pages = request.max_pages;
@@ -320,111 +409,6 @@ const StatsxBlockSample *
 statsx_cached_block_sample(const StatsxCachedSample *cached)
 {
 	return &cached->dated.block_sample;
-}
-
-/* Columns with SET STATISTICS 0 are never read, and virtual ones are not stored. */
-static bool
-may_be_read(Oid relid, AttrNumber attnum, bool *nullable)
-{
-	HeapTuple tuple = SearchSysCacheAttNum(relid, attnum);
-	Form_pg_attribute attribute;
-	bool isnull;
-	bool allowed;
-	Datum target;
-
-	if (tuple == NULL)
-		return false;
-	attribute = (Form_pg_attribute) GETSTRUCT(tuple);
-	target = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
-	allowed = (isnull || DatumGetInt16(target) != 0) && !statsx_attribute_is_virtual(attribute);
-	*nullable = !attribute->attnotnull;
-	ReleaseSysCache(tuple);
-	return allowed;
-}
-
-typedef struct ColumnRequest
-{
-	const StatsxCachedSample *cached;
-	StatsxColumn *collected;
-	AttrNumber attnum;
-	StatsxType type;
-	bool nullable;
-	double n_distinct; /* the column's option, or 0 */
-	StatsxSampledColumn *result;
-} ColumnRequest;
-
-/* A hash of all that the result depends on, besides the sample and its version. */
-static uint64
-column_key(const ColumnRequest *request)
-{
-	const uint64 inputs[] = {request->attnum,
-							 request->type.layout,
-							 request->type.collation,
-							 request->nullable,
-							 statsx_hash_bytes(&request->n_distinct, sizeof(double)),
-							 default_statistics_target};
-
-	return statsx_hash_bytes(inputs, sizeof(inputs));
-}
-
-static double
-distinct_option(const StatsxCachedSample *cached, AttrNumber attnum)
-{
-	const AttributeOpts *options = get_attribute_options(cached->relid, attnum);
-
-	if (options == NULL)
-		return 0;
-	return cached->inherited ? options->n_distinct_inherited : options->n_distinct;
-}
-
-/* It works on copies of the subsamples, so that all it allocates can go once that is shared. */
-static void
-extrapolate_column(void *arg)
-{
-	ColumnRequest *request = arg;
-	StatsxBlockSample block_sample = request->cached->dated.block_sample;
-	StatsxSampledColumn *result = palloc(sizeof(StatsxSampledColumn));
-	StatsxExtrapolated extrapolated;
-
-	block_sample.old_sample = statsx_subsample_uncoded(block_sample.old_sample);
-	block_sample.new_sample = statsx_subsample_uncoded(block_sample.new_sample);
-	extrapolated = statsx_extrapolate(request->cached->version, &block_sample, request->attnum,
-									  statsx_ops_create(&request->type), request->nullable);
-	if (extrapolated.column == request->collected)
-		extrapolated.column = NULL;
-	else if (request->n_distinct != 0)
-		extrapolated.column->stadistinct = request->n_distinct;
-	*result =
-		(StatsxSampledColumn){extrapolated, statsx_subsample_only_column(block_sample.old_sample),
-							  statsx_subsample_only_column(block_sample.new_sample)};
-	request->result = result;
-}
-
-static void *
-make_column(void *arg)
-{
-	ColumnRequest *request = arg;
-
-	statsx_guarded(extrapolate_column, request, NULL, "sample a column", request->cached->relid);
-	return request->result;
-}
-
-/* NULL if the column cannot be sampled. */
-static StatsxSampledColumn *
-sample_column(const StatsxCachedSample *cached, AttrNumber attnum, StatsxColumn *collected)
-{
-	ColumnRequest request = {.cached = cached, .collected = collected};
-	StatsxSharedPart part = {cached->scope, &statsx_sampled_column_kind, 0, &request};
-
-	/* A sample of the changes alone cannot describe a column that the version lacks. */
-	if (!may_be_read(cached->relid, attnum, &request.nullable) ||
-		(cached->version != NULL && collected == NULL))
-		return NULL;
-	request.attnum = attnum;
-	request.type = statsx_column_type(cached->relid, attnum);
-	request.n_distinct = distinct_option(cached, attnum);
-	part.key = column_key(&request);
-	return statsx_shared_get_or_make(&part, make_column);
 }
 
 static void
@@ -443,6 +427,8 @@ use_sampled_column(StatsxCachedSample *cached, CachedColumn *column, StatsxSampl
 static CachedColumn *
 get_column(StatsxCachedSample *cached, AttrNumber attnum)
 {
+	const StatsxSampleSource source = {cached->relid, cached->inherited, cached->version,
+									   cached->scope, &cached->dated.block_sample};
 	CachedColumn column = {.attnum = attnum};
 	StatsxSampledColumn *sampled;
 	MemoryContext caller;
@@ -459,7 +445,7 @@ get_column(StatsxCachedSample *cached, AttrNumber attnum)
 		return memcpy(palloc(sizeof(column)), &column, sizeof(column));
 
 	caller = MemoryContextSwitchTo(cached->context);
-	sampled = sample_column(cached, attnum, column.extrapolated.column);
+	sampled = statsx_sample_column(&source, attnum, column.extrapolated.column);
 	if (sampled != NULL)
 		use_sampled_column(cached, &column, sampled);
 	kept = memcpy(palloc(sizeof(column)), &column, sizeof(column));
@@ -508,7 +494,7 @@ statsx_cached_sample_width(StatsxCachedSample *cached, AttrNumber attnum)
 		cached->widths = MemoryContextAllocZero(cached->context, cached->nwidths * sizeof(int32));
 	}
 	if (cached->widths[attnum] == 0)
-		cached->widths[attnum] = 1 + (may_be_read(cached->relid, attnum, &nullable) ?
+		cached->widths[attnum] = 1 + (statsx_may_sample_column(cached->relid, attnum, &nullable) ?
 										  statsx_subsample_width(sample, attnum) :
 										  0);
 	return cached->widths[attnum] - 1;

@@ -10,6 +10,8 @@
 
 typedef struct StatsxCachedSample StatsxCachedSample;
 
+extern void statsx_block_sample_cache_init(void);
+
 /*
  * The block sample of changes to these StatsxSampledRel since the version;
  * without a version, of all their rows.  Unless one is cached, it reads

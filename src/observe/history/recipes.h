@@ -26,6 +26,8 @@ typedef struct StatsxChoice
 	/* The recipe of a plan to run beside it, and for how long at most; 0 for none. */
 	StatsxRemedy dry_run;
 	double dry_run_ms;
+
+	struct StatsxRoutine *routine; /* where the plan is to be noted, if anywhere */
 } StatsxChoice;
 
 /* What is to follow on an execution. */

@@ -53,6 +53,13 @@ attach_hash(PlannedStmt *plan, uint32 hash, TimestampTz until)
 	first_expiry = Min(first_expiry, until);
 }
 
+void
+statsx_tag_attach_use(PlannedStmt *plan, uint32 use, TimestampTz until)
+{
+	attach_hash(plan, use, until);
+	statsx_plan_depends_on(&plan->invalItems, HASHED_PLAN);
+}
+
 bool
 statsx_tag_attach_hash(PlannedStmt *plan, const StatsxPlanTag *tag)
 {
@@ -60,9 +67,18 @@ statsx_tag_attach_hash(PlannedStmt *plan, const StatsxPlanTag *tag)
 
 	if (!statsx_will_skip_execution(hash))
 		return false;
-	attach_hash(plan, hash, tag->until);
-	statsx_plan_depends_on(&plan->invalItems, HASHED_PLAN);
+	statsx_tag_attach_use(plan, hash, tag->until);
 	return true;
+}
+
+uint32
+statsx_tag_use(const PlannedStmt *plan)
+{
+	uint32 use = 0;
+	int position = 0;
+
+	statsx_note_next(plan, STATSX_NOTE_USE, &position, &use, sizeof(use));
+	return use;
 }
 
 void

@@ -46,6 +46,7 @@ typedef struct StatsxPlanTag
 	uint32 serial;	  /* for statsx_invalidate_plans(); set by statsx_tag_attach() */
 	uint16 round;	  /* of the trial that drew its recipe; 0 if none did */
 	uint8 pin;		  /* StatsxPinKind */
+	uint8 thinning;	  /* it is timed so many times less often than usual, plus one */
 	bool forced;	  /* its arm, by statsx.canary_mode */
 	bool screens;	  /* a remedy has its dry run beside this plan */
 	bool unchanged;	  /* the current recipe was drawn, and gave the slow plan again */
@@ -66,6 +67,10 @@ extern void statsx_tag_init(void);
  * Returns whether it has.
  */
 extern bool statsx_tag_attach_hash(PlannedStmt *plan, const StatsxPlanTag *tag);
+
+/* Reads that hash, or 0 if the plan has none; and gives it to another plan of the same kind. */
+extern uint32 statsx_tag_use(const PlannedStmt *plan);
+extern void statsx_tag_attach_use(PlannedStmt *plan, uint32 use, TimestampTz until);
 
 /* Has this backend's cached plans made anew if they have only that. */
 extern void statsx_tag_drop_hashed(void);

@@ -461,7 +461,11 @@ correct_query(PlannerInfo *root, RelOptInfo *first)
 	statsx_assess_level(&query->budget, first);
 	size_query(query);
 	if (query->budget.is_small)
+	{
+		statsx_planning->is_small_for_any_values =
+			statsx_planning->may_be_routine && statsx_is_small_for_any_values(&query->budget);
 		return query;
+	}
 	outdated = has_outdated_paths(query, first, core_rows);
 	rebuild = outdated && statsx_has_core_paths(root, first, core_rows);
 	for (int rti = 1; rti < query->nrels; rti++)

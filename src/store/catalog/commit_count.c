@@ -17,6 +17,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
+#include "utils/memutils.h"
 
 #include "common/shmem.h"
 #include "store/catalog/commit_count.h"
@@ -24,7 +25,7 @@
 #define NSLOTS 4096
 
 static pg_atomic_uint64 *counts;
-static bool changed[NSLOTS]; /* by this transaction */
+static bool *changed; /* by this transaction */
 static bool any_changed;
 
 static int
@@ -59,7 +60,7 @@ at_transaction_end(XactEvent event, void *arg)
 	for (int i = 0; i < NSLOTS; i++)
 		if (changed[i] && event == XACT_EVENT_COMMIT)
 			pg_atomic_fetch_add_u64(&counts[i], 1);
-	memset(changed, false, sizeof(changed));
+	memset(changed, false, NSLOTS * sizeof(bool));
 	any_changed = false;
 }
 
@@ -77,5 +78,6 @@ statsx_commit_count_init(void)
 											.size = NSLOTS * sizeof(pg_atomic_uint64),
 											.address = (void **) &counts,
 											.init = init_counts});
+	changed = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(bool));
 	RegisterXactCallback(at_transaction_end, NULL);
 }

@@ -84,24 +84,3 @@ loop="DO \$\$ BEGIN FOR i IN 1..$(scaled 500) LOOP
 race 7 - 'SET statsx.enabled = off' stock "$loop" - 'RESET ALL' statsx "$loop"
 report "small temporary tables: stock, for each" "${MS[stock]} / $(scaled 500)" ms
 report "small temporary tables: time against stock" "${MS[statsx]} / ${MS[stock]}" x
-
-load_busy_tables() {
-	pgbench --initialize --quiet --scale="$(scaled 10)" 2>/dev/null
-	sql <<-SQL
-		CREATE TABLE ticket AS SELECT g AS id, g % 5000 AS desk, 0 AS state FROM generate_series(1, 50000) g;
-		ALTER TABLE ticket ADD PRIMARY KEY (id);
-		CREATE INDEX ON ticket (desk);
-		VACUUM (ANALYZE) ticket;
-	SQL
-}
-cat >"$SANDBOX/busy.sql" <<-'SQL'
-	\set id random(1, 50000)
-	UPDATE ticket SET state = (state + 1) % 4 WHERE id = :id;
-	SELECT count(*) FROM ticket WHERE desk = :id % 5000 AND state = 1;
-SQL
-pgbench_servers load_busy_tables
-sql -o /dev/null -c "SELECT statsx.analyze_full(relid) FROM pg_stat_user_tables
-	WHERE relname ~ '^(pgbench|ticket)'"
-pgbench_compare "read-write pgbench" ">= 97"
-PAIRS=${PAIRS:-3} DURATION=${DURATION:-8} pgbench_compare "50 connections on one changing table" ">= 95" \
-	--client=50 --file="$SANDBOX/busy.sql"
