@@ -256,14 +256,15 @@ keep_tuple(HeapTuple tuple)
 
 /*
  * As with stock ANALYZE, a column of a table that was empty has no statistics.
- * Joins get the short list of MCVs, and so does a filter too costly to run on the long one.
+ * Joins get the short list of MCVs, and so does a filter too costly to run on the long one,
+ * or on those of many partitions.
  */
 static void
-serve(PlannerInfo *root, const RelOptInfo *rel, AttrNumber attnum, StatsxColumn *column,
-	  VariableStatData *vardata)
+serve(PlannerInfo *root, const RelOptInfo *rel, const StatsxRelStats *rel_stats, AttrNumber attnum,
+	  StatsxColumn *column, VariableStatData *vardata)
 {
 	bool join_mcv = column->njoin_mcv < column->nmcv &&
-					(list_member_ptr(statsx_planning->sized_roots, root) ||
+					(statsx_leaf_is_one_of_many(rel_stats) || list_member_ptr(statsx_planning->sized_roots, root) ||
 					 (rel != NULL && !statsx_filter_affords(rel, attnum, column->nmcv)));
 	Purpose purpose = statsx_planning->in_small_join ? FOR_SMALL_JOINS :
 					  join_mcv						 ? FOR_JOINS :
@@ -286,14 +287,25 @@ find_varno(const PlannerInfo *root, const RangeTblEntry *rte)
 	return 0;
 }
 
+/* Core goes by the table that the query names, whose answer so serves all its partitions. */
 static bool
-may_apply_operators(PlannerInfo *root, Index varno, const StatsxRelStats *rel_stats,
-					AttrNumber attnum)
+may_read_column(PlannerInfo *root, Index varno, AttrNumber attnum)
 {
-	Bitmapset *attnums = bms_make_singleton(attnum);
-	bool allowed = varno > 0 && statsx_may_read_columns(root, varno, attnums) &&
-				   statsx_leaf_may_show(rel_stats, root, varno);
+	Index named = statsx_named_ancestor(root, varno);
+	const RangeTblEntry *rte = root->simple_rte_array[named != 0 ? named : varno];
+	Bitmapset *attnums;
+	bool allowed;
 
+	while (named != 0 && varno != named)
+		if (!statsx_column_of_parent(root, &varno, &attnum))
+			return false;
+	if (rte == statsx_planning->readable || all_rows_selectable(root, varno, NULL))
+	{
+		statsx_planning->readable = rte;
+		return true;
+	}
+	attnums = bms_make_singleton(attnum);
+	allowed = statsx_may_read_columns(root, varno, attnums);
 	bms_free(attnums);
 	return allowed;
 }
@@ -323,8 +335,8 @@ statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attn
 		serve_share(vardata, share);
 		return true;
 	}
-	serve(root, rel, attnum, column, vardata);
-	vardata->acl_ok = may_apply_operators(root, varno, rel_stats, attnum);
+	serve(root, rel, rel_stats, attnum, column, vardata);
+	vardata->acl_ok = varno > 0 && may_read_column(root, varno, attnum) && statsx_leaf_may_show(rel_stats, root, varno);
 	return true;
 }
 
@@ -363,7 +375,7 @@ statsx_serve_index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, Variab
 									statsx_expression_key(index, attnum));
 	if (column == NULL)
 		return false;
-	serve(root, first_use_of(root, rel_stats->table->relid), InvalidAttrNumber, column, vardata);
+	serve(root, first_use_of(root, rel_stats->table->relid), rel_stats, InvalidAttrNumber, column, vardata);
 	vardata->acl_ok = may_read_table(root, rel_stats->table->relid);
 	return true;
 }

@@ -42,19 +42,40 @@ StatsxPlanning *statsx_planning;
 static StatsxRelStats *
 find_rel_stats(const StatsxPlanning *planning, Oid relid, bool inherited)
 {
-	const RelStatsEntry *entry;
+	ListCell *cell;
 
-	for (int i = 0; i < Min(list_length(planning->all_rel_stats), FEW_RELS); i++)
+	if (planning->rel_stats_index != NULL)
 	{
-		StatsxRelStats *rel_stats = list_nth(planning->all_rel_stats, i);
+		const RelStatsEntry *entry =
+			RelStatsIndex_lookup(planning->rel_stats_index, STATSX_STATS_KEY(relid, inherited));
+
+		return entry ? entry->rel_stats : NULL;
+	}
+	foreach(cell, planning->all_rel_stats)
+	{
+		StatsxRelStats *rel_stats = lfirst(cell);
 
 		if (rel_stats->table->relid == relid && rel_stats->table->inherited == inherited)
 			return rel_stats;
 	}
-	entry = planning->rel_stats_index ? RelStatsIndex_lookup(planning->rel_stats_index,
-															 STATSX_STATS_KEY(relid, inherited)) :
-										NULL;
-	return entry ? entry->rel_stats : NULL;
+	return NULL;
+}
+
+static void
+index_rel_stats(StatsxPlanning *planning)
+{
+	ListCell *cell;
+
+	if (planning->rel_stats_index == NULL)
+		planning->rel_stats_index = RelStatsIndex_create(planning->context, 4 * FEW_RELS, NULL);
+	for_each_from(cell, planning->all_rel_stats, (int) planning->rel_stats_index->members)
+	{
+		StatsxRelStats *rel_stats = lfirst(cell);
+		uint64 key = STATSX_STATS_KEY(rel_stats->table->relid, rel_stats->table->inherited);
+		bool found;
+
+		RelStatsIndex_insert(planning->rel_stats_index, key, &found)->rel_stats = rel_stats;
+	}
 }
 
 static StatsxRelStats *
@@ -62,7 +83,6 @@ add_rel_stats(StatsxPlanning *planning, Oid relid, bool inherited)
 {
 	MemoryContext caller = MemoryContextSwitchTo(planning->context);
 	StatsxRelStats *rel_stats = palloc0(sizeof(StatsxRelStats));
-	bool found;
 
 	rel_stats->table = statsx_cache_lookup(relid, inherited);
 	rel_stats->version = statsx_arm_version(planning->arm, rel_stats->table);
@@ -72,12 +92,7 @@ add_rel_stats(StatsxPlanning *planning, Oid relid, bool inherited)
 		rel_stats->version = NULL;
 	planning->all_rel_stats = lappend(planning->all_rel_stats, rel_stats);
 	if (list_length(planning->all_rel_stats) > FEW_RELS)
-	{
-		if (planning->rel_stats_index == NULL)
-			planning->rel_stats_index = RelStatsIndex_create(planning->context, 64, NULL);
-		RelStatsIndex_insert(planning->rel_stats_index, STATSX_STATS_KEY(relid, inherited), &found)
-			->rel_stats = rel_stats;
-	}
+		index_rel_stats(planning);
 	MemoryContextSwitchTo(caller);
 	return rel_stats;
 }

@@ -46,6 +46,7 @@ typedef struct StatsxPlanning
 		const RestrictInfo *rinfo;
 		Selectivity share;
 	} equality;
+	const RangeTblEntry *readable; /* column_stats.c: the last whose every row and column is */
 	int guc_nest_level;	 /* hints.c */
 	List *served_counts; /* paths/served_count.c */
 	List *corrections;	 /* correction.c */

@@ -19,6 +19,7 @@
 #include "collect/scan/pages.h"
 #include "common/settings.h"
 #include "compat.h"
+#include "estimate/table/choose_sample.h"
 #include "estimate/table/leaves.h"
 #include "estimate/table/lookup.h"
 #include "planner/outgrown.h"
@@ -216,6 +217,10 @@ prepare_sampling(StatsxSizeState *state, Table *table)
 	{
 		rel_stats->pages = table->pages;
 		rel_stats->unsound = stock_is_unsound(relation, table->pages);
+
+		/* After hundreds of siblings, the table's entries would have left the processor's cache. */
+		if (statsx_wants_extrapolation(rel_stats))
+			statsx_rel_stats_sampled_rel(rel_stats);
 	}
 	table_close(relation, NoLock);
 	return wanted;

@@ -277,12 +277,14 @@ statsx_scan_selectivity(StatsxTableScan *scan, const List *rinfos)
 	StatsxEstimateMethod method;
 	ListCell *cell;
 
+	if (scan->method == STATSX_BY_COLUMNS)
+		return clauselist_selectivity(scan->root, unconstify(List *, rinfos), 0, JOIN_INNER, NULL);
 	statsx_scan_parse(scan);
 	foreach(cell, scan->clauses)
 		if (list_member_ptr(rinfos, ((StatsxClause *) lfirst(cell))->rinfo))
 			clauses = lappend(clauses, lfirst(cell));
 	selectivity = statsx_core_selectivity(scan->root, clauses);
-	if (scan->method == STATSX_BY_COLUMNS || scan->tuples <= 0 ||
+	if (scan->tuples <= 0 ||
 		(scan->policy != NULL && !statsx_policy_is_stated(scan->policy, rinfos)))
 		return selectivity;
 	return Min(passing_rows(scan, clauses, selectivity * scan->tuples, &method) / scan->tuples, 1);

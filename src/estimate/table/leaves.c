@@ -57,6 +57,12 @@ statsx_leaf_may_show(const StatsxRelStats *rel_stats, const PlannerInfo *root, I
 		   root->simple_rte_array[ancestor]->relid == rel_stats->leaf->parent->table->relid;
 }
 
+bool
+statsx_leaf_is_one_of_many(const StatsxRelStats *rel_stats)
+{
+	return rel_stats->leaf != NULL && rel_stats->leaf->siblings > FEW_LEAVES;
+}
+
 AttrNumber
 statsx_leaf_column(const StatsxLeaf *leaf, AttrNumber attnum)
 {

@@ -31,4 +31,7 @@ extern void statsx_leaves_plan_sampling(StatsxRelStats *parent, const List *scan
 /* The parent's column that a leaf's stands for, or InvalidAttrNumber. */
 extern AttrNumber statsx_leaf_column(const StatsxLeaf *leaf, AttrNumber attnum);
 
+/* Is it a partition or child of which only the sum with its siblings matters? */
+extern bool statsx_leaf_is_one_of_many(const StatsxRelStats *rel_stats);
+
 #endif

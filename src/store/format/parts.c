@@ -342,9 +342,15 @@ statsx_group_attnums(const StatsxGroup *group)
 StatsxColumn *
 statsx_version_column(StatsxVersion *version, AttrNumber attnum)
 {
-	StatsxColumn *declared = statsx_version_get(version, &statsx_histogram_part, attnum);
+	StatsxColumn **recent = &version->recent_columns[(uint16) attnum % STATSX_RECENT_COLUMNS];
+	StatsxColumn *column = *recent;
 
-	return declared ? declared : statsx_version_get(version, &statsx_column_part, attnum);
+	if (column != NULL && column->attnum == attnum)
+		return column;
+	column = statsx_version_get(version, &statsx_histogram_part, attnum);
+	if (column == NULL)
+		column = statsx_version_get(version, &statsx_column_part, attnum);
+	return *recent = column;
 }
 
 StatsxDetail *

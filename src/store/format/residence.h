@@ -29,7 +29,9 @@ extern const StatsxPartKind statsx_residence_part;
 static inline const StatsxResidence *
 statsx_version_residence(StatsxVersion *version)
 {
-	return statsx_version_get(version, &statsx_residence_part, 0);
+	if (version->residence == NULL)
+		version->residence = statsx_version_get(version, &statsx_residence_part, 0);
+	return version->residence;
 }
 
 extern StatsxResidence *statsx_new_residence(double table, int max_indexes);

@@ -91,6 +91,8 @@ statsx_version_put(StatsxVersion *version, const StatsxPartKind *kind, int64 key
 	}
 	part->attnums = bms_copy(attnums);
 	part->object = object;
+	version->residence = NULL;
+	memset(version->recent_columns, 0, sizeof(version->recent_columns));
 	MemoryContextSwitchTo(caller);
 }
 

@@ -16,6 +16,8 @@
 
 #include "store/format/codec.h"
 
+#define STATSX_RECENT_COLUMNS 16
+
 typedef struct StatsxVersion
 {
 	StatsxHeader header;
@@ -28,6 +30,10 @@ typedef struct StatsxVersion
 	TimestampTz sampled_at; /* of the sample parts that have been read, or 0 */
 	StatsxScope scope;		/* if its parts, and what is made of them, are shared */
 	const struct StatsxListing *listing; /* of a shared version's parts, once read */
+
+	/* Parts that one plan asks for dozens of times, until the next is put. */
+	const struct StatsxResidence *residence;
+	struct StatsxColumn *recent_columns[STATSX_RECENT_COLUMNS];
 } StatsxVersion;
 
 /*
