@@ -21,10 +21,12 @@
 
 /*
  * The members (sampled rows) of a join sample.  Joins of many tables get fewer,
- * since the planner considers so many of them and spends little on each.
+ * since the planner considers so many of them and spends little on each; and
+ * fewer still unless the query is expensive.
  */
 #define MAX_MEMBERS 512
-#define MIN_MEMBERS 128
+#define WIDE_JOIN_MEMBERS 128
+#define MIN_MEMBERS 64
 #define NARROW_JOIN_TABLES 4
 
 /* Where the members themselves are wanted, only one join is made. */
@@ -39,6 +41,9 @@
 
 /* For the cost of an index scan a rough figure will do. */
 #define FANOUT_MEMBERS 64
+
+/* A row that finds a unique key finds one row, give or take the noise of the samples. */
+#define UNIQUE_MATCHES 1.05
 
 /* With fewer members than this that match, or that do not, a larger sample is taken. */
 #define FEW_MEMBERS 25
@@ -86,10 +91,14 @@ static int
 member_limit(const StatsxJoinGraph *graph)
 {
 	double narrowness = Min((double) NARROW_JOIN_TABLES / graph->ntables, 1);
+	int members = (int) (MAX_MEMBERS * narrowness * narrowness);
 
 	if (graph->outputs != 0)
 		return OUTPUT_MEMBERS;
-	return Max((int) (MAX_MEMBERS * narrowness * narrowness), MIN_MEMBERS);
+	if (members < WIDE_JOIN_MEMBERS &&
+		(graph->budget == NULL || statsx_affords_join_pairs(graph->budget, pow(graph->ntables, 3))))
+		return WIDE_JOIN_MEMBERS;
+	return Max(members, MIN_MEMBERS);
 }
 
 static void
@@ -424,8 +433,10 @@ statsx_join_fanout(StatsxJoinGraph *graph, int from, int to, StatsxClassSet clas
 {
 	StatsxEdge *edge = statsx_graph_edge(graph, from, to, classes);
 
+	/* No filter can make much of a difference to the lookup of a unique key. */
 	if (edge->filtered_fanout < 0 && graph->tables[from]->scan != NULL &&
-		graph->tables[from]->rel->baserestrictinfo == NIL)
+		(graph->tables[from]->rel->baserestrictinfo == NIL ||
+		 edge->fanout * edge->skew < UNIQUE_MATCHES))
 		edge->filtered_fanout = edge->fanout;
 	if (edge->filtered_fanout < 0)
 	{

@@ -13,7 +13,10 @@
 #include "estimate/join/join_sample.h"
 #include "estimate/join/key_count.h"
 
+/* Joins of many tables get fewer, as in join.c. */
 #define MEMBERS 128
+#define WIDE_JOIN_MEMBERS 32
+#define WIDE_JOIN_TABLES 8
 
 /* So many of a key's sampled rows show what share of them passes the filter. */
 #define ROWS_PER_KEY 16
@@ -39,6 +42,12 @@ typedef struct KeyCount
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
+
+static int
+member_limit(const StatsxJoinGraph *graph)
+{
+	return graph->ntables < WIDE_JOIN_TABLES ? MEMBERS : WIDE_JOIN_MEMBERS;
+}
 
 static const StatsxLookup *
 lookup_of(const StatsxEdge *edge, StatsxRowId id)
@@ -79,7 +88,7 @@ with_key_counts(const StatsxJoinGraph *graph, StatsxEdge *edge)
 
 	if (edge->source_keys >= 0)
 		return edge;
-	sample = statsx_join_sample_of_table(graph, edge, MEMBERS);
+	sample = statsx_join_sample_of_table(graph, edge, member_limit(graph));
 	edge->source_keys = sample->count > 0 ? 0 : sample->rows;
 	edge->rows_per_key = 1;
 	for (int m = 0; m < sample->count; m++)
@@ -108,10 +117,10 @@ statsx_key_share(StatsxJoinGraph *graph, int table, int partner, StatsxClassSet 
  */
 static double
 joined_keys(const StatsxJoinSample *sample, const StatsxEdge *edge, const StatsxRowId *rows,
-			double growth)
+			double growth, int limit)
 {
 	Member *members = palloc(sample->count * sizeof(Member));
-	int stride = sample->count / MEMBERS + 1; /* so many keys take the twins of one */
+	int stride = sample->count / limit + 1; /* so many keys take the twins of one */
 	double keys = 0;
 	double twins = 0;
 	int singles = 0;
@@ -168,9 +177,9 @@ known_joined_keys(StatsxJoinGraph *graph, StatsxJoinSample *sample, int kept,
 	}
 	caller = MemoryContextSwitchTo(graph->context);
 	count = palloc(sizeof(KeyCount));
-	*count =
-		(KeyCount){edge->from, edge->classes,
-				   joined_keys(sample, edge, sample->row_ids[kept], sample->rows / table->rows)};
+	*count = (KeyCount){edge->from, edge->classes,
+						joined_keys(sample, edge, sample->row_ids[kept], sample->rows / table->rows,
+									member_limit(graph))};
 	sample->key_counts = lappend(sample->key_counts, count);
 	MemoryContextSwitchTo(caller);
 	return count->keys;

@@ -10,6 +10,8 @@
 #include "planner/costs/fallback.h"
 #include "planner/paths/rebuild.h"
 
+#define MIN_SHARE_AT_STAKE 0.1
+
 /* Flat copies of the cheapest paths that a join had before the pair at hand; add_path() frees. */
 typedef struct Fallback
 {
@@ -39,6 +41,15 @@ statsx_cheapest_so_far(const RelOptInfo *rel)
 		if (((Path *) lfirst(cell))->param_info == NULL)
 			return lfirst(cell);
 	return NULL;
+}
+
+bool
+statsx_is_at_stake(const RelOptInfo *rel, Cost cost)
+{
+	const Path *cheapest = statsx_cheapest_so_far(rel);
+
+	return cost >
+		   Max(STATSX_MIN_COST_AT_STAKE, cheapest ? MIN_SHARE_AT_STAKE * cheapest->total_cost : 0);
 }
 
 static void

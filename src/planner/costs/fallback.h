@@ -10,6 +10,9 @@
 /* Building a pair's paths again takes a few percent of the time that this cost stands for. */
 #define STATSX_MIN_COST_AT_STAKE 50
 
+/* Is an error of that much worth building them again, given what the join costs? */
+extern bool statsx_is_at_stake(const RelOptInfo *rel, Cost cost);
+
 /* NULL if all of the relation's paths are parameterized. */
 extern Path *statsx_cheapest_so_far(const RelOptInfo *rel);
 

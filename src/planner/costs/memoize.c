@@ -23,9 +23,6 @@
 #include "planner/costs/memoize.h"
 #include "planner/paths/served_count.h"
 
-/* Building a pair's paths again is worth it for this share of the join's cost. */
-#define MIN_SHARE_AT_STAKE 0.1
-
 /*
  * What core's model leaves out, in units of cpu_tuple_cost: hashing the key, and
  * allocating an entry and its rows.  With few hits these decide.
@@ -133,7 +130,7 @@ count_keys(StatsxJoinGraph *graph, const StatsxJoinPair *pair, Path *path)
 	StatsxClassSet classes;
 	Cost cache_cost;
 
-	if (path->param_info == NULL || calls * path->total_cost < STATSX_MIN_COST_AT_STAKE ||
+	if (path->param_info == NULL || !statsx_is_at_stake(pair->rel, calls * path->total_cost) ||
 		!bms_is_subset(PATH_REQ_OUTER(path), pair->outer->relids) ||
 		!(is_in_use(pair, path) || might_win(pair, path, 0)))
 		return NULL;
@@ -149,15 +146,6 @@ count_keys(StatsxJoinGraph *graph, const StatsxJoinPair *pair, Path *path)
 	cache_cost = calls * LOOKUP_COST + lookup.keys * (ENTRY_COST + path->rows * STORED_ROW_COST);
 	lookup.misses = lookup.keys + cache_cost * cpu_tuple_cost / path->total_cost;
 	return memcpy(palloc(sizeof(Lookup)), &lookup, sizeof(Lookup));
-}
-
-static bool
-is_material(const StatsxJoinPair *pair, const Lookup *lookup, double more_misses)
-{
-	const Path *cheapest = statsx_cheapest_so_far(pair->rel);
-
-	return more_misses * lookup->path->total_cost >
-		   Max(STATSX_MIN_COST_AT_STAKE, cheapest ? MIN_SHARE_AT_STAKE * cheapest->total_cost : 0);
 }
 
 static void
@@ -233,7 +221,8 @@ correct_loops(const StatsxQueryRows *query, const StatsxJoinPair *pair)
 			continue;
 		lookups = lappend(lookups, lookup);
 		if (is_in_use(pair, lookup->path) &&
-			is_material(pair, lookup, lookup->misses - lookup->core_keys))
+			statsx_is_at_stake(pair->rel,
+							   (lookup->misses - lookup->core_keys) * lookup->path->total_cost))
 		{
 			report(pair, lookup);
 			too_cheap = true;
@@ -244,7 +233,8 @@ correct_loops(const StatsxQueryRows *query, const StatsxJoinPair *pair)
 	foreach(cell, lookups)
 	{
 		const Lookup *lookup = lfirst(cell);
-		bool too_dear = is_material(pair, lookup, lookup->core_keys - lookup->misses);
+		bool too_dear = statsx_is_at_stake(pair->rel, (lookup->core_keys - lookup->misses) *
+														  lookup->path->total_cost);
 
 		if (!(too_cheap || too_dear) || lookup->misses >= pair->outer->rows ||
 			!might_win(pair, lookup->path, lookup->misses))

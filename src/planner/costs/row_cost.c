@@ -145,7 +145,8 @@ correct_kind(const StatsxQueryRows *query, const StatsxJoinPair *pair, NodeTag t
 		statsx_restore_fallback(query, pair->rel);
 	if (excess < STATSX_MIN_COST_AT_STAKE)
 		return false;
-	statsx_add_join_paths(pair, rivals);
+	if (statsx_is_at_stake(pair->rel, excess))
+		statsx_add_join_paths(pair, rivals);
 	return true;
 }
 

@@ -30,8 +30,9 @@
 /* About so many orders of its inputs are tried by GEQO, each from both sides. */
 #define GENETIC_ORDERS 1000
 
-/* In a thin search, paths are built again only if the new size changes their cost by this share. */
-#define MIN_COST_CHANGE 0.1
+/* Paths are built again only if the new size changes their cost by this share; in a thin search, that. */
+#define MIN_COST_CHANGE 0.01
+#define MIN_THIN_COST_CHANGE 0.1
 
 typedef struct JoinEntry
 {
@@ -218,17 +219,21 @@ is_ours_to_size(StatsxQueryRows *query, const StatsxJoinPair *pair)
 		   is_first_call(query, pair) && has_core_size(pair);
 }
 
-/* Roughly: an input is joined with each set of its neighbors, from either side. */
+/*
+ * Roughly: an input is joined with each set of its neighbors, from either side.
+ * A chain has the fewest pairs that a connected graph can have (Ono and Lohman, 1990).
+ */
 static double
 count_pairs(const StatsxQueryRows *query, const List *inputs)
 {
 	const StatsxJoinGraph *graph = query->graph;
+	double n = list_length(inputs);
 	double pairs = 0;
 	ListCell *cell;
 	ListCell *other;
 
 	if (query->genetic_search)
-		return list_length(inputs) * fmin(GENETIC_ORDERS, ldexp(1, list_length(inputs)));
+		return n * fmin(GENETIC_ORDERS, exp2(n));
 	foreach(cell, inputs)
 	{
 		StatsxTableSet neighbors = 0;
@@ -242,7 +247,16 @@ count_pairs(const StatsxQueryRows *query, const List *inputs)
 				(statsx_graph_tables(graph, ((RelOptInfo *) lfirst(other))->relids) & neighbors);
 		pairs += ldexp(degree, degree);
 	}
-	return pairs;
+	return Max(pairs, (n * n * n - n) / 3);
+}
+
+/* Beyond the collapse limits a level has several searches, which share its budget. */
+static bool
+affords_search(StatsxQueryRows *query, const List *inputs)
+{
+	double searches = (query->graph->ntables - 1.0) / Max(list_length(inputs) - 1, 1);
+
+	return statsx_affords_join_pairs(&query->budget, Max(searches, 1) * count_pairs(query, inputs));
 }
 
 /* All joins of one search are corrected alike, or those that were not would look cheaper. */
@@ -256,8 +270,7 @@ statsx_begin_join_search(PlannerInfo *root, const List *inputs)
 	query->may_size_joins = !statsx_has_inner_hints();
 	statsx_planning->in_small_join = query->budget.is_small;
 	query->genetic_search = enable_geqo && list_length(inputs) >= geqo_threshold;
-	query->thin_search = query->graph != NULL &&
-						 !statsx_affords_join_pairs(&query->budget, count_pairs(query, inputs));
+	query->thin_search = query->graph != NULL && !affords_search(query, inputs);
 }
 
 /* Two tables also have new selectivities for their clauses. */
@@ -265,10 +278,14 @@ static bool
 deserves_new_paths(const StatsxQueryRows *query, const StatsxJoinPair *pair, double core_rows)
 {
 	const List *paths = pair->rel->pathlist;
+	double least = query->thin_search ? MIN_THIN_COST_CHANGE : MIN_COST_CHANGE;
 
-	return !query->thin_search || paths == NIL || is_of_two_tables(pair) ||
+	/* Nothing else would resize a parameterized path. */
+	if (!query->thin_search && pair->rel->ppilist != NIL)
+		return true;
+	return paths == NIL || is_of_two_tables(pair) ||
 		   fabs(pair->rel->rows - core_rows) * cpu_tuple_cost >
-			   MIN_COST_CHANGE * ((const Path *) linitial(paths))->total_cost;
+			   least * ((const Path *) linitial(paths))->total_cost;
 }
 
 bool

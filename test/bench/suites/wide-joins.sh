@@ -31,8 +31,8 @@ SQL
 
 # planning LABEL QUERY: it may take 1.5 times stock's time, or add 2% to the query's own.
 planning() {
-	race 5 - "SET statsx.enabled = off" stock "EXPLAIN $2" - "SET statsx.enabled = on" statsx "EXPLAIN $2"
-	race 1 run "$2"
+	race 15 - "SET statsx.enabled = off" stock "EXPLAIN $2" - "SET statsx.enabled = on" statsx "EXPLAIN $2"
+	race 3 run "$2"
 	report "$1 (stock ${MS[stock]} ms, run ${MS[run]} ms)" "${MS[statsx]} / ${MS[stock]}" x \
 		"<= $(calc "(${MS[run]} > 25 * ${MS[stock]}) ? 1 + int(2 * ${MS[run]} / ${MS[stock]}) / 100 : 1.5")"
 }
