@@ -80,6 +80,7 @@ SELECT count(*) AS stock_rows FROM pg_stats WHERE schemaname = 'collect_toolkit'
 CREATE TABLE plain AS SELECT 1 AS a;
 DELETE FROM sale WHERE id > 10000;
 VACUUM ANALYZE sale, plain;
+CALL wait_for_tasks();
 TABLE newest;
 SELECT max(version) AS before FROM statsx.versions WHERE schemaname = 'collect_toolkit' \gset
 ANALYZE (FULL false) sale, plain;

@@ -50,6 +50,16 @@ INSERT INTO small TABLE small;
 ANALYZE small;
 TABLE stable;
 COMMIT;
+
+-- Outside a transaction block a worker follows soon.  Until then the version is extrapolated.
+ALTER TABLE small ADD twin int;
+ANALYZE small;
+UPDATE small SET id = id % 10, twin = id % 10;
+ANALYZE small;
+SELECT stock_q_error(query) > 5 AS stock_misses, q_error(query) < 1.3 AS within
+FROM (VALUES ('SELECT * FROM small WHERE id = 1 AND twin = 1')) AS q (query);
+CALL wait_for_tasks();
+SELECT ndv FROM statsx.column_statistics WHERE relid = 'small'::regclass;
 DROP TABLE small;
 
 -- The changed partitions count together for size.

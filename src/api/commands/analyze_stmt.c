@@ -235,5 +235,5 @@ statsx_run_analyze(StatsxUtility *call)
 	statsx_utility_run(call);
 	MemoryContextSwitchTo(context);
 	if (options.analyzes && statsx_available())
-		statsx_refresh_analyzed(statement, began);
+		statsx_refresh_analyzed(statement, began, !IsInTransactionBlock(is_top_level));
 }

@@ -6,7 +6,7 @@
  * a load must renew it too.  But the statement must not fail, wait or take much
  * longer for that.  So a few small tables are collected at once, if the next query
  * would notice, and the rest by a worker.  Until then an unhealthy version gives
- * way to stock's statistics.
+ * way to stock's statistics, unless its table is so small that a block sample sees much of it.
  *
  * Which tables ANALYZE took depends on its options, on locks, privileges and
  * wrappers, and on the server's version.  The cumulative statistics tell.
@@ -27,6 +27,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/commands/refresh.h"
+#include "collect/scan/pages.h"
 #include "collect/table.h"
 #include "common/citus.h"
 #include "common/family.h"
@@ -59,8 +60,8 @@ typedef struct Leaf
 {
 	Oid relid;
 	BlockNumber pages;
-	bool remote; /* foreign, or distributed by Citus */
-	bool unhealthy;
+	bool remote;	   /* foreign, or distributed by Citus */
+	bool unfit;		   /* its version is not to be planned with meanwhile */
 	double known_rows; /* by its last version */
 } Leaf;
 
@@ -68,6 +69,7 @@ typedef struct Refresh
 {
 	const VacuumStmt *statement;
 	TimestampTz began;
+	bool commits; /* with the statement, so that a worker can follow soon */
 	List *leaves;
 	List *parents; /* OIDs */
 	double pages;  /* of the leaves */
@@ -165,6 +167,17 @@ has_version_above(Oid relid)
 	return false;
 }
 
+/* Does extrapolation make up for the changes, for the moment until a worker comes? */
+static bool
+can_wait(const Refresh *refresh, Relation rel, const StatsxHeader *newest,
+		 const StatsxCounters *now)
+{
+	return refresh->commits && statsx_settings.enable_extrapolation &&
+		   now->pages <= PAGES_AT_ONCE && statsx_has_heap_pages(rel) &&
+		   !RelationUsesLocalBuffers(rel) && !rel->rd_rel->relispartition && newest != NULL &&
+		   newest->method != STATSX_IMPORT && newest->baseline.filenode == now->filenode;
+}
+
 static void
 add_leaf(Refresh *refresh, Relation rel, const StatsxHeader *last)
 {
@@ -172,24 +185,25 @@ add_leaf(Refresh *refresh, Relation rel, const StatsxHeader *last)
 	const StatsxCounters now = statsx_counters_read(rel);
 	bool foreign = rel->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
 	bool remote = statsx_rows_are_remote(RelationGetRelid(rel));
+	bool unhealthy;
 	Leaf *leaf;
 
 	if (!remote && !statsx_is_outdated(rel, newest))
 		return;
+	unhealthy =
+		foreign || statsx_health_from(newest, &now).health < statsx_settings.auto_collect_ratio;
 	leaf = palloc(sizeof(Leaf));
 	*leaf = (Leaf){.relid = RelationGetRelid(rel),
 				   .pages = now.pages,
 				   .remote = remote,
-				   .unhealthy = foreign || statsx_health_from(newest, &now).health <
-											   statsx_settings.auto_collect_ratio,
+				   .unfit = unhealthy && (remote || !can_wait(refresh, rel, newest, &now)),
 				   .known_rows = Max(last ? last->rows : 0, rel->rd_rel->reltuples)};
 	refresh->leaves = lappend(refresh->leaves, leaf);
 	refresh->pages += leaf->pages;
 
 	/* A table that is outdated without a changed row has other columns, targets or groups. */
-	refresh->urgent |= leaf->unhealthy || leaf->pages <= TINY_PAGES ||
-					   RelationUsesLocalBuffers(rel) || newest == NULL ||
-					   !statsx_may_have_changed(rel, &newest->baseline);
+	refresh->urgent |= leaf->unfit || leaf->pages <= TINY_PAGES || RelationUsesLocalBuffers(rel) ||
+					   newest == NULL || !statsx_may_have_changed(rel, &newest->baseline);
 	refresh->cost += remote ? INFINITY : Max(leaf->pages, PAGES_PER_VERSION);
 }
 
@@ -317,7 +331,7 @@ refresh_leaf(const Refresh *refresh, Leaf *leaf, bool at_once)
 
 	if (at_once && try_collect_now(leaf->relid, STATSX_FULL))
 		return;
-	if (leaf->unhealthy || temporary)
+	if (leaf->unfit || temporary)
 		statsx_subxact_try_nowait(retire_versions, &leaf->relid);
 	if (!temporary)
 		queue_leaf(refresh, leaf);
@@ -351,11 +365,11 @@ undo_lowered_target(void)
 }
 
 void
-statsx_refresh_analyzed(const VacuumStmt *statement, TimestampTz began)
+statsx_refresh_analyzed(const VacuumStmt *statement, TimestampTz began, bool commits)
 {
 	MemoryContext caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "statsx refresh", ALLOCSET_DEFAULT_SIZES));
-	Refresh refresh = {.statement = statement, .began = began};
+	Refresh refresh = {.statement = statement, .began = began, .commits = commits};
 	int level = NewGUCNestLevel();
 	const ErrorData *error;
 

@@ -8,7 +8,10 @@
 #include "datatype/timestamp.h"
 #include "nodes/parsenodes.h"
 
-/* For a statement that began then, and has succeeded.  Only an interruption raises an error. */
-extern void statsx_refresh_analyzed(const VacuumStmt *statement, TimestampTz began);
+/*
+ * For a statement that began then, has succeeded, and may end its transaction.
+ * Only an interruption raises an error.
+ */
+extern void statsx_refresh_analyzed(const VacuumStmt *statement, TimestampTz began, bool commits);
 
 #endif
