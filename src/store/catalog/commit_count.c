@@ -17,7 +17,6 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
-#include "utils/memutils.h"
 
 #include "common/shmem.h"
 #include "store/catalog/commit_count.h"
@@ -25,7 +24,7 @@
 #define NSLOTS 4096
 
 static pg_atomic_uint64 *counts;
-static bool *changed; /* by this transaction */
+static uint8 changed[NSLOTS / BITS_PER_BYTE]; /* by this transaction */
 static bool any_changed;
 
 static int
@@ -34,16 +33,25 @@ slot_number(Oid relid)
 	return (int) (hash_combine(murmurhash32(MyDatabaseId), murmurhash32(relid)) % NSLOTS);
 }
 
+static bool
+is_changed(int slot)
+{
+	return changed[slot / BITS_PER_BYTE] >> slot % BITS_PER_BYTE & 1;
+}
+
 void
 statsx_count_commit(Oid relid)
 {
-	changed[slot_number(relid)] = any_changed = true;
+	int slot = slot_number(relid);
+
+	changed[slot / BITS_PER_BYTE] |= 1 << slot % BITS_PER_BYTE;
+	any_changed = true;
 }
 
 bool
 statsx_commit_count(Oid relid, uint64 *count)
 {
-	if (changed[slot_number(relid)] || IsParallelWorker() || max_prepared_xacts > 0 ||
+	if (is_changed(slot_number(relid)) || IsParallelWorker() || max_prepared_xacts > 0 ||
 		RecoveryInProgress())
 		return false;
 	*count = pg_atomic_read_u64(&counts[slot_number(relid)]);
@@ -58,9 +66,9 @@ at_transaction_end(XactEvent event, void *arg)
 		event == XACT_EVENT_PARALLEL_PRE_COMMIT)
 		return;
 	for (int i = 0; i < NSLOTS; i++)
-		if (changed[i] && event == XACT_EVENT_COMMIT)
+		if (is_changed(i) && event == XACT_EVENT_COMMIT)
 			pg_atomic_fetch_add_u64(&counts[i], 1);
-	memset(changed, false, NSLOTS * sizeof(bool));
+	memset(changed, 0, sizeof(changed));
 	any_changed = false;
 }
 
@@ -78,6 +86,5 @@ statsx_commit_count_init(void)
 											.size = NSLOTS * sizeof(pg_atomic_uint64),
 											.address = (void **) &counts,
 											.init = init_counts});
-	changed = MemoryContextAllocZero(TopMemoryContext, NSLOTS * sizeof(bool));
 	RegisterXactCallback(at_transaction_end, NULL);
 }
