@@ -38,7 +38,7 @@ typedef struct StatsxAdviceInput
 	Relation rel;
 	Oid relid;
 	const char *literal; /* its qualified name as an SQL string */
-	const List *jobs;	 /* of the database */
+	const List *jobs;	 /* of the database, by table */
 	List *predecessors;	 /* OIDs of the tables that had its name before */
 	StatsxTableConfig config;
 	StatsxVersion *version; /* the newest, or NULL */

@@ -28,7 +28,7 @@
 #include "store/catalog/catalog.h"
 #include "store/catalog/former_name.h"
 #include "store/store.h"
-#include "worker/schedule/job.h"
+#include "worker/schedule/job_scope.h"
 
 /* As long as automatic collection backs off after a rejection, at most. */
 #define REJECTION_MEMORY USECS_PER_DAY
@@ -260,7 +260,7 @@ statsx_advise(PG_FUNCTION_ARGS)
 
 	statsx_require_available();
 	InitMaterializedSRF(fcinfo, 0);
-	state.jobs = statsx_jobs();
+	state.jobs = statsx_jobs_by_table();
 	state.successions = statsx_successions();
 	scratch = AllocSetContextCreate(state.context, "statsx advice", ALLOCSET_DEFAULT_SIZES);
 	foreach(cell, tables_to_advise_on())

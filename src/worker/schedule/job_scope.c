@@ -84,11 +84,10 @@ statsx_any_job_can_run(const List *jobs)
 	return false;
 }
 
-StatsxCoverage
-statsx_job_coverage(const List *jobs, Oid relid)
+static StatsxCoverage
+nearest_coverage(const List *jobs, const List *lineage)
 {
 	StatsxCoverage coverage = {0};
-	List *lineage = jobs ? lcons_oid(relid, statsx_ancestors(relid)) : NIL;
 	List *nearest = NIL;
 	int least = INT_MAX;
 	ListCell *cell;
@@ -113,8 +112,59 @@ statsx_job_coverage(const List *jobs, Oid relid)
 	/* A job that cannot run must not keep a wider one from the table. */
 	if (coverage.jobs != NIL && !statsx_any_job_can_run(coverage.jobs))
 		coverage.jobs = list_concat(
-			statsx_job_coverage(list_difference_ptr(jobs, nearest), relid).jobs, coverage.jobs);
+			nearest_coverage(list_difference_ptr(jobs, nearest), lineage).jobs, coverage.jobs);
 	return coverage;
+}
+
+static int
+by_table(const ListCell *a, const ListCell *b)
+{
+	const StatsxJob *first = lfirst(a);
+	const StatsxJob *second = lfirst(b);
+
+	if (first->relid != second->relid)
+		return first->relid < second->relid ? -1 : 1;
+	return (first->id > second->id) - (first->id < second->id);
+}
+
+List *
+statsx_jobs_by_table(void)
+{
+	List *jobs = statsx_jobs();
+
+	list_sort(jobs, by_table);
+	return jobs;
+}
+
+static List *
+add_jobs_on(List *found, const List *jobs, Oid relid)
+{
+	int low = 0;
+
+	for (int high = list_length(jobs); low < high;)
+	{
+		int middle = (low + high) / 2;
+
+		if (((const StatsxJob *) list_nth(jobs, middle))->relid < relid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low < list_length(jobs) && ((const StatsxJob *) list_nth(jobs, low))->relid == relid)
+		found = lappend(found, list_nth(jobs, low++));
+	return found;
+}
+
+StatsxCoverage
+statsx_job_coverage(const List *jobs, Oid relid)
+{
+	List *lineage = jobs ? lcons_oid(relid, statsx_ancestors(relid)) : NIL;
+	List *candidates = add_jobs_on(NIL, jobs, InvalidOid);
+	ListCell *cell;
+
+	foreach(cell, lineage)
+		candidates = add_jobs_on(candidates, jobs, lfirst_oid(cell));
+	return nearest_coverage(candidates, lineage);
 }
 
 Bitmapset *

@@ -13,6 +13,8 @@ typedef struct StatsxCoverage
 	bool excluded; /* the narrowest job's pattern matches, and jobs is empty */
 } StatsxCoverage;
 
+/* Every job, in the order that statsx_job_coverage() needs. */
+extern List *statsx_jobs_by_table(void);
 extern StatsxCoverage statsx_job_coverage(const List *jobs, Oid relid);
 extern bool statsx_any_job_can_run(const List *jobs);
 

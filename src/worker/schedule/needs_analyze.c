@@ -69,7 +69,7 @@ default_time_zone(void)
 StatsxCheckState
 statsx_check_begin(void)
 {
-	StatsxCheckState check = {.now = GetCurrentTimestamp(), .jobs = statsx_jobs()};
+	StatsxCheckState check = {.now = GetCurrentTimestamp(), .jobs = statsx_jobs_by_table()};
 	pg_time_t clock = timestamptz_to_time_t(check.now);
 	const struct pg_tm *local = pg_localtime(&clock, default_time_zone());
 
