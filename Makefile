@@ -45,7 +45,8 @@ include test/fuzz/flags.mk
 ifeq ($(PORTNAME),linux)
 override CFLAGS += -fno-semantic-interposition -fno-plt
 SHLIB_LINK += -Wl,-Bsymbolic-functions
-ifneq ($(findstring GNU ld,$(shell $(CC) -Wl,--version 2>&1)),)
+# Not every linker can read the script, not even one that is "compatible with GNU ld".
+ifneq ($(shell $(CC) $(CFLAGS) $(LDFLAGS) $(LDFLAGS_SL) -Wl,--version 2>/dev/null | grep '^GNU ld'),)
 override CFLAGS += -ffunction-sections
 SHLIB_LINK += -Wl,-T,src/hot.ld
 $(shlib): src/hot.ld
