@@ -21,6 +21,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "common/plan_note.h"
 #include "common/settings.h"
 #include "estimate/dynamic/activity.h"
 #include "observe/plans/plan_shape.h"
@@ -73,16 +74,16 @@ statsx_routine_init(void)
 	routines = MemoryContextAllocZero(TopMemoryContext, SLOTS * sizeof(StatsxRoutine));
 }
 
-/* 0 if the statement cannot be a routine. */
+/* 0 if the statement cannot be a routine.  Its generic plan has a key of its own. */
 static uint64
-key_of(const StatsxChoice *choice, const Query *query)
+key_of(const StatsxChoice *choice, const Query *query, bool has_values)
 {
 	uint64 id = choice->fingerprint != 0 ? choice->fingerprint : (uint64) query->queryId;
 
 	if (id == 0 || !choice->is_clients || choice->plans_once || !statsx_settings.enabled ||
 		statsx_settings.canary_mode != STATSX_CANARY_AUTO)
 		return 0;
-	return id + ((uint64) GetUserId() << 32 | choice->signature);
+	return id + has_values + ((uint64) GetUserId() << 32 | choice->signature);
 }
 
 /* False unless all that the query reads is in its own range table, and so is locked and counted. */
@@ -98,7 +99,8 @@ count_writes(const Query *query, Writes *writes)
 		const RangeTblEntry *rte = lfirst(cell);
 		Relation table;
 
-		if (rte->rtekind == RTE_SUBQUERY)
+		/* A function may be inlined, and bring tables of its own. */
+		if (rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_FUNCTION)
 			return false;
 		if (rte->rtekind != RTE_RELATION)
 			continue;
@@ -140,9 +142,9 @@ is_untimed(const StatsxRoutine *routine)
 }
 
 StatsxRoutine *
-statsx_routine(const StatsxChoice *choice, const Query *query, bool *is_known)
+statsx_routine(const StatsxChoice *choice, const Query *query, bool has_values, bool *is_known)
 {
-	uint64 key = key_of(choice, query);
+	uint64 key = key_of(choice, query, has_values);
 	StatsxRoutine *routine = &routines[murmurhash32((uint32) (key ^ key >> 32)) % SLOTS];
 	Writes writes = {0};
 
@@ -200,12 +202,13 @@ statsx_routine_thinning(const StatsxRoutine *routine)
 	return routine->calls / CALLS_PER_THINNING;
 }
 
-/* Two statements may share a fingerprint. */
+/* Two statements may share a fingerprint.  Stock's generic plan would not be known to generic_plan.c. */
 void
 statsx_routine_note(StatsxRoutine *routine, uint64 queryid, const PlannedStmt *plan,
 					TimestampTz until)
 {
-	if (plan == NULL || (routine->queryid != 0 && routine->queryid != queryid))
+	if (plan == NULL || statsx_has_note(plan, STATSX_NOTE_PLAN_SOURCE) ||
+		(routine->queryid != 0 && routine->queryid != queryid))
 		refuse(routine);
 	else
 	{

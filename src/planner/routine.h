@@ -19,7 +19,7 @@ extern void statsx_routine_init(void);
  * for its plan.  If not, it is to be planned in full, and its plan noted.
  */
 extern StatsxRoutine *statsx_routine(const StatsxChoice *choice, const Query *query,
-									 bool *is_known);
+									 bool has_values, bool *is_known);
 
 extern uint64 statsx_routine_query_id(const StatsxRoutine *routine);
 

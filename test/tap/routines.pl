@@ -63,6 +63,9 @@ is(planners(for_values('SELECT note FROM entry WHERE shop = ?', 201 .. 205)),
 	$never, 'but not where another value has many rows');
 is(planners(for_values(q{SELECT note FROM entry WHERE account = ANY ('{1,?}')}, 201 .. 205)),
 	$never, 'nor with a list, which could be of any length');
+query($node, 'CREATE FUNCTION entries() RETURNS SETOF entry STABLE LANGUAGE sql AS $$TABLE entry$$');
+is(planners(for_values('SELECT note FROM entries() WHERE account = ?', 201 .. 205)),
+	$never, 'nor through an inlined function, whose tables\' writes it would not see');
 
 like((top_nodes('SET statsx.enabled = off', for_values($by_account, 7)))[0],
 	qr/^Seq\ Scan/x, 'stock takes account 7 for the whole table');
@@ -88,5 +91,33 @@ is( query(
 		$node, q{SELECT sum(calls) BETWEEN 3800 AND 4000 FROM statsx.plan_history WHERE query ~ 'account = \d+'}),
 	't',
 	'the history counts its executions');
+
+# The value is rarer than the average, so core alone would plan the statement for ever.
+query(
+	$node, q{
+	CREATE TABLE line AS SELECT g AS id, g % 1000 AS basket FROM generate_series(1, 20000) g;
+	ALTER TABLE line ALTER basket SET STATISTICS 1000;
+	CREATE INDEX ON line (basket);
+	ANALYZE line;
+	SELECT statsx.analyze_full('line');
+	CREATE TABLE tried (generic_plans bigint);
+});
+my $prepared = <<~'SCRIPT';
+	\set basket -1
+	SELECT id FROM line WHERE basket = :basket;
+	INSERT INTO tried SELECT generic_plans FROM pg_prepared_statements WHERE statement ~ '^SELECT id';
+	SCRIPT
+for my $settings ([ 'off', 'off' ], [ 'on', 'off' ], [ 'on', 'on' ])
+{
+	my ($enabled, $query_ids) = @$settings;
+	local $ENV{PGOPTIONS} =
+	  "-c statsx.track_plans=off -c statsx.enabled=$enabled -c compute_query_id=" . ($query_ids eq 'on' ? 'on' : 'auto');
+
+	query($node, 'TRUNCATE tried');
+	pgbench($node, $prepared, '-M', 'prepared', '-t', 20);
+	is( query($node, 'SELECT max(generic_plans) > 10 FROM tried'),
+		$enabled eq 'on' ? 't' : 'f',
+		"a prepared routine's generic plan, with statsx $enabled and the server's query ids $query_ids");
+}
 
 done_testing();

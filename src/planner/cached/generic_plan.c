@@ -213,10 +213,10 @@ was_cheaper_than_planning(const CachedPlanSource *source, const PlannedStmt *pla
  * for a custom one at once.  So that is when the cost can be changed.  A prohibitive
  * one stands: Citus gives it to a plan that would raise an error for lack of the values.
  */
-static void
-overrule_core(const StatsxPlanning *planning)
+void
+statsx_overrule_plan_cache(const char *query_string)
 {
-	if (latest == NULL || planning->query_string != latest->source->query_string)
+	if (latest == NULL || query_string != latest->source->query_string)
 		return;
 	if (latest->deserves_trial && latest->source->generic_cost < disable_cost)
 		latest->source->generic_cost = 0;
@@ -231,7 +231,7 @@ statsx_keep_unknown_values(const StatsxPlanning *planning, PlannedStmt *plan)
 		!planning->has_values && statsx_arm_recipe(planning->arm) == STATSX_CUSTOM_PLAN;
 
 	if (generic == NULL && !never_runs)
-		overrule_core(planning);
+		statsx_overrule_plan_cache(planning->query_string);
 	if (generic == NULL && never_runs && planning->query_string != NULL)
 		generic = begin_generic_plan(planning);
 	if (generic == NULL ||

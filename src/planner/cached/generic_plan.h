@@ -13,6 +13,9 @@
 extern void statsx_note_unknown_values(PlannerInfo *root, const RelOptInfo *rel);
 extern void statsx_keep_unknown_values(const StatsxPlanning *planning, PlannedStmt *plan);
 
+/* In place of those, for a plan that is left to stock. */
+extern void statsx_overrule_plan_cache(const char *query_string);
+
 /* Before the executor starts.  It may put a plan for this execution in the query's. */
 extern void statsx_check_generic_plan(QueryDesc *query, int flags);
 
