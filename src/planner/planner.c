@@ -72,7 +72,7 @@ plan_as_chosen(const StatsxChoice *choice, planner_hook_type plan_next,
 							   .query_string = query_string,
 							   .has_values = bound_params != NULL,
 							   .may_be_routine = choice != NULL && choice->routine != NULL};
-	double outer_scan = statsx_largest_scan;
+	const volatile double outer_scan = statsx_largest_scan;
 
 	/* A hint that is yet to be read may turn the setting on. */
 	const volatile bool takes_part =
