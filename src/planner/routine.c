@@ -40,6 +40,9 @@
 /* What unseen writes may add to a plan's rows, were they all of one value. */
 #define MAX_ADDED_ROWS 1000
 
+/* A hot table is sampled no more often, so for this long only a burst of writes counts. */
+#define STEADY_WRITES USECS_PER_SEC
+
 /*
  * A routine cannot get slow by its plan, so it is timed less often.  That sets in
  * gradually, for the calls since the last timing are lost when the session ends.
@@ -53,7 +56,8 @@ struct StatsxRoutine
 	uint64 queryid;
 	uint64 planid;	 /* 0 if none is noted */
 	uint64 discards; /* statsx_cache_discards, as it was planned */
-	int64 writes;	 /* to its tables, likewise */
+	int64 writes;	 /* to its tables, that it has allowed for */
+	TimestampTz planned_at;
 	TimestampTz until;
 	uint32 use; /* the hash of the plan's tag; 0 if it has none */
 	int16 wait;
@@ -146,6 +150,7 @@ statsx_routine(const StatsxChoice *choice, const Query *query, bool has_values, 
 {
 	uint64 key = key_of(choice, query, has_values);
 	StatsxRoutine *routine = &routines[murmurhash32((uint32) (key ^ key >> 32)) % SLOTS];
+	TimestampTz now = GetCurrentStatementStartTimestamp();
 	Writes writes = {0};
 
 	if (key == 0)
@@ -165,8 +170,10 @@ statsx_routine(const StatsxChoice *choice, const Query *query, bool has_values, 
 		*routine = (StatsxRoutine){.key = key,
 								   .queryid = routine->queryid,
 								   .discards = statsx_cache_discards,
-								   .writes = writes.rows,
+								   .planned_at = now,
 								   .calls = routine->calls};
+	if (now - routine->planned_at < STEADY_WRITES)
+		routine->writes = writes.rows;
 	return routine;
 }
 
