@@ -118,6 +118,15 @@ make_plan(STATSX_PLANNER_PARAMS)
 }
 
 static PlannedStmt *
+make_routine_plan(STATSX_PLANNER_PARAMS)
+{
+	PlannedStmt *plan = next.plan_query(STATSX_PLANNER_ARGS);
+
+	statsx_overrule_plan_cache(query_string);
+	return plan;
+}
+
+static PlannedStmt *
 plan_query(STATSX_PLANNER_PARAMS)
 {
 	StatsxOtherHooks others;
@@ -129,7 +138,7 @@ plan_query(STATSX_PLANNER_PARAMS)
 	others.inner_join_search = next.join_search != NULL;
 	others.outer_join_search = join_search_hook != join_search;
 	others.outer_rel_pathlist = set_rel_pathlist_hook != rel_pathlist;
-	return statsx_plan(make_plan, others, STATSX_PLANNER_ARGS);
+	return statsx_plan(make_plan, make_routine_plan, others, STATSX_PLANNER_ARGS);
 }
 
 static void

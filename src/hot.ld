@@ -33,7 +33,7 @@ SECTIONS
 		*(.text.statsx_may_have_outer_hints .text.statsx_fingerprint .text.statsx_query_signature)
 		*(.text.statsx_pin_find .text.statsx_routine_query_id .text.statsx_overrule_plan_cache)
 		*(.text.statsx_routine .text.statsx_routine_accepts .text.statsx_will_skip_execution)
-		*(.text.statsx_activity_writes .text.statsx_activity_is_counted .text.make_plan)
+		*(.text.statsx_activity_writes .text.statsx_activity_is_counted .text.make_plan .text.make_routine_plan)
 		*(.text.statsx_plan_shape .text.hash_tree .text.hash_trees)
 		*(.text.statsx_tag_attach_use .text.statsx_note_add .text.kinds_of .text.statsx_plan_depends_on)
 	}

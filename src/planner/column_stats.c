@@ -264,7 +264,8 @@ serve(PlannerInfo *root, const RelOptInfo *rel, const StatsxRelStats *rel_stats,
 	  StatsxColumn *column, VariableStatData *vardata)
 {
 	bool join_mcv = column->njoin_mcv < column->nmcv &&
-					(statsx_leaf_is_one_of_many(rel_stats) || list_member_ptr(statsx_planning->sized_roots, root) ||
+					(statsx_leaf_is_one_of_many(rel_stats) ||
+					 list_member_ptr(statsx_planning->sized_roots, root) ||
 					 (rel != NULL && !statsx_filter_affords(rel, attnum, column->nmcv)));
 	Purpose purpose = statsx_planning->in_small_join ? FOR_SMALL_JOINS :
 					  join_mcv						 ? FOR_JOINS :
@@ -292,7 +293,7 @@ static bool
 may_read_column(PlannerInfo *root, Index varno, AttrNumber attnum)
 {
 	Index named = statsx_named_ancestor(root, varno);
-	const RangeTblEntry *rte = root->simple_rte_array[named != 0 ? named : varno];
+	RangeTblEntry *rte = root->simple_rte_array[named != 0 ? named : varno];
 	Bitmapset *attnums;
 	bool allowed;
 
@@ -336,7 +337,8 @@ statsx_serve_column_stats(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attn
 		return true;
 	}
 	serve(root, rel, rel_stats, attnum, column, vardata);
-	vardata->acl_ok = varno > 0 && may_read_column(root, varno, attnum) && statsx_leaf_may_show(rel_stats, root, varno);
+	vardata->acl_ok = varno > 0 && may_read_column(root, varno, attnum) &&
+					  statsx_leaf_may_show(rel_stats, root, varno);
 	return true;
 }
 
@@ -375,7 +377,8 @@ statsx_serve_index_stats(PlannerInfo *root, Oid index, AttrNumber attnum, Variab
 									statsx_expression_key(index, attnum));
 	if (column == NULL)
 		return false;
-	serve(root, first_use_of(root, rel_stats->table->relid), rel_stats, InvalidAttrNumber, column, vardata);
+	serve(root, first_use_of(root, rel_stats->table->relid), rel_stats, InvalidAttrNumber, column,
+		  vardata);
 	vardata->acl_ok = may_read_table(root, rel_stats->table->relid);
 	return true;
 }

@@ -18,7 +18,6 @@
 #include "observe/plans/query_id.h"
 #include "planner/approximate.h"
 #include "planner/arm.h"
-#include "planner/cached/generic_plan.h"
 #include "planner/correction.h"
 #include "planner/hints.h"
 #include "planner/levels.h"
@@ -179,10 +178,7 @@ plan_routinely(StatsxRoutine *routine, Query **query, planner_hook_type plan_nex
 	if (parse->queryId == 0)
 		parse->queryId = statsx_routine_query_id(routine);
 	plan = plan_next(STATSX_PLANNER_ARGS);
-	if (!statsx_routine_accepts(routine, plan))
-		return NULL;
-	statsx_overrule_plan_cache(query_string);
-	return plan;
+	return statsx_routine_accepts(routine, plan) ? plan : NULL;
 }
 
 /* A pin is never applied by a fingerprint alone. */
@@ -226,7 +222,8 @@ choose(Query *query, const char *text, StatsxChoice *choice)
 }
 
 PlannedStmt *
-statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
+statsx_plan(planner_hook_type plan_next, planner_hook_type plan_routine,
+			StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS)
 {
 	PlannedStmt *plan = NULL;
 	StatsxChoice choice;
@@ -239,7 +236,7 @@ statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks, STATSX_PL
 				   plan_as_chosen(NULL, plan_next, other_hooks, STATSX_PLANNER_ARGS);
 	choice = begin_choice(parse, query_string, bound_params, other_hooks);
 	routine = statsx_routine(&choice, parse, bound_params != NULL, &is_known);
-	if (is_known && (plan = plan_routinely(routine, &parse, plan_next, STATSX_PLANNER_ARGS)))
+	if (is_known && (plan = plan_routinely(routine, &parse, plan_routine, STATSX_PLANNER_ARGS)))
 		return plan;
 
 	choose(parse, query_string, &choice);

@@ -10,8 +10,11 @@
 #include "compat.h"
 #include "planner/planning.h"
 
-/* Has plan_next() make the plan, with our statistics wherever they may be used. */
-extern PlannedStmt *statsx_plan(planner_hook_type plan_next, StatsxOtherHooks other_hooks,
-								STATSX_PLANNER_PARAMS);
+/*
+ * Has plan_next() make the plan, with our statistics wherever they may be used;
+ * or plan_routine(), without them.
+ */
+extern PlannedStmt *statsx_plan(planner_hook_type plan_next, planner_hook_type plan_routine,
+								StatsxOtherHooks other_hooks, STATSX_PLANNER_PARAMS);
 
 #endif

@@ -46,11 +46,11 @@ typedef struct StatsxPlanning
 		const RestrictInfo *rinfo;
 		Selectivity share;
 	} equality;
-	const RangeTblEntry *readable; /* column_stats.c: the last whose every row and column is */
-	int guc_nest_level;	 /* hints.c */
-	List *served_counts; /* paths/served_count.c */
-	List *corrections;	 /* correction.c */
-	List *delays;		 /* likewise */
+	RangeTblEntry *readable; /* column_stats.c: the last found readable whole */
+	int guc_nest_level;		 /* hints.c */
+	List *served_counts;	 /* paths/served_count.c */
+	List *corrections;		 /* correction.c */
+	List *delays;			 /* likewise */
 } StatsxPlanning;
 
 /* The innermost planning; NULL outside the planner, or if statsx has no part in it. */
