@@ -78,7 +78,7 @@ session() {
 	echo "SELECT $cpu - :before \g /dev/stdout"
 }
 
-# compare LABEL TARGET PROTOCOL STATEMENT...
+# compare LABEL TARGET PROTOCOL STATEMENT...: the servers run at once, and so on the same machine speed.
 compare() {
 	local round name order=(stock main control) ours=() control=()
 	local -A cpu
@@ -86,7 +86,11 @@ compare() {
 	for ((round = 0; round < ${PAIRS:-30}; round++)); do
 		session "$3" 200 "${@:4}" >"$SANDBOX/session"
 		for name in "${order[@]}"; do
-			cpu[$name]=$(sql -h "$SANDBOX/$name" -f "$SANDBOX/session")
+			sql -h "$SANDBOX/$name" -f "$SANDBOX/session" >"$SANDBOX/$name.cpu" &
+		done
+		wait
+		for name in "${order[@]}"; do
+			cpu[$name]=$(<"$SANDBOX/$name.cpu")
 		done
 		order=("${order[@]:1}" "${order[0]}")
 		ours+=("$(calc "${cpu[main]} / ${cpu[stock]}")")
