@@ -20,17 +20,16 @@ pgbench_servers load_busy_tables
 sql -o /dev/null -c "SELECT statsx.analyze_full(relid) FROM pg_stat_user_tables
 	WHERE relname ~ '^(pgbench|ticket)'"
 
-# compare_in_turns LABEL TARGET ARGUMENT...
+# share_in_turns CLUSTER ARGUMENT...: prints its throughput as a percentage of stock's.
 #
-# As pgbench_compare, but each server's clients stay connected and run for a tenth of a second in
-# turn, DURATION seconds in all.  The machine's speed changes more slowly than that.
-compare_in_turns() {
-	local label=$1 target=$2 name turn began order=(stock main control)
+# The clients of both stay connected and run for a tenth of a second in turn, DURATION seconds
+# each.  The machine's speed changes more slowly than that.
+share_in_turns() {
+	local name turn began order=(stock "$1")
 	local -A clients first micros tps
-	shift 2
 	for name in "${order[@]}"; do
 		first[$name]=$(sql -h "$SANDBOX/$name" -c 'SELECT txid_current()')
-		pgbench -h "$SANDBOX/$name" -n -c 2 -j 2 -T 3600 "$@" >/dev/null &
+		pgbench -h "$SANDBOX/$name" -n -c 2 -j 2 -T 3600 "${@:2}" >/dev/null &
 		clients[$name]=$!
 		kill -STOP $!
 	done
@@ -43,17 +42,21 @@ compare_in_turns() {
 			micros[$name]=$((${micros[$name]:-0} + ${EPOCHREALTIME/./} - began))
 			sleep 0.01
 		done
-		order=("${order[@]:1}" "${order[0]}")
+		order=("${order[1]}" "${order[0]}")
 	done
 	for name in "${order[@]}"; do
-		tps[$name]=$(calc "($(sql -h "$SANDBOX/$name" -c 'SELECT txid_current()') - ${first[$name]}) * 1e6 / ${micros[$name]}")
+		tps[$name]=$(calc "($(sql -h "$SANDBOX/$name" -c 'SELECT txid_current()') - ${first[$name]}) / ${micros[$name]}")
 		kill "${clients[$name]}"
 		kill -CONT "${clients[$name]}"
 	done
-	report "$label: stock" "${tps[stock]}" tps
-	report "$label: statsx against stock" "100 * ${tps[main]} / ${tps[stock]}" % "$target"
-	report "$label: stock against stock" "100 * ${tps[control]} / ${tps[stock]}" %
+	calc "100 * ${tps[$1]} / ${tps[stock]}"
 }
 
-compare_in_turns "read-write pgbench" ">= 97"
-compare_in_turns "50 connections on one changing table" ">= 95" --client=50 --file="$SANDBOX/busy.sql"
+# compare LABEL TARGET ARGUMENT...
+compare() {
+	report "$1: statsx against stock" "$(share_in_turns main "${@:3}")" % "$2"
+	report "$1: stock against stock" "$(share_in_turns control "${@:3}")" %
+}
+
+compare "50 connections on one changing table" ">= 95" --client=50 --file="$SANDBOX/busy.sql"
+DURATION=${DURATION:-10} compare "read-write pgbench" ">= 97"
